@@ -1,0 +1,1 @@
+"""Arithmetic coding with probability models as plug-ins."""
