@@ -1,0 +1,28 @@
+"""The command `mixlab`: one module per subcommand, each importing its heavy parts on use."""
+
+from typing import Any
+
+import click
+
+from mixcode.errors import MixcodeError
+
+
+class _Lab(click.Group):
+    """Reports the errors that a user can cause in one line, without a traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on a closed pipe
+        except MixcodeError as error:
+            raise click.ClickException(str(error)) from error
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(place + (error.strerror or str(error))) from error
+
+
+@click.group(cls=_Lab, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="mixcode")
+def main() -> None:
+    """Experiments in description length, measured on messages that decode."""
