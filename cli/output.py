@@ -1,0 +1,129 @@
+"""Output files that appear whole or not at all, and replace nothing unless forced."""
+
+import os
+import stat
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from mixcode.errors import MixcodeError
+
+_unfinished: set[Path] = set()
+_unfinished_lock = threading.RLock()
+
+
+class OutputExistsError(MixcodeError, FileExistsError):
+    """The output exists, and replacing it was not asked for."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        super().__init__(f"{os.fspath(path)} already exists; -f replaces it")
+
+
+def is_sink(path: str | os.PathLike[str]) -> bool:
+    """Whether `path` is a pipe or a device such as /dev/null, which holds no data to lose."""
+    return Path(path).is_char_device() or Path(path).is_fifo()
+
+
+def check_output(path: str | os.PathLike[str], force: bool = False) -> None:
+    """Refuse `path` as `safe_output` would, so that long work need not come first."""
+    if os.path.isdir(path):
+        raise IsADirectoryError(f"{os.fspath(path)} is a directory")
+    if Path(path).is_block_device():
+        raise FileExistsError(f"{os.fspath(path)} is a block device")
+    if os.path.lexists(path) and not force and not is_sink(path):
+        raise OutputExistsError(path)
+
+
+@contextmanager
+def safe_output(
+    path: str | os.PathLike[str],
+    force: bool = False,
+    *,
+    like: os.stat_result | None = None,
+    sync: bool = False,
+) -> Iterator[BinaryIO]:
+    """Give a binary file that takes the name `path` only if the `with` block succeeds.
+
+    It gets the owner, permissions and times of `like`, and is private until then. With `sync`,
+    both the data and the name are on the disk when the block ends.
+    """
+    path = Path(path)
+    check_output(path, force)
+    if is_sink(path):
+        with path.open("wb") as sink:
+            yield sink
+        return
+    temporary = path.with_name(f".mixcode-{os.urandom(6).hex()}.part")
+    try:
+        with _create(temporary, 0o600 if like else 0o666, path) as file:
+            yield file
+            file.flush()
+            if like:
+                _copy_metadata(like, file.fileno(), temporary)
+            if sync:
+                os.fsync(file.fileno())
+        _publish(temporary, path, force)
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+        _unfinished.discard(temporary)
+    if sync:
+        _sync_directory(path.parent)
+
+
+def discard_unfinished() -> None:
+    """Remove every unfinished output and let no other thread begin one: the process is ending."""
+    _unfinished_lock.acquire()
+    for temporary in list(_unfinished):
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def _create(temporary: Path, mode: int, final: Path) -> BinaryIO:
+    with _unfinished_lock:
+        _unfinished.add(temporary)
+        try:
+            return open(temporary, "x+b", opener=lambda name, flags: os.open(name, flags, mode))
+        except OSError as error:
+            error.filename = os.fspath(final)  # the only name that the user knows
+            raise
+
+
+def _copy_metadata(source: os.stat_result, descriptor: int, path: Path) -> None:
+    if os.name != "posix":
+        os.utime(path, ns=(source.st_atime_ns, source.st_mtime_ns))
+        return
+    mode = stat.S_IMODE(source.st_mode) & 0o777
+    with suppress(OSError):
+        os.fchown(descriptor, -1, source.st_gid)
+    if os.fstat(descriptor).st_gid != source.st_gid:
+        # People move between "group" and "others", so both get only what both had.
+        common = mode >> 3 & mode & 0o7
+        mode = mode & 0o700 | common << 3 | common
+    with suppress(OSError):  # FAT and some network file systems refuse; the file stays private
+        os.fchmod(descriptor, mode)
+    with suppress(OSError):
+        os.utime(descriptor, ns=(source.st_atime_ns, source.st_mtime_ns))
+    with suppress(OSError):  # only root may give a file away
+        os.fchown(descriptor, source.st_uid, -1)
+
+
+def _publish(temporary: Path, path: Path, force: bool) -> None:
+    if not force:
+        # Unlike a rename, a link fails if the name was taken in the meantime.
+        with suppress(OSError):
+            os.link(temporary, path)
+            return
+        check_output(path)  # taken, or a file system without links
+    os.replace(temporary, path)
+
+
+def _sync_directory(directory: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(directory, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
