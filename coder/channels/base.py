@@ -1,0 +1,171 @@
+"""What every channel offers to a model."""
+
+from typing import Any
+
+import numpy as np
+
+from mixcode import lanes
+from mixcode.channels.predictions import transmit
+from mixcode.channels.shares import TOTAL, outside_alphabet
+from mixcode.compiler.labels import label_number
+from mixcode.compiler.marks import by_class, kernel
+from mixcode.errors import DamagedError, LimitError, PredictionError, SymbolError
+from mixcode.exact import bit_length, float_bits
+
+DATA = label_number("data")
+NO_LIMIT = 2**63 - 1
+WORD = np.uint64(32)
+SMALLEST_RANGE = np.uint64(TOTAL)
+
+_RAW_STEP = 16  # bits; a larger step would lose up to a bit where the range is at its smallest
+_STIR = np.uint64(0x9E3779B97F4A7C15)
+
+
+@kernel
+def _zero(value: None) -> int:
+    return 0
+
+
+@kernel
+def _itself(value: Any) -> Any:
+    return value
+
+
+@by_class
+def _given(cls: type) -> Any:
+    """A decoder may pass None for the value that it is about to read."""
+    return _zero if cls is type(None) else _itself
+
+
+class Channel:
+    """Every method takes the value to write and returns it, or ignores it and returns the value
+    read."""
+
+    reading = False
+    metering = False
+    checking = False
+
+    def __init__(self, memory_limit: int | None = None) -> None:
+        self.range = SMALLEST_RANGE
+        self.position = 0  # of the next symbol
+        self.part = DATA
+        self.digest = np.uint64(0)
+        self.memory_limit = NO_LIMIT if memory_limit is None else min(memory_limit, NO_LIMIT)
+
+    def code(self, distribution: Any, value: Any, label: Any = "") -> Any:
+        """Code one value under a probability of 1, an array of weights or a distribution."""
+        outer = self.part
+        if label:
+            self.label(label)
+        coded = self._code(distribution, _given(value))
+        self.witness(coded)
+        self.advance()
+        if label:
+            self.label(outer)
+        return coded
+
+    def _code(self, distribution: Any, value: Any) -> Any:
+        return transmit(distribution, self, value)
+
+    def bit(self, probability: float, bit: Any) -> int:
+        """Code 0 or 1, given the probability of 1. Only exact 0 and 1 rule a value out."""
+        if not self.reading and bit != 0 and bit != 1:
+            outside_alphabet()
+        self.witness(probability)
+        if 0.0 < probability < 1.0:
+            return self._uncertain_bit(float(probability), int(bit))
+        if probability != 0.0 and probability != 1.0:
+            raise PredictionError("a probability must lie between 0 and 1")
+        if not self.reading and bit != probability:
+            self.impossible()
+        return int(probability)
+
+    def _uncertain_bit(self, probability: float, bit: int) -> int:
+        return self.decide(share_of(probability), bit)
+
+    def decide(self, ones: int, bit: int) -> int:
+        """Code 0 or 1, where a 1 has the share `0 < ones < TOTAL`. Nothing is checked."""
+        raise NotImplementedError
+
+    def target(self) -> int:
+        """When reading: a point in the next value's share. Follow it with `narrow`."""
+        return 0
+
+    def narrow(self, low: int, high: int) -> None:
+        """Code the value with the share `0 <= low < high <= TOTAL`. Nothing is checked."""
+        raise NotImplementedError
+
+    def raw(self, value: int, bits: int) -> int:
+        """Code the low `bits` bits of a value, up to 64, as equally likely."""
+        result, left = 0, int(bits)
+        while left > 0:
+            step = min(left, _RAW_STEP)
+            left -= step
+            if self.reading:
+                digit = self.target() >> (32 - step)
+            else:
+                digit = (lanes.convert(value, np.int64) >> left) & ((1 << step) - 1)
+            self.narrow(digit << (32 - step), (digit + 1) << (32 - step))
+            result = (result << step) | digit
+        return result
+
+    def count(self, value: int) -> int:
+        """Code any `0 <= value < 2**63 - 1` in 2·floor(log2(value + 1)) + 1 bits (Elias gamma)."""
+        if not self.reading and not 0 <= value < NO_LIMIT:
+            outside_alphabet()
+        number, length = int(value) + 1, 0
+        while self.decide(TOTAL // 2, int(bit_length(number) > length + 1)):
+            length += 1
+            if length > 62:
+                raise DamagedError("a count is longer than 63 bits")
+        return ((1 << length) | self.raw(number, length)) - 1
+
+    def label(self, label: Any) -> None:
+        """Put what follows on this line of the ledger."""
+        self.part = label
+
+    def advance(self) -> None:
+        """Mark the end of a symbol. `code` does so itself."""
+        self.position += self.part == DATA
+
+    def near_end(self) -> bool:
+        """Whether one more step could run out of bits."""
+        return False
+
+    def impossible(self) -> None:
+        """Refuse a symbol that the model rules out."""
+        raise SymbolError("has probability zero")
+
+    def reserve(self, size: int) -> None:
+        """Say how many bytes are about to be allocated, so that a file cannot ask for too many."""
+        if size > self.memory_limit:
+            raise LimitError("the model needs more memory than the limit allows")
+
+    def witness(self, number: Any) -> None:
+        """Name a parameter that both sides must agree on, for checked mode."""
+        if self.checking:
+            stirred = (self.digest ^ np.uint64(float_bits(number + 0.0))) * _STIR
+            self.digest = stirred ^ (stirred >> WORD)
+
+    def _scaled(self, share: int) -> Any:
+        return lanes.multiply_shift(self.range, np.uint64(share), 32)
+
+    def _keep_side(self, split: Any, bit: Any) -> Any:
+        """A 1 takes the range below `split`. Gives how far the low end moves."""
+        self.range = lanes.select(bit, split, self.range - split)
+        self.witness(lanes.select(bit, split, ~split))
+        return lanes.select(bit, 0, split)
+
+    def _keep_share(self, low: int, high: int) -> Any:
+        """Gives how far the low end moves."""
+        skipped = self._scaled(low)
+        self.range = self._scaled(high) - skipped
+        self.witness(low)
+        self.witness(high)
+        return skipped
+
+
+@kernel
+def share_of(probability: float) -> int:
+    """The nearest share that leaves room for both values."""
+    return min(max(int(probability * TOTAL + 0.5), 1), TOTAL - 1)

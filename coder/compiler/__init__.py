@@ -1,0 +1,13 @@
+"""Compiles ordinary functions and classes, nested freely, into one loop of machine code.
+
+The front end never imports Numba, so a run that finds its code on disk starts quickly:
+
+- `marks`: the decorators that say what is compiled
+- `fingerprint`: a hash of all the source and constants that a function or class reaches
+- `layout`, `packing`: an object's fields as 8-byte cells that machine code can address
+- `calls`: Python's view of packed objects, and calls into machine code
+- `store`: the disk cache, and loading from it
+- `operands`: what an intrinsic is written with
+
+`backend` is imported only to compile, and is the one place that touches Numba's internals.
+"""

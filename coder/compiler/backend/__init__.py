@@ -1,0 +1,6 @@
+"""The Numba side of the compiler.
+
+Numba types and lowers each function to unoptimised LLVM IR (`library`). Native objects (`kinds`,
+`cells`, `attributes`), calls between marked functions (`callees`) and SIMD values (`vectors`) are
+taught to it here. `entry` wraps the outermost function for Python, and optimises the whole once.
+"""

@@ -1,0 +1,185 @@
+"""The function that Python calls: a C function of the fast calling convention.
+
+It copies each object's cells to the stack, where LLVM can keep them in registers because nothing
+else points to them. It runs the kernel without the GIL, and copies the cells back. Its `self` is
+a pair of Python hooks, to unpack a compound result and to raise an exception.
+"""
+
+import itertools
+import logging
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+
+from mixcode.compiler.backend import attributes, callees, cells  # noqa: F401 (registers itself)
+from mixcode.compiler.backend.cells import WORD
+from mixcode.compiler.backend.kinds import Stored, is_members, kind_of, layout_of
+from mixcode.compiler.backend.library import Library, assemble, contexts
+from mixcode.compiler.fingerprint import class_with, fingerprint
+from mixcode.compiler.layout import CELL, Fixed, Layout, Members, Record
+from mixcode.compiler.marks import Marked
+from mixcode.compiler.packing import DATA_OFFSET, SHAPE_OFFSET
+from mixcode.compiler.store import ENTRY_NAME, MachineCode
+from mixcode.errors import ArgumentError, ModelError
+
+_OBJECT = cgutils.voidptr_t
+_UNPACK_HOOK, _RAISE_HOOK = 0, 1
+_builds = itertools.count()
+
+
+def build(target: Marked, layouts: tuple[Layout, ...]) -> MachineCode:
+    if next(_builds) == 0:
+        logging.getLogger("mixcode.compiler").info("compiling; later runs will start at once")
+    for layout in layouts:
+        _check_unchanged(layout)
+    with global_compiler_lock:
+        try:
+            return _build(target, tuple(map(kind_of, layouts)))
+        except (NumbaError, UnsupportedBytecodeError) as error:
+            raise ModelError(f"Numba cannot compile this: {_innermost(error)}") from error
+
+
+def _check_unchanged(layout: Layout) -> None:
+    """Code compiled from new constants must not be cached under the old ones' hash."""
+    if isinstance(layout, Record) and layout.token:
+        cls = class_with(layout.token)
+        if fingerprint(cls) != layout.token:
+            raise ModelError(f"{cls.__name__} or a constant that it uses changed after it started")
+    if isinstance(layout, Record | Members):
+        for part in layout.options if isinstance(layout, Members) else layout.fields.values():
+            _check_unchanged(part)
+
+
+def _innermost(error: Exception) -> str:
+    """Numba's message, without the line it adds for every enclosing call."""
+    lines = str(error).partition("\nDuring: ")[0].splitlines()
+    place = next((line for line in str(error).splitlines() if 'File "' in line), "")
+    cause = "\n".join(line for line in lines if not line.startswith("Failed in nopython")).strip()
+    return cause if place in cause else f"{cause}\n{place.rstrip(':')}"
+
+
+def _build(target: Marked, kinds: tuple[Any, ...]) -> MachineCode:
+    typing, context = contexts()
+    typing.refresh()
+    context.refresh()
+    context = context.subtarget(enable_nrt=True)
+    result = callees.result_kind(target, kinds)
+    library = Library(context.codegen(), ENTRY_NAME)
+    module = library.create_ir_module(ENTRY_NAME)
+    with context.push_code_library(library):
+        body, result = _define_body(context, module, target, kinds, result)
+        _define_entry(context, module, body, kinds, result)
+    library.add_ir_module(module)
+    context.post_lowering(module, library)
+    return assemble(library, layout_of(result))
+
+
+def _define_body(context: Any, module: Any, target: Marked, kinds: Any, result: Any) -> Any:
+    """The call, in Numba's own convention. Gives the function and its result's type."""
+    strided = isinstance(result, types.Array) and result.layout != "C" and not is_members(result)
+    returned = result.copy(layout="C", readonly=False) if strided else result
+    body = ir.Function(module, context.call_conv.get_function_type(returned, kinds), "body")
+    body.attributes.add("alwaysinline")
+    builder = ir.IRBuilder(body.append_basic_block())
+    values = context.call_conv.decode_arguments(builder, kinds, body)
+    value = callees.emit_call(context, builder, target, kinds, values)
+    if strided:
+        copy = context.compile_internal(builder, lambda a: np.copy(a), returned(result), [value])
+        context.nrt.decref(builder, result, value)
+        value = copy
+    context.call_conv.return_value(builder, context.get_return_value(builder, returned, value))
+    return body, returned
+
+
+def _define_entry(context: Any, module: Any, body: Any, kinds: Any, result: Any) -> None:
+    prototype = ir.FunctionType(_OBJECT, [_OBJECT, _OBJECT.as_pointer(), WORD])
+    entry = ir.Function(module, prototype, ENTRY_NAME)
+    builder = ir.IRBuilder(entry.append_basic_block())
+    python, (hooks, objects, _) = context.get_python_api(builder), entry.args
+    values = [
+        _unbox(python, kind, builder.load(builder.gep(objects, [WORD(index)])))
+        for index, kind in enumerate(kinds)
+    ]
+    with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, python.err_occurred())):
+        builder.ret(_OBJECT(None))
+
+    homes = {i: values[i] for i, kind in enumerate(kinds) if isinstance(kind, Stored)}
+    sizes = {i: WORD(kinds[i].layout.cells * CELL) for i in homes}
+    _refuse_overlap(python, hooks, [(homes[i], sizes[i]) for i in homes])
+    for i, home in homes.items():
+        values[i] = cells.stack_cells(builder, kinds[i].layout.cells)
+        cells.copy_bytes(builder, values[i], home, sizes[i])
+    thread = python.save_thread()
+    status, value = context.call_conv.call_function(builder, body, result, kinds, values)
+    for i, home in homes.items():
+        cells.copy_bytes(builder, home, values[i], sizes[i])
+    python.restore_thread(thread)
+
+    with cgutils.if_unlikely(builder, status.is_error):
+        with builder.if_then(status.is_user_exc):
+            _raise(python, hooks, builder.load(status.excinfoptr))
+        builder.ret(_call_hook(python, hooks, _RAISE_HOOK, WORD(0), WORD(0)))
+    builder.ret(_box(python, hooks, result, value))
+
+
+def _refuse_overlap(python: Any, hooks: Any, spans: list[tuple[Any, Any]]) -> None:
+    """Two copies of the same cells would overwrite each other on the way back."""
+    builder = python.builder
+    for (a, a_size), (b, b_size) in itertools.combinations(spans, 2):
+        if a_size.constant and b_size.constant:
+            before = builder.icmp_unsigned("<", a, builder.gep(b, [b_size]))
+            after = builder.icmp_unsigned("<", b, builder.gep(a, [a_size]))
+            with cgutils.if_unlikely(builder, builder.and_(before, after)):
+                error = ArgumentError, ("a compiled object was passed twice in one call",), None
+                _raise(python, hooks, python.serialize_uncached(error))
+
+
+def _raise(python: Any, hooks: Any, exception: Any) -> None:
+    builder = python.builder
+    address = builder.ptrtoint(builder.extract_value(exception, 0), WORD)
+    size = builder.sext(builder.extract_value(exception, 1), WORD)
+    builder.ret(_call_hook(python, hooks, _RAISE_HOOK, address, size))
+
+
+def _call_hook(python: Any, hooks: Any, which: int, *words: Any) -> Any:
+    numbers = [python.long_from_ssize_t(word) for word in words]
+    result = python.call_function_objargs(python.tuple_getitem(hooks, which), numbers)
+    for number in numbers:
+        python.decref(number)
+    return result
+
+
+def _unbox(python: Any, kind: Any, item: Any) -> Any:
+    context, builder = python.context, python.builder
+    if isinstance(kind, Stored):
+        return python.long_as_voidptr(item)
+    if isinstance(kind, types.Array):
+        lengths = cells.load_word(builder, item, SHAPE_OFFSET, _OBJECT)
+        shape = [cells.load_word(builder, lengths, CELL * axis) for axis in range(kind.ndim)]
+        data = cells.load_word(builder, item, DATA_OFFSET, _OBJECT)
+        return cells.make_array(context, builder, kind, data, shape)
+    if isinstance(layout_of(kind), Fixed):
+        return cells.load(context, builder, kind, None)
+    if isinstance(kind, types.Float):
+        return context.cast(builder, python.float_as_double(item), types.float64, kind)
+    if isinstance(kind, types.Boolean):
+        return cgutils.is_true(builder, python.object_istrue(item))
+    reader = ir.FunctionType(WORD, [_OBJECT])
+    number = builder.call(python._get_function(reader, "PyLong_AsUnsignedLongLongMask"), [item])
+    return context.cast(builder, number, types.uint64, kind)
+
+
+def _box(python: Any, hooks: Any, kind: Any, value: Any) -> Any:
+    context, builder = python.context, python.builder
+    if isinstance(kind, types.Number | types.Boolean | types.NoneType):
+        return python.from_native_value(types.unliteral(kind), value)
+    room = cells.stack_cells(builder, layout_of(kind).cells)
+    cells.store(context, builder, kind, value, room)
+    result = _call_hook(python, hooks, _UNPACK_HOOK, builder.ptrtoint(room, WORD))
+    context.nrt.decref(builder, kind, value)
+    return result

@@ -1,0 +1,119 @@
+"""SIMD values as a Numba type, and running intrinsics."""
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.errors import TypingError
+from numba.core.typing.templates import AbstractTemplate, infer_global, signature
+from numba.extending import lower_builtin, models, register_model
+from numba.np.numpy_support import as_dtype, from_dtype
+
+from mixcode.compiler import operands
+from mixcode.compiler.backend.library import contexts
+from mixcode.compiler.operands import Memory, Operand
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: np.dtype[Any], count: int) -> None:
+        self.lane, self.count = dtype, count
+        super().__init__(f"{dtype}x{count}")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, operands.llvm_type(vector.lane, vector.count))
+
+
+def _operand(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if isinstance(kind, Vector):
+        return Operand(builder, value, kind.lane, kind.count)
+    if isinstance(kind, types.Number | types.Boolean):
+        literal = getattr(kind, "literal_value", None)
+        return Operand(builder, value, as_dtype(types.unliteral(kind)), literal=literal)
+    if isinstance(kind, types.NumberClass | types.DType):
+        return as_dtype(kind.dtype)
+    if isinstance(kind, types.BaseTuple) and all(isinstance(k, types.Literal) for k in kind):
+        return tuple(item.literal_value for item in kind)
+    if isinstance(kind, types.Array) and kind.layout == "C":
+        array = context.make_array(kind)(context, builder, value)
+
+        def check(index: Any) -> None:
+            if context.enable_boundscheck and builder.function.name != _SCRATCH:
+                cgutils.do_boundscheck(context, builder, index, array.nitems)
+
+        first = Operand(builder, array.data, as_dtype(kind.dtype))
+        return Memory(first, first.result(array.nitems, np.int64), check, kind.mutable)
+    raise TypeError(f"{kind} is not a number, vector, dtype, global tuple or contiguous array")
+
+
+def _run(context: Any, builder: Any, function: Any, kinds: Any, values: Any) -> Any:
+    return function(
+        *(_operand(context, builder, *pair) for pair in zip(kinds, values, strict=True))
+    )
+
+
+_SCRATCH = "scratch"
+
+
+@functools.cache
+def result_kind(function: Callable[..., Any], kinds: tuple[Any, ...]) -> Any:
+    context = contexts()[1]
+    prototype = ir.FunctionType(ir.VoidType(), [context.get_value_type(kind) for kind in kinds])
+    scratch = ir.Function(ir.Module(), prototype, _SCRATCH)
+    try:
+        result = _run(
+            context, ir.IRBuilder(scratch.append_basic_block()), function, kinds, scratch.args
+        )
+    except (TypeError, AttributeError) as error:
+        name = getattr(function, "__name__", "operator")
+        raise TypingError(f"{name}{kinds}: {error}") from error
+    if result is None:
+        return types.none
+    return Vector(result.dtype, result.count) if result.count else from_dtype(result.dtype)
+
+
+def emit(context: Any, builder: Any, function: Any, kinds: Any, values: Any) -> Any:
+    result = _run(context, builder, function, kinds, values)
+    return context.get_dummy_value() if result is None else result.ir
+
+
+def _define_operator(symbol: Any, function: Callable[..., Operand], *patterns: Any) -> None:
+    def generic(template: Any, kinds: Any, keywords: Any) -> Any:
+        if any(isinstance(kind, Vector) for kind in kinds):
+            return signature(result_kind(function, tuple(kinds)), *kinds)
+        return None
+
+    infer_global(symbol)(type("Lanewise", (AbstractTemplate,), {"generic": generic}))
+    for pattern in patterns:
+        lower_builtin(symbol, *pattern)(
+            lambda context, builder, call, values: emit(
+                context, builder, function, call.args, values
+            )
+        )
+
+
+def _negate(value: Operand) -> Operand:
+    negate = value.builder.fneg if value.dtype.kind == "f" else value.builder.neg
+    return value.result(negate(value.ir))
+
+
+_SCALARS = types.Number, types.Boolean
+_PAIRS = [(Vector, Vector), *((Vector, s) for s in _SCALARS), *((s, Vector) for s in _SCALARS)]
+_RELATIONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
+
+for _name in operands.INSTRUCTIONS:
+    for _symbol in getattr(operator, _name), getattr(operator, f"i{_name.rstrip('_')}"):
+        _define_operator(_symbol, functools.partial(operands.arithmetic, _name), *_PAIRS)
+for _name, _relation in _RELATIONS.items():
+    _define_operator(
+        getattr(operator, _name), functools.partial(operands.compare, _relation), *_PAIRS
+    )
+_define_operator(operator.neg, _negate, (Vector,))
+_define_operator(operator.invert, lambda v: v.result(v.builder.not_(v.ir)), (Vector,))

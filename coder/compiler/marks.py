@@ -1,0 +1,117 @@
+"""The decorators that mark code for compilation. Nothing compiles until it is first called."""
+
+import functools
+import weakref
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar, cast, overload
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
+T = TypeVar("T")
+
+# Whether each native class checks its indices. A subclass is plain until it is marked too.
+NATIVE: weakref.WeakKeyDictionary[type, bool] = weakref.WeakKeyDictionary()
+
+
+class Constant(int):
+    """An integer that is compiled in, as a field, a global or an argument."""
+
+
+class Marked:
+    """A function that compiled code can call, and that runs compiled when Python calls it."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self.entries: dict[tuple[Any, ...], Callable[..., Any]] = {}
+        functools.update_wrapper(self, function)
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return _caller()(self, arguments, keywords)
+
+    def __reduce__(self) -> str:
+        return self.function.__qualname__
+
+
+@functools.cache
+def _caller() -> Callable[..., Any]:
+    from mixcode.compiler.calls import call  # which imports this module
+
+    return call
+
+
+class Kernel(Marked):
+    """A function that Numba compiles."""
+
+    def __init__(
+        self, function: Callable[..., Any], inline: bool = True, boundscheck: bool = False
+    ) -> None:
+        super().__init__(function)
+        self.inline, self.boundscheck = inline, boundscheck
+
+    def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
+        return self if instance is None else functools.partial(self, instance)
+
+
+class Intrinsic(Marked):
+    """A function that emits LLVM instructions; see `operands`."""
+
+
+class ByClass(Marked):
+    """A function from the class of the first argument to the kernel that handles it."""
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(*, inline: bool = ..., boundscheck: bool = ...) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, /, *, inline: bool = True, boundscheck: bool = False) -> Any:
+    """Compile a function, into its callers unless `inline` is false.
+
+    Called from Python with a plain model among its arguments, it runs as Python instead.
+    """
+    mark = functools.partial(Kernel, inline=inline, boundscheck=boundscheck)
+    return mark if function is None else mark(function)
+
+
+def intrinsic(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """Make an operation from a function that takes and returns `Operand`s."""
+    return Intrinsic(emit)
+
+
+def by_class(choose: Callable[[type], Callable[..., Any]]) -> Callable[..., Any]:
+    """Make a kernel that depends on its first argument's class. A number counts as `float` or
+    `int`; a tuple, list or strided array in compiled code counts as `Sequence`."""
+    return ByClass(choose)
+
+
+@overload
+def native(cls: Class, /) -> Class: ...
+@overload
+def native(*, boundscheck: bool = ...) -> Callable[[Class], Class]: ...
+def native(cls: Any = None, /, *, boundscheck: bool = True) -> Any:
+    """Compile a class into the coding loop. `__init__` still runs in Python."""
+
+    def mark(cls: Class) -> Class:
+        NATIVE[cls] = boundscheck
+        return cls
+
+    return mark if cls is None else mark(cls)
+
+
+class lazy(Generic[T]):
+    """A class constant that is computed from its class on first use, such as a table."""
+
+    def __init__(self, function: Callable[[Any], T]) -> None:
+        self.function = function
+        self._value = functools.cache(function)
+
+    def __get__(self, instance: object, owner: type) -> T:
+        return self._value(owner)
+
+
+@functools.cache
+def method_kernel(function: Callable[..., Any], boundscheck: bool) -> Kernel:
+    """The kernel for a method, which may have been marked as one already."""
+    if isinstance(function, Marked):
+        return cast(Kernel, function)
+    return Kernel(function, boundscheck=boundscheck)

@@ -1,0 +1,156 @@
+"""Real values on a grid of step `accuracy`, as people write them.
+
+Step k is the float nearest to k times the accuracy *as a decimal or a unit fraction*: step 3 at
+accuracy 0.1 is 0.3, which `3 * 0.1` is not. An integer accuracy keeps values integers.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mixcode import exact, lanes
+from mixcode.compiler.marks import by_class, kernel
+from mixcode.errors import ArgumentError, SymbolError
+
+_LARGEST_STEP = 2.0**62
+_LARGEST_EXACT_POWER = 1e22
+_OFF_GRID = "is not a multiple of the accuracy; mixcode.round_to_grid rounds values"
+
+
+def checked_accuracy(accuracy: Any) -> int | float:
+    if isinstance(accuracy, np.floating):
+        accuracy = float(str(accuracy))  # float32(0.1) means 0.1
+    elif isinstance(accuracy, np.integer):
+        accuracy = int(accuracy)
+    limit = 2**62 if isinstance(accuracy, int) else 1e300
+    if not isinstance(accuracy, int | float) or not 1e-300 < accuracy < limit:
+        raise ArgumentError(f"accuracy must be a positive number, not {accuracy!r}")
+    return accuracy + 0
+
+
+@kernel
+def _as_ratio(accuracy: float) -> tuple[float, float]:
+    if 2.0**-50 < accuracy <= 1.0 and 1.0 / exact.nearest(1.0 / accuracy) == accuracy:
+        return 1.0, exact.nearest(1.0 / accuracy)
+    power = 1.0
+    while power <= _LARGEST_EXACT_POWER and accuracy * power < 2.0**40:
+        if exact.nearest(accuracy * power) / power == accuracy:
+            return exact.nearest(accuracy * power), power
+        power *= 10.0
+    return accuracy, 1.0
+
+
+@kernel
+def _real_value(accuracy: float, step: int) -> float:
+    numerator, denominator = _as_ratio(float(accuracy))
+    return step * numerator / denominator
+
+
+@kernel
+def _whole_value(accuracy: int, step: int) -> int:
+    return step * accuracy
+
+
+@by_class
+def value_at(cls: type) -> Any:
+    """`value_at(accuracy, step)`."""
+    return _whole_value if cls is int else _real_value
+
+
+@kernel
+def _nearest_step(accuracy: Any, value: Any) -> int:
+    numerator, denominator = _as_ratio(float(accuracy))
+    steps = value * denominator / numerator
+    if not abs(steps) < _LARGEST_STEP:
+        raise SymbolError("is not finite, or over 2**62 times the accuracy")
+    return int(exact.nearest(steps) if abs(steps) < 2.0**51 else lanes.floor(steps))
+
+
+@kernel
+def _real_step(accuracy: float, value: Any) -> int:
+    step = _nearest_step(accuracy, value)
+    for miss in (0, 1, -1):  # past 2**51 steps the division can miss by one
+        if _real_value(accuracy, step + miss) == value:
+            return step + miss
+    raise SymbolError(_OFF_GRID)
+
+
+@kernel
+def _whole_step(accuracy: int, value: Any) -> int:
+    if not (-(2.0**63) <= value <= 2.0**63 and int(value) == value):
+        raise SymbolError(_OFF_GRID)
+    if accuracy == 1:
+        return int(value)
+    if int(value) % accuracy:
+        raise SymbolError(_OFF_GRID)
+    return int(value) // accuracy
+
+
+@by_class
+def step_of(cls: type) -> Any:
+    """`step_of(accuracy, value)`, for a value on the grid."""
+    return _whole_step if cls is int else _real_step
+
+
+@kernel
+def _fill_nearest(values: Any, accuracy: float, steps: Any) -> None:
+    for index in range(len(values)):
+        steps[index] = _nearest_step(accuracy, values[index])
+
+
+@kernel
+def _fill_values(steps: Any, accuracy: float, values: Any) -> None:
+    for index in range(len(steps)):
+        values[index] = _real_value(accuracy, steps[index])
+
+
+def _refuse(values: NDArray[Any], bad: NDArray[Any], reason: str) -> None:
+    if bad.any():
+        place = tuple(np.argwhere(bad)[0].tolist())
+        where = place[0] if len(place) == 1 else place
+        raise SymbolError(f"the value {values[place]} at position {where} {reason}")
+
+
+def _nearest_steps(values: NDArray[Any], accuracy: int | float) -> NDArray[np.int64]:
+    if values.dtype.kind not in "biuf":
+        raise ArgumentError(f"values must be real numbers, not {values.dtype}")
+    if isinstance(accuracy, int) and np.can_cast(values.dtype, np.int64):
+        steps, rest = np.divmod(values.astype(np.int64), accuracy)
+        return np.asarray(steps + (2 * rest + (steps & 1) > accuracy))
+    reals = values.astype(np.float64, order="C")
+    limit = min(
+        _LARGEST_STEP * accuracy * 0.999, math.inf if accuracy != int(accuracy) else 2.0**62
+    )
+    _refuse(values, ~(np.abs(reals) < limit), "is not finite, or over 2**62 times the accuracy")
+    steps = np.empty(values.shape, np.int64)
+    _fill_nearest(reals.reshape(-1), float(accuracy), steps.reshape(-1))
+    return steps
+
+
+def from_steps(steps: ArrayLike, accuracy: float) -> NDArray[Any]:
+    """The values at these whole numbers of steps."""
+    accuracy, whole = checked_accuracy(accuracy), np.array(steps, np.int64, order="C")
+    if isinstance(accuracy, int):
+        return np.asarray(whole * accuracy)
+    values = np.empty(whole.shape)
+    _fill_values(whole.reshape(-1), accuracy, values.reshape(-1))
+    return values
+
+
+def to_steps(values: ArrayLike, accuracy: float) -> NDArray[np.int64]:
+    """Values on the grid as whole numbers of steps. A float32 or float16 is on the grid if it is
+    the nearest of its kind to a point of the grid."""
+    given = np.asarray(values)
+    steps = _nearest_steps(given, checked_accuracy(accuracy))
+    back = from_steps(steps, accuracy)
+    _refuse(
+        given, (back.astype(given.dtype) if given.dtype.kind == "f" else back) != given, _OFF_GRID
+    )
+    return steps
+
+
+def round_to_grid(values: ArrayLike, accuracy: float) -> NDArray[Any]:
+    """The nearest values that a model of this accuracy can code; ties go to even steps."""
+    return from_steps(_nearest_steps(np.asarray(values), checked_accuracy(accuracy)), accuracy)

@@ -1,0 +1,247 @@
+"""SIMD vectors for compiled code: any number of lanes of any integer or float dtype.
+
+LLVM lowers them to whatever the CPU has. Every operation is exact integer or IEEE arithmetic in
+a fixed order, so results are the same on every CPU.
+
+Vectors take `+ - * / & | ^ << >> ~` and comparisons, with each other and with scalars. Integers
+wrap. A lane count is a literal, a global integer or a `mixcode.Constant`. Arrays are indexed as
+if flat, without wrapping negative indices. Functions that work lane by lane take scalars too.
+"""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numpy.typing import DTypeLike, NDArray
+
+from mixcode.compiler.marks import intrinsic
+from mixcode.compiler.operands import (
+    INDEX,
+    Memory,
+    Operand,
+    arithmetic,
+    compare,
+    llvm_type,
+    matched,
+)
+
+Lanes: TypeAlias = Any
+
+CACHE_LINE = 64
+
+
+def aligned(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start on a cache line. Call it from Python."""
+    size = math.prod(shape if isinstance(shape, tuple) else (shape,)) * np.dtype(dtype).itemsize
+    spare = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -spare.ctypes.data % CACHE_LINE
+    return spare[start : start + size].view(dtype).reshape(shape)
+
+
+@intrinsic
+def load(array: Memory, index: Operand, count: Operand) -> Operand:
+    """`count` lanes from `index` on; a count of 0 gives the scalar."""
+    first = array.first
+    pointer = array.pointer(index, count.constant)
+    return first.result(first.builder.load(pointer, align=first.dtype.itemsize))
+
+
+@intrinsic
+def load_padded(array: Memory, index: Operand, count: Operand, fill: Operand) -> Operand:
+    """As `load`, with `fill` in the lanes that lie past the end of the array."""
+    first, builder, lanes = array.first, index.builder, count.constant
+    remaining = arithmetic("sub", array.size, index.astype(np.int64))
+    remaining = _select(compare("<", remaining, count), remaining, count).astype(np.int32)
+    inside = compare("<", _ramp(count, np.dtype(np.int32)), remaining)
+    padding = fill.astype(first.dtype).spread(lanes)
+    pointer = array.pointer(index, lanes, checked=False)
+    pointer = builder.bitcast(pointer, ir.IntType(8).as_pointer())
+    name = f"llvm.masked.load.{padding.suffix}.p0"
+    return first.result(first.call(name, padding.ir.type, pointer, INDEX(1), inside.ir, padding.ir))
+
+
+@intrinsic
+def store(array: Memory, index: Operand, value: Operand) -> None:
+    dtype = array.first.dtype
+    if not array.writable or (value.count and value.dtype != dtype):
+        raise TypeError(f"storing lanes of {value.dtype} needs a writable array of that dtype")
+    value.builder.store(value.astype(dtype).ir, array.pointer(index, value.count), dtype.itemsize)
+
+
+@intrinsic
+def prefetch(array: Memory, index: Operand) -> None:
+    """Ask for an element's cache line. Any index is safe."""
+    pointer = index.builder.bitcast(array.pointer(index, checked=False), ir.IntType(8).as_pointer())
+    for_writing, keep, data = INDEX(1), INDEX(3), INDEX(1)
+    index.call("llvm.prefetch.p0", ir.VoidType(), pointer, for_writing, keep, data)
+
+
+@intrinsic
+def splat(value: Operand, count: Operand) -> Operand:
+    return value.spread(count.constant)
+
+
+def _ramp(count: Operand, dtype: np.dtype[Any]) -> Operand:
+    numbers = np.arange(count.constant).astype(dtype).tolist()
+    return count.result(ir.Constant(llvm_type(dtype, count.constant), numbers), dtype)
+
+
+@intrinsic
+def ramp(dtype: np.dtype[Any], count: Operand) -> Operand:
+    """The lanes 0, 1, 2, ..."""
+    return _ramp(count, dtype)
+
+
+@intrinsic
+def convert(value: Operand, dtype: np.dtype[Any]) -> Operand:
+    """As `astype`. A float must fit the integer type, or the result is undefined."""
+    return value.astype(dtype)
+
+
+@intrinsic
+def reinterpret(value: Operand, dtype: np.dtype[Any]) -> Operand:
+    """As `view`: the same bits, in fewer or more lanes if the width differs."""
+    count = value.count and value.count * value.dtype.itemsize // dtype.itemsize
+    return value.result(value.builder.bitcast(value.ir, llvm_type(dtype, count)), dtype)
+
+
+def _select(condition: Operand, a: Operand, b: Operand) -> Operand:
+    a, b = (each.spread(max(each.count, condition.count)) for each in matched(a, b))
+    return a.result(a.builder.select(condition.astype(bool).ir, a.ir, b.ir))
+
+
+@intrinsic
+def select(condition: Operand, a: Operand, b: Operand) -> Operand:
+    """`a if condition else b`, never turned into a branch."""
+    chosen = _select(condition, a, b)
+    chosen.ir.set_metadata("unpredictable", a.builder.module.add_metadata([]))
+    return chosen
+
+
+@intrinsic
+def minimum(a: Operand, b: Operand) -> Operand:
+    """The smaller; `b` if either is NaN."""
+    return _select(compare("<", a, b), a, b)
+
+
+@intrinsic
+def maximum(a: Operand, b: Operand) -> Operand:
+    """The larger; `b` if either is NaN."""
+    return _select(compare(">", a, b), a, b)
+
+
+@intrinsic
+def absolute(value: Operand) -> Operand:
+    if value.dtype.kind == "f":
+        return value.result(value.call(f"llvm.fabs.{value.suffix}", value.ir.type, value.ir))
+    wraps = ir.IntType(1)(0)
+    return value.result(value.call(f"llvm.abs.{value.suffix}", value.ir.type, value.ir, wraps))
+
+
+@intrinsic
+def sqrt(value: Operand) -> Operand:
+    return value.result(value.call(f"llvm.sqrt.{value.suffix}", value.ir.type, value.ir))
+
+
+@intrinsic
+def floor(value: Operand) -> Operand:
+    """Rounded down, and still a float."""
+    return value.result(value.call(f"llvm.floor.{value.suffix}", value.ir.type, value.ir))
+
+
+def _saturating(operation: str, a: Operand, b: Operand) -> Operand:
+    a, b = matched(a, b)
+    name = f"llvm.{'s' if a.dtype.kind == 'i' else 'u'}{operation}.sat.{a.suffix}"
+    return a.result(a.call(name, a.ir.type, a.ir, b.ir))
+
+
+@intrinsic
+def add_saturating(a: Operand, b: Operand) -> Operand:
+    return _saturating("add", a, b)
+
+
+@intrinsic
+def subtract_saturating(a: Operand, b: Operand) -> Operand:
+    return _saturating("sub", a, b)
+
+
+def _shifted_product(a: Operand, b: Operand, shift: int, bias: int = 0) -> Operand:
+    a, b = matched(a, b)
+    builder, lane = a.builder, ir.IntType(16 * a.dtype.itemsize)
+    wide = ir.VectorType(lane, a.count) if a.count else lane
+    extend = builder.sext if a.dtype.kind == "i" else builder.zext
+    product = builder.add(builder.mul(extend(a.ir, wide), extend(b.ir, wide)), wide(bias))
+    return a.result(builder.trunc(builder.lshr(product, wide(shift)), a.ir.type))
+
+
+@intrinsic
+def mulhi(a: Operand, b: Operand) -> Operand:
+    """The upper half of the double-width product."""
+    return _shifted_product(a, b, 8 * matched(a, b)[0].dtype.itemsize)
+
+
+@intrinsic
+def multiply_shift(a: Operand, b: Operand, shift: Operand) -> Operand:
+    """`a * b >> shift`, from the double-width product."""
+    return _shifted_product(a, b, shift.constant)
+
+
+@intrinsic
+def lane(vector: Operand, index: Operand) -> Operand:
+    """One lane; the index is taken modulo the count."""
+    index = index.astype(np.uint32)
+    wrapped = vector.builder.urem(index.ir, INDEX(vector.count))
+    return vector.result(vector.builder.extract_element(vector.ir, wrapped))
+
+
+@intrinsic
+def shuffle(a: Operand, b: Operand, order: tuple[int, ...]) -> Operand:
+    """The lanes numbered in a global tuple, counting on from `a` into `b`."""
+    a, b = matched(a, b)
+    return a.pick(b, order)
+
+
+def _fold(vector: Operand, combine: Any) -> Operand:
+    if vector.count & (vector.count - 1):
+        raise TypeError("folding needs a power of two of lanes")
+    while vector.count > 1:
+        half = vector.count // 2
+        lower, upper = (vector.pick(vector, range(at, at + half)) for at in (0, half))
+        vector = combine(lower, upper)
+    return vector.result(vector.builder.extract_element(vector.ir, INDEX(0)))
+
+
+@intrinsic
+def total(vector: Operand) -> Operand:
+    """The sum of the lanes, in their own dtype: upper half onto lower half, repeatedly."""
+    return _fold(vector, lambda a, b: arithmetic("add", a, b))
+
+
+@intrinsic
+def largest(vector: Operand) -> Operand:
+    return _fold(vector, lambda a, b: _select(compare(">", a, b), a, b))
+
+
+@intrinsic
+def running_total(vector: Operand) -> Operand:
+    """Each lane plus all before it, in log2(count) steps."""
+    zeros, step = vector.result(vector.ir.type(None)), 1
+    while step < vector.count:
+        moved = zeros.pick(vector, range(vector.count - step, 2 * vector.count - step))
+        vector, step = arithmetic("add", vector, moved), 2 * step
+    return vector
+
+
+@intrinsic
+def mask_bits(conditions: Operand) -> Operand:
+    """Up to 64 comparisons as the bits of an int64, lane 0 lowest."""
+    bits = conditions.builder.bitcast(conditions.ir, ir.IntType(conditions.count))
+    return conditions.result(conditions.builder.zext(bits, ir.IntType(64)), np.int64)
+
+
+@intrinsic
+def count_true(conditions: Operand) -> Operand:
+    bits = conditions.builder.bitcast(conditions.ir, ir.IntType(conditions.count))
+    count = conditions.call(f"llvm.ctpop.i{conditions.count}", bits.type, bits)
+    return conditions.result(conditions.builder.zext(count, ir.IntType(64)), np.int64)

@@ -1,0 +1,154 @@
+"""Models that keep their state between calls, and the base of models that build theirs."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from mixcode.channels.meters import Trial
+from mixcode.compiler.calls import compiled
+from mixcode.errors import ModelError, SymbolError
+from mixcode.running.driver import Driver
+from mixcode.running.states import (
+    Forking,
+    PlainPredictor,
+    copy_of,
+    has_code,
+    predicts,
+    require_model,
+    working_copy,
+)
+from mixcode.running.symbols import as_symbols
+
+
+class Running(Forking):
+    """A model at work: each call that is given it carries on where the last one stopped.
+
+    Its state's fields can be read from it. As a member of another model, it is copied.
+    """
+
+    def __init__(self, model: Any) -> None:
+        self._model = model._model if isinstance(model, Running) else model
+        self._state = working_copy(model)
+        self._spoiled = False
+
+    def fork(self) -> Any:
+        return copy_of(self._usable_state())
+
+    def predict(self) -> Any:
+        return self._predictor().predict()
+
+    def update(self, symbol: Any) -> None:
+        """Learn from a symbol, which is checked against the prediction first."""
+        state = self._predictor()
+        try:
+            symbol = compiled(Trial()).code(state.predict(), symbol)
+        except SymbolError as error:
+            if "probability zero" not in str(error):
+                raise SymbolError(f"symbol {symbol!r} {error}") from None
+        state.update(symbol)
+
+    def code(self, channel: Any, symbols: NDArray[Any], label: str = "") -> NDArray[Any]:
+        """Write an array to a channel, or read into it."""
+        return code_array(self, channel, symbols, label)
+
+    def _predictor(self) -> Any:
+        if not predicts(self._state):
+            raise ModelError(f"{type(self._model).__name__} is a code, and makes no predictions")
+        return self._usable_state()
+
+    def _usable_state(self) -> Any:
+        if self._spoiled:
+            raise ModelError(
+                "this started model is part-way through a call that failed; start anew"
+            )
+        return self._state
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name in ("settings", "pieces", "for_kernel", "bare"):
+            raise AttributeError(name)
+        state = self._state.model if isinstance(self._state, PlainPredictor) else self._state
+        if name in ("alphabet", "accuracy", "dtype", "lossy") and hasattr(self._model, name):
+            return getattr(self._model, name)
+        return getattr(state, name)
+
+    def __repr__(self) -> str:
+        return f"<started {type(self._model).__name__}>"
+
+
+class Blueprint(Forking):
+    """The base of a model that only holds its arguments, and builds its state in `start`."""
+
+    is_predictor = False
+    _running: Running | None = None  # once it has been updated directly
+
+    def start(self) -> Any:
+        raise NotImplementedError
+
+    def arguments(self) -> dict[str, Any] | None:
+        """The keywords that make an equal model, or None if it carries side data."""
+        raise NotImplementedError
+
+    def settings(self) -> dict[str, Any] | None:
+        return self.arguments() if self._running is None else None
+
+    def fork(self) -> Any:
+        return compiled(self.start()) if self._running is None else self._running.fork()
+
+    def code(self, channel: Any, symbols: NDArray[Any], label: str = "") -> NDArray[Any]:
+        """Write an array to a channel, or read into it, starting afresh."""
+        return code_array(self, channel, symbols, label)
+
+
+class PredictorBlueprint(Blueprint):
+    """A blueprint that can also be asked and updated directly, like any predictor."""
+
+    is_predictor = True
+
+    def predict(self) -> Any:
+        return (self._running or Running(self)).predict()
+
+    def update(self, symbol: Any) -> None:
+        self._running = self._running or Running(self)
+        self._running.update(symbol)
+
+
+def start(model: Any) -> Running:
+    """A running copy of a model, which keeps its state from one call to the next."""
+    return Running(model)
+
+
+def is_predictor(model: Any) -> bool:
+    """Whether the model predicts symbol by symbol, rather than being only a code."""
+    require_model(model)
+    if isinstance(model, Blueprint):
+        return model.is_predictor
+    if isinstance(model, Running):
+        return predicts(model._state)
+    return predicts(model) or (not has_code(model) and predicts(working_copy(model)))
+
+
+def driver_for(model: Any) -> Driver:
+    if isinstance(model, Running):
+        return Driver(model, model._usable_state())
+    if isinstance(model, Blueprint) and model._running is not None:
+        return Driver(model, working_copy(model))
+    return Driver(model)
+
+
+def drive(driver: Driver, channel: Any, symbols: NDArray[Any]) -> NDArray[Any]:
+    """Code the symbols. A failure after the first spoils a started model."""
+    first = channel.position
+    try:
+        return driver.code(channel, symbols)
+    except BaseException:
+        if isinstance(driver.model, Running) and (driver.whole or channel.position != first):
+            driver.model._spoiled = True
+        raise
+
+
+def code_array(model: Any, channel: Any, symbols: Any, label: str = "") -> NDArray[Any]:
+    outer = channel.part
+    channel.label(label or outer)
+    coded = drive(driver_for(model), channel, as_symbols(symbols))
+    channel.label(outer)
+    return coded

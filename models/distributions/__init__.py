@@ -1,0 +1,1 @@
+"""Fixed distributions, with parameters that broadcast against the symbols."""

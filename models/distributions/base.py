@@ -1,0 +1,169 @@
+"""What all distributions share: broadcasting, checking, and a place in the sequence."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode import ArgumentError, ArgumentTypeError, PredictionError, compiled, native
+from mixcode.plugin import PredictorBlueprint, flat_piece, pieces, position
+
+Shape = tuple[int, ...]
+
+
+class Distribution(PredictorBlueprint):
+    """A distribution for all symbols, or one for each.
+
+    `for_kernel` gives a single one as a prediction, and `in_kernel` is what calling the class does
+    in compiled code. As a member of another model, its parameters are used up in flat order.
+    """
+
+    shape: Shape = ()
+
+    def single(self) -> Any:
+        """The prediction, where the parameters are scalars."""
+        raise NotImplementedError
+
+    def series(self, shape: Shape, piece: slice) -> Any:
+        """A predictor for this run of symbols, out of an array of that shape."""
+        raise NotImplementedError
+
+    def is_single(self) -> bool:
+        return math.prod(self.shape) == 1
+
+    def for_kernel(self) -> Any:
+        if not self.is_single():
+            raise PredictionError(
+                f"one value needs one {type(self).__name__}, not parameters of shape {self.shape}"
+            )
+        return self.single()
+
+    def start(self) -> Any:
+        return self.state(self.shape, slice(0, math.prod(self.shape)))
+
+    def state(self, shape: Shape, piece: slice) -> Any:
+        return _Same(self.single()) if self.is_single() else self.series(shape, piece)
+
+    def pieces(self, shape: Shape) -> Iterator[tuple[slice, Any]]:
+        self.require_fit(shape)
+        for piece in pieces(math.prod(shape)):
+            yield piece, compiled(self.state(shape, piece))
+
+    def require_fit(self, shape: Shape) -> None:
+        pairs = zip(reversed(self.shape), reversed(shape), strict=False)
+        extra = self.shape[: max(len(self.shape) - len(shape), 0)]
+        if math.prod(extra) != 1 or any(mine not in (1, theirs) for mine, theirs in pairs):
+            raise ArgumentError(
+                f"{type(self).__name__} has {self.described_shapes()}, which does not broadcast "
+                f"to symbols of shape {shape}"
+            )
+
+    def described_shapes(self) -> str:
+        return f"parameters of shape {self.shape}"
+
+
+class Elementwise(Distribution):
+    """A distribution whose parameters are numbers, or arrays with one number a symbol."""
+
+    def __init__(self, **parameters: NDArray[Any]) -> None:
+        self.parameters = parameters
+        self.shape = broadcast({name: array.shape for name, array in parameters.items()})
+
+    def described_shapes(self) -> str:
+        arrays = self.parameters.items()
+        return " and ".join(
+            f"{name} of shape {array.shape}" for name, array in arrays if array.ndim
+        )
+
+    def scalars(self) -> list[Any]:
+        return [array.item() for array in self.parameters.values()]
+
+    def columns(self, shape: Shape, piece: slice, dtype: Any = np.float64) -> list[NDArray[Any]]:
+        return [column(array, shape, piece, dtype) for array in self.parameters.values()]
+
+    def arguments(self) -> dict[str, Any] | None:
+        return None if self.shape else dict(zip(self.parameters, self.scalars(), strict=True))
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in vars(self).get("parameters", ()):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        array = self.parameters[name]
+        return array if array.ndim else array.item()
+
+    def __repr__(self) -> str:
+        shown = ", ".join(map(repr, (self.arguments() or {}).values()))
+        return f"{type(self).__name__}({shown or self.described_shapes()})"
+
+
+def broadcast(shapes: dict[str, Shape]) -> Shape:
+    distinct = set(shapes.values()) - {()}
+    try:
+        return np.broadcast_shapes(*distinct) if len(distinct) > 1 else next(iter(distinct), ())
+    except ValueError:
+        listed = ", ".join(f"{name} {shape}" for name, shape in shapes.items())
+        raise ArgumentError(f"these shapes do not broadcast together: {listed}") from None
+
+
+def column(array: NDArray[Any], shape: Shape, piece: slice, dtype: Any) -> NDArray[Any]:
+    """A run of one parameter. It is read-only, so that copies of a state share it."""
+    return frozen(np.require(flat_piece(array, shape, piece), dtype, "CA"))
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def numbers(name: str, value: Any, kinds: str = "biuf") -> NDArray[Any]:
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ArgumentError(f"{name} does not form an array: {error}") from error
+    if array.dtype.kind not in kinds and array.size:
+        wanted = "real numbers" if "f" in kinds else "integers"
+        raise ArgumentTypeError(f"{name} must be {wanted}, not {array.dtype} ({value!r:.40})")
+    return array
+
+
+def within(name: str, array: NDArray[Any], low: float, high: float, rule: str) -> NDArray[Any]:
+    """The array, if all of it lies from `low` to `high`; else an error that names a position."""
+    if array.size == 1:
+        extremes = [array.item()]
+    else:
+        extremes = [array.min().item(), array.max().item()] if array.size else []
+    if all(low <= extreme <= high for extreme in extremes):
+        return array
+    wide = array.astype(np.float64) if array.dtype.kind == "f" else array
+    index = int(np.argmin((wide >= low) & (wide <= high)))
+    place = f" at position {position(index, array.shape)}" if array.ndim else ""
+    raise PredictionError(f"{name} must be {rule}, but is {array.flat[index]}{place}")
+
+
+@native(boundscheck=False)
+class _Same:
+    def __init__(self, prediction: Any) -> None:
+        self.prediction = prediction
+
+    def predict(self) -> Any:
+        return self.prediction
+
+    def update(self, symbol: Any) -> None:
+        pass
+
+
+class Series:
+    """The base of predictors that step through parameters."""
+
+    def __init__(self, length: int, step: int = 1) -> None:
+        self.at, self.length, self.step = 0, length, step
+
+    def here(self) -> Any:
+        if self.at >= self.length:
+            raise ArgumentError("there are more symbols than the distribution has parameters")
+        return np.uint64(self.at)  # unsigned, so that indexing tests no sign
+
+    def update(self, symbol: Any) -> None:
+        self.at += self.step
