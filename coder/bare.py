@@ -121,7 +121,8 @@ class Decoder(_Coder):
         if symbols.dtype == object and dtype is None:
             numbers = symbols.reshape(-1).tolist()
             symbols = np.array(numbers, None if numbers else np.int64).reshape(symbols.shape)
-        return symbols if symbols.ndim or symbols.dtype.kind not in "iuf" else symbols.item()
+        plain = dtype is None and not symbols.ndim and symbols.dtype.kind in "iuf"
+        return symbols.item() if plain else symbols
 
     def _cause(self, error: BaseException) -> BaseException:
         if not isinstance(error, FormatError):
