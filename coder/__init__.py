@@ -3,6 +3,12 @@
 from mixcode.bare import Decoder, Encoder, decode, encode
 from mixcode.compiler.calls import compiled
 from mixcode.compiler.marks import Constant, kernel, native
+from mixcode.container.arrays import compress_array, decompress_array
+from mixcode.container.blocks import file_symbols
+from mixcode.container.description import Description, describe
+from mixcode.container.notation import load_model
+from mixcode.container.oneshot import compress, decompress
+from mixcode.container.recovery import Loss, recover
 from mixcode.errors import (
     ArgumentError,
     ArgumentTypeError,
@@ -24,19 +30,25 @@ from mixcode.grid import round_to_grid
 from mixcode.ledger import Ledger, measure
 from mixcode.running.started import start
 from mixcode.running.support import alphabet
+from mixcode.streams.file import open, register_fsspec
+from mixcode.streams.incremental import Compressor, Decompressor
 
 __all__ = [
     "ArgumentError",
     "ArgumentTypeError",
+    "Compressor",
     "Constant",
     "DamagedError",
     "Decoder",
+    "Decompressor",
+    "Description",
     "DivergenceError",
     "Encoder",
     "ForeignError",
     "FormatError",
     "Ledger",
     "LimitError",
+    "Loss",
     "MissingExtraError",
     "MissingModelError",
     "MixcodeError",
@@ -47,11 +59,21 @@ __all__ = [
     "VersionError",
     "alphabet",
     "compiled",
+    "compress",
+    "compress_array",
     "decode",
+    "decompress",
+    "decompress_array",
+    "describe",
     "encode",
+    "file_symbols",
     "kernel",
+    "load_model",
     "measure",
     "native",
+    "open",
+    "recover",
+    "register_fsspec",
     "round_to_grid",
     "start",
 ]

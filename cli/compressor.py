@@ -1,0 +1,68 @@
+"""The `mixcode` command."""
+
+import os
+import sys
+from typing import Any, NoReturn
+
+import click
+
+from mixcode.cli.console import ERROR, Console
+from mixcode.cli.options import Options, declare_options
+from mixcode.cli.signals import die_of_closed_pipe, run_interruptibly
+
+
+@click.command()
+@declare_options
+@click.argument("files", nargs=-1, metavar="[FILE]...")
+def command(
+    files: tuple[str, ...], keep: bool, to_stdout: bool, quiet: int, verbose: int, **given: Any
+) -> int:
+    """Compress or decompress each FILE, adding or removing the suffix .mix.
+
+    With no FILE, or for -, read standard input and write standard output.
+    The exit status is 0 if all went well, 1 after an error and 2 after a warning.
+    """
+    given["mode"] = given["mode"] or "compress"
+    given["stdout"] = given["stdout"] or to_stdout or given["output"] == "-"
+    given["output"] = None if given["output"] == "-" else given["output"]
+    given["remove"] = given["remove"] and not keep and not given["stdout"]
+    options = Options(**given)
+    _check(options, files)
+    console = Console(verbose - quiet)
+
+    def work() -> None:
+        from mixcode.cli.jobs import run  # --help need not wait for NumPy
+
+        run(files or ("-",), options, console, verbose > 0)
+
+    try:
+        run_interruptibly(work)
+    except BrokenPipeError:
+        die_of_closed_pipe()
+    return console.status
+
+
+def _check(options: Options, files: tuple[str, ...]) -> None:
+    if options.output is not None and (options.stdout or len(files) > 1 or not options.output):
+        raise click.UsageError("-o takes a path for the output of one file, and excludes -c")
+    if not options.suffix or os.sep in options.suffix or "/" in options.suffix:
+        raise click.UsageError(f"{options.suffix!r} is not a suffix")
+    if options.mode == "recover" and options.remove:
+        raise click.UsageError("--recover always keeps the damaged file: omit --rm")
+
+
+def main() -> NoReturn:
+    try:
+        status = command.main(prog_name="mixcode", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        status = ERROR  # click's own 2 would read as a warning
+    except click.Abort:
+        status = ERROR
+    if status == ERROR:
+        os._exit(status)  # or Python would wait for blocks that were abandoned
+    sys.exit(status)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+"""What the command does with each file, from opening it to reporting on it."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+from mixcode.cli.console import Console
+from mixcode.cli.listing import Listing
+from mixcode.cli.options import Options
+from mixcode.cli.output import is_sink, safe_output
+from mixcode.cli.sources import (
+    Skipped,
+    Source,
+    check_distinct,
+    open_source,
+    output_path,
+    remove_source,
+)
+from mixcode.cli.transfers import Transfers
+from mixcode.errors import ArgumentError, MixcodeError
+
+
+def run(names: tuple[str, ...], options: Options, console: Console, verbose: bool) -> None:
+    """Process every file. A failure costs that file alone."""
+    with _reporting(console, None):
+        transfers = Transfers(options, console)
+        listing = Listing(verbose)
+        for name in names:
+            label = "(stdin)" if name == "-" else name
+            with _reporting(console, label):
+                with open_source(name, options) as source:
+                    if options.mode == "list":
+                        listing.add(label, source.file)
+                    else:
+                        _process(source, label, options, transfers, console)
+                if options.remove and source.path and options.mode in ("compress", "decompress"):
+                    remove_source(source.path, source.status)
+        listing.finish()
+
+
+@contextmanager
+def _reporting(console: Console, label: str | None) -> Iterator[None]:
+    about = f"{label}: " if label else ""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except Skipped as reason:
+        console.warn(f"{about}{reason}; skipped")
+    except MixcodeError as error:
+        console.error(f"{about}{error}")
+    except OSError as error:
+        about = about if error.filename is None else f"{error.filename2 or error.filename}: "
+        console.error(f"{about}{error.strerror or error}")
+    except MemoryError:
+        console.error(f"{about}out of memory; try fewer threads (-T) or a lower level")
+    except Exception as error:  # most likely a plug-in's own
+        console.error(f"{about}{type(error).__name__}: {error}")
+
+
+def _process(
+    source: Source, label: str, options: Options, transfers: Transfers, console: Console
+) -> None:
+    began = time.monotonic()
+    tally = transfers.begin(label)
+    with console.progress(label, source.size, tally.poll):
+        if options.mode == "test":
+            transfers.test(source.file)
+        else:
+            with _open_output(source, options) as output:
+                transfers.convert(source.file, output)
+                if options.remove and source.path:
+                    _verify(source.file, output, options, transfers)
+    console.say(f"{label}: {tally}, {time.monotonic() - began:.1f} s", 1)
+
+
+@contextmanager
+def _open_output(source: Source, options: Options) -> Iterator[BinaryIO]:
+    path = output_path(source, options)
+    if path is None:
+        with open(1, "wb", closefd=False) as stdout:
+            check_distinct(source, os.fstat(1))
+            if options.mode == "compress" and stdout.isatty() and not options.force:
+                raise ArgumentError("compressed data are not written to a terminal; try --help")
+            yield stdout
+        return
+    if os.path.exists(path):
+        check_distinct(source, os.stat(path))
+    if is_sink(path) and (options.remove or options.output is None):
+        raise ArgumentError(f"{path} is not a regular file, and would not keep the data")
+    like = source.status if source.regular or source.path else None
+    with safe_output(path, options.force, like=like, sync=options.remove) as output:
+        yield output
+
+
+def _verify(source: BinaryIO, output: BinaryIO, options: Options, transfers: Transfers) -> None:
+    output.flush()
+    os.fsync(output.fileno())
+    source.seek(0)
+    output.seek(0)
+    packed, plain = (output, source) if options.mode == "compress" else (source, output)
+    if not transfers.decodes_to(packed, plain):
+        raise MixcodeError("the output and the input do not agree; the input is kept")

@@ -1,0 +1,49 @@
+"""The table that `mixcode -l` prints."""
+
+from typing import BinaryIO
+
+import click
+
+from mixcode.cli.console import printable
+from mixcode.container.description import Description, describe
+
+
+class Listing:
+    def __init__(self, verbose: bool) -> None:
+        self._verbose = verbose
+        self._files = 0
+        self._totals = [0, 0, 0, 0]
+
+    def add(self, label: str, file: BinaryIO) -> None:
+        found = describe(file)
+        if not self._files:
+            _print("Streams", "Blocks", "Compressed", "Original", "Ratio", "Model", "Name")
+        counts = [found.streams, len(found.blocks), found.compressed_size, found.size]
+        _row(counts, found.model, label)
+        self._files += 1
+        self._totals = [total + count for total, count in zip(self._totals, counts, strict=True)]
+        if self._verbose:
+            _details(found)
+
+    def finish(self) -> None:
+        if self._files > 1:
+            _row(self._totals, "", f"{self._files} files")
+
+
+def _details(found: Description) -> None:
+    if found.shape is not None:
+        click.echo(printable(f"  array of {found.dtype}, shape {found.shape}, order {found.order}"))
+    for block in found.blocks:
+        click.echo(
+            f"  at {block.start}: {block.size} bytes in {block.container_bytes} of header"
+            f" + {block.payload_bytes} of payload, {block.model or 'stored'}"
+        )
+
+
+def _row(counts: list[int], model: str, name: str) -> None:
+    packed, plain = counts[2:]
+    _print(*map(str, counts), f"{packed / plain:.3f}" if plain else "-", model, name)
+
+
+def _print(*cells: str) -> None:
+    click.echo(printable("{:>7} {:>6} {:>12} {:>12} {:>6}  {:<18} {}".format(*cells)))

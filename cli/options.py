@@ -1,0 +1,93 @@
+"""The options of the `mixcode` command, as a value and as click declares them."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+
+@dataclass(frozen=True)
+class Options:
+    mode: str
+    level: int | None
+    model: str | None
+    stdout: bool
+    output: str | None
+    force: bool
+    remove: bool
+    suffix: str
+    threads: int
+    memory_limit: int | None
+    max_output: int | None
+
+
+def size(text: str) -> int:
+    """Bytes, with xz's suffixes: k, M, G and T are powers of 1024, and 0 or "max" is no limit."""
+    match = re.fullmatch(r"(\d{1,20}(?:\.\d+)?) ?(?:([kmgt])i?)?b?|max", text.lower())
+    if not match:
+        raise click.BadParameter(f"{text!r} is not a size such as 500M or 2GiB")
+    number = float(match[1] or 0)
+    return int(number * 1024 ** " kmgt".index(match[2] or " ")) if number else 1 << 62
+
+
+def _choice(key: str, value: Any, *names: str, **attributes: Any) -> Callable[[Any], Any]:
+    """One of several flags for the same thing; as in xz, the last one given wins."""
+    return click.option(*names, key, flag_value=value, **attributes)
+
+
+_DECLARATIONS = (
+    _choice("mode", "compress", "-z", "--compress", help="Compress (the default)."),
+    _choice("mode", "decompress", "-d", "--decompress", help="Decompress."),
+    _choice("mode", "decompress", "--uncompress", hidden=True),
+    _choice("mode", "test", "-t", "--test", help="Decode and check, writing nothing."),
+    _choice("mode", "list", "-l", "--list", help="List sizes and models, decoding nothing."),
+    _choice("mode", "recover", "--recover", help="Save the intact blocks of a damaged file."),
+    _choice("level", 1, "-1", "--fast", help="The fastest of the levels -1 to -9."),
+    _choice("level", 6, "-6", help="The default level."),
+    _choice("level", 9, "-9", "--best", help="The level with the smallest output."),
+    *(_choice("level", max(n, 1), f"-{n}", hidden=True) for n in (0, 2, 3, 4, 5, 7, 8)),
+    click.option("-e", "--extreme", is_flag=True, hidden=True, expose_value=False),
+    click.option(
+        "--model", metavar="NAME[:KEY=VALUE,...]", help="Use this model in place of a level."
+    ),
+    click.option("-c", "--stdout", is_flag=True, help="Write to standard output; keep the input."),
+    click.option("--to-stdout", is_flag=True, hidden=True),
+    click.option("-o", "--output", metavar="PATH", help="Write to this file."),
+    click.option("-f", "--force", is_flag=True, help="Replace an existing output."),
+    click.option("-k", "--keep", is_flag=True, help="Keep the input (the default)."),
+    click.option(
+        "--rm", "remove", is_flag=True, help="Delete the input once the output is verified."
+    ),
+    click.option("-S", "--suffix", default=".mix", metavar=".SUF", help="In place of .mix."),
+    click.option(
+        "-T",
+        "--threads",
+        type=click.IntRange(min=0),
+        default=0,
+        metavar="N",
+        help="At most N threads; 0, the default, is one a core.",
+    ),
+    click.option(
+        "-M",
+        "--memlimit",
+        "--memory",
+        "memory_limit",
+        type=size,
+        help="Memory limit, such as 500M; 2G a block when decoding unless given.",
+    ),
+    click.option("--max-output", type=size, help="Refuse to decode more than this."),
+    click.option("-q", "--quiet", count=True, help="No warnings; twice, no errors either."),
+    click.option("-v", "--verbose", count=True, help="Report each file; with -l, each block."),
+    click.version_option(
+        None, "-V", "--version", package_name="mixcode", message="mixcode %(version)s"
+    ),
+    click.help_option("-h", "--help"),
+)
+
+
+def declare_options(command: Any) -> Any:
+    for declaration in reversed(_DECLARATIONS):
+        command = declaration(command)
+    return command

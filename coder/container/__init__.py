@@ -1,0 +1,1 @@
+"""Checked files: blocks that name their model, as docs/format.md specifies."""

@@ -1,0 +1,108 @@
+"""Arrays and sequences of symbols to a checked file and back, a slab at a time."""
+
+import io
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode.container.buffers import as_bytes
+from mixcode.container.coding import array_coding
+from mixcode.container.description import describe
+from mixcode.container.dtypes import pack_dtype
+from mixcode.container.header import MAX_BLOCK_SIZE, MAX_NOTE_BYTES, Header
+from mixcode.container.layout import Layout
+from mixcode.container.reader import Reader
+from mixcode.container.writer import BlockWriter
+from mixcode.errors import ArgumentError, LimitError
+from mixcode.running.symbols import as_symbols
+
+
+def compress_array(
+    array: Any,
+    model: Any = None,
+    max_error: float | None = None,
+    exact: Any = (),
+    *,
+    note: bytes = b"",
+    threads: int | None = None,
+    executor: Executor | None = None,
+    memory_limit: int | None = None,
+) -> bytes:
+    """Compress an array or a sequence of symbols, keeping its dtype, shape and order.
+
+    The default model is lossless unless `max_error` bounds each element's error; values in `exact`
+    are then kept exactly. `note` is stored as it is, for `describe` to return.
+    """
+    array = as_symbols(array)
+    pack_dtype(array.dtype)  # refuses what a header cannot hold, before any work
+    note = bytes(as_bytes(note))
+    if len(note) > MAX_NOTE_BYTES:
+        raise LimitError(f"a note may have {MAX_NOTE_BYTES:,} bytes, not {len(note):,}")
+    coding = array_coding(model, max_error, exact)
+    if coding.digest is not None and array.nbytes > MAX_BLOCK_SIZE:
+        raise LimitError(f"a model with side data codes at most {MAX_BLOCK_SIZE:,} bytes")
+    # A caller's own model meets the symbols in C order, as in `encode`, whatever the memory holds.
+    turned = array.flags.f_contiguous and not array.flags.c_contiguous
+    transposed = turned and getattr(coding.model, "dtype", int) is None and coding.digest is None
+    layout = Layout(array.dtype, array.shape, "F" if turned else "C", transposed)
+    output = io.BytesIO()
+    writer = BlockWriter(output.write, coding, threads, executor, memory_limit)
+    if not layout.size:
+        writer.add(b"", Header(0, last=True, layout=layout, note=note))
+        return output.getvalue()
+    left = layout.size
+    for slab in layout.slabs(array, coding.block_size(array.itemsize, whole=True)):
+        left -= slab.nbytes
+        writer.add(slab.tobytes(), Header(slab.nbytes, last=not left, layout=layout, note=note))
+        note = b""
+    return output.getvalue()
+
+
+def decompress_array(
+    blob: Any,
+    model: Any = None,
+    *,
+    out: NDArray[Any] | None = None,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    memory_limit: int | None = None,
+    max_output: int | None = None,
+) -> NDArray[Any]:
+    """The array in a file, written into `out` if given, which may be memory-mapped.
+
+    `model` is needed only if the file could not record it. The limits are in bytes.
+    """
+    reader = Reader(model, threads, executor, memory_limit, max_output)
+    source = io.BytesIO(as_bytes(blob))
+    description = describe(source)  # every header is checked before the array is allocated
+    layout = description.blocks[0].header.layout
+    if layout is None:
+        raise ArgumentError("the file holds bytes, not an array: read it with mixcode.decompress")
+    if description.streams > 1:
+        raise ArgumentError("the file holds more after its array; joined arrays are not one")
+    for block in description.blocks:
+        reader.limits.check(block.header, block.start)
+    array = _allocate(layout) if out is None else _checked_out(out, layout)
+    source.seek(0)
+    offset = 0
+    for data in reader.read(source, arrays=True):
+        if data:
+            layout.fill(array, offset, data)
+        offset += len(data)
+    return array
+
+
+def _allocate(layout: Layout) -> NDArray[Any]:
+    try:
+        return np.ndarray(layout.shape, layout.dtype, order=layout.order)
+    except (MemoryError, ValueError) as error:
+        raise LimitError(f"an array of shape {layout.shape} does not fit in memory") from error
+
+
+def _checked_out(out: NDArray[Any], layout: Layout) -> NDArray[Any]:
+    fits = isinstance(out, np.ndarray) and (out.shape, out.dtype) == (layout.shape, layout.dtype)
+    if not fits or not out.flags.writeable:
+        raise ArgumentError(f"out must be a writable {layout.dtype} array of shape {layout.shape}")
+    return out

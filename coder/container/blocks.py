@@ -1,0 +1,182 @@
+"""One block between its original bytes and its payload. The only module here that codes."""
+
+import zlib
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode.bare import Encoder, decode
+from mixcode.container.buffers import as_bytes
+from mixcode.container.coding import Coding, as_model
+from mixcode.container.dtypes import without_gaps
+from mixcode.container.header import MAGIC, Header
+from mixcode.container.limits import BYTES_PER_SYMBOL, check_memory, stated_memory
+from mixcode.container.recording import side_digest
+from mixcode.container.records import Record
+from mixcode.container.registry import build, check_version, find_name
+from mixcode.container.walk import Block
+from mixcode.errors import (
+    ArgumentError,
+    DamagedError,
+    LimitError,
+    MissingModelError,
+    ModelError,
+    SymbolError,
+)
+from mixcode.running.started import Running, start
+from mixcode.running.support import alphabet
+
+# Masking hides the headers of a mixcode file within a payload from a search for blocks.
+_MASK = bytes((byte + 1) % 256 for byte in range(256))
+_UNMASK = bytes((byte - 1) % 256 for byte in range(256))
+_NO_LIMIT = 1 << 62
+_CODED_FIELDS = 8  # the most that naming a default model adds to a header
+
+
+def encode_block(header: Header, data: bytes, coding: Coding | None) -> Block:
+    """Code `data`, and complete the header that describes it."""
+    payload, restored = data, data
+    if coding and data:
+        payload, restored = _encode(header, data, coding)
+    if coding is None or (coding.may_store and len(payload) + _CODED_FIELDS >= len(data)):
+        header = replace(header, record=None, digest=None, bits=False, memory=0)
+        payload, restored = data, data
+    masked = MAGIC in payload
+    checksum = zlib.crc32(restored)
+    header = replace(header, payload_size=len(payload), checksum=checksum, masked=masked)
+    return header, payload.translate(_MASK) if masked else payload
+
+
+def decode_block(header: Header, payload: bytes, supplied: Any, memory_limit: int) -> bytes:
+    """A block's original bytes, checked. `supplied` is the reader's model, or None."""
+    data = payload.translate(_UNMASK) if header.masked else payload
+    if len(data) < header.payload_size:
+        raise _damage(header, "is cut short")
+    if header.record and header.size:
+        model = _reader_model(header.record, header.digest, supplied)
+        data = _decode(header, data, model, memory_limit)
+    if len(data) != header.size or zlib.crc32(data) != header.checksum:
+        raise _damage(header, "fails its checksum")
+    return data
+
+
+def takes_bits(model: Any) -> bool:
+    return alphabet(model) == 2
+
+
+def file_symbols(data: Any, model: Any) -> NDArray[np.uint8]:
+    """The symbols that `compress` gives a model: bits, high bit first, if it has two; else bytes.
+
+    `describe` tells where the blocks lie, each of which starts the model afresh.
+    """
+    data = bytes(as_bytes(data))
+    return _symbols(Header(len(data), bits=takes_bits(as_model(model))), data)
+
+
+def _symbols(header: Header, data: bytes) -> NDArray[Any]:
+    if header.layout:
+        return np.frombuffer(data, without_gaps(header.layout.dtype)).reshape(header.symbol_shape)
+    symbols = np.frombuffer(data, np.uint8)
+    return np.unpackbits(symbols) if header.bits else symbols
+
+
+def _encode(header: Header, data: bytes, coding: Coding) -> tuple[bytes, bytes]:
+    """The payload, and the bytes that a reader will get from it."""
+    symbols = _symbols(header, data)
+    encoder = Encoder()
+    try:
+        coded = encoder.write(symbols, _afresh(coding.model))
+    except SymbolError as error:
+        if not header.offset:
+            raise
+        first = header.offset * symbols.size // header.size
+        raise SymbolError(f"{error}, in the block that starts at symbol {first}") from error
+    payload = encoder.finish().tobytes()
+    if getattr(coding.model, "lossy", False):
+        symbols = coded.astype(symbols.dtype, copy=False)
+        data = symbols.tobytes()
+    converted = getattr(coding.model, "dtype", int) is not None
+    if coding.doubted or (converted and _has_other_spellings(symbols)):
+        data = _read_back(header, payload, data, coding)
+    return payload, data
+
+
+def _afresh(model: Any) -> Any:
+    """Blocks are independent, so each begins with its own copy of a started model."""
+    return start(model) if isinstance(model, Running) else model
+
+
+def _has_other_spellings(symbols: NDArray[Any]) -> bool:
+    """Whether a model of numbers may give equal values in other bytes, as 0.0 for −0.0."""
+    if symbols.dtype.kind == "b":
+        return bool(symbols.view(np.uint8).max() > 1)
+    if symbols.dtype.kind == "f" and symbols.itemsize <= 8:
+        return bool(np.isnan(symbols).any() or np.signbit(symbols[symbols == 0]).any())
+    return symbols.dtype.kind not in "iu"
+
+
+def _read_back(header: Header, payload: bytes, data: bytes, coding: Coding) -> bytes:
+    """What a reader will get, which must be the values that were written."""
+    model = coding.model if coding.digest is not None else build(coding.record)
+    with suppress(DamagedError):
+        restored = _decode(header, payload, model, _NO_LIMIT)
+        if restored == data or np.array_equal(_symbols(header, restored), _symbols(header, data)):
+            return restored
+    raise ModelError(
+        f"the file could not be read back: {type(coding.model).__name__} decodes other symbols, "
+        "or its settings() leaves out something that the decoder needs"
+    )
+
+
+def _reader_model(record: Record, digest: bytes | None, supplied: Any) -> Any:
+    if digest is None:
+        try:
+            return build(record)
+        except MissingModelError:
+            if supplied is None:
+                raise
+            return supplied
+        except ArgumentError as error:
+            raise DamagedError(f"the file is damaged: {error}") from error
+    wanted = f"a {record.name[:80]!r} model with side data" if record.name else "its own model"
+    if supplied is None:
+        raise MissingModelError(f"the file does not hold {wanted}: pass the same one as model=")
+    if record.name and find_name(type(supplied)) not in (record.name, None):
+        raise MissingModelError(f"the file needs {wanted}, not a {type(supplied).__name__}")
+    check_version(record, supplied)
+    if digest and side_digest(supplied) != digest:
+        raise MissingModelError("the model's side data are not those the file was written with")
+    return supplied
+
+
+def _decode(header: Header, payload: bytes, model: Any, memory_limit: int) -> bytes:
+    try:
+        dtype = without_gaps(header.layout.dtype) if header.layout else np.dtype(np.uint8)
+        check_memory(_decoder_memory(header, model, dtype), memory_limit)
+        symbols = decode(payload, _afresh(model), header.symbol_shape, dtype, memory_limit)
+        return (np.packbits(symbols) if header.bits else symbols).tobytes()
+    except (LimitError, ModelError, OSError):
+        raise
+    except MemoryError as error:
+        raise LimitError("a block needs more memory than there is") from error
+    except Exception as error:  # a plug-in may raise anything at symbols that no encoder wrote
+        raise _damage(header, f"does not decode ({error})") from error
+
+
+def _decoder_memory(header: Header, model: Any, dtype: np.dtype[Any]) -> int:
+    """The need by the model's own account, since a header may understate it."""
+    taken = getattr(model, "dtype", np.int64)
+    need = 0 if taken is None or taken == dtype else header.count * BYTES_PER_SYMBOL
+    # A model without settings learns its sizes from the payload, and reserves them then.
+    if header.record and header.record.settings:
+        need += stated_memory(model, header.count)
+    return need
+
+
+def _damage(header: Header, fault: str) -> DamagedError:
+    doubt = "" if header.digest is None else ", or the model differs from the writer's"
+    place = f"the block of bytes {header.offset}:{header.offset + header.size}"
+    return DamagedError(f"the file is damaged{doubt}: {place} {fault}")

@@ -1,0 +1,31 @@
+"""Any buffer as its bytes, and bytes into any file."""
+
+from typing import Any
+
+import numpy as np
+
+from mixcode.errors import ArgumentTypeError
+
+
+def as_bytes(data: Any) -> bytes | memoryview:
+    """The bytes of a buffer in C order, copied only if they are scattered."""
+    if isinstance(data, bytes):
+        return data
+    if isinstance(data, np.ndarray) and (hasattr(data, "mask") or data.dtype.hasobject):
+        raise ArgumentTypeError("a masked array or one of objects is more than its bytes")
+    if isinstance(data, np.ndarray) and data.dtype.kind in "mMV" and data.itemsize:
+        data = data.view(f"S{data.itemsize}")  # NumPy exports no buffer of dates
+    try:
+        view = memoryview(data)
+    except TypeError:
+        hint = "encode text first" if isinstance(data, str) else "symbols go to compress_array"
+        raise ArgumentTypeError(f"bytes are needed, not {type(data).__name__}; {hint}") from None
+    return view.cast("B") if view.c_contiguous and view.nbytes else view.tobytes()
+
+
+def write_all(file: Any, data: bytes) -> None:
+    """An unbuffered file may take only a part at a time."""
+    written = file.write(data)
+    while isinstance(written, int) and written < len(data):
+        data = data[written:]
+        written = file.write(data)

@@ -1,0 +1,75 @@
+"""What a file holds, from its headers alone: no model is loaded and nothing is decoded."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from mixcode.container.buffers import as_bytes
+from mixcode.container.header import Header
+from mixcode.container.notation import format_model
+from mixcode.container.walk import Walk, skip
+
+
+@dataclass(frozen=True)
+class BlockDescription:
+    start: int  # of its original bytes, counted over all streams
+    size: int  # of its original bytes
+    container_bytes: int
+    payload_bytes: int
+    header: Header = field(repr=False)
+
+    @property
+    def model(self) -> str | None:
+        """The model as a string; None if the block is stored as it is."""
+        record = self.header.record
+        return (format_model(record) or "unregistered") if record else None
+
+
+@dataclass(frozen=True)
+class Description:
+    size: int  # of the original
+    compressed_size: int  # container_bytes + payload_bytes
+    container_bytes: int
+    payload_bytes: int
+    streams: int
+    model: str  # every model that a block names, or "stored"
+    needs_model: bool  # the reader must pass model=
+    dtype: np.dtype[Any] | None  # this and the next two are None for bytes
+    shape: tuple[int, ...] | None
+    order: str | None
+    note: bytes
+    blocks: tuple[BlockDescription, ...] = field(repr=False)
+
+
+def describe(blob: Any) -> Description:
+    """Describe a compressed buffer, or a binary file from where it stands to its end."""
+    is_file = hasattr(blob, "readinto") and hasattr(blob, "read")
+    blocks = tuple(describe_blocks(blob if is_file else io.BytesIO(as_bytes(blob))))
+    container = sum(block.container_bytes for block in blocks)
+    payload = sum(block.payload_bytes for block in blocks)
+    layout = blocks[0].header.layout
+    return Description(
+        size=sum(block.size for block in blocks),
+        compressed_size=container + payload,
+        container_bytes=container,
+        payload_bytes=payload,
+        streams=sum(block.header.last for block in blocks),
+        model=" ".join(dict.fromkeys(filter(None, (block.model for block in blocks)))) or "stored",
+        needs_model=any(block.header.digest is not None for block in blocks),
+        dtype=layout.dtype if layout else None,
+        shape=layout.shape if layout else None,
+        order=layout.order if layout else None,
+        note=blocks[0].header.note,
+        blocks=blocks,
+    )
+
+
+def describe_blocks(file: BinaryIO) -> Iterator[BlockDescription]:
+    walk = Walk()
+    while header := walk.next(file):
+        skip(file, header.payload_size)
+        start = walk.start - header.size
+        yield BlockDescription(start, header.size, header.length, header.payload_size, header)

@@ -1,0 +1,51 @@
+"""Bytes to a checked file and back, in one call."""
+
+import io
+from concurrent.futures import Executor
+from typing import Any
+
+from mixcode.container.buffers import as_bytes
+from mixcode.container.coding import byte_coding
+from mixcode.container.reader import Reader
+from mixcode.container.writer import ByteWriter
+
+
+def compress(
+    data: Any,
+    level: int | None = None,
+    model: Any = None,
+    *,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    memory_limit: int | None = None,
+) -> bytes:
+    """Compress the bytes of any buffer into a file that names its model and checks itself.
+
+    Give a `level` from 1 to 9 (the default is 6), or a `model` as an object or a string.
+    The result does not depend on `threads` or `executor`.
+    """
+    view = as_bytes(data)
+    output = io.BytesIO()
+    writer = ByteWriter(output.write, byte_coding(level, model), threads, executor, memory_limit)
+    writer.write(view)
+    writer.finish()
+    return output.getvalue()
+
+
+def decompress(
+    blob: Any,
+    model: Any = None,
+    *,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    memory_limit: int | None = None,
+    max_output: int | None = None,
+) -> bytes:
+    """The original bytes of one file, or of several joined.
+
+    `model` is needed only if the file could not record it. The limits are in bytes.
+    """
+    reader = Reader(model, threads, executor, memory_limit, max_output)
+    output = io.BytesIO()
+    output.writelines(reader.read(io.BytesIO(as_bytes(blob))))
+    return output.getvalue()

@@ -1,0 +1,64 @@
+"""Reading streams: blocks are decoded side by side, and come out checked and in order."""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
+from functools import partial
+from typing import Any
+
+from mixcode.container.blocks import decode_block
+from mixcode.container.coding import as_model
+from mixcode.container.header import Header
+from mixcode.container.limits import Limits, memory_need
+from mixcode.container.walk import Block, Walk, is_seekable
+from mixcode.container.wire import Source
+from mixcode.container.workers import Task, Workers
+from mixcode.errors import ArgumentError
+
+_SMALL_BLOCK = 1 << 12  # decodes in less time than it takes to start threads
+
+
+class Reader:
+    """A reader's options, and the decoding of blocks under them."""
+
+    def __init__(
+        self,
+        model: Any = None,
+        threads: int | None = None,
+        executor: Executor | None = None,
+        memory_limit: int | None = None,
+        max_output: int | None = None,
+    ) -> None:
+        self.model = None if model is None else as_model(model)
+        self.limits = Limits(memory_limit, max_output)
+        self._threads, self._executor = threads, executor
+        self.workers()  # bad options are refused now
+
+    def workers(self) -> Workers[Any]:
+        return Workers(self._threads, self._executor, self.limits.given_memory)
+
+    def task(self, header: Header, payload: bytes, final: bool = False) -> Task[bytes]:
+        run = partial(decode_block, header, payload, self.model, self.limits.memory)
+        return Task(run, memory_need(header), final or header.size < _SMALL_BLOCK)
+
+    def decode(self, blocks: Iterable[Block], live: bool = False) -> Iterator[bytes]:
+        """With `live`, never wait for more input where the writer may have paused."""
+        return self.workers().map(
+            self.task(header, payload, live and (header.last or header.flushed))
+            for header, payload in blocks
+        )
+
+    def read(self, source: Source, arrays: bool = False) -> Iterator[bytes]:
+        """The original bytes of every stream in `source`, a block at a time."""
+        blocks = Walk().blocks(source, self.limits)
+        return self.decode(blocks if arrays else only_bytes(blocks), not is_seekable(source))
+
+
+def only_bytes(blocks: Iterable[Block]) -> Iterator[Block]:
+    for header, payload in blocks:
+        check_bytes(header)
+        yield header, payload
+
+
+def check_bytes(header: Header) -> None:
+    if header.layout:
+        raise ArgumentError("the file holds an array: read it with mixcode.decompress_array")

@@ -1,0 +1,111 @@
+"""The smallest pieces of a header: numbers, byte strings and words."""
+
+import mmap
+from typing import Protocol
+
+from mixcode.errors import DamagedError, TruncatedError, VersionError
+
+# Part of the format: a word is written as its place here, so words are only ever appended.
+# The first 64 take one byte.
+WORDS = (
+    *("", "file", "bytes", "array", "coin", "uniform", "categorical", "gaussian", "laplace"),
+    *("logistic", "student-t", "blend", "mixture", "two-part", "switching", "restart", "kt"),
+    *("nml", "ctw", "best-tree", "programs", "network", "bayes-linear"),
+    *("model", "models", "prior", "every", "theta", "size", "weights", "logits", "mean", "scale"),
+    *("accuracy", "components", "depth", "max_bits", "dof", "rate", "order", "offset"),
+    *("|b1", "|u1", "|i1", "<u2", "<i2", "<u4", "<i4", "<u8", "<i8", "<f2", "<f4", "<f8"),
+    *("<c8", "<c16", "<M8[ns]"),
+)
+_PLACES = {word: place for place, word in enumerate(WORDS)}
+
+MAX_NUMBER_BYTES = 19  # room for a 128-bit seed
+_READ_SIZE = 1 << 24
+
+
+class Source(Protocol):
+    """Anything to read bytes from."""
+
+    def read(self, size: int, /) -> bytes: ...
+
+
+class Cursor:
+    """A buffer read as a file, without a copy of the whole."""
+
+    def __init__(self, buffer: bytes | bytearray | mmap.mmap, position: int = 0) -> None:
+        self.buffer = buffer
+        self.position = position
+
+    def read(self, size: int, /) -> bytes:
+        data = bytes(self.buffer[self.position : self.position + size])
+        self.position += len(data)
+        return data
+
+
+def read_up_to(source: Source, size: int) -> bytes:
+    """Read `size` bytes or to the end, in pieces so that a false size allocates nothing."""
+    pieces = []
+    while size and (piece := source.read(min(size, _READ_SIZE))):
+        pieces.append(piece)
+        size -= len(piece)
+    return b"".join(pieces)
+
+
+def read_exactly(source: Source, size: int) -> bytes:
+    data = read_up_to(source, size)
+    if len(data) < size:
+        raise TruncatedError("the file is truncated: it ends inside a block")
+    return data
+
+
+def pack_number(number: int) -> bytes:
+    packed = bytearray()
+    while number >= 0x80:
+        packed.append(number & 0x7F | 0x80)
+        number >>= 7
+    packed.append(number)
+    return bytes(packed)
+
+
+def read_number(source: Source) -> int:
+    number = 0
+    for place in range(MAX_NUMBER_BYTES):
+        byte = read_exactly(source, 1)[0]
+        number |= (byte & 0x7F) << 7 * place
+        if byte < 0x80:
+            if place and not byte:
+                break  # each number has one spelling
+            return number
+    raise DamagedError("the file is damaged: a header holds a malformed number")
+
+
+def pack_signed(number: int) -> bytes:
+    return pack_number(2 * number if number >= 0 else -2 * number - 1)
+
+
+def read_signed(source: Source) -> int:
+    half, negative = divmod(read_number(source), 2)
+    return -half - 1 if negative else half
+
+
+def pack_string(data: bytes) -> bytes:
+    return pack_number(len(data)) + data
+
+
+def read_string(source: Source) -> bytes:
+    return read_exactly(source, read_number(source))
+
+
+def pack_word(word: str) -> bytes:
+    if word in _PLACES:
+        return pack_number(2 * _PLACES[word])
+    text = word.encode(errors="surrogatepass")
+    return pack_number(2 * len(text) + 1) + text
+
+
+def read_word(source: Source) -> str:
+    number, spelled = divmod(read_number(source), 2)
+    if spelled:
+        return read_exactly(source, number).decode(errors="surrogatepass")
+    if number >= len(WORDS):
+        raise VersionError("the file uses a word that needs a newer version of mixcode")
+    return WORDS[number]

@@ -1,0 +1,1 @@
+"""Files and incremental coding, in the manner of the `lzma` module."""

@@ -1,0 +1,228 @@
+"""`mixcode.open`: compressed files that read and write like ordinary ones."""
+
+import atexit
+import builtins
+import io
+import os
+import weakref
+from concurrent.futures import Executor
+from contextlib import ExitStack
+from typing import Any, BinaryIO
+
+from mixcode.container.buffers import as_bytes, write_all
+from mixcode.container.coding import byte_coding
+from mixcode.container.reader import Reader
+from mixcode.container.writer import ByteWriter
+from mixcode.errors import ArgumentError, ArgumentTypeError
+from mixcode.streams.appending import prepare_append
+from mixcode.streams.incremental import GuardedWriter
+from mixcode.streams.seeking import RawReader
+
+_BUFFER_SIZE = 1 << 16
+
+
+class MixcodeFile(io.BufferedIOBase):
+    """A compressed file in binary mode. Make one with `open`."""
+
+    def __init__(self, file: BinaryIO, owned: bool) -> None:
+        self._file = file
+        self._owned = owned
+
+    @property
+    def name(self) -> Any:
+        return self._file.name
+
+    def fileno(self) -> int:
+        self._check_open()
+        return self._file.fileno()
+
+    def close(self) -> None:
+        if not self.closed:
+            with ExitStack() as stack:
+                stack.callback(super().close)
+                if self._owned:
+                    stack.callback(self._file.close)
+                self._finish()
+
+    def _finish(self) -> None:
+        raise NotImplementedError
+
+    def _check_open(self) -> None:
+        if self.closed:
+            raise ValueError("I/O operation on closed file")
+
+
+class _ReadingFile(MixcodeFile):
+    mode = "rb"
+
+    def __init__(self, file: BinaryIO, owned: bool, reader: Reader) -> None:
+        super().__init__(file, owned)
+        self._buffer = io.BufferedReader(RawReader(file, reader), _BUFFER_SIZE)
+
+    def readable(self) -> bool:
+        self._check_open()
+        return True
+
+    def seekable(self) -> bool:
+        self._check_open()
+        return self._buffer.seekable()
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        return self._buffer.read(size)
+
+    def read1(self, size: int = -1, /) -> bytes:
+        return self._buffer.read1(size)
+
+    def readline(self, size: int | None = -1, /) -> bytes:
+        return self._buffer.readline(size)
+
+    def peek(self, size: int = -1, /) -> bytes:
+        return self._buffer.peek(size)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        return self._buffer.seek(offset, whence)
+
+    def tell(self) -> int:
+        self._check_open()
+        return self._buffer.tell()
+
+    def _finish(self) -> None:
+        self._buffer.close()
+
+
+class _WritingFile(MixcodeFile):
+    mode = "wb"
+
+    def __init__(self, file: BinaryIO, owned: bool, writer: ByteWriter) -> None:
+        super().__init__(file, owned)
+        self.ending = False  # a flush now would only cost a block
+        self._writer = writer
+        self._guard = GuardedWriter(writer)
+        self._place = 0
+
+    def writable(self) -> bool:
+        self._check_open()
+        return True
+
+    def write(self, data: Any, /) -> int:
+        view = as_bytes(data)
+        with self._guard.lock:
+            self._guard.run(self._writer.write, view)
+            self._place += len(view)
+        return len(view)
+
+    def tell(self) -> int:
+        self._check_open()
+        return self._place
+
+    def flush(self) -> None:
+        """Make all that was written decodable. Each flush ends a block, which costs space."""
+        self._check_open()
+        if not self.ending:
+            self._guard.run(self._writer.flush)
+            self._flush_file()
+
+    def outlive_interpreter(self) -> None:
+        """Code what waits while that is possible; the file may be closed after imports stop."""
+        if not self.closed and not self._guard.refusal:
+            self.flush()
+            self._writer.blocks.coding = None
+
+    def _finish(self) -> None:
+        self.ending = True
+        if not self._guard.refusal:  # after a failure the stream stays visibly unfinished
+            self._guard.finish()
+            self._flush_file()
+
+    def _flush_file(self) -> None:
+        if hasattr(self._file, "flush"):
+            self._file.flush()
+
+
+class _TextWriter(io.TextIOWrapper):
+    def close(self) -> None:
+        if isinstance(self.buffer, _WritingFile):
+            self.buffer.ending = True
+        super().close()
+
+
+_writing: weakref.WeakSet[_WritingFile] = weakref.WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_writing.clear)
+
+
+@atexit.register
+def _before_exit() -> None:
+    with ExitStack() as stack:  # one file's failure must not cost the others
+        for file in _writing:
+            stack.callback(file.outlive_interpreter)
+
+
+def open(
+    filename: Any,
+    mode: str = "rb",
+    *,
+    level: int | None = None,
+    model: Any = None,
+    encoding: str | None = None,
+    errors: str | None = None,
+    newline: str | None = None,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    memory_limit: int | None = None,
+    max_output: int | None = None,
+) -> Any:
+    """Open a path or a binary file object, as `lzma.open` does.
+
+    The mode is "r", "w", "x" or "a", with "b" (the default) or "t". The other options are those
+    of `compress` and `decompress`. A file object that was passed in is not closed.
+    """
+    kind = mode.replace("t", "", 1) if "t" in mode else mode.replace("b", "", 1)
+    if kind not in ("r", "w", "x", "a"):
+        raise ArgumentError(f"invalid mode: {mode!r}")
+    if "t" not in mode and (encoding, errors, newline) != (None, None, None):
+        raise ArgumentError("encoding, errors and newline need a text mode, such as 'rt'")
+    if kind == "r" and level is not None:
+        raise ArgumentError("a level is for writing; a file knows how to read itself")
+    # Every option is checked first, since opening may empty the file.
+    if "t" in mode:
+        encoding = io.text_encoding(encoding)
+        io.TextIOWrapper(io.BytesIO(), encoding, errors, newline)
+    binary: MixcodeFile
+    with ExitStack() as on_failure:
+        if kind == "r":
+            reader = Reader(model, threads, executor, memory_limit, max_output)
+            file = _binary_file(filename, kind, on_failure)
+            binary = _ReadingFile(file, file is not filename, reader)
+        else:
+            coding = byte_coding(level, model)
+            writer = ByteWriter(
+                lambda data: write_all(file, data), coding, threads, executor, memory_limit
+            )
+            file = _binary_file(filename, kind, on_failure)
+            if kind == "a":
+                prepare_append(file, model)
+            _writing.add(binary := _WritingFile(file, file is not filename, writer))
+        on_failure.pop_all()
+    if "t" not in mode:
+        return binary
+    wrapper = io.TextIOWrapper if kind == "r" else _TextWriter
+    return wrapper(binary, encoding, errors, newline)
+
+
+def _binary_file(filename: Any, kind: str, on_failure: ExitStack) -> Any:
+    # fsspec's open files also pass for paths.
+    if isinstance(filename, str | bytes | os.PathLike) and not hasattr(filename, "close"):
+        return on_failure.enter_context(builtins.open(filename, kind + "b"))
+    if isinstance(filename, io.TextIOBase):
+        raise ArgumentTypeError("the compressed file must be opened in binary mode")
+    if not hasattr(filename, "read" if kind == "r" else "write"):
+        raise ArgumentTypeError(f"a path or a binary file is needed, not {type(filename).__name__}")
+    return filename
+
+
+def register_fsspec() -> None:
+    """Teach fsspec the compression "mixcode" and the suffix `.mix`."""
+    from fsspec.compression import register_compression
+
+    register_compression("mixcode", open, "mix", force=True)

@@ -1,0 +1,176 @@
+"""`Compressor` and `Decompressor`: one stream, fed a piece at a time."""
+
+import io
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from typing import Any
+
+from mixcode.container.buffers import as_bytes
+from mixcode.container.coding import byte_coding
+from mixcode.container.header import Header
+from mixcode.container.reader import Reader, check_bytes
+from mixcode.container.walk import Block, Walk
+from mixcode.container.wire import Cursor
+from mixcode.container.writer import ByteWriter
+from mixcode.errors import ArgumentError, MixcodeError, TruncatedError
+
+
+class StreamEndedError(MixcodeError, EOFError):
+    """A `Decompressor` was fed after the end of its stream."""
+
+
+class GuardedWriter:
+    """A writer for one thread at a time, which never goes on after a failure.
+
+    A failure may lose a block, and a stream that ended properly would hide that.
+    """
+
+    def __init__(self, writer: ByteWriter) -> None:
+        self.writer = writer
+        self.lock = threading.RLock()
+        self.refusal: str | None = None
+
+    def run(self, action: Callable[..., None], *arguments: Any) -> None:
+        with self.lock:
+            if self.refusal:
+                raise ArgumentError(self.refusal)
+            self.refusal = "the stream cannot go on after an earlier error"
+            action(*arguments)
+            self.refusal = None
+
+    def finish(self) -> None:
+        with self.lock:
+            self.run(self.writer.finish)
+            self.refusal = "the stream has ended"
+
+
+class Compressor:
+    """Compresses a piece at a time, to the same bytes as `compress` with the same options."""
+
+    def __init__(
+        self,
+        level: int | None = None,
+        model: Any = None,
+        *,
+        threads: int | None = None,
+        executor: Executor | None = None,
+        memory_limit: int | None = None,
+    ) -> None:
+        self._output: list[bytes] = []
+        coding = byte_coding(level, model)
+        self._writer = ByteWriter(self._output.append, coding, threads, executor, memory_limit)
+        self._guard = GuardedWriter(self._writer)
+
+    def compress(self, data: Any) -> bytes:
+        """Take more data, and return whatever output is ready, which is often none."""
+        with self._guard.lock:
+            self._guard.run(self._writer.write, as_bytes(data))
+            return self._take() if self._output else b""
+
+    def flush(self, end: bool = True) -> bytes:
+        """Return the rest of the stream; with `end=False`, enough to decode all data so far."""
+        with self._guard.lock:
+            if end:
+                self._guard.finish()
+            else:
+                self._guard.run(self._writer.flush)
+            return self._take()
+
+    def _take(self) -> bytes:
+        output = b"".join(self._output)
+        self._output.clear()
+        return output
+
+
+class Decompressor:
+    """Decompresses one stream a piece at a time. What follows it is left in `unused_data`."""
+
+    def __init__(
+        self,
+        model: Any = None,
+        *,
+        threads: int | None = None,
+        executor: Executor | None = None,
+        memory_limit: int | None = None,
+        max_output: int | None = None,
+    ) -> None:
+        self.eof = False
+        self.needs_input = True
+        self.unused_data = b""
+        self._reader = Reader(model, threads, executor, memory_limit, max_output)
+        self._lock = threading.Lock()
+        self._failure: BaseException | None = None
+        self._input = bytearray()
+        self._walk = Walk()
+        self._header: Header | None = None  # whose payload is still arriving
+        self._ended = False
+        self._blocks: list[Block] = []  # complete, and not yet given to the reader
+        self._decoded: Iterator[bytes] = iter(())
+        self._ready = io.BytesIO()
+        self._owed = 0  # bytes of complete blocks that have not been returned
+
+    def decompress(self, data: Any, max_length: int = -1) -> bytes:
+        """Take more input, and return at most `max_length` bytes, or all that can be had."""
+        view = as_bytes(data)
+        with self._lock:
+            if self._failure:
+                raise self._failure
+            if self.eof:
+                raise StreamEndedError("the stream has already ended")
+            try:
+                self._input += view
+                self._take_blocks()
+                output = self._give(sys.maxsize if max_length < 0 else max_length)
+            except BaseException as error:
+                self._failure = error
+                raise
+            self.eof = self._ended and not self._owed
+            self.needs_input = not self._ended and not self._owed
+            if self.eof:
+                self.unused_data = bytes(self._input)
+            return output
+
+    def _take_blocks(self) -> None:
+        while not self._ended and (header := self._header or self._take_header()):
+            if len(self._input) < header.payload_size:
+                self._header = header
+                return
+            block = header, bytes(self._input[: header.payload_size])
+            del self._input[: header.payload_size]
+            self._header, self._ended = None, header.last
+            self._owed += header.size
+            if header.size:
+                self._blocks.append(block)
+            else:
+                self._reader.task(*block).run()  # gives no bytes, but must still be sound
+
+    def _take_header(self) -> Header | None:
+        try:
+            header = self._walk.next(Cursor(self._input))
+        except TruncatedError:
+            return None
+        if header:
+            check_bytes(header)
+            self._reader.limits.check(header, self._walk.start - header.size)
+            del self._input[: header.length]
+        return header
+
+    def _give(self, limit: int) -> bytes:
+        pieces = []
+        while self._owed and limit:
+            piece = self._ready.read(limit)
+            if not piece:
+                self._ready = io.BytesIO(self._next_block())
+                continue
+            pieces.append(piece)
+            self._owed -= len(piece)
+            limit -= len(piece)
+        return b"".join(pieces)
+
+    def _next_block(self) -> bytes:
+        while (data := next(self._decoded, None)) is None:
+            blocks, self._blocks = self._blocks, []
+            self._decoded = self._reader.decode(blocks)
+        return data

@@ -1,0 +1,135 @@
+"""A compressed file as a raw file of its original bytes, which can seek by blocks."""
+
+import bisect
+import io
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, BinaryIO
+
+from mixcode.container.reader import Reader, check_bytes, only_bytes
+from mixcode.container.walk import Walk, is_seekable, skip
+from mixcode.errors import ArgumentError
+
+
+class BlockIndex:
+    """Where blocks begin, found by stepping from header to header only as far as is asked."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._marks = [(Walk(), file.tell())]  # before each block, and after the last one seen
+
+    def find(self, place: float) -> tuple[Walk, int]:
+        """A walk that stands before the block holding `place` or at the end, and its position."""
+        while self._marks[-1][0].start <= place and self._extend():
+            pass
+        found = bisect.bisect_right(self._marks, place, key=lambda mark: mark[0].start)
+        walk, position = self._marks[found - 1]
+        return replace(walk), position
+
+    def _extend(self) -> bool:
+        walk, position = self._marks[-1]
+        walk = replace(walk)
+        self._file.seek(position)
+        header = walk.next(self._file)
+        if header:
+            check_bytes(header)
+            skip(self._file, header.payload_size)
+            self._marks.append((walk, self._file.tell()))
+        return header is not None
+
+
+class RawReader(io.RawIOBase):
+    def __init__(self, file: BinaryIO, reader: Reader) -> None:
+        self._file = file
+        self._reader = reader
+        self._index = BlockIndex(file) if is_seekable(file) else None
+        self._blocks: Iterator[bytes] | None = reader.read(file)  # None: resume at `_place`
+        self._failure: BaseException | None = None
+        self._block = memoryview(b"")
+        self._start = 0  # of `_block`
+        self._place = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return self._index is not None
+
+    def tell(self) -> int:
+        return self._place
+
+    def readinto(self, buffer: Any) -> int:
+        piece = self._piece(len(buffer))
+        buffer[: len(piece)] = piece
+        return len(piece)
+
+    def readall(self) -> bytes:
+        output = io.BytesIO()
+        while piece := self._piece(None):
+            output.write(piece)
+        return output.getvalue()
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        if self._index is None:
+            raise io.UnsupportedOperation("the compressed file cannot seek")
+        if whence == io.SEEK_CUR:
+            offset += self._place
+        elif whence == io.SEEK_END:
+            offset += self._find(self._index, float("inf"))[0].start
+        elif whence != io.SEEK_SET:
+            raise ArgumentError(f"whence must be 0, 1 or 2, not {whence!r}")
+        offset = max(offset, 0)
+        if not self._start <= offset <= self._start + len(self._block):
+            self._blocks = None
+            walk, position = self._find(self._index, offset)
+            self._file.seek(position)
+            if not self._file.read(1):
+                offset = walk.start  # as in `lzma`, a place beyond the end is the end
+            self._block, self._start = memoryview(b""), offset
+        self._place = offset
+        return offset
+
+    def close(self) -> None:
+        self._blocks = None
+        self._block = memoryview(b"")
+        super().close()
+
+    def _find(self, index: BlockIndex, place: float) -> tuple[Walk, int]:
+        position = self._file.tell()
+        try:
+            return index.find(place)
+        finally:
+            self._file.seek(position)
+
+    def _piece(self, size: int | None) -> memoryview:
+        while self._place >= self._start + len(self._block) and self._advance():
+            pass
+        piece = self._block[self._place - self._start :][:size]
+        self._place += len(piece)
+        return piece
+
+    def _advance(self) -> bool:
+        if self._failure:
+            raise self._failure  # a pipe cannot go back, and must not seem to have ended well
+        try:
+            if self._blocks is None and self._index:
+                self._blocks = self._resume(self._index)
+            block = next(self._blocks or iter(()), None)
+        except BaseException as error:
+            self._blocks = None
+            if self._index is None:
+                self._failure = error
+            raise
+        if block is not None:
+            self._block, self._start = memoryview(block), self._start + len(self._block)
+        return block is not None
+
+    def _resume(self, index: BlockIndex) -> Iterator[bytes]:
+        """Decode the block at `_place` alone, and read ahead only if the caller goes on."""
+        walk, position = index.find(self._place)
+        self._file.seek(position)
+        self._block, self._start = memoryview(b""), walk.start
+        blocks = only_bytes(walk.blocks(self._file, self._reader.limits))
+        first = itertools.islice(blocks, 1)
+        return itertools.chain(self._reader.decode(first), self._reader.decode(blocks))
