@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mixcode.models.bytes import ByteModel as ByteModel
     from mixcode.models.combining.mixture import Mixture as Mixture
     from mixcode.models.combining.mixture import Switching as Switching
     from mixcode.models.combining.restart import Restart as Restart
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "Blend": "distributions.blend",
+    "ByteModel": "bytes",
     "Categorical": "distributions.categorical",
     "Coin": "distributions.coin",
     "FromCDF": "distributions.custom",

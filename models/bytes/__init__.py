@@ -1,0 +1,5 @@
+"""The context-mixing model for bytes. docs/levels.md describes it."""
+
+from mixcode.models.bytes.model import ByteModel
+
+__all__ = ["ByteModel"]

@@ -1,0 +1,1 @@
+"""The compiled context mixer. Every constant in this package is part of the file format."""

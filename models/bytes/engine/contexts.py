@@ -1,0 +1,108 @@
+"""The catalogue of contexts. A plan names them by their place in it."""
+
+from typing import Any
+
+import numpy as np
+
+from mixcode import lanes, native
+from mixcode.models.bytes.engine import features as f
+from mixcode.models.bytes.engine.basics import GOLDEN, SILVER
+
+Term = tuple[int, int]  # a feature, and the bits of it that count
+
+
+def _order(count: int) -> Term:
+    return f.RECENT, 256**count - 1
+
+
+_NOTHING = _order(0)
+_WORD = f.WORDS, 0xFFFF
+_COLUMN = f.PLACE, 0xFFFF
+_FIELD = f.PLACE, 0xFF00
+_ABOVE = f.ABOVE, 0xFF
+
+CATALOGUE: dict[str, tuple[Term, Term]] = {
+    **{f"o{count}": (_order(count), _NOTHING) for count in (1, 2, 3, 4, 5, 6, 8)},
+    "o12": (_order(8), (f.OLDER, 0xFFFFFFFF)),
+    "skip1": ((f.RECENT, 0xFFFF00), _NOTHING),
+    "skip2": ((f.RECENT, 0xFFFF0000), _NOTHING),
+    "second": ((f.RECENT, 0xFF00), _NOTHING),
+    "even": ((f.RECENT, 0xFF00FF00), _NOTHING),
+    "odd": ((f.RECENT, 0xFF00FF), _NOTHING),
+    "coarse": ((f.RECENT, 0xF0F0F0FF), _NOTHING),
+    "coarser": ((f.RECENT, 0xE0E0E0E0E0E0), _NOTHING),
+    "opcodes": ((f.RECENT, 0xF8C7F8C7), _NOTHING),
+    "fourth": ((f.RECENT, 0xFF000000FF000000), _NOTHING),
+    "word": (_WORD, _order(1)),
+    "word2": ((f.WORDS, 0xFFFFFFFF), _order(1)),
+    "word3": ((f.WORDS, 0xFFFFFFFFFFFF), _NOTHING),
+    "wordgap": ((f.WORDS, 0xFFFF0000FFFF), _NOTHING),
+    "wordshape": (_WORD, (f.SHAPE, 0xFFFFFFFF)),
+    "shape2": ((f.SHAPE, 0xFFFF), _NOTHING),
+    "shape4": ((f.SHAPE, 0xFFFFFFFF), _order(1)),
+    "shape8": ((f.SHAPE, 2**64 - 1), _NOTHING),
+    "keyed": ((f.WORDS, 0xFFFF0000), _order(2)),
+    "nest": ((f.NESTING, 0xFF), _order(1)),
+    "nestword": ((f.NESTING, 0xFFFFFF), _WORD),
+    "echo1": ((f.ECHOES, 0xFFFF), _order(1)),
+    "echo2": ((f.ECHOES, 0xFFFF0000), _order(1)),
+    "echoes": ((f.ECHOES, 0xFF00FF), _NOTHING),
+    "guess": ((f.GUESSES, 0xFF), _order(1)),
+    "guesses": ((f.GUESSES, 0xFFFFFF), _NOTHING),
+    "guess2": ((f.GUESSES, 0xFF00), _order(2)),
+    **{f"bases{count}": ((f.BASES, 4**count - 1), _NOTHING) for count in (3, 6, 9, 11, 14)},
+    "column": (_COLUMN, _NOTHING),
+    "column1": (_COLUMN, _order(1)),
+    "column2": (_COLUMN, _order(2)),
+    "line": ((f.PLACE, 0xFFFF00FF), _NOTHING),
+    "initial": ((f.PLACE, 0xFFFF0000), _WORD),
+    "above": ((f.ABOVE, 0x7000000FF), _FIELD),
+    "abovecolumn": ((f.ABOVE, 0x7000000FF), _COLUMN),
+    "above1": (_ABOVE, _order(1)),
+    "above2": ((f.ABOVE, 0xFF0000FF), _FIELD),
+    "around": ((f.ABOVE, 0xFFFFFF), _NOTHING),
+    "corner": ((f.ABOVE, 0xFF00FF), _order(1)),
+    "plane": (_ABOVE, (f.RECENT, 0xFF00)),
+    "field": ((f.FIELDS, 0xFFFF), _FIELD),
+    "field2": ((f.FIELDS, 0xFFFFFFFF), _FIELD),
+    "fieldgap": ((f.FIELDS, 0xFFFF0000FFFF), _FIELD),
+    "fieldfirst": ((f.FIELDS, 0xFFFF00000000FFFF), _FIELD),
+    "sample": ((f.SAMPLE, 0x1FFFF), _NOTHING),
+    "sample4": ((f.SAMPLE, 0x1FFFC), _NOTHING),
+    "sample16": ((f.SAMPLE, 0x1FFF0), _NOTHING),
+    "aligned": ((f.PLACE, 0xFF), (f.RECENT, 0xFF000000)),
+}
+NAMES = tuple(CATALOGUE)
+
+_SALT = 0xBB67AE8584CAA73B
+
+
+def features_of(names: tuple[str, ...]) -> int:
+    return sum({1 << feature for name in names for feature, _ in CATALOGUE[name]})
+
+
+@native(boundscheck=False)
+class Contexts:
+    """The hash of each named context, for the byte to come."""
+
+    def __init__(self, names: tuple[str, ...]) -> None:
+        recipes = [(*CATALOGUE[name][0], *CATALOGUE[name][1], _salt(name)) for name in names]
+        self.recipes = np.array(recipes, np.uint64).reshape(len(names), 5)
+        self.hashes = np.zeros(len(names), np.uint64)
+
+    def refresh(self, values: Any) -> None:
+        for index in range(len(self.hashes)):
+            first, second = self._term(values, 5 * index), self._term(values, 5 * index + 2)
+            mixed = (first ^ lanes.load(self.recipes, 5 * index + 4, 0)) * SILVER + second * GOLDEN
+            lanes.store(self.hashes, index, mixed ^ mixed >> np.uint64(32))
+
+    def key(self, index: int, page: int) -> Any:
+        return (lanes.load(self.hashes, index, 0) + np.uint64(page)) * GOLDEN
+
+    def _term(self, values: Any, start: int) -> Any:
+        feature = lanes.load(self.recipes, start, 0)
+        return np.uint64(lanes.load(values, feature, 0)) & lanes.load(self.recipes, start + 1, 0)
+
+
+def _salt(name: str) -> int:
+    return (NAMES.index(name) + 1) * _SALT % 2**64

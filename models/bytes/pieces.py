@@ -1,0 +1,61 @@
+"""A block is a row of pieces, each stored, copied or mixed under a plan."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode import kernel
+from mixcode.errors import DamagedError
+from mixcode.exact import bit_length
+
+STORED, COPY, FIRST_PLAN = 0, 1, 2
+MOST_PLANS = 8
+
+
+class Piece(NamedTuple):
+    method: int = STORED
+    stop: int = 0
+    distance: int = 0
+
+    def code(self, channel: Any, start: int, size: int) -> "Piece":
+        method, stop, distance = _code_piece(channel, *self, start, size)
+        return Piece(method, stop, distance)
+
+
+@kernel
+def _code_piece(
+    channel: Any, method: int, stop: int, distance: int, start: int, size: int
+) -> tuple[int, int, int]:
+    method = channel.count(method ^ COPY) ^ COPY
+    stop = size if channel.raw(stop == size, 1) else start + _code_length(channel, stop - start)
+    distance = _code_length(channel, distance) if method == COPY else 0
+    if method >= FIRST_PLAN + MOST_PLANS or stop > size or distance > start:
+        raise DamagedError("a piece lies outside its block")
+    return method, stop, distance
+
+
+@kernel
+def _code_length(channel: Any, length: int) -> int:
+    """Any length from 1 up: how many bits it has, then those after the first."""
+    extra = channel.raw(max(bit_length(length) - 1, 0), 5)
+    return int(1 << extra | channel.raw(length, extra))
+
+
+@kernel
+def code_stored(channel: Any, piece: NDArray[np.uint8]) -> None:
+    for index in range(0, len(piece) - 1, 2):
+        pair = channel.raw(np.int64(piece[index]) << 8 | piece[index + 1], 16)
+        piece[index], piece[index + 1] = pair >> 8, pair & 255
+        channel.advance()
+        channel.advance()
+    if len(piece) % 2:
+        piece[-1] = channel.raw(np.int64(piece[-1]), 8)
+        channel.advance()
+
+
+@kernel
+def copy(channel: Any, data: NDArray[np.uint8], start: int, stop: int, distance: int) -> None:
+    for index in range(start, stop):
+        data[np.uint64(index)] = data[np.uint64(index - distance)]
+        channel.advance()

@@ -1,0 +1,83 @@
+"""From the findings to a list of pieces."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode.models.bytes.levels import Level
+from mixcode.models.bytes.pieces import COPY, FIRST_PLAN, MOST_PLANS, STORED, Piece
+from mixcode.models.bytes.plan import Plan
+from mixcode.models.bytes.survey import kinds
+from mixcode.models.bytes.survey.depths import choose_depths
+from mixcode.models.bytes.survey.kinds import CHUNK, Kind, Layout
+from mixcode.models.bytes.survey.noise import CELL, find_noise, runs
+from mixcode.models.bytes.survey.repeats import find_repeats
+
+_SPAN = 16  # chunks that share a layout
+_CELLS = CHUNK // CELL
+_WORTH_A_PLAN = 32  # bytes
+_WORTH_A_TREE = 1 << 16
+
+
+def cut(data: NDArray[np.uint8], level: Level) -> tuple[list[Piece], list[Plan]]:
+    """Pieces that cover the data, and the plans that they name."""
+    if len(data) < _WORTH_A_PLAN:
+        return [Piece(STORED, len(data))], []
+    noisy = find_noise(data)
+    by_chunk = _layouts(data, noisy)
+    layouts = list(dict.fromkeys(by_chunk))
+    methods = np.repeat([FIRST_PLAN + layouts.index(each) for each in by_chunk], _CELLS)
+    methods = np.where(noisy, STORED, methods[: len(noisy)])
+    pieces = list(_pieces(len(data), methods, find_repeats(data, noisy, level.shortest_copy)))
+
+    counts, start = np.zeros((FIRST_PLAN + len(layouts), 256), np.int64), 0
+    for piece in pieces:
+        if piece.method >= FIRST_PLAN:
+            kinds.count_bytes(data[start : piece.stop], counts[piece.method])
+        start = piece.stop
+    return pieces, [_plan(level, *pair) for pair in zip(layouts, counts[FIRST_PLAN:], strict=True)]
+
+
+def _plan(level: Level, layout: Layout, counts: NDArray[np.int64]) -> Plan:
+    plan = replace(level.plan(layout.kind), delimiter=layout.delimiter, stride=layout.stride)
+    if plan.x86 or counts.sum() < _WORTH_A_TREE:
+        return plan
+    return replace(plan, depths=choose_depths(counts, level.most_steps(layout.kind)))
+
+
+def _layouts(data: NDArray[np.uint8], noisy: NDArray[np.bool]) -> list[Layout]:
+    """One for each chunk, and few enough distinct ones."""
+    broad, layouts = kinds.broad_kinds(data), []
+    for start, stop in runs(broad):
+        spans = -(-(stop - start) // _SPAN)
+        for index in range(spans):
+            first, last = (start + (stop - start) * edge // spans for edge in (index, index + 1))
+            kind, span = Kind(broad[start]), data[first * CHUNK : last * CHUNK]
+            if kind == Kind.X86 or noisy[first * _CELLS : last * _CELLS].mean() > 0.5:
+                layout = Layout(kind)
+            else:
+                layout = kinds.text_layout(span) if kind == Kind.TEXT else kinds.binary_layout(span)
+            layouts += [layout] * (last - first)
+    special = Counter(layout for layout in layouts if layout.kind > Kind.X86)
+    kept = dict(special.most_common(MOST_PLANS - 3))
+    pairs = zip(layouts, broad.tolist(), strict=True)
+    return [layout if layout in kept else Layout(Kind(kind)) for layout, kind in pairs]
+
+
+def _pieces(size: int, methods: NDArray[Any], repeats: NDArray[Any]) -> Iterator[Piece]:
+    """The repeats, and between them the runs of cells with one method."""
+    stretches = (Piece(int(methods[start]), stop * CELL) for start, stop in runs(methods))
+    stretch, done = next(stretches), 0
+    for start, stop, distance in [*repeats.tolist(), (size, size, 0)]:
+        while done < start:
+            while stretch.stop <= done:
+                stretch = next(stretches)
+            done = min(stretch.stop, start)
+            yield Piece(stretch.method, done)
+        if distance:
+            yield Piece(COPY, stop, distance)
+            done = stop

@@ -1,0 +1,121 @@
+"""Telling kinds of data apart by cheap statistics."""
+
+import enum
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode import kernel, lanes
+from mixcode.models.bytes.engine.basics import at
+from mixcode.models.bytes.plan import NEWLINE
+
+
+class Kind(enum.IntEnum):
+    TEXT = 0
+    BINARY = 1
+    X86 = 2
+    TABLE = 3
+    GENES = 4
+    RECORDS = 5
+    SAMPLES = 6
+
+
+class Layout(NamedTuple):
+    kind: Kind
+    delimiter: int = NEWLINE
+    stride: int = 0
+
+
+CHUNK = 16384
+_WIDTH = 32
+_DELIMITERS = b",\t;|"
+_LINE_SAMPLE = 16384
+_LEAST_LINES = 12
+_STRIDES = 4096
+_PATCHES = 64
+_FAR = 12  # a larger difference between two bytes says no more
+
+
+@kernel
+def _count_signs(data: Any, signs: Any) -> None:
+    """For each chunk: bytes that text lacks, and what look like calls and moves in x86 code."""
+    for start in range(0, len(data) - _WIDTH - 4, _WIDTH):
+        byte, after = lanes.load(data, start, _WIDTH), lanes.load(data, start + 1, _WIDTH)
+        control = ((byte < 9) | (byte - 14 < 13)) & (byte != after)
+        near = lanes.load(data, start + 4, _WIDTH) + 1 < 2
+        signs[start // CHUNK, 0] += lanes.count_true(control)
+        signs[start // CHUNK, 1] += lanes.count_true((byte == 0xE8) & near)
+        signs[start // CHUNK, 2] += lanes.count_true(byte | 2 == 0x8B)
+
+
+def broad_kinds(data: NDArray[np.uint8]) -> NDArray[Any]:
+    """Text, binary or x86 for each chunk, going by its neighbours too."""
+    signs = np.zeros((-(-len(data) // CHUNK), 3), np.int64)
+    _count_signs(data, signs)
+    control, calls, moves = (signs * 1000 // min(len(data), CHUNK)).T
+    kinds = np.where(control < 12, Kind.TEXT, Kind.BINARY)
+    kinds[(control >= 12) & (calls >= 1) & (moves >= 12)] = Kind.X86
+    around = np.clip(np.arange(len(kinds))[:, None] + np.arange(-2, 3), 0, max(len(kinds) - 2, 0))
+    votes = [(kinds[around] == kind).sum(axis=1) for kind in (Kind.TEXT, Kind.BINARY, Kind.X86)]
+    return np.asarray(np.argmax(votes, axis=0))
+
+
+def text_layout(data: NDArray[np.uint8]) -> Layout:
+    start = max(len(data) - _LINE_SAMPLE, 0) // 2
+    sample = data[start : start + _LINE_SAMPLE].tobytes()
+    bases = [sample.count(base) + sample.count(base + 32) for base in b"ACGT"]
+    if min(bases) * 20 > len(sample) and sum(bases) * 3 > len(sample):
+        return Layout(Kind.GENES)
+    lines = sample.split(b"\n")[1:-1]
+    if len(lines) < _LEAST_LINES:
+        return Layout(Kind.TEXT)
+    for delimiter in _DELIMITERS:
+        counts = [line.count(delimiter) for line in lines]
+        usual = sorted(counts)[len(counts) // 2]
+        if usual > 1 and sum(usual <= count <= usual * 5 // 4 for count in counts) * 10 > 8 * len(
+            lines
+        ):
+            return Layout(Kind.TABLE, delimiter)
+    lengths = np.array([len(line) for line in lines])
+    if lengths[1:][lengths[1:] == lengths[:-1]].sum() * 3 > 2 * len(sample):
+        return Layout(Kind.TABLE)
+    return Layout(Kind.TEXT)
+
+
+@kernel
+def _compare_strides(data: Any, costs: Any) -> None:
+    """How unlike some patches are to the bytes at each distance before them."""
+    room = len(data) - len(costs) - _WIDTH
+    for stride in range(1, len(costs)):
+        cost = lanes.splat(np.uint16(0), _WIDTH)
+        for patch in range(_PATCHES):
+            start = len(costs) + (patch * 40503 & 0xFFFF) * room // 65536
+            ours, theirs = lanes.load(data, start, _WIDTH), lanes.load(data, start - stride, _WIDTH)
+            apart = lanes.minimum(ours - theirs, theirs - ours)
+            cost += lanes.convert(
+                lanes.minimum(apart, _FAR) + lanes.minimum(apart, 1) * 4, np.uint16
+            )
+        costs[stride] = lanes.total(cost)
+
+
+def binary_layout(data: NDArray[np.uint8]) -> Layout:
+    if len(data) < 1024:
+        return Layout(Kind.BINARY)
+    costs = np.zeros(min(_STRIDES + 4, len(data) // 16 * 4), np.int64)
+    _compare_strides(data, costs)
+    # Near bytes are alike in any case, so a stride must beat a shorter one of the same phase.
+    dips = (np.maximum.accumulate(costs.reshape(-1, 4)) - costs.reshape(-1, 4)).ravel()
+    stride = int(np.argmax(dips * 8 >= dips.max() * 7))
+    paired = costs[2] * 10 < min(costs[1], costs[3]) * 9
+    if dips[stride] * 5 < costs[stride] + dips[stride] or not stride:
+        stride = min((2, 3, 4), key=lambda short: costs[short])
+        if costs[stride] * 10 >= costs[1] * 8:
+            return Layout(Kind.BINARY)
+    return Layout(Kind.SAMPLES if paired and stride % 2 == 0 else Kind.RECORDS, stride=stride)
+
+
+@kernel
+def count_bytes(data: Any, counts: Any) -> None:
+    for index in range(len(data)):
+        counts[at(data, index)] += 1

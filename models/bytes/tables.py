@@ -1,0 +1,47 @@
+"""The large arrays that all the plans of a block share."""
+
+from dataclasses import astuple, dataclass
+from typing import Any
+
+import numpy as np
+
+from mixcode import lanes
+from mixcode.errors import DamagedError
+from mixcode.models.bytes.engine.matches import MARGIN
+from mixcode.models.bytes.engine.slots import BUCKET_BYTES
+
+_SMALLEST = 8  # bits
+_ROW_BYTES = 64
+_MIXER_BYTES = 1 << 20  # at most, beside its biases and habits
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """Binary logarithms of the entries in each table."""
+
+    bucket_bits: int = _SMALLEST
+    index_bits: int = _SMALLEST
+    row_bits: int = _SMALLEST
+
+    def fitted(self, count: int) -> "Sizes":
+        """No larger than `count` bytes have any use for."""
+        most = count.bit_length() + 2
+        return Sizes(*(max(min(bits, most), _SMALLEST) for bits in astuple(self)))
+
+    def memory(self, count: int, mixers: int) -> int:
+        shared = count + (BUCKET_BYTES << self.bucket_bits) + (8 << self.index_bits)
+        return shared + mixers * ((2 * _ROW_BYTES << self.row_bits) + _MIXER_BYTES)
+
+    def code(self, channel: Any, count: int) -> "Sizes":
+        sizes = Sizes(*(_SMALLEST + channel.raw(bits - _SMALLEST, 4) for bits in astuple(self)))
+        if sizes != sizes.fitted(count):
+            raise DamagedError("the tables are too large for the block")
+        return sizes
+
+
+class Tables:
+    def __init__(self, sizes: Sizes, count: int) -> None:
+        self.history = np.zeros(count + 2 * MARGIN, np.uint8)
+        self.buckets = lanes.aligned(BUCKET_BYTES << sizes.bucket_bits, np.uint8)
+        self.long_index, self.short_index = np.zeros((2, 1 << sizes.index_bits), np.uint32)
+        self.row_bits = sizes.row_bits
