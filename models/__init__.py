@@ -19,17 +19,27 @@ if TYPE_CHECKING:
     from mixcode.models.distributions.continuous import StudentT as StudentT
     from mixcode.models.distributions.custom import FromCDF as FromCDF
     from mixcode.models.distributions.uniform import Uniform as Uniform
+    from mixcode.models.kt import KT as KT
+    from mixcode.models.nml import NML as NML
+    from mixcode.models.programs.mixture import Programs as Programs
+    from mixcode.models.trees.best_tree import BestTree as BestTree
+    from mixcode.models.trees.weighting import CTW as CTW
 
 _MODULES = {
+    "BestTree": "trees.best_tree",
     "Blend": "distributions.blend",
     "ByteModel": "bytes",
+    "CTW": "trees.weighting",
     "Categorical": "distributions.categorical",
     "Coin": "distributions.coin",
     "FromCDF": "distributions.custom",
     "Gaussian": "distributions.continuous",
+    "KT": "kt",
     "Laplace": "distributions.continuous",
     "Logistic": "distributions.continuous",
     "Mixture": "combining.mixture",
+    "NML": "nml",
+    "Programs": "programs.mixture",
     "Restart": "combining.restart",
     "StudentT": "distributions.continuous",
     "Switching": "combining.mixture",

@@ -1,0 +1,1 @@
+"""A computable Solomonoff predictor: the mixture over all short programs of a small language."""
