@@ -26,7 +26,7 @@ from mixcode.errors import (
     ModelError,
     SymbolError,
 )
-from mixcode.running.started import Running, start
+from mixcode.running.started import Running, driver_for, start
 from mixcode.running.support import alphabet
 
 # Masking hides the headers of a mixcode file within a payload from a search for blocks.
@@ -155,21 +155,27 @@ def _reader_model(record: Record, digest: bytes | None, supplied: Any) -> Any:
 def _decode(header: Header, payload: bytes, model: Any, memory_limit: int) -> bytes:
     try:
         dtype = without_gaps(header.layout.dtype) if header.layout else np.dtype(np.uint8)
+        if dtype.kind not in "biuf" and _converts(driver_for(model), dtype):
+            raise ArgumentError(f"its model codes real numbers, not {dtype}")
         check_memory(_decoder_memory(header, model, dtype), memory_limit)
         symbols = decode(payload, _afresh(model), header.symbol_shape, dtype, memory_limit)
         return (np.packbits(symbols) if header.bits else symbols).tobytes()
     except (LimitError, ModelError, OSError):
         raise
-    except MemoryError as error:
-        raise LimitError("a block needs more memory than there is") from error
+    except (MemoryError, RecursionError) as error:
+        raise LimitError(f"a block needs more memory than there is ({error})") from error
     except Exception as error:  # a plug-in may raise anything at symbols that no encoder wrote
         raise _damage(header, f"does not decode ({error})") from error
 
 
+def _converts(model: Any, dtype: np.dtype[Any]) -> bool:
+    taken = getattr(model, "dtype", np.int64)
+    return taken is not None and bool(taken != dtype)
+
+
 def _decoder_memory(header: Header, model: Any, dtype: np.dtype[Any]) -> int:
     """The need by the model's own account, since a header may understate it."""
-    taken = getattr(model, "dtype", np.int64)
-    need = 0 if taken is None or taken == dtype else header.count * BYTES_PER_SYMBOL
+    need = header.count * BYTES_PER_SYMBOL if _converts(model, dtype) else 0
     # A model without settings learns its sizes from the payload, and reserves them then.
     if header.record and header.record.settings:
         need += stated_memory(model, header.count)

@@ -15,6 +15,9 @@ from mixcode.errors import DamagedError, LimitError, ModelError, VersionError
 MAX_RECORD_BYTES = 1 << 22
 MAX_VALUES = 100_000
 MAX_DEPTH = 16  # of models and lists together
+# Compiling takes longer with each level of members, and with each different combination.
+MAX_MODEL_DEPTH = 6
+MAX_COMBINATIONS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +51,30 @@ def pack_record(record: Record) -> bytes:
             f"the model's settings take {len(packed):,} bytes, and a file holds "
             f"{MAX_RECORD_BYTES:,}; let settings() return None and pass model= to read"
         )
+    _combinations(record, 1, set())
     return packed
 
 
 def read_record(source: wire.Source) -> Record:
-    return _Reader(source).record(0)
+    record = _Reader(source).record(0)
+    _combinations(record, 1, set())
+    return record
+
+
+def _combinations(value: Any, depth: int, seen: set[Any]) -> frozenset[Any]:
+    """The models in `value`, each as its name and its members' combinations."""
+    if isinstance(value, list | tuple):
+        return frozenset().union(*(_combinations(item, depth, seen) for item in value))
+    if not isinstance(value, Record):
+        return frozenset()
+    members = _combinations(list(value.settings.values()), depth + 1, seen)
+    seen.add((value.name, members))
+    if depth > MAX_MODEL_DEPTH or len(seen) > MAX_COMBINATIONS:
+        raise LimitError(
+            f"a file's model may nest {MAX_MODEL_DEPTH} deep, and combine its members in "
+            f"{MAX_COMBINATIONS} different ways"
+        )
+    return frozenset([(value.name, members)])
 
 
 class _Budget:

@@ -64,6 +64,10 @@ def coded(record):
     return b"\x03" + bytes(4) + b"\x01\x00" + record
 
 
+def member(number):
+    return b"\x0a" + pack_record(Record(str(number)))
+
+
 def array(dtype):
     return b"\x21" + bytes(4) + dtype + b"\x00"
 
@@ -85,6 +89,8 @@ SETTING = b"\x02\x02\x00"  # the model "file" with one setting
         (seal(b"\x01" + bytes(4) + wire.pack_number(1 << 60)), LimitError),
         (seal(coded(SETTING + b"\x08\x01" * 5000)), LimitError),
         (seal(coded(SETTING + b"\x08" + wire.pack_number(1 << 60) + bytes(200_000))), LimitError),
+        (seal(coded((SETTING + b"\x0a") * 6 + b"\x02\x00")), LimitError),
+        (seal(coded(SETTING + b"\x08\x64" + b"".join(map(member, range(100))))), LimitError),
         (seal(coded(b"\x03\xff\x00")), DamagedError),
         (seal(coded(wire.pack_word("os:system") + b"\x00")), MissingModelError),
         (seal(array(wire.pack_word("|O8"))), DamagedError),
