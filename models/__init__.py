@@ -22,10 +22,13 @@ if TYPE_CHECKING:
     from mixcode.models.kt import KT as KT
     from mixcode.models.nml import NML as NML
     from mixcode.models.programs.mixture import Programs as Programs
+    from mixcode.models.regression import BayesLinear as BayesLinear
+    from mixcode.models.regression import Network as Network
     from mixcode.models.trees.best_tree import BestTree as BestTree
     from mixcode.models.trees.weighting import CTW as CTW
 
 _MODULES = {
+    "BayesLinear": "regression",
     "BestTree": "trees.best_tree",
     "Blend": "distributions.blend",
     "ByteModel": "bytes",
@@ -40,6 +43,7 @@ _MODULES = {
     "Mixture": "combining.mixture",
     "NML": "nml",
     "Programs": "programs.mixture",
+    "Network": "regression",
     "Restart": "combining.restart",
     "StudentT": "distributions.continuous",
     "Switching": "combining.mixture",

@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from mixcode.cli.lab.fit import fit
+from mixcode.cli.lab.restore import restore
 from mixcode.errors import MixcodeError
 
 
@@ -26,3 +28,7 @@ class _Lab(click.Group):
 @click.version_option(package_name="mixcode")
 def main() -> None:
     """Experiments in description length, measured on messages that decode."""
+
+
+main.add_command(fit)
+main.add_command(restore)

@@ -1,0 +1,103 @@
+"""The figure of `mixlab fit --plot`: length against size, and the fit."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mixcode.cli.lab.plotting import new_figure
+from mixcode.cli.lab.regression_data import Regression
+from mixcode.models.regression import FittedNetwork
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_DATA, _MODEL, _CHOSEN = "#3b75af", "#e8923c", "#b2182b"
+_MAX_POINTS = 5000
+
+
+def blank() -> "Figure":
+    return new_figure(13, 4.4)
+
+
+def draw(figure: "Figure", fitted: FittedNetwork, data: Regression) -> None:
+    parts, excess, fit = figure.subplots(1, 3, width_ratios=[1, 1, 1.2])
+    _draw_parts(parts, fitted)
+    _draw_excess(excess, fitted)
+    if data.inputs.shape[1] == 1:
+        _draw_curve(fit, fitted, data)
+    else:
+        _draw_agreement(fit, fitted, data)
+    for axes in parts, excess:
+        axes.set_xlabel("hidden units")
+        axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+    for axes in parts, excess, fit:
+        axes.spines[["top", "right"]].set_visible(False)
+    units = "hidden unit" if fitted.hidden == 1 else "hidden units"
+    figure.suptitle(
+        f"{_short(data.recipe.target)}: {fitted.hidden} {units}, "
+        f"{fitted.expected_bits:,.0f} bits expected; noise: {fitted.noise}",
+        parse_math=False,
+    )
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= 40 else f"{name[:39]}…"
+
+
+def _draw_parts(axes: "Axes", fitted: FittedNetwork) -> None:
+    hidden = [size.hidden for size in fitted.sizes]
+    data = [size.data_bits for size in fitted.sizes]
+    total = [size.expected_bits for size in fitted.sizes]
+    axes.plot(hidden, total, "o-", color="black", markersize=4, label="total")
+    axes.fill_between(hidden, data, total, color=_MODEL, alpha=0.55, linewidth=0, label="model")
+    axes.plot(hidden, data, "o-", color=_DATA, markersize=4, label="data")
+    axes.axvline(fitted.hidden, color=_CHOSEN, linestyle=":", label="chosen")
+    axes.yaxis.set_major_formatter("{x:,.0f}")
+    axes.set(title="Expected length", ylabel="bits")
+    axes.legend(frameon=False)
+
+
+def _draw_excess(axes: "Axes", fitted: FittedNetwork) -> None:
+    excess = [size.expected_bits - fitted.expected_bits for size in fitted.sizes]
+    axes.bar([size.hidden for size in fitted.sizes], excess, color="0.6")
+    axes.plot(fitted.hidden, 0, "^", color=_CHOSEN, markersize=9, clip_on=False, zorder=3)
+    if max(excess) > 200:
+        axes.set_yscale("symlog", linthresh=10)
+    axes.yaxis.set_major_formatter("{x:,.0f}")
+    axes.set(title="Total, above that of the chosen size", ylabel="bits", ylim=(0, None))
+
+
+def _shown(data: Regression) -> tuple[np.ndarray, np.ndarray]:
+    """The inputs and targets of evenly spaced rows, few enough to be seen."""
+    stride = -(-len(data.steps) // _MAX_POINTS)
+    return data.inputs[::stride], data.steps[::stride] * float(data.recipe.accuracy)
+
+
+def _draw_curve(axes: "Axes", fitted: FittedNetwork, data: Regression) -> None:
+    inputs, targets = _shown(data)
+    grid = np.linspace(data.inputs.min(), data.inputs.max(), 400)
+    mean, std = np.multiply(fitted.predict(grid), float(data.recipe.accuracy))
+    axes.fill_between(
+        grid, mean - 2 * std, mean + 2 * std, color=_MODEL, alpha=0.3, linewidth=0, label="± 2 sd"
+    )
+    axes.plot(inputs, targets, ".", color=_DATA, markersize=4, alpha=0.6, label="rows")
+    axes.plot(grid, mean, color="black", label="network")
+    _label_fit(axes, _short(data.recipe.inputs[0]), _short(data.recipe.target))
+
+
+def _draw_agreement(axes: "Axes", fitted: FittedNetwork, data: Regression) -> None:
+    inputs, targets = _shown(data)
+    predicted = fitted.predict(inputs).mean * float(data.recipe.accuracy)
+    axes.plot(predicted, targets, ".", color=_DATA, markersize=4, alpha=0.5, label="rows")
+    middle = float(np.median(predicted))
+    axes.axline((middle, middle), slope=1, color="black", linewidth=1, label="perfect fit")
+    name = _short(data.recipe.target)
+    _label_fit(axes, f"predicted {name}", name)
+
+
+def _label_fit(axes: "Axes", horizontal: str, vertical: str) -> None:
+    axes.set_title("The fit")
+    axes.set_xlabel(horizontal, parse_math=False)
+    axes.set_ylabel(vertical, parse_math=False)
+    axes.legend(frameon=False)

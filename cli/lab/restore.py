@@ -1,0 +1,54 @@
+"""`mixlab restore`: decode a column that `mixlab fit` coded."""
+
+import csv
+import io
+from pathlib import Path
+
+import click
+
+from mixcode.cli.lab.options import EXISTING_FILE, NEW_FILE, check_outputs, table_options
+from mixcode.cli.output import safe_output
+from mixcode.errors import MissingModelError
+
+
+@click.command()
+@click.argument("file", type=EXISTING_FILE)
+@click.argument("table", type=EXISTING_FILE)
+@click.option("-o", "--output", type=NEW_FILE, help="Write here instead of standard output.")
+@table_options
+def restore(
+    file: Path, table: Path, output: Path | None, decimal: str | None, encoding: str, force: bool
+) -> None:
+    """Give back the column that `mixlab fit` coded in FILE, as CSV.
+
+    TABLE must hold the same input columns, with the same rows in the same order.
+    """
+    import mixcode
+    from mixcode.cli.lab.regression_data import Recipe, read_inputs
+    from mixcode.models import Network
+
+    check_outputs([output], [file, table], force)
+    blob = file.read_bytes()
+    description = mixcode.describe(blob)
+    recipe = Recipe.from_note(description.note, file)
+    inputs = read_inputs(table, recipe, decimal, encoding)
+    if description.shape and description.shape[0] != len(inputs):
+        raise click.ClickException(
+            f"{file} was coded with {description.shape[0]:,} rows, but {table} has {len(inputs):,}"
+        )
+    try:
+        steps = mixcode.decompress_array(blob, model=Network(inputs))
+    except MissingModelError:
+        raise click.ClickException(
+            f"the inputs in {table} differ from those that {file} was coded with: "
+            f"a value or the order of rows has changed in {', '.join(map(repr, recipe.inputs))}"
+        ) from None
+    # A spreadsheet would run a name that starts like a formula.
+    name = f"'{recipe.target}" if recipe.target.startswith(tuple("=+-@")) else recipe.target
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(zip([name, *map(recipe.spell, steps.tolist())]))
+    if output:
+        with safe_output(output, force) as sink:
+            sink.write(text.getvalue().encode())
+    else:
+        click.echo(text.getvalue().encode(), nl=False)

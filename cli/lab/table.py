@@ -1,0 +1,150 @@
+"""Reading a CSV table as text cells, each with its line number."""
+
+import csv
+import difflib
+import io
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mixcode.errors import ArgumentError
+
+# Semicolon first: it wins a tie, so that a lone column may hold decimal commas.
+_SEPARATORS = ";,\t|"
+_HEADER_LINES = 200
+MAX_BYTES = 1 << 28
+
+
+class TableError(ArgumentError):
+    """A table cannot be read without guessing."""
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str  # empty if the header gives none
+    position: int  # from 1
+    cells: Sequence[str]
+    lines: Sequence[int]
+
+    def __str__(self) -> str:
+        return f"column {self.name!r}" if self.name else f"column {self.position}"
+
+    def error(self, row: int, complaint: str) -> TableError:
+        return TableError(f"line {self.lines[row]}, {self}: {complaint}")
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[Column]
+    separator: str
+    notes: list[str] = field(default_factory=list)  # everything that was left out
+
+    def column(self, name: str) -> Column:
+        found = [column for column in self.columns if column.name == name]
+        if not found:
+            raise _unknown(name, [column.name for column in self.columns])
+        if len(found) > 1:
+            first, second = (column.position for column in found[:2])
+            raise TableError(f"columns {first} and {second} are both named {name!r}")
+        return found[0]
+
+
+def tidy(name: str) -> str:
+    """A column's name with its white space reduced to single spaces."""
+    return " ".join(name.split())
+
+
+def read_table(path: Path, known: str, encoding: str = "utf-8-sig") -> Table:
+    """Read the table whose header names the column `known`, which settles the separator."""
+    with path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise TableError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB")
+    try:
+        text = content.decode(encoding)
+    except UnicodeError:
+        text = "\0"
+    except LookupError:
+        raise TableError(f"there is no text encoding named {encoding!r}") from None
+    if "\0" in text:
+        raise TableError(
+            f"{path} is not {encoding.removesuffix('-sig')} text: save it as CSV in UTF-8, "
+            "or give --encoding, such as cp1252 or utf-16"
+        )
+    lines = io.StringIO(text, newline="").readlines()
+    start, separator = _find_header(lines[:_HEADER_LINES], known)
+    table = _columns(_records(lines, start, separator), separator)
+    if any(line.strip().strip(separator) for line in lines[:start]):
+        table.notes.insert(0, f"left out the text above the header, which is line {start + 1}")
+    return table
+
+
+def _find_header(lines: list[str], known: str) -> tuple[int, str]:
+    """The widest row that names the column; a title may name it too."""
+    rows = []
+    for start in range(len(lines)):
+        for separator in _SEPARATORS:
+            with suppress(csv.Error):
+                cells = next(csv.reader(lines[start:], delimiter=separator, skipinitialspace=True))
+                rows.append((start, separator, [tidy(cell) for cell in cells if cell.strip()]))
+    naming = [row for row in rows if known in row[2]]
+    if not naming:
+        wordy = [[name for name in row[2] if any(map(str.isalpha, name))] for row in rows]
+        raise _unknown(known, max(wordy, key=len, default=[]))
+    return max(naming, key=lambda row: len(row[2]))[:2]
+
+
+def _unknown(name: str, names: list[str]) -> TableError:
+    folded = {other.casefold(): other for other in names}
+    if close := difflib.get_close_matches(name.casefold(), folded, 1):
+        hint = f"did you mean {folded[close[0]]!r}?"
+    elif names:
+        hint = f"the header seems to hold {textwrap.shorten(', '.join(map(repr, names)), 300)}"
+    else:
+        hint = "the table has no header"
+    return TableError(f"no column is named {name!r}; {hint}")
+
+
+def _records(lines: list[str], start: int, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row with the number of its first line."""
+    # Strict, or a stray quote would swallow the rows after it.
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
+    line = start + 1
+    try:
+        for cells in reader:
+            yield line, [cell.strip() for cell in cells]
+            line = start + reader.line_num + 1
+    except csv.Error as error:
+        raise TableError(f"line {line}: a quotation mark is out of place ({error})") from None
+
+
+def _columns(records: Iterator[tuple[int, list[str]]], separator: str) -> Table:
+    header_line, header = next(records)
+    rows, lines, empty = [], [], []
+    for line, cells in records:
+        if not any(cells):
+            empty.append(line)
+            continue
+        if any(cells[len(header) :]):
+            raise TableError(
+                f"line {line} has {len(cells)} cells, but the header has {len(header)}: "
+                f"a cell that holds {separator!r} needs quotation marks"
+            )
+        rows.append(cells[: len(header)] + [""] * (len(header) - len(cells)))
+        lines.append(line)
+    if not rows:
+        raise TableError(f"there are no rows below the header, which is line {header_line}")
+    columns = [
+        Column(tidy(name), position, cells, lines)
+        for position, (name, cells) in enumerate(
+            zip(header, zip(*rows, strict=True), strict=True), 1
+        )
+        if name or any(cells)
+    ]
+    table = Table(columns, separator)
+    if gaps := [line for line in empty if line < lines[-1]]:
+        more = f" and {len(gaps) - 1} more" if gaps[1:] else ""
+        table.notes.append(f"left out the empty line {gaps[0]}{more}")
+    return table

@@ -1,0 +1,137 @@
+"""Weights in the table's own units, and what it would cost to send them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mixcode.errors import ArgumentError
+from mixcode.models.regression.descent import Trial, Workspace, weight_nats
+from mixcode.models.regression.hypothesis import Hypothesis
+from mixcode.models.regression.lengths import Yardstick
+from mixcode.models.regression.losses import MeanLoss
+from mixcode.models.regression.moments import Moments
+from mixcode.models.regression.noise import LN2, Noise
+from mixcode.models.regression.perceptron import MAX_HIDDEN, OFFSET, OUTPUT, Floats, Perceptron
+from mixcode.models.regression.units import Frame, Standardiser, real_array
+
+_MAX_WEIGHT = 1e4  # in standard units; far beyond the widest prior
+
+
+class Weights(NamedTuple):
+    """f(x) = offset + direct·x + output·tanh(inner·x + biases); `inner` has a row for each unit."""
+
+    offset: float
+    direct: ArrayLike
+    inner: ArrayLike = ()
+    biases: ArrayLike = ()
+    output: ArrayLike = ()
+
+
+class Assessment(NamedTuple):
+    """The length of a message that sends given weights, and each weight's part in it."""
+
+    expected_bits: float  # L_E by propagation, at the accuracies that the message can state
+    taylor_bits: float  # the same by the second-order formula
+    accuracies: Weights  # the best step for each weight by itself; inf where it is not sent
+    bits: Weights  # the cost of each weight at that step
+
+
+@dataclass(frozen=True, eq=False)
+class Conversion:
+    """Between weights on standardised inputs and targets, and weights in the table's units."""
+
+    standardiser: Standardiser
+    frame: Frame
+    accuracy: float
+
+    @property
+    def _unit(self) -> float:
+        return self.accuracy * 2.0**self.frame.exponent
+
+    def sizes(self, net: Perceptron, values: Floats) -> Weights:
+        """One value for each weight, scaled as that weight is, with no change of origin."""
+        gains, unit = self.standardiser.gains, self._unit
+        offset, direct, inner, biases, output = _arranged(net, values)
+        return Weights(offset * unit, direct * gains * unit, inner * gains, biases, output * unit)
+
+    def raw(self, net: Perceptron) -> Weights:
+        weights, centres = self.sizes(net, net.weights), self.standardiser.centres
+        offset = weights.offset + self.frame.offset * self._unit - np.dot(weights.direct, centres)
+        return weights._replace(
+            offset=offset, biases=weights.biases - np.dot(weights.inner, centres)
+        )
+
+    def standard(self, weights: Weights) -> Perceptron:
+        centres, gains = self.standardiser.centres, self.standardiser.gains
+        offset, direct, inner, biases, output = _checked(weights, len(centres))
+        spreads = np.divide(1, gains, out=np.zeros_like(gains), where=gains > 0)
+        offset = (offset + direct @ centres) / self._unit - self.frame.offset
+        centred = biases + inner @ centres
+        centred[np.abs(centred) < 1e-12 * np.abs(biases)] = 0  # a dropped bias stays dropped
+        units = np.column_stack([centred, inner * spreads]).ravel()
+        values = np.hstack([offset, direct * spreads / self._unit, output / self._unit, units])
+        if not np.abs(values).max() < _MAX_WEIGHT:
+            raise ArgumentError("the weights are far too large for these inputs and targets")
+        net = Perceptron(len(centres) + 1, values, values != 0)
+        net.live[(net.groups == OFFSET) | (net.groups == OUTPUT)] = True
+        return net
+
+
+def _arranged(net: Perceptron, values: Floats) -> tuple[float, Floats, Floats, Floats, Floats]:
+    direct, output, inner = net.split(values.copy())
+    return float(direct[0]), direct[1:], inner[:, 1:], inner[:, 0], output
+
+
+def _checked(weights: Weights, inputs: int) -> list[Floats]:
+    hidden = np.size(weights.output)
+    if hidden > MAX_HIDDEN:
+        raise ArgumentError(f"{hidden} hidden units are over the limit of {MAX_HIDDEN}")
+    shapes = (), (inputs,), (hidden, inputs), (hidden,), (hidden,)
+    arrays: list[Floats] = []
+    for name, values, shape in zip(Weights._fields, weights, shapes, strict=True):
+        array = real_array(values, name)
+        if array.shape != shape and (array.size or 0 not in shape):
+            raise ArgumentError(f"{name} must be shaped {shape}, not {array.shape}")
+        arrays.append(array.reshape(shape))
+    return arrays
+
+
+def assess(
+    weights: Weights, conversion: Conversion, yardstick: Yardstick, heavy_tails: bool
+) -> Assessment:
+    """Choose all but the weights: the noise, the priors and the accuracies."""
+    net, rows, targets = conversion.standard(weights), yardstick.rows, yardstick.targets
+    loss = MeanLoss(targets, Noise(len(targets), yardstick.frame.exponent).with_sigma(1))
+    trial = Trial(Workspace(rows, False, heavy_tails), net, loss)
+    for _ in range(2):
+        for _ in range(20):
+            trial = trial.retuned()
+        trial = trial.with_best_tail()
+    hypothesis = Hypothesis(trial.net, trial.loss.noise)
+    length = yardstick.by_formula(hypothesis)
+    if length is None:
+        hypothesis = yardstick.with_real_best_noise(hypothesis, heavy_tails)
+        length = yardstick.well_sampled(hypothesis)
+    steps = _free_steps(trial)
+    bits = np.where(net.live, weight_nats(net.weights, trial.net.priors, steps) / LN2, 0)
+    accuracies = conversion.sizes(net, steps * net.live)
+    unsent = [np.where(np.equal(values, 0), np.inf, values) for values in accuracies[1:]]
+    return Assessment(
+        length.total / LN2,
+        max(length.total + hypothesis.taylor_excess(rows, targets), length.model) / LN2,
+        Weights(accuracies.offset, *unsent),
+        Weights(*_arranged(net, bits)),
+    )
+
+
+def _free_steps(trial: Trial[MeanLoss]) -> Floats:
+    """The steps that would minimise L_E if every weight could have its own for nothing."""
+    net, stiffness = trial.net, trial.stiffness
+    for _ in range(8):
+        moments = Moments(net, trial.space.rows, net.live / stiffness)
+        costs = trial.loss(moments.mean, moments.variance)
+        by_round_off = moments.backward(costs.by_mean, costs.by_variance)[1]
+        stiffness = np.sqrt(stiffness * (2 * np.maximum(by_round_off, 0) + net.priors**-2))
+    return np.sqrt(12 / stiffness)

@@ -1,0 +1,167 @@
+"""The two-part network code: a small network, then the targets coded under it."""
+
+import copy
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from numpy.typing import ArrayLike
+
+import mixcode
+from mixcode.errors import ArgumentError
+from mixcode.models import Gaussian, StudentT
+from mixcode.models.regression.assessment import Assessment, Conversion, Weights, assess
+from mixcode.models.regression.hypothesis import Hypothesis, Length
+from mixcode.models.regression.lengths import Yardstick
+from mixcode.models.regression.message import Message, checked_key
+from mixcode.models.regression.noise import LN2
+from mixcode.models.regression.perceptron import Integers
+from mixcode.models.regression.prediction import Prediction, Predictor
+from mixcode.models.regression.rounding import tuned
+from mixcode.models.regression.search import Options, Progress, Search
+from mixcode.models.regression.units import Frame, RegressionCode, real_array
+from mixcode.plugin import Channel
+
+
+class Size(NamedTuple):
+    """The best message found with one number of hidden units."""
+
+    hidden: int
+    weights: int
+    noise: str
+    model_bits: float
+    data_bits: float
+
+    @property
+    def expected_bits(self) -> float:
+        return self.model_bits + self.data_bits
+
+
+class Network(RegressionCode):
+    """Codes one target for each row of `inputs`, to `accuracy`, by first sending a network.
+
+    Encoding fits the network; decoding only reads it. A decoder needs the same `inputs`,
+    `accuracy` and dither `key`. The other keywords steer the encoder's search: they can forbid
+    units past `max_hidden`, Student's t noise, or noise that varies with the inputs; `effort`
+    scales the bound on its work, and `seed` picks its random starts.
+    """
+
+    def __init__(
+        self,
+        inputs: ArrayLike,
+        accuracy: float = 1,
+        *,
+        max_hidden: int = Options.max_hidden,
+        heavy_tails: bool = True,
+        varying_noise: bool = True,
+        effort: float = 1.0,
+        seed: int = 0,
+        key: int = 0,
+    ) -> None:
+        super().__init__(inputs, accuracy)
+        self.options = Options(max_hidden, heavy_tails, varying_noise, effort, seed)
+        self.key = checked_key(key)
+
+    def fit(self, targets: ArrayLike, progress: Progress | None = None) -> "FittedNetwork":
+        """Find the network with the shortest expected message, for targets rounded to the grid.
+
+        `progress` is called with the share of the allowed work done, and the best size so far.
+        """
+        return FittedNetwork(self, self._yardstick(targets), progress)
+
+    def assess(self, targets: ArrayLike, weights: Weights) -> Assessment:
+        """L_E, and the best accuracy and the cost of each weight, for weights that you supply."""
+        yardstick = self._yardstick(targets)
+        conversion = Conversion(self.standardiser, yardstick.frame, self.accuracy)
+        return assess(weights, conversion, yardstick, self.options.heavy_tails)
+
+    def _yardstick(self, targets: ArrayLike) -> Yardstick:
+        values = real_array(targets, "targets")
+        values = values[:, 0] if values.shape[1:] == (1,) else values
+        self._check_count(values)
+        if not len(values):
+            raise ArgumentError("there are no rows to fit")
+        steps = self._steps(mixcode.round_to_grid(values, self.accuracy))
+        return Yardstick(self.rows, Frame.around(steps), steps)
+
+    def _format(self) -> str:
+        return f"network {self.key}"
+
+    def _code_steps(self, channel: Channel, steps: Integers) -> None:
+        message = Message.blank(self.rows, self.key) if channel.reading else self._message(steps)
+        message.code(channel, steps)
+
+    def _message(self, steps: Integers) -> Message:
+        return FittedNetwork(self, Yardstick(self.rows, Frame.around(steps), steps))._message(steps)
+
+
+class FittedNetwork(Network):
+    """What `Network.fit` returns: a model that sends its own network, and predicts new rows.
+
+    `expected_bits` is the mean length of a plainly rounded message over dither keys, and `sizes`
+    lists it for every size tried. `sampled` says that it is a mean of real messages, because the
+    formula fails on these targets. `complete` is False if the search ran out of `effort`.
+    """
+
+    def __init__(
+        self, model: Network, yardstick: Yardstick, progress: Progress | None = None
+    ) -> None:
+        self.inputs, self.accuracy, self.options = model.inputs, model.accuracy, model.options
+        self.standardiser, self.rows, self.key = model.standardiser, model.rows, model.key
+        self._measured, self._plain = yardstick, False
+        self._tuned: dict[int, Hypothesis] = {}  # by key; shared with the copies that `start` makes
+        search = Search(
+            self.rows, yardstick.targets, yardstick.frame.exponent, self.options, progress
+        )
+        ranked = yardstick.ranked(search.run(), self.options.heavy_tails)
+        self.hypothesis, self.complete = ranked[0][1], search.complete
+        self.sampled = yardstick.by_formula(self.hypothesis) is None
+        by_size = {entry[1].mean.hidden: _size(*entry) for entry in reversed(ranked)}
+        self.sizes = [by_size[hidden] for hidden in sorted(by_size)]
+        self.hidden = self.hypothesis.mean.hidden
+        self.noise = by_size[self.hidden].noise
+        self.expected_bits = by_size[self.hidden].expected_bits
+
+    @property
+    def taylor_bits(self) -> float:
+        """`expected_bits` with the round-off taken by the second-order formula instead."""
+        excess = self.hypothesis.taylor_excess(self.rows, self._measured.targets)
+        return max(self.expected_bits + excess / LN2, 0.0)
+
+    @property
+    def weights(self) -> Weights:
+        """The weights before rounding, in the units of the inputs and targets."""
+        conversion = Conversion(self.standardiser, self._measured.frame, self.accuracy)
+        return conversion.raw(self.hypothesis.mean)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return Predictor(self.hypothesis, self._measured, self.standardiser, self.accuracy)
+
+    def predict(self, inputs: ArrayLike) -> Prediction:
+        """The mean and the standard deviation of the target for each new row."""
+        return self.predictor.predict(inputs)
+
+    def distribution(self, inputs: ArrayLike) -> Gaussian | StudentT:
+        """A model that codes or measures the targets of new rows."""
+        return self.predictor.distribution(inputs)
+
+    def rounded(self, key: int = 0, plain: bool = False) -> Self:
+        """This fit with another dither key; if `plain`, each weight goes to its nearest point."""
+        other = copy.copy(self)
+        other.key, other._plain = checked_key(key), plain
+        return other
+
+    def _message(self, steps: Integers) -> Message:
+        if not self._plain and self.key not in self._tuned:
+            self._tuned[self.key] = tuned(self.hypothesis, self._measured, self.key)
+        sent = self.hypothesis if self._plain else self._tuned[self.key]
+        return Message(self.rows, self.key, self._measured.frame, sent)
+
+
+def _size(length: Length, hypothesis: Hypothesis) -> Size:
+    noise = hypothesis.noise
+    kind = f"Student t({noise.dof:g})" if noise.tail else "Gaussian"
+    kind += "" if hypothesis.scale is None else ", varying"
+    nets = [net for net in (hypothesis.mean, hypothesis.scale) if net is not None]
+    weights = sum(int(net.live.sum()) for net in nets)
+    return Size(hypothesis.mean.hidden, weights, kind, length.model / LN2, length.data / LN2)

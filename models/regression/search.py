@@ -1,0 +1,162 @@
+"""The whole search: a network for the mean, then one for the noise if the two together pay."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+
+import numpy as np
+
+from mixcode.errors import ArgumentError
+from mixcode.models.regression.descent import Trial, Workspace
+from mixcode.models.regression.growth import woken
+from mixcode.models.regression.hypothesis import Hypothesis
+from mixcode.models.regression.losses import MeanLoss
+from mixcode.models.regression.moments import Rows
+from mixcode.models.regression.noise import Noise
+from mixcode.models.regression.perceptron import MAX_HIDDEN, Floats, Perceptron
+from mixcode.models.regression.sizing import Sizes
+
+# The work allowed at effort 1, in the Workspace's units, and the share for the first stage.
+_BASE_WORK, _WORK_PER_ROW = 1.0e9, 0.6e6
+_FIRST_SHARE = 0.7
+_PROMISE = 8.0  # nats by which a scale network may lose before the mean has been refitted to it
+
+
+Progress = Callable[[float, int], None]  # the share of the allowed work done; the best size so far
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the search may try. None of it concerns the decoder."""
+
+    max_hidden: int = MAX_HIDDEN
+    heavy_tails: bool = True
+    varying_noise: bool = True
+    effort: float = 1.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.max_hidden, Integral) and 0 <= self.max_hidden <= MAX_HIDDEN):
+            raise ArgumentError(f"max_hidden must be 0 to {MAX_HIDDEN}, not {self.max_hidden!r}")
+        if not (isinstance(self.effort, Real) and 0 < self.effort < math.inf):
+            raise ArgumentError(f"effort must be a positive number, not {self.effort!r}")
+        if not (isinstance(self.seed, Integral) and self.seed >= 0):
+            raise ArgumentError(f"seed must be a whole number from 0, not {self.seed!r}")
+
+
+class Search:
+    """Finds the best hypothesis for each number of hidden units."""
+
+    def __init__(
+        self,
+        rows: Rows,
+        targets: Floats,
+        exponent: int,
+        options: Options,
+        progress: Progress | None,
+    ) -> None:
+        self.complete = True  # False if the work ran out while units were still paying
+        self._rows, self._targets, self._options = rows, targets, options
+        self._noise = Noise(len(targets), exponent).with_sigma(1)
+        self._space = Workspace(rows, heavy_tails=options.heavy_tails)
+        self._budget = options.effort * (_BASE_WORK + _WORK_PER_ROW * len(targets))
+        self._rng = np.random.default_rng(options.seed)
+        self._progress, self._hidden = progress, 0
+        self._found: dict[tuple[int, bool], tuple[float, Hypothesis]] = {}
+
+    def run(self) -> list[Hypothesis]:
+        """The best found of each size, with steady noise and, where tried, with varying noise."""
+        start = Perceptron.constant(len(self._rows.values), float(np.median(self._targets)))
+        trial = Trial(self._space, start, MeanLoss(self._targets, self._noise))
+        steady = Sizes(trial.with_best_tail(), self._rng, self._report_mean)
+        steady.fit_linear()
+        self._grow(steady, _FIRST_SHARE)
+        if self._options.varying_noise:
+            self._vary_noise()
+        if not self.complete and self._best()[1].scale is None:
+            self._grow(steady, 1.0)
+        return [hypothesis for _, hypothesis in self._found.values()]
+
+    def _best(self) -> tuple[float, Hypothesis]:
+        return min(self._found.values(), key=lambda entry: entry[0])
+
+    def _grow(self, steady: Sizes[MeanLoss], share: float) -> None:
+        self.complete = steady.grow(share * self._budget, self._options.max_hidden)
+        steady.shrink()
+        self._keep(steady, None)
+
+    def _vary_noise(self) -> None:
+        """Add a network for ln σ, and refit the two networks in turn."""
+        least, best = self._best()
+        current = self._refit_scale(self._with_light_tail(best))
+        if current and current.expected(self._rows, self._targets).total < least + _PROMISE:
+            current = self._refit_mean(current, every_size=False)
+            current = self._refit_scale(current) or current
+            if current.expected(self._rows, self._targets).total < least + _PROMISE / 2:
+                self._refit_mean(current, every_size=True)
+
+    def _with_light_tail(self, hypothesis: Hypothesis) -> Hypothesis:
+        """A heavy tail may only be standing in for varying noise, and would hide it."""
+        return replace(
+            hypothesis, noise=replace(hypothesis.noise, tail=min(hypothesis.noise.tail, 2))
+        )
+
+    def _refit_scale(self, hypothesis: Hypothesis) -> Hypothesis | None:
+        """The hypothesis with the best scale network that is not a constant, if there is one."""
+        start = hypothesis.scale or Perceptron.constant(hypothesis.mean.columns)
+        trial = Trial(self._space, start, hypothesis.scale_loss(self._rows, self._targets))
+        sizes = Sizes(trial, self._rng, self._report_scale)
+        if hypothesis.scale is None:
+            sizes.fit_linear()
+        else:
+            sizes.refit(woken(trial))
+        sizes.grow(self._space.work + 0.08 * self._budget, self._options.max_hidden, patience=4)
+        sizes.shrink()
+        varying = [entry for entry in sizes.found.values() if entry[1].live[1:].any()]
+        if not varying:
+            return None
+        _, scale, loss = min(varying, key=lambda entry: entry[0])
+        return self._centred(Hypothesis(hypothesis.mean, loss.noise, scale))
+
+    def _centred(self, hypothesis: Hypothesis) -> Hypothesis:
+        """Trade σ against the scale network's offset, so that σ sets the right weight accuracy."""
+        assert hypothesis.scale is not None
+        variances = hypothesis.noise.variances(
+            hypothesis.mean_loss(self._rows, self._targets).factors
+        )
+        noise = hypothesis.noise.with_sigma(float(np.mean(1 / variances)) ** -0.5)
+        weights = hypothesis.scale.weights.copy()
+        weights[0] += math.log(hypothesis.noise.sigma / noise.sigma)
+        return Hypothesis(hypothesis.mean, noise, replace(hypothesis.scale, weights=weights))
+
+    def _refit_mean(self, hypothesis: Hypothesis, every_size: bool) -> Hypothesis:
+        loss = hypothesis.mean_loss(self._rows, self._targets)
+        trial = Trial(self._space, hypothesis.mean, loss)
+        sizes = Sizes(trial, self._rng, self._report_mean)
+        sizes.refit(trial)
+        if every_size:
+            nets = {hidden: found.mean for (hidden, _), (_, found) in self._found.items()}
+            for hidden in sorted(nets, key=lambda hidden: abs(hidden - trial.net.hidden)):
+                if self._space.work < self._budget:
+                    sizes.refit(trial.with_net(nets[hidden]))
+        else:
+            sizes.grow(0.85 * self._budget, self._options.max_hidden, patience=3)
+        sizes.shrink()
+        self._keep(sizes, hypothesis.scale)
+        return Hypothesis(sizes.best.net, sizes.best.loss.noise, hypothesis.scale)
+
+    def _keep(self, sizes: Sizes[MeanLoss], scale: Perceptron | None) -> None:
+        for hidden, (_, net, loss) in sizes.found.items():
+            hypothesis, kind = Hypothesis(net, loss.noise, scale), (hidden, scale is not None)
+            nats = hypothesis.expected(self._rows, self._targets).total
+            if kind not in self._found or nats < self._found[kind][0]:
+                self._found[kind] = nats, hypothesis
+
+    def _report_mean(self, hidden: int) -> None:
+        self._hidden = hidden
+        if self._progress:
+            self._progress(min(self._space.work / self._budget, 1.0), hidden)
+
+    def _report_scale(self, hidden: int) -> None:
+        self._report_mean(self._hidden)

@@ -1,0 +1,97 @@
+"""The search over sizes of one network: L_E alone says which is best."""
+
+from collections.abc import Callable
+from typing import Generic
+
+import numpy as np
+
+from mixcode.models.regression.descent import AnyLoss, Trial, descend
+from mixcode.models.regression.growth import MAX_WOKEN, with_new_units, woken
+from mixcode.models.regression.perceptron import SKIP, Perceptron
+from mixcode.models.regression.pruning import prune, without_skips, without_weakest_unit
+
+# Units to add to the best network on each try since it last improved. Pairs find the bumps that
+# no single unit can make.
+_ADDITIONS = (1, 2, 1, 2, 1, 3)
+_WAKINGS = 12
+_REAL_GAIN = 1.0  # nats; a smaller gain is kept, but does not prolong the search
+_HOPELESS = 300.0  # nats lost by dropping a unit that refitting will not win back
+_SURE_GAIN = 60.0  # nats a unit; after such a gain, several units are added at once
+
+
+class Sizes(Generic[AnyLoss]):
+    """The best network found of each size."""
+
+    def __init__(
+        self, start: Trial[AnyLoss], rng: np.random.Generator, report: Callable[[int], None]
+    ) -> None:
+        self.best = start
+        self.found: dict[int, tuple[float, Perceptron, AnyLoss]] = {}
+        self._rng, self._report = rng, report
+        self._tolerance = 0.1 + len(start.moments.mean) * 5e-5
+        self._record(start)
+
+    def refit(self, trial: Trial[AnyLoss]) -> Trial[AnyLoss]:
+        """Fit and prune a network, and keep it if it is the best of its size."""
+        trial = prune(descend(trial, 10, self._tolerance), self._tolerance)
+        trial = descend(trial.with_best_tail(), 20, self._tolerance)
+        self._record(trial)
+        return trial
+
+    def fit_linear(self) -> None:
+        """Try the models without hidden units, starting from a constant."""
+        constant = self.refit(self.best)
+        # The sparse and the full model are separate minima: approach from both ends.
+        for room in 1, MAX_WOKEN:
+            linear = constant
+            for _ in range(_WAKINGS):
+                last, linear = linear, self.refit(woken(linear, room))
+                if linear.nats > last.nats - _REAL_GAIN:
+                    break
+
+    def grow(self, budget: float, max_hidden: int, patience: int = len(_ADDITIONS)) -> bool:
+        """Add units while that pays. False if it still paid when the work reached `budget`."""
+        failures, stride = 0, 1
+        while failures < patience and self.best.net.columns > 1:
+            start = self.best
+            count = min(max(stride, _ADDITIONS[failures]), max_hidden - start.net.hidden)
+            if count <= 0:
+                break
+            if start.space.work > budget:
+                return failures > 1
+            grown = self._relax(with_new_units(start, count, self._rng))
+            if start.net.hidden:
+                self._thin(grown)
+            gain = start.nats - self.best.nats
+            failures = 0 if gain > _REAL_GAIN else failures + 1
+            stride = 1 + self.best.net.hidden // 4 if gain > _SURE_GAIN * count else 1
+        return True
+
+    def shrink(self) -> None:
+        """Drop whole units, and then all the direct weights, while that pays."""
+        while self.best.net.hidden and self._thin(self.best) is self.best:
+            pass
+        if self.best.net.live[self.best.net.groups == SKIP].any():
+            self.refit(without_skips(self.best))
+
+    def _thin(self, trial: Trial[AnyLoss]) -> Trial[AnyLoss]:
+        """Drop the weakest unit, and any others that are no loss even before refitting."""
+        thinned = without_weakest_unit(trial)
+        if thinned.nats > trial.nats + _HOPELESS:
+            return thinned
+        while thinned.net.hidden and (next_ := without_weakest_unit(thinned)).nats < thinned.nats:
+            thinned = next_
+        return self.refit(thinned)
+
+    def _relax(self, sharp: Trial[AnyLoss]) -> Trial[AnyLoss]:
+        """Let new units find their place with every weight free and exact, then pay for them."""
+        sharp = descend(woken(sharp), 25, 3 * self._tolerance)
+        return self.refit(Trial(sharp.space, sharp.net, sharp.loss))
+
+    def _record(self, trial: Trial[AnyLoss]) -> None:
+        hidden = trial.net.hidden
+        if hidden not in self.found or trial.nats < self.found[hidden][0]:
+            self.found[hidden] = trial.nats, trial.net, trial.loss
+        if trial.nats < self.best.nats:
+            self.best = trial
+        self._report(self.best.net.hidden)
