@@ -245,3 +245,52 @@ def count_true(conditions: Operand) -> Operand:
     bits = conditions.builder.bitcast(conditions.ir, ir.IntType(conditions.count))
     count = conditions.call(f"llvm.ctpop.i{conditions.count}", bits.type, bits)
     return conditions.result(conditions.builder.zext(count, ir.IntType(64)), np.int64)
+
+
+def _elements(array: Memory, indices: Operand) -> list[Any]:
+    builder = indices.builder
+    picked = (builder.extract_element(indices.ir, INDEX(at)) for at in range(indices.count))
+    return [array.pointer(indices.result(index)) for index in picked]
+
+
+@intrinsic
+def gather(array: Memory, indices: Operand) -> Operand:
+    """The element at each lane's index."""
+    first = array.first
+    vector = llvm_type(first.dtype, indices.count)(None)
+    for at, pointer in enumerate(_elements(array, indices)):
+        vector = first.builder.insert_element(vector, first.builder.load(pointer), INDEX(at))
+    return first.result(vector)
+
+
+@intrinsic
+def gather_around(
+    array: Memory, origin: Operand, offsets: Memory, start: Operand, count: Operand
+) -> Operand:
+    """`array[origin + offsets[start : start + count]]`, faster than a `gather` of the sums."""
+    first, builder = array.first, origin.builder
+    vector = llvm_type(first.dtype, count.constant)(None)
+    for at in range(count.constant):
+        place = arithmetic(
+            "add", start.astype(np.int64), start.result(ir.IntType(64)(at), np.int64)
+        )
+        offset = offsets.first.result(builder.load(offsets.pointer(place)))
+        pointer = array.pointer(arithmetic("add", origin, offset))
+        vector = builder.insert_element(vector, builder.load(pointer), INDEX(at))
+    return first.result(vector)
+
+
+@intrinsic
+def scatter(array: Memory, indices: Operand, values: Operand) -> None:
+    """Store each lane at its index, lane 0 first."""
+    if not array.writable or values.dtype != array.first.dtype:
+        raise TypeError(f"storing lanes of {values.dtype} needs a writable array of that dtype")
+    for at, pointer in enumerate(_elements(array, indices)):
+        values.builder.store(values.builder.extract_element(values.ir, INDEX(at)), pointer)
+
+
+@intrinsic
+def with_lane(vector: Operand, index: Operand, value: Operand) -> Operand:
+    """The vector with one lane replaced; the index is a constant."""
+    place, value = INDEX(index.constant % vector.count), value.astype(vector.dtype)
+    return vector.result(vector.builder.insert_element(vector.ir, value.ir, place))
