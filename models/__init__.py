@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mixcode.models.arrays import ArrayModel as ArrayModel
     from mixcode.models.bytes import ByteModel as ByteModel
     from mixcode.models.combining.mixture import Mixture as Mixture
     from mixcode.models.combining.mixture import Switching as Switching
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from mixcode.models.distributions.continuous import StudentT as StudentT
     from mixcode.models.distributions.custom import FromCDF as FromCDF
     from mixcode.models.distributions.uniform import Uniform as Uniform
+    from mixcode.models.file import FileModel as FileModel
     from mixcode.models.kt import KT as KT
     from mixcode.models.nml import NML as NML
     from mixcode.models.programs.mixture import Programs as Programs
@@ -29,12 +31,14 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "BayesLinear": "regression",
+    "ArrayModel": "arrays",
     "BestTree": "trees.best_tree",
     "Blend": "distributions.blend",
     "ByteModel": "bytes",
     "CTW": "trees.weighting",
     "Categorical": "distributions.categorical",
     "Coin": "distributions.coin",
+    "FileModel": "file",
     "FromCDF": "distributions.custom",
     "Gaussian": "distributions.continuous",
     "KT": "kt",

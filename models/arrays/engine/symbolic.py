@@ -1,0 +1,107 @@
+"""Codes labels from 0 up, by binary decisions that halve the range of labels by weight."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode import exact, lanes, native
+from mixcode.lanes import Lanes
+from mixcode.models.arrays.engine.mixer import CONTEXTS, SCRAMBLE, Mixer, Tally, scramble
+from mixcode.models.arrays.engine.numeric import HOLE
+from mixcode.models.arrays.engine.recall import MATCH, MULTIPLIERS, NEAR, SHORT, Keys, Recall
+
+MOST_SLOT_BITS = 18  # 2 MB, which mostly stay in the cache
+LINE = 8  # slots
+WIDE = 2 * NEAR
+_NODE = 0x61C8_8646_80B5_83EB  # spreads consecutive nodes evenly
+_JOIN = tuple(range(2 * NEAR))
+
+
+@native(boundscheck=False)
+class Symbolic:
+    """A node is named by its split, the first label of its upper half, and a leaf by 0.
+
+    `orders` say how many neighbours four of the contexts see.
+    """
+
+    def __init__(
+        self,
+        roles: NDArray[np.uint8],
+        recall: Recall,
+        root: int,
+        children: Keys,
+        orders: list[int],
+        contextual: bool,
+    ) -> None:
+        self.roles, self.recall = roles, recall
+        self.root, self.children = root, children
+        self.orders = np.array([0, *orders, 0, 0, 0]) - 1
+        bits = min((len(roles) * len(children).bit_length()).bit_length() + 1, MOST_SLOT_BITS)
+        self.mixer = Mixer(bits, 64, doubt=0.5)
+        self.contextual, self.tally = contextual, Tally(len(children))
+        self.sums = lanes.aligned(2 * NEAR + 1, np.int64)
+
+    def run(self, channel: Any, keys: Keys, start: int, stop: int) -> None:
+        for index in range(start, stop):
+            if lanes.load(self.roles, index, 0) == HOLE:
+                self.recall.skip(index)
+                continue
+            key = lanes.load(keys, index, 0)
+            if self.contextual:
+                key = self.step(channel, index, key)
+                self.recall.update(index, key)
+            else:
+                key = self.step_alone(channel, key)
+            if channel.reading:
+                lanes.store(keys, index, key)
+
+    def step_alone(self, channel: Any, key: int) -> int:
+        low, split = 0, self.root
+        while split:
+            bit = self.tally.decide(channel, split, key >= split)
+            low = lanes.select(bit, split, low)
+            split = lanes.load(self.children, 2 * split + bit, 0)
+        return low
+
+    def contexts(self, index: int, near: Lanes) -> Lanes:
+        recall = self.recall
+        both = lanes.shuffle(near, recall.near(index, NEAR), _JOIN)
+        lanes.store(self.sums, 1, lanes.running_total(both * lanes.load(MULTIPLIERS, 0, WIDE)))
+        contexts = lanes.gather_around(self.sums, 1, self.orders, 0, CONTEXTS)
+        if len(recall.tags):
+            return lanes.with_lane(contexts, 5, recall.tag)
+        return lanes.with_lane(contexts, 5, lanes.lane(near, 1))
+
+    def step(self, channel: Any, index: int, key: int) -> int:
+        recall = self.recall
+        near = recall.near(index, 0)
+        candidates = recall.candidates(index, near)
+        if recall.continues(channel, index, candidates, key):
+            return int(lanes.lane(candidates, MATCH))
+        hashes = scramble(self.contexts(index, near) * 2 + recall.failed)
+        cue = recall.cue(index) << 16 | recall.failed << 18
+        length = exact.bit_length(recall.length) << 16 | recall.known << 24 | recall.failed << 26
+        trust, known = (1 + recall.confidence() // 2) * 8, recall.known >> 1 << 2
+        low, high, split = 0, len(self.children), self.root
+        lines, path = hashes, 1
+        while split:
+            if path >= LINE:  # three decisions share a cache line for each context
+                lines, path = hashes + split * _NODE, 1
+            alive = lanes.mask_bits((candidates >= low) & (candidates < high))
+            states = alive | lanes.mask_bits(candidates >= split) << 8
+            asked = lanes.with_lane(lines, 6, (states & 0x1F1F | cue) * SCRAMBLE)
+            asked = lanes.with_lane(asked, 7, ~(states >> SHORT & 0x303 | length) * SCRAMBLE)
+            chosen = (alive >> MATCH & 1) * trust + known + (alive & 3)
+            bit = self.mixer.decide(
+                channel,
+                asked,
+                lanes.select(lanes.ramp(np.int64, CONTEXTS) < 6, path, 0),
+                chosen,
+                0.0,
+                key >= split,
+            )
+            path = 2 * path + bit
+            low, high = lanes.select(bit, split, low), lanes.select(bit, high, split)
+            split = lanes.load(self.children, 2 * split + bit, 0)
+        return low

@@ -1,0 +1,69 @@
+"""`ArrayModel`: any fixed-width array, bit for bit or within an error bound."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode.errors import ArgumentTypeError
+from mixcode.models.arrays.fields import LABEL
+from mixcode.models.arrays.lossy import Tolerance
+from mixcode.models.arrays.tables import code_array
+
+MOST_VALUES = 1 << 21  # that are modelled together, which bounds the memory
+BYTES_PER_VALUE = 112  # of working memory, at the most
+
+
+class ArrayModel:
+    """Finds an array's structure, sends it, and predicts each value from its neighbours.
+
+    With `max_error`, every number comes back within that distance of what it was. NaN,
+    infinities, sentinels and the values in `exact` come back unchanged. The decoder needs
+    neither argument.
+    """
+
+    dtype = None
+    block_size = 8 << 20
+
+    def __init__(self, max_error: float | None = None, exact: Any = ()) -> None:
+        self._tolerance = Tolerance.of(max_error, exact)
+        self.lossy = self._tolerance.error > 0
+
+    def settings(self) -> dict[str, Any]:
+        return {}
+
+    def memory(self, count: int) -> int:
+        return BYTES_PER_VALUE * min(count, MOST_VALUES)
+
+    def code(self, channel: Any, symbols: NDArray[Any]) -> None:
+        if symbols.dtype.hasobject:
+            raise ArgumentTypeError(f"dtype {symbols.dtype} holds objects, not fixed-width values")
+        if not symbols.nbytes:
+            return
+        channel.reserve(self.memory(symbols.size))
+        outer = channel.part
+        channel.label(LABEL)
+        # Holes hold anything, and so does all that a damaged stream decodes to.
+        with np.errstate(all="ignore"):
+            for part in _parts(np.atleast_1d(symbols.squeeze())):
+                code_array(channel, part, self._tolerance)
+        channel.label(outer)
+
+
+def _parts(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    """Views of whole rows, as equal as can be, each of at most MOST_VALUES or one element."""
+    count = array.size * _values_in(array.dtype)
+    rows = MOST_VALUES // (count // len(array))
+    if count <= MOST_VALUES:
+        yield array
+    elif rows or array.ndim == 1:
+        yield from np.array_split(array, math.ceil(len(array) / max(rows, 1)))
+    else:
+        for row in array:
+            yield from _parts(row)
+
+
+def _values_in(dtype: np.dtype[Any]) -> int:
+    return 1 if dtype.kind in "biufcmM" else dtype.itemsize

@@ -1,0 +1,152 @@
+"""Splits an array into planes of plain numbers: fields, unlike columns, and parts of strings."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode.errors import DamagedError
+from mixcode.models.arrays import survey
+from mixcode.models.arrays.engine.mixer import SCRAMBLE
+from mixcode.models.arrays.engine.recall import Keys
+from mixcode.models.arrays.fields import code_number
+from mixcode.models.arrays.frame import NO_TAGS, Frame, Side
+from mixcode.models.arrays.integers import code_integers
+from mixcode.models.arrays.lossy import EXACTLY, Tolerance, code_numbers
+
+Column = tuple[NDArray[Any], Tolerance]
+
+WHOLE, COLUMNS, ROWS = range(3)
+CHANNELS = 4  # a last axis this short is always taken apart
+NARROW = 16  # and so is that of a long table
+WIDEST = 256  # of the tables that are ever taken apart
+SHORTEST = 64  # of the columns that are worth a description of their own
+SOME_FIELDS = 32  # a record with more fields than this and than rows is taken as plain bytes
+
+
+def code_array(channel: Any, array: NDArray[Any], tolerance: Tolerance) -> None:
+    """Code a contiguous array in place."""
+    members = list(_members(array.dtype, 0))
+    if len(members) > max(SOME_FIELDS, array.size):
+        members = [(0, np.dtype(f"V{array.itemsize}"))]
+    raw = array.view(f"V{array.itemsize}")[..., None].view(np.uint8)
+    columns: list[Column] = []
+    for offset, dtype in members:
+        field = raw[..., offset : offset + dtype.itemsize].view(dtype.base)
+        numbers, allowed = _as_numbers(field.reshape(array.shape + dtype.shape), tolerance)
+        columns += [(column, allowed) for column in _split(channel, numbers)]
+    _code_columns(channel, columns)
+
+
+def _members(dtype: np.dtype[Any], start: int) -> Iterator[tuple[int, np.dtype[Any]]]:
+    """Offsets and plain types that cover each byte once, padding included."""
+    fields = dtype.base.fields
+    if fields is None or dtype.base != dtype:
+        if dtype.itemsize:
+            yield start, dtype if fields is None else np.dtype(f"V{dtype.itemsize}")
+        return
+    end = 0
+    for member, offset, *_ in sorted(fields.values(), key=lambda field: field[1]):
+        if offset >= end:
+            yield from _members(np.dtype(f"V{offset - end}"), start + end)
+            yield from _members(member, start + offset)
+            end = offset + member.itemsize
+    yield from _members(np.dtype(f"V{dtype.itemsize - end}"), start + end)
+
+
+def _as_numbers(field: NDArray[Any], tolerance: Tolerance) -> Column:
+    """A view as integers, floats of up to 8 bytes or strings, and the error allowed in that."""
+    kind, size, order = field.dtype.kind, field.itemsize, field.dtype.str[0]
+    if kind in "iuSU" or (kind == "f" and size <= 8):
+        return field, tolerance
+    if kind == "c" and size <= 16:
+        return field[..., None].view(f"{order}f{size // 2}"), tolerance.for_parts(field)
+    if kind in "bmM":
+        return field.view(f"{order}i{size}"), EXACTLY
+    return field[..., None].view(f"<u{4 if kind in 'fc' else 1}"), EXACTLY
+
+
+def _unlike(table: NDArray[Any]) -> bool:
+    """Whether the columns are better off with a description and a predictor each."""
+    rows, columns = table.shape
+    if columns <= NARROW and rows >= 16 * max(columns, NARROW):
+        return True
+    if columns > WIDEST or rows < max(SHORTEST, 2 * columns):
+        return False
+    picks = Frame((rows,)).sample(2048 // columns + 8, 1)
+    here, north = (np.nan_to_num(table[at].astype(np.float64)) for at in (picks, picks - 1))
+    down = here - north
+    unit = survey.middle(np.abs(down[down != 0])) / 64 if down.any() else 1.0
+    steps = down, np.diff(here), np.diff(down)
+    own, west, both = (survey.mean_length(np.fmin(np.abs(step / unit), 2**16)) for step in steps)
+    return own + 0.25 < min(west - 1, both)
+
+
+def _choose_split(array: NDArray[Any]) -> int:
+    if array.shape[-1] <= CHANNELS and array.size >= SHORTEST * array.shape[-1]:
+        return COLUMNS
+    if array.ndim > 2:
+        return WHOLE
+    return COLUMNS if _unlike(array) else ROWS if _unlike(array.T) else WHOLE
+
+
+def _split(channel: Any, array: NDArray[Any]) -> list[NDArray[Any]]:
+    if array.ndim < 2 or array.dtype.kind in "SU":
+        return [array]
+    split = code_number(channel, WHOLE if channel.reading else _choose_split(array), ROWS)
+    if split == WHOLE:
+        return [array]
+    columns = np.moveaxis(array, -1, 0) if split == COLUMNS else array
+    if len(columns) > WIDEST:
+        raise DamagedError("an array is split into too many columns")
+    return list(columns)
+
+
+def _code_columns(channel: Any, columns: list[Column]) -> None:
+    """Code views in place, each knowing those of its shape that came just before it."""
+    tags, shape = NO_TAGS, None
+    sides: list[Side] = []
+    for number, (column, tolerance) in enumerate(columns, 1):
+        if column.shape != shape:
+            tags, sides, shape = NO_TAGS, [], column.shape
+        frame = Frame(column.shape, tags=tags, sides=sides, last=number == len(columns))
+        values = np.ascontiguousarray(column, column.dtype.newbyteorder("=")).ravel()
+        if values.dtype.kind in "SU":
+            values, keys = _code_strings(channel, values, frame)
+        else:
+            values = code_numbers(channel, values, frame, tolerance)
+            keys = values.view(f"i{values.itemsize}")
+        column[...] = values.reshape(column.shape)
+        if not frame.last:
+            tags = ((tags ^ tags >> 31) + keys if len(tags) else keys.astype(np.int64)) * SCRAMBLE
+
+
+def _code_strings(channel: Any, strings: NDArray[Any], frame: Frame) -> tuple[NDArray[Any], Keys]:
+    """The distinct strings in order of first use, as lengths and letters. Then for each place 0
+    if it takes the next of these, or else which one it repeats, from 1."""
+    words, uses = strings[:1], np.zeros(len(strings), np.int64)
+    if not channel.reading:
+        _, firsts, ranks = np.unique(strings, return_index=True, return_inverse=True)
+        words = strings[np.sort(firsts)]
+        uses = np.argsort(np.argsort(firsts))[ranks] + 1
+        uses[firsts] = 0
+    uses = code_integers(channel, uses, frame)
+    numbers = np.where(uses == 0, np.cumsum(uses == 0), uses) - 1
+    count = int(np.count_nonzero(uses == 0))
+    if not 0 <= numbers.min() <= numbers.max() < count:
+        raise DamagedError("an array repeats a string that it does not have")
+    words = np.resize(words, count)
+    letters = words[:, None].view(np.uint8 if strings.dtype.kind == "S" else np.uint32)
+    _code_letters(channel, letters)
+    return words[numbers], numbers
+
+
+def _code_letters(channel: Any, letters: NDArray[Any]) -> None:
+    """Each row up to its last letter and one zero more, all in one run."""
+    count, width = letters.shape
+    lengths = ((letters != 0) * np.arange(1, width + 1, dtype=np.int32)).max(axis=1)
+    lengths = code_integers(channel, lengths.astype(np.int64), Frame((count,)))
+    used = np.arange(width) <= lengths[:, None]
+    run = letters[used].astype(np.int64)
+    letters[used] = code_integers(channel, run, Frame(run.shape))
