@@ -73,7 +73,7 @@ def store(array: Memory, index: Operand, value: Operand) -> None:
 def prefetch(array: Memory, index: Operand) -> None:
     """Ask for an element's cache line. Any index is safe."""
     pointer = index.builder.bitcast(array.pointer(index, checked=False), ir.IntType(8).as_pointer())
-    for_writing, keep, data = INDEX(1), INDEX(3), INDEX(1)
+    for_writing, keep, data = INDEX(int(array.writable)), INDEX(3), INDEX(1)
     index.call("llvm.prefetch.p0", ir.VoidType(), pointer, for_writing, keep, data)
 
 

@@ -41,7 +41,7 @@ class CheckedWriter(Writer):
     def advance(self) -> None:
         if self.part == DATA:
             self.position += 1
-            self.sealed = np.int64(np.uint32(self.digest))
+            self.sealed = int(np.int64(np.uint32(self.digest)))
             self.mark(STRETCH)
 
     def mark(self, shortest: int) -> None:

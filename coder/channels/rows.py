@@ -24,6 +24,7 @@ MAX_ALPHABET = 1 << 24
 FLOOR = 2.0**-200
 
 _BLOCK = 16
+_AHEAD = 1024  # entries; past the end of a short row lie the next symbols' rows
 _SAFE_SUM, _RESCALE = 2.0**900, 2.0**200
 
 
@@ -44,11 +45,19 @@ class Row:
     def log2_weight(self, symbol: int, bias: float) -> float:
         raise NotImplementedError
 
+    def _load(self, start: int, fill: float) -> Lanes:
+        if start + _BLOCK <= len(self.entries):
+            entries = lanes.load(self.entries, start, _BLOCK)
+        else:
+            entries = lanes.load_padded(self.entries, start, _BLOCK, fill)
+        return lanes.convert(entries, np.float64)
+
     def _sum(self, bias: float) -> tuple[float, int]:
         if not 0 < len(self.entries) <= MAX_ALPHABET:
             raise PredictionError("a row must have between 1 and 2**24 entries")
         sums, counts = lanes.splat(0.0, _BLOCK), lanes.splat(0.0, _BLOCK)
         for start in range(0, len(self.entries), _BLOCK):
+            lanes.prefetch(self.entries, start + _AHEAD)
             weights, possible = self.block(start, bias)
             sums += lanes.select(weights < 0.0, math.nan, weights)
             counts += lanes.select(possible, 1.0, 0.0)
@@ -138,7 +147,7 @@ class Weights(Row):
     """The bias is a power of two that keeps the sum and its inverse finite."""
 
     def block(self, start: int, bias: float) -> tuple[Lanes, Lanes]:
-        weights = lanes.convert(lanes.load_padded(self.entries, start, _BLOCK, 0), np.float64)
+        weights = self._load(start, 0.0)
         return weights * bias, weights > 0.0
 
     def survey(self) -> tuple[float, float, int]:
@@ -159,18 +168,15 @@ class Weights(Row):
 class Logits(Row):
     """The bias is the largest logit."""
 
-    def _load(self, start: int) -> Lanes:
-        return lanes.convert(lanes.load_padded(self.entries, start, _BLOCK, -math.inf), np.float64)
-
     def block(self, start: int, bias: float) -> tuple[Lanes, Lanes]:
-        logits = self._load(start)
+        logits = self._load(start, -math.inf)
         weights = lanes.select(logits <= bias, exact.exp(logits - bias), math.nan)
         return weights, logits > -math.inf
 
     def survey(self) -> tuple[float, float, int]:
         tops = lanes.splat(-math.inf, _BLOCK)
         for start in range(0, len(self.entries), _BLOCK):
-            tops = lanes.maximum(self._load(start), tops)
+            tops = lanes.maximum(self._load(start, -math.inf), tops)
         bias = lanes.largest(tops)
         total, possible = self._sum(bias)
         if not (math.isfinite(bias) and total >= 1.0):

@@ -63,7 +63,7 @@ class Writer(Channel):
         self.held = 0
         self.full_words = 0  # after `held`
         self.written = 0
-        self.room = np.frombuffer(_Room(), np.int64)
+        self.room = np.frombuffer(memoryview(_Room()), np.int64)
 
     def decide(self, ones: int, bit: int) -> int:
         return self._write_bit(ones, bit)
@@ -112,7 +112,7 @@ def message(writer: Writer) -> bitarray:
     bits = bitarray(endian="big")
     if writer.written:
         words = (ctypes.c_uint32 * writer.written).from_address(int(writer.room[0]))
-        bits.frombytes(np.frombuffer(words, np.uint32).astype(">u4").data.cast("B"))
+        bits.frombytes(np.asarray(words).astype(">u4").data.cast("B"))
     bits += int2ba(tail, 32 * (1 + writer.full_words) + 64 - spare, "big")
     del bits[: 32 * _UNSENT_WORDS]
     return bits

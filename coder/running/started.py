@@ -27,7 +27,7 @@ class Running(Forking):
     """
 
     def __init__(self, model: Any) -> None:
-        self._model = model._model if isinstance(model, Running) else model
+        self._model: Any = model._model if isinstance(model, Running) else model
         self._state = working_copy(model)
         self._spoiled = False
 

@@ -108,7 +108,7 @@ def broadcast(shapes: dict[str, Shape]) -> Shape:
 
 def column(array: NDArray[Any], shape: Shape, piece: slice, dtype: Any) -> NDArray[Any]:
     """A run of one parameter. It is read-only, so that copies of a state share it."""
-    return frozen(np.require(flat_piece(array, shape, piece), dtype, "CA"))
+    return frozen(np.require(flat_piece(array, shape, piece), dtype, ("C", "A")))
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

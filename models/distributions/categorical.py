@@ -50,7 +50,7 @@ class Categorical(Distribution):
         # An array's values are checked as they are coded: a pass here would double the time.
         plain = logits is None and index is None and offset is None
         if plain and type(weights) is np.ndarray and weights.ndim == 1:
-            self.rows = self.bare = weights  # type: ignore[assignment]
+            self.rows = self.bare = weights
             return
         if (weights is None) == (logits is None):
             raise ArgumentError("Categorical takes either weights or logits")
@@ -65,7 +65,7 @@ class Categorical(Distribution):
         if isinstance(given, list | tuple):
             self.check()
         if plain and not self.shape:
-            self.bare = self.rows  # type: ignore[assignment]
+            self.bare = self.rows
 
     @property
     def _name(self) -> str:

@@ -56,17 +56,35 @@ def contexts() -> tuple[Any, Any]:
 
 
 class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """Linked IR. Numba would optimise and assemble every nested function on its own, which takes
-    most of its time."""
+    """One function's IR. Numba would link, optimise and assemble every nested function on its
+    own, which takes most of its time."""
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        """With all that it calls. A definition is kept only once something refers to it, so
+        callers are linked before callees."""
+        module = self._own_module().clone()
+        for library in reversed(_callees_first(self, {})[:-1]):
+            own = isinstance(library, Library)
+            callee = library._own_module() if own else library._get_module_for_linking()
+            module.link_in(callee, preserve=True)
+        return module
+
+    def _own_module(self) -> Any:
+        return super()._get_module_for_linking()
+
+
+def _callees_first(library: Any, done: dict[Any, None]) -> list[Any]:
+    for callee in library._linking_libraries if isinstance(library, Library) else ():
+        if callee not in done:
+            _callees_first(callee, done)
+    done[library] = None
+    return list(done)
 
 
 _VERSIONS: dict[tuple[Any, ...], Any] = {}
@@ -102,8 +120,8 @@ def _compile(kernel: Kernel, argument_types: tuple[Any, ...]) -> Any:
 
 
 def assemble(library: Library, result: Any) -> MachineCode:
-    library.finalize()
-    module, generator = library._final_module, library.codegen
+    module, generator = library._get_module_for_linking(), library.codegen
+    module.get_function(ENTRY_NAME).linkage = "external"
     portable = not any(each.name.startswith("numba.dynamic") for each in module.global_variables)
     allocates = any(name.startswith("NRT_") and "dtor" not in name for name in _imports(module))
     counting = llvm.parse_assembly(_COUNT_REFERENCES if allocates else _COUNT_NOTHING)
