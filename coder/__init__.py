@@ -1,8 +1,9 @@
 """Arithmetic coding with probability models as plug-ins."""
 
 from mixcode.bare import Decoder, Encoder, decode, encode
-from mixcode.compiler.calls import compiled
+from mixcode.check import check_model
 from mixcode.compiler.marks import Constant, kernel, native
+from mixcode.compiler.proxies import compiled
 from mixcode.container.arrays import compress_array, decompress_array
 from mixcode.container.blocks import file_symbols
 from mixcode.container.description import Description, describe
@@ -58,6 +59,7 @@ __all__ = [
     "TruncatedError",
     "VersionError",
     "alphabet",
+    "check_model",
     "compiled",
     "compress",
     "compress_array",

@@ -11,7 +11,8 @@ from mixcode.channels import checked as checks
 from mixcode.channels.base import DATA, Channel
 from mixcode.channels.reader import Reader
 from mixcode.channels.writer import Writer, message
-from mixcode.compiler.calls import compiled, rewind, snapshot
+from mixcode.compiler.packing import rewind, snapshot
+from mixcode.compiler.proxies import compiled
 from mixcode.errors import (
     ArgumentError,
     ArgumentTypeError,

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mixcode import exact, lanes
+from mixcode.channels.shares import whole_number
 from mixcode.compiler.marks import by_class, kernel
 from mixcode.errors import ArgumentError, SymbolError
 
@@ -79,13 +80,12 @@ def _real_step(accuracy: float, value: Any) -> int:
 
 @kernel
 def _whole_step(accuracy: int, value: Any) -> int:
-    if not (-(2.0**63) <= value <= 2.0**63 and int(value) == value):
-        raise SymbolError(_OFF_GRID)
+    whole = whole_number(value)
     if accuracy == 1:
-        return int(value)
-    if int(value) % accuracy:
+        return int(whole)
+    if whole % accuracy:
         raise SymbolError(_OFF_GRID)
-    return int(value) // accuracy
+    return int(whole // accuracy)
 
 
 @by_class

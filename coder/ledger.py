@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from mixcode.channels.meters import Meter
 from mixcode.channels.writer import interval_bits, message
-from mixcode.compiler.calls import compiled
 from mixcode.compiler.labels import label_text
+from mixcode.compiler.proxies import compiled
 from mixcode.running.started import drive, driver_for
 from mixcode.running.symbols import as_symbols
 
@@ -22,8 +22,8 @@ class Ledger:
     parts: dict[str, float]
     """The ideal length in bits under each label, from the model's own probabilities."""
 
-    rounding_bits: float
-    """What 32-bit shares, floors and escapes change. It has a sign."""
+    termination_bits: float
+    """What it takes to end on a whole bit of a prefix-free code: at least 0, and under 2."""
 
     coded_bits: int
     """The length of the real message."""
@@ -44,9 +44,9 @@ class Ledger:
         return {label: bits * math.log(2) for label, bits in self.parts.items()}
 
     @property
-    def termination_bits(self) -> float:
-        """What it takes to end on a whole bit of a prefix-free code: at least 0, and under 2."""
-        return self.coded_bits - self.ideal_bits - self.rounding_bits
+    def rounding_bits(self) -> float:
+        """What 32-bit shares, floors and escapes change. It has a sign."""
+        return self.coded_bits - self.termination_bits - self.ideal_bits
 
     def __str__(self) -> str:
         rows = [
@@ -74,10 +74,10 @@ def measure(symbols: Any, model: Any) -> Ledger:
         meter.book()
     labels = map(label_text, meter.labels[: meter.lines].tolist())
     parts = dict(zip(labels, meter.sums[: meter.lines].sum(axis=1).tolist(), strict=True))
-    coded, ideal = len(message(meter)), math.fsum(parts.values())
+    coded = len(message(meter))
     return Ledger(
         parts,
-        rounding_bits=min(interval_bits(meter), coded) - ideal,
+        termination_bits=max(coded - interval_bits(meter), 0.0),
         coded_bits=coded,
         symbol_bits=meter.symbol_bits.reshape(array.shape)
         if meter.position == array.size

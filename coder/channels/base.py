@@ -148,7 +148,8 @@ class Channel:
             self.digest = stirred ^ (stirred >> WORD)
 
     def _scaled(self, share: int) -> Any:
-        return lanes.multiply_shift(self.range, np.uint64(share), 32)
+        """For a share below TOTAL."""
+        return lanes.mulhi(self.range, np.uint64(share) << WORD)
 
     def _keep_side(self, split: Any, bit: Any) -> Any:
         """A 1 takes the range below `split`. Gives how far the low end moves."""
@@ -159,7 +160,7 @@ class Channel:
     def _keep_share(self, low: int, high: int) -> Any:
         """Gives how far the low end moves."""
         skipped = self._scaled(low)
-        self.range = self._scaled(high) - skipped
+        self.range = lanes.select(high == TOTAL, self.range, self._scaled(high)) - skipped
         self.witness(low)
         self.witness(high)
         return skipped

@@ -14,8 +14,8 @@ from bitarray.util import ba2int, int2ba
 from mixcode.channels.base import DATA, NO_LIMIT
 from mixcode.channels.reader import Reader
 from mixcode.channels.writer import Writer, message
-from mixcode.compiler.calls import compiled
 from mixcode.compiler.marks import native
+from mixcode.compiler.proxies import compiled
 from mixcode.errors import DamagedError, DivergenceError, TruncatedError
 
 STRETCH = 2048

@@ -46,7 +46,7 @@ class Meter(Writer):
 
     def narrow(self, low: int, high: int) -> None:
         self.unbooked -= exact.log2((high - low) / TOTAL)
-        self._move(self._keep_share(low, high))
+        self._write_share(low, high)
 
     def label(self, label: Any) -> None:
         if self.unbooked:

@@ -1,7 +1,5 @@
 """The decoding channel."""
 
-from typing import Any
-
 import numpy as np
 from bitarray import bitarray
 
@@ -10,8 +8,11 @@ from mixcode.channels.base import SMALLEST_RANGE, WORD, Channel
 from mixcode.channels.shares import TOTAL
 from mixcode.compiler.marks import native
 from mixcode.errors import TruncatedError
+from mixcode.exact import float_bits
 
-_WINDOW_WORDS = 2  # how far the window of a whole message can reach past its end
+_PADDING_WORDS = 3  # the window of a whole message can reach two past its end; one is read ahead
+_SPARE_MANTISSA = 52 - 32
+_ONE = 1023 << 32  # what is left of the float 1.0 without those bits
 
 
 @native(boundscheck=False)
@@ -23,7 +24,7 @@ class Reader(Channel):
 
     def __init__(self, bits: bitarray, memory_limit: int | None = None) -> None:
         super().__init__(memory_limit)
-        padding = bytes(-bits.nbytes % 4 + 4 * _WINDOW_WORDS)
+        padding = bytes(-bits.nbytes % 4 + 4 * _PADDING_WORDS)
         self.words = np.frombuffer(bits.tobytes() + padding, ">u4").astype(np.uint32)
         self.length = len(bits)
         self.offset = np.uint64(self.words[0])
@@ -32,35 +33,33 @@ class Reader(Channel):
     def decide(self, ones: int, bit: int) -> int:
         split = self._scaled(ones)
         one = self.offset < split
-        self._move(self._keep_side(split, one))
+        self.offset -= self._keep_side(split, one)
+        if self.range < SMALLEST_RANGE:  # rare enough after a bit for a branch to pay
+            self._refill()
         return int(one)
 
     def target(self) -> int:
-        estimate = lanes.convert(self.offset, np.float64) / lanes.convert(self.range, np.float64)
-        point = int(estimate * TOTAL)
+        fraction = lanes.convert(self.offset, np.float64) / lanes.convert(self.range, np.float64)
+        point = (float_bits(fraction + 1.0) >> _SPARE_MANTISSA) - _ONE
         # Rounding leaves the estimate at most one away, and so rarely that the branch is free.
-        if self._scaled(point + 1) <= self.offset and point < TOTAL - 1:
-            return self._corrected(point + 1)
-        if self._scaled(point) > self.offset:
-            return self._corrected(point - 1)
-        return point
-
-    def _corrected(self, point: int) -> int:
-        while point < TOTAL - 1 and self._scaled(point + 1) <= self.offset:
-            point += 1
-        return point
+        if point >= TOTAL - 1 or not self._scaled(point) <= self.offset < self._scaled(point + 1):
+            point = max(point - 2, 0)
+            while point < TOTAL - 1 and self._scaled(point + 1) <= self.offset:
+                point += 1
+        return int(point)
 
     def narrow(self, low: int, high: int) -> None:
-        self._move(self._keep_share(low, high))
+        self.offset -= self._keep_share(low, high)
+        self._refill()
 
-    def _move(self, distance: Any) -> None:
-        self.offset -= distance
-        if self.range < SMALLEST_RANGE:
-            if self.taken == len(self.words):
-                raise TruncatedError("the bits run out")
-            self.offset = (self.offset << WORD) | np.uint64(self.words[np.uint64(self.taken)])
-            self.range <<= WORD
-            self.taken += 1
+    def _refill(self) -> None:
+        """Shift a word in if one is due, without a branch that depends on that."""
+        due, word = self.range < SMALLEST_RANGE, lanes.load(self.words, self.taken, 0)
+        if self.taken + due == len(self.words):
+            raise TruncatedError("the bits run out")
+        self.offset = lanes.select(due, (self.offset << WORD) | np.uint64(word), self.offset)
+        self.range = lanes.select(due, self.range << WORD, self.range)
+        self.taken += due
 
     def near_end(self) -> bool:
         return 32 * (self.taken + 1) > self.length

@@ -1,14 +1,15 @@
 """The encoding channel."""
 
 import ctypes
+import sys
 from typing import Any
 
 import numpy as np
 from bitarray import bitarray
-from bitarray.util import int2ba
 from llvmlite import ir
 from numpy.typing import NDArray
 
+from mixcode import lanes
 from mixcode.channels.base import SMALLEST_RANGE, WORD, Channel
 from mixcode.compiler.marks import intrinsic, kernel, native
 from mixcode.compiler.operands import Operand
@@ -69,19 +70,35 @@ class Writer(Channel):
         return self._write_bit(ones, bit)
 
     def narrow(self, low: int, high: int) -> None:
+        self._write_share(low, high)
+
+    def _write_share(self, low: int, high: int) -> None:
         self._move(self._keep_share(low, high))
+        self._refill()
 
     def _write_bit(self, ones: int, bit: int) -> int:
         self._move(self._keep_side(self._scaled(ones), bit != 0))
+        if self.range < SMALLEST_RANGE:  # rare enough after a bit for a branch to pay
+            self._refill()
         return int(bit != 0)
 
     def _move(self, distance: Any) -> None:
         self.low += distance
         self.carry += self.low < distance
-        if self.range < SMALLEST_RANGE:
-            self._shift_out(np.int64(self.low >> WORD))
-            self.low <<= WORD
-            self.range <<= WORD
+
+    def _refill(self) -> None:
+        """Shift a word out if one is due, without a branch that depends on that."""
+        due, word = self.range < SMALLEST_RANGE, np.int64(self.low >> WORD)
+        if (word == _FULL_WORD) | (self.full_words > 0) | (self.written == self.room[1]):
+            if due:
+                self._shift_out(word)
+        else:
+            _store_word(self.room[0] + 4 * self.written, self.held + self.carry)
+            self.written += due
+            self.held = lanes.select(due, word, self.held)
+            self.carry = lanes.select(due, 0, self.carry)
+        self.low = lanes.select(due, self.low << WORD, self.low)
+        self.range = lanes.select(due, self.range << WORD, self.range)
 
     def _shift_out(self, word: Any) -> None:
         if word == _FULL_WORD and not self.carry:
@@ -102,20 +119,26 @@ class Writer(Channel):
 
 def message(writer: Writer) -> bitarray:
     """The bits that decode to all that was written so far."""
-    low, end = int(writer.low), int(writer.low) + int(writer.range)
-    spare = int(writer.range).bit_length() - 1
-    if -(-low >> spare) + 1 << spare > end:  # no aligned block of this size fits; half does
+    low, width, full_words = int(writer.low), int(writer.range), writer.full_words
+    spare = width.bit_length() - 1  # the bits that may be anything
+    if _round_up(low, spare) + (1 << spare) > low + width:
         spare -= 1
-    held = (writer.held + 1 << 32 * writer.full_words) - 1 + writer.carry
-    tail = (held << 64 - spare) - (-low >> spare)
+    unwritten = ((writer.held + 1) << (32 * full_words)) - 1 + writer.carry
+    tail = (unwritten << 64) + _round_up(low, spare)
 
     bits = bitarray(endian="big")
     if writer.written:
-        words = (ctypes.c_uint32 * writer.written).from_address(int(writer.room[0]))
-        bits.frombytes(np.asarray(words).astype(">u4").data.cast("B"))
-    bits += int2ba(tail, 32 * (1 + writer.full_words) + 64 - spare, "big")
-    del bits[: 32 * _UNSENT_WORDS]
+        words = (ctypes.c_char * (4 * writer.written)).from_address(int(writer.room[0]))
+        bits.frombytes(memoryview(words))
+        if sys.byteorder == "little":
+            np.frombuffer(memoryview(bits), np.uint32).byteswap(inplace=True)
+    bits.frombytes(tail.to_bytes(4 * (full_words + 3)))
+    del bits[len(bits) - spare :], bits[: 32 * _UNSENT_WORDS]
     return bits
+
+
+def _round_up(number: int, zero_bits: int) -> int:
+    return -(-number >> zero_bits) << zero_bits
 
 
 def interval_bits(writer: Writer) -> float:

@@ -5,7 +5,8 @@ The front end never imports Numba, so a run that finds its code on disk starts q
 - `marks`: the decorators that say what is compiled
 - `fingerprint`: a hash of all the source and constants that a function or class reaches
 - `layout`, `packing`: an object's fields as 8-byte cells that machine code can address
-- `calls`: Python's view of packed objects, and calls into machine code
+- `proxies`, `calls`: Python's view of packed objects, and its calls into machine code
+- `labels`, `state`: ledger labels as numbers, and copying one object's state into another
 - `store`: the disk cache, and loading from it
 - `operands`: what an intrinsic is written with
 

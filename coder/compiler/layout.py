@@ -5,37 +5,42 @@ serves every list length and table size.
 """
 
 import functools
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from mixcode.compiler.fingerprint import digest
 
 CELL = 8
 
 
-@dataclass(frozen=True)
-class Number:
+class Number(NamedTuple):
     dtype: str
-    cells = 1
+
+    @property
+    def cells(self) -> int:
+        return 1
 
 
-@dataclass(frozen=True)
-class Fixed:
+class Fixed(NamedTuple):
     """`None` or a `Constant`: all in the type."""
 
     value: int | None
-    cells = 0
+
+    @property
+    def cells(self) -> int:
+        return 0
 
 
-@dataclass(frozen=True)
-class Unusable:
+class Unusable(NamedTuple):
     """A field that stays behind in Python, with the name of its type for the error message."""
 
     kind: str
-    cells = 0
+
+    @property
+    def cells(self) -> int:
+        return 0
 
 
-@dataclass(frozen=True)
-class Array:
+class Array(NamedTuple):
     """The address of C-contiguous data, then the shape."""
 
     dtype: str
@@ -72,13 +77,15 @@ def record(token: str | None, fields: tuple[tuple[str, "Layout"], ...]) -> Recor
     return Record(token, fields)
 
 
-@dataclass(frozen=True)
-class Members:
+class Members(NamedTuple):
     """A list of objects: its address, then its length. A cell before each item tells which of
     the `options` it is."""
 
     options: tuple[Record, ...]
-    cells = 2
+
+    @property
+    def cells(self) -> int:
+        return 2
 
     @property
     def stride(self) -> int:

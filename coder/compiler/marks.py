@@ -1,6 +1,7 @@
 """The decorators that mark code for compilation. Nothing compiles until it is first called."""
 
 import functools
+import types
 import weakref
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar, cast, overload
@@ -23,10 +24,15 @@ class Marked:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
         self.entries: dict[tuple[Any, ...], Callable[..., Any]] = {}
+        # Where the arguments' classes settle everything: what to call, and the defaults to add.
+        self.shortcuts: dict[tuple[type, ...], tuple[Callable[..., Any], tuple[Any, ...]]] = {}
         functools.update_wrapper(self, function)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return _caller()(self, arguments, keywords)
+        shortcut = self.shortcuts.get((*map(type, arguments),))
+        if shortcut is None or keywords:
+            return _caller()(self, arguments, keywords)
+        return shortcut[0](*arguments, *shortcut[1])
 
     def __reduce__(self) -> str:
         return self.function.__qualname__
@@ -49,7 +55,7 @@ class Kernel(Marked):
         self.inline, self.boundscheck = inline, boundscheck
 
     def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
-        return self if instance is None else functools.partial(self, instance)
+        return self if instance is None else types.MethodType(self, instance)
 
 
 class Intrinsic(Marked):

@@ -1,9 +1,10 @@
 """Between Python objects and cells. Arrays are packed by reference."""
 
 import ctypes
+import functools
 import math
 import struct
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +31,12 @@ _NAMES = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64
 DTYPES = {np.dtype(name): name for name in _NAMES}
 NUMBERS: dict[type, Number] = {bool: Number("bool"), int: Number("int64"), float: Number("float64")}
 NUMBERS |= {np.dtype(code).type: Number(np.dtype(code).name) for code in "?bhilqBHILQfd"}
-_FORMATS = {name: struct.Struct(np.dtype(name).char) for name in _NAMES}
+C_TYPES: dict[str, Any] = {name: getattr(ctypes, f"c_{name}", None) for name in _NAMES}
+C_TYPES |= {"float32": ctypes.c_float, "float64": ctypes.c_double}
+_CELL_FORMATS = {dtype: struct.Struct(f"{dtype.char}{CELL - dtype.itemsize}x") for dtype in DTYPES}
+_NUMBER_CELLS = {
+    cls: (layout, _CELL_FORMATS[np.dtype(layout.dtype)].pack) for cls, layout in NUMBERS.items()
+}
 
 
 class PlainMemberError(Exception):
@@ -40,21 +46,11 @@ class PlainMemberError(Exception):
 class Packed:
     """Cells at an address, and whatever must stay alive for them."""
 
-    __slots__ = ("_address", "_alive", "_layout")
-    _address: int
-    _alive: Any
-    _layout: Record
+    __slots__ = ("_address", "_alive")
+    _layout: ClassVar[Record]
 
-    def __init__(self, layout: Record, address: int, alive: Any) -> None:
-        _set_layout(self, layout)
-        _set_address(self, address)
-        _set_alive(self, alive)
-
-
-# Subclasses give `setattr` to the fields.
-_set_layout, _set_address, _set_alive = (
-    vars(Packed)[name].__set__ for name in ("_layout", "_address", "_alive")
-)
+    def __init__(self, address: int, alive: Any) -> None:
+        self._address, self._alive = address, alive
 
 
 def is_addressable(array: NDArray[Any]) -> bool:
@@ -79,24 +75,24 @@ class Packer:
 
     def place(self, cells: bytes) -> int:
         """Give cells an address."""
-        memory = (ctypes.c_int64 * (len(cells) // CELL + 1)).from_buffer_copy(cells + bytes(CELL))
+        memory = ctypes.c_char.from_buffer(bytearray(cells or b"\0"))
         self.alive.append(memory)
         return ctypes.addressof(memory)
 
     def pack(self, value: Any) -> tuple[Layout, bytes]:
         cls = type(value)
-        if cls in NUMBERS:
-            number = NUMBERS[cls]
-            if cls is int and not -(2**63) <= value < 2**63:
-                return Unusable("integer of over 64 bits"), b""
-            return number, _FORMATS[number.dtype].pack(value).ljust(CELL, b"\0")
+        if cls is int and not -(2**63) <= value < 2**63:
+            return Unusable("integer of over 64 bits"), b""
+        if cls in _NUMBER_CELLS:
+            layout, to_cell = _NUMBER_CELLS[cls]
+            return layout, to_cell(value)
         if isinstance(value, np.ndarray):
             return self._array(value)
-        if cls in NATIVE:
-            return self._object(value)
         if isinstance(value, Packed):
             self.alive.append(value)
-            return value._layout, ctypes.string_at(value._address, value._layout.cells * CELL)
+            return value._layout, snapshot(value)
+        if cls in NATIVE:
+            return self.pack_object(value)
         if value is None or cls is Constant:
             return Fixed(value), b""
         if isinstance(value, list | tuple) and value:
@@ -111,11 +107,11 @@ class Packer:
         if not is_addressable(array):
             return Unusable(f"strided or {array.dtype} array"), b""
         self.alive.append(array)
-        address = ctypes.string_at(id(array) + DATA_OFFSET, CELL)  # `array.ctypes` is slow
-        layout = Array(DTYPES[array.dtype], array.ndim, array.flags.writeable)
-        return layout, address + struct.pack(f"{array.ndim}q", *array.shape)
+        address = ctypes.c_int64.from_address(id(array) + DATA_OFFSET)  # `array.ctypes` is slow
+        layout = array_layout(array.dtype, array.ndim, array.flags.writeable)
+        return layout, struct.pack("q" * layout.cells, address.value, *array.shape)
 
-    def _object(self, value: Any) -> tuple[Layout, bytes]:
+    def pack_object(self, value: Any) -> tuple[Record, bytes]:
         cls = type(value)
         if cls not in self._tokens:
             self._tokens[cls] = fingerprint(cls)
@@ -142,17 +138,24 @@ class Packer:
 
 
 def fields_of(value: Any) -> dict[str, Any]:
+    if not hasattr(value, "__slots__"):
+        return vars(value)
     state: Any = object.__getstate__(value) or {}
-    return {**(state[0] or {}), **state[1]} if isinstance(state, tuple) else state  # with slots
+    return {**(state[0] or {}), **state[1]} if isinstance(state, tuple) else state
 
 
-def read_number(layout: Number, address: int) -> Any:
-    return _FORMATS[layout.dtype].unpack_from(ctypes.string_at(address, CELL))[0]
+@functools.cache
+def array_layout(dtype: np.dtype[Any], rank: int, writable: bool) -> Array:
+    return Array(DTYPES[dtype], rank, writable)
 
 
-def write_number(layout: Number, address: int, value: Any) -> None:
-    cell = _FORMATS[layout.dtype].pack(value)
-    ctypes.memmove(address, cell, len(cell))
+def snapshot(value: Any) -> bytes:
+    """A packed object's own cells, without what its arrays hold."""
+    return (ctypes.c_char * (value._layout.cells * CELL)).from_address(value._address).raw
+
+
+def rewind(value: Any, cells: bytes) -> None:
+    ctypes.memmove(value._address, cells, len(cells))
 
 
 def view_array(layout: Array, address: int, alive: Any) -> NDArray[Any]:
@@ -175,7 +178,7 @@ def unpack(layout: Layout, address: int, alive: Any = None) -> Any:
     """A Python copy of what lies in cells. Given what keeps them `alive`, it shares read-only
     arrays."""
     if isinstance(layout, Number):
-        number = read_number(layout, address)
+        number = C_TYPES[layout.dtype].from_address(address).value
         return number if NUMBERS[type(number)] == layout else np.dtype(layout.dtype).type(number)
     if isinstance(layout, Array):
         array = view_array(layout, address, alive)

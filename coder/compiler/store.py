@@ -145,7 +145,7 @@ def _load(code: MachineCode) -> Callable[..., Any]:
         ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
     )
     new_function = prototype(("PyCFunction_NewEx", ctypes.pythonapi))
-    hooks = functools.partial(packing.unpack, code.result), _raise
+    hooks = functools.partial(packing.unpack, code.result), _raise, "_address"
     return cast(Callable[..., Any], new_function(ctypes.addressof(definition), hooks, None))
 
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from mixcode import grid
 from mixcode.channels.base import DATA
-from mixcode.compiler.calls import Compiled
 from mixcode.compiler.labels import label_text
+from mixcode.compiler.proxies import Compiled
 from mixcode.errors import ArgumentError, PredictionError, SymbolError
 from mixcode.running.loop import code_symbols
 from mixcode.running.states import Forking, has_code, working_copy
@@ -40,7 +40,7 @@ class Driver:
             return declared.dtype
         if self.whole or self.in_pieces:
             return Support().dtype
-        if type(self.state) is not Compiled:  # asking it twice may be costly
+        if not isinstance(self.state, Compiled):  # asking it twice may be costly
             return np.dtype(object)
         if self.state._layout not in _PREDICTED_DTYPES:
             _PREDICTED_DTYPES[self.state._layout] = support(self.model).dtype

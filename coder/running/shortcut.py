@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mixcode.compiler.calls import address, entry_for
+from mixcode.compiler.calls import entry_for
 from mixcode.compiler.marks import kernel
 from mixcode.compiler.packing import DTYPES
 from mixcode.errors import MixcodeError
@@ -24,7 +24,7 @@ class Shortcut:
     """For models whose `bare` attribute is a float or a 1-d array, or else None."""
 
     def __init__(self, channel: Any) -> None:
-        self._channel, self._address = channel, address(channel)
+        self._channel = channel
         self._entries: dict[Any, Any] = {}
 
     def code(self, model: Any, symbol: Any) -> Any:
@@ -44,7 +44,7 @@ class Shortcut:
         entry = self._entries.get(kind) or self._entry(kind, prediction)
         try:
             if entry and 0 <= symbol < _LARGEST:
-                return entry(self._address, prediction, symbol)
+                return entry(self._channel, prediction, symbol)
         except MixcodeError:
             pass
         return _NOT_CODED

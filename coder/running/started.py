@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from mixcode.channels.meters import Trial
-from mixcode.compiler.calls import compiled
+from mixcode.compiler.proxies import compiled
 from mixcode.errors import ModelError, SymbolError
 from mixcode.running.driver import Driver
 from mixcode.running.states import (

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from mixcode import lanes
-from mixcode.compiler.calls import Compiled, as_argument, class_of, compiled
+from mixcode.compiler.calls import as_argument
 from mixcode.compiler.marks import NATIVE, native
 from mixcode.compiler.packing import DTYPES, fields_of
+from mixcode.compiler.proxies import Compiled, class_of, compiled, unpacked
 from mixcode.compiler.state import restore
 from mixcode.errors import ModelError, PredictionError
 
@@ -54,7 +55,7 @@ def working_copy(model: Any) -> Any:
     state = _fresh(model)
     if not (predicts(state) or has_code(state)):
         raise ModelError(f"{type(model).__name__}.start must return a model, not {state!r}")
-    if type(state) is Compiled or isinstance(state, PlainPredictor) or has_code(state):
+    if isinstance(state, Compiled | PlainPredictor) or has_code(state):
         return state
     return (_ExactPlainPredictor if hasattr(state, "surprisal") else PlainPredictor)(state)
 
@@ -72,8 +73,8 @@ def _fresh(model: Any) -> Any:
 
 def copy_of(state: Any) -> Any:
     """A deep copy in which members are started, and read-only arrays are shared."""
-    if type(state) is Compiled:
-        state = state.__reduce__()[1][0]
+    if isinstance(state, Compiled):
+        state = unpacked(state)
     replacements: dict[int, Any] = {}
     _start_members(state, replacements, {id(state)})
     try:
@@ -102,7 +103,7 @@ def _start_members(owner: Any, replacements: dict[int, Any], seen: set[int]) -> 
             replacements[id(field)] = type(field)(map(_fresh, field))
         elif type(field) in NATIVE or _is_blueprint(field):
             replacements[id(field)] = _fresh(field)
-        elif type(field) is not Compiled and _is_member(field) and id(field) not in seen:
+        elif not isinstance(field, Compiled) and _is_member(field) and id(field) not in seen:
             _start_members(field, replacements, seen | {id(field)})
 
 
@@ -142,6 +143,8 @@ class _ExactPlainPredictor(PlainPredictor):
 
 def as_prediction(value: Any) -> Any:
     """What `predict` returned, in a form that kernels take."""
+    if isinstance(value, float):
+        return value
     prediction = None if isinstance(value, str) else as_argument(value)
     if isinstance(prediction, float | int | np.number | np.bool_):
         return float(prediction)
@@ -170,6 +173,6 @@ class _Restarted(_Saved):
 def renewable(model: Any) -> Any:
     """An object with a working copy of the model as `state`, which `renew()` starts afresh."""
     state = working_copy(model)
-    if type(state) is Compiled:
+    if isinstance(state, Compiled):
         return compiled(_Saved(state, copy_of(state)))
     return _Restarted(state, model)

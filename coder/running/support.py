@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixcode.compiler.calls import class_of
+from mixcode.compiler.proxies import class_of
 from mixcode.running.states import as_prediction, predicts, working_copy
 
 

@@ -59,7 +59,7 @@ def position(index: int, shape: tuple[int, ...]) -> str:
 def convert(values: NDArray[Any], dtype: np.dtype[Any]) -> tuple[NDArray[Any], int | None]:
     """A flat array in another dtype, and the index of the first value which that changed."""
     if values.dtype == dtype or dtype.kind == "O":
-        return np.require(values, dtype, ("C", "A", "W")), None
+        return values.astype(dtype, copy=not values.flags.carray), None
     if values.dtype.kind not in "biuf":
         numbers = (isinstance(value, int) and abs(value) < 2**63 for value in values.tolist())
         if (first := next((i for i, fits in enumerate(numbers) if not fits), None)) is not None:

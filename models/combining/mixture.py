@@ -42,9 +42,9 @@ class Mixture(Weighed, PredictorBlueprint):
             return _OverGrid(members, posterior, self.accuracy)
         if self.alphabet > MAX_ALPHABET:
             raise ArgumentError(f"a mixture's alphabet is at most 2**24, not {self.alphabet}")
-        return (_OverBits if self.alphabet == 2 else _OverSymbols)(
-            members, posterior, self.alphabet
-        )
+        if self.alphabet == 2:
+            return _OverBits(members, posterior)
+        return _OverSymbols(members, posterior, self.alphabet)
 
     def memory(self, count: int) -> int:
         return super().memory(count) + 8 * (len(self.models) + 1) * (self.alphabet or 0)
@@ -89,7 +89,7 @@ class Switching(Mixture):
 
 
 class _Mixing:
-    """Subclasses predict, and remember the `chance` that each member gave each symbol."""
+    """Subclasses predict, and remember the `chances` that the members gave each symbol."""
 
     def __init__(self, members: list[Any], weights: Posterior) -> None:
         self.members, self.weights = members, weights
@@ -98,33 +98,28 @@ class _Mixing:
     def predict(self) -> Any:
         raise NotImplementedError
 
-    def chance(self, index: int, symbol: Any) -> Any:
-        """0 where the member must be asked."""
-        return 0.0
+    def chances(self, symbol: Any) -> Any:
+        """Padded with ones; 0 where the member must be asked."""
+        raise NotImplementedError
 
     def mixed_chance(self, symbol: Any) -> Any:
         return 0.0
 
-    def _prepare(self, symbol: Any) -> Any:
+    def update(self, symbol: Any) -> None:
         if not self.predicted:
             self.predict()
-        return symbol
-
-    def update(self, symbol: Any) -> None:
-        symbol = self._prepare(symbol)
-        for index, member in enumerate(self.members):
-            chance = self.chance(index, symbol)
-            if chance >= _TRUSTED:
-                self.weights.multiply(index, chance)
-            else:
-                self.weights.penalise(index, surprisal(member, symbol))
-            member.update(symbol)
+        chances = self.chances(symbol)
+        if self.weights.multiply(chances, _TRUSTED):
+            for index, member in enumerate(self.members):
+                if chances[index] < _TRUSTED:
+                    self.weights.penalise(index, surprisal(member, symbol))
         self.weights.settle()
+        for member in self.members:
+            member.update(symbol)
         self.predicted = False
 
     def surprisal(self, symbol: Any) -> float:
-        symbol = self._prepare(symbol)
-        if self.mixed_chance(symbol) >= _TRUSTED:
+        if self.predicted and self.mixed_chance(symbol) >= _TRUSTED:
             return -exact.log2(self.mixed_chance(symbol))
         bits = math.inf
         for index, member in enumerate(self.members):
@@ -134,25 +129,26 @@ class _Mixing:
 
 @native(boundscheck=False)
 class _OverBits(_Mixing):
-    def __init__(self, members: list[Any], weights: Posterior, alphabet: int) -> None:
+    def __init__(self, members: list[Any], weights: Posterior) -> None:
         super().__init__(members, weights)
-        self.said, self.mixed, self.pair = np.zeros(len(members)), 0.5, np.zeros(alphabet)
+        self.said, self.mixed, self.pair = np.ones((2, len(weights.masses))), 0.5, np.zeros(2)
 
     def predict(self) -> float:
-        ones = zeros = 0.0
         for index, member in enumerate(self.members):
-            self.said[index] = said = chance_of_one(member, self.pair)
-            ones += self.weights.weight(index) * said
-            zeros += self.weights.weight(index) * (1.0 - said)
-        self.mixed = min(ones / (ones + zeros), NEARLY_ONE) if zeros > 0.0 else 1.0
-        self.predicted = True
+            one = chance_of_one(member, self.pair)
+            self.said[0, index], self.said[1, index] = 1.0 - one, one
+        zeros = self.weights.weighted_sum(self.said[0])
+        ones = self.weights.weighted_sum(self.said[1])
+        self.mixed, self.predicted = ones / (ones + zeros), True
+        if self.mixed == 1.0 and zeros > 0.0:
+            self.mixed = NEARLY_ONE
         return self.mixed
 
-    def chance(self, index: int, symbol: Any) -> Any:
-        return abs(self.said[index] - (1 - up_to(symbol, 1)))
+    def chances(self, symbol: Any) -> Any:
+        return self.said[up_to(symbol, 1)]
 
     def mixed_chance(self, symbol: Any) -> Any:
-        return abs(self.mixed - (1 - up_to(symbol, 1)))
+        return self.mixed if up_to(symbol, 1) else 1.0 - self.mixed
 
 
 @native(boundscheck=False)
@@ -160,11 +156,11 @@ class _OverSymbols(_Mixing):
     def __init__(self, members: list[Any], weights: Posterior, alphabet: int) -> None:
         super().__init__(members, weights)
         self.said, self.mixed = np.zeros((len(members), alphabet)), np.zeros(alphabet)
+        self.column = np.ones(len(weights.masses))
 
     def predict(self) -> Any:
-        total = 0.0
-        for index in range(len(self.members)):
-            total += self.weights.weight(index)
+        self.column[:] = 1.0
+        total = self.weights.weighted_sum(self.column)
         self.mixed[:] = 0.0
         for index, member in enumerate(self.members):
             spread(member, self.said[index])
@@ -172,8 +168,10 @@ class _OverSymbols(_Mixing):
         self.predicted = True
         return self.mixed
 
-    def chance(self, index: int, symbol: Any) -> Any:
-        return self.said[index, up_to(symbol, len(self.mixed) - 1)]
+    def chances(self, symbol: Any) -> Any:
+        for index in range(len(self.members)):
+            self.column[index] = self.said[index, up_to(symbol, len(self.mixed) - 1)]
+        return self.column
 
     def mixed_chance(self, symbol: Any) -> Any:
         return self.mixed[up_to(symbol, len(self.mixed) - 1)]
@@ -190,8 +188,12 @@ class _OverGrid(_Mixing):
     def __init__(self, members: list[Any], weights: Posterior, accuracy: Any) -> None:
         super().__init__(members, weights)
         self.accuracy, self.row = accuracy, np.zeros(len(members))
+        self.unknown = 1.0 * (np.arange(len(weights.masses)) >= len(members))
 
     def predict(self) -> Any:
         for index in range(len(self.row)):
             self.row[index] = self.weights.weight(index)
         return Blended(self.members, self.row, self.accuracy)
+
+    def chances(self, symbol: Any) -> Any:
+        return self.unknown

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import exact, kernel, lanes, native
+from mixcode.models.distributions.base import frozen
 from mixcode.models.distributions.blend import add_probabilities
 
+LANES = 4  # arrays with an entry for each model are padded to a multiple of this
 _LEVEL_BITS = 256
 _LEVEL = 2.0**-_LEVEL_BITS
 
@@ -18,20 +20,18 @@ class Posterior:
     """Model i's weight is `masses[i] * 2**(-256 * levels[i])`, with a mass from 2**-256 to 1, so a
     model that is far behind can come back. A model that is ruled out has an infinite level.
 
-    `weights` are the same relative to the lowest level, where all that are two or more levels
-    behind count as two: nothing, but not zero.
+    The lowest level is 0. In `factors`, all that are two or more levels behind count as two:
+    nothing, but not zero.
     """
 
     def __init__(self, prior: NDArray[np.float64]) -> None:
-        fractions, exponents = np.frexp(prior)
-        behind = exponents[prior > 0].max() - exponents
-        self.first_masses = np.ldexp(fractions, -(behind % _LEVEL_BITS))
-        self.first_levels = np.where(prior > 0, behind // _LEVEL_BITS, math.inf)
-        self.first_masses.flags.writeable = self.first_levels.flags.writeable = False
+        self.count = len(prior)
+        fractions, exponents = np.frexp(np.concatenate([prior, np.zeros(-len(prior) % LANES)]))
+        levels, rest = np.divmod(exponents[fractions > 0].max() - exponents, _LEVEL_BITS)
+        self.first_masses = frozen(np.where(fractions > 0, np.ldexp(fractions, -rest), 1.0))
+        self.first_levels = frozen(np.where(fractions > 0, levels, math.inf))
         self.masses, self.levels = self.first_masses.copy(), self.first_levels.copy()
-        self.factors = np.ldexp(
-            prior > 0, -_LEVEL_BITS * np.clip(behind // _LEVEL_BITS, 0, 2), dtype=float
-        )
+        self.factors = np.array([_factor(level) for level in self.levels.tolist()])
         self.moved = False
 
     def weight(self, index: int) -> Any:
@@ -43,25 +43,36 @@ class Posterior:
 
     def total_bits(self) -> float:
         total = math.inf
-        for index in range(len(self.masses)):
+        for index in range(self.count):
             total = add_probabilities(total, self.bits(index))
         return total
 
-    def multiply(self, index: int, chance: float) -> None:
-        """For a chance of at least 2**-256."""
-        self.masses[index] *= chance
-        if self.masses[index] < _LEVEL:
-            self.masses[index] /= _LEVEL
-            self.levels[index] += 1
-            self.moved = True
+    def weighted_sum(self, values: NDArray[np.float64]) -> Any:
+        sums = lanes.splat(0.0, LANES)
+        for at in range(0, len(self.masses), LANES):
+            scaled = lanes.load(values, at, LANES) * lanes.load(self.factors, at, LANES)
+            sums += lanes.load(self.masses, at, LANES) * scaled
+        return lanes.total(sums)
+
+    def multiply(self, chances: NDArray[np.float64], least: float) -> bool:
+        """Multiply each weight by its chance, unless that is below `least`. Tells if any was."""
+        skipped = sunk = lanes.splat(False, LANES)
+        for at in range(0, len(self.masses), LANES):
+            chance = lanes.load(chances, at, LANES)
+            masses = lanes.load(self.masses, at, LANES) * lanes.select(chance < least, 1.0, chance)
+            lanes.store(self.masses, at, masses)
+            skipped |= chance < least
+            sunk |= masses < _LEVEL
+        self.moved |= lanes.mask_bits(sunk) != 0
+        return bool(lanes.mask_bits(skipped))
 
     def penalise(self, index: int, bits: float) -> None:
-        """Multiply by 2**−bits."""
+        """Multiply one weight by 2**−bits."""
         whole = lanes.floor(bits / _LEVEL_BITS)
         self.levels[index] += whole
         self.moved = True
         if bits < math.inf:
-            self.multiply(index, exact.exp2(whole * _LEVEL_BITS - bits))
+            self.masses[index] *= exact.exp2(whole * _LEVEL_BITS - bits)
 
     def settle(self) -> None:
         """Call this once every model's weight has been multiplied."""
@@ -71,9 +82,12 @@ class Posterior:
         if not self.moved:
             return
         lowest = math.inf
-        for level in self.levels:
-            lowest = min(lowest, level)
-        for index in range(len(self.levels)):
+        for index in range(self.count):
+            while self.masses[index] < _LEVEL:
+                self.masses[index] /= _LEVEL
+                self.levels[index] += 1
+            lowest = min(lowest, self.levels[index])
+        for index in range(self.count):
             if lowest == math.inf:  # all ruled out, which an outer model may survive
                 self.masses[index] = self.first_masses[index]
                 self.levels[index] = self.first_levels[index]
@@ -114,10 +128,10 @@ class SharingPosterior(Posterior):
         self._level()
         self.seen += 1
         rate, total = self.rate or 1.0 / (self.seen + 1), 0.0
-        for index in range(len(self.masses)):
+        for index in range(self.count):
             total += self.weight(index)
         kept = (1.0 - rate) / total
-        for index in range(len(self.masses)):
+        for index in range(self.count):
             if self.prior[index] > 0.0:
                 mass = kept * self.weight(index) + rate * self.prior[index]
                 self.masses[index] = max(mass, _LEVEL)

@@ -48,8 +48,10 @@ class Distribution(PredictorBlueprint):
 
     def pieces(self, shape: Shape) -> Iterator[tuple[slice, Any]]:
         self.require_fit(shape)
+        state = None
         for piece in pieces(math.prod(shape)):
-            yield piece, compiled(self.state(shape, piece))
+            state = state if state and self.is_single() else compiled(self.state(shape, piece))
+            yield piece, state
 
     def require_fit(self, shape: Shape) -> None:
         pairs = zip(reversed(self.shape), reversed(shape), strict=False)
@@ -108,7 +110,10 @@ def broadcast(shapes: dict[str, Shape]) -> Shape:
 
 def column(array: NDArray[Any], shape: Shape, piece: slice, dtype: Any) -> NDArray[Any]:
     """A run of one parameter. It is read-only, so that copies of a state share it."""
-    return frozen(np.require(flat_piece(array, shape, piece), dtype, ("C", "A")))
+    run = flat_piece(array, shape, piece)
+    return frozen(
+        run.astype(dtype or run.dtype, copy=not (run.flags.c_contiguous and run.flags.aligned))
+    )
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import DamagedError, PredictionError, compiled, exact, kernel, lanes
+from mixcode import DamagedError, PredictionError, compiled, exact, kernel, lanes, native
 from mixcode.grid import step_of, value_at
 from mixcode.models.distributions.search import Searched
 from mixcode.plugin import TOTAL, lazy
@@ -17,6 +17,9 @@ _LARGEST_Z = 1e150  # its square is still a float
 
 _ESCAPE = TOTAL - 1  # the one share that no bin has
 _FINE_BITS = 7  # a scale spans 2**7 to 2**8 coded bins at most; finer bits are sent raw
+_UNIT_BITS = 24  # places in a table are fixed-point numbers
+_UNIT = 1 << _UNIT_BITS
+_FAR = 2.0**60  # a place that is well off the table, and does not yet overflow
 _GUIDE_BITS = 12
 _CELL_BITS = 32 - _GUIDE_BITS
 
@@ -84,7 +87,7 @@ def _fill_cdf(shape: Any, values: NDArray[np.float64]) -> None:
 class TabulatedBins(Bins):
     """A light-tailed shape, coded in one step from a table of its CDF.
 
-    The table has `resolution` points to a unit of z, out to ±`reach`, where less than one share is
+    The table has `resolution` points to a unit of z, out to ±`reach`, where under half a share is
     left. Linear interpolation keeps it monotonic, and costs under 10**-5 bits a symbol. A value
     whose bin has no share is sent after an escape.
     """
@@ -93,83 +96,98 @@ class TabulatedBins(Bins):
     resolution = 0
 
     @lazy
-    def table(cls: Any) -> NDArray[np.float64]:
-        """In shares, rounded so that differences are exact; the last point is repeated."""
+    def table(cls: Any) -> NDArray[np.uint32]:
+        """The shares below each point; the last is repeated."""
         values = np.empty(2 * cls.reach * cls.resolution + 2)
         _fill_cdf(compiled(cls(0.0, 1.0, 1)), values)
-        values[0], values[-2:] = 0.0, 1.0
-        return np.maximum.accumulate(np.rint(values * (_ESCAPE * 2.0**16)) / 2.0**16)
+        return np.rint(values * _ESCAPE).astype(np.uint32)
 
     @lazy
-    def guide(cls: Any) -> NDArray[np.float64]:
+    def guide(cls: Any) -> NDArray[np.int64]:
         """The table's inverse, for a first guess, which never affects the result."""
-        points = np.arange(2**_GUIDE_BITS + 1) * 2.0**_CELL_BITS
+        points = np.arange(2**_GUIDE_BITS + 1) << _CELL_BITS
         places = np.interp(points, cls.table, np.arange(len(cls.table)))
         places[0], places[-1] = 2 * places[1] - places[2], 2 * places[-2] - places[-3]
-        return np.asarray(places)
-
-    def _shares_below(self, place: float) -> float:
-        last = 2.0 * self.reach * self.resolution
-        return _interpolated(self.table, lanes.minimum(lanes.maximum(place, 0.0), last))
+        return np.asarray(places * _UNIT).astype(np.int64)
 
     def standard_cdf(self, z: float) -> float:
-        return self._shares_below((z + self.reach) * self.resolution) * (1.0 / _ESCAPE)
+        place = min(max(z + self.reach, 0.0), 2.0 * self.reach) * self.resolution
+        here, following = float(self.table[int(place)]), float(self.table[int(place) + 1])
+        return (here + (following - here) * (place - int(place))) * (1.0 / _ESCAPE)
 
     def transmit(self, channel: Any, value: Any) -> Any:
-        centre, shift, origin, pitch = self._frame()
+        frame = self._frame()
         channel.witness(self.mean)
         channel.witness(self.scale)
         distance = 0
         if channel.reading:
-            bin_, low, high = self._find(channel.target(), origin, pitch)
+            bin_, low, high = self._find(channel.target(), frame)
         else:
-            distance = _wrapping_sum(step_of(self.accuracy, value), -centre)
-            bin_ = float(distance >> shift)
-            low, high = self._edge(bin_, origin, pitch), self._edge(bin_ + 1.0, origin, pitch)
+            distance = _wrapping_sum(step_of(self.accuracy, value), -frame.centre)
+            bin_, low, high = distance >> frame.shift, 0, 0
+            if abs(float(bin_) * frame.pitch) < _FAR:
+                low, high = self._edge(bin_, frame), self._edge(bin_ + 1, frame)
         if low == high:
             distance = _escape(channel, distance)
         else:
             channel.narrow(low, high)
-            distance = (int(bin_) << shift) | channel.raw(distance, shift)
-        return value_at(self.accuracy, _wrapping_sum(centre, distance))
+            distance = (bin_ << frame.shift) | channel.raw(distance, frame.shift)
+        return value_at(self.accuracy, _wrapping_sum(frame.centre, distance))
 
-    def _frame(self) -> tuple[int, int, float, float]:
-        """Bin b holds the 2**shift steps from `centre + (b << shift)` on, and starts at the place
-        `origin + b * pitch` in the table."""
+    def _frame(self) -> "_Frame":
         mean, scale = self.locate()
         if self.accuracy != 1:
             mean, scale = mean / self.accuracy, scale / self.accuracy
         mean = lanes.minimum(lanes.maximum(mean, -(2.0**62)), 2.0**62)
-        scale = lanes.minimum(lanes.maximum(scale, 2.0**-30), 2.0**60)
+        scale = lanes.minimum(lanes.maximum(scale, 2.0**-24), 2.0**60)
         shift = max((exact.float_bits(scale) >> 52) - 1023 - _FINE_BITS, 0)
-        centre, places_a_step = int(mean), self.resolution / scale
-        origin = self.reach * self.resolution - (mean - centre + 0.5) * places_a_step
-        return centre, shift, origin, places_a_step * exact.power_of_two(shift)
+        centre, places_a_step = int(mean), self.resolution * _UNIT / scale
+        origin = self.reach * self.resolution * _UNIT - (mean - centre + 0.5) * places_a_step
+        pitch = places_a_step * exact.power_of_two(shift)
+        return _Frame(centre, shift, int(origin), int(pitch), int(2.0**64 / pitch))
 
-    def _edge(self, bin_: float, origin: float, pitch: float) -> int:
-        return int(self._shares_below(origin + bin_ * pitch))
+    def _edge(self, bin_: int, frame: "_Frame") -> int:
+        last = 2 * self.reach * self.resolution * _UNIT
+        place = lanes.minimum(lanes.maximum(frame.origin + bin_ * frame.pitch, 0), last)
+        return _interpolated(self.table, place, _UNIT_BITS)
 
-    def _find(self, point: int, origin: float, pitch: float) -> tuple[float, int, int]:
+    def _find(self, point: int, frame: "_Frame") -> tuple[int, int, int]:
         """The bin that holds a point, and its share; an empty one for the escape."""
         if point == _ESCAPE:
-            return 0.0, 0, 0
-        place = _interpolated(self.guide, point * 2.0**-_CELL_BITS)
-        bin_ = lanes.floor((place - origin) * (1.0 / pitch))
-        low, high = self._edge(bin_, origin, pitch), self._edge(bin_ + 1.0, origin, pitch)
+            return 0, 0, 0
+        place = _interpolated(self.guide, point, _CELL_BITS)
+        bin_ = lanes.mulhi(place - frame.origin, frame.inverse_pitch)
+        low, high = self._edge(bin_, frame), self._edge(bin_ + 1, frame)
         while point < low:
-            bin_ -= 1.0
-            low, high = self._edge(bin_, origin, pitch), low
+            bin_ -= 1
+            low, high = self._edge(bin_, frame), low
         while point >= high:
-            bin_ += 1.0
-            low, high = high, self._edge(bin_ + 1.0, origin, pitch)
+            bin_ += 1
+            low, high = high, self._edge(bin_ + 1, frame)
         return bin_, low, high
 
 
+@native
+@dataclass
+class _Frame:
+    """Bin b holds the 2**shift steps from `centre + (b << shift)` on, and starts at the place
+    `origin + b * pitch` in the table."""
+
+    centre: int
+    shift: int
+    origin: int
+    pitch: int
+    inverse_pitch: int
+
+
 @kernel
-def _interpolated(table: NDArray[np.float64], place: float) -> float:
-    index = int(place)
-    here, following = lanes.load(table, index, 0), lanes.load(table, index + 1, 0)
-    return float(here + (following - here) * (place - index))
+def _interpolated(table: NDArray[Any], place: int, fraction_bits: int) -> int:
+    index, fraction = place >> fraction_bits, place & ((1 << fraction_bits) - 1)
+    here, following = (
+        np.int64(lanes.load(table, index, 0)),
+        np.int64(lanes.load(table, index + 1, 0)),
+    )
+    return int(here + ((following - here) * fraction >> fraction_bits))
 
 
 @kernel

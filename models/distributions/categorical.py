@@ -140,10 +140,13 @@ class Categorical(Distribution):
         count = math.prod(shape)
         tabulate = self._pays_to_tabulate(count)
         if tabulate or _is_readable(self.rows):
-            rows = self._prepared(tabulate)
+            rows, state = self._prepared(tabulate), None
             for piece in pieces(count):
-                chosen = self._row_numbers(shape, piece)
-                yield piece, compiled(Choices(rows, chosen, self.is_single()))
+                if not (state and self.is_single()):
+                    state = compiled(
+                        Choices(rows, self._row_numbers(shape, piece), self.is_single())
+                    )
+                yield piece, state
             return
         for piece in pieces(count, max(_CONVERTED_ENTRIES // self.rows.shape[-1], 1)):
             yield piece, compiled(self._gathered(self._row_numbers(shape, piece)))

@@ -1,8 +1,8 @@
 """The function that Python calls: a C function of the fast calling convention.
 
 It copies each object's cells to the stack, where LLVM can keep them in registers because nothing
-else points to them. It runs the kernel without the GIL, and copies the cells back. Its `self` is
-a pair of Python hooks, to unpack a compound result and to raise an exception.
+else points to them. It runs the kernel without the GIL, and copies the cells back. Its `self`
+holds Python hooks to unpack a compound result and to raise an exception, and an attribute's name.
 """
 
 import itertools
@@ -28,7 +28,7 @@ from mixcode.compiler.store import ENTRY_NAME, MachineCode
 from mixcode.errors import ArgumentError, ModelError
 
 _OBJECT = cgutils.voidptr_t
-_UNPACK_HOOK, _RAISE_HOOK = 0, 1
+_UNPACK_HOOK, _RAISE_HOOK, _ADDRESS_NAME = range(3)
 _builds = itertools.count()
 
 
@@ -102,7 +102,7 @@ def _define_entry(context: Any, module: Any, body: Any, kinds: Any, result: Any)
     builder = ir.IRBuilder(entry.append_basic_block())
     python, (hooks, objects, _) = context.get_python_api(builder), entry.args
     values = [
-        _unbox(python, kind, builder.load(builder.gep(objects, [WORD(index)])))
+        _unbox(python, hooks, kind, builder.load(builder.gep(objects, [WORD(index)])))
         for index, kind in enumerate(kinds)
     ]
     with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, python.err_occurred())):
@@ -154,10 +154,13 @@ def _call_hook(python: Any, hooks: Any, which: int, *words: Any) -> Any:
     return result
 
 
-def _unbox(python: Any, kind: Any, item: Any) -> Any:
+def _unbox(python: Any, hooks: Any, kind: Any, item: Any) -> Any:
     context, builder = python.context, python.builder
     if isinstance(kind, Stored):
-        return python.long_as_voidptr(item)
+        address = python.object_getattr(item, python.tuple_getitem(hooks, _ADDRESS_NAME))
+        pointer = python.long_as_voidptr(address)
+        python.decref(address)
+        return pointer
     if isinstance(kind, types.Array):
         lengths = cells.load_word(builder, item, SHAPE_OFFSET, _OBJECT)
         shape = [cells.load_word(builder, lengths, CELL * axis) for axis in range(kind.ndim)]
@@ -169,8 +172,8 @@ def _unbox(python: Any, kind: Any, item: Any) -> Any:
         return context.cast(builder, python.float_as_double(item), types.float64, kind)
     if isinstance(kind, types.Boolean):
         return cgutils.is_true(builder, python.object_istrue(item))
-    reader = ir.FunctionType(WORD, [_OBJECT])
-    number = builder.call(python._get_function(reader, "PyLong_AsUnsignedLongLongMask"), [item])
+    reader = "PyLong_AsLongLong" if kind.signed else "PyLong_AsUnsignedLongLongMask"
+    number = builder.call(python._get_function(ir.FunctionType(WORD, [_OBJECT]), reader), [item])
     return context.cast(builder, number, types.uint64, kind)
 
 

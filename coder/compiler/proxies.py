@@ -1,0 +1,88 @@
+"""Python's view of packed objects: a class for each layout, with a property for each field."""
+
+import functools
+import inspect
+from typing import Any, ClassVar, TypeVar, cast
+
+from mixcode.compiler import packing
+from mixcode.compiler.fingerprint import class_with
+from mixcode.compiler.layout import Array, Fixed, Layout, Members, Number, Record
+from mixcode.compiler.marks import NATIVE, lazy, method_kernel
+from mixcode.compiler.packing import Packed, Packer, PlainMemberError
+
+T = TypeVar("T")
+
+
+class Compiled(Packed):
+    """A packed native object. Its fields can be read, its numbers set and its methods called."""
+
+    __slots__ = ()
+    _origin: ClassVar[type]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return compiled, (unpacked(self),)
+
+    def __repr__(self) -> str:
+        return f"<compiled {self._origin.__name__}>"
+
+
+def compiled(value: T) -> T:
+    """Pack a native object, sharing its arrays. If it has a plain member it comes back as it is."""
+    if type(value) not in NATIVE:
+        return value
+    packer = Packer()
+    try:
+        layout, cells = packer.pack_object(value)
+    except PlainMemberError:
+        return value
+    return cast(T, _proxy_class(layout)(packer.place(cells), packer.alive))
+
+
+def unpacked(value: Compiled) -> Any:
+    """An ordinary instance with a copy of the state."""
+    return packing.unpack(value._layout, value._address, value)
+
+
+def class_of(value: Any) -> type:
+    """The class that a value was made from, compiled or not."""
+    return value._origin if isinstance(value, Compiled) else type(value)
+
+
+@functools.cache
+def _proxy_class(layout: Record) -> type[Compiled]:
+    origin = class_with(cast(str, layout.token))
+    names = (name for name in dir(origin) if not name.startswith("__"))
+    members = {name: _class_member(origin, name) for name in names}
+    members |= {name: _field(field, layout.offsets[name]) for name, field in layout.fields.items()}
+    own = {"__slots__": (), "_layout": layout, "_origin": origin}
+    kept = {name: member for name, member in members.items() if name not in Packed.__slots__}
+    return type(origin.__name__, (Compiled,), kept | own)
+
+
+def _class_member(origin: type, name: str) -> Any:
+    member = inspect.getattr_static(origin, name)
+    if isinstance(member, lazy):
+        return property(lambda _: getattr(origin, name))
+    return method_kernel(member, NATIVE[origin]) if inspect.isfunction(member) else member
+
+
+def _field(layout: Layout, offset: int) -> property:
+    if not isinstance(layout, Number):
+        return property(lambda owner: _view(layout, owner._address + offset, owner))
+    cell = packing.C_TYPES[layout.dtype].from_address
+    return property(
+        lambda owner: cell(owner._address + offset).value,
+        lambda owner, value: setattr(cell(owner._address + offset), "value", value),
+    )
+
+
+def _view(layout: Layout, address: int, owner: Compiled) -> Any:
+    if isinstance(layout, Array):
+        return packing.view_array(layout, address, owner)
+    if isinstance(layout, Record):
+        return _proxy_class(layout)(address, owner)
+    if isinstance(layout, Members):
+        return [_view(*member, owner) for member in packing.member_addresses(layout, address)]
+    if isinstance(layout, Fixed):
+        return layout.value
+    raise AttributeError(f"a compiled object does not keep a field like this: {layout}")
