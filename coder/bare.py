@@ -69,7 +69,7 @@ class Encoder(_Coder):
             rewind(self._channel, saved)
             raise
         if self._checked:
-            self._collect(checks.SHORTEST_STRETCH)
+            self._collect(1 if coded.size >= checks.SHORTEST_CALL else checks.STRETCH)
         return coded
 
     def _collect(self, shortest: int) -> None:

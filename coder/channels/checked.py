@@ -19,9 +19,9 @@ from mixcode.compiler.proxies import compiled
 from mixcode.errors import DamagedError, DivergenceError, TruncatedError
 
 STRETCH = 2048
-# A call that leaves this many symbols unchecked ends a stretch, so that a read returns only
-# checked symbols; shorter calls share a digest, or it would outweigh them.
-SHORTEST_STRETCH = 64
+# A call of this many symbols ends a stretch, so that reading them gives only checked symbols.
+# Shorter calls share a digest, or it would outweigh them.
+SHORTEST_CALL = 64
 _LENGTH_BITS = 32
 
 Marks = list[tuple[int, int]]  # where each stretch stops, and its digest

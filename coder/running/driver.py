@@ -84,7 +84,7 @@ class Driver:
             run = self._widened(run)
         run, changed = convert(run, np.dtype(self.dtype))
         if changed is not None:
-            whole = symbols.dtype.kind in "biu"
+            whole = isinstance(symbols.flat[piece.start + changed], int | np.integer)
             reason = "is outside the alphabet" if whole else "is not a whole number"
             raise _at(SymbolError(reason), symbols, piece.start + changed)
         # A code may write to its symbols.

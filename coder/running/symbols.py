@@ -58,15 +58,24 @@ def position(index: int, shape: tuple[int, ...]) -> str:
 
 def convert(values: NDArray[Any], dtype: np.dtype[Any]) -> tuple[NDArray[Any], int | None]:
     """A flat array in another dtype, and the index of the first value which that changed."""
+    if (first := _first_unusable(values, dtype)) is not None:
+        return values, first
     if values.dtype == dtype or dtype.kind == "O":
         return values.astype(dtype, copy=not values.flags.carray), None
-    if values.dtype.kind not in "biuf":
-        numbers = (isinstance(value, int) and abs(value) < 2**63 for value in values.tolist())
-        if (first := next((i for i, fits in enumerate(numbers) if not fits), None)) is not None:
-            return values, first
     with np.errstate(invalid="ignore", over="ignore"):
         converted = values.astype(dtype)
         if values.dtype.itemsize < dtype.itemsize and np.can_cast(values.dtype, dtype):
             return converted, None
         changed = (converted != values) | (converted.astype(values.dtype) != values)
     return converted, int(changed.argmax()) if changed.any() else None
+
+
+def _first_unusable(values: NDArray[Any], dtype: np.dtype[Any]) -> int | None:
+    """The first value that is no real number, or is an integer that kernels cannot be given."""
+    if values.dtype.kind in "bif" or (values.dtype.kind == "u" and dtype.kind != "O"):
+        return None
+    for index, value in enumerate(values.tolist()):
+        whole = isinstance(value, int | np.integer) and values.dtype.kind in "uO"
+        if not (-(2**63) <= value < 2**63 if whole else isinstance(value, float | np.floating)):
+            return index
+    return None

@@ -35,6 +35,8 @@ class _Calls:
         first = options_of((*self.receiver, *positional, None)[0])[0]
         concrete = _concrete(self.target, first)
         parameters = list(_parameters(concrete))[len(self.receiver) :]
+        while len(parameters) > len(positional) and _may_be_left_out(parameters[-1], keywords):
+            parameters.pop()  # each class in a list supplies its own defaults
         python_signature = inspect.Signature(parameters)
 
         def given(index: int, parameter: inspect.Parameter, kind: Any) -> Any:
@@ -94,6 +96,18 @@ def _label_to_number(context: Any, builder: Any, label: Any, number: Any, value:
     return context.get_constant(number, label_number(label.literal_value))
 
 
+def _may_be_left_out(parameter: inspect.Parameter, keywords: Any) -> bool:
+    return parameter.default is not parameter.empty and parameter.name not in keywords
+
+
+def _defaults(target: Marked | type, given: int) -> list[tuple[Any, Any]]:
+    """The type and value of each argument after the first `given`."""
+    parameters = _parameters(target)
+    if given > len(parameters) or any(each.default is each.empty for each in parameters[given:]):
+        raise TypingError(f"{target.__qualname__} does not take {given} arguments")  # type: ignore[union-attr]
+    return [(contexts()[0].resolve_value_type(p.default), p.default) for p in parameters[given:]]
+
+
 def _passed_as(parameter: inspect.Parameter, kind: Any) -> Any:
     if parameter.name == "label":
         if isinstance(kind, types.UnicodeType):
@@ -102,6 +116,7 @@ def _passed_as(parameter: inspect.Parameter, kind: Any) -> Any:
     return kind if isinstance(kind, ConstantKind) else types.unliteral(kind)
 
 
+@functools.cache
 def _parameters(target: Marked | type) -> list[inspect.Parameter]:
     signature = inspect.signature(target.function if isinstance(target, Marked) else target)
     return [
@@ -154,6 +169,7 @@ def result_kind(target: Target, kinds: tuple[Any, ...]) -> Any:
 
 
 def _concrete_result(target: Marked | type, kinds: tuple[Any, ...]) -> Any:
+    kinds += tuple(kind for kind, _ in _defaults(target, len(kinds)))
     if isinstance(target, type):
         _check_constructor(target)
         return Built(target, dict(zip(inspect.signature(target).parameters, kinds, strict=True)))
@@ -191,6 +207,9 @@ def emit_call(context: Any, builder: Any, target: Target, kinds: Any, values: An
 
 
 def _emit_concrete(context: Any, builder: Any, target: Any, kinds: Any, values: Any) -> Any:
+    for kind, default in _defaults(target, len(kinds)):
+        kinds = (*kinds, kind)
+        values = [*values, context.get_constant_generic(builder, kind, default)]
     if isinstance(target, type):
         kind = _concrete_result(target, kinds)
         built = cgutils.make_anonymous_struct(builder, values, context.get_value_type(kind))
