@@ -52,7 +52,7 @@ def _draw_parts(axes: "Axes", fitted: FittedNetwork) -> None:
     axes.plot(hidden, total, "o-", color="black", markersize=4, label="total")
     axes.fill_between(hidden, data, total, color=_MODEL, alpha=0.55, linewidth=0, label="model")
     axes.plot(hidden, data, "o-", color=_DATA, markersize=4, label="data")
-    axes.axvline(fitted.hidden, color=_CHOSEN, linestyle=":", label="chosen")
+    axes.plot(fitted.hidden, fitted.expected_bits, "^", color=_CHOSEN, markersize=9, label="chosen")
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.set(title="Expected length", ylabel="bits")
     axes.legend(frameon=False)
@@ -62,10 +62,12 @@ def _draw_excess(axes: "Axes", fitted: FittedNetwork) -> None:
     excess = [size.expected_bits - fitted.expected_bits for size in fitted.sizes]
     axes.bar([size.hidden for size in fitted.sizes], excess, color="0.6")
     axes.plot(fitted.hidden, 0, "^", color=_CHOSEN, markersize=9, clip_on=False, zorder=3)
-    if max(excess) > 200:
+    logarithmic = max(excess) > 200
+    if logarithmic:
         axes.set_yscale("symlog", linthresh=10)
     axes.yaxis.set_major_formatter("{x:,.0f}")
-    axes.set(title="Total, above that of the chosen size", ylabel="bits", ylim=(0, None))
+    label = "bits (logarithmic above 10)" if logarithmic else "bits"
+    axes.set(title="Extra length over the chosen size", ylabel=label, ylim=(0, None))
 
 
 def _shown(data: Regression) -> tuple[np.ndarray, np.ndarray]:

@@ -42,7 +42,10 @@ class Table:
     notes: list[str] = field(default_factory=list)  # everything that was left out
 
     def column(self, name: str) -> Column:
-        found = [column for column in self.columns if column.name == name]
+        """The column of that name or, failing that, of that name in another case."""
+        found = [column for column in self.columns if column.name == name] or [
+            column for column in self.columns if column.name.casefold() == name.casefold()
+        ]
         if not found:
             raise _unknown(name, [column.name for column in self.columns])
         if len(found) > 1:
@@ -89,7 +92,7 @@ def _find_header(lines: list[str], known: str) -> tuple[int, str]:
             with suppress(csv.Error):
                 cells = next(csv.reader(lines[start:], delimiter=separator, skipinitialspace=True))
                 rows.append((start, separator, [tidy(cell) for cell in cells if cell.strip()]))
-    naming = [row for row in rows if known in row[2]]
+    naming = [row for row in rows if known.casefold() in map(str.casefold, row[2])]
     if not naming:
         wordy = [[name for name in row[2] if any(map(str.isalpha, name))] for row in rows]
         raise _unknown(known, max(wordy, key=len, default=[]))

@@ -8,7 +8,7 @@ import numpy as np
 from mixcode.models.regression.descent import AnyLoss, Trial, descend, weight_nats
 from mixcode.models.regression.perceptron import INNER, SKIP, Floats, Perceptron
 
-_REFIT_ROUNDS = 8
+_REFIT_ROUNDS = 3
 _LOOK_AHEAD = 5.0  # nats; the first drops from a full mask cost more than the later ones
 
 

@@ -52,9 +52,10 @@ class Sizes(Generic[AnyLoss]):
     def grow(self, budget: float, max_hidden: int, patience: int = len(_ADDITIONS)) -> bool:
         """Add units while that pays. False if it still paid when the work reached `budget`."""
         failures, stride = 0, 1
-        while failures < patience and self.best.net.columns > 1:
-            start = self.best
-            count = min(max(stride, _ADDITIONS[failures]), max_hidden - start.net.hidden)
+        # A larger network has more local minima, so it gets more tries.
+        while failures < patience * (1 + self.best.net.hidden // 4) and self.best.net.columns > 1:
+            start, addition = self.best, _ADDITIONS[failures % len(_ADDITIONS)]
+            count = min(max(stride, addition), max_hidden - start.net.hidden)
             if count <= 0:
                 break
             if start.space.work > budget:

@@ -24,6 +24,7 @@ def read(tmp_path):
     ("text", "note"),
     [
         (CLEAN, None),
+        (CLEAN.upper(), None),
         ("\ufeff" + CLEAN.replace("\n", "\r\n"), None),
         (CLEAN.replace("\n", "\r"), None),
         (CLEAN.replace(",", "\t"), None),
@@ -62,7 +63,7 @@ def test_same_numbers(read, text, note):
         (CLEAN.replace("2.5", '"2,5"'), "line 3, column 'a': '2,5' does not fit"),
         (CLEAN.replace("1.5", '"1.5'), "line 2: a quotation mark"),
         (CLEAN.replace("b", "a"), "columns 1 and 2 are both named 'a'"),
-        (CLEAN.replace("y", "Y"), "did you mean 'Y'"),
+        (CLEAN.replace("y", "y1"), "did you mean 'y1'"),
         (CLEAN.replace("y", "cost"), "seems to hold 'a', 'b', 'cost'"),
         (CLEAN.replace("-0.25", "0.12345678901234567"), "line 2, .* --accuracy"),
         (CLEAN.encode("utf-16"), "--encoding"),
