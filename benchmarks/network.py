@@ -244,9 +244,11 @@ def held_out_costs(case, test):
     train = np.setdiff1d(np.arange(len(case.targets)), test)
     fitted = Network(case.inputs[train]).fit(case.targets[train])
     inputs, targets = case.inputs[test], case.targets[test]
+    mean, std = fitted.predict(inputs)
     return [
         mixcode.measure(targets, fitted.distribution(inputs)).ideal_bits / len(test),
-        gaussian_bits(targets, *fitted.predict(inputs)),
+        gaussian_bits(targets, mean, std),
+        gaussian_bits(targets, mean, np.mean((targets - mean) ** 2) ** 0.5),
         np.median([rival_bits(case, train, test, seed) for seed in range(3)]),
     ]
 
@@ -257,7 +259,7 @@ def held_out(tables):
         folds = np.array_split(np.random.default_rng(0).permutation(len(case.targets)), SPLITS)
         costs[case.name] = np.mean([held_out_costs(case, fold) for fold in folds], axis=0)
     costs["mean"] = np.mean(list(costs.values()), axis=0)
-    header = ["Bits a row", "Network", "Gaussian from `predict`", "MLPRegressor"]
+    header = ["Bits a row", "Network", "Mean and std", "Mean alone", "MLPRegressor"]
     show(header, ([name, *(f"{cost:.3f}" for cost in row)] for name, row in costs.items()))
 
 

@@ -58,7 +58,8 @@ class Conversion:
 
     def raw(self, net: Perceptron) -> Weights:
         weights, centres = self.sizes(net, net.weights), self.standardiser.centres
-        offset = weights.offset + self.frame.offset * self._unit - np.dot(weights.direct, centres)
+        origin = self.frame.offset * self._unit
+        offset = float(weights.offset + origin - np.dot(weights.direct, centres))
         return weights._replace(
             offset=offset, biases=weights.biases - np.dot(weights.inner, centres)
         )

@@ -71,21 +71,16 @@ class Moments:
         self._round_off = None if round_off is None else net.split(round_off.astype(precision))
         spread = None if self._round_off is None else self._round_off[2] @ rows.squares
         self._points = Points(inner @ rows.values, spread)
-        self._tanh = np.tanh(self._points.values)
+        self._tanh = np.tanh(self._points.values, out=self._points.values)
         self.units = self._points.average(self._tanh)
         self.mean: Floats = direct @ rows.values + self._output @ self.units
         self.variance = None if self._round_off is None else self._variance(*self._round_off[:2])
 
     def _variance(self, direct_round_off: Floats, output_round_off: Floats) -> Floats:
-        self._deviations = self._tanh - self.units
-        self._unit_variances = self._points.average(self._deviations**2)
+        self._unit_variances = self._points.average((self._tanh - self.units) ** 2)
         variance: Floats = direct_round_off @ self.rows.squares + output_round_off @ self.units**2
         variance += (self._output**2 + output_round_off) @ self._unit_variances
         return variance
-
-    @cached_property
-    def _tanh_slopes(self) -> Floats:
-        return 1 - self._tanh**2
 
     def backward(self, by_mean: Floats, by_variance: Floats | None) -> tuple[Floats, Floats]:
         """A cost's derivatives by each weight and by each weight's variance.
@@ -97,18 +92,19 @@ class Moments:
         by_output = self.units @ by_mean
         by_unit = np.multiply.outer(self._output, by_mean)
         if self._round_off is None or by_variance is None:
-            by_input = self._tanh_slopes * by_unit
+            by_input = (1 - self._tanh**2) * by_unit
             by_round_off: Floats = np.zeros(len(self.net.weights))
         else:
             by_variance = by_variance.astype(x.dtype)
             output_round_off = self._round_off[1][:, None]
             exposure = self._unit_variances @ by_variance
             by_output += 2 * self._output * exposure
-            by_input = self._deviations * (self._output[:, None] ** 2 + output_round_off)
+            by_input = self._tanh - self.units
+            by_input *= self._output[:, None] ** 2 + output_round_off
             by_input += output_round_off * self.units
             by_input *= 2 * by_variance
             by_input += by_unit
-            by_input *= self._tanh_slopes
+            by_input *= 1 - self._tanh**2
             by_inner = np.asarray(self._points.variance_slope(by_input)) @ squares.T
             by_round_off = _join(
                 squares @ by_variance, self.units**2 @ by_variance + exposure, by_inner
@@ -119,7 +115,7 @@ class Moments:
         """The output's derivative by each live weight on the chosen rows, each row scaled."""
         direct, _, inner = self.net.split(self.net.live)
         x = self.rows.values[:, chosen] * scale
-        slopes = self._tanh_slopes[0, :, chosen] * self._output[:, None]
+        slopes = (1 - self._tanh[0, :, chosen] ** 2) * self._output[:, None]
         units, columns = inner.nonzero()
         start = np.count_nonzero(direct)
         stop = start + self.net.hidden

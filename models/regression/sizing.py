@@ -15,7 +15,9 @@ from mixcode.models.regression.pruning import prune, without_skips, without_weak
 _ADDITIONS = (1, 2, 1, 2, 1, 3)
 _WAKINGS = 12
 _REAL_GAIN = 1.0  # nats; a smaller gain is kept, but does not prolong the search
-_HOPELESS = 300.0  # nats lost by dropping a unit that refitting will not win back
+# Dropping a unit at a greater loss, in nats, is not worth a refit. The loss from dropping one of
+# two near twins, which a refit does win back, grows with the rows.
+_HOPELESS, _HOPELESS_PER_ROW = 300.0, 0.1
 _SURE_GAIN = 60.0  # nats a unit; after such a gain, several units are added at once
 
 
@@ -78,7 +80,7 @@ class Sizes(Generic[AnyLoss]):
     def _thin(self, trial: Trial[AnyLoss]) -> Trial[AnyLoss]:
         """Drop the weakest unit, and any others that are no loss even before refitting."""
         thinned = without_weakest_unit(trial)
-        if thinned.nats > trial.nats + _HOPELESS:
+        if thinned.nats > trial.nats + _HOPELESS + _HOPELESS_PER_ROW * len(trial.moments.mean):
             return thinned
         while thinned.net.hidden and (next_ := without_weakest_unit(thinned)).nats < thinned.nats:
             thinned = next_

@@ -15,7 +15,7 @@ from mixcode.models.regression.moments import Rows
 from mixcode.models.regression.perceptron import Floats, Integers
 from mixcode.plugin import Channel
 
-MAX_ROWS = 2_000_000
+MAX_ROWS = 1_000_000
 MAX_INPUTS = 2_000
 _MAX_EXPONENT = 54
 _MAX_STEPS = 1 << 53

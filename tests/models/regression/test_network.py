@@ -66,6 +66,10 @@ def test_the_teacher_is_recovered(hidden):
     assert np.mean([fitted.expected_bits for fitted in fits]) < entropy + 35 + 50 * hidden
 
 
+def test_twin_units_are_merged():
+    assert fitted_teacher(3, 10000)[2].hidden == 3
+
+
 def test_sizes_bracket_the_choice():
     _, _, fitted = fitted_teacher(3, 300)
     assert min(fitted.sizes, key=lambda size: size.expected_bits).hidden == 3
