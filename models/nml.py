@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from mixcode import ArgumentError, ArgumentTypeError, exact, kernel, lanes, native
 from mixcode.models.arguments import real_number
+from mixcode.models.distributions.blend import add_probabilities
 from mixcode.models.distributions.coin import Coin
-from mixcode.plugin import NEARLY_ONE, Blueprint
+from mixcode.plugin import Blueprint
 
 # Stirling's series, to the terms below, is good to 1e-15 from here on.
 _SERIES_FROM = 256
@@ -23,7 +24,7 @@ _E_DIGITS, _E_SCALE = 2718281828459045235360287, 10**24  # whole numbers divide 
 _FACTORIAL_EXCESS = np.array(
     [math.factorial(k) * _E_DIGITS**k / (k * _E_SCALE) ** k for k in range(_SERIES_FROM)]
 )
-_MOST_MISFIT = 900.0  # bits; keeps every weight above 0
+_DECISION_BITS = 20.0
 
 
 class NML(Blueprint):
@@ -109,9 +110,11 @@ class _Count:
         low, high = 0, self.flips + 1
         while high - low > 1:
             middle = (low + high) // 2
-            below = _mass(low, middle, self.flips, self.costs)
-            above = _mass(middle, high, self.flips, self.costs)
-            if channel.bit(min(above / (below + above), NEARLY_ONE), int(ones >= middle)):
+            below = _mass_bits(low, middle, self.flips, self.costs)
+            above = _mass_bits(middle, high, self.flips, self.costs)
+            rare_bits = max(below, above) - add_probabilities(below, above)
+            rare_is_above = above > below
+            if _code_rarity(channel, rare_bits, (ones >= middle) == rare_is_above) == rare_is_above:
                 low = middle
             else:
                 high = middle
@@ -123,20 +126,39 @@ class _Count:
 
 
 @kernel
+def _code_rarity(channel: Any, bits: float, happens: bool) -> bool:
+    """Code whether an event of probability 2**−bits happens. The coder would cap its cost at 32
+    bits, so a rarer one takes several decisions, and the message is as long as its ideal."""
+    if bits == math.inf:
+        return False
+    while True:
+        step = min(bits, _DECISION_BITS)
+        if not channel.bit(exact.exp2(-step), int(happens)):
+            return False
+        bits -= step
+        if bits <= 0.0:
+            return True
+
+
+@kernel
 def _complexity(flips: int, costs: NDArray[np.float64]) -> float:
-    return exact.log2(_mass(0, flips + 1, flips, costs))
+    return -_mass_bits(0, flips + 1, flips, costs)
 
 
 @kernel(inline=False)
-def _mass(low: int, high: int, flips: int, costs: NDArray[np.float64]) -> float:
-    """The summed weight of the counts from `low` up to `high`."""
-    mass = 0.0
+def _mass_bits(low: int, high: int, flips: int, costs: NDArray[np.float64]) -> float:
+    """−log2 of the summed weight of the counts from `low` up to `high`."""
+    mass, least = 0.0, math.inf  # the sum is mass · 2**−least, which cannot underflow
     for ones in range(low, high):
         weight = _fitted_chance(ones, flips)
-        if len(costs):
-            weight *= exact.exp2(-min(_misfit(ones, flips, costs), _MOST_MISFIT))
-        mass += weight
-    return mass
+        misfit = _misfit(ones, flips, costs) if len(costs) else 0.0
+        if misfit == least:
+            mass += weight
+        elif misfit < least:
+            mass, least = mass * exact.exp2(misfit - least) + weight, misfit
+        else:
+            mass += weight * exact.exp2(least - misfit)
+    return least - exact.log2(mass)
 
 
 @kernel

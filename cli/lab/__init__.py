@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from mixcode.cli.lab.coins import coins
+from mixcode.cli.lab.explain import explain
 from mixcode.cli.lab.fit import fit
 from mixcode.cli.lab.restore import restore
 from mixcode.errors import MixcodeError
@@ -32,3 +34,5 @@ def main() -> None:
 
 main.add_command(fit)
 main.add_command(restore)
+main.add_command(coins)
+main.add_command(explain)

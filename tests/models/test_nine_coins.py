@@ -30,7 +30,9 @@ TABLE = """
 def test_reference_lengths(row):
     flips = with_ones(int(row[0]), int(row[1]))
     models = [TwoPart(), Mixture(), KT(), KT(1), NML(), NML(nine_coins())]
-    two_part, mixture, *others = (real_code(flips, model).ideal_bits for model in models)
+    ledgers = [real_code(flips, model) for model in models]
+    assert max(abs(ledger.rounding_bits) for ledger in ledgers) < 0.01
+    two_part, mixture, *others = (ledger.ideal_bits for ledger in ledgers)
     best = TwoPart().choice(flips)
     kept = Mixture().posterior(flips)[best]
     found = [nine_coins()[best].theta, two_part, mixture, two_part - mixture, kept, *others]

@@ -10,6 +10,7 @@ import mixcode
 from mixcode.models import CTW, KT, NML, BestTree, Mixture, Programs, Restart, TwoPart
 
 MODELS = [KT(), NML(), NML([0.2, 0.7]), CTW(5), BestTree(5), Programs(12)]
+PARTS = [noisy_pattern(pattern, 200, 0.02) for pattern in ("0", "0011", "011", "1", "01")]
 
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)
@@ -29,17 +30,29 @@ def test_any_bits_decode_to_flips_or_a_named_error(model):
     assert decoded > 10
 
 
-def test_they_nest_compiled_and_start_afresh():
-    members = [NML(), BestTree(3), Mixture([CTW(3), Programs(12)])]
-    parts = [noisy_pattern(pattern, 200, 0.02) for pattern in ("0", "0011", "011", "1", "01")]
-    model = Restart(TwoPart(members), 200)
+def length(flips, model):
+    return mixcode.measure(flips, model).ideal_bits
+
+
+def test_the_predictors_nest_compiled_and_start_afresh():
+    members = [CTW(3), Programs(12)]
+    model = Restart(Mixture(members), 200)
     assert type(model.fork()) is type(KT().fork())
+    expected = sum(1 - np.logaddexp2(*(-length(part, m) for m in members)) for part in PARTS)
+    assert length(np.concatenate(PARTS), model) == pytest.approx(expected)
 
-    def mixed(part):
-        return 1 - np.logaddexp2(*(-mixcode.measure(part, m).ideal_bits for m in members[2].models))
 
-    expected = sum(
-        np.log2(3) + min(mixed(part), *(mixcode.measure(part, m).ideal_bits for m in members[:2]))
-        for part in parts
-    )
-    assert mixcode.measure(np.concatenate(parts), model).ideal_bits == pytest.approx(expected)
+def test_the_codes_nest_compiled():
+    model = TwoPart([NML(), BestTree(3)])
+    assert type(model.fork()) is type(KT().fork())
+    for part in PARTS:
+        assert length(part, model) == pytest.approx(1 + min(length(part, m) for m in model.models))
+
+
+@pytest.mark.parametrize("name", ["kt", "nml", "ctw", "best-tree", "programs", "nml:coins=0.2+0.7"])
+def test_a_file_names_its_model(name):
+    data = np.packbits(PARTS[0]).tobytes()
+    blob = mixcode.compress(data, model=mixcode.load_model(name))
+    assert mixcode.describe(blob).model.startswith(name)
+    assert mixcode.describe(blob).payload_bytes < len(data) / 2
+    assert mixcode.decompress(blob) == data

@@ -1,0 +1,124 @@
+"""Every bit of a real compressed file, by what it pays for and by where it is spent."""
+
+import collections
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import mixcode
+from mixcode import models
+from mixcode.container.coding import byte_coding
+from mixcode.container.description import BlockDescription
+from mixcode.container.writer import HEAD_SIZE
+
+# Multiples of this add exactly in a float, in any order, up to files of 2**33 bits.
+_GRAIN = 2.0**-20
+_WEIGHT_SAMPLES = 400
+
+Choice = int | str  # a level or a model string
+
+
+@dataclass(frozen=True)
+class Account:
+    choice: Choice
+    file_bytes: int
+    blocks: int
+    ideal_bits: float
+    ledger: dict[str, float]  # adds up to 8 * file_bytes
+    stretch_bits: NDArray[np.float64] | None  # None if the model does not mark its symbols
+
+    @property
+    def name(self) -> str:
+        return f"level {self.choice}" if isinstance(self.choice, int) else self.choice
+
+
+@dataclass(frozen=True)
+class WeightPath:
+    members: list[Any]
+    places: NDArray[np.float64]  # in bytes
+    weights: NDArray[np.float64]  # a row for each place
+
+
+def arguments(choice: Choice) -> tuple[int | None, str | None]:
+    """The `level` and `model` of `compress`."""
+    return (choice, None) if isinstance(choice, int) else (None, choice)
+
+
+def account(data: bytes, choice: Choice, stretch: int) -> Account:
+    """Compress, decode and itemise. Costs are summed over every `stretch` bytes."""
+    blob = mixcode.compress(data, *arguments(choice))
+    if mixcode.decompress(blob, memory_limit=1 << 62) != data:
+        raise mixcode.ModelError("the file did not decode to the original")
+    described = mixcode.describe(blob)
+    parts: dict[str, float] = collections.defaultdict(float)
+    overheads = {"rounding": 0.0, "termination": 0.0, "padding": 0.0}
+    stretch_bits, marked = np.zeros(-(-len(data) // stretch)), True
+    for block, ledger in _ledgers(data, choice, described.blocks):
+        for label, bits in ledger.parts.items():
+            parts[f"{label} (model)" if label in ("container", *overheads) else label] += bits
+        overheads["rounding"] += ledger.rounding_bits
+        overheads["termination"] += ledger.termination_bits
+        overheads["padding"] += -ledger.coded_bits % 8
+        if ledger.symbol_bits is None:
+            marked = False
+        else:
+            byte_bits = ledger.symbol_bits.reshape(block.size, -1).sum(axis=1)
+            stretches = np.arange(block.start, block.start + block.size) // stretch
+            stretch_bits += np.bincount(stretches, byte_bits, len(stretch_bits))
+    lines = {"container": 8.0 * described.container_bytes, **parts, **overheads}
+    return Account(
+        choice,
+        file_bytes=len(blob),
+        blocks=len(described.blocks),
+        ideal_bits=math.fsum(parts.values()),
+        ledger=rounded(lines, _GRAIN),
+        stretch_bits=stretch_bits if marked else None,
+    )
+
+
+def _ledgers(
+    data: bytes, choice: Choice, blocks: tuple[BlockDescription, ...]
+) -> Iterator[tuple[BlockDescription, mixcode.Ledger]]:
+    """Each block's ledger, which must account for the payload that is really there."""
+    coding = byte_coding(*arguments(choice))
+    for block in (block for block in blocks if block.size):
+        stop = block.start + block.size
+        if block.model is None:
+            bits = 8 * block.size
+            ledger = mixcode.Ledger({"stored": bits}, 0.0, bits, np.full(block.size, 8.0))
+        else:
+            model = coding.for_block(data[: min(stop, HEAD_SIZE)], block.start).model
+            ledger = mixcode.measure(mixcode.file_symbols(data[block.start : stop], model), model)
+        if -(-ledger.coded_bits // 8) != block.payload_bytes:
+            raise mixcode.ModelError("the model coded the same block in two different lengths")
+        yield block, ledger
+
+
+def rounded(lines: dict[str, float], grain: float) -> dict[str, float]:
+    """Lines in multiples of `grain`. The running total is rounded, so no error builds up."""
+    values = list(lines.values())
+    totals = (round(math.fsum(values[:stop]) / grain) for stop in range(len(values) + 1))
+    steps = (after - before for before, after in itertools.pairwise(totals))
+    return {label: step * grain for label, step in zip(lines, steps, strict=True)}
+
+
+def weight_path(data: bytes, choice: Choice) -> WeightPath | None:
+    """A mixture's weights along the file, or None for another model. Blocks start afresh."""
+    coding = byte_coding(*arguments(choice))
+    model = coding.model
+    if not (data and isinstance(model, models.Mixture)):
+        return None
+    per_byte = len(mixcode.file_symbols(b"\0", model))
+    block_size, every = coding.block_size(1 / per_byte), -(-len(data) * per_byte // _WEIGHT_SAMPLES)
+    places, weights = [], []
+    for start in range(0, len(data), block_size):
+        symbols = mixcode.file_symbols(data[start : start + block_size], model)
+        weights.append(model.posterior(symbols, every))
+        seen = np.minimum(every * np.arange(len(weights[-1])), len(symbols))
+        places.append(start + seen / per_byte)
+    return WeightPath(model.models, np.concatenate(places), np.concatenate(weights))
