@@ -30,8 +30,8 @@ if TYPE_CHECKING:
     from mixcode.models.trees.weighting import CTW as CTW
 
 _MODULES = {
-    "BayesLinear": "regression",
     "ArrayModel": "arrays",
+    "BayesLinear": "regression",
     "BestTree": "trees.best_tree",
     "Blend": "distributions.blend",
     "ByteModel": "bytes",

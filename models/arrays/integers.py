@@ -10,7 +10,7 @@ from mixcode.errors import DamagedError
 from mixcode.models.arrays import survey
 from mixcode.models.arrays.engine.cells import INTEGERS
 from mixcode.models.arrays.engine.recall import Keys
-from mixcode.models.arrays.fields import code_flag, code_key, code_number
+from mixcode.models.arrays.fields import code_flag, code_key, code_number, code_word
 from mixcode.models.arrays.frame import Flags, Frame
 from mixcode.models.arrays.planes import CodeList, code_plane
 from mixcode.models.arrays.survey import Census
@@ -18,7 +18,7 @@ from mixcode.models.arrays.survey import Census
 Stage = Callable[[Any, Keys, Frame, Census | None], Keys]
 
 HIGHEST_ORDER = 7
-FEW = 8  # values that are cheapest written out
+FEW = 128  # values that may be written out
 
 
 def take_census(channel: Any, keys: NDArray[Any], frame: Frame) -> Census | None:
@@ -28,7 +28,8 @@ def take_census(channel: Any, keys: NDArray[Any], frame: Frame) -> Census | None
 def code_integers(channel: Any, keys: Keys, frame: Frame) -> Keys:
     """Code the keys that are present. What comes back in the holes is arbitrary."""
     if frame.count <= 1:
-        return _spell_out(channel, keys, frame)
+        spelt = [code_key(channel, key) for key in frame.present(keys).tolist()]
+        return frame.spread_out(np.array(spelt, np.int64))
     census = take_census(channel, keys, frame)
     holes = find_holes(keys, frame, census) if census else None
     return _code_around(channel, keys, frame, census, holes, _code_remainders)
@@ -47,8 +48,13 @@ def _code_around(
 
 
 def _spell_out(channel: Any, keys: Keys, frame: Frame) -> Keys:
-    spelt = [code_key(channel, key) for key in frame.present(keys).tolist()]
-    return frame.spread_out(np.array(spelt, np.int64))
+    """The least key, and each key's distance from it in a fixed number of bits."""
+    present = frame.present(keys)
+    least = code_key(channel, present.min())
+    distances = (present - least).view(np.uint64).tolist()
+    width = code_number(channel, max(distances).bit_length(), 64)
+    distances = [code_word(channel, distance, width) for distance in distances]
+    return frame.spread_out(np.array(distances, np.uint64).view(np.int64) + least)
 
 
 def find_holes(values: NDArray[Any], frame: Frame, census: Census) -> Flags | None:
@@ -83,12 +89,15 @@ def code_holes(
 
 
 def _origin_and_step(census: Census) -> tuple[int, int]:
-    """The origin is the least key, unless that would leave the usual ones too large for floats."""
+    """The origin is 0 or the least key, unless that leaves the usual ones too large for floats."""
     distances = (census.values - census.values[0]).view(np.uint64)
     if distances[-1] >> 63:
         return 0, 1
     step = int(np.gcd.reduce(distances[:64]))
     step = step if step == 1 else int(np.gcd.reduce(distances))
+    least = int(census.values[0])
+    if 0 <= 8 * least < int(distances[-1]) <= step << 32 and least % step == 0:
+        return 0, step  # which keeps ratios as they are, for logarithms
     wide = int(distances[-1]) > step << 32
     usual = np.searchsorted(np.cumsum(census.counts), census.counts.sum() // 2) if wide else 0
     return int(census.values[usual]), step
@@ -205,6 +214,14 @@ def _code_last(
     drop: int = INTEGERS,
     code_table: CodeList = code_integers,
 ) -> Keys:
-    if frame.count > FEW:
-        return code_plane(channel, keys, frame, drop, census, code_table, code_integers)
-    return _spell_out(channel, keys, frame)
+    if frame.count <= FEW and code_flag(channel, census and _is_shapeless(keys, frame, census)):
+        return _spell_out(channel, keys, frame)
+    return code_plane(channel, keys, frame, drop, census, code_table, code_integers)
+
+
+def _is_shapeless(keys: Keys, frame: Frame, census: Census) -> bool:
+    """Whether an engine would save less than its settings cost."""
+    width = (int(census.values[-1]) - int(census.values[0])).bit_length()
+    counted = (census.entropy() + len(census) * width) / frame.count
+    predicted = survey.roughness(survey.patches(keys, frame)) + 1
+    return frame.count < 8 or frame.count * (width - min(counted, predicted)) < 64

@@ -8,7 +8,7 @@ import numpy as np
 from mixcode import compiled, kernel
 from mixcode.errors import DamagedError
 from mixcode.models.arrays import survey, taps
-from mixcode.models.arrays.engine.cells import FINEST, Cells, value_of, warp
+from mixcode.models.arrays.engine.cells import FINEST, Cells, convert, values_of
 from mixcode.models.arrays.engine.centre import FIRST_TAP, WIDEST, Centre, Floats
 from mixcode.models.arrays.engine.guesses import Guesses
 from mixcode.models.arrays.engine.numeric import Numeric
@@ -24,18 +24,6 @@ LEAST_MEMORY, MEMORY = 7, 9  # log2 of the values that a fit remembers
 SHORT_PLANE = 256  # too few values to repay a choice of taps
 
 
-@kernel
-def _convert(keys: Keys, drop: int, shift: float, values: Floats) -> None:
-    for index in range(len(keys)):
-        values[index] = warp(value_of(keys[index], drop), shift)
-
-
-def values_of(keys: Keys, drop: int, shift: float = 0.0) -> Floats:
-    values = np.empty(len(keys))
-    _convert(keys, drop, shift, values)
-    return values
-
-
 class Layout:
     """One run of memory: a margin, the side planes from the oldest on, and the plane itself."""
 
@@ -46,7 +34,8 @@ class Layout:
         backs = [(number + 1) * frame.size for number in range(len(self.sides))]
         borrowed = [step - back for step in steps for back in backs if step < frame.size]
         nearest = own[1 : OWN_CANDIDATES[len(strides) - 1]]
-        self.candidates = list(dict.fromkeys([*nearest, *range(-2, -10, -1), *borrowed]))
+        in_line = range(-2, -10 if strides == frame.strides else -26, -1)
+        self.candidates = list(dict.fromkeys([*nearest, *in_line, *borrowed]))
         self.neighbours = own[: NEIGHBOURS - len(borrowed[:6])] + borrowed[:6]
         self.origin = -min(self.candidates + self.neighbours)
 
@@ -89,7 +78,7 @@ class Quantities:
         anchor = self._anchor_value
         self._known = layout.values(anchor)
         own = self._known[layout.origin :]
-        _convert(keys, self.drop, shift, own)
+        convert(keys, self.drop, shift, own)
         if frame.holes is not None:
             _bridge(own, frame.holes, anchor)
         steps = np.abs(own[places] - own[places - 1])
@@ -98,8 +87,15 @@ class Quantities:
         if frame.count > SHORT_PLANE:
             inside = places[(self.roles[places] == 0) & (places >= -min(layout.neighbours[:8]))]
             places = (inside if 4 * len(inside) > len(places) else places) + layout.origin
-            self.taps = taps.choose_taps(self._known, places, layout.candidates, anchor, usual)
-            self.memory = MEMORY + (FIRST_TAP + len(self.taps) > WIDEST // 2)
+            self.taps, saved = taps.choose_taps(
+                self._known, places, layout.candidates, anchor, usual
+            )
+            self.typical = max(self.typical - int(saved), FINEST)
+            wide, series = (
+                FIRST_TAP + len(self.taps) > WIDEST // 2,
+                len(self.neighbourhood.strides) == 1,
+            )
+            self.memory = MEMORY + wide - series
         return self
 
     def code(self, channel: Any) -> None:

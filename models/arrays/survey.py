@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import exact, kernel
+from mixcode.models.arrays.engine.cells import FINEST, INTEGERS, values_of
 from mixcode.models.arrays.engine.centre import Floats
 from mixcode.models.arrays.engine.mixer import SCRAMBLE, rough_log2
 from mixcode.models.arrays.engine.recall import Keys
@@ -145,13 +146,19 @@ def patches(keys: Keys, frame: Frame) -> Keys:
     return np.asarray(keys[places])
 
 
-def roughness(patch: Keys) -> float:
+def roughness(patch: Keys, drop: int = INTEGERS) -> float:
     """About the bits per value that the best of a few simple predictors leaves."""
     if not patch.size:
         return 0.0
-    here, west, far_west, north, corner = patch
+    values = patch if drop == INTEGERS else values_of(patch.ravel(), drop).reshape(patch.shape)
+    here, west, far_west, north, corner = values
     guesses = middle(here), west, 2 * west - far_west, north, west + north - corner
-    return min(mean_length(here - guess) for guess in guesses)
+    if drop == INTEGERS:
+        return min(mean_length(here - guess) for guess in guesses)
+    size, keys = np.abs(here) + 2.0**FINEST, float(3 << 52 - drop) / 2  # about, from 0 to a size
+    return min(
+        mean_length((here - guess) / np.maximum(size, abs(guess) / 16) * keys) for guess in guesses
+    )
 
 
 @kernel

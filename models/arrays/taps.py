@@ -84,8 +84,9 @@ def _select(moments: Floats, column: Floats, order: Keys, savings: Floats) -> No
 
 def choose_taps(
     values: Floats, places: Keys, candidates: list[int], anchor: float, unit: float
-) -> list[int]:
-    """Whole groups of the candidates, for as long as a group saves enough to repay its time."""
+) -> tuple[list[int], float]:
+    """Whole groups of the candidates, for as long as a group saves enough to repay its time, and
+    the bits that they save on a value."""
     width = -(-(FIRST_TAP + len(candidates)) // GROUP) * GROUP
     offsets = np.array([0, -1, *candidates, *[-1] * (width - FIRST_TAP - len(candidates))])
     moments, rows = lanes.aligned((width, width), np.float64), np.zeros((BATCH, width))
@@ -97,4 +98,4 @@ def choose_taps(
     while count < len(order) and math.fsum(savings[count : count + GROUP]) > needed:
         count += GROUP
     chosen = set(offsets[order[1:count]].tolist())
-    return [offset for offset in candidates if offset in chosen]
+    return [offset for offset in candidates if offset in chosen], math.fsum(savings[:count])

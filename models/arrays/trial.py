@@ -7,9 +7,11 @@ import numpy as np
 from mixcode import Encoder
 from mixcode.models.arrays.engine.recall import Keys
 from mixcode.models.arrays.frame import Frame
+from mixcode.models.arrays.survey import total_log2
 
 WARMING, COUNTED = (0, 5), (2, 7, 4, 1, 6, 3)  # eighths of the plane, in no trend
 STRETCHES = len(WARMING) + len(COUNTED)
+LONGEST_TRIAL = 32768
 WHOLE_TRIAL = 3072  # values; a plane no longer than this is tried whole
 
 
@@ -27,20 +29,35 @@ class _Stretches:
             self.engine.run(channel, self.keys, start, stop)
 
 
-def trial_bits(engine: Any, keys: Keys, frame: Frame, decisions: float = 1.0) -> float:
-    """The more `decisions` a value takes, the fewer values are tried."""
-    encoder, stretches = Encoder(), _Stretches(engine, keys)
+class Trial:
+    """The same stretches for every engine. The first two only warm it up."""
 
-    def length_after(bounds: Any) -> int:
-        encoder.write(bounds, stretches)
-        return len(encoder.finish())
+    def __init__(self, frame: Frame, decisions: float) -> None:
+        """The more binary `decisions` a value may take, the fewer values are tried."""
+        self.warming, self.counted, self.scale = (
+            np.zeros((0, 2), int),
+            np.array([[0, frame.size]]),
+            1.0,
+        )
+        self.frame = frame
+        if frame.count > WHOLE_TRIAL + STRETCHES:
+            tried = min(max(int(frame.count / (24 + 4 * decisions)), WHOLE_TRIAL), LONGEST_TRIAL)
+            reach = tried // (2 * STRETCHES)
+            middles = (2 * np.array(WARMING + COUNTED) + 1) * frame.count // (2 * STRETCHES)
+            bounds = middles[:, None] + np.array([-reach, reach])
+            bounds = bounds if frame.places is None else frame.places[bounds]
+            self.warming, self.counted = np.split(bounds, [len(WARMING)])
+            self.scale = frame.count / (len(COUNTED) * 2 * reach)
 
-    length = min(max(int(frame.count / (24 + 4 * decisions)), WHOLE_TRIAL), 32768) // STRETCHES
-    if frame.count <= WHOLE_TRIAL + STRETCHES:
-        return length_after([0, frame.size])
-    starts = (2 * np.array(WARMING + COUNTED) + 1) * frame.count // (2 * STRETCHES)
-    bounds = starts[:, None] + np.array([-length // 2, length // 2])
-    if frame.places is not None:
-        bounds = frame.places[bounds]
-    warm = length_after(bounds[: len(WARMING)])
-    return (length_after(bounds[len(WARMING) :]) - warm) * frame.count / (len(COUNTED) * length)
+    def bits(self, engine: Any, keys: Keys) -> float:
+        encoder, stretches = Encoder(), _Stretches(engine, keys)
+        encoder.write(self.warming, stretches)
+        warm = len(encoder.finish())
+        encoder.write(self.counted, stretches)
+        return (len(encoder.finish()) - warm) * self.scale
+
+    def bits_by_counts(self, ranks: Keys, counts: Keys) -> float:
+        """What `bits` would be for an engine that knew each rank's count and nothing else."""
+        places = np.concatenate([np.arange(*bounds) for bounds in self.counted])
+        places = places if self.frame.holes is None else places[~self.frame.holes[places]]
+        return total_log2(self.frame.count / counts[ranks[places]]) * self.scale

@@ -6,8 +6,12 @@ zero, and with a negative number's inverted, so that keys are in the order of th
 
 from typing import Any
 
+import numpy as np
+
 from mixcode import exact, kernel, lanes, native
 from mixcode.errors import DamagedError
+from mixcode.models.arrays.engine.centre import Floats
+from mixcode.models.arrays.engine.recall import Keys
 
 INTEGERS = -1  # the `drop` of keys that are their own values
 LARGEST = 2.0**490  # of values and scales, so that their squares are finite
@@ -34,6 +38,18 @@ def value_of(key: int, drop: int) -> float:
 def warp(value: float, shift: float) -> float:
     """What is predicted: the value, or given a shift the logarithm of their sum."""
     return exact.log2(lanes.maximum(value, 0.0) + shift) if shift else value
+
+
+@kernel
+def convert(keys: Keys, drop: int, shift: float, values: Floats) -> None:
+    for index in range(len(keys)):
+        values[index] = warp(value_of(keys[index], drop), shift)
+
+
+def values_of(keys: Keys, drop: int, shift: float = 0.0) -> Floats:
+    values = np.empty(len(keys))
+    convert(keys, drop, shift, values)
+    return values
 
 
 @native(boundscheck=False)
