@@ -49,8 +49,8 @@ class _BitCounts:
         return -exact.log2(weight / (self.zeros + self.ones))
 
     def update(self, symbol: Any) -> None:
-        self.zeros += symbol == 0
-        self.ones += symbol != 0
+        self.zeros += 1 - symbol
+        self.ones += symbol
 
 
 @native(boundscheck=False)

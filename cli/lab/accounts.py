@@ -30,7 +30,8 @@ class Account:
     blocks: int
     ideal_bits: float
     ledger: dict[str, float]  # adds up to 8 * file_bytes
-    stretch_bits: NDArray[np.float64] | None  # None if the model does not mark its symbols
+    stretch_bits: NDArray[np.float64]
+    marked: bool  # whether each symbol's cost is known; if not, a block's cost is spread evenly
 
     @property
     def name(self) -> str:
@@ -65,11 +66,11 @@ def account(data: bytes, choice: Choice, stretch: int) -> Account:
         overheads["termination"] += ledger.termination_bits
         overheads["padding"] += -ledger.coded_bits % 8
         if ledger.symbol_bits is None:
-            marked = False
+            byte_bits, marked = np.full(block.size, ledger.ideal_bits / block.size), False
         else:
             byte_bits = ledger.symbol_bits.reshape(block.size, -1).sum(axis=1)
-            stretches = np.arange(block.start, block.start + block.size) // stretch
-            stretch_bits += np.bincount(stretches, byte_bits, len(stretch_bits))
+        stretches = np.arange(block.start, block.start + block.size) // stretch
+        stretch_bits += np.bincount(stretches, byte_bits, len(stretch_bits))
     lines = {"container": 8.0 * described.container_bytes, **parts, **overheads}
     return Account(
         choice,
@@ -77,7 +78,8 @@ def account(data: bytes, choice: Choice, stretch: int) -> Account:
         blocks=len(described.blocks),
         ideal_bits=math.fsum(parts.values()),
         ledger=rounded(lines, _GRAIN),
-        stretch_bits=stretch_bits if marked else None,
+        stretch_bits=stretch_bits,
+        marked=marked,
     )
 
 

@@ -38,11 +38,12 @@ def _draw_costs(axes: Axes, accounts: list[Account], size: int, stretch: int) ->
     lines: list[Artist] = []
     labels = []
     for index, each in enumerate(accounts):
-        if size and each.stretch_bits is not None:
+        if size:
             rates = np.add.reduceat(each.stretch_bits, firsts) / np.diff(edges)
             style = _DASHES[index % len(_DASHES)]
             lines.append(axes.stairs(rates, edges, baseline=None, linestyle=style, linewidth=1.3))
             labels.append(f"{_short(each.name, 28)}: {each.file_bytes:,} bytes")
+            labels[-1] += "" if each.marked else "\n(each block's average)"
     axes.set(ylabel="bits a byte", ylim=(0, None))
     axes.spines[["top", "right"]].set_visible(False)
     _legend(axes, lines, labels)

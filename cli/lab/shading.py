@@ -33,22 +33,22 @@ p span {{ padding: 0.2em 0.5em }}
 
 def page(title: str, data: bytes, accounts: list[Account]) -> Iterator[str]:
     """By the model with the smallest file, of those with a cost for every byte."""
-    marked = [(each, each.stretch_bits) for each in accounts if each.stretch_bits is not None]
+    marked = [each for each in accounts if each.marked]
     if not marked:
         raise ArgumentError("--html needs a model that tells what each symbol costs")
-    best, byte_bits = min(marked, key=lambda pair: (pair[0].file_bytes, pair[0].ideal_bits))
+    best = min(marked, key=lambda each: (each.file_bytes, each.ideal_bits))
     shades = range(_DARKEST + 1)
     yield _HEAD.format(
         title=html.escape(title),
         shades="\n".join(f".b{n} {{ background: rgb(240 90 20 / {n / 14:.2f}) }}" for n in shades),
         model=html.escape(best.name),
         size=len(data),
-        bits=byte_bits.sum(),
+        bits=best.stretch_bits.sum(),
         key="".join(f'<span class="b{n}">{n}</span>' for n in shades),
     )
     text = data.decode(errors="surrogateescape")
     sizes = np.array([len(character.encode(errors="surrogateescape")) for character in text], int)
-    costs = np.add.reduceat(byte_bits, np.cumsum(sizes) - sizes)
+    costs = np.add.reduceat(best.stretch_bits, np.cumsum(sizes) - sizes)
     for character, bits in zip(text, costs.tolist(), strict=True):
         shown, kind = _shown(character)
         yield f'<span class="b{min(round(bits), _DARKEST)}{kind}" title="{bits:.2f}">{shown}</span>'

@@ -10,8 +10,9 @@ from mixcode.plugin import PredictorBlueprint
 
 # A node's fields. The posterior odds that it is a leaf are ODDS · _STEP**LEVEL, so that they
 # neither overflow nor underflow, and a tree that is far behind can come back.
-_ZEROS, _ONES, _ODDS, _LEVEL = range(4)
+_ZEROS, _ONES, _ODDS, _LEVEL, _FIELDS = range(5)
 _STEP, _HALF_STEP = 2.0**256, 2.0**128
+_PREFETCHED = 6
 
 
 class CTW(Trees, PredictorBlueprint):
@@ -30,7 +31,7 @@ class _Weighting:
 
     def __init__(self, depth: int) -> None:
         self.depth, self.deepest = depth, 1 << depth
-        self.nodes = lanes.aligned((node_count(depth), 4), np.float64)
+        self.nodes = lanes.aligned((node_count(depth), _FIELDS), np.float64)
         self.own, self.mixed = np.full(depth + 1, 0.5), np.full(depth + 1, 0.5)
 
     def predict(self) -> Any:
@@ -45,7 +46,15 @@ class _Weighting:
             self._scale_odds(node, (self.own[height] - miss) / (self.mixed[height - 1] - miss))
             self.nodes[node, np.uint64(bit)] += 1.0
         self.deepest = next_deepest(self.deepest, bit, self.depth)
+        self._prefetch()
         self._mix()
+
+    def _prefetch(self) -> None:
+        """The deep nodes of both contexts that may come next, which miss the cache."""
+        for bit in range(2):
+            following = next_deepest(self.deepest, bit, self.depth)
+            for height in range(_PREFETCHED):
+                lanes.prefetch(self.nodes, _FIELDS * (following >> height))
 
     def _mix(self) -> None:
         mixed = 0.0

@@ -1,5 +1,6 @@
 import json
 from decimal import Decimal
+from functools import partial
 from html.parser import HTMLParser
 
 import numpy as np
@@ -57,6 +58,22 @@ def test_a_level_is_accounted_for(stored):
     found = account(data, 1, 1)
     assert sum(found.ledger.values()) == 8 * len(mixcode.compress(data, 1))
     assert found.stretch_bits.sum() == pytest.approx(found.ledger["stored" if stored else "data"])
+
+
+class Unmarked:
+    """A code that does not say where its symbols end."""
+
+    def code(self, channel, symbols):
+        for index, symbol in enumerate(symbols):
+            symbols[index] = channel.raw(symbol, 9)
+
+
+def test_a_code_that_marks_no_symbols_is_averaged_and_not_shaded(monkeypatch):
+    monkeypatch.setattr(mixcode, "decompress", partial(mixcode.decompress, model=Unmarked()))
+    found = account(b"abcde", Unmarked(), 2)
+    assert found.stretch_bits.tolist() == [18, 18, 9]
+    with pytest.raises(mixcode.ArgumentError, match="what each symbol costs"):
+        list(shading.page("name", b"abcde", [found]))
 
 
 def test_the_printed_lines_add_up_too(file, small_blocks):
