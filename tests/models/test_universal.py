@@ -7,6 +7,7 @@ import pytest
 from flips import noisy_pattern
 
 import mixcode
+from mixcode.compiler.proxies import Compiled
 from mixcode.models import CTW, KT, NML, BestTree, Mixture, Programs, Restart, TwoPart
 
 MODELS = [KT(), NML(), NML([0.2, 0.7]), CTW(5), BestTree(5), Programs(12)]
@@ -37,14 +38,14 @@ def length(flips, model):
 def test_the_predictors_nest_compiled_and_start_afresh():
     members = [CTW(3), Programs(12)]
     model = Restart(Mixture(members), 200)
-    assert type(model.fork()) is type(KT().fork())
+    assert isinstance(model.fork(), Compiled)
     expected = sum(1 - np.logaddexp2(*(-length(part, m) for m in members)) for part in PARTS)
     assert length(np.concatenate(PARTS), model) == pytest.approx(expected)
 
 
 def test_the_codes_nest_compiled():
     model = TwoPart([NML(), BestTree(3)])
-    assert type(model.fork()) is type(KT().fork())
+    assert isinstance(model.fork(), Compiled)
     for part in PARTS:
         assert length(part, model) == pytest.approx(1 + min(length(part, m) for m in model.models))
 
