@@ -39,6 +39,13 @@ def aligned(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     return spare[start : start + size].view(dtype).reshape(shape)
 
 
+def aligned_copy(array: NDArray[Any]) -> NDArray[Any]:
+    """A vector that straddles two cache lines is slow to read back after it is written."""
+    result = aligned(array.shape, array.dtype)
+    result[...] = array
+    return result
+
+
 @intrinsic
 def load(array: Memory, index: Operand, count: Operand) -> Operand:
     """`count` lanes from `index` on; a count of 0 gives the scalar."""
@@ -117,6 +124,13 @@ def select(condition: Operand, a: Operand, b: Operand) -> Operand:
     chosen = _select(condition, a, b)
     chosen.ir.set_metadata("unpredictable", a.builder.module.add_metadata([]))
     return chosen
+
+
+@intrinsic
+def rarely(condition: Operand) -> Operand:
+    """The condition, with a hint to keep what it guards out of the loop's way."""
+    flag = condition.astype(bool)
+    return flag.result(flag.call("llvm.expect.i1", flag.ir.type, flag.ir, flag.ir.type(0)))
 
 
 @intrinsic

@@ -72,7 +72,7 @@ class Channel:
         if not self.reading and bit != 0 and bit != 1:
             outside_alphabet()
         self.witness(probability)
-        if 0.0 < probability < 1.0:
+        if not lanes.rarely(not 0.0 < probability < 1.0):
             return self._uncertain_bit(float(probability), int(bit))
         if probability != 0.0 and probability != 1.0:
             raise PredictionError("a probability must lie between 0 and 1")

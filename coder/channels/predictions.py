@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import exact
+from mixcode import exact, lanes
 from mixcode.channels.rows import FLOOR, Weights
 from mixcode.channels.shares import up_to
 from mixcode.compiler.marks import by_class, kernel
@@ -88,7 +88,7 @@ def transmit(cls: type) -> Any:
 @kernel
 def _valid(probability: float) -> float:
     """The probability, raised to `FLOOR` unless it is 0."""
-    if FLOOR <= probability <= 1.0:
+    if not lanes.rarely(not FLOOR <= probability <= 1.0):
         return float(probability)
     if not 0.0 <= probability <= 1.0:
         raise PredictionError("a probability must lie between 0 and 1")

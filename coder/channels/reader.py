@@ -34,7 +34,7 @@ class Reader(Channel):
         split = self._scaled(ones)
         one = self.offset < split
         self.offset -= self._keep_side(split, one)
-        if self.range < SMALLEST_RANGE:  # rare enough after a bit for a branch to pay
+        if lanes.rarely(self.range < SMALLEST_RANGE):  # after a bit, a branch pays
             self._refill()
         return int(one)
 
@@ -42,7 +42,8 @@ class Reader(Channel):
         fraction = lanes.convert(self.offset, np.float64) / lanes.convert(self.range, np.float64)
         point = (float_bits(fraction + 1.0) >> _SPARE_MANTISSA) - _ONE
         # Rounding leaves the estimate at most one away, and so rarely that the branch is free.
-        if point >= TOTAL - 1 or not self._scaled(point) <= self.offset < self._scaled(point + 1):
+        wrong = (self._scaled(point) > self.offset) | (self._scaled(point + 1) <= self.offset)
+        if lanes.rarely(wrong | (point >= TOTAL - 1)):
             point = max(point - 2, 0)
             while point < TOTAL - 1 and self._scaled(point + 1) <= self.offset:
                 point += 1

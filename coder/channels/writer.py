@@ -78,7 +78,7 @@ class Writer(Channel):
 
     def _write_bit(self, ones: int, bit: int) -> int:
         self._move(self._keep_side(self._scaled(ones), bit != 0))
-        if self.range < SMALLEST_RANGE:  # rare enough after a bit for a branch to pay
+        if lanes.rarely(self.range < SMALLEST_RANGE):  # after a bit, a branch pays
             self._refill()
         return int(bit != 0)
 
@@ -89,7 +89,9 @@ class Writer(Channel):
     def _refill(self) -> None:
         """Shift a word out if one is due, without a branch that depends on that."""
         due, word = self.range < SMALLEST_RANGE, np.int64(self.low >> WORD)
-        if (word == _FULL_WORD) | (self.full_words > 0) | (self.written == self.room[1]):
+        if lanes.rarely(
+            (word == _FULL_WORD) | (self.full_words > 0) | (self.written == self.room[1])
+        ):
             if due:
                 self._shift_out(word)
         else:

@@ -13,8 +13,6 @@ from mixcode.compiler.proxies import Compiled, class_of, compiled, unpacked
 from mixcode.compiler.state import restore
 from mixcode.errors import ModelError, PredictionError
 
-_ALIGNED_FROM = 1024  # bytes; smaller arrays are not worth the time
-
 
 class Forking:
     """A model whose `fork` makes its working copy: the base of `Blueprint` and `Running`."""
@@ -110,11 +108,7 @@ def _start_members(owner: Any, replacements: dict[int, Any], seen: set[int]) -> 
 def _copy_array(array: Any) -> Any:
     if not array.flags.writeable and array.flags.c_contiguous:
         return array
-    if array.nbytes < _ALIGNED_FROM:
-        return array.copy()
-    result = lanes.aligned(array.shape, array.dtype)
-    result[...] = array
-    return result
+    return lanes.aligned_copy(array)
 
 
 class PlainPredictor:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mixcode import ArgumentError, compiled, exact, kernel, native, start
+from mixcode import ArgumentError, compiled, exact, kernel, lanes, native, start
 from mixcode.models.combining.members import Weighed
 from mixcode.models.combining.posterior import Posterior, SharingPosterior
 from mixcode.models.distributions.blend import Blended, add_probabilities
@@ -89,7 +89,7 @@ class Switching(Mixture):
 
 
 class _Mixing:
-    """Subclasses predict, and remember the `chances` that the members gave each symbol."""
+    """Subclasses predict, and remember the `chance` that each member gave each symbol."""
 
     def __init__(self, members: list[Any], weights: Posterior) -> None:
         self.members, self.weights = members, weights
@@ -98,9 +98,9 @@ class _Mixing:
     def predict(self) -> Any:
         raise NotImplementedError
 
-    def chances(self, symbol: Any) -> Any:
-        """Padded with ones; 0 where the member must be asked."""
-        raise NotImplementedError
+    def chance(self, index: int, symbol: Any) -> Any:
+        """0 where the member must be asked."""
+        return 0.0
 
     def mixed_chance(self, symbol: Any) -> Any:
         return 0.0
@@ -108,14 +108,14 @@ class _Mixing:
     def update(self, symbol: Any) -> None:
         if not self.predicted:
             self.predict()
-        chances = self.chances(symbol)
-        if self.weights.multiply(chances, _TRUSTED):
-            for index, member in enumerate(self.members):
-                if chances[index] < _TRUSTED:
-                    self.weights.penalise(index, surprisal(member, symbol))
-        self.weights.settle()
-        for member in self.members:
+        for index, member in enumerate(self.members):
+            chance = self.chance(index, symbol)
+            if lanes.rarely(chance < _TRUSTED):
+                self.weights.penalise(index, surprisal(member, symbol))
+            else:
+                self.weights.multiply(index, chance)
             member.update(symbol)
+        self.weights.settle()
         self.predicted = False
 
     def surprisal(self, symbol: Any) -> float:
@@ -131,21 +131,22 @@ class _Mixing:
 class _OverBits(_Mixing):
     def __init__(self, members: list[Any], weights: Posterior) -> None:
         super().__init__(members, weights)
-        self.said, self.mixed, self.pair = np.ones((2, len(weights.masses))), 0.5, np.zeros(2)
+        self.said = np.zeros((len(members), 2))
+        self.mixed, self.pair = 0.5, np.zeros(2)
 
     def predict(self) -> float:
+        zeros = ones = 0.0
         for index, member in enumerate(self.members):
-            one = chance_of_one(member, self.pair)
-            self.said[0, index], self.said[1, index] = 1.0 - one, one
-        zeros = self.weights.weighted_sum(self.said[0])
-        ones = self.weights.weighted_sum(self.said[1])
+            one, weight = chance_of_one(member, self.pair), self.weights.weight(index)
+            self.said[index, 0], self.said[index, 1] = 1.0 - one, one
+            zeros, ones = zeros + weight * (1.0 - one), ones + weight * one
         self.mixed, self.predicted = ones / (ones + zeros), True
-        if self.mixed == 1.0 and zeros > 0.0:
+        if lanes.rarely(self.mixed == 1.0) and zeros > 0.0:
             self.mixed = NEARLY_ONE
         return self.mixed
 
-    def chances(self, symbol: Any) -> Any:
-        return self.said[up_to(symbol, 1)]
+    def chance(self, index: int, symbol: Any) -> Any:
+        return self.said[index, np.uint64(up_to(symbol, 1))]
 
     def mixed_chance(self, symbol: Any) -> Any:
         return self.mixed if up_to(symbol, 1) else 1.0 - self.mixed
@@ -156,11 +157,9 @@ class _OverSymbols(_Mixing):
     def __init__(self, members: list[Any], weights: Posterior, alphabet: int) -> None:
         super().__init__(members, weights)
         self.said, self.mixed = np.zeros((len(members), alphabet)), np.zeros(alphabet)
-        self.column = np.ones(len(weights.masses))
 
     def predict(self) -> Any:
-        self.column[:] = 1.0
-        total = self.weights.weighted_sum(self.column)
+        total = self.weights.total()
         self.mixed[:] = 0.0
         for index, member in enumerate(self.members):
             spread(member, self.said[index])
@@ -168,10 +167,8 @@ class _OverSymbols(_Mixing):
         self.predicted = True
         return self.mixed
 
-    def chances(self, symbol: Any) -> Any:
-        for index in range(len(self.members)):
-            self.column[index] = self.said[index, up_to(symbol, len(self.mixed) - 1)]
-        return self.column
+    def chance(self, index: int, symbol: Any) -> Any:
+        return self.said[index, up_to(symbol, len(self.mixed) - 1)]
 
     def mixed_chance(self, symbol: Any) -> Any:
         return self.mixed[up_to(symbol, len(self.mixed) - 1)]
@@ -188,12 +185,8 @@ class _OverGrid(_Mixing):
     def __init__(self, members: list[Any], weights: Posterior, accuracy: Any) -> None:
         super().__init__(members, weights)
         self.accuracy, self.row = accuracy, np.zeros(len(members))
-        self.unknown = 1.0 * (np.arange(len(weights.masses)) >= len(members))
 
     def predict(self) -> Any:
         for index in range(len(self.row)):
             self.row[index] = self.weights.weight(index)
         return Blended(self.members, self.row, self.accuracy)
-
-    def chances(self, symbol: Any) -> Any:
-        return self.unknown

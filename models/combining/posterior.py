@@ -10,7 +10,6 @@ from mixcode import exact, kernel, lanes, native
 from mixcode.models.distributions.base import frozen
 from mixcode.models.distributions.blend import add_probabilities
 
-LANES = 4  # arrays with an entry for each model are padded to a multiple of this
 _LEVEL_BITS = 256
 _LEVEL = 2.0**-_LEVEL_BITS
 
@@ -25,8 +24,7 @@ class Posterior:
     """
 
     def __init__(self, prior: NDArray[np.float64]) -> None:
-        self.count = len(prior)
-        fractions, exponents = np.frexp(np.concatenate([prior, np.zeros(-len(prior) % LANES)]))
+        fractions, exponents = np.frexp(prior)
         levels, rest = np.divmod(exponents[fractions > 0].max() - exponents, _LEVEL_BITS)
         self.first_masses = frozen(np.where(fractions > 0, np.ldexp(fractions, -rest), 1.0))
         self.first_levels = frozen(np.where(fractions > 0, levels, math.inf))
@@ -43,28 +41,21 @@ class Posterior:
 
     def total_bits(self) -> float:
         total = math.inf
-        for index in range(self.count):
+        for index in range(len(self.masses)):
             total = add_probabilities(total, self.bits(index))
         return total
 
-    def weighted_sum(self, values: NDArray[np.float64]) -> Any:
-        sums = lanes.splat(0.0, LANES)
-        for at in range(0, len(self.masses), LANES):
-            scaled = lanes.load(values, at, LANES) * lanes.load(self.factors, at, LANES)
-            sums += lanes.load(self.masses, at, LANES) * scaled
-        return lanes.total(sums)
+    def total(self) -> float:
+        total = 0.0
+        for index in range(len(self.masses)):
+            total += self.weight(index)
+        return total
 
-    def multiply(self, chances: NDArray[np.float64], least: float) -> bool:
-        """Multiply each weight by its chance, unless that is below `least`. Tells if any was."""
-        skipped = sunk = lanes.splat(False, LANES)
-        for at in range(0, len(self.masses), LANES):
-            chance = lanes.load(chances, at, LANES)
-            masses = lanes.load(self.masses, at, LANES) * lanes.select(chance < least, 1.0, chance)
-            lanes.store(self.masses, at, masses)
-            skipped |= chance < least
-            sunk |= masses < _LEVEL
-        self.moved |= lanes.mask_bits(sunk) != 0
-        return bool(lanes.mask_bits(skipped))
+    def multiply(self, index: int, chance: float) -> None:
+        """For a chance of at least 2**-256."""
+        self.masses[index] = mass = self.masses[index] * chance
+        if lanes.rarely(mass < _LEVEL):
+            self.moved = True
 
     def penalise(self, index: int, bits: float) -> None:
         """Multiply one weight by 2**−bits."""
@@ -79,15 +70,15 @@ class Posterior:
         self._level()
 
     def _level(self) -> None:
-        if not self.moved:
+        if not lanes.rarely(self.moved):
             return
         lowest = math.inf
-        for index in range(self.count):
+        for index in range(len(self.masses)):
             while self.masses[index] < _LEVEL:
                 self.masses[index] /= _LEVEL
                 self.levels[index] += 1
             lowest = min(lowest, self.levels[index])
-        for index in range(self.count):
+        for index in range(len(self.masses)):
             if lowest == math.inf:  # all ruled out, which an outer model may survive
                 self.masses[index] = self.first_masses[index]
                 self.levels[index] = self.first_levels[index]
@@ -127,11 +118,9 @@ class SharingPosterior(Posterior):
     def settle(self) -> None:
         self._level()
         self.seen += 1
-        rate, total = self.rate or 1.0 / (self.seen + 1), 0.0
-        for index in range(self.count):
-            total += self.weight(index)
-        kept = (1.0 - rate) / total
-        for index in range(self.count):
+        rate = self.rate or 1.0 / (self.seen + 1)
+        kept = (1.0 - rate) / self.total()
+        for index in range(len(self.masses)):
             if self.prior[index] > 0.0:
                 mass = kept * self.weight(index) + rate * self.prior[index]
                 self.masses[index] = max(mass, _LEVEL)

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import ArgumentError, ArgumentTypeError, PredictionError, compiled, native
+from mixcode import ArgumentError, ArgumentTypeError, Constant, PredictionError, compiled, native
 from mixcode.plugin import PredictorBlueprint, flat_piece, pieces, position
 
 Shape = tuple[int, ...]
+_ONE = Constant(1)
 
 
 class Distribution(PredictorBlueprint):
@@ -162,7 +163,7 @@ class _Same:
 class Series:
     """The base of predictors that step through parameters."""
 
-    def __init__(self, length: int, step: int = 1) -> None:
+    def __init__(self, length: int, step: int = _ONE) -> None:
         self.at, self.length, self.step = 0, length, step
 
     def here(self) -> Any:

@@ -127,11 +127,12 @@ class TabulatedBins(Bins):
             bin_, low, high = distance >> frame.shift, 0, 0
             if abs(float(bin_) * frame.pitch) < _FAR:
                 low, high = self._edge(bin_, frame), self._edge(bin_ + 1, frame)
-        if low == high:
+        if lanes.rarely(low == high):
             distance = _escape(channel, distance)
         else:
             channel.narrow(low, high)
-            distance = (bin_ << frame.shift) | channel.raw(distance, frame.shift)
+            fine = channel.raw(distance, frame.shift) if lanes.rarely(frame.shift) else 0
+            distance = (bin_ << frame.shift) | fine
         return value_at(self.accuracy, _wrapping_sum(frame.centre, distance))
 
     def _frame(self) -> "_Frame":

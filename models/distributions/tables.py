@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import DamagedError, PredictionError, compiled, exact, kernel, native
+from mixcode import Constant, DamagedError, PredictionError, compiled, exact, kernel, native
 from mixcode.models.distributions.base import Series, frozen
 from mixcode.plugin import TOTAL, Logits, Weights, up_to
 
@@ -125,14 +125,15 @@ class Choices(Series):
     """Steps through row numbers, and is its own prediction."""
 
     def __init__(self, rows: Any, numbers: NDArray[np.int64], forever: bool) -> None:
-        super().__init__(len(numbers), 0 if forever else 1)
+        super().__init__(len(numbers), Constant(0 if forever else 1))
         self.rows, self.numbers = rows, numbers
+        self.only = int(numbers[0]) if forever else 0
 
     def predict(self) -> Any:
         return self
 
     def _number(self) -> Any:
-        return np.uint64(self.numbers[self.here()])
+        return np.uint64(self.numbers[self.here()] if self.step else self.only)
 
     def transmit(self, channel: Any, symbol: Any) -> Any:
         return self.rows.transmit_in(self._number(), channel, symbol)
