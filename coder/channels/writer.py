@@ -89,9 +89,8 @@ class Writer(Channel):
     def _refill(self) -> None:
         """Shift a word out if one is due, without a branch that depends on that."""
         due, word = self.range < SMALLEST_RANGE, np.int64(self.low >> WORD)
-        if lanes.rarely(
-            (word == _FULL_WORD) | (self.full_words > 0) | (self.written == self.room[1])
-        ):
+        carry_chain = (word == _FULL_WORD) | (self.full_words > 0)
+        if lanes.rarely(carry_chain | (self.written == self.room[1])):
             if due:
                 self._shift_out(word)
         else:

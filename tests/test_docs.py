@@ -1,0 +1,47 @@
+"""The documented examples run: each page's Python blocks in order, and each example program."""
+
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text("utf-8"), re.M | re.S)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_python_blocks(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")), "utf-8")
+    runpy.run_path("page.py", run_name="__main__")
+
+
+@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda p: p.name)
+def test_examples(example):
+    runpy.run_path(str(example), run_name="__main__")
+
+
+def test_the_readmes_commands(tmp_path):
+    """With this environment's commands standing in for `uv run`."""
+    original = (ROOT / "README.md").read_bytes()
+    (tmp_path / "README.md").write_bytes(original)
+    lines = "".join(blocks(ROOT / "README.md", "sh")).splitlines()
+    commands = [line.split("#")[0].split()[2:] for line in lines if line.startswith("uv run mix")]
+    for program, *arguments in commands:
+        command = [Path(sys.executable).with_name(program), *arguments]
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, timeout=300)
+    assert (tmp_path / "README.md.mix").stat().st_size < 0.6 * len(original)
+    assert (tmp_path / "copy.md").read_bytes() == original
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^):#]+)(?:#[^)]*)?\)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
