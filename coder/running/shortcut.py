@@ -21,7 +21,7 @@ def _code_one(channel: Any, prediction: Any, symbol: int) -> Any:
 
 
 class Shortcut:
-    """For models whose `bare` attribute is a float or a 1-d array, or else None."""
+    """For models whose `bare_prediction` attribute is a float or a 1-d array, or else None."""
 
     def __init__(self, channel: Any) -> None:
         self._channel = channel
@@ -30,7 +30,7 @@ class Shortcut:
     def code(self, model: Any, symbol: Any) -> Any:
         """The symbol, or a negative number if the general way must be taken. That includes
         every error, which is found before the channel changes."""
-        prediction = getattr(model, "bare", None)
+        prediction = getattr(model, "bare_prediction", None)
         if type(prediction) is np.ndarray:
             kind: Any = prediction.dtype
             if prediction.ndim != 1 or not prediction.flags.c_contiguous:

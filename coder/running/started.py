@@ -34,6 +34,9 @@ class Running(Forking):
     def fork(self) -> Any:
         return copy_of(self._usable_state())
 
+    def origin(self) -> Any:
+        return self._model
+
     def predict(self) -> Any:
         return self._predictor().predict()
 
@@ -64,7 +67,7 @@ class Running(Forking):
         return self._state
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name in ("settings", "pieces", "for_kernel", "bare"):
+        if name.startswith("_") or name in ("settings", "pieces", "for_kernel", "bare_prediction"):
             raise AttributeError(name)
         state = self._state.model if isinstance(self._state, PlainPredictor) else self._state
         if name in ("alphabet", "accuracy", "dtype", "lossy") and hasattr(self._model, name):

@@ -20,6 +20,10 @@ class Forking:
     def fork(self) -> Any:
         raise NotImplementedError
 
+    def origin(self) -> Any:
+        """The model as its author made it."""
+        return self
+
 
 def predicts(state: Any) -> bool:
     cls = class_of(state)

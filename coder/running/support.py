@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mixcode.compiler.proxies import class_of
-from mixcode.running.states import as_prediction, predicts, working_copy
+from mixcode.running.states import Forking, as_prediction, has_code, predicts, working_copy
 
 
 class Support(NamedTuple):
@@ -25,11 +25,14 @@ class Support(NamedTuple):
 
 
 def declared_support(model: Any) -> Support | None:
-    """From the model's own attributes, where they are numbers."""
+    """From the model's own attributes, where they are numbers. A user's predictor may mean
+    something else by `accuracy`, and its predictions show its grid anyway."""
+    model = model.origin() if isinstance(model, Forking) else model
     size, accuracy = getattr(model, "alphabet", None), getattr(model, "accuracy", None)
     if isinstance(size, int | np.integer):
         return Support(int(size))
-    if isinstance(accuracy, int | float | np.integer | np.floating):
+    trusted = isinstance(model, Forking) or has_code(model) or not predicts(model)
+    if trusted and isinstance(accuracy, int | float | np.integer | np.floating):
         return Support(None, np.asarray(accuracy).item())
     return None
 

@@ -34,7 +34,7 @@ class Categorical(Distribution):
     number, or one for each row.
     """
 
-    bare = None
+    bare_prediction = None
     logits = False
     index: NDArray[Any] | None = None
     offset: NDArray[Any] = np.zeros((), np.int64)
@@ -50,7 +50,7 @@ class Categorical(Distribution):
         # An array's values are checked as they are coded: a pass here would double the time.
         plain = logits is None and index is None and offset is None
         if plain and type(weights) is np.ndarray and weights.ndim == 1:
-            self.rows = self.bare = weights
+            self.rows = self.bare_prediction = weights
             return
         if (weights is None) == (logits is None):
             raise ArgumentError("Categorical takes either weights or logits")
@@ -65,7 +65,7 @@ class Categorical(Distribution):
         if isinstance(given, list | tuple):
             self.check()
         if plain and not self.shape:
-            self.bare = self.rows
+            self.bare_prediction = self.rows
 
     @property
     def _name(self) -> str:

@@ -15,7 +15,7 @@ class Coin(Elementwise):
 
     def __init__(self, theta: ArrayLike) -> None:
         super().__init__(theta=within("theta", numbers("theta", theta), 0, 1, "from 0 to 1"))
-        self.bare = None if self.shape else self.single()
+        self.bare_prediction = None if self.shape else self.single()
 
     @staticmethod
     @kernel

@@ -52,6 +52,14 @@ def test_a_model_is_never_changed_and_a_started_one_carries_on(kind):
     assert [decoder.read(running), *decoder.read(running, 99)] == flips.tolist()
 
 
+def test_a_predictors_own_attributes_mean_nothing_to_the_coder():
+    model = PlainCounts()
+    model.accuracy, model.dtype, model.alphabet = 0.5, np.float32, "HT"
+    for each in model, mixcode.start(model):
+        assert mixcode.alphabet(each) == 2
+        assert mixcode.decode(mixcode.encode([1, 0], model), each, 2).dtype == np.int64
+
+
 def test_a_heavy_model_is_started_and_never_copied():
     class Heavy:
         def __init__(self):
