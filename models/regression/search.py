@@ -18,7 +18,7 @@ from mixcode.models.regression.perceptron import MAX_HIDDEN, Floats, Perceptron
 from mixcode.models.regression.sizing import Sizes
 
 # The work allowed at effort 1, in the Workspace's units, and the share for the first stage.
-_BASE_WORK, _WORK_PER_ROW = 0.8e9, 0.55e6
+_BASE_WORK, _WORK_PER_ROW = 0.95e9, 0.4e6
 _FIRST_SHARE = 0.7
 _PROMISE = 8.0  # nats by which a scale network may lose before the mean has been refitted to it
 
