@@ -143,6 +143,11 @@ def test_any_small_table_round_trips(data, rows, columns):
     assert 0 < assert_decodes(targets, fitted) < fitted.expected_bits + 64
 
 
+def test_it_follows_the_plug_in_interface():
+    _, targets, fitted = fitted_teacher(0, 100)
+    mixcode.check_model(fitted, targets)
+
+
 def test_an_unfitted_model_fits_as_it_encodes():
     inputs, targets, fitted = fitted_teacher(0, 100)
     assert mixcode.encode(targets, Network(inputs, ACCURACY)) == mixcode.encode(targets, fitted)
