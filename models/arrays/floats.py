@@ -18,11 +18,11 @@ from mixcode.models.arrays.grids import (
     mirror,
     places_of,
 )
+from mixcode.models.arrays.holes import find_holes
 from mixcode.models.arrays.integers import (
     code_holes,
     code_integers,
     code_trend,
-    find_holes,
     take_census,
 )
 from mixcode.models.arrays.survey import Census

@@ -1,8 +1,10 @@
 """Where a plane's values lie: their shape, their holes, and the columns coded before them."""
 
+import contextlib
 import functools
 import itertools
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,9 +15,12 @@ from mixcode.errors import DamagedError
 from mixcode.models.arrays.engine.centre import Floats
 from mixcode.models.arrays.engine.numeric import HOLE
 from mixcode.models.arrays.engine.recall import Keys
+from mixcode.models.arrays.fields import LABEL
 
 Flags = NDArray[np.bool_]
+CodeList = Callable[[Any, Keys, "Frame"], Keys]  # codes a plane, and gives it back
 
+MOST_SIDES = 8
 AXES = 4  # neighbours are taken along the last few axes only
 DEEPEST = 3  # planes that describe other planes (masks, tables, remainders) nest this far
 NO_TAGS = np.zeros(0, np.int64)
@@ -38,6 +43,7 @@ class Frame:
     sides: list[Side] = field(default_factory=list)  # latest first
     last: bool = True  # or else coding the plane adds it to the sides
     depth: int = 0
+    data: bool = True  # for the ledger: the plane holds the values, not a description of them
 
     @functools.cached_property
     def size(self) -> int:
@@ -65,17 +71,26 @@ class Frame:
         values[~self.holes] = present
         return values
 
+    def add_side(self, side: Side) -> None:
+        self.sides[:] = side, *self.sides[: MOST_SIDES - 1]
+
     def without(self, holes: Flags) -> "Frame":
         return replace(self, holes=holes if self.holes is None else holes | self.holes)
 
-    def beside(self, tags: Keys | None = None) -> "Frame":
+    def beside(self, tags: Keys | None = None, data: bool = False) -> "Frame":
         """The frame of a second plane with a value for each of this one's."""
         tags = self.tags if tags is None else self.spread_out(self.present(tags))
-        return Frame(self.shape, self.holes, tags, depth=self._deeper)
+        return Frame(self.shape, self.holes, tags, depth=self._deeper, data=data and self.data)
 
-    def listing(self, *shape: int) -> "Frame":
+    def listing(self, length: int, data: bool = False) -> "Frame":
         """The frame of a list that describes this plane."""
-        return Frame(shape, depth=self._deeper)
+        return Frame((length,), depth=self._deeper, data=data and self.data)
+
+    @contextlib.contextmanager
+    def labelled(self, channel: Any) -> Iterator[None]:
+        channel.label("data" if self.data else LABEL)
+        yield
+        channel.label(LABEL)
 
     @property
     def _deeper(self) -> int:

@@ -66,7 +66,8 @@ class Grid:
         floats = self.step / self.divisor / np.spacing(np.abs(sample)).astype(np.float64)
         saved = survey.total_log2(np.clip(floats, 2.0**-20, 2.0**62)) / len(sample)
         upkeep = min(1.5, 4.5 * int(np.count_nonzero(misses)) / len(sample))
-        return saved - survey.mean_length(misses) - upkeep
+        length = survey.mean_length(misses)
+        return saved - length - upkeep if 2 * length < saved else 0.0
 
     def code(self, channel: Any) -> "Grid":
         return Grid(

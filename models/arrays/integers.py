@@ -11,8 +11,9 @@ from mixcode.models.arrays import survey
 from mixcode.models.arrays.engine.cells import INTEGERS
 from mixcode.models.arrays.engine.recall import Keys
 from mixcode.models.arrays.fields import code_flag, code_key, code_number, code_word
-from mixcode.models.arrays.frame import Flags, Frame
-from mixcode.models.arrays.planes import CodeList, code_plane
+from mixcode.models.arrays.frame import CodeList, Flags, Frame
+from mixcode.models.arrays.holes import find_holes
+from mixcode.models.arrays.planes import code_plane
 from mixcode.models.arrays.survey import Census
 
 Stage = Callable[[Any, Keys, Frame, Census | None], Keys]
@@ -55,15 +56,6 @@ def _spell_out(channel: Any, keys: Keys, frame: Frame) -> Keys:
     width = code_number(channel, max(distances).bit_length(), 64)
     distances = [code_word(channel, distance, width) for distance in distances]
     return frame.spread_out(np.array(distances, np.uint64).view(np.int64) + least)
-
-
-def find_holes(values: NDArray[Any], frame: Frame, census: Census) -> Flags | None:
-    """Where fill values lie, if the other values are better predicted without them."""
-    if not frame.may_nest or len(census) <= 16 or frame.count < 64:
-        return None
-    fills = np.union1d(census.sentinels(), census.background())
-    filled = census.counts[np.searchsorted(census.values, fills)].sum()
-    return np.isin(values, fills) if filled * 256 > frame.count else None
 
 
 def code_mask(channel: Any, holes: Flags | None, frame: Frame) -> Flags | None:
@@ -168,12 +160,11 @@ def _trend_order(keys: Keys, frame: Frame, census: Census) -> int:
     if min(lengths[1:]) < lengths[1] - 14:
         return next(order for order in range(2, window) if lengths[order] <= min(lengths[1:]) + 4)
     tick = survey.middle(steps)
-    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    ticking = tick != 0 and np.count_nonzero(abs(steps - tick) <= abs(tick) >> 20) > 0.6 * len(
-        steps
-    )
-    monotone = len(frame.strides) == 1 and min(rises, falls) * 100 < max(rises, falls)
-    return int(ticking or monotone)
+    ticks = np.count_nonzero(abs(steps - tick) <= abs(tick) >> 20) if tick else 0
+    fewer, more = sorted((np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)))
+    erratic = window > 2 and lengths[2] > lengths[1]  # so sorted runs, not a smooth slope
+    in_order = len(frame.strides) == 1 and fewer * (16 if erratic else 100) < more
+    return int(in_order or ticks > 0.6 * len(steps))
 
 
 def _find_spikes(steps: Keys, frame: Frame) -> Flags | None:

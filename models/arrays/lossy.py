@@ -16,6 +16,7 @@ from mixcode.errors import ArgumentError, ArgumentTypeError, DamagedError
 from mixcode.models.arrays.fields import code_flag, code_float
 from mixcode.models.arrays.floats import code_floats
 from mixcode.models.arrays.frame import Flags, Frame
+from mixcode.models.arrays.holes import find_sentinels
 from mixcode.models.arrays.integers import code_integers, code_mask
 from mixcode.models.arrays.rounding import FloatRounding, IntegerRounding, Rounding
 from mixcode.models.arrays.survey import Census
@@ -80,14 +81,13 @@ def code_numbers(
     rounding = _rounding(code_float(channel, error), values.dtype)
     indices, holes = np.zeros(frame.size, np.int64), None
     if not channel.reading:
-        indices = rounding.indices(values)
-        values, holes = _exceptions(values, rounding.points(indices), sentinels, tolerance)
+        indices, values, holes = _round(values, rounding, sentinels, tolerance.listed(values.dtype))
     holes = code_mask(channel, holes, frame)
     if holes is None:
         return rounding.points(code_integers(channel, indices, frame))
     exceptions = values[holes]
     exceptions = code_exactly(channel, exceptions, frame.listing(len(exceptions)))
-    points = rounding.points(code_integers(channel, indices, frame.without(holes)))
+    points = rounding.points(code_integers(channel, indices, frame.without(holes)) * ~holes)
     points[holes] = exceptions
     return points
 
@@ -114,19 +114,19 @@ def _plan(values: NDArray[Any], tolerance: Tolerance) -> tuple[float, NDArray[An
         return lossless
     if len(census) * 16 < len(values) and gaps.min() > 2 * error:
         return lossless
-    return error, census.sentinels()
+    return error, find_sentinels(census)
 
 
-def _exceptions(
-    values: NDArray[Any], points: NDArray[Any], sentinels: NDArray[Any], tolerance: Tolerance
-) -> tuple[NDArray[Any], Flags | None]:
-    """Where the point will not do, and the values with what is to stand there."""
-    listed = tolerance.listed(values.dtype)
-    kept = np.isin(values, np.concatenate((listed, sentinels[sentinels != 0])))
-    holes = kept | ~np.isfinite(values)
-    # A value must not turn into one that means "missing", so it stops just short of it.
-    mistaken = np.isin(points, listed) & ~holes
-    if mistaken.any():
+def _round(
+    values: NDArray[Any], rounding: Rounding, sentinels: NDArray[Any], listed: NDArray[Any]
+) -> tuple[Keys, NDArray[Any], Flags | None]:
+    """The indices; the values with what is to stand where the point will not do; and where."""
+    holes = ~np.isfinite(values)
+    holes |= np.isin(values, np.concatenate((listed, sentinels[sentinels != 0])))
+    indices = rounding.indices(np.where(holes, 0, values))
+    if len(listed):  # a value must not turn into one that means "missing", so it stops just short
+        points = rounding.points(indices)
+        mistaken = np.isin(points, listed) & ~holes
         near, own = points[mistaken], values[mistaken]
         if values.dtype.kind == "f":
             short = np.nextafter(near, own)
@@ -135,4 +135,4 @@ def _exceptions(
         values = values.copy()
         values[mistaken] = np.where(np.isin(short, listed), own, short)
         holes |= mistaken
-    return values, holes if holes.any() else None
+    return indices, values, holes if holes.any() else None

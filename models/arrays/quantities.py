@@ -18,7 +18,6 @@ from mixcode.models.arrays.fields import code_flag, code_float, code_key, code_w
 from mixcode.models.arrays.frame import Flags, Frame, Side, around, earlier
 from mixcode.models.arrays.neighbourhood import Neighbourhood
 
-MOST_SIDES = 8
 OWN_CANDIDATES = 33, 31, 55, 63  # taps on offer in the plane itself, by its number of axes
 LEAST_MEMORY, MEMORY = 7, 9  # log2 of the values that a fit remembers
 SHORT_PLANE = 256  # too few values to repay a choice of taps

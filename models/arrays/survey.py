@@ -17,7 +17,6 @@ from mixcode.models.arrays.engine.recall import Keys
 from mixcode.models.arrays.frame import Frame
 
 SAMPLE = 1024
-MOST_SENTINELS = 8
 
 
 @kernel
@@ -83,39 +82,6 @@ class Census:
         ranks = np.empty_like(keys)
         _look_up(self.values, np.full(4 << len(self).bit_length(), -1), keys, ranks)
         return ranks
-
-    def sentinels(self) -> NDArray[Any]:
-        """Values that stand for "missing": much repeated and apart, or very far from the rest."""
-        if len(self) < 3:
-            return self.values[:0]
-        with np.errstate(over="ignore"):
-            gaps = np.diff(self.values.astype(np.float64))
-        usual = middle(gaps[:: len(gaps) // SAMPLE + 1])
-        often = np.flatnonzero(self.counts >= max(3, self.counts.sum() // 1000))
-        last = len(gaps) - 1
-        room = np.minimum(gaps[np.maximum(often - 1, 0)], gaps[np.minimum(often, last)])
-        beside = np.maximum(self.counts[abs(often - 1)], self.counts[last + 1 - abs(last - often)])
-        often = often[
-            (room / 8 > usual) & ((self.counts[often] > 2 * beside) | (room / 64 > usual))
-        ]
-        often = often[np.argsort(-self.counts[often], kind="stable")[:MOST_SENTINELS]]
-        return self.values[np.union1d(often, self._outlying(gaps))]
-
-    def _outlying(self, gaps: Floats) -> Keys:
-        """The few values at either end that are further from the rest than the rest is wide."""
-        most = min(MOST_SENTINELS // 2, (len(self) - 1) // 3)
-        values = self.values.astype(np.float64) if len(self) < 64 else self.values
-        width = float(values[len(self) - 1 - most]) - float(values[most])
-        low = max((at + 1 for at in range(most) if gaps[at] > 2 * width), default=0)
-        high = max((at + 1 for at in range(most) if gaps[-1 - at] > 2 * width), default=0)
-        return np.concatenate((np.arange(low), np.arange(len(self) - high, len(self))))
-
-    def background(self) -> NDArray[Any]:
-        """The commonest value, if it is far commoner than its neighbours in a rich alphabet."""
-        top = int(self.counts.argmax())
-        near = self.counts[max(top - 2, 0) : top + 3].sum() - self.counts[top]
-        towers = self.counts[top] > max(16 * near, self.counts.sum() // 20)
-        return self.values[top : top + int(towers and len(self) > 64)]
 
 
 @kernel

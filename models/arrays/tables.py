@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 from mixcode.errors import DamagedError
 from mixcode.models.arrays import survey
 from mixcode.models.arrays.engine.mixer import SCRAMBLE
-from mixcode.models.arrays.engine.recall import Keys
-from mixcode.models.arrays.fields import code_number
+from mixcode.models.arrays.fields import code_flag, code_number
 from mixcode.models.arrays.frame import NO_TAGS, Frame, Side
-from mixcode.models.arrays.integers import code_integers
 from mixcode.models.arrays.lossy import EXACTLY, Tolerance, code_numbers
+from mixcode.models.arrays.repeats import as_items, code_strings, code_uses, has_repeated_rows
 
 Column = tuple[NDArray[Any], Tolerance]
 
@@ -27,6 +26,18 @@ SOME_FIELDS = 32  # a record with more fields than this and than rows is taken a
 
 def code_array(channel: Any, array: NDArray[Any], tolerance: Tolerance) -> None:
     """Code a contiguous array in place."""
+    plain = array.ndim > 1 and array.dtype.kind in "biuf" and array.itemsize <= 8
+    chosen = plain and not (channel.reading or tolerance.error) and has_repeated_rows(array)
+    if plain and code_flag(channel, chosen):
+        firsts, numbers = code_uses(channel, as_items(array), Frame(array.shape[:1]))
+        rows = array[firsts]
+        _code_members(channel, rows, tolerance)
+        array[...] = rows[numbers]
+    else:
+        _code_members(channel, array, tolerance)
+
+
+def _code_members(channel: Any, array: NDArray[Any], tolerance: Tolerance) -> None:
     members = list(_members(array.dtype, 0))
     if len(members) > max(SOME_FIELDS, array.size):
         members = [(0, np.dtype(f"V{array.itemsize}"))]
@@ -91,9 +102,30 @@ def _choose_split(array: NDArray[Any]) -> int:
     return COLUMNS if _unlike(array) else ROWS if _unlike(array.T) else WHOLE
 
 
+def _interleaving(series: NDArray[Any]) -> int:
+    """How many unlike series take turns in this one, or 1."""
+    if len(series) < NARROW * SHORTEST:
+        return 1
+    window = series[Frame(series.shape).sample(256, NARROW + 1) - np.arange(NARROW + 2)[:, None]]
+    window = np.nan_to_num(window.astype(np.float64))
+    steps = np.abs(window[1:] - window[0])
+    unit = np.sort(steps[steps > 0])[np.count_nonzero(steps) // 64] if steps.any() else 1.0
+    lengths = [survey.mean_length(np.fmin(step / unit, 2**40)) for step in steps]
+    for period in range(2, NARROW + 1):
+        if lengths[period - 1] + 2 < min(*lengths[: period - 1], lengths[period]):
+            return period
+    return 1
+
+
 def _split(channel: Any, array: NDArray[Any]) -> list[NDArray[Any]]:
-    if array.ndim < 2 or array.dtype.kind in "SU":
+    if array.dtype.kind in "SU":
         return [array]
+    if array.ndim == 1:
+        period = 1 if channel.reading else _interleaving(array)
+        period = code_number(channel, period - 1, min(NARROW, len(array)) - 1) + 1
+        whole = len(array) // period * period
+        parts = *(array[first:whole:period] for first in range(period)), array[whole:]
+        return [part for part in parts if len(part)]
     split = code_number(channel, WHOLE if channel.reading else _choose_split(array), ROWS)
     if split == WHOLE:
         return [array]
@@ -113,40 +145,10 @@ def _code_columns(channel: Any, columns: list[Column]) -> None:
         frame = Frame(column.shape, tags=tags, sides=sides, last=number == len(columns))
         values = np.ascontiguousarray(column, column.dtype.newbyteorder("=")).ravel()
         if values.dtype.kind in "SU":
-            values, keys = _code_strings(channel, values, frame)
+            values, keys = code_strings(channel, values, frame)
         else:
             values = code_numbers(channel, values, frame, tolerance)
             keys = values.view(f"i{values.itemsize}")
         column[...] = values.reshape(column.shape)
         if not frame.last:
             tags = ((tags ^ tags >> 31) + keys if len(tags) else keys.astype(np.int64)) * SCRAMBLE
-
-
-def _code_strings(channel: Any, strings: NDArray[Any], frame: Frame) -> tuple[NDArray[Any], Keys]:
-    """The distinct strings in order of first use, as lengths and letters. Then for each place 0
-    if it takes the next of these, or else which one it repeats, from 1."""
-    words, uses = strings[:1], np.zeros(len(strings), np.int64)
-    if not channel.reading:
-        _, firsts, ranks = np.unique(strings, return_index=True, return_inverse=True)
-        words = strings[np.sort(firsts)]
-        uses = np.argsort(np.argsort(firsts))[ranks] + 1
-        uses[firsts] = 0
-    uses = code_integers(channel, uses, frame)
-    numbers = np.where(uses == 0, np.cumsum(uses == 0), uses) - 1
-    count = int(np.count_nonzero(uses == 0))
-    if not 0 <= numbers.min() <= numbers.max() < count:
-        raise DamagedError("an array repeats a string that it does not have")
-    words = np.resize(words, count)
-    letters = words[:, None].view(np.uint8 if strings.dtype.kind == "S" else np.uint32)
-    _code_letters(channel, letters)
-    return words[numbers], numbers
-
-
-def _code_letters(channel: Any, letters: NDArray[Any]) -> None:
-    """Each row up to its last letter and one zero more, all in one run."""
-    count, width = letters.shape
-    lengths = ((letters != 0) * np.arange(1, width + 1, dtype=np.int32)).max(axis=1)
-    lengths = code_integers(channel, lengths.astype(np.int64), Frame((count,)))
-    used = np.arange(width) <= lengths[:, None]
-    run = letters[used].astype(np.int64)
-    letters[used] = code_integers(channel, run, Frame(run.shape))

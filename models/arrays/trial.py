@@ -1,5 +1,6 @@
 """Estimates what an engine would spend on a plane, by encoding stretches of it."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,6 @@ import numpy as np
 from mixcode import Encoder
 from mixcode.models.arrays.engine.recall import Keys
 from mixcode.models.arrays.frame import Frame
-from mixcode.models.arrays.survey import total_log2
 
 WARMING, COUNTED = (0, 5), (2, 7, 4, 1, 6, 3)  # eighths of the plane, in no trend
 STRETCHES = len(WARMING) + len(COUNTED)
@@ -56,8 +56,8 @@ class Trial:
         encoder.write(self.counted, stretches)
         return (len(encoder.finish()) - warm) * self.scale
 
-    def bits_by_counts(self, ranks: Keys, counts: Keys) -> float:
-        """What `bits` would be for an engine that knew each rank's count and nothing else."""
+    @functools.cached_property
+    def places(self) -> Keys:
+        """Those that are counted."""
         places = np.concatenate([np.arange(*bounds) for bounds in self.counted])
-        places = places if self.frame.holes is None else places[~self.frame.holes[places]]
-        return total_log2(self.frame.count / counts[ranks[places]]) * self.scale
+        return places if self.frame.holes is None else places[~self.frame.holes[places]]

@@ -32,7 +32,7 @@ class Recall:
         bits = min(count.bit_length(), 20)
         self.shift = 64 - bits
         self.latest = np.zeros(1 << bits, np.int64)  # a check above, a place below
-        self.multipliers = np.where(np.arange(NEAR) < order, MULTIPLIERS[:NEAR], 0)
+        self.window, self.ageing = 0, min(-(-64 // order), 63)  # a hash of the last `order` keys
         self.match = self.length = self.misses = 0  # of the repeat that is being followed
         self.tag = 0  # the short context
         self.known = 0  # two bits: whether the short and the long context came before
@@ -57,9 +57,7 @@ class Recall:
         place = self.margin + index
         self.tag = self.tags[index] if len(self.tags) else lanes.lane(near, 0)
         short = self.swap(self.tag + 1, place)
-        long = self.swap(
-            lanes.total(near * lanes.load(self.multipliers, 0, NEAR)) + self.tag, place
-        )
+        long = self.swap(self.window + self.tag, place)
         found = lanes.select(long > 0, long, short)
         lost = (self.length == 0) & ((long > 0) | (self.misses > 2))
         self.match = lanes.select(lost, found, self.match)
@@ -116,4 +114,5 @@ class Recall:
     def store(self, index: int, key: int) -> None:
         place = self.margin + index
         lanes.store(self.keys, place, key)
+        self.window = (self.window << self.ageing) + (key ^ key >> 32) * SCRAMBLE
         self.match = min(self.match + (self.match > 0), place)  # a trial may have jumped back

@@ -76,6 +76,12 @@ KINDS = {
     "related columns": (
         lambda: np.stack([steps(1024), steps(1024) * 3 + steps(4, seed=2)], 1), NORMAL + 6
     ),
+    "clusters": (lambda: integers(2**40, 16)[integers(16)] + steps(1024), NORMAL + 14),
+    "spikes": (lambda: np.where(noise(seed=2) > 2, integers(2**32), steps(8).cumsum()), 5.85),
+    "staircase": (lambda: np.repeat(integers(2**48, 400), 50), 400 * (48 + 7) / N),
+    "recent values": (lambda: integers(2**48)[np.arange(N) // 4 + integers(16) * 977 % 16], 17.2),
+    "repeated rows": (lambda: steps(64, (100, 50))[integers(100, 1000)], (NORMAL + 6) / 10 + 0.13),
+    "interleaved": (lambda: np.stack([np.arange(N), integers(4)], 1).ravel(), 1),
     "names": (lambda: np.array(["north", "east", "south", "west"])[integers(4)], 2),
     "counter": (lambda: np.arange(N) * 7 + 3, 0),
     "linspace": (lambda: np.linspace(0, 17, N), 0),
