@@ -4,7 +4,6 @@ import subprocess
 import sys
 import sysconfig
 import venv
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -113,24 +112,23 @@ class Sticky:
     def update(self, symbol):
         self.last = symbol
 """
-PROJECT = """
-[project]
-name = "sticky"
-version = "1"
-entry-points."mixcode.models".sticky = "sticky:Sticky"
-"""
+INSTALLED = {
+    "sticky.py": PLUGIN,
+    "sticky-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: sticky\nVersion: 1\n",
+    "sticky-1.dist-info/entry_points.txt": "[mixcode.models]\nsticky = sticky:Sticky\n",
+}
 
 
 def test_a_separate_package_in_a_fresh_environment(tmp_path):
-    wheel = build_wheel(tmp_path / "project")
-    venv.create(tmp_path / "env")
+    venv.create(tmp_path / "env", symlinks=sys.platform != "win32")
     paths = {"base": tmp_path / "env", "platbase": tmp_path / "env"}
     site = Path(sysconfig.get_path("purelib", "venv", paths))
     python = Path(sysconfig.get_path("scripts", "venv", paths)) / "python"
     ours = sysconfig.get_path("purelib")
     (site / "outer.pth").write_text(f"import site; site.addsitedir({ours!r})\n")
-    with zipfile.ZipFile(wheel) as archive:
-        archive.extractall(site)
+    for name, content in INSTALLED.items():
+        (site / name).parent.mkdir(exist_ok=True)
+        (site / name).write_text(content)
 
     def run(python, *arguments, data):
         command = [python, "-m", "mixcode.cli.compressor", *arguments]
@@ -142,12 +140,3 @@ def test_a_separate_package_in_a_fresh_environment(tmp_path):
     assert run(python, "-d", data=blob).stdout == data
     without = run(sys.executable, "-d", data=blob)
     assert without.returncode == 1 and b"'sticky' is installed" in without.stderr
-
-
-def build_wheel(project):
-    project.mkdir()
-    (project / "sticky.py").write_text(PLUGIN)
-    (project / "pyproject.toml").write_text(PROJECT)
-    script = "from setuptools.build_meta import build_wheel; build_wheel('dist')"
-    subprocess.run([sys.executable, "-c", script], cwd=project, check=True, capture_output=True)
-    return next(project.glob("dist/*.whl"))

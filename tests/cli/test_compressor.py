@@ -1,0 +1,255 @@
+import contextlib
+import os
+import shutil
+import signal
+import stat
+import subprocess
+import sys
+import time
+
+import pytest
+from toys import SITE, noise, split, toys  # noqa: F401
+
+import mixcode
+from mixcode.cli import transfers
+from mixcode.cli.compressor import command
+
+pytestmark = [
+    pytest.mark.usefixtures("toys"),
+    pytest.mark.skipif(os.name != "posix", reason="uses pipes, signals and permissions"),
+]
+
+DATA = noise(350)
+PROGRAM = [sys.executable, "-m", "mixcode.cli.compressor"]
+TOY = ("--model", "toy")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(SITE), prepend=os.pathsep)
+    (tmp_path / "a").write_bytes(DATA)
+    return tmp_path
+
+
+@pytest.fixture
+def run(capfdbinary, monkeypatch):
+    """The command within this process, which is much quicker than starting one."""
+    monkeypatch.setattr(signal, "signal", lambda *arguments: None)
+
+    def run(*arguments):
+        status = command.main(list(arguments), standalone_mode=False)
+        output, messages = capfdbinary.readouterr()
+        return subprocess.CompletedProcess(arguments, status, output, messages.decode())
+
+    return run
+
+
+def spawn(*arguments, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+    return subprocess.run([*PROGRAM, *arguments], check=False, **options)
+
+
+def names():
+    return sorted(os.listdir())
+
+
+def test_a_file_goes_there_and_back_with_its_mode_and_time(run, folder):
+    os.chmod("a", 0o640)
+    os.utime("a", (1000, 2000))
+    assert run(*TOY, "a").returncode == 0
+    assert (folder / "a.mix").read_bytes() == mixcode.compress(DATA, model="toy")
+    assert run("-d", "a.mix", "-o", "b").returncode == run("-t", "a.mix").returncode == 0
+    assert (folder / "b").read_bytes() == DATA and names() == ["a", "a.mix", "b"]
+    assert (stat.S_IMODE(os.stat("b").st_mode), os.stat("b").st_mtime) == (0o640, 2000)
+
+
+def test_xz_s_spellings(run):
+    text = b"the last level wins, " * 40
+    with open("-b", "wb") as file:
+        file.write(text)
+    blob = run("-d9ezk", "-1", "-T1", "-M1GiB", "--to-stdout", "--", "-b").stdout
+    assert blob == mixcode.compress(text, level=1)
+    assert run(*TOY, "-S", ".z", "a").returncode == 0
+    assert run("-9", "--uncompress", "--suffix=.z", "-c", "a.z").stdout == DATA
+    assert run("-dcf", "a", "a.z").stdout == DATA * 2
+
+
+def test_an_existing_output_is_kept_unless_forced(run, folder):
+    (folder / "a.mix").write_bytes(b"old")
+    refused = run(*TOY, "a")
+    assert refused.returncode == 1 and "a.mix already exists" in refused.stderr
+    assert run("-f", "--model", "coin:theta=1", "a").returncode == 1
+    assert (folder / "a.mix").read_bytes() == b"old" and names() == ["a", "a.mix"]
+    assert run(*TOY, "-f", "a").returncode == 0
+    assert mixcode.decompress((folder / "a.mix").read_bytes()) == DATA
+
+
+@pytest.mark.parametrize("output", ["a", "link", "./a"])
+def test_the_input_is_never_its_own_output(run, folder, output):
+    os.symlink("a", "link")
+    assert run(*TOY, "-f", "--rm", "a", "-o", output).returncode == 1
+    assert (folder / "a").read_bytes() == DATA
+
+
+def test_other_files_go_on_and_an_error_outranks_a_warning(run):
+    os.mkdir("folder")
+    os.mkfifo("pipe")
+    assert run(*TOY, "folder", "pipe", "a").returncode == 2
+    result = run(*TOY, "-f", "absent", "a.mix", "a")
+    assert result.returncode == 1 and "absent: No such" in result.stderr
+    quiet = run("-dq", "a")
+    assert (quiet.returncode, quiet.stderr) == (2, "")
+    assert names() == ["a", "a.mix", "folder", "pipe"]
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda blob: blob[:-5], "truncated"),
+        (lambda blob: blob[:-5] + bytes(5), "damaged"),
+        (lambda blob: blob + b"junk", "damaged"),
+        (lambda blob: DATA, "not a mixcode file"),
+    ],
+)
+def test_a_bad_file_leaves_no_output_and_is_kept(run, folder, change, words):
+    (folder / "b.mix").write_bytes(change(mixcode.compress(DATA, model="toy")))
+    for mode in ("-d", "-t"):
+        result = run(mode, "--rm", "b.mix")
+        assert result.returncode == 1 and words in result.stderr
+    assert names() == ["a", "b.mix"]
+
+
+def test_limits(run):
+    run(*TOY, "a")
+    assert "--max-output" in run("-t", "--max-output", "0.25k", "a.mix").stderr
+    assert "-M" in run("-t", "-M", "500", "a.mix").stderr
+
+
+def test_rm_deletes_after_syncing_and_comparing(run, monkeypatch):
+    import toy_models
+
+    events, sync, unlink = [], os.fsync, os.unlink
+    monkeypatch.setattr(os, "fsync", lambda file: events.append("sync") or sync(file))
+    monkeypatch.setattr(os, "unlink", lambda path: events.append(path) or unlink(path))
+    assert run(*TOY, "--rm", "a").returncode == 0
+    assert names() == ["a.mix"] and len(toy_models.decoded) == 4
+    assert events[-2:] == ["sync", "a"]
+    assert run("-d", "--rm", "a.mix").returncode == 0 and names() == ["a"]
+
+
+@pytest.mark.parametrize("flags", [["-k"], ["-c"], ["-o", "-"], ["-o", os.devnull], ["-t"]])
+def test_rm_keeps_what_has_no_lasting_copy(run, flags):
+    run(*TOY, "--rm", *flags, "a")
+    assert "a" in names()
+
+
+@pytest.mark.parametrize("make_link", [os.link, os.symlink])
+def test_rm_skips_links(run, make_link):
+    make_link("a", "b")
+    assert run(*TOY, "--rm", "b").returncode == 2 and names() == ["a", "b"]
+
+
+@pytest.mark.parametrize("swap", [True, False])
+def test_rm_keeps_a_source_that_was_swapped_or_grew(run, folder, monkeypatch, swap):
+    convert = transfers.Transfers.convert
+
+    def meddle(*arguments):
+        convert(*arguments)
+        if swap:
+            os.rename("a", "old")
+        with open("a", "ab") as file:
+            file.write(b"new")
+
+    monkeypatch.setattr(transfers.Transfers, "convert", meddle)
+    assert run(*TOY, "--rm", "a").returncode == 1
+    assert (folder / "a").read_bytes().endswith(b"new")
+
+
+def test_recover_saves_the_rest_and_lists_the_loss(run, folder):
+    blob = bytearray(mixcode.compress(DATA, model="toy"))
+    blob[blob.index(split(bytes(blob))[1][1]) + 5] ^= 1
+    (folder / "b.mix").write_bytes(blob)
+    result = run("--recover", "b.mix")
+    assert result.returncode == 2 and "bytes 100-199" in result.stderr
+    assert (folder / "b").read_bytes() == DATA[:100] + DATA[200:]
+    assert spawn("--recover", input=blob).stdout == DATA[:100] + DATA[200:]
+    assert run("--recover", "a", "-o", "c").returncode == 1 and "c" not in names()
+
+
+def test_the_list_and_names_that_would_steer_a_terminal(run):
+    run("--model", "mixture:restart=10", "a", "-o", "\x1b[2J.mix")
+    size = os.path.getsize("\x1b[2J.mix")
+    row = run("-l", "\x1b[2J.mix").stdout.decode().splitlines()[1].split()
+    assert row[2:] == [str(size), "350", f"{size / 350:.3f}", "mixture:restart=10", r"\x1b[2J.mix"]
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["--version"], ["-l", "a.mix"]])
+def test_light_commands_import_nothing_heavy(run, arguments):
+    run(*TOY, "a")
+    result = spawn(*arguments, env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
+    assert result.returncode == 0 and b"mixcode" in result.stderr
+    assert not any(name in result.stderr for name in (b"numba", b"tqdm"))
+
+
+def test_a_usage_error_is_an_error():
+    assert spawn("-o", "x", "a", "a").returncode == 1
+
+
+@pytest.mark.skipif(not shutil.which("tar") or sys.platform != "linux", reason="needs GNU tar")
+def test_tar_both_ways(folder):
+    program = " ".join([*PROGRAM, "-1"])
+    subprocess.run(["tar", "-I", program, "-cf", "t.tar.mix", "a"], check=True)
+    os.remove("a")
+    subprocess.run(["tar", "-I", program, "-xf", "t.tar.mix"], check=True)
+    assert (folder / "a").read_bytes() == DATA
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_signal_leaves_the_input_and_no_output(folder, name):
+    number = getattr(signal, name)
+    process = subprocess.Popen(
+        [*PROGRAM, "--rm", "--model", "slow:begun=begun", "a"],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    while not os.path.exists("begun") and process.poll() is None:
+        time.sleep(0.01)
+    process.send_signal(number)
+    assert process.communicate(timeout=30)[1] == b"" and process.returncode == -number
+    left = [file for file in names() if name != "SIGKILL" or not file.endswith(".part")]
+    assert left == ["a", "begun"] and (folder / "a").read_bytes() == DATA
+
+
+def test_a_full_disk(folder):
+    import resource
+
+    mixcode.compress(DATA, model="toy")  # so that the command finds its code compiled
+    result = spawn(
+        *TOY, "--rm", "a", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
+    )
+    assert result.returncode == 1 and result.stderr.count(b"\n") == 1
+    assert names() == ["a"]
+
+
+def test_a_closed_pipe_ends_the_command_silently():
+    reading, writing = os.pipe()
+    os.close(reading)
+    result = spawn(*TOY, "-c", "a", stdout=writing)
+    os.close(writing)
+    assert (result.returncode, result.stderr) == (-signal.SIGPIPE, b"")
+
+
+def test_a_terminal_shows_progress_but_takes_no_compressed_data():
+    ours, theirs = os.openpty()
+    assert b"terminal" in spawn(*TOY, "-c", "a", stdout=theirs).stderr
+    assert b"terminal" in spawn("-d", stdin=theirs).stderr
+    slow = "slow:begun=begun,seconds=0.5"
+    assert spawn("--model", slow, "-T1", "a", stderr=theirs).returncode == 0
+    os.close(theirs)
+    shown = b""
+    with contextlib.suppress(OSError):  # Linux ends a terminal's output with an error
+        while piece := os.read(ours, 4096):
+            shown += piece
+    os.close(ours)
+    assert b"%" in shown and b"ratio" in shown

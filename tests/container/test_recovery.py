@@ -1,0 +1,48 @@
+import pytest
+from toys import join, noise, split
+
+import mixcode
+from mixcode import Loss
+
+DATA = noise(400)
+
+
+@pytest.fixture
+def blocks(toys):
+    return [join([block]) for block in split(mixcode.compress(DATA, model="toy"))]
+
+
+def recovered(*parts):
+    return list(mixcode.recover(b"".join(parts)))
+
+
+def test_any_damaged_byte_costs_its_block_alone(blocks):
+    expected = [DATA[:100], Loss(100, 200), DATA[200:300], DATA[300:]]
+    for place in range(len(blocks[1]) - 1):  # the last byte is the coder's ending
+        for damage in (bytes([blocks[1][place] ^ 0x80]), b"", b"more"):
+            hurt = blocks[1][:place] + damage + blocks[1][place + 1 :]
+            assert recovered(blocks[0], hurt, *blocks[2:]) == expected
+
+
+def test_lost_beginnings_ends_and_runs(blocks):
+    assert recovered(*blocks[2:]) == [Loss(0, 200), DATA[200:300], DATA[300:]]
+    assert recovered(blocks[0], blocks[2][:-9], blocks[3]) == [
+        DATA[:100],
+        Loss(100, 300),
+        DATA[300:],
+    ]
+    assert recovered(blocks[0], blocks[1][:9]) == [DATA[:100], Loss(100, None)]
+    assert recovered(b"no blocks") == recovered(b"") == [Loss(0, None)]
+
+
+def test_places_count_through_joined_streams(blocks):
+    pieces = recovered(*blocks, blocks[0], *blocks[2:])
+    assert [piece for piece in pieces if isinstance(piece, Loss)] == [Loss(500, 600)]
+    assert recovered(blocks[0], *blocks)[:3] == [DATA[:100], Loss(100, None), DATA[:100]]
+
+
+def test_a_file_stored_inside_a_lost_block_is_not_taken_for_its_content(toys):
+    inner = noise(50) + mixcode.compress(noise(500, 1)) + noise(5000)
+    outer = mixcode.compress(inner)
+    assert mixcode.describe(outer).model == "stored" and mixcode.decompress(outer) == inner
+    assert recovered(b"x" + outer[1:]) == [Loss(0, None)]

@@ -1,0 +1,178 @@
+"""A small file for every built-in model, level and array mode: for the golden files and the fuzzer.
+
+The inputs come from exact arithmetic alone, so that they are the same on every machine and under
+every NumPy. Never change one: add a sample under a new name.
+"""
+
+import hashlib
+import re
+import struct
+from dataclasses import dataclass, field
+from importlib.metadata import distribution
+
+import numpy as np
+
+import mixcode
+
+
+def draws(count, below, seed):
+    stream = hashlib.shake_128(str(seed).encode()).digest(4 * count)
+    return np.frombuffer(stream, "<u4").astype(np.int64) % below
+
+
+def flips(count):
+    """Bytes whose bits lean to ones, then to zeros."""
+    chance = np.where(np.arange(8 * count) < 5 * count, 8, 3)
+    return np.packbits(draws(8 * count, 10, "flips") < chance).tobytes()
+
+
+def letters(count):
+    return np.minimum(draws(count, 5, "first"), draws(count, 5, "second"))
+
+
+def bell(count):
+    """Whole numbers around zero, with one far outlier."""
+    values = draws(4 * count, 11, "bell").reshape(count, 4).sum(axis=1) - 20
+    values[count // 2] = 1000
+    return values
+
+
+def text(count):
+    words = re.findall("[^ ]+", "a model states probabilities, and one Coder makes 32 bits.\n")
+    return " ".join(words[n] for n in draws(count, len(words), "text")).encode()[:count]
+
+
+def surface(count):
+    """A smooth field with noise, in 64ths."""
+    rows, columns = np.indices((max(count // 20, 1), 20))
+    return (rows * columns * 3 + rows**2 + draws(rows.size, 9, "field").reshape(rows.shape)) / 64
+
+
+def noise(count):
+    return draws(count, 256, "noise").astype(np.uint8).tobytes()
+
+
+def archive(count):
+    """Text, a table of records, x86 calls, noise, a run and a repeat."""
+    part = count // 6
+    table = np.arange(part // 4, dtype="<u4") * 257 + draws(part // 4, 3, "table").astype("<u4")
+    targets = draws(part // 8, 9, "calls") * 64 - 8 * np.arange(part // 8)
+    calls = b"".join(b"\x48\x89\xc7\xe8" + struct.pack("<i", target) for target in targets)
+    return text(part) + table.tobytes() + calls + noise(part) + bytes(part) + noise(part)
+
+
+def padded(count):
+    """Structures with noise in their padding."""
+    dtype = np.dtype([("a", "u1"), ("b", ">i2", 2), ("c", "<M8[s]")], align=True)
+    return np.frombuffer(noise(dtype.itemsize * (count // 16 + 1)), dtype)
+
+
+def walk(count):
+    return np.cumsum(bell(count)).astype("<i4")
+
+
+def with_fill(count):
+    field = surface(count).astype("<f4")
+    field.flat[::3], field.flat[1] = -999.9, np.nan
+    return field
+
+
+def npy(count):
+    header = f"{{'descr': '<i4', 'fortran_order': False, 'shape': ({count},), }}\n".encode()
+    return b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header + walk(count).tobytes()
+
+
+def wav(count):
+    frames = np.stack([walk(count), walk(count) // 2 + letters(count)], 1).astype("<i2").tobytes()
+    form = struct.pack("<IHHIIHH", 16, 1, 2, 8000, 32000, 4, 16)
+    body = b"WAVEfmt " + form + b"data" + struct.pack("<I", len(frames)) + frames
+    return b"RIFF" + struct.pack("<I", len(body)) + body
+
+
+def in_flushed_blocks(data, **options):
+    compressor, half = mixcode.Compressor(**options), len(data) // 2
+    first = compressor.compress(data[:half]) + compressor.flush(end=False)
+    return first + compressor.compress(data[half:]) + compressor.flush()
+
+
+@dataclass(frozen=True)
+class Sample:
+    make: object  # a function from a rough count to bytes or an array
+    options: dict = field(default_factory=dict)
+    small_count: int = 12  # the least that exercises the model: every bit of its file is flipped
+    golden_count: int = 1000
+    write: object = None  # if not `compress` or `compress_array`
+
+    def small(self):
+        return self.compress(self.small_count)
+
+    def compress(self, count):
+        original = self.make(count)
+        write = mixcode.compress if isinstance(original, bytes) else mixcode.compress_array
+        return (self.write or write)(original, **self.options)
+
+
+def named(make, model, **counts):
+    """A model that is asked for by name is used even where storing would be shorter."""
+    return Sample(make, {"model": model}, **counts)
+
+
+SAMPLES = {
+    "stored": Sample(lambda count: noise(count) + b"\x89MIX", golden_count=100),
+    "stored-array": Sample(lambda count: padded(1)),
+    "flushed": Sample(flips, {"model": "coin:theta=0.7"}, write=in_flushed_blocks),
+    "coin": named(flips, "coin:theta=0.7"),
+    "mixture": named(flips, "mixture"),
+    "two-part": named(flips, "two-part"),
+    "switching": named(flips, "switching"),
+    "restart": named(flips, "mixture:restart=10"),
+    "uniform": named(letters, "uniform:size=5"),
+    "categorical": named(letters, "categorical:weights=9+7+5+3+1"),
+    "gaussian": named(bell, "gaussian:mean=0.5,scale=6"),
+    "laplace": named(bell, "laplace:mean=0.5,scale=5"),
+    "logistic": named(bell, "logistic:mean=0.5,scale=4"),
+    "student-t": named(bell, "student-t:dof=3,mean=0.5,scale=5"),
+    "blend": named(
+        bell, "blend:components=(gaussian:mean=0,scale=6)+(laplace:mean=9,scale=99),weights=9+1"
+    ),
+    "kt": named(flips, "kt"),
+    "nml": named(flips, "nml"),
+    "ctw": named(flips, "ctw:depth=6"),
+    "best-tree": named(flips, "best-tree:depth=6"),
+    "programs": named(flips, "programs:max_bits=12", golden_count=100),
+    "bytes": named(text, "bytes", small_count=40),
+    **{
+        f"level-{level}": Sample(archive, {"level": level}, small_count=90, golden_count=60_000)
+        for level in range(1, 10)
+    },
+    "npy": named(npy, "file"),
+    "wav": named(wav, "file"),
+    "array-integers": named(walk, "array"),
+    "array-field": named(lambda count: np.asfortranarray(surface(count) / 3), "array"),
+    "array-decimals": named(lambda count: walk(count) / 100, "array"),
+    "array-few-values": named(lambda count: (letters(count) / 7).astype(">f4"), "array"),
+    "array-fill": named(with_fill, "array"),
+    "array-sparse": named(lambda count: np.where(draws(count, 30, 0), 0, walk(count)), "array"),
+    "array-repeats": named(lambda count: np.tile(draws(count // 4, 2**30, 1), 4), "array"),
+    "array-structures": named(padded, "array"),
+    "array-text": named(lambda count: np.frombuffer(text(4 * count), "S4"), "array"),
+    "array-lossy": Sample(with_fill, {"max_error": 0.05}),
+}
+
+
+def built_in_names():
+    entries = distribution("mixcode").entry_points
+    return sorted(entries.select(group="mixcode.models").names)
+
+
+def restore(blob, **limits):
+    """Decode bytes or an array, to something that compares bit for bit."""
+    if mixcode.describe(blob).shape is None:
+        return mixcode.decompress(blob, **limits)
+    return comparable(mixcode.decompress_array(blob, **limits))
+
+
+def comparable(original):
+    if isinstance(original, bytes):
+        return original
+    return original.dtype, original.shape, original.tobytes()
