@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode.errors import ArgumentError, ArgumentTypeError, DamagedError
+from mixcode.models.arrays.engine.recall import Keys
 from mixcode.models.arrays.fields import code_flag, code_float
 from mixcode.models.arrays.floats import code_floats
 from mixcode.models.arrays.frame import Flags, Frame
