@@ -24,7 +24,7 @@ import zfpy
 import mixcode
 
 RELATIVE_ERRORS = 1e-2, 1e-3, 1e-4
-FILL = 1e19  # a field's values beyond this, and NaN, are fill values
+FILL = 1e9  # a field's values beyond this, and NaN, are fill values
 
 
 def timed(function, argument, patience=0.25):
@@ -206,10 +206,9 @@ def gigabyte(dtype):
         _, reading, read = with_peak_memory(lambda: mixcode.decompress_array(blob, out=target))
         if not all(map(np.array_equal, source, target)):
             raise SystemExit("the array did not come back")
-    print(f"1 GB of {dtype} to {len(blob) / 1e6:.0f} MB, which the first figure includes")
-    print(
-        f"write {wrote / 1e6:.0f} MB in {writing:.0f} s, read {read / 1e6:.0f} MB in {reading:.0f} s"
-    )
+    print(f"1 GB of {dtype} to {len(blob) / 1e6:.0f} MB, which count as extra when writing")
+    for way, rise, seconds in ("write", wrote, writing), ("read", read, reading):
+        print(f"{way}: {rise / 1e6:.0f} MB extra, {seconds:.0f} s")
 
 
 def main():

@@ -1,5 +1,7 @@
 """Arithmetic coding with probability models as plug-ins."""
 
+import importlib
+
 from mixcode.bare import Decoder, Encoder, decode, encode
 from mixcode.check import check_model
 from mixcode.compiler.marks import Constant, kernel, native
@@ -79,3 +81,10 @@ __all__ = [
     "round_to_grid",
     "start",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """`mixcode.zarr` needs an optional extra, so it is imported only when it is named."""
+    if name != "zarr":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return importlib.import_module(f"{__name__}.zarr")

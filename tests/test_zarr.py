@@ -54,6 +54,11 @@ def test_a_fresh_process_opens_both_formats_without_importing_mixcode(tmp_path):
     assert result.stdout == 2 * FIELD.tobytes(), result.stderr
 
 
+def test_the_codec_is_reached_from_the_package_alone():
+    script = "import sys, mixcode; assert 'zarr' not in sys.modules; mixcode.zarr.Mixcode()"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_appends_and_overwrites_keep_the_bound(tmp_path):
     stored = create(tmp_path, FIELD[:0], Mixcode(max_error=0.01), chunks=FIELD.shape)
     for step in FIELD:

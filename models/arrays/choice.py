@@ -70,8 +70,8 @@ class Chooser:
             return self._looking_back()
         plans, frame = self._plans(), self.frame
         labelled = plans[0].method == Method.LABELS
-        if frame.count < TINY:
-            if labelled and not self.recurring:
+        if frame.count < TINY or (frame.count < SHORT and frame.depth and len(plans) == 1):
+            if labelled and not self._is_patchy():
                 plans[0].method = Method.COUNTED
             return plans[0]
         if len(plans) == 1 and labelled and self._is_patchy():

@@ -157,8 +157,12 @@ def _trend_order(keys: Keys, frame: Frame, census: Census) -> int:
     for _ in range(1, window):
         runs = np.diff(runs, axis=0)
         lengths.append(survey.mean_length(runs[-1]))
+        if len(lengths) > 2 and lengths[-1] > lengths[-2]:
+            break
     if min(lengths[1:]) < lengths[1] - 14:
-        return next(order for order in range(2, window) if lengths[order] <= min(lengths[1:]) + 4)
+        return next(
+            order for order in range(2, len(lengths)) if lengths[order] <= min(lengths[1:]) + 4
+        )
     tick = survey.middle(steps)
     ticks = np.count_nonzero(abs(steps - tick) <= abs(tick) >> 20) if tick else 0
     fewer, more = sorted((np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)))

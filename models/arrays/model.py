@@ -12,7 +12,7 @@ from mixcode.models.arrays.fields import LABEL
 from mixcode.models.arrays.lossy import Tolerance
 from mixcode.models.arrays.tables import code_array
 
-MOST_VALUES = 1 << 21  # that are modelled together, which bounds the memory
+MOST_VALUES = 3 << 19  # that are modelled together, which bounds the memory
 BYTES_PER_VALUE = 112  # of working memory, at the most
 
 
@@ -25,7 +25,7 @@ class ArrayModel:
     """
 
     dtype = None
-    block_size = 8 << 20
+    block_size = 4 * MOST_VALUES  # one part of float32
 
     def __init__(self, max_error: float | None = None, exact: Any = ()) -> None:
         self._tolerance = Tolerance.of(max_error, exact)

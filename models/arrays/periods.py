@@ -45,6 +45,8 @@ def _best_lag(series: Floats, places: Keys, longest: int, known: int) -> int | N
 
 
 def hidden_strides(keys: Keys, frame: Frame) -> tuple[int, ...]:
+    if frame.count < 1024:
+        return (1,)
     strides = [1]
     longest = min(LONGEST, frame.size // 3) // GROUP * GROUP
     places, series = frame.sample(SAMPLE, longest), keys.astype(np.float64)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from mixcode.errors import DamagedError
 from mixcode.models.arrays import survey
+from mixcode.models.arrays.choice import SHORT
 from mixcode.models.arrays.engine.mixer import SCRAMBLE
 from mixcode.models.arrays.fields import code_flag, code_number
 from mixcode.models.arrays.frame import NO_TAGS, Frame, Side
@@ -97,14 +98,14 @@ def _unlike(table: NDArray[Any]) -> bool:
 def _choose_split(array: NDArray[Any]) -> int:
     if array.shape[-1] <= CHANNELS and array.size >= SHORTEST * array.shape[-1]:
         return COLUMNS
-    if array.ndim > 2:
+    if array.ndim > 2 or array.size < SHORT:
         return WHOLE
     return COLUMNS if _unlike(array) else ROWS if _unlike(array.T) else WHOLE
 
 
 def _interleaving(series: NDArray[Any]) -> int:
     """How many unlike series take turns in this one, or 1."""
-    if len(series) < NARROW * SHORTEST:
+    if len(series) < SHORT:
         return 1
     window = series[Frame(series.shape).sample(256, NARROW + 1) - np.arange(NARROW + 2)[:, None]]
     window = np.nan_to_num(window.astype(np.float64))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from mixcode import exact, kernel, lanes, native
 from mixcode.lanes import Lanes
-from mixcode.models.arrays.engine.cells import FINEST, Cells, exponent_of, warp
+from mixcode.models.arrays.engine.cells import FINEST, INTEGERS, Cells, exponent_of, warp
 from mixcode.models.arrays.engine.centre import ROLES, Centre, Floats
 from mixcode.models.arrays.engine.guesses import ATTEMPTS, Guesses
 from mixcode.models.arrays.engine.mixer import Tally
@@ -62,6 +62,7 @@ class Numeric:
         self.cells, self.centre, self.spread = cells, centre, spread
         self.guesses, self.guessing = guesses, guessing
         self.shift = shift  # unless 0, logarithms of the values plus this are predicted
+        self.rounded = cells.drop == INTEGERS and not shift
         self.least = 0.0  # the smallest scale that the keys can resolve
         self.shape, self.outliers = Shape(), Outliers()
 
@@ -120,7 +121,7 @@ class Numeric:
             self.guesses.settle(key)
 
         value, limit = self.predicted(key), scale * JUMP
-        lanes.store(self.values, at, value)
+        lanes.store(self.values, at, self.unrounded(value, expected, scale))
         lanes.store(self.errors, at, _within(value - fitted, limit))
         if cells.single or not guessed:  # a lucky guess says nothing of the distribution
             error, likely = _within(value - expected, limit), scale + 0.15 * abs(value - fitted)
@@ -131,6 +132,12 @@ class Numeric:
                 spread.update(clues, role, abs(error), scale)
             self.centre.update(value, 1.0 / (likely * likely))
         return key
+
+    def unrounded(self, value: float, expected: float, scale: float) -> float:
+        """Where errors are mostly rounding, the prediction hints at the value before that."""
+        if self.rounded and scale < 0.6:
+            return value + 0.625 * _within(expected - value, 0.5)
+        return value
 
     def lay_out(self, centre: float, scale: float) -> tuple[float, float]:
         """Place the cells and choose the curve. Gives the centre as a value, and the scale in
