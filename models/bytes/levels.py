@@ -1,9 +1,9 @@
-"""What each level spends. Levels can be retuned freely: every choice here is sent."""
+"""What each level spends. Levels can be retuned freely, since every choice here is sent."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from mixcode.models.bytes.plan import Plan
-from mixcode.models.bytes.survey.kinds import Kind
+from mixcode.models.bytes.survey.kinds import Kind, Layout
 from mixcode.models.bytes.tables import Sizes
 
 DEFAULT_LEVEL = 6
@@ -11,77 +11,102 @@ DEFAULT_LEVEL = 6
 # The counted contexts, then the direct ones, most useful first. A level takes the first few.
 _CONTEXTS = {
     Kind.TEXT: (
-        "o4 o2 word2 o3 o6 word o1 shape4 nestword wordgap echo2 above1 o5",
-        "shape2 o1 guess nest column",
+        "o3 word word2 shape8 o2 o4 nestword o6 o1 guess2 above1 echo2 wordgap",
+        "shape2 o1 column shape4",
     ),
     Kind.TABLE: (
-        "field o3 field2 abovecolumn fieldfirst o2 o6 o4 fieldgap o1 word around shape4",
-        "column o1 above column1 guess",
+        "o3 abovecolumn fieldfirst wordgap o6 column1 shape8 field o2 around guess2 fieldgap o1",
+        "column shape2 field o1",
+    ),
+    Kind.WIDE_TEXT: (
+        "o6 o4 o8 o12 o2 guess2 o3 shape8 o5 echo2 o1",
+        "o2 guesses shape4",
     ),
     Kind.GENES: (
-        "bases11 o2 line bases9 o4 bases6 bases14 abovecolumn o3 o1 o6 shape4 o8",
-        "shape2 bases3 line o1 guess",
+        "line o4 bases11 column1 o2 bases14 o3 abovecolumn",
+        "bases3 o2 shape2 bases6",
     ),
     Kind.BINARY: (
-        "o2 o4 o3 o1 skip1 word o6 skip2 coarse echo2 even fourth odd",
-        "o1 second guess coarser echoes",
+        "o3 o2 fourth o1 coarser o4 echo2 skip1 word guess2 skip2 o6 even",
+        "o1 shape2 second shape4",
     ),
     Kind.X86: (
-        "o2 o3 o1 o4 skip1 opcodes o6 echo2 skip2 odd echo1 even coarse",
-        "o1 second guess coarser echoes",
+        "o2 odd coarser skip1 o1 o4 even skip2 guess2 o3 echo2 o6 opcodes",
+        "o1 second echoes guesses",
     ),
     Kind.RECORDS: (
-        "column1 abovecolumn o3 corner above2 o2 o4 around column2 o6 o1 skip1 plane",
-        "column o1 above guess second",
+        "corner o2 above2 o1 column skip1 o6 guess2 around aligned plane column2 o3",
+        "above column second guesses",
     ),
     Kind.SAMPLES: (
-        "sample4 plane o2 sample o1 even sample16 corner o3 above2 o4 second around",
-        "sample16 second o1 above guess",
+        "sample4 coarse even sample16 column1 o2 sample o4 second o1 corner above2",
+        "second sample16 above",
     ),
 }
+_MATCHES = {Kind.GENES: (20, 12), Kind.WIDE_TEXT: (24, 10)}
+_TEXTS = Kind.TEXT, Kind.TABLE, Kind.WIDE_TEXT
 
 
-@dataclass(frozen=True)
-class Level:
+class Effort(NamedTuple):
     counted: int
     direct: int
     guesses: int
+    habit_lanes: int
+
+
+class Level(NamedTuple):
+    text: Effort
+    binary: Effort  # it takes more steps a byte, and gains less from more contexts
     boldness: int
     tolerance: int
-    bucket_bits: int  # for a block of 1 to 2 MiB; larger blocks get more
-    shortest_copy: int
-    block_size: int
+    bucket_bits: int  # for up to 2 MiB; larger blocks get more
+    row_bits: int
+    block_size: int = 1 << 24
 
-    def plan(self, kind: Kind) -> Plan:
-        counted, direct = (tuple(names.split()) for names in _CONTEXTS[kind])
+    @property
+    def is_hasty(self) -> bool:
+        """Whether trees are chosen for the fewest steps, whatever that costs in size."""
+        return self.boldness > 8
+
+    def plan(self, layout: Layout) -> Plan:
+        counted, direct = (tuple(names.split()) for names in _CONTEXTS[layout.kind])
+        effort = self.text if layout.kind in _TEXTS else self.binary
+        long_match, short_match = _MATCHES.get(layout.kind, (16, 5))
+        calm = 3 if layout.kind == Kind.GENES else 0  # nearly random data wants slow learning
         return Plan(
-            counted=counted[: self.counted],
-            direct=direct[: self.direct],
-            selectors=min(self.direct, 2),
-            guesses=self.guesses,
-            long_match=16 if self.guesses > 1 or kind == Kind.GENES else 7,
-            short_match=12 if kind == Kind.GENES else 5,
+            counted=counted[: effort.counted],
+            direct=direct[: effort.direct],
+            selectors=min(effort.direct, 2),
+            guesses=effort.guesses,
+            habit_lanes=effort.habit_lanes,
+            long_match=long_match if effort.guesses > 1 else short_match + 1,
+            short_match=short_match,
             boldness=self.boldness,
             tolerance=self.tolerance,
-            x86=kind == Kind.X86,
+            weight_rate=9 - effort.counted // 4 - calm,
+            bias_rate=11 - (effort.direct + 1) // 2 - calm,
+            habit_rate=8 - calm,
+            x86=layout.kind == Kind.X86,
+            delimiter=layout.delimiter,
+            stride=layout.stride,
         )
 
-    def most_steps(self, kind: Kind) -> float:
-        return 1.7
-
     def sizes(self, count: int) -> Sizes:
-        extra = max(count.bit_length() - 21, 0) // 2
-        return Sizes(self.bucket_bits + extra, 18 + 2 * extra, 14).fitted(count)
+        buckets = min(self.bucket_bits + max((count - 1).bit_length() - 21, 0), 23)
+        return Sizes(buckets, min(buckets + 2, 22), self.row_bits).fitted(count)
 
+
+_LEAST, _LIGHT, _MEDIUM = Effort(2, 1, 1, 0), Effort(3, 2, 1, 1), Effort(4, 2, 2, 2)
+_HIGH, _HIGHER, _MOST = Effort(6, 3, 2, 2), Effort(9, 4, 3, 2), Effort(13, 4, 3, 2)
 
 LEVELS = {
-    1: Level(2, 1, 1, 7, 6, 15, 512, 1 << 24),
-    2: Level(2, 2, 2, 7, 6, 16, 512, 1 << 24),
-    3: Level(3, 2, 1, 7, 5, 16, 512, 1 << 24),
-    4: Level(3, 3, 2, 7, 5, 16, 512, 1 << 24),
-    5: Level(4, 2, 2, 6, 4, 16, 1024, 1 << 24),
-    6: Level(5, 3, 3, 6, 4, 17, 1024, 1 << 24),
-    7: Level(7, 3, 3, 5, 3, 18, 1024, 1 << 24),
-    8: Level(9, 4, 3, 4, 2, 19, 2048, 1 << 25),
-    9: Level(13, 5, 3, 2, 1, 20, 2048, 1 << 25),
+    1: Level(_LEAST, _LEAST, 10, 7, 16, 12),
+    2: Level(_LEAST, _LEAST, 8, 5, 16, 13),
+    3: Level(_LIGHT, _LEAST, 8, 5, 16, 13),
+    4: Level(_LIGHT, _LIGHT, 8, 5, 16, 13),
+    5: Level(_MEDIUM, _LIGHT, 9, 7, 16, 13),
+    6: Level(_MEDIUM, _LIGHT, 8, 5, 17, 14),
+    7: Level(_HIGH, _HIGH, 7, 4, 18, 14),
+    8: Level(_HIGHER, _HIGHER, 6, 3, 19, 15, 1 << 25),
+    9: Level(_MOST, _MOST, 4, 1, 20, 16, 1 << 25),
 }

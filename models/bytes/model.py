@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from mixcode import compiled
 from mixcode.errors import ArgumentError
 from mixcode.models.bytes import pieces
-from mixcode.models.bytes.engine.matches import MARGIN
 from mixcode.models.bytes.engine.mixer import Mixer
 from mixcode.models.bytes.levels import DEFAULT_LEVEL, LEVELS
 from mixcode.models.bytes.pieces import COPY, FIRST_PLAN, MOST_PLANS, STORED, Piece
 from mixcode.models.bytes.plan import Plan
 from mixcode.models.bytes.survey.cutting import cut
+from mixcode.models.bytes.survey.kinds import CHUNK
 from mixcode.models.bytes.tables import Sizes, Tables
 from mixcode.models.bytes.x86 import convert_addresses
 
@@ -32,11 +32,8 @@ class ByteModel:
     alphabet = 256
 
     def __init__(self, level: int = DEFAULT_LEVEL) -> None:
-        if (
-            isinstance(level, bool)
-            or not isinstance(level, int | np.integer)
-            or level not in LEVELS
-        ):
+        whole = isinstance(level, int | np.integer) and not isinstance(level, bool)
+        if not whole or level not in LEVELS:
             raise ArgumentError(f"the level must be a whole number from 1 to 9, not {level!r}")
         self.level = int(level)
         self.block_size = LEVELS[self.level].block_size
@@ -46,7 +43,8 @@ class ByteModel:
 
     def memory(self, count: int) -> int:
         count = min(count, LONGEST_BLOCK)
-        return LEVELS[self.level].sizes(count).memory(count, MOST_PLANS) + count
+        mixers = min(count // CHUNK + 1, MOST_PLANS)
+        return LEVELS[self.level].sizes(count).memory(count, mixers) + 2 * count
 
     def code(self, channel: Any, symbols: NDArray[np.uint8]) -> None:
         for start in range(0, len(symbols), LONGEST_BLOCK):
@@ -63,10 +61,9 @@ class _Block:
         self.channel, self.data = channel, data
         self.tables: Tables | None = None
         self.mixers: dict[int, tuple[Plan, Any]] = {}
-        self.mirrored = 0  # how much of the data is in the mixers' history
-        if channel.reading:
-            self.pieces, self.plans, self.sizes = [], [Plan()] * MOST_PLANS, Sizes()
-        else:
+        self.pieces: list[Piece] = []
+        self.plans, self.sizes = [Plan()] * MOST_PLANS, Sizes()
+        if not channel.reading:
             self.pieces, self.plans = cut(data, LEVELS[level])
             self.sizes = LEVELS[level].sizes(_mixed_bytes(self.pieces))
 
@@ -97,18 +94,14 @@ class _Block:
 
     def _mix(self, plan: Plan, mixer: Any, start: int, stop: int, distance: int) -> None:
         assert self.tables is not None
-        self.tables.history[MARGIN + self.mirrored : MARGIN + start] = self.data[
-            self.mirrored : start
-        ]
-        self.mirrored = stop
-        piece = self.data[start:stop]
+        self.tables.recall(self.data, start, stop)
         if plan.x86 and not self.channel.reading:
-            convert_addresses(piece, start, False)
+            convert_addresses(self.data[start:stop], start, False)
         mixer.resume(start, distance)
-        for offset in range(0, len(piece), _SLICE):
-            mixer.code(self.channel, piece[offset : offset + _SLICE], start + offset)
+        for position in range(start, stop, _SLICE):
+            mixer.code(self.channel, self.data, min(position + _SLICE, stop))
         if plan.x86:
-            convert_addresses(piece, start, True)
+            convert_addresses(self.data[start:stop], start, True)
 
 
 def _mixed_bytes(row: list[Piece]) -> int:

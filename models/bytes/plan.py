@@ -11,20 +11,21 @@ from mixcode.models.bytes.engine.tree import DEEPEST, NIBBLES, is_spellable
 NEWLINE = 10
 LONGEST_STRIDE = 2**16
 
-_WIDTHS = {
+WIDTHS = {
     "guesses": 2,
     "selectors": 2,
     "long_match": 5,
     "short_match": 4,
-    "boldness": 3,
+    "boldness": 4,
     "tolerance": 3,
     "weight_rate": 4,
     "bias_rate": 4,
     "habit_rate": 4,
+    "habit_lanes": 2,
     "x86": 1,
 }
 _CONTEXT_BITS = 6
-_SLOWEST_RATES = 2.0**-15, 2.0**-10, 2.0**-10
+_SLOWEST_RATES = 2.0**-25, 2.0**-10, 2.0**-10
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Plan:
     direct: tuple[str, ...] = ()  # contexts with a row of biases
     selectors: int = 0  # the first so many direct contexts choose weights too
     guesses: int = 1  # of: the long match, the short match, the byte above
+    habit_lanes: int = 2  # how many of a slot's last lanes choose a row of habits; 0 for no row
     long_match: int = 16
     short_match: int = 5
     boldness: int = 0  # how readily a flag stands for a byte; 0 is never
@@ -53,7 +55,7 @@ class Plan:
 
     def code(self, channel: Any) -> "Plan":
         numbers: dict[str, Any] = {
-            name: channel.raw(getattr(self, name), width) for name, width in _WIDTHS.items()
+            name: channel.raw(getattr(self, name), width) for name, width in WIDTHS.items()
         }
         plan = Plan(
             counted=_code_names(channel, self.counted, 4),

@@ -4,6 +4,7 @@ from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mixcode import lanes
 from mixcode.errors import DamagedError
@@ -11,6 +12,7 @@ from mixcode.models.bytes.engine.matches import MARGIN
 from mixcode.models.bytes.engine.slots import BUCKET_BYTES
 
 _SMALLEST = 8  # bits
+_MOST_ROW_BITS = 18
 _ROW_BYTES = 64
 _MIXER_BYTES = 1 << 20  # at most, beside its biases and habits
 
@@ -34,7 +36,7 @@ class Sizes:
 
     def code(self, channel: Any, count: int) -> "Sizes":
         sizes = Sizes(*(_SMALLEST + channel.raw(bits - _SMALLEST, 4) for bits in astuple(self)))
-        if sizes != sizes.fitted(count):
+        if sizes != sizes.fitted(count) or sizes.row_bits > _MOST_ROW_BITS:
             raise DamagedError("the tables are too large for the block")
         return sizes
 
@@ -45,3 +47,10 @@ class Tables:
         self.buckets = lanes.aligned(BUCKET_BYTES << sizes.bucket_bits, np.uint8)
         self.long_index, self.short_index = np.zeros((2, 1 << sizes.index_bits), np.uint32)
         self.row_bits = sizes.row_bits
+        self._mixed_up_to = 0
+
+    def recall(self, data: NDArray[np.uint8], start: int, stop: int) -> None:
+        """Before a piece is mixed, add the stored and copied bytes before it to the history."""
+        unmixed = slice(self._mixed_up_to, start)
+        self.history[MARGIN:][unmixed] = data[unmixed]
+        self._mixed_up_to = stop

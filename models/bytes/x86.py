@@ -17,6 +17,13 @@ def _has_offset(window: int) -> bool:
 
 
 @kernel
+def _shifted(value: int, shift: int) -> int:
+    """Zero, which unlinked code is full of, stays: it swaps with the value that would become 0."""
+    moved = value + shift & 2 * _NEAR - 1
+    return 0 if value == 0 else moved if moved else shift
+
+
+@kernel
 def convert_addresses(code: NDArray[np.uint8], position: int, restoring: bool) -> None:
     """An address is written high byte first, with its sign byte left last.
 
@@ -33,7 +40,7 @@ def convert_addresses(code: NDArray[np.uint8], position: int, restoring: bool) -
             first, last = at(code, index), at(code, index + 2)
             low, high = (last, first) if restoring else (first, last)
             value = (sign & 1) << 24 | high << 16 | at(code, index + 1) << 8 | low
-            value += -(position + index) if restoring else position + index
+            value = _shifted(value, -(position + index) if restoring else position + index)
             low, high = value & 255, value >> 16 & 255
             code[index], code[index + 2] = (low, high) if restoring else (high, low)
             code[index + 1], code[index + 3] = value >> 8 & 255, 255 if value & _NEAR else 0

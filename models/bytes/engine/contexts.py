@@ -7,6 +7,7 @@ import numpy as np
 from mixcode import lanes, native
 from mixcode.models.bytes.engine import features as f
 from mixcode.models.bytes.engine.basics import GOLDEN, SILVER
+from mixcode.models.bytes.engine.sights import HASHES
 
 Term = tuple[int, int]  # a feature, and the bits of it that count
 
@@ -22,7 +23,7 @@ _FIELD = f.PLACE, 0xFF00
 _ABOVE = f.ABOVE, 0xFF
 
 CATALOGUE: dict[str, tuple[Term, Term]] = {
-    **{f"o{count}": (_order(count), _NOTHING) for count in (1, 2, 3, 4, 5, 6, 8)},
+    **{f"o{count}": (_order(count), _NOTHING) for count in (0, 1, 2, 3, 4, 5, 6, 8)},
     "o12": (_order(8), (f.OLDER, 0xFFFFFFFF)),
     "skip1": ((f.RECENT, 0xFFFF00), _NOTHING),
     "skip2": ((f.RECENT, 0xFFFF0000), _NOTHING),
@@ -85,24 +86,20 @@ def features_of(names: tuple[str, ...]) -> int:
 class Contexts:
     """The hash of each named context, for the byte to come."""
 
-    def __init__(self, names: tuple[str, ...]) -> None:
-        recipes = [(*CATALOGUE[name][0], *CATALOGUE[name][1], _salt(name)) for name in names]
-        self.recipes = np.array(recipes, np.uint64).reshape(len(names), 5)
-        self.hashes = np.zeros(len(names), np.uint64)
+    def __init__(self, names: tuple[str, ...], count: int, tree_check: int) -> None:
+        """Plans share a context's slots if their trees, and so their lanes, are the same."""
+        salts = [(tree_check << 8 | NAMES.index(name)) * _SALT % 2**64 for name in names]
+        terms = [sum(CATALOGUE[name], ()) for name in names]
+        recipes = [(*both, salt) for both, salt in zip(terms, salts, strict=True)]
+        self.count = count
+        self.recipes = np.array(recipes, np.uint64).reshape(count, 5)
 
-    def refresh(self, values: Any) -> None:
-        for index in range(len(self.hashes)):
+    def hash(self, values: Any, sight: Any) -> None:
+        for index in range(self.count):
             first, second = self._term(values, 5 * index), self._term(values, 5 * index + 2)
             mixed = (first ^ lanes.load(self.recipes, 5 * index + 4, 0)) * SILVER + second * GOLDEN
-            lanes.store(self.hashes, index, mixed ^ mixed >> np.uint64(32))
-
-    def key(self, index: int, page: int) -> Any:
-        return (lanes.load(self.hashes, index, 0) + np.uint64(page)) * GOLDEN
+            lanes.store(sight, HASHES + index, mixed ^ mixed >> np.uint64(32))
 
     def _term(self, values: Any, start: int) -> Any:
         feature = lanes.load(self.recipes, start, 0)
         return np.uint64(lanes.load(values, feature, 0)) & lanes.load(self.recipes, start + 1, 0)
-
-
-def _salt(name: str) -> int:
-    return (NAMES.index(name) + 1) * _SALT % 2**64

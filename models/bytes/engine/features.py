@@ -23,6 +23,7 @@ SAMPLE = 11  # the 16-bit number expected here
 FEATURES = 12
 
 _NEWLINE = 10
+_WIDE_LEAD = 0xE0  # in UTF-8, starts a character of a script that has no spaces
 _BYTES = np.arange(256)
 _IS_LETTER = ((_BYTES | 32) - 97) % 256 < 26
 _FOLDED = np.where(_IS_LETTER, _BYTES | 32, np.where(_BYTES >= 128, _BYTES, 0)).astype(np.uint8)
@@ -44,10 +45,10 @@ class Words:
 
     def follow(self, values: Any, byte: int) -> None:
         letter = at(_FOLDED, byte)
-        ended = (letter == 0) & (self.word != 0)
+        ended = ((letter == 0) | (letter >= _WIDE_LEAD)) & (self.word != 0)
         before = (self.before & 0xFFFFFFFF) << 16 | top_bits(self.word, 16)
         self.before = lanes.select(ended, before, self.before)
-        self.word = lanes.select(letter != 0, (self.word + np.uint64(letter)) * GOLDEN, 0)
+        self.word = (lanes.select(ended, 0, self.word) + np.uint64(letter)) * GOLDEN
         current = lanes.select(letter != 0, top_bits(self.word, 16), byte)
         lanes.store(values, WORDS, self.before << 16 | current)
 
@@ -169,9 +170,10 @@ class Features:
     def __init__(self, wanted: int, delimiter: int, stride: int, echo_bits: int) -> None:
         self.wanted = wanted
         self.values = np.zeros(FEATURES, np.int64)
-        self.recent = self.older = np.uint64(0)
+        self.recent = np.uint64(0)
         self.echoes = np.zeros(256 + (1 << echo_bits), np.uint16)
         self.echo_bits = echo_bits
+        self.older = np.uint64(0)
         self.after_byte, self.after_pair = 0, 256
         self.words, self.nesting = Words(), Nesting()
         self.lines, self.records = Lines(delimiter), Records(stride)
@@ -203,6 +205,6 @@ class Features:
         lanes.store(echoes, self.after_byte, at(echoes, self.after_byte) << 8 | byte)
         lanes.store(echoes, self.after_pair, at(echoes, self.after_pair) << 8 | byte)
         self.after_byte = byte
-        self.after_pair = 256 + (np.int64(self.recent) & (1 << self.echo_bits) - 1)
+        self.after_pair = 256 + (int(self.recent) & (1 << self.echo_bits) - 1)
         both = at(echoes, self.after_pair) << 16 | at(echoes, self.after_byte)
         lanes.store(self.values, ECHOES, both)

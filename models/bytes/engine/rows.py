@@ -1,5 +1,7 @@
 """Tables of vectors that are summed to predict, and moved together to learn."""
 
+from typing import Any
+
 import numpy as np
 
 from mixcode import lanes, native
@@ -8,22 +10,26 @@ from mixcode.models.bytes.engine.basics import LANES, at
 
 @native(boundscheck=False)
 class Rows:
-    """Each step picks `picks` rows. The rate falls from `1 + boost` times its floor, as 1/t."""
+    """Each step picks `picks` rows."""
 
-    def __init__(self, rows: int, picks: int, rate: float, boost: float, patience: float) -> None:
+    def __init__(self, rows: int, picks: int, rate: float) -> None:
         self.table = lanes.aligned((rows, LANES), np.float32)
+        self.picks = picks
         self.picked = np.zeros(picks, np.int64)
-        self.rate = np.float32(rate)
-        self.boost = np.float32(boost)
-        self.cooling = np.float32(1 / (boost * patience))
+        self.final_rate = self.rate = np.float32(rate)
+
+    def request(self, row: int) -> None:
+        lanes.prefetch(self.table, row * LANES)
 
     def pick(self, turn: int, row: int) -> lanes.Lanes:
         lanes.store(self.picked, turn, row * LANES)
         return lanes.load(self.table, row * LANES, LANES)
 
+    def hasten(self, extra: Any) -> None:
+        self.rate = self.final_rate + self.final_rate * np.float32(extra)
+
     def learn(self, direction: lanes.Lanes) -> None:
-        step = direction * (self.rate + self.rate * self.boost)
-        self.boost -= self.boost * self.boost * self.cooling
-        for turn in range(len(self.picked)):
+        step = direction * self.rate
+        for turn in range(self.picks):
             start = at(self.picked, turn)
             lanes.store(self.table, start, lanes.load(self.table, start, LANES) + step)

@@ -11,8 +11,7 @@ MOST_INPUTS = LANES
 GROUP = 4  # inputs whose gradients are summed together
 
 _LIMIT = 50.0  # keeps every sum finite and every quotient normal
-_MANTISSA = 2.0**23
-_BEND = 0.3435 * _MANTISSA
+_FIXED_POINT = 512.0 + 127.0  # adding it leaves a biased exponent and 14 more bits in the mantissa
 # Of 2**31: more than rounding can take from a running total, so that no share is empty.
 _FLOOR = 2048
 _SPAN = 2.0**31 - (LANES + 1) * _FLOOR
@@ -27,12 +26,9 @@ _OTHER_HALF = tuple(index ^ 8 for index in range(LANES))
 
 @kernel
 def _power_of_two(x: lanes.Lanes) -> lanes.Lanes:
-    """Within 0.3%: a float's bits are a linear interpolation, bent here by a parabola."""
-    inside = lanes.maximum(lanes.minimum(x, _LIMIT), -_LIMIT)
-    bits = lanes.convert(inside * _MANTISSA, np.int32) + (127 << 23)
-    fraction = lanes.reinterpret(bits & 0x7FFFFF | 127 << 23, np.float32)
-    bend = (fraction - 1.0) * (2.0 - fraction) * _BEND
-    return lanes.reinterpret(bits - lanes.convert(bend, np.int32), np.float32)
+    """Within 6%, which costs a thousandth of a bit: a float's bits interpolate it linearly."""
+    fixed = lanes.maximum(lanes.minimum(x, _LIMIT), -_LIMIT) + _FIXED_POINT
+    return lanes.reinterpret(lanes.reinterpret(fixed, np.int32) << 9, np.float32)
 
 
 @kernel
@@ -42,8 +38,8 @@ def _add_pairs(a: lanes.Lanes, b: lanes.Lanes) -> lanes.Lanes:
 
 @native(boundscheck=False)
 class Softmax:
-    def __init__(self, count: int) -> None:
-        self.groups = -(-count // GROUP)
+    def __init__(self, groups: int) -> None:
+        self.groups = groups
         self.inputs = lanes.aligned((MOST_INPUTS, LANES), np.float32)
         self.weights = lanes.aligned(MOST_INPUTS, np.float32)
         self.chances = lanes.aligned(LANES, np.float32)

@@ -9,10 +9,11 @@ DEEPEST = 3
 MOST_PAGES = 64
 PAGE = 256  # a lane leads to a byte, or to PAGE plus a page's number
 NIBBLES = (2,) * 256
+_ORDER = (*range(48, 256), *range(48))  # digits first, so that they can share a page
 
 
 def is_spellable(depths: tuple[int, ...]) -> bool:
-    return sum(LANES ** (DEEPEST - depth) for depth in depths if depth) <= LANES**DEEPEST
+    return sum(1 << 4 * (DEEPEST - depth) for depth in depths if depth) <= 1 << 4 * DEEPEST
 
 
 @native(boundscheck=False)
@@ -24,7 +25,8 @@ class Tree:
         lanes = bytearray([NO_LANE]) * (MOST_PAGES * 256)
         children = [-1] * (MOST_PAGES * LANES)
         code = 0
-        for depth, byte in sorted((depth, byte) for byte, depth in enumerate(depths) if depth):
+        for byte in sorted(filter(depths.__getitem__, _ORDER), key=depths.__getitem__):
+            depth = depths[byte]
             digits, page = (code >> 8, code >> 4 & 15, code & 15), 0
             for step, lane in enumerate(digits[:depth], 1):
                 child = (

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,9 @@ from mixcode.models.bytes.survey.repeats import find_repeats
 
 _SPAN = 16  # chunks that share a layout
 _CELLS = CHUNK // CELL
+_WORTH_A_LAYOUT = 4  # chunks
 _WORTH_A_PLAN = 32  # bytes
-_WORTH_A_TREE = 1 << 16
+_WORTH_A_TREE = 1 << 12
 
 
 def cut(data: NDArray[np.uint8], level: Level) -> tuple[list[Piece], list[Plan]]:
@@ -28,11 +30,11 @@ def cut(data: NDArray[np.uint8], level: Level) -> tuple[list[Piece], list[Plan]]
     if len(data) < _WORTH_A_PLAN:
         return [Piece(STORED, len(data))], []
     noisy = find_noise(data)
-    by_chunk = _layouts(data, noisy)
+    by_chunk = find_layouts(data, noisy)
     layouts = list(dict.fromkeys(by_chunk))
     methods = np.repeat([FIRST_PLAN + layouts.index(each) for each in by_chunk], _CELLS)
     methods = np.where(noisy, STORED, methods[: len(noisy)])
-    pieces = list(_pieces(len(data), methods, find_repeats(data, noisy, level.shortest_copy)))
+    pieces = list(_pieces(len(data), methods, find_repeats(data, noisy)))
 
     counts, start = np.zeros((FIRST_PLAN + len(layouts), 256), np.int64), 0
     for piece in pieces:
@@ -43,29 +45,38 @@ def cut(data: NDArray[np.uint8], level: Level) -> tuple[list[Piece], list[Plan]]
 
 
 def _plan(level: Level, layout: Layout, counts: NDArray[np.int64]) -> Plan:
-    plan = replace(level.plan(layout.kind), delimiter=layout.delimiter, stride=layout.stride)
-    if plan.x86 or counts.sum() < _WORTH_A_TREE:
+    plan = level.plan(layout)
+    if counts.sum() < _WORTH_A_TREE or (plan.x86 and not level.is_hasty):
         return plan
-    return replace(plan, depths=choose_depths(counts, level.most_steps(layout.kind)))
+    counts = counts + plan.x86  # converted addresses may hold any byte
+    most_steps = 1.9 if level.is_hasty else 1.7
+    return replace(plan, depths=choose_depths(counts, most_steps, not level.is_hasty))
 
 
-def _layouts(data: NDArray[np.uint8], noisy: NDArray[np.bool]) -> list[Layout]:
+def find_layouts(data: NDArray[np.uint8], noisy: NDArray[np.bool]) -> list[Layout]:
     """One for each chunk, and few enough distinct ones."""
-    broad, layouts = kinds.broad_kinds(data), []
+    broad, layouts = kinds.broad_kinds(data, noisy), []
     for start, stop in runs(broad):
         spans = -(-(stop - start) // _SPAN)
-        for index in range(spans):
-            first, last = (start + (stop - start) * edge // spans for edge in (index, index + 1))
-            kind, span = Kind(broad[start]), data[first * CHUNK : last * CHUNK]
-            if kind == Kind.X86 or noisy[first * _CELLS : last * _CELLS].mean() > 0.5:
-                layout = Layout(kind)
-            else:
-                layout = kinds.text_layout(span) if kind == Kind.TEXT else kinds.binary_layout(span)
-            layouts += [layout] * (last - first)
+        edges = [start + (stop - start) * edge // spans for edge in range(spans + 1)]
+        found = [_layout(data, noisy, Kind(broad[start]), *span) for span in pairwise(edges)]
+        for index, (first, last) in enumerate(pairwise(edges)):
+            near = found[max(index - 2, 0) : index + 3]
+            layouts += [max([found[index], *near], key=near.count)] * (last - first)
     special = Counter(layout for layout in layouts if layout.kind > Kind.X86)
-    kept = dict(special.most_common(MOST_PLANS - 3))
+    least = min(_WORTH_A_LAYOUT, len(layouts))
+    kept = [layout for layout, chunks in special.most_common(MOST_PLANS - 3) if chunks >= least]
     pairs = zip(layouts, broad.tolist(), strict=True)
     return [layout if layout in kept else Layout(Kind(kind)) for layout, kind in pairs]
+
+
+def _layout(
+    data: NDArray[np.uint8], noisy: NDArray[np.bool], kind: Kind, first: int, last: int
+) -> Layout:
+    if kind == Kind.X86 or noisy[first * _CELLS : last * _CELLS].mean() > 0.5:
+        return Layout(kind)
+    span = data[first * CHUNK : last * CHUNK]
+    return kinds.text_layout(span) if kind == Kind.TEXT else kinds.binary_layout(span)
 
 
 def _pieces(size: int, methods: NDArray[Any], repeats: NDArray[Any]) -> Iterator[Piece]:

@@ -6,11 +6,16 @@ from numpy.typing import NDArray
 from mixcode.models.bytes.engine.tree import NIBBLES
 
 
-def choose_depths(counts: NDArray[np.int64], most_steps: float) -> tuple[int, ...]:
+def choose_depths(
+    counts: NDArray[np.int64], most_steps: float, digits_apart: bool
+) -> tuple[int, ...]:
     """The shortest code of up to three steps, or nibbles if it needs over `most_steps` a byte."""
     order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    if digits_apart:
+        others = order[(order < 48) | (order > 57)]
+        order = np.r_[others[:16], order[(order >= 48) & (order <= 57)], others[16:]]
     covered = np.r_[0, np.cumsum(counts[order])]
-    ones = np.arange(min(16, len(order)) + 1)
+    ones = np.arange(min(16, len(others if digits_apart else order)) + 1)
     twos = np.minimum((4096 - 255 * ones - len(order)) // 15, len(order) - ones)
     ones, twos = ones[twos >= 0], twos[twos >= 0]
     steps = 3 * covered[-1] - covered[ones] - covered[ones + twos]

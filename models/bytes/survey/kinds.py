@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from mixcode import kernel, lanes
 from mixcode.models.bytes.engine.basics import at
 from mixcode.models.bytes.plan import NEWLINE
+from mixcode.models.bytes.survey.noise import CELL
 
 
 class Kind(enum.IntEnum):
@@ -19,6 +20,7 @@ class Kind(enum.IntEnum):
     GENES = 4
     RECORDS = 5
     SAMPLES = 6
+    WIDE_TEXT = 7  # UTF-16
 
 
 class Layout(NamedTuple):
@@ -30,7 +32,7 @@ class Layout(NamedTuple):
 CHUNK = 16384
 _WIDTH = 32
 _DELIMITERS = b",\t;|"
-_LINE_SAMPLE = 16384
+_SAMPLE = 16384
 _LEAST_LINES = 12
 _STRIDES = 4096
 _PATCHES = 64
@@ -38,32 +40,42 @@ _FAR = 12  # a larger difference between two bytes says no more
 
 
 @kernel
-def _count_signs(data: Any, signs: Any) -> None:
-    """For each chunk: bytes that text lacks, and what look like calls and moves in x86 code."""
+def _count_signs(data: Any, noisy: Any, signs: Any) -> None:
+    """For each chunk, outside noise: its bytes, those that text lacks, x86 calls and x86 moves."""
     for start in range(0, len(data) - _WIDTH - 4, _WIDTH):
+        if noisy[start // CELL]:
+            continue
+        chunk = start // CHUNK
         byte, after = lanes.load(data, start, _WIDTH), lanes.load(data, start + 1, _WIDTH)
-        control = ((byte < 9) | (byte - 14 < 13)) & (byte != after)
+        controls = lanes.count_true(((byte - 1 < 8) | (byte - 14 < 13)) & (byte != after))
+        zeros = lanes.count_true((byte == 0) & (after != 0))  # these may end strings
         near = lanes.load(data, start + 4, _WIDTH) + 1 < 2
-        signs[start // CHUNK, 0] += lanes.count_true(control)
-        signs[start // CHUNK, 1] += lanes.count_true((byte == 0xE8) & near)
-        signs[start // CHUNK, 2] += lanes.count_true(byte | 2 == 0x8B)
+        signs[chunk, 0] += _WIDTH
+        signs[chunk, 1] += 8 * controls + zeros
+        signs[chunk, 2] += lanes.count_true((byte == 0xE8) & near)
+        signs[chunk, 3] += lanes.count_true(byte | 2 == 0x8B)
 
 
-def broad_kinds(data: NDArray[np.uint8]) -> NDArray[Any]:
-    """Text, binary or x86 for each chunk, going by its neighbours too."""
-    signs = np.zeros((-(-len(data) // CHUNK), 3), np.int64)
-    _count_signs(data, signs)
-    control, calls, moves = (signs * 1000 // min(len(data), CHUNK)).T
-    kinds = np.where(control < 12, Kind.TEXT, Kind.BINARY)
-    kinds[(control >= 12) & (calls >= 1) & (moves >= 12)] = Kind.X86
-    around = np.clip(np.arange(len(kinds))[:, None] + np.arange(-2, 3), 0, max(len(kinds) - 2, 0))
-    votes = [(kinds[around] == kind).sum(axis=1) for kind in (Kind.TEXT, Kind.BINARY, Kind.X86)]
+def broad_kinds(data: NDArray[np.uint8], noisy: NDArray[np.bool]) -> NDArray[Any]:
+    """Text, binary or x86 for each chunk, by a vote of the bytes in it and its neighbours."""
+    signs = np.zeros((-(-len(data) // CHUNK), 4), np.int64)
+    _count_signs(data, noisy, signs)
+    foreign, calls, moves = signs[:, 1:].T * 1000 // np.maximum(signs[:, 0], 1)
+    binary = np.where((calls >= 1) & (moves >= 12), Kind.X86, Kind.BINARY)
+    kinds = np.where(foreign < 64, Kind.TEXT, binary)
+    around = np.clip(np.arange(len(kinds))[:, None] + np.arange(-2, 3), 0, len(kinds) - 1)
+    broad = Kind.TEXT, Kind.BINARY, Kind.X86
+    votes = [((kinds == kind) * signs[:, 0])[around].sum(axis=1) for kind in broad]
     return np.asarray(np.argmax(votes, axis=0))
 
 
+def _middle(data: NDArray[np.uint8]) -> bytes:
+    start = max(len(data) - _SAMPLE, 0) // 2
+    return data[start : start + _SAMPLE].tobytes()
+
+
 def text_layout(data: NDArray[np.uint8]) -> Layout:
-    start = max(len(data) - _LINE_SAMPLE, 0) // 2
-    sample = data[start : start + _LINE_SAMPLE].tobytes()
+    sample = _middle(data)
     bases = [sample.count(base) + sample.count(base + 32) for base in b"ACGT"]
     if min(bases) * 20 > len(sample) and sum(bases) * 3 > len(sample):
         return Layout(Kind.GENES)
@@ -73,7 +85,7 @@ def text_layout(data: NDArray[np.uint8]) -> Layout:
     for delimiter in _DELIMITERS:
         counts = [line.count(delimiter) for line in lines]
         usual = sorted(counts)[len(counts) // 2]
-        if usual > 1 and sum(usual <= count <= usual * 5 // 4 for count in counts) * 10 > 8 * len(
+        if usual > 1 and sum(abs(count - usual) * 4 <= usual for count in counts) * 10 > 8 * len(
             lines
         ):
             return Layout(Kind.TABLE, delimiter)
@@ -99,14 +111,25 @@ def _compare_strides(data: Any, costs: Any) -> None:
         costs[stride] = lanes.total(cost)
 
 
+def _is_wide_text(sample: bytes) -> bool:
+    """16-bit spaces are common, unlike the value next to them."""
+    spaces = sample.count(b" \0")
+    return spaces > len(sample) // 64 + 8 * sample.count(b"\x1f\0")
+
+
 def binary_layout(data: NDArray[np.uint8]) -> Layout:
     if len(data) < 1024:
         return Layout(Kind.BINARY)
+    if _is_wide_text(_middle(data)):
+        return Layout(Kind.WIDE_TEXT)
     costs = np.zeros(min(_STRIDES + 4, len(data) // 16 * 4), np.int64)
     _compare_strides(data, costs)
     # Near bytes are alike in any case, so a stride must beat a shorter one of the same phase.
     dips = (np.maximum.accumulate(costs.reshape(-1, 4)) - costs.reshape(-1, 4)).ravel()
     stride = int(np.argmax(dips * 8 >= dips.max() * 7))
+    stride += int(np.argmin(costs[stride : stride + stride // 16 + 1]))
+    divisors = np.flatnonzero(stride % np.arange(1, stride + 1) == 0) + 1
+    stride = int(min(divisors[dips[divisors] * 2 >= dips[stride]], default=0))
     paired = costs[2] * 10 < min(costs[1], costs[3]) * 9
     if dips[stride] * 5 < costs[stride] + dips[stride] or not stride:
         stride = min((2, 3, 4), key=lambda short: costs[short])

@@ -1,5 +1,6 @@
 """Finding the stretches that are already compressed."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ _LEAST_CELLS = 2
 
 # Equal pairs in a cell, in sixteenths of what random bytes give. Noise starts below the first
 # and lasts up to the second, so that a deflate stream's tables do not split it.
-_STARTS, _ENDS = 19, 28
+_STARTS, _ENDS = 19, 32
 
 
 @kernel
@@ -42,7 +43,7 @@ def _is_foreseeable(data: Any, start: int, stop: int, followers: Any) -> bool:
 
 @kernel
 def _mark(data: Any, noisy: Any, seen: Any) -> None:
-    limit = _STARTS
+    limit = _ENDS
     for cell in range(len(noisy)):
         start, stop = cell * CELL, min(cell * CELL + CELL, len(data))
         flat = True
@@ -55,7 +56,7 @@ def _mark(data: Any, noisy: Any, seen: Any) -> None:
 def runs(values: NDArray[Any]) -> list[tuple[int, int]]:
     """The start and stop of each run of equal values."""
     edges = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), len(values)]
-    return list(zip(edges, edges[1:], strict=False))
+    return list(pairwise(edges))
 
 
 def find_noise(data: NDArray[np.uint8]) -> NDArray[np.bool]:

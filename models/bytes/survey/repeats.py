@@ -9,6 +9,7 @@ from mixcode import kernel, lanes
 from mixcode.models.bytes.engine.basics import at, scramble, top_bits
 from mixcode.models.bytes.survey.noise import CELL
 
+_SHORTEST = 4096  # the mixer passes a shorter repeat about as fast, and learns from it
 _SHORTEST_IN_NOISE = 48
 _WINDOW = 32  # bytes that the rolling hash depends on
 _ANCHOR_BITS = 6  # the content picks one position in 64
@@ -37,7 +38,7 @@ def _origin(data: Any, position: int, distance: int, earliest: int) -> int:
 
 
 @kernel
-def _search(data: Any, noisy: Any, shortest: int, anchors: Any, bits: int, found: Any) -> int:
+def _search(data: Any, noisy: Any, anchors: Any, bits: int, found: Any) -> int:
     rolling = np.uint64(0)
     count = covered = tried = position = 0
     while position < len(data):
@@ -52,14 +53,14 @@ def _search(data: Any, noisy: Any, shortest: int, anchors: Any, bits: int, found
             continue
         distance = position - (entry ^ check)
         start, tried = _origin(data, position, distance, covered), _reach(data, position, distance)
-        if tried - start >= (_SHORTEST_IN_NOISE if noisy[(position - 1) // CELL] else shortest):
+        if tried - start >= (_SHORTEST_IN_NOISE if noisy[(position - 1) // CELL] else _SHORTEST):
             found[count, 0], found[count, 1], found[count, 2] = start, tried, distance
             count, covered, position = count + 1, tried, tried
     return count
 
 
-def find_repeats(data: NDArray[np.uint8], noisy: NDArray[np.bool], shortest: int) -> Any:
+def find_repeats(data: NDArray[np.uint8], noisy: NDArray[np.bool]) -> Any:
     """Rows of start, stop and distance, in order and not overlapping."""
     bits = max(len(data).bit_length() - _ANCHOR_BITS, 8)
-    found = np.empty((len(data) // min(shortest, _SHORTEST_IN_NOISE) + 1, 3), np.int32)
-    return found[: _search(data, noisy, shortest, np.zeros(1 << bits, np.int64), bits, found)]
+    found = np.empty((len(data) // _SHORTEST_IN_NOISE + 1, 3), np.int32)
+    return found[: _search(data, noisy, np.zeros(1 << bits, np.int64), bits, found)]

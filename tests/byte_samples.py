@@ -1,0 +1,82 @@
+"""Seeded files of each kind that the byte model tells apart."""
+
+import random
+import struct
+
+
+def noise(size, seed=0):
+    return random.Random(seed).randbytes(size)
+
+
+def vocabulary(count, seed):
+    dice = random.Random(seed)
+    letters = "eeeeeeetttttaaaaoooiiinnnssshhrrddllcumwfgypbvk"
+    return ["".join(dice.choices(letters, k=dice.randint(2, 9))) for _ in range(count)]
+
+
+def prose(size, seed=0):
+    dice, words = random.Random(seed), vocabulary(400, 0)
+    weights = [1 / rank for rank in range(1, len(words) + 1)]
+    lines = (dice.choices(words, weights, k=dice.randint(3, 14)) for _ in range(size // 20 + 1))
+    return "".join(" ".join(line).capitalize() + ".\n" for line in lines).encode()[:size]
+
+
+def markup(size):
+    dice, names, parts, opened = random.Random(1), vocabulary(12, 1), [], []
+    for _ in range(size // 3):
+        if opened and dice.random() < len(opened) / 8:
+            parts.append(f"</{opened.pop()}>")
+        else:
+            opened.append(dice.choice(names))
+            parts.append(f"<{opened[-1]}>")
+    return "".join(parts).encode()[:size]
+
+
+def table(size):
+    dice, towns, price, lines = random.Random(2), vocabulary(60, 2), 5000, []
+    for row in range(size // 20):
+        town, price = dice.randrange(len(towns)), price + dice.randint(-9, 9)
+        lines.append(f"{towns[town]},{1000 + row},{price / 100:.2f},{towns[town * 7 % 60]}\n")
+    return "".join(lines).encode()[:size]
+
+
+def genes(size):
+    dice = random.Random(3)
+    lines = ("".join(dice.choices("ACGT", k=70)) + "\n" for _ in range(size // 70 + 1))
+    return "".join(lines).encode()[:size]
+
+
+def records(size):
+    """Of 19 bytes."""
+    dice, kinds = random.Random(4), [noise(7, seed) for seed in range(3)]
+    rows = (
+        struct.pack("<I7sHBIB", row, dice.choice(kinds), 513, dice.randrange(4), 7 * row, 200)
+        for row in range(size // 19 + 1)
+    )
+    return b"".join(rows)[:size]
+
+
+def sound(size):
+    dice, value, speed, samples = random.Random(5), 0, 0, []
+    for _ in range(size // 2):
+        speed += dice.randint(-8, 8) - value // 400 - speed // 50
+        value += speed
+        samples.append(value)
+    return struct.pack(f"<{len(samples)}h", *samples)
+
+
+def machine_code(size):
+    """Moves, and calls to a few functions."""
+    dice, code = random.Random(6), bytearray()
+    targets = [dice.randrange(size) for _ in range(16)]
+    while len(code) < size:
+        for _ in range(dice.randint(1, 3)):
+            code += bytes([0x48, dice.choice([0x89, 0x8B]), 0x45, dice.choice([0, 4, 8, 16])])
+        code += b"\xe8" + struct.pack("<i", dice.choice(targets) - len(code) - 5)
+    return bytes(code[:size])
+
+
+def archive(size):
+    """Every kind in turn, with stretches to store and to copy."""
+    kinds = prose, noise, table, bytes, records, machine_code, noise, genes, sound, markup
+    return b"".join(kind(size) for kind in kinds)
