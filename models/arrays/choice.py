@@ -47,10 +47,19 @@ class Chooser:
         self.patch = survey.patches(keys, frame)
         self.roughness = survey.roughness(self.patch, drop)
         some_twice = len(census) < 0.99 * frame.count
-        self.recurring = some_twice and survey.recurs(census, self.patch, self.roughness)
+        self.recurring = some_twice and (
+            survey.recurs(census, self.patch, self.roughness) or survey.follows_tags(keys, frame)
+        )
         present = frame.present(keys)
-        self.repeats = survey.repeated_share(present, self.roughness) if some_twice else 0.0
+        self.repeats = survey.repeated_share(present, self.roughness, 64) if some_twice else 0.0
         self.repeating = self.repeats > REPEATS
+        # Short repeats, as of words in a text, take long to learn and so call for a long trial.
+        self.wordy = (
+            self.roughness > 3
+            and not self.repeating
+            and 2 * len(census) < frame.count
+            and survey.repeated_share(present[: 1 << 16], self.roughness, 26) > 2 * REPEATS
+        )
         steps = self.patch[0] - self.patch[1]
         self.step_bits = survey.mean_length(steps[steps != 0])  # where a key changes
         self.near = Neighbourhood.choose(keys, frame, len(census))
@@ -82,7 +91,9 @@ class Chooser:
         slack = 3 if self.drop == INTEGERS else 7  # roughness does not count a float's exponent
         if len(plans) == 1 and not (labelled or recalled or binned < self.roughness + slack):
             return plans[0]
-        trial = Trial(frame, self.entropy / frame.count if labelled else 1.0)
+        decisions = self.entropy / frame.count if labelled else 1.0
+        share = max(16384 / frame.count, 0.1) if self.wordy else 1 / (24 + 4 * decisions)
+        trial = Trial(frame, share)
         best = self._with_best_shift(self._best(plans, trial), trial)
         best.bits *= 1 - self.repeats  # which the trial did not see
         if binned * frame.count < 1.005 * best.bits:
@@ -99,7 +110,7 @@ class Chooser:
         counted = (self.entropy + table + 3 * len(census)) / count
         behind = counted - min(self.roughness, ranked)
         gradual = self.step_bits < 2 and len(census) > 16 and not self.repeating
-        exact = (self.recurring or self.repeating) and count >= TINY and not gradual
+        exact = (self.recurring or self.repeating or self.wordy) and count >= TINY and not gradual
         plans = []
         if (exact or behind < 1 + (count >= TINY)) and 2 * len(census) < count:
             plans.append(Plan(Method.LABELS, self.ranks, table + 1.5 * len(census)))
@@ -205,13 +216,19 @@ class Chooser:
     def _may_look_back(self) -> bool:
         """Whether a fair share of the keys are repeats, and longer than a distance would be."""
         count, distinct = self.frame.count, len(self.census)
-        return count / 64 < distinct < 0.99 * count and self.step_bits > count.bit_length() + 2
+        if not count / 64 < distinct < 0.99 * count:
+            return False
+        return self.step_bits > count.bit_length() + 2 or self._is_numbered()
+
+    def _is_numbered(self) -> bool:
+        return survey.is_numbered(self.frame.present(self.keys), self.census)
 
     def _looking_back(self) -> Plan:
         distances = lookback.distances_of(self.frame.present(self.ranks), len(self.census))
         fresh = self.frame.present(self.keys)[distances == 0]
         patch = survey.patches(fresh, Frame(fresh.shape))
         each = min(survey.roughness(patch, self.drop) + 2.5, bins.rough_bits(patch[0]) + 0.3)
+        each = 0.0 if self._is_numbered() else each
         bits = lookback.distance_bits(distances) + each * len(fresh) + 2 * SETTINGS_BITS
         return Plan(Method.LOOKBACK, self.keys, 1.01 * bits, numbers=distances)
 

@@ -1,4 +1,4 @@
-"""Takes structure out of a plane of floats: holes, a narrower type, and a grid."""
+"""Takes structure out of a plane of floats: holes, a narrower type, a grid, and signs."""
 
 import functools
 from typing import Any
@@ -69,6 +69,27 @@ def _code_finite(channel: Any, values: Values, frame: Frame, census: Census | No
     if code_flag(channel, grid is not None):
         return _code_on_grid(channel, values, frame, (grid or Grid()).code(channel))
 
+    if not code_flag(channel, census and frame.may_nest and _is_mirrored(census, drop)):
+        return _code_keys(channel, values, frame, census, drop)
+    sizes = np.abs(values)
+    sizes = _code_keys(channel, sizes, frame, take_census(channel, sizes, frame), drop)
+    signs = np.signbit(values).astype(np.int64)
+    return np.where(code_integers(channel, signs, frame.beside()), -sizes, sizes)
+
+
+def _is_mirrored(census: Census, drop: int) -> bool:
+    """Whether many values occur with both signs, and are too long for that to be chance."""
+    sample = census.values[Frame((len(census),)).sample(128)]
+    places = np.searchsorted(census.values, -sample)
+    twins = np.count_nonzero((census.values.take(places, mode="clip") == -sample) & (sample != 0))
+    return (
+        len(census) > 64 and MANTISSA - drop > len(census).bit_length() and 6 * twins > len(sample)
+    )
+
+
+def _code_keys(
+    channel: Any, values: Values, frame: Frame, census: Census | None, drop: int
+) -> Values:
     drop = MANTISSA - code_number(channel, MANTISSA - drop, MANTISSA)
     keys = _keys_of(values, drop)
     if code_flag(channel, census and float(np.abs(census.values[[0, -1]]).max()) > LARGEST):

@@ -165,10 +165,14 @@ def _trend_order(keys: Keys, frame: Frame, census: Census) -> int:
         )
     tick = survey.middle(steps)
     ticks = np.count_nonzero(abs(steps - tick) <= abs(tick) >> 20) if tick else 0
+    if 32 * np.count_nonzero(steps) < len(steps):  # too few changes in the sample to judge by
+        steps = np.diff(present)
     fewer, more = sorted((np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)))
+    if 64 * fewer > more and survey.is_numbered(present, census):
+        return 0
     erratic = window > 2 and lengths[2] > lengths[1]  # so sorted runs, not a smooth slope
     in_order = len(frame.strides) == 1 and fewer * (16 if erratic else 100) < more
-    return int(in_order or ticks > 0.6 * len(steps))
+    return int(in_order or ticks > 0.6 * len(ends))
 
 
 def _find_spikes(steps: Keys, frame: Frame) -> Flags | None:

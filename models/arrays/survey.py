@@ -142,10 +142,10 @@ def _repeated_share(keys: Keys, shift: int, seen: Keys) -> float:
     return repeats / (windows + 4)
 
 
-def repeated_share(present: Keys, entropy: float) -> float:
-    """How many windows came before, of those with enough changes to hold about 64 bits."""
+def repeated_share(present: Keys, entropy: float, bits: int) -> float:
+    """How many windows came before, of those with enough changes to hold about these bits."""
     seen = np.zeros(1 << max(len(present).bit_length() - 3, 0), np.int64)
-    return _repeated_share(present, min(int(entropy) + 1, 32), seen)
+    return _repeated_share(present, min(int((entropy + 1) * 64 / bits), 32), seen)
 
 
 def recurs(census: Census, patch: Keys, roughness: float) -> bool:
@@ -156,6 +156,24 @@ def recurs(census: Census, patch: Keys, roughness: float) -> bool:
     copies = max(np.count_nonzero(here == west), np.count_nonzero(here == north)) / len(here)
     popular = roughness > 8 and census.counts.max() > 0.01 * census.counts.sum()
     return bool(popular or copies > min(0.02 + 3 / (1 << int(roughness)), 0.45))
+
+
+def follows_tags(keys: Keys, frame: Frame) -> bool:
+    """Whether equal tags mostly go with equal keys."""
+    if not len(frame.tags):
+        return False
+    places = frame.sample(SAMPLE)
+    places = places[np.argsort(frame.tags[places], kind="stable")]
+    paired = np.diff(frame.tags[places]) == 0
+    agreeing = np.count_nonzero(paired & (np.diff(keys[places]) == 0))
+    return bool(5 * agreeing > 2 * np.count_nonzero(paired) + 200)
+
+
+def is_numbered(present: Keys, census: Census) -> bool:
+    """Whether the keys are codes that were given out in order of first use."""
+    if present[0] or census.values[-1] != len(census) - 1:
+        return False
+    return bool(np.diff(np.maximum.accumulate(present)).max() == 1)
 
 
 def informs(clues: Keys, ranks: Keys) -> float:

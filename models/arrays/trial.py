@@ -11,7 +11,7 @@ from mixcode.models.arrays.frame import Frame
 
 WARMING, COUNTED = (0, 5), (2, 7, 4, 1, 6, 3)  # eighths of the plane, in no trend
 STRETCHES = len(WARMING) + len(COUNTED)
-LONGEST_TRIAL = 32768
+LONGEST_TRIAL = 65536
 WHOLE_TRIAL = 3072  # values; a plane no longer than this is tried whole
 
 
@@ -32,16 +32,16 @@ class _Stretches:
 class Trial:
     """The same stretches for every engine. The first two only warm it up."""
 
-    def __init__(self, frame: Frame, decisions: float) -> None:
-        """The more binary `decisions` a value may take, the fewer values are tried."""
+    def __init__(self, frame: Frame, share: float) -> None:
+        """About this share of the values is tried, or all of a short plane."""
         self.warming, self.counted, self.scale = (
             np.zeros((0, 2), int),
             np.array([[0, frame.size]]),
             1.0,
         )
         self.frame = frame
-        if frame.count > WHOLE_TRIAL + STRETCHES:
-            tried = min(max(int(frame.count / (24 + 4 * decisions)), WHOLE_TRIAL), LONGEST_TRIAL)
+        tried = min(max(int(frame.count * share), WHOLE_TRIAL), LONGEST_TRIAL)
+        if frame.count > tried + STRETCHES:
             reach = tried // (2 * STRETCHES)
             middles = (2 * np.array(WARMING + COUNTED) + 1) * frame.count // (2 * STRETCHES)
             bounds = middles[:, None] + np.array([-reach, reach])

@@ -135,7 +135,7 @@ class Numeric:
 
     def unrounded(self, value: float, expected: float, scale: float) -> float:
         """Where errors are mostly rounding, the prediction hints at the value before that."""
-        if self.rounded and scale < 0.6:
+        if self.rounded and 0.2 < scale < 0.6:
             return value + 0.625 * _within(expected - value, 0.5)
         return value
 

@@ -47,6 +47,12 @@ def chain():
     return integers(2**40, 16)[states]
 
 
+def numbered():
+    """Nine in ten are new, and take the next number."""
+    new = (noise() < 1.28) | (np.arange(N) == 0)
+    return np.where(new, new.cumsum() - 1, integers(new.cumsum()))
+
+
 KINDS = {
     "noise": (lambda: steps(1000), NORMAL + 9.97),
     "resonance": (resonance, NORMAL + 6),
@@ -82,6 +88,8 @@ KINDS = {
     "recent values": (lambda: integers(2**48)[np.arange(N) // 4 + integers(16) * 977 % 16], 17.2),
     "repeated rows": (lambda: steps(64, (100, 50))[integers(100, 1000)], (NORMAL + 6) / 10 + 0.13),
     "interleaved": (lambda: np.stack([np.arange(N), integers(4)], 1).ravel(), 1),
+    "both signs": (lambda: np.outer([1, -1], 1.5 + noise(N // 2) / 16).ravel(), (NORMAL + 48) / 2),
+    "numbered codes": (lambda: numbered(), 0.47 + 0.1 * 13),
     "names": (lambda: np.array(["north", "east", "south", "west"])[integers(4)], 2),
     "counter": (lambda: np.arange(N) * 7 + 3, 0),
     "linspace": (lambda: np.linspace(0, 17, N), 0),
