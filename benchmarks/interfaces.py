@@ -24,7 +24,7 @@ from mixcode.zarr import Mixcode
 
 COMMAND = str(Path(sys.executable).with_name("mixcode"))
 PIECE = 100  # bytes in a small read or write
-PLAIN_LIMIT = 1000  # bytes; a plain Python plug-in takes too long on more
+TINY = 1000  # bytes; up to here the command is all start-up, and a plain plug-in is bearable
 BARE_SCRIPT = """
 import numba, numpy
 
@@ -160,11 +160,12 @@ def main() -> None:
             "one-shot": (mixcode.compress, mixcode.decompress),
             f"open, {PIECE} bytes a call": (write_file, read_file),
             f"Compressor, {PIECE} bytes a call": (compress_pieces, decompress_pieces),
-            "command, less start-up": (command(), command("-d")),
         }
+        if size > TINY:
+            streams["command, less start-up"] = command(), command("-d")
         compare(data, streams, start_up)
         plug_ins = {"built-in KT": with_model("kt"), "native plug-in": with_model(NativeCounts())}
-        if size <= PLAIN_LIMIT:
+        if size <= TINY:
             plug_ins["plain plug-in"] = with_model(Counts())
         compare(data, plug_ins)
         arrays = {

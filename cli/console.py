@@ -11,6 +11,7 @@ import click
 
 OK, ERROR, WARNING = 0, 1, 2
 _PATIENCE = 1.0  # seconds before progress shows
+_BAR = "{l_bar}{bar}| {rate_fmt}{postfix}, {remaining} left"
 
 
 class Console:
@@ -57,9 +58,10 @@ class Console:
 
             tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a signal would leak
             options = {"unit": "B", "unit_scale": True, "leave": False, "smoothing": 0}
+            layout = _BAR if total else None
             columns, rows = os.get_terminal_size(sys.stderr.fileno())
             options |= {"ncols": (columns or 80) - 1, "nrows": rows or 24}  # some terminals say 0
-            with tqdm(desc=printable(name), total=total, **options) as bar:
+            with tqdm(desc=printable(name)[-24:], total=total, bar_format=layout, **options) as bar:
                 self._clear_progress = bar.clear
                 bar.start_t -= _PATIENCE
                 while not finished.is_set():

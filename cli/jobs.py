@@ -18,14 +18,16 @@ from mixcode.cli.sources import (
     output_path,
     remove_source,
 )
-from mixcode.cli.transfers import Transfers
+from mixcode.cli.transfers import Transfer
+from mixcode.container.coding import byte_coding
 from mixcode.errors import ArgumentError, MixcodeError
 
 
 def run(names: tuple[str, ...], options: Options, console: Console, verbose: bool) -> None:
     """Process every file. A failure costs that file alone."""
     with _reporting(console, None):
-        transfers = Transfers(options, console)
+        compressing = options.mode == "compress"
+        coding = byte_coding(options.level, options.model) if compressing else None
         listing = Listing(verbose)
         for name in names:
             label = "(stdin)" if name == "-" else name
@@ -34,7 +36,7 @@ def run(names: tuple[str, ...], options: Options, console: Console, verbose: boo
                     if options.mode == "list":
                         listing.add(label, source.file)
                     else:
-                        _process(source, label, options, transfers, console)
+                        _process(source, label, options, Transfer(options, coding), console)
                 if options.remove and source.path and options.mode in ("compress", "decompress"):
                     remove_source(source.path, source.status)
         listing.finish()
@@ -61,19 +63,21 @@ def _reporting(console: Console, label: str | None) -> Iterator[None]:
 
 
 def _process(
-    source: Source, label: str, options: Options, transfers: Transfers, console: Console
+    source: Source, label: str, options: Options, transfer: Transfer, console: Console
 ) -> None:
     began = time.monotonic()
-    tally = transfers.begin(label)
-    with console.progress(label, source.size, tally.poll):
-        if options.mode == "test":
-            transfers.test(source.file)
-        else:
-            with _open_output(source, options) as output:
-                transfers.convert(source.file, output)
-                if options.remove and source.path:
-                    _verify(source.file, output, options, transfers)
-    console.say(f"{label}: {tally}, {time.monotonic() - began:.1f} s", 1)
+    working = console.progress(label, source.size, transfer.poll)
+    if options.mode == "test":
+        with working:
+            transfer.test(source.file)
+    else:
+        with _open_output(source, options) as output:
+            with working:
+                transfer.convert(source.file, output, lambda m: console.warn(f"{label}: {m}", -1))
+            if options.remove and source.path:
+                with console.progress("verifying", source.size, transfer.poll):
+                    _verify(source.file, output, options, transfer)
+    console.say(f"{label}: {transfer.summary()}, {time.monotonic() - began:.1f} s", 1)
 
 
 @contextmanager
@@ -95,11 +99,11 @@ def _open_output(source: Source, options: Options) -> Iterator[BinaryIO]:
         yield output
 
 
-def _verify(source: BinaryIO, output: BinaryIO, options: Options, transfers: Transfers) -> None:
+def _verify(source: BinaryIO, output: BinaryIO, options: Options, transfer: Transfer) -> None:
     output.flush()
     os.fsync(output.fileno())
     source.seek(0)
     output.seek(0)
     packed, plain = (output, source) if options.mode == "compress" else (source, output)
-    if not transfers.decodes_to(packed, plain):
+    if not transfer.decodes_to(packed, plain):
         raise MixcodeError("the output and the input do not agree; the input is kept")

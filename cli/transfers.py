@@ -6,86 +6,67 @@ import os
 import shutil
 import tempfile
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-from mixcode.cli.console import Console
 from mixcode.cli.options import Options
-from mixcode.container.coding import byte_coding
-from mixcode.container.header import MAGIC, Header
-from mixcode.container.reader import Reader, only_bytes
-from mixcode.container.recovery import Loss, recover
-from mixcode.container.walk import Block, Walk
-from mixcode.container.wire import Source
+from mixcode.container.coding import Coding
+from mixcode.container.header import MAGIC
+from mixcode.container.progress import Progress
+from mixcode.container.reader import Reader
+from mixcode.container.recovery import Loss, salvage
 from mixcode.container.writer import ByteWriter
 from mixcode.errors import DamagedError
 
 _CHUNK = 1 << 20
 
 
-@dataclass
-class Tally:
-    """The sizes of the blocks of one file that are done."""
+class Transfer:
+    """The work on one file. `coding` is None unless that is to compress it."""
 
-    label: str
-    compressing: bool
-    plain: int = 0
-    packed: int = 0
-
-    def count(self, header: Header) -> None:
-        self.plain += header.size
-        self.packed += header.length + header.payload_size
-
-    def poll(self) -> tuple[int, float | None]:
-        done = self.plain if self.compressing else self.packed
-        return done, self.packed / self.plain if self.plain else None
-
-    def __str__(self) -> str:
-        ratio = f" = {self.packed / self.plain:.3f}" if self.plain else ""
-        return f"{self.packed:,} / {self.plain:,} bytes{ratio}"
-
-
-class Transfers:
-    def __init__(self, options: Options, console: Console) -> None:
+    def __init__(self, options: Options, coding: Coding | None) -> None:
+        self.progress = Progress()
         self._options = options
-        self._console = console
-        compressing = options.mode == "compress"
-        self._coding = byte_coding(options.level, options.model) if compressing else None
-        self._reading: dict[str, Any] = {
-            "model": options.model,
-            "threads": options.threads,
-            "memory_limit": options.memory_limit,
-            "max_output": options.max_output,
-        }
-        self._tally = Tally("", compressing)
+        self._coding = coding
 
-    def begin(self, label: str) -> Tally:
-        self._tally = Tally(label, self._coding is not None)
-        return self._tally
-
-    def convert(self, source: BinaryIO, output: BinaryIO) -> None:
+    def convert(self, source: BinaryIO, output: BinaryIO, warn: Callable[[str], None]) -> None:
         if self._coding:
-            options = self._options
-            writer = ByteWriter(
-                output.write, self._coding, options.threads, None, options.memory_limit
-            )
-            writer.blocks.on_block = self._tally.count
-            while chunk := source.read(_CHUNK):
-                writer.write(chunk)
-            writer.finish()
+            self._compress(source, output, self._coding)
         elif self._options.mode == "recover":
-            self._recover(source, output)
+            self._recover(source, output, warn)
         else:
             self._decompress(source, output)
 
     def test(self, source: BinaryIO) -> None:
-        deque(self._decode(source, source.seekable(), arrays=True), maxlen=0)
+        deque(self._reader().read(source, arrays=True), maxlen=0)
 
     def decodes_to(self, packed: BinaryIO, plain: BinaryIO) -> bool:
-        blocks = Reader(**self._reading).read(packed)
+        blocks = self._reader().read(packed)
         return all(plain.read(len(data)) == data for data in blocks) and not plain.read(1)
+
+    def poll(self) -> tuple[int, float | None]:
+        """The input that is done, and the ratio so far."""
+        plain, packed = self.progress.sizes()
+        return plain if self._coding else packed, packed / plain if plain else None
+
+    def summary(self) -> str:
+        plain, packed = self.progress.sizes()
+        return f"{packed:,} / {plain:,} bytes" + (f" = {packed / plain:.3f}" if plain else "")
+
+    def _reader(self) -> Reader:
+        given = self._options
+        reader = Reader(given.model, given.threads, None, given.memory_limit, given.max_output)
+        self.progress = reader.progress
+        return reader
+
+    def _compress(self, source: BinaryIO, output: BinaryIO, coding: Coding) -> None:
+        given = self._options
+        writer = ByteWriter(output.write, coding, given.threads, None, given.memory_limit)
+        self.progress = writer.blocks.progress
+        while chunk := source.read(_CHUNK):
+            writer.write(chunk)
+        writer.finish()
 
     def _decompress(self, source: BinaryIO, output: BinaryIO) -> None:
         start = source.read(len(MAGIC))
@@ -93,34 +74,20 @@ class Transfers:
             output.write(start)  # as xz -dcf does, so that it can stand in for cat
             shutil.copyfileobj(source, output)
             return
-        for data in self._decode(_Rejoined(start, source), source.seekable()):
+        for data in self._reader().read(_Rejoined(start, source)):
             output.write(data)
             output.flush()
 
-    def _decode(self, source: Source, seekable: bool, arrays: bool = False) -> Iterator[bytes]:
-        reader = Reader(**self._reading)
-        flying: deque[Header] = deque()
-
-        def noted() -> Iterator[Block]:
-            for header, payload in Walk().blocks(source, reader.limits):
-                flying.append(header)
-                yield header, payload
-
-        for data in reader.decode(noted() if arrays else only_bytes(noted()), not seekable):
-            self._tally.count(flying.popleft())
-            yield data
-
-    def _recover(self, source: BinaryIO, output: BinaryIO) -> None:
-        whole = True
+    def _recover(self, source: BinaryIO, output: BinaryIO, warn: Callable[[str], None]) -> None:
+        saved, whole = 0, True
         with _mapped(source) as blob:
-            self._tally.packed = len(blob)
-            for piece in recover(blob, **self._reading):
+            for piece in salvage(blob, self._reader()):
                 if isinstance(piece, Loss):
                     whole = False
-                    self._console.warn(f"{self._tally.label}: {_describe(piece)}", least=-1)
+                    warn(_describe(piece))
                 else:
-                    self._tally.plain += output.write(piece)
-        if not whole and not self._tally.plain:
+                    saved += output.write(piece)
+        if not (whole or saved):
             raise DamagedError("no block is intact")
 
 
@@ -129,6 +96,7 @@ class _Rejoined:
 
     def __init__(self, start: bytes, rest: BinaryIO) -> None:
         self._start, self._rest = io.BytesIO(start), rest
+        self.seekable = rest.seekable  # tells a reader that it need never wait for input
 
     def read(self, size: int, /) -> bytes:
         return self._start.read(size) or self._rest.read(size)

@@ -33,6 +33,11 @@ class _Coder:
         self._channel: Any = compiled(channel)
         self._code_one = Shortcut(self._channel).code
 
+    @property
+    def position(self) -> int:
+        """The symbols coded so far. Another thread may read it during a call, to show progress."""
+        return int(self._channel.position)
+
     def _code(self, driver: Any, symbols: NDArray[Any]) -> NDArray[Any]:
         stop = self._channel.position + symbols.size
         coded = drive(driver, self._channel, symbols)
@@ -54,6 +59,11 @@ class Encoder(_Coder):
         super().__init__(checks.CheckedWriter() if checked else Writer())
         self._checked = bool(checked)
         self._marks: checks.Marks = []
+
+    @property
+    def settled_bytes(self) -> int:
+        """The size of the part of the message that can no longer change."""
+        return 4 * int(self._channel.written)
 
     def write(self, symbols: Any, model: Any) -> Any:
         """Add symbols of any shape, or one. If this raises, nothing was added.

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode.bare import Encoder, decode
+from mixcode.bare import Decoder, Encoder
 from mixcode.container.buffers import as_bytes
 from mixcode.container.coding import Coding, as_model
 from mixcode.container.dtypes import without_gaps
-from mixcode.container.header import MAGIC, Header
+from mixcode.container.header import MAGIC, Header, pack_header
 from mixcode.container.limits import BYTES_PER_SYMBOL, check_memory, stated_memory
+from mixcode.container.progress import Progress
 from mixcode.container.recording import side_digest
 from mixcode.container.records import Record
 from mixcode.container.registry import build, check_version, find_name
@@ -36,30 +37,34 @@ _NO_LIMIT = 1 << 62
 _CODED_FIELDS = 8  # the most that naming a default model adds to a header
 
 
-def encode_block(header: Header, data: bytes, coding: Coding | None) -> Block:
+def encode_block(header: Header, data: bytes, coding: Coding | None, progress: Progress) -> Block:
     """Code `data`, and complete the header that describes it."""
     payload, restored = data, data
     if coding and data:
-        payload, restored = _encode(header, data, coding)
+        payload, restored = _encode(header, data, coding, progress)
     if coding is None or (coding.may_store and len(payload) + _CODED_FIELDS >= len(data)):
         header = replace(header, record=None, digest=None, bits=False, memory=0)
         payload, restored = data, data
     masked = MAGIC in payload
     checksum = zlib.crc32(restored)
     header = replace(header, payload_size=len(payload), checksum=checksum, masked=masked)
+    progress.add(header.size, len(pack_header(header)) + len(payload))
     return header, payload.translate(_MASK) if masked else payload
 
 
-def decode_block(header: Header, payload: bytes, supplied: Any, memory_limit: int) -> bytes:
+def decode_block(
+    header: Header, payload: bytes, supplied: Any, memory_limit: int, progress: Progress
+) -> bytes:
     """A block's original bytes, checked. `supplied` is the reader's model, or None."""
     data = payload.translate(_UNMASK) if header.masked else payload
     if len(data) < header.payload_size:
         raise _damage(header, "is cut short")
     if header.record and header.size:
         model = _reader_model(header.record, header.digest, supplied)
-        data = _decode(header, data, model, memory_limit)
+        data = _decode(header, data, model, memory_limit, progress)
     if len(data) != header.size or zlib.crc32(data) != header.checksum:
         raise _damage(header, "fails its checksum")
+    progress.add(header.size, header.length + header.payload_size)
     return data
 
 
@@ -83,12 +88,13 @@ def _symbols(header: Header, data: bytes) -> NDArray[Any]:
     return np.unpackbits(symbols) if header.bits else symbols
 
 
-def _encode(header: Header, data: bytes, coding: Coding) -> tuple[bytes, bytes]:
+def _encode(header: Header, data: bytes, coding: Coding, progress: Progress) -> tuple[bytes, bytes]:
     """The payload, and the bytes that a reader will get from it."""
     symbols = _symbols(header, data)
     encoder = Encoder()
     try:
-        coded = encoder.write(symbols, _afresh(coding.model))
+        with progress.watching(header, encoder):
+            coded = encoder.write(symbols, _afresh(coding.model))
     except SymbolError as error:
         if not header.offset:
             raise
@@ -122,7 +128,7 @@ def _read_back(header: Header, payload: bytes, data: bytes, coding: Coding) -> b
     """What a reader will get, which must be the values that were written."""
     model = coding.model if coding.digest is not None else build(coding.record)
     with suppress(DamagedError):
-        restored = _decode(header, payload, model, _NO_LIMIT)
+        restored = _decode(header, payload, model, _NO_LIMIT, Progress())
         if restored == data or np.array_equal(_symbols(header, restored), _symbols(header, data)):
             return restored
     raise ModelError(
@@ -152,14 +158,18 @@ def _reader_model(record: Record, digest: bytes | None, supplied: Any) -> Any:
     return supplied
 
 
-def _decode(header: Header, payload: bytes, model: Any, memory_limit: int) -> bytes:
+def _decode(
+    header: Header, payload: bytes, model: Any, memory_limit: int, progress: Progress
+) -> bytes:
     try:
         dtype = without_gaps(header.layout.dtype) if header.layout else np.dtype(np.uint8)
         if dtype.kind not in "biuf" and _converts(driver_for(model), dtype):
             raise ArgumentError(f"its model codes real numbers, not {dtype}")
         check_memory(_decoder_memory(header, model, dtype), memory_limit)
-        symbols = decode(payload, _afresh(model), header.symbol_shape, dtype, memory_limit)
-        return (np.packbits(symbols) if header.bits else symbols).tobytes()
+        decoder = Decoder(payload, memory_limit=memory_limit)
+        with progress.watching(header, decoder):
+            symbols = decoder.read(_afresh(model), header.symbol_shape, dtype)
+        return bytes((np.packbits(symbols) if header.bits else symbols).tobytes())
     except (LimitError, ModelError, OSError):
         raise
     except (MemoryError, RecursionError) as error:

@@ -9,6 +9,7 @@ from mixcode.container.blocks import decode_block
 from mixcode.container.coding import as_model
 from mixcode.container.header import Header
 from mixcode.container.limits import Limits, memory_need
+from mixcode.container.progress import Progress
 from mixcode.container.walk import Block, Walk, is_seekable
 from mixcode.container.wire import Source
 from mixcode.container.workers import Task, Workers
@@ -30,6 +31,7 @@ class Reader:
     ) -> None:
         self.model = None if model is None else as_model(model)
         self.limits = Limits(memory_limit, max_output)
+        self.progress = Progress()
         self._threads, self._executor = threads, executor
         self.workers()  # bad options are refused now
 
@@ -37,7 +39,7 @@ class Reader:
         return Workers(self._threads, self._executor, self.limits.given_memory)
 
     def task(self, header: Header, payload: bytes, final: bool = False) -> Task[bytes]:
-        run = partial(decode_block, header, payload, self.model, self.limits.memory)
+        run = partial(decode_block, header, payload, self.model, self.limits.memory, self.progress)
         return Task(run, memory_need(header), final or header.size < _SMALL_BLOCK)
 
     def decode(self, blocks: Iterable[Block], live: bool = False) -> Iterator[bytes]:

@@ -34,6 +34,10 @@ def recover(
 ) -> Iterator[bytes | Loss]:
     """Yield, in order, the bytes of every intact block and a `Loss` for what lies between."""
     reader = Reader(model, threads, None, memory_limit, max_output)
+    return salvage(blob, reader)
+
+
+def salvage(blob: bytes | mmap.mmap, reader: Reader) -> Iterator[bytes | Loss]:
     return _joined(reader.workers().map(_tasks(blob, reader)))
 
 

@@ -41,7 +41,9 @@ class Workers(Generic[Result]):
         here = self._executor is None and (task.final or self._threads == 1)
         # Twice the threads may be in flight, so that one slow block does not idle the others.
         most = self._threads if here else 2 * self._threads
-        while self._flying and (len(self._flying) >= most or not self._has_memory(task)):
+        while self._flying and (
+            len(self._flying) >= most or self._flying[0][0].done() or not self._has_memory(task)
+        ):
             yield self._oldest()
         self._flying.append((_run_here(task) if here else self._submit(task), task.memory))
         if here or task.final:

@@ -9,6 +9,7 @@ from mixcode.container.blocks import encode_block, takes_bits
 from mixcode.container.coding import Coding
 from mixcode.container.header import Header, pack_header
 from mixcode.container.limits import check_memory, memory_need, whole_number
+from mixcode.container.progress import Progress
 from mixcode.container.walk import Block
 from mixcode.container.workers import Task, Workers
 
@@ -27,7 +28,7 @@ class BlockWriter:
         memory_limit: int | None = None,
     ) -> None:
         self.coding: Coding | None = coding  # None stores the blocks
-        self.on_block: Callable[[Header], None] | None = None  # told of each block put out
+        self.progress = Progress()
         self._sink = sink
         self._memory_limit = whole_number("memory_limit", memory_limit)
         self._workers = Workers[Block](threads, executor, self._memory_limit)
@@ -47,7 +48,7 @@ class BlockWriter:
             need = memory_need(header)
             if self._memory_limit is not None:
                 check_memory(need, self._memory_limit)
-            run = partial(encode_block, header, data, coding)
+            run = partial(encode_block, header, data, coding, self.progress)
             self._put(self._workers.add(Task(run, need, header.last or header.flushed)))
         except BaseException:
             self._workers.close()
@@ -57,11 +58,8 @@ class BlockWriter:
         for header, payload in blocks:
             header = replace(header, link=self._link)
             self._link = header.next_link
-            packed = pack_header(header)
-            self._sink(packed)
+            self._sink(pack_header(header))
             self._sink(payload)
-            if self.on_block:
-                self.on_block(replace(header, length=len(packed)))
 
 
 class ByteWriter:

@@ -64,6 +64,12 @@ def test_a_file_goes_there_and_back_with_its_mode_and_time(run, folder):
     assert (stat.S_IMODE(os.stat("b").st_mode), os.stat("b").st_mtime) == (0o640, 2000)
 
 
+def test_verbose_reports_exact_sizes_both_ways(run):
+    said = run(*TOY, "-v", "a").stderr
+    sizes = f"{os.path.getsize('a.mix')} / 350 bytes"
+    assert sizes in said and sizes in run("-tv", "a.mix").stderr
+
+
 def test_xz_s_spellings(run):
     text = b"the last level wins, " * 40
     with open("-b", "wb") as file:
@@ -152,7 +158,7 @@ def test_rm_skips_links(run, make_link):
 
 @pytest.mark.parametrize("swap", [True, False])
 def test_rm_keeps_a_source_that_was_swapped_or_grew(run, folder, monkeypatch, swap):
-    convert = transfers.Transfers.convert
+    convert = transfers.Transfer.convert
 
     def meddle(*arguments):
         convert(*arguments)
@@ -161,7 +167,7 @@ def test_rm_keeps_a_source_that_was_swapped_or_grew(run, folder, monkeypatch, sw
         with open("a", "ab") as file:
             file.write(b"new")
 
-    monkeypatch.setattr(transfers.Transfers, "convert", meddle)
+    monkeypatch.setattr(transfers.Transfer, "convert", meddle)
     assert run(*TOY, "--rm", "a").returncode == 1
     assert (folder / "a").read_bytes().endswith(b"new")
 
