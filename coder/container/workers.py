@@ -34,7 +34,8 @@ class Workers(Generic[Result]):
 
     @cached_property
     def _budget(self) -> int:
-        return memory_budget() if self._memory is None else self._memory
+        machine = memory_budget()
+        return machine if self._memory is None else min(machine, self._memory)
 
     def add(self, task: Task[Result]) -> Iterator[Result]:
         """Start a task, yielding the results that must make room for it."""
