@@ -59,7 +59,7 @@ class NativeCounts(Counts):
 
 def best_time(function: Callable[[], Any], budget: float = 0.5) -> tuple[float, Any]:
     times: list[float] = []
-    while sum(times) < budget and len(times) < 50:
+    while len(times) < 2 or (sum(times) < budget and len(times) < 50):
         began = time.perf_counter()
         result = function()
         times.append(time.perf_counter() - began)
@@ -113,7 +113,7 @@ def compare(original: Any, interfaces: dict[str, Interface], start_up: float = 0
     """A row for each interface, as a multiple of the first one's time."""
     base: list[float] = []
     for name, (there, back) in interfaces.items():
-        back(there(original[:1000]))  # loads the compiled code
+        back(there(original[:TINY] if base else original))  # compiles what this input needs
         seconds_there, packed = best_time(lambda there=there: there(original))  # type: ignore[misc]
         seconds_back, restored = best_time(lambda back=back, packed=packed: back(packed))  # type: ignore[misc]
         if bytes(restored) != bytes(original):
