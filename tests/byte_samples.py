@@ -65,6 +65,16 @@ def sound(size):
     return struct.pack(f"<{len(samples)}h", *samples)
 
 
+def picture(size):
+    """Rows of 200 pixels, whose three channels share their grain."""
+    dice, pixels = random.Random(7), bytearray()
+    shades = [dice.randrange(30) + abs(column * 5 % 200 - 100) for column in range(200)]
+    while len(pixels) < size:
+        shades = [min(max(shade + dice.randint(-3, 3), 0), 170) for shade in shades]
+        pixels += bytes(shade + tint for shade in shades for tint in (0, 80, 35))
+    return bytes(pixels[:size])
+
+
 def machine_code(size):
     """Moves, and calls to a few functions."""
     dice, code = random.Random(6), bytearray()

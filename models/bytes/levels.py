@@ -35,8 +35,8 @@ _CONTEXTS = {
         "o1 second echoes guesses",
     ),
     Kind.RECORDS: (
-        "corner o2 above2 o1 column skip1 o6 guess2 around aligned plane column2 o3",
-        "above column second guesses",
+        "corner o2 trend above2 o1 tint column skip1 o6 guess2 aligned plane o3",
+        "above tint column second",
     ),
     Kind.SAMPLES: (
         "sample4 coarse even sample16 column1 o2 sample o4 second o1 corner above2",
@@ -89,6 +89,7 @@ class Level(NamedTuple):
             x86=layout.kind == Kind.X86,
             delimiter=layout.delimiter,
             stride=layout.stride,
+            width=layout.width,
         )
 
     def sizes(self, count: int) -> Sizes:

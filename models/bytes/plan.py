@@ -45,6 +45,7 @@ class Plan:
     x86: int = 0  # whether relative addresses are made absolute
     delimiter: int = NEWLINE  # of the fields in a line
     stride: int = 0  # of fixed-width records; 0 for lines
+    width: int = 1  # bytes in a pixel, from 1 to 8, if records are rows of pixels
     depths: tuple[int, ...] = NIBBLES
 
     def rates(self) -> list[float]:
@@ -62,6 +63,7 @@ class Plan:
             direct=_code_names(channel, self.direct, 3),
             delimiter=channel.count(self.delimiter ^ NEWLINE) ^ NEWLINE,
             stride=channel.count(self.stride),
+            width=channel.raw(self.width - 1, 3) + 1,
             depths=_code_depths(channel, self.depths),
             **numbers,
         )

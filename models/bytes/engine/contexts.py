@@ -63,7 +63,7 @@ CATALOGUE: dict[str, tuple[Term, Term]] = {
     "above2": ((f.ABOVE, 0xFF0000FF), _FIELD),
     "around": ((f.ABOVE, 0xFFFFFF), _NOTHING),
     "corner": ((f.ABOVE, 0xFF00FF), _order(1)),
-    "plane": (_ABOVE, (f.RECENT, 0xFF00)),
+    "beside": (_ABOVE, (f.RECENT, 0xFF00)),
     "field": ((f.FIELDS, 0xFFFF), _FIELD),
     "field2": ((f.FIELDS, 0xFFFFFFFF), _FIELD),
     "fieldgap": ((f.FIELDS, 0xFFFF0000FFFF), _FIELD),
@@ -71,6 +71,9 @@ CATALOGUE: dict[str, tuple[Term, Term]] = {
     "sample": ((f.SAMPLE, 0x1FFFF), _NOTHING),
     "sample4": ((f.SAMPLE, 0x1FFFC), _NOTHING),
     "sample16": ((f.SAMPLE, 0x1FFF0), _NOTHING),
+    "trend": ((f.SLOPES, 0xFF), _FIELD),
+    "plane": ((f.SLOPES, 0xFF00), _NOTHING),
+    "tint": ((f.SLOPES, 0xFF0000), _NOTHING),
     "aligned": ((f.PLACE, 0xFF), (f.RECENT, 0xFF000000)),
 }
 NAMES = tuple(CATALOGUE)

@@ -7,7 +7,7 @@ from mixcode import lanes, native
 from mixcode.models.bytes.engine import sights
 from mixcode.models.bytes.engine.basics import at
 from mixcode.models.bytes.engine.contexts import Contexts, features_of
-from mixcode.models.bytes.engine.features import ABOVE, GUESSES, Features
+from mixcode.models.bytes.engine.features import ABOVE, GUESSES, Features, Lines, Records
 from mixcode.models.bytes.engine.gate import Gate
 from mixcode.models.bytes.engine.matches import MARGIN, Match
 from mixcode.models.bytes.engine.shape import Shape
@@ -23,7 +23,8 @@ class Cursor:
         names, bits = plan.counted + plan.direct, tables.row_bits
         wanted = features_of(names) | (plan.guesses > 2) << ABOVE
         self.history, self.guesses = tables.history, shape.guesses
-        self.features = Features(wanted, plan.delimiter, plan.stride, min(bits + 2, 16))
+        lines, records = Lines(plan.delimiter), Records(plan.stride, plan.width)
+        self.features = Features(wanted, lines, records, min(bits + 2, 16))
         self.contexts = Contexts(names, shape.contexts, zlib.crc32(bytes(plan.depths)))
         self.long = Match(tables.history, tables.long_index, plan.long_match)
         self.short = Match(tables.history, tables.short_index, plan.short_match)

@@ -20,19 +20,20 @@ PLACE = 8  # column (8) | field (8) | first character of this line (8) | and of 
 ABOVE = 9  # bytes of the last line or record: above | right | left | two above | agreement (8 each)
 FIELDS = 10  # this field (16) | the two fields before (16 each) | the line's first field (16)
 SAMPLE = 11  # the 16-bit number expected here
-FEATURES = 12
+SLOPES = 12  # the byte expected by: the two above | a plane | that and its last error (8 each)
+FEATURES = 13
 
 _NEWLINE = 10
 _WIDE_LEAD = 0xE0  # in UTF-8, starts a character of a script that has no spaces
 _BYTES = np.arange(256)
-_IS_LETTER = ((_BYTES | 32) - 97) % 256 < 26
+_IS_LETTER = ((_BYTES | 32) - ord("a")) % 256 < 26
 _FOLDED = np.where(_IS_LETTER, _BYTES | 32, np.where(_BYTES >= 128, _BYTES, 0)).astype(np.uint8)
-_SHAPES = np.where(_FOLDED, np.where(_BYTES < 91, 65, 97), _BYTES).astype(np.uint8)
-_SHAPES[48:58] = 48
+_SHAPES = np.where(_FOLDED, ord("a"), _BYTES).astype(np.uint8)
+_SHAPES[ord("A") : ord("Z") + 1], _SHAPES[ord("0") : ord("9") + 1] = b"A0"
 _OPENS, _CLOSES, _ENDS_TAG = 1, 2, 3
 _BRACKETS = np.zeros(256, np.uint8)
-_BRACKETS[list(b"([{<")], _BRACKETS[list(b")]}")], _BRACKETS[62] = _OPENS, _CLOSES, _ENDS_TAG
-_LESS, _SLASH = 60, 47
+_BRACKETS[list(b"([{<")], _BRACKETS[list(b")]}")], _BRACKETS[ord(">")] = _OPENS, _CLOSES, _ENDS_TAG
+_LESS, _SLASH = b"</"
 _BYTE = np.uint64(8)
 
 
@@ -130,9 +131,9 @@ class Lines:
 class Records:
     """Follows the same byte of the record `stride` bytes back."""
 
-    def __init__(self, stride: int) -> None:
-        self.stride = stride
-        self.column = self.agreement = 0
+    def __init__(self, stride: int, width: int) -> None:
+        self.stride, self.width = stride, width
+        self.column = self.agreement = self.plane = 0
 
     def resume(self, position: int) -> None:
         self.column = position % max(self.stride, 1)
@@ -145,6 +146,14 @@ class Records:
         near = higher << 24 | left << 16 | at(history, above + 1) << 8 | at(history, above)
         lanes.store(values, ABOVE, self.agreement << 32 | near)
         lanes.store(values, PLACE, self.column << 16 | self.column % 251 << 8 | position + 1 & 3)
+
+    def predict_slopes(self, values: Any, history: Any, position: int, byte: int) -> None:
+        above = max(position + 1 - self.stride, 8)
+        trend = 2 * at(history, above) - at(history, max(above - self.stride, 0)) & 255
+        sides = at(history, above) + at(history, position + 1 - self.width)
+        error, self.plane = byte - self.plane, sides - at(history, above - self.width)
+        plane, corrected = min(max(self.plane, 0), 255), min(max(self.plane + error, 0), 255)
+        lanes.store(values, SLOPES, corrected << 16 | plane << 8 | trend)
 
     def predict_sample(self, values: Any, history: Any, position: int, byte: int) -> None:
         """For little-endian samples at even positions: a plane in rows, or else a line."""
@@ -167,16 +176,15 @@ class Records:
 class Features:
     """Keeps up only the features in the bit set `wanted`."""
 
-    def __init__(self, wanted: int, delimiter: int, stride: int, echo_bits: int) -> None:
+    def __init__(self, wanted: int, lines: Lines, records: Records, echo_bits: int) -> None:
         self.wanted = wanted
         self.values = np.zeros(FEATURES, np.int64)
-        self.recent = np.uint64(0)
+        self.recent = self.older = np.uint64(0)
         self.echoes = np.zeros(256 + (1 << echo_bits), np.uint16)
         self.echo_bits = echo_bits
-        self.older = np.uint64(0)
         self.after_byte, self.after_pair = 0, 256
         self.words, self.nesting = Words(), Nesting()
-        self.lines, self.records = Lines(delimiter), Records(stride)
+        self.lines, self.records = lines, records
 
     def follow(self, history: Any, position: int, byte: int) -> None:
         """Take in the byte at `position`."""
@@ -195,6 +203,8 @@ class Features:
             lanes.store(values, BASES, at(values, BASES) << 2 | byte >> 1 & 3)
         if self.records.stride:
             self.records.follow(values, history, position, byte)
+            if self.wanted & 1 << SLOPES:
+                self.records.predict_slopes(values, history, position, byte)
             if self.wanted & 1 << SAMPLE:
                 self.records.predict_sample(values, history, position, byte)
         elif self.wanted & (1 << PLACE | 1 << ABOVE | 1 << FIELDS):

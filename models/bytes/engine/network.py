@@ -31,6 +31,8 @@ _HABIT_SPACING = 1031  # rows; odd, so that contexts stay apart in a small table
 _RULED_OUT = 30.0
 _FADING = 400.0  # in 1/256 of a level, for a lane that was thought certain and did not come
 _COOLING_STEPS = 256
+_NOISE_RATE = 1 / 16
+_LEAST_EASE, _EASE_SLOPE = 0.0625, 1.75
 _PATIENCE = 30000.0  # steps after which the extra haste has halved
 _WEIGHT_HASTE, _BIAS_HASTE, _HABIT_HASTE = 3.0, 2.0, 1.0
 
@@ -61,6 +63,7 @@ class Network:
         self.habits = Rows(1 << self.row_bits, shape.habits, habit_rate)
         self.tolerance = np.float32(plan.tolerance**2 / 1024)
         self.steps = 0
+        self.surprises, self.noise = 0.0, 0.5
 
     def request(self, sight: Any, page: int) -> None:
         for context in range(self.counted):
@@ -127,6 +130,7 @@ class Network:
         self.steps += 1
         chances = lanes.load(self.softmax.chances, 0, LANES)
         surprise = np.float32(1) - lanes.load(self.softmax.chances, lane, 0)
+        self.surprises += surprise
         if surprise > self.tolerance:
             error = one_hot(lane) - chances
             self.weights.learn(self.softmax.gradient(error))
@@ -138,7 +142,11 @@ class Network:
         self.slots.learn(lane, grade, lanes.convert(fading, np.uint8), dither)
 
     def _cool(self) -> None:
+        """Learn faster at first, and slower where most of what comes is noise."""
         youth = _PATIENCE / (_PATIENCE + self.steps)
-        self.weights.hasten(_WEIGHT_HASTE * youth)
-        self.biases.hasten(_BIAS_HASTE * youth)
-        self.habits.hasten(_HABIT_HASTE * youth)
+        self.noise += (self.surprises / _COOLING_STEPS - self.noise) * _NOISE_RATE
+        self.surprises = 0.0
+        ease = min(1.0, _LEAST_EASE + _EASE_SLOPE * (1 - self.noise))
+        self.weights.hasten(ease * (1 + _WEIGHT_HASTE * youth))
+        self.biases.hasten(ease * (1 + _BIAS_HASTE * youth))
+        self.habits.hasten(ease * (1 + _HABIT_HASTE * youth))

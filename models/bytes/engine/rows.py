@@ -1,7 +1,5 @@
 """Tables of vectors that are summed to predict, and moved together to learn."""
 
-from typing import Any
-
 import numpy as np
 
 from mixcode import lanes, native
@@ -16,7 +14,7 @@ class Rows:
         self.table = lanes.aligned((rows, LANES), np.float32)
         self.picks = picks
         self.picked = np.zeros(picks, np.int64)
-        self.final_rate = self.rate = np.float32(rate)
+        self.usual_rate = self.rate = np.float32(rate)
 
     def request(self, row: int) -> None:
         lanes.prefetch(self.table, row * LANES)
@@ -25,8 +23,8 @@ class Rows:
         lanes.store(self.picked, turn, row * LANES)
         return lanes.load(self.table, row * LANES, LANES)
 
-    def hasten(self, extra: Any) -> None:
-        self.rate = self.final_rate + self.final_rate * np.float32(extra)
+    def hasten(self, factor: float) -> None:
+        self.rate = self.usual_rate * np.float32(factor)
 
     def learn(self, direction: lanes.Lanes) -> None:
         step = direction * self.rate

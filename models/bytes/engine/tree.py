@@ -29,9 +29,9 @@ class Tree:
             depth = depths[byte]
             digits, page = (code >> 8, code >> 4 & 15, code & 15), 0
             for step, lane in enumerate(digits[:depth], 1):
-                child = (
-                    byte if step == depth else PAGE + pages.setdefault(digits[:step], len(pages))
-                )
+                child = byte
+                if step < depth:
+                    child = PAGE + pages.setdefault(digits[:step], len(pages))
                 lanes[page * 256 + byte], children[page * LANES + lane] = lane, child
                 page = child - PAGE
             code += LANES ** (DEEPEST - depth)

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from mixcode.models.bytes.engine.basics import LANES
 from mixcode.models.bytes.engine.tree import NIBBLES
 
 
@@ -11,11 +12,14 @@ def choose_depths(
 ) -> tuple[int, ...]:
     """The shortest code of up to three steps, or nibbles if it needs over `most_steps` a byte."""
     order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    if digits_apart:
-        others = order[(order < 48) | (order > 57)]
-        order = np.r_[others[:16], order[(order >= 48) & (order <= 57)], others[16:]]
+    in_one_step = len(order)
+    if digits_apart:  # the mixer can then trust a context on "a digit" without trusting it on which
+        digits = np.isin(order, list(b"0123456789"))
+        others, in_one_step = order[~digits], int((~digits).sum())
+        order = np.r_[others[:LANES], order[digits], others[LANES:]]
     covered = np.r_[0, np.cumsum(counts[order])]
-    ones = np.arange(min(16, len(others if digits_apart else order)) + 1)
+    ones = np.arange(min(LANES, in_one_step) + 1)
+    # Of 4,096 codes of three steps, a byte takes 256, 16 or 1.
     twos = np.minimum((4096 - 255 * ones - len(order)) // 15, len(order) - ones)
     ones, twos = ones[twos >= 0], twos[twos >= 0]
     steps = 3 * covered[-1] - covered[ones] - covered[ones + twos]

@@ -27,6 +27,7 @@ class Layout(NamedTuple):
     kind: Kind
     delimiter: int = NEWLINE
     stride: int = 0
+    width: int = 1
 
 
 CHUNK = 16384
@@ -34,7 +35,8 @@ _WIDTH = 32
 _DELIMITERS = b",\t;|"
 _SAMPLE = 16384
 _LEAST_LINES = 12
-_STRIDES = 4096
+_STRIDES = 6144
+_SHORTEST_ROW = 128
 _PATCHES = 64
 _FAR = 12  # a larger difference between two bytes says no more
 
@@ -122,20 +124,27 @@ def binary_layout(data: NDArray[np.uint8]) -> Layout:
         return Layout(Kind.BINARY)
     if _is_wide_text(_middle(data)):
         return Layout(Kind.WIDE_TEXT)
-    costs = np.zeros(min(_STRIDES + 4, len(data) // 16 * 4), np.int64)
+    costs = np.zeros(min(_STRIDES, len(data) // 4) // 12 * 12 + 12, np.int64)
     _compare_strides(data, costs)
-    # Near bytes are alike in any case, so a stride must beat a shorter one of the same phase.
-    dips = (np.maximum.accumulate(costs.reshape(-1, 4)) - costs.reshape(-1, 4)).ravel()
+    width = 1 + int(np.argmin(costs[1:5]))
+    stride = _deepest_dip(costs, 3 if width == 3 else 4)
+    if not stride and costs[width] * 10 >= costs[1] * 8:
+        return Layout(Kind.BINARY)
+    stride = stride or width
+    if costs[2] * 10 < min(costs[1], costs[3]) * 9 and stride % 2 == 0:
+        return Layout(Kind.SAMPLES, stride=stride)
+    return Layout(Kind.RECORDS, stride=stride, width=width if stride >= _SHORTEST_ROW else 1)
+
+
+def _deepest_dip(costs: NDArray[np.int64], phases: int) -> int:
+    """Near bytes are alike in any case, so a stride must beat a shorter one of the same phase."""
+    by_phase = costs.reshape(-1, phases)
+    dips = (np.maximum.accumulate(by_phase) - by_phase).ravel()
     stride = int(np.argmax(dips * 8 >= dips.max() * 7))
     stride += int(np.argmin(costs[stride : stride + stride // 16 + 1]))
     divisors = np.flatnonzero(stride % np.arange(1, stride + 1) == 0) + 1
     stride = int(min(divisors[dips[divisors] * 2 >= dips[stride]], default=0))
-    paired = costs[2] * 10 < min(costs[1], costs[3]) * 9
-    if dips[stride] * 5 < costs[stride] + dips[stride] or not stride:
-        stride = min((2, 3, 4), key=lambda short: costs[short])
-        if costs[stride] * 10 >= costs[1] * 8:
-            return Layout(Kind.BINARY)
-    return Layout(Kind.SAMPLES if paired and stride % 2 == 0 else Kind.RECORDS, stride=stride)
+    return stride if dips[stride] * 4 >= costs[stride] else 0
 
 
 @kernel

@@ -55,6 +55,7 @@ def plans(draw):
         direct=tuple(draw(st.lists(st.sampled_from(NAMES), max_size=7))),
         delimiter=draw(st.sampled_from(b"\n, \0")),
         stride=draw(st.sampled_from([0, 0, 0, 1, 2, 8, 9, 19, LONGEST_STRIDE])),
+        width=draw(st.integers(1, 8)),
         **numbers,
     )
     plan = replace(plan, guesses=plan.guesses or 1, selectors=min(plan.selectors, len(plan.direct)))
@@ -85,7 +86,7 @@ def test_predictions_are_frozen():
         ]
         cuts += [(FIRST_PLAN + 1, 6300, 0), (FIRST_PLAN, len(DATA), 0)]
         digest.update(round_trip(DATA, [Piece(*each) for each in cuts], plans).tobytes())
-    assert digest.hexdigest()[:16] == "e55106032b047074"
+    assert digest.hexdigest()[:16] == "f316654a63e027c9"
 
 
 @pytest.mark.parametrize("level", [1, 6])
@@ -110,6 +111,7 @@ def test_slices_do_not_change_the_bits():
         (samples.table, "fieldfirst", {"delimiter": 44}, 0.98),
         (samples.table, "abovecolumn", {"delimiter": 44}, 0.92),
         (samples.records, "abovecolumn", {"stride": 19}, 0.8),
+        (samples.picture, "tint", {"stride": 600, "width": 3}, 0.8),
         (samples.sound, "sample", {"stride": 2}, 0.75),
         (samples.machine_code, "o2", {"x86": 1}, 0.55),
     ],

@@ -26,6 +26,7 @@ def as_array(data):
         (samples.table, Layout(Kind.TABLE, delimiter=ord(","))),
         (samples.genes, Layout(Kind.GENES)),
         (samples.records, Layout(Kind.RECORDS, stride=19)),
+        (samples.picture, Layout(Kind.RECORDS, stride=600, width=3)),
         (samples.sound, Layout(Kind.SAMPLES, stride=2)),
         (samples.machine_code, Layout(Kind.X86)),
     ],
