@@ -1,7 +1,7 @@
 """Bare bits: no header, no length and no checksum."""
 
 import operator
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from bitarray import bitarray
@@ -38,6 +38,9 @@ class _Coder:
         """The symbols coded so far. Another thread may read it during a call, to show progress."""
         return int(self._channel.position)
 
+    def __reduce__(self) -> NoReturn:
+        raise ArgumentTypeError(f"{type(self).__name__} objects cannot be copied or pickled")
+
     def _code(self, driver: Any, symbols: NDArray[Any]) -> NDArray[Any]:
         stop = self._channel.position + symbols.size
         coded = drive(driver, self._channel, symbols)
@@ -72,9 +75,12 @@ class Encoder(_Coder):
         """
         if not self._checked and self._code_one(model, symbols) >= 0:
             return symbols
+        array = as_symbols(symbols)
+        if self._checked and len(self._channel.marks) < array.size // checks.STRETCH + 2:
+            self._channel.marks = np.zeros((array.size // checks.STRETCH + 2, 2), np.int64)
         saved = snapshot(self._channel)
         try:
-            coded = self._code(driver_for(model), as_symbols(symbols))
+            coded = self._code(driver_for(model), array)
         except BaseException:
             rewind(self._channel, saved)
             raise

@@ -11,8 +11,9 @@ from mixcode.bare import Decoder, Encoder, decode, encode
 from mixcode.channels.predictions import surprisal
 from mixcode.errors import FormatError, ModelError, SymbolError
 from mixcode.ledger import measure
+from mixcode.running.kinds import require_model
 from mixcode.running.started import is_predictor
-from mixcode.running.states import PlainPredictor, as_prediction, require_model, working_copy
+from mixcode.running.states import PlainPredictor, as_prediction, working_copy
 from mixcode.running.support import alphabet
 from mixcode.running.symbols import as_symbols
 

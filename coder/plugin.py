@@ -10,6 +10,7 @@ from mixcode.channels.predictions import (
     spread,
     surprisal,
     transmit,
+    unchanged,
 )
 from mixcode.channels.rows import MAX_ALPHABET, Logits, Weights
 from mixcode.channels.shares import TOTAL, up_to
@@ -47,6 +48,7 @@ __all__ = [
     "support",
     "surprisal",
     "transmit",
+    "unchanged",
     "up_to",
     "working_copy",
 ]

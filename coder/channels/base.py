@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mixcode import lanes
-from mixcode.channels.predictions import transmit
+from mixcode.channels.predictions import transmit, unchanged
 from mixcode.channels.shares import TOTAL, outside_alphabet
 from mixcode.compiler.labels import label_number
 from mixcode.compiler.marks import by_class, kernel
@@ -26,15 +26,10 @@ def _zero(value: None) -> int:
     return 0
 
 
-@kernel
-def _itself(value: Any) -> Any:
-    return value
-
-
 @by_class
 def _given(cls: type) -> Any:
     """A decoder may pass None for the value that it is about to read."""
-    return _zero if cls is type(None) else _itself
+    return _zero if cls is type(None) else unchanged
 
 
 class Channel:
@@ -42,7 +37,6 @@ class Channel:
     read."""
 
     reading = False
-    metering = False
     checking = False
 
     def __init__(self, memory_limit: int | None = None) -> None:

@@ -33,7 +33,7 @@ class CheckedWriter(Writer):
 
     def __init__(self) -> None:
         super().__init__()
-        self.marks = np.zeros((1024, 2), np.int64)  # not yet collected
+        self.marks = np.zeros((16, 2), np.int64)  # not yet collected
         self.marked = 0
         self.stretch_start = 0
         self.sealed = 0  # the digest after the latest symbol

@@ -21,8 +21,6 @@ _SMALL = 2.0**-900
 class Meter(Writer):
     """A writer that also keeps each label's and each symbol's ideal length."""
 
-    metering = True
-
     def __init__(self, count: int) -> None:
         super().__init__()
         self.unbooked = 0.0

@@ -41,8 +41,8 @@ def _row(weights: Any) -> Weights:
 
 
 @kernel
-def _unchanged(numbers: Any) -> Any:
-    return numbers
+def unchanged(value: Any) -> Any:
+    return value
 
 
 @kernel
@@ -56,7 +56,7 @@ def _gathered(numbers: Any) -> Any:
 @by_class
 def contiguous(cls: type) -> Any:
     """`contiguous(numbers)` is an array for a tuple, a list or a strided array."""
-    return _unchanged if cls is np.ndarray else _gathered
+    return unchanged if cls is np.ndarray else _gathered
 
 
 @kernel

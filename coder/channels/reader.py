@@ -60,7 +60,7 @@ class Reader(Channel):
             raise TruncatedError("the bits run out")
         self.offset = lanes.select(due, (self.offset << WORD) | np.uint64(word), self.offset)
         self.range = lanes.select(due, self.range << WORD, self.range)
-        self.taken += due
+        self.taken += int(due)
 
     def near_end(self) -> bool:
         return 32 * (self.taken + 1) > self.length

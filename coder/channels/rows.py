@@ -34,6 +34,10 @@ class Row:
 
     entries: NDArray[Any]
 
+    @property
+    def alphabet(self) -> int:
+        return len(self.entries)
+
     def block(self, start: int, bias: float) -> tuple[Lanes, Lanes]:
         """The weights from `start` on, and which of them are possible."""
         raise NotImplementedError

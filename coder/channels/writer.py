@@ -2,7 +2,7 @@
 
 import ctypes
 import sys
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from bitarray import bitarray
@@ -95,7 +95,7 @@ class Writer(Channel):
                 self._shift_out(word)
         else:
             _store_word(self.room[0] + 4 * self.written, self.held + self.carry)
-            self.written += due
+            self.written += int(due)
             self.held = lanes.select(due, word, self.held)
             self.carry = lanes.select(due, 0, self.carry)
         self.low = lanes.select(due, self.low << WORD, self.low)
@@ -130,7 +130,7 @@ def message(writer: Writer) -> bitarray:
     bits = bitarray(endian="big")
     if writer.written:
         words = (ctypes.c_char * (4 * writer.written)).from_address(int(writer.room[0]))
-        bits.frombytes(memoryview(words))
+        bits.frombytes(cast(bytes, words))  # any buffer will do
         if sys.byteorder == "little":
             np.frombuffer(memoryview(bits), np.uint32).byteswap(inplace=True)
     bits.frombytes(tail.to_bytes(4 * (full_words + 3)))

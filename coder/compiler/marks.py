@@ -69,13 +69,20 @@ class ByClass(Marked):
 @overload
 def kernel(function: Function, /) -> Function: ...
 @overload
-def kernel(*, inline: bool = ..., boundscheck: bool = ...) -> Callable[[Function], Function]: ...
-def kernel(function: Any = None, /, *, inline: bool = True, boundscheck: bool = False) -> Any:
+def kernel(
+    *, inline: bool = ..., boundscheck: bool | None = ...
+) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, /, *, inline: bool = True, boundscheck: bool | None = None) -> Any:
     """Compile a function, into its callers unless `inline` is false.
 
+    Indices are checked unless `boundscheck` is false, which is the default only inside mixcode.
     Called from Python with a plain model among its arguments, it runs as Python instead.
     """
-    mark = functools.partial(Kernel, inline=inline, boundscheck=boundscheck)
+
+    def mark(function: Callable[..., Any]) -> Kernel:
+        own = str(function.__module__).startswith("mixcode.")
+        return Kernel(function, inline, not own if boundscheck is None else boundscheck)
+
     return mark if function is None else mark(function)
 
 

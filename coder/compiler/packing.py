@@ -139,7 +139,7 @@ class Packer:
 
 def fields_of(value: Any) -> dict[str, Any]:
     if not hasattr(value, "__slots__"):
-        return vars(value)
+        return dict(vars(value))
     state: Any = object.__getstate__(value) or {}
     return {**(state[0] or {}), **state[1]} if isinstance(state, tuple) else state
 
@@ -151,7 +151,7 @@ def array_layout(dtype: np.dtype[Any], rank: int, writable: bool) -> Array:
 
 def snapshot(value: Any) -> bytes:
     """A packed object's own cells, without what its arrays hold."""
-    return (ctypes.c_char * (value._layout.cells * CELL)).from_address(value._address).raw
+    return bytes((ctypes.c_char * (value._layout.cells * CELL)).from_address(value._address))
 
 
 def rewind(value: Any, cells: bytes) -> None:

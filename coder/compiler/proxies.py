@@ -1,20 +1,24 @@
 """Python's view of packed objects: a class for each layout, with a property for each field."""
 
+import ctypes
 import functools
 import inspect
 from typing import Any, ClassVar, TypeVar, cast
+
+import numpy as np
 
 from mixcode.compiler import packing
 from mixcode.compiler.fingerprint import class_with
 from mixcode.compiler.layout import Array, Fixed, Layout, Members, Number, Record
 from mixcode.compiler.marks import NATIVE, lazy, method_kernel
 from mixcode.compiler.packing import Packed, Packer, PlainMemberError
+from mixcode.errors import ModelError
 
 T = TypeVar("T")
 
 
 class Compiled(Packed):
-    """A packed native object. Its fields can be read, its numbers set and its methods called."""
+    """A packed native object, with its fields and methods. Numbers and arrays can be set."""
 
     __slots__ = ()
     _origin: ClassVar[type]
@@ -68,12 +72,25 @@ def _class_member(origin: type, name: str) -> Any:
 
 def _field(layout: Layout, offset: int) -> property:
     if not isinstance(layout, Number):
-        return property(lambda owner: _view(layout, owner._address + offset, owner))
+        return property(
+            lambda owner: _view(layout, owner._address + offset, owner),
+            lambda owner, value: _replace_array(layout, owner._address + offset, owner, value),
+        )
     cell = packing.C_TYPES[layout.dtype].from_address
     return property(
         lambda owner: cell(owner._address + offset).value,
         lambda owner, value: setattr(cell(owner._address + offset), "value", value),
     )
+
+
+def _replace_array(layout: Layout, address: int, owner: Compiled, array: Any) -> None:
+    found, cells = Packer().pack(array)
+    if not isinstance(array, np.ndarray) or found != layout:
+        raise ModelError(f"a compiled field keeps its type: {layout} cannot become {found}")
+    ctypes.memmove(address, cells, len(cells))
+    while isinstance(owner._alive, Compiled):
+        owner = owner._alive
+    owner._alive.append(array)
 
 
 def _view(layout: Layout, address: int, owner: Compiled) -> Any:

@@ -153,6 +153,9 @@ def _raise(address: int, size: int) -> None:
     """Raise an exception from the pickle that Numba leaves in machine code."""
     if not address:
         raise RuntimeError("compiled code failed without saying why")
-    cls, arguments, _ = pickle.loads(ctypes.string_at(address, size))
+    cls, arguments, place = pickle.loads(ctypes.string_at(address, size))
     # Arguments that are computed at run time are only placeholders here.
-    raise cls(*(value for value in arguments or () if isinstance(value, str | int | float)))
+    known = [value for value in arguments or () if isinstance(value, str | int | float)]
+    if arguments and not known:
+        known = [f"raised by compiled code, with a message that cannot be shown, in {place}"]
+    raise cls(*known)

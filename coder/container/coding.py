@@ -10,7 +10,7 @@ from mixcode.container.recording import rebuild, record_of, same_model, side_dig
 from mixcode.container.records import Record
 from mixcode.container.registry import build, find_factory, find_name, version_of
 from mixcode.errors import ArgumentError, ModelError
-from mixcode.running.states import require_model
+from mixcode.running.kinds import require_model
 
 DEFAULT_LEVEL = 6
 # For models that state no block size. Round, so that restarts every 10 or 1,000 keep in step.

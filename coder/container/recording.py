@@ -9,7 +9,7 @@ from mixcode.container.records import MAX_DEPTH, Record, pack_record, read_recor
 from mixcode.container.registry import build, find_name, version_of
 from mixcode.container.wire import Cursor
 from mixcode.errors import LimitError, MixcodeError, ModelError
-from mixcode.running.states import is_model
+from mixcode.running.kinds import is_model
 
 
 class _Opaque(Exception):

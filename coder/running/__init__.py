@@ -1,6 +1,6 @@
 """From a model as a user gives it to symbols on a channel.
 
-- `states`: the fresh working copy of a model, compiled where it can be
+- `kinds`, `copying`, `states`: what a model is, its fresh copy, and that copy as kernels take it
 - `loop`: the one loop that makes a code of a predictor
 - `support`: which symbols a model takes
 - `symbols`: users' symbols as arrays of the right type

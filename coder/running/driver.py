@@ -11,8 +11,9 @@ from mixcode.channels.base import DATA
 from mixcode.compiler.labels import label_text
 from mixcode.compiler.proxies import Compiled
 from mixcode.errors import ArgumentError, PredictionError, SymbolError
+from mixcode.running.kinds import Forking, has_code
 from mixcode.running.loop import code_symbols
-from mixcode.running.states import Forking, has_code, working_copy
+from mixcode.running.states import working_copy
 from mixcode.running.support import Support, declared_support, support
 from mixcode.running.symbols import convert, flat_piece, pieces, position
 
@@ -139,7 +140,9 @@ def _raw_copy(array: NDArray[Any]) -> NDArray[Any]:
 
 def _store(symbols: NDArray[Any], piece: slice, run: NDArray[Any]) -> None:
     if symbols.dtype.kind == "f" and run.dtype.kind in "fO":
-        fitted, changed = run, None  # a narrower float still names its point of the grid
+        # A narrower float still names its point of the grid, unless it overflows.
+        overflows = np.abs(run) > np.finfo(symbols.dtype).max
+        fitted, changed = run, int(overflows.argmax()) if overflows.any() else None
     else:
         fitted, changed = convert(
             run if run.dtype != object else np.array(run.tolist()), symbols.dtype

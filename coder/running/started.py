@@ -1,5 +1,6 @@
 """Models that keep their state between calls, and the base of models that build theirs."""
 
+import copy
 from typing import Any
 
 from numpy.typing import NDArray
@@ -7,32 +8,31 @@ from numpy.typing import NDArray
 from mixcode.channels.meters import Trial
 from mixcode.compiler.proxies import compiled
 from mixcode.errors import ModelError, SymbolError
+from mixcode.running.copying import copy_of
 from mixcode.running.driver import Driver
-from mixcode.running.states import (
-    Forking,
-    PlainPredictor,
-    copy_of,
-    has_code,
-    predicts,
-    require_model,
-    working_copy,
-)
+from mixcode.running.kinds import Forking, has_code, predicts, require_model
+from mixcode.running.states import PlainPredictor, working_copy
 from mixcode.running.symbols import as_symbols
 
 
 class Running(Forking):
     """A model at work: each call that is given it carries on where the last one stopped.
 
-    Its state's fields can be read from it. As a member of another model, it is copied.
+    Its state's fields and methods can be reached through it. As a member of another model, it is
+    copied.
     """
 
     def __init__(self, model: Any) -> None:
         self._model: Any = model._model if isinstance(model, Running) else model
         self._state = working_copy(model)
         self._spoiled = False
+        self._trial: Any = None
 
     def fork(self) -> Any:
         return copy_of(self._usable_state())
+
+    def duplicate(self) -> "Running":
+        return Running(self)
 
     def origin(self) -> Any:
         return self._model
@@ -43,8 +43,9 @@ class Running(Forking):
     def update(self, symbol: Any) -> None:
         """Learn from a symbol, which is checked against the prediction first."""
         state = self._predictor()
+        self._trial = self._trial or compiled(Trial())
         try:
-            symbol = compiled(Trial()).code(state.predict(), symbol)
+            symbol = self._trial.code(state.predict(), symbol)
         except SymbolError as error:
             if "probability zero" not in str(error):
                 raise SymbolError(f"symbol {symbol!r} {error}") from None
@@ -69,10 +70,22 @@ class Running(Forking):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name in ("settings", "pieces", "for_kernel", "bare_prediction"):
             raise AttributeError(name)
-        state = self._state.model if isinstance(self._state, PlainPredictor) else self._state
         if name in ("alphabet", "accuracy", "dtype", "lossy") and hasattr(self._model, name):
             return getattr(self._model, name)
-        return getattr(state, name)
+        return getattr(self._exposed(), name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name.startswith("_"):
+            super().__setattr__(name, value)
+        else:
+            setattr(self._exposed(), name, value)
+
+    def _exposed(self) -> Any:
+        """The state, for a caller who may change what it would predict."""
+        if not isinstance(self._state, PlainPredictor):
+            return self._state
+        self._state.prediction = None
+        return self._state.model
 
     def __repr__(self) -> str:
         return f"<started {type(self._model).__name__}>"
@@ -97,6 +110,11 @@ class Blueprint(Forking):
     def fork(self) -> Any:
         return compiled(self.start()) if self._running is None else self._running.fork()
 
+    def duplicate(self) -> "Blueprint":
+        duplicate = copy.copy(self)
+        duplicate._running = self._running and self._running.duplicate()
+        return duplicate
+
     def code(self, channel: Any, symbols: NDArray[Any], label: str = "") -> NDArray[Any]:
         """Write an array to a channel, or read into it, starting afresh."""
         return code_array(self, channel, symbols, label)
@@ -106,6 +124,13 @@ class PredictorBlueprint(Blueprint):
     """A blueprint that can also be asked and updated directly, like any predictor."""
 
     is_predictor = True
+
+    def __init_subclass__(cls) -> None:
+        if {"predict", "update"} & vars(cls).keys() and "start" not in vars(cls):
+            raise ModelError(
+                f"{cls.__name__} overrides `predict` or `update`, but coding would use the state "
+                "that `start` builds; hold the built-in model in a field instead"
+            )
 
     def predict(self) -> Any:
         return (self._running or Running(self)).predict()
@@ -132,6 +157,7 @@ def is_predictor(model: Any) -> bool:
 
 def driver_for(model: Any) -> Driver:
     if isinstance(model, Running):
+        model._exposed()
         return Driver(model, model._usable_state())
     if isinstance(model, Blueprint) and model._running is not None:
         return Driver(model, working_copy(model))

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mixcode.compiler.proxies import class_of
-from mixcode.running.states import Forking, as_prediction, has_code, predicts, working_copy
+from mixcode.running.kinds import Forking, has_code, predicts
+from mixcode.running.states import as_prediction, working_copy
 
 
 class Support(NamedTuple):
@@ -41,7 +42,7 @@ def support(model: Any) -> Support:
     """What the model declares, or else what its first prediction shows."""
     if declared := declared_support(model):
         return declared
-    state = working_copy(model)
+    state = working_copy(model.origin() if isinstance(model, Forking) else model)
     if not predicts(state):
         return declared_support(state) or Support()
     prediction = as_prediction(state.predict())

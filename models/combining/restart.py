@@ -6,7 +6,7 @@ import numpy as np
 
 from mixcode import ArgumentError, native
 from mixcode.models.combining.members import memory_of
-from mixcode.models.combining.two_part import symbol_dtype
+from mixcode.models.combining.two_part import is_lossy, symbol_dtype
 from mixcode.plugin import (
     PredictorBlueprint,
     code_symbols,
@@ -29,7 +29,7 @@ class Restart(PredictorBlueprint):
         self.is_predictor = is_predictor(model)
         found = support(model)
         self.alphabet, self.accuracy = found
-        self.dtype = symbol_dtype([model], found.dtype)
+        self.dtype, self.lossy = symbol_dtype([model], found.dtype), is_lossy(model)
 
     def start(self) -> Any:
         return (_Predicting if self.is_predictor else _Coding)(renewable(self.model), self.every)

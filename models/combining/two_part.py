@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mixcode import compiled, exact, kernel, native, start
 from mixcode.models.combining.members import Weighed
-from mixcode.plugin import Trial, as_symbols, code_symbols, is_predictor, renewable
+from mixcode.plugin import Trial, as_symbols, by_class, code_symbols, is_predictor, renewable
 
 
 class TwoPart(Weighed):
@@ -18,6 +18,10 @@ class TwoPart(Weighed):
     @property
     def dtype(self) -> Any:
         return symbol_dtype(self.models, self.support.dtype)
+
+    @property
+    def lossy(self) -> bool:
+        return any(map(is_lossy, self.models))
 
     def start(self) -> Any:
         return _Choosing([renewable(model) for model in self.models], self.prior)
@@ -36,6 +40,31 @@ def symbol_dtype(models: list[Any], default: Any) -> Any:
     """A code may need its symbols in one dtype; a predictor takes any that holds them."""
     codes = (model for model in models if hasattr(model, "dtype") and not is_predictor(model))
     return next((model.dtype for model in codes), default)
+
+
+def is_lossy(model: Any) -> bool:
+    return getattr(model, "lossy", False) is True
+
+
+@kernel
+def _shared(state: Any, symbols: Any) -> Any:
+    return symbols
+
+
+@kernel
+def _copied(state: Any, symbols: Any) -> Any:
+    return symbols.copy()
+
+
+@by_class
+def _trial_symbols(cls: type) -> Any:
+    """A code may write to its symbols, which the next member still needs."""
+    return _copied if hasattr(cls, "code") else _shared
+
+
+@kernel
+def _try_afresh(member: Any, trial: Any, symbols: Any) -> None:
+    _code_afresh(member, trial, _trial_symbols(member.state, symbols))
 
 
 @kernel
@@ -70,7 +99,7 @@ class _Choosing:
         """A model that is at fault wins, so that its error is raised with the right position."""
         self.trial.clear()
         try:
-            _code_afresh(member, self.trial, symbols)
+            _try_afresh(member, self.trial, symbols)
         except Exception:  # compiled code cannot tell exceptions apart
             return math.inf if self.trial.ruled_out else -math.inf
         return self.trial.length()

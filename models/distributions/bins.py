@@ -100,7 +100,7 @@ class TabulatedBins(Bins):
         """The shares below each point; the last is repeated."""
         values = np.empty(2 * cls.reach * cls.resolution + 2)
         _fill_cdf(compiled(cls(0.0, 1.0, 1)), values)
-        return np.rint(values * _ESCAPE).astype(np.uint32)
+        return np.asarray(np.rint(values * _ESCAPE), np.uint32)
 
     @lazy
     def guide(cls: Any) -> NDArray[np.int64]:

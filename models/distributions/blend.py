@@ -20,7 +20,7 @@ from mixcode.models.distributions.base import (
 )
 from mixcode.models.distributions.categorical import Categorical
 from mixcode.models.distributions.search import Searched
-from mixcode.plugin import by_class, surprisal
+from mixcode.plugin import by_class, surprisal, unchanged
 
 
 class Blend(Distribution):
@@ -93,18 +93,13 @@ def _as_weights(weights: Any, count: int) -> NDArray[Any]:
 
 
 @kernel
-def _itself(prediction: Any) -> Any:
-    return prediction
-
-
-@kernel
 def _predicted(predictor: Any) -> Any:
     return _prediction(predictor.predict())
 
 
 @by_class
 def _prediction(cls: type) -> Any:
-    return _itself if hasattr(cls, "cdf") else _predicted
+    return unchanged if hasattr(cls, "cdf") else _predicted
 
 
 @kernel

@@ -18,7 +18,7 @@ from mixcode.models.distributions.base import (
     within,
 )
 from mixcode.models.distributions.tables import Choices, Rows, Table
-from mixcode.plugin import MAX_ALPHABET, Logits, Weights, contiguous, pieces, position
+from mixcode.plugin import MAX_ALPHABET, Logits, Weights, by_class, contiguous, pieces, position
 
 _LARGEST_FLOAT = float(np.finfo(np.float64).max)
 _LARGEST_OFFSET = 2**62
@@ -118,9 +118,7 @@ class Categorical(Distribution):
     @staticmethod
     @kernel
     def in_kernel(weights: Any = None, logits: Any = None) -> Any:
-        if weights is None:
-            return Logits(contiguous(logits))
-        return Weights(contiguous(weights))
+        return _given_row(weights, logits)
 
     def single(self) -> Any:
         self._check_form()
@@ -186,6 +184,21 @@ class Categorical(Distribution):
 
     def __repr__(self) -> str:
         return f"Categorical({self.described_shapes()})"
+
+
+@kernel
+def _weights_row(weights: Any, logits: None) -> Weights:
+    return Weights(contiguous(weights))
+
+
+@kernel
+def _logits_row(weights: None, logits: Any) -> Logits:
+    return Logits(contiguous(logits))
+
+
+@by_class
+def _given_row(cls: type) -> Any:
+    return _logits_row if cls is type(None) else _weights_row
 
 
 def _is_readable(rows: NDArray[Any]) -> bool:

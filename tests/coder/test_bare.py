@@ -169,6 +169,12 @@ def test_a_decoded_symbol_must_fit_the_dtype_asked_for():
         mixcode.decode(mixcode.encode([300], Uniform(301)), Uniform(301), 1, np.uint8)
 
 
+def test_a_decoded_value_must_not_overflow_a_narrow_float():
+    model = Gaussian(0, 1, 0.5)
+    with pytest.raises(mixcode.ArgumentError, match="does not fit float16"):
+        mixcode.decode(mixcode.encode([70000.5], model), model, 1, np.float16)
+
+
 def test_a_failed_call_loses_nothing():
     flips, encoder = draw_flips(3000), mixcode.Encoder()
     encoder.write(flips[:1000], Coin(0.7))

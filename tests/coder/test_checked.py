@@ -39,6 +39,14 @@ def test_the_first_stretch_to_diverge_is_named(where, change):
     assert f"symbols {caught.value.start} to {caught.value.stop - 1}" in str(caught.value)
 
 
+def test_stretches_stay_short_in_a_long_call():
+    zeros, other = np.zeros(10**5, int), np.zeros(10**5)
+    bits = write((zeros, Gaussian(other, 3)))
+    other[90_000] = 1
+    with pytest.raises(mixcode.DivergenceError, match="symbols 88064 to 90111"):
+        mixcode.Decoder(bits, checked=True).read(Gaussian(other, 3), 10**5)
+
+
 def test_the_last_bit_of_a_weight_that_is_never_used_counts():
     row, symbols = random.random(40), np.zeros(100, int)
     bits = write((symbols, Categorical(row)))

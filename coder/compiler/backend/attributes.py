@@ -1,7 +1,7 @@
 """Fields, methods, properties and class constants of native objects."""
 
 import inspect
-from typing import Any
+from typing import Any, cast
 
 from numba import types
 from numba.core import cgutils, imputils
@@ -13,7 +13,7 @@ from mixcode.compiler.backend import cells
 from mixcode.compiler.backend.callees import Callee, Method, emit_call, result_kind
 from mixcode.compiler.backend.kinds import Built, OneOf, Stored, is_members, options_of
 from mixcode.compiler.backend.library import contexts
-from mixcode.compiler.marks import NATIVE, Kernel, Marked, method_kernel
+from mixcode.compiler.marks import NATIVE, Kernel, method_kernel
 from mixcode.errors import ModelError
 
 
@@ -45,12 +45,23 @@ def _attribute_kind(owner: Any, name: str) -> Any:
         return Method(name, owner)
     if isinstance(member, property):
         return result_kind(_getter(owner, member), (owner,))
-    value = getattr(owner.cls, name)
-    if isinstance(member, staticmethod) and not isinstance(value, Marked):
-        return Callee(method_kernel(value, NATIVE[owner.cls]))
+    return _class_constant_kind(owner.cls, name)
+
+
+def _class_constant_kind(cls: type, name: str) -> Any:
+    value = getattr(cls, name)
+    if inspect.isfunction(value):
+        return Callee(method_kernel(value, NATIVE[cls]))
     kind = types.maybe_literal(value) if type(value) is not bool else None
     kind = kind or contexts()[0].resolve_value_type(value)
     return kind.copy(readonly=True) if isinstance(kind, types.Array) else kind
+
+
+def _class_constant(context: Any, builder: Any, cls: type, name: str) -> Any:
+    kind = _class_constant_kind(cls, name)
+    if isinstance(kind, types.Callable):
+        return context.get_dummy_value()
+    return context.get_constant_generic(builder, kind, getattr(cls, name))
 
 
 def _resolve(template: Any, owner: Any, name: str) -> Any:
@@ -74,9 +85,7 @@ def _get_from(context: Any, builder: Any, owner: Any, value: Any, name: str) -> 
     member = _member(owner, name)
     if isinstance(member, property):
         return emit_call(context, builder, _getter(owner, member), (owner,), [value])
-    if isinstance(kind, types.Callable):
-        return context.get_dummy_value()
-    return context.get_constant_generic(builder, kind, getattr(owner.cls, name))
+    return _class_constant(context, builder, owner.cls, name)
 
 
 def _get(context: Any, builder: Any, owner: Any, value: Any, name: str) -> Any:
@@ -128,3 +137,20 @@ for _kind in Stored, OneOf, Built:
     )
     lower_getattr_generic(_kind)(_get)
     lower_setattr_generic(_kind)(_set)
+
+
+@infer_getattr
+class _ClassAttributes(AttributeTemplate):  # type: ignore[misc]
+    """`Model.CONSTANT`, and `Base.method(self)` in place of `super()`."""
+
+    key = Callee
+
+    def generic_resolve(self, callee: Callee, name: str) -> Any:
+        if name.startswith("__") or not hasattr(callee.target, name) or callee.target not in NATIVE:
+            return None
+        return _class_constant_kind(cast(type, callee.target), name)
+
+
+@lower_getattr_generic(Callee)  # type: ignore[untyped-decorator]
+def _get_from_class(context: Any, builder: Any, callee: Callee, value: Any, name: str) -> Any:
+    return _class_constant(context, builder, cast(type, callee.target), name)

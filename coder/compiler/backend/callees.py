@@ -3,6 +3,7 @@
 A call whose first argument is a member of a mixed list is compiled for each class in that list.
 """
 
+import dataclasses
 import functools
 import inspect
 from collections.abc import Sequence
@@ -109,9 +110,9 @@ def _defaults(target: Marked | type, given: int) -> list[tuple[Any, Any]]:
 
 
 def _passed_as(parameter: inspect.Parameter, kind: Any) -> Any:
-    if parameter.name == "label":
-        if isinstance(kind, types.UnicodeType):
-            raise TypingError("in compiled code a label must be a string constant")
+    if parameter.name == "label" and isinstance(kind, types.UnicodeType):
+        raise TypingError("in compiled code a label must be a string constant")
+    if parameter.name == "label" and isinstance(kind, types.StringLiteral):
         return types.int64
     return kind if isinstance(kind, ConstantKind) else types.unliteral(kind)
 
@@ -183,10 +184,12 @@ def _concrete_result(target: Marked | type, kinds: tuple[Any, ...]) -> Any:
 
 
 def _check_constructor(cls: type) -> None:
-    if "__dataclass_fields__" not in dir(cls) or hasattr(cls, "__post_init__"):
+    code = getattr(inspect.getattr_static(cls, "__init__"), "__code__", None)
+    generated = dataclasses.is_dataclass(cls) and code and code.co_filename == "<string>"
+    if not generated or hasattr(cls, "__post_init__"):
         raise TypingError(
             f"compiled code cannot run {cls.__name__}.__init__; it constructs only dataclasses "
-            "without `__post_init__`"
+            "with neither their own `__init__` nor `__post_init__`"
         )
 
 

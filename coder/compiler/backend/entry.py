@@ -81,19 +81,27 @@ def _build(target: Marked, kinds: tuple[Any, ...]) -> MachineCode:
 
 def _define_body(context: Any, module: Any, target: Marked, kinds: Any, result: Any) -> Any:
     """The call, in Numba's own convention. Gives the function and its result's type."""
-    strided = isinstance(result, types.Array) and result.layout != "C" and not is_members(result)
-    returned = result.copy(layout="C", readonly=False) if strided else result
+    returned = _as_returned(result)
     body = ir.Function(module, context.call_conv.get_function_type(returned, kinds), "body")
     body.attributes.add("alwaysinline")
     builder = ir.IRBuilder(body.append_basic_block())
     values = context.call_conv.decode_arguments(builder, kinds, body)
     value = callees.emit_call(context, builder, target, kinds, values)
-    if strided:
-        copy = context.compile_internal(builder, lambda a: np.copy(a), returned(result), [value])
+    if returned != result:
+        gather = (lambda a: np.array(a)) if isinstance(result, types.List) else (lambda a: a.copy())
+        copy = context.compile_internal(builder, gather, returned(result), [value])
         context.nrt.decref(builder, result, value)
         value = copy
     context.call_conv.return_value(builder, context.get_return_value(builder, returned, value))
     return body, returned
+
+
+def _as_returned(kind: Any) -> Any:
+    """A list or a strided array goes back to Python as a contiguous array."""
+    if isinstance(kind, types.List):
+        return types.Array(kind.dtype, 1, "C")
+    strided = isinstance(kind, types.Array) and kind.layout != "C" and not is_members(kind)
+    return kind.copy(layout="C", readonly=False) if strided else kind
 
 
 def _define_entry(context: Any, module: Any, body: Any, kinds: Any, result: Any) -> None:

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 from numba import types
-from numba.core import cgutils, ir
+from numba.core import cgutils
 from numba.core.errors import TypingError
 from numba.extending import models, register_model
 from numba.np.numpy_support import as_dtype, from_dtype
@@ -13,7 +13,6 @@ from numba.np.numpy_support import as_dtype, from_dtype
 from mixcode.compiler.fingerprint import class_with, digest, fingerprint
 from mixcode.compiler.layout import Array, Fixed, Layout, Members, Number, Record, Unusable, record
 from mixcode.compiler.marks import Constant
-from mixcode.errors import ModelError
 
 
 class Stored(types.Type):  # type: ignore[misc]
@@ -114,24 +113,3 @@ def layout_of(kind: Any) -> Layout:
     if isinstance(kind, types.BaseTuple):
         return record(None, tuple((str(i), layout_of(item)) for i, item in enumerate(kind)))
     raise TypingError(f"{kind} cannot be returned to Python")
-
-
-def check_assignments(annotation: Any) -> None:
-    """Refuse assignments to fields that Numba would truncate without a word."""
-    for block in annotation.blocks.values():
-        for statement in block.find_insts(ir.SetAttr):
-            owner = annotation.typemap[statement.target.name]
-            if isinstance(owner, Stored | OneOf | Built):
-                _check_assignment(owner, statement.attr, annotation.typemap[statement.value.name])
-
-
-def _check_assignment(owner: Any, name: str, value: Any) -> None:
-    field = owner.fields[name]
-    loses_fraction = isinstance(field, types.Integer) and isinstance(value, types.Float)
-    loses_count = isinstance(field, types.Boolean) and not isinstance(value, types.Boolean)
-    if loses_fraction or loses_count:
-        example = "0.0" if isinstance(value, types.Float) else "0"
-        raise ModelError(
-            f"{owner.cls.__name__}.{name} starts as {field} but is assigned {value}; "
-            f"a native field keeps its type, so start it from a value like {example}"
-        )

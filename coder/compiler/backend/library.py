@@ -7,10 +7,11 @@ import llvmlite.binding as llvm
 from numba.core import codegen, compiler, cpu, registry
 from numba.core.errors import NumbaError
 
-from mixcode.compiler.backend.kinds import check_assignments
+from mixcode.compiler.backend.refusals import Pipeline
 from mixcode.compiler.fingerprint import fingerprint
 from mixcode.compiler.marks import Kernel
 from mixcode.compiler.store import ENTRY_NAME, MachineCode
+from mixcode.errors import ModelError
 
 # Numba keeps these out of line. Inlined, they vanish for arrays that Python owns.
 _COUNT_REFERENCES = """
@@ -112,11 +113,9 @@ def _compile(kernel: Kernel, argument_types: tuple[Any, ...]) -> Any:
     flags.forceinline = kernel.inline  # `inline="always"` can lose array stores
     flags.boundscheck = kernel.boundscheck
     library = Library(target.codegen(), kernel.function.__qualname__)
-    result = compiler.compile_extra(
-        typing, target, kernel.function, argument_types, None, flags, {}, library=library
+    return compiler.compile_extra(
+        typing, target, kernel.function, argument_types, None, flags, {}, library, Pipeline
     )
-    check_assignments(result.type_annotation)
-    return result
 
 
 def assemble(library: Library, result: Any) -> MachineCode:
@@ -132,6 +131,10 @@ def assemble(library: Library, result: Any) -> MachineCode:
             symbol.linkage = "internal"
     passes = generator._pass_builder()
     passes.getModulePassManager().run(module, passes)
+    if "numba_gil_ensure" in _imports(module):  # it would fail while holding the GIL, and hang
+        raise ModelError(
+            "compiled code cannot print or call into Python; remove @mixcode.native to debug"
+        )
     return MachineCode(
         generator._tm.emit_object(module),
         result,

@@ -8,6 +8,7 @@ from plugins import Counts
 
 import mixcode
 from mixcode import lanes
+from mixcode.models import Categorical
 
 
 @mixcode.native
@@ -72,9 +73,46 @@ def test_a_list_may_mix_classes():
 
 
 @mixcode.native
+class Shifted(Pair):
+    def __init__(self, first, rest):
+        super().__init__(first + 1, rest)
+
+
+@mixcode.native
+class Heir(Tally):
+    def update(self, label):
+        Tally.update(self, Tally.step)
+        self.small = label
+
+    def rows(self):
+        return Categorical([self.small, 1.0]), Categorical(logits=self.listed)
+
+    def as_list(self):
+        return [self.count, 1]
+
+
+def test_base_classes_lists_and_rows():
+    heir = mixcode.start(Heir())._state
+    heir.update(0.5)
+    assert heir.as_list().tolist() == [9, 1]
+    assert [row.entries.tolist() for row in heir.rows()] == [[0.5, 1], [1.5, 2.5]]
+
+
+@mixcode.kernel
+def item(array, index):
+    return array[index]
+
+
+def test_a_users_kernel_checks_its_indices():
+    with pytest.raises(IndexError):
+        item(np.ones(2), 2)
+
+
+@mixcode.native
 class Faulty:
     def __init__(self):
         self.whole, self.table, self.a, self.b = 0, {}, np.zeros(2), np.ones(2)
+        self.counts = [1, 1]
 
     def truncate(self):
         self.whole += 0.5
@@ -88,6 +126,18 @@ class Faulty:
     def swap(self):
         self.a, self.b = self.b, self.a
 
+    def store_fraction(self):
+        self.counts[0] += 0.5
+
+    def widen(self):
+        self.counts = self.counts / 2
+
+    def say(self):
+        print(self.whole)
+
+    def build(self):
+        return Shifted(1.0, self.a)
+
     def complain(self):
         self.whole = 7
         raise KeyError("as written")
@@ -99,6 +149,10 @@ class Faulty:
         ("truncate", "Faulty.whole starts as int64 but is assigned float64"),
         ("look_up", "Faulty.table is a dict"),
         ("misspell", "no attribute 'hole'"),
+        ("store_fraction", "a float is stored among integers"),
+        ("widen", r"Faulty.counts starts as array\(int64"),
+        ("say", "cannot print"),
+        ("build", "cannot run Shifted.__init__"),
         ("swap", "Faulty.a can only be assigned a new array"),
     ],
 )
