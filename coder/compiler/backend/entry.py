@@ -22,7 +22,7 @@ from mixcode.compiler.backend.kinds import Stored, is_members, kind_of, layout_o
 from mixcode.compiler.backend.library import Library, assemble, contexts
 from mixcode.compiler.fingerprint import class_with, fingerprint
 from mixcode.compiler.layout import CELL, Fixed, Layout, Members, Record
-from mixcode.compiler.marks import Marked
+from mixcode.compiler.marks import Kernel, Marked
 from mixcode.compiler.packing import DATA_OFFSET, SHAPE_OFFSET
 from mixcode.compiler.store import ENTRY_NAME, MachineCode
 from mixcode.errors import ArgumentError, ModelError
@@ -81,27 +81,29 @@ def _build(target: Marked, kinds: tuple[Any, ...]) -> MachineCode:
 
 def _define_body(context: Any, module: Any, target: Marked, kinds: Any, result: Any) -> Any:
     """The call, in Numba's own convention. Gives the function and its result's type."""
-    returned = _as_returned(result)
+    gatherer = _gatherer(result)
+    returned = callees.result_kind(gatherer, (result,)) if gatherer else result
     body = ir.Function(module, context.call_conv.get_function_type(returned, kinds), "body")
     body.attributes.add("alwaysinline")
     builder = ir.IRBuilder(body.append_basic_block())
     values = context.call_conv.decode_arguments(builder, kinds, body)
     value = callees.emit_call(context, builder, target, kinds, values)
-    if returned != result:
-        gather = (lambda a: np.array(a)) if isinstance(result, types.List) else (lambda a: a.copy())
-        copy = context.compile_internal(builder, gather, returned(result), [value])
+    if gatherer:
+        copy = callees.emit_call(context, builder, gatherer, (result,), [value])
         context.nrt.decref(builder, result, value)
         value = copy
     context.call_conv.return_value(builder, context.get_return_value(builder, returned, value))
     return body, returned
 
 
-def _as_returned(kind: Any) -> Any:
+_FROM_LIST, _FROM_STRIDED = Kernel(lambda items: np.array(items)), Kernel(lambda view: view.copy())
+
+
+def _gatherer(kind: Any) -> Kernel | None:
     """A list or a strided array goes back to Python as a contiguous array."""
-    if isinstance(kind, types.List):
-        return types.Array(kind.dtype, 1, "C")
-    strided = isinstance(kind, types.Array) and kind.layout != "C" and not is_members(kind)
-    return kind.copy(layout="C", readonly=False) if strided else kind
+    if isinstance(kind, types.Array) and kind.layout != "C" and not is_members(kind):
+        return _FROM_STRIDED
+    return _FROM_LIST if isinstance(kind, types.List) else None
 
 
 def _define_entry(context: Any, module: Any, body: Any, kinds: Any, result: Any) -> None:

@@ -87,6 +87,9 @@ class Heir(Tally):
     def rows(self):
         return Categorical([self.small, 1.0]), Categorical(logits=self.listed)
 
+    def column(self):
+        return self.grid[:, 1]
+
     def as_list(self):
         return [self.count, 1]
 
@@ -94,6 +97,7 @@ class Heir(Tally):
 def test_base_classes_lists_and_rows():
     heir = mixcode.start(Heir())._state
     heir.update(0.5)
+    assert heir.column().tolist() == [1.5, 1.5]
     assert heir.as_list().tolist() == [9, 1]
     assert [row.entries.tolist() for row in heir.rows()] == [[0.5, 1], [1.5, 2.5]]
 
