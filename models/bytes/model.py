@@ -1,6 +1,5 @@
 """The model for files of any kind."""
 
-import itertools
 from typing import Any
 
 import numpy as np
@@ -64,8 +63,7 @@ class _Block:
         self.pieces: list[Piece] = []
         self.plans, self.sizes = [Plan()] * MOST_PLANS, Sizes()
         if not channel.reading:
-            self.pieces, self.plans = cut(data, LEVELS[level])
-            self.sizes = LEVELS[level].sizes(_mixed_bytes(self.pieces))
+            self.pieces, self.plans, self.sizes = cut(data, LEVELS[level])
 
     def code(self) -> None:
         channel, outer = self.channel, self.channel.part
@@ -102,8 +100,3 @@ class _Block:
             mixer.code(self.channel, self.data, min(position + _SLICE, stop))
         if plan.x86:
             convert_addresses(self.data[start:stop], start, True)
-
-
-def _mixed_bytes(row: list[Piece]) -> int:
-    pairs = itertools.pairwise([Piece(), *row])
-    return sum(piece.stop - last.stop for last, piece in pairs if piece.method >= FIRST_PLAN)

@@ -44,14 +44,20 @@ def _code_length(channel: Any, length: int) -> int:
 
 @kernel
 def code_stored(channel: Any, piece: NDArray[np.uint8]) -> None:
-    for index in range(0, len(piece) - 1, 2):
-        pair = channel.raw(np.int64(piece[index]) << 8 | piece[index + 1], 16)
-        piece[index], piece[index + 1] = pair >> 8, pair & 255
-        channel.advance()
-        channel.advance()
-    if len(piece) % 2:
-        piece[-1] = channel.raw(np.int64(piece[-1]), 8)
-        channel.advance()
+    """Four bytes at a time. Only the first word can lose part of a bit to rounding."""
+    for start in range(0, len(piece), 4):
+        stop, word = min(start + 4, len(piece)), 0
+        spare = 32 - 8 * (stop - start)
+        if channel.reading:
+            word = channel.target() >> spare
+        for index in range(start, stop):
+            if channel.reading:
+                piece[np.uint64(index)] = word >> 8 * (stop - 1 - index) & 255
+            else:
+                word = word << 8 | np.int64(piece[np.uint64(index)])
+        channel.narrow(word << spare, word + 1 << spare)
+        for _ in range(start, stop):
+            channel.advance()
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode.models.bytes.levels import Level
+from mixcode.models.bytes.levels import LEVELS, Level
 from mixcode.models.bytes.pieces import COPY, FIRST_PLAN, MOST_PLANS, STORED, Piece
 from mixcode.models.bytes.plan import Plan
 from mixcode.models.bytes.survey import kinds
@@ -17,19 +17,23 @@ from mixcode.models.bytes.survey.depths import choose_depths
 from mixcode.models.bytes.survey.kinds import CHUNK, Kind, Layout
 from mixcode.models.bytes.survey.noise import CELL, find_noise, runs
 from mixcode.models.bytes.survey.repeats import find_repeats
+from mixcode.models.bytes.tables import Sizes
 
 _SPAN = 16  # chunks that share a layout
 _CELLS = CHUNK // CELL
+_MOSTLY_NOISE = 0.9
 _WORTH_A_LAYOUT = 4  # chunks
 _WORTH_A_PLAN = 32  # bytes
 _WORTH_A_TREE = 1 << 12
 
 
-def cut(data: NDArray[np.uint8], level: Level) -> tuple[list[Piece], list[Plan]]:
-    """Pieces that cover the data, and the plans that they name."""
+def cut(data: NDArray[np.uint8], level: Level) -> tuple[list[Piece], list[Plan], Sizes]:
+    """Pieces that cover the data, the plans that they name, and the tables that those need."""
     if len(data) < _WORTH_A_PLAN:
-        return [Piece(STORED, len(data))], []
+        return [Piece(STORED, len(data))], [], Sizes()
     noisy = find_noise(data)
+    if noisy.mean() > _MOSTLY_NOISE:  # effort on the rest would cost time and hardly save a byte
+        level = LEVELS[1]
     by_chunk = find_layouts(data, noisy)
     layouts = list(dict.fromkeys(by_chunk))
     methods = np.repeat([FIRST_PLAN + layouts.index(each) for each in by_chunk], _CELLS)
@@ -41,7 +45,8 @@ def cut(data: NDArray[np.uint8], level: Level) -> tuple[list[Piece], list[Plan]]
         if piece.method >= FIRST_PLAN:
             kinds.count_bytes(data[start : piece.stop], counts[piece.method])
         start = piece.stop
-    return pieces, [_plan(level, *pair) for pair in zip(layouts, counts[FIRST_PLAN:], strict=True)]
+    plans = [_plan(level, *pair) for pair in zip(layouts, counts[FIRST_PLAN:], strict=True)]
+    return pieces, plans, level.sizes(int(counts.sum()))
 
 
 def _plan(level: Level, layout: Layout, counts: NDArray[np.int64]) -> Plan:

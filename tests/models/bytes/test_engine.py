@@ -15,7 +15,6 @@ from mixcode.models import ByteModel
 from mixcode.models.bytes import model
 from mixcode.models.bytes.engine import shape
 from mixcode.models.bytes.engine.contexts import NAMES
-from mixcode.models.bytes.levels import Level
 from mixcode.models.bytes.pieces import COPY, FIRST_PLAN, STORED, Piece
 from mixcode.models.bytes.plan import LONGEST_STRIDE, WIDTHS, Plan
 from mixcode.models.bytes.survey.depths import choose_depths
@@ -25,10 +24,7 @@ DATA = np.frombuffer(samples.archive(700), np.uint8)
 
 
 def encode_as(data, pieces, plans):
-    with (
-        mock.patch.object(model, "cut", return_value=(pieces, plans)),
-        mock.patch.object(Level, "sizes", return_value=Sizes(10, 12, 11)),
-    ):
+    with mock.patch.object(model, "cut", return_value=(pieces, plans, Sizes(10, 12, 11))):
         return mixcode.encode(data, ByteModel())
 
 
@@ -86,7 +82,7 @@ def test_predictions_are_frozen():
         ]
         cuts += [(FIRST_PLAN + 1, 6300, 0), (FIRST_PLAN, len(DATA), 0)]
         digest.update(round_trip(DATA, [Piece(*each) for each in cuts], plans).tobytes())
-    assert digest.hexdigest()[:16] == "f316654a63e027c9"
+    assert digest.hexdigest()[:16] == "8dde3e9b8ba6bf63"
 
 
 @pytest.mark.parametrize("level", [1, 6])

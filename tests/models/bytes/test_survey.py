@@ -52,6 +52,12 @@ def test_only_the_compressed_member_is_stored():
     assert abs(before.stop - 50_000) < 1024 > abs(member.stop - 100_000)
 
 
+def test_the_gaps_between_compressed_members_get_the_fastest_plan():
+    data = as_array(b"".join(samples.prose(2000, i) + samples.noise(50_000, i) for i in range(4)))
+    assert cut(data, LEVELS[9]) == cut(data, LEVELS[1])
+    assert cut(data[:9000], LEVELS[9]) != cut(data[:9000], LEVELS[1])
+
+
 @pytest.mark.parametrize(
     "data",
     [
