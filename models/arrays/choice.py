@@ -3,7 +3,7 @@
 import copy
 import functools
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 import numpy as np
@@ -28,8 +28,8 @@ class Method(IntEnum):
     RANKS = 1  # the numeric engine, on places in a table of the distinct keys
     LABELS = 2  # the symbolic engine, on those places
     COUNTED = 3  # the same without contexts
-    BINNED = 4
-    LOOKBACK = 5
+    BINNED = 4  # a histogram
+    LOOKBACK = 5  # distances to earlier keys, and the new keys
 
 
 @dataclass
@@ -42,6 +42,8 @@ class Plan:
 
 
 class Chooser:
+    """Estimates are in bits a value, except a plan's, which are for the whole plane."""
+
     def __init__(self, keys: Keys, frame: Frame, drop: int, census: Census) -> None:
         self.keys, self.frame, self.drop, self.census = keys, frame, drop, census
         self.patch = survey.patches(keys, frame)
@@ -78,13 +80,17 @@ class Chooser:
         if self._is_staircase():
             return self._looking_back()
         plans, frame = self._plans(), self.frame
-        labelled = plans[0].method == Method.LABELS
-        if frame.count < TINY or (frame.count < SHORT and frame.depth and len(plans) == 1):
-            if labelled and not self._is_patchy():
-                plans[0].method = Method.COUNTED
+        alone, labelled = len(plans) == 1, plans[0].method == Method.LABELS
+        hasty = frame.count < TINY or (frame.count < SHORT and frame.depth and alone)
+        if labelled and (hasty or alone) and self._is_patchy():
             return plans[0]
-        if len(plans) == 1 and labelled and self._is_patchy():
-            return plans[0]
+        if hasty:
+            return replace(plans[0], method=Method.COUNTED) if labelled else plans[0]
+        return self._by_trial(plans, labelled)
+
+    def _by_trial(self, plans: list[Plan], labelled: bool) -> Plan:
+        """The best of the engines' plans, or else a histogram or a lookback that beats it."""
+        frame = self.frame
         long = frame.may_nest and len(self.census) > 64
         binned = bins.rough_bits(self.patch[0]) if long and self.roughness > 4 else math.inf
         recalled = long and self._may_look_back()

@@ -81,10 +81,9 @@ def _is_mirrored(census: Census, drop: int) -> bool:
     """Whether many values occur with both signs, and are too long for that to be chance."""
     sample = census.values[Frame((len(census),)).sample(128)]
     places = np.searchsorted(census.values, -sample)
-    twins = np.count_nonzero((census.values.take(places, mode="clip") == -sample) & (sample != 0))
-    return (
-        len(census) > 64 and MANTISSA - drop > len(census).bit_length() and 6 * twins > len(sample)
-    )
+    twins = int(np.sum((census.values.take(places, mode="clip") == -sample) & (sample != 0)))
+    long = MANTISSA - drop > len(census).bit_length() > 6
+    return long and 6 * twins > len(sample)
 
 
 def _code_keys(
@@ -95,7 +94,11 @@ def _code_keys(
     if code_flag(channel, census and float(np.abs(census.values[[0, -1]]).max()) > LARGEST):
         return _floats_of(code_integers(channel, keys, frame), drop, values.dtype)
     code_table = functools.partial(_code_table, drop, values.dtype)
-    keys = code_trend(channel, keys, frame, drop, take_census(channel, keys, frame), code_table)
+    if census and census.values.all():  # or else it has counted both zeros as one
+        census = Census(_keys_of(census.values, drop), census.counts)
+    else:
+        census = take_census(channel, keys, frame)
+    keys = code_trend(channel, keys, frame, drop, census, code_table)
     return _floats_of(keys, drop, values.dtype)
 
 

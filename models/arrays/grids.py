@@ -15,6 +15,7 @@ from mixcode.models.arrays.survey import Census
 
 Values = NDArray[np.floating[Any]]
 
+WORTHWHILE = 0.2  # bits that a grid must save on a value
 MOST_DECIMALS = 22  # higher powers of ten are not exact
 _FAR = 2.0**62
 
@@ -130,12 +131,12 @@ def find_grid(census: Census, drop: int) -> Grid | None:
     grids = _decimal_grids(sample)
     if grids and not grids[0].misses(sample).any() and grids[0].saving(sample) > 1:
         return grids[0]
-    if _binary_grid(sample).saving(sample) > -0.01:
+    free = drop - (52 - np.finfo(sample.dtype).nmant)
+    if _binary_grid(sample).saving(sample) > free + WORTHWHILE:
         grids.append(_binary_grid(distinct))
     if len(distinct) > 16:
         grids += _measured_grids(census.values)
-    free = drop - (52 - np.finfo(sample.dtype).nmant)
     savings = [grid.saving(sample) - free - 24 * (grid.origin != 0) / len(sample) for grid in grids]
-    if not grids or max(savings) < 0.2:
+    if not grids or max(savings) < WORTHWHILE:
         return None
     return grids[savings.index(max(savings))]

@@ -18,18 +18,25 @@ def find_sentinels(census: Census) -> NDArray[Any]:
     """Values that stand for "missing": much repeated and apart, or very far from the rest."""
     if len(census) < 3:
         return census.values[:0]
-    values = census.values.astype(np.float64)
+    values, counts = census.values.astype(np.float64), census.counts
     gaps = np.diff(values)
-    return census.values[np.union1d(_apart(gaps, census.counts), _outlying(values, gaps))]
-
-
-def _apart(gaps: Floats, counts: Keys) -> Keys:
     usual, last = survey.middle(gaps[:: len(gaps) // survey.SAMPLE + 1]), len(gaps) - 1
-    often = np.flatnonzero(counts >= max(3, counts.sum() // 1000))
-    room = np.minimum(gaps[np.maximum(often - 1, 0)], gaps[np.minimum(often, last)])
+    often, room = repeated_values(census)
     beside = np.maximum(counts[abs(often - 1)], counts[last + 1 - abs(last - often)])
-    often = often[(room / 8 > usual) & ((counts[often] > 2 * beside) | (room / 64 > usual))]
-    return np.asarray(often[np.argsort(-counts[often], kind="stable")[:MOST_SENTINELS]])
+    apart = often[(room / 8 > usual) & ((counts[often] > 2 * beside) | (room / 64 > usual))]
+    return census.values[np.union1d(apart[:MOST_SENTINELS], _outlying(values, gaps))]
+
+
+def repeated_values(census: Census) -> tuple[Keys, Floats]:
+    """The ranks of much repeated values, commonest first, and each one's distance to the next."""
+    counts = census.counts
+    # The commonest may be the padding of a chunk that is still filling.
+    often = np.flatnonzero(counts >= max(3, (counts.sum() - counts.max()) // 1000))
+    often = often[np.argsort(-counts[often], kind="stable")]
+    own, below, above = (
+        census.values.take(often + step, mode="wrap").astype(np.float64) for step in (0, -1, 1)
+    )
+    return often, np.minimum(np.abs(own - below), np.abs(above - own))
 
 
 def _outlying(values: Floats, gaps: Floats) -> Keys:

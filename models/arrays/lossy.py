@@ -17,7 +17,7 @@ from mixcode.models.arrays.engine.recall import Keys
 from mixcode.models.arrays.fields import code_flag, code_float
 from mixcode.models.arrays.floats import code_floats
 from mixcode.models.arrays.frame import Flags, Frame
-from mixcode.models.arrays.holes import find_sentinels
+from mixcode.models.arrays.holes import MOST_SENTINELS, find_sentinels, repeated_values
 from mixcode.models.arrays.integers import code_integers, code_mask
 from mixcode.models.arrays.rounding import FloatRounding, IntegerRounding, Rounding
 from mixcode.models.arrays.survey import Census
@@ -115,7 +115,11 @@ def _plan(values: NDArray[Any], tolerance: Tolerance) -> tuple[float, NDArray[An
         return lossless
     if len(census) * 16 < len(values) and gaps.min() > 2 * error:
         return lossless
-    return error, find_sentinels(census)
+    # Once the rest is rounded its gaps are wide, and a sentinel stands out by being off the grid.
+    often, room = repeated_values(census)
+    lone, rounding = census.values[often[room > 2 * error]], _rounding(error, dtype)
+    lone = lone[rounding.points(rounding.indices(lone)) != lone]
+    return error, np.union1d(find_sentinels(census), lone[:MOST_SENTINELS])
 
 
 def _round(

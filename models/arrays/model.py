@@ -1,7 +1,5 @@
 """`ArrayModel`: any fixed-width array, bit for bit or within an error bound."""
 
-import math
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,9 +8,9 @@ from numpy.typing import NDArray
 from mixcode.errors import ArgumentTypeError
 from mixcode.models.arrays.fields import LABEL
 from mixcode.models.arrays.lossy import Tolerance
+from mixcode.models.arrays.parts import MOST_VALUES, parts, values_in
 from mixcode.models.arrays.tables import code_array
 
-MOST_VALUES = 3 << 19  # that are modelled together, which bounds the memory
 BYTES_PER_VALUE = 112  # of working memory, at the most
 
 
@@ -42,28 +40,13 @@ class ArrayModel:
             raise ArgumentTypeError(f"dtype {symbols.dtype} holds objects, not fixed-width values")
         if not symbols.nbytes:
             return
-        channel.reserve(self.memory(symbols.size))
+        each = values_in(symbols.dtype)
+        whole = each if symbols.dtype.kind in "SU" else 0  # a string is never cut
+        channel.reserve(max(self.memory(symbols.size * each), BYTES_PER_VALUE * whole))
         outer = channel.part
         channel.label(LABEL)
         # Holes hold anything, and so does all that a damaged stream decodes to.
         with np.errstate(all="ignore"):
-            for part in _parts(np.atleast_1d(symbols.squeeze())):
+            for part in parts(np.atleast_1d(symbols.squeeze())):
                 code_array(channel, part, self._tolerance)
         channel.label(outer)
-
-
-def _parts(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
-    """Views of whole rows, as equal as can be, each of at most MOST_VALUES or one element."""
-    count = array.size * _values_in(array.dtype)
-    rows = MOST_VALUES // (count // len(array))
-    if count <= MOST_VALUES:
-        yield array
-    elif rows or array.ndim == 1:
-        yield from np.array_split(array, math.ceil(len(array) / max(rows, 1)))
-    else:
-        for row in array:
-            yield from _parts(row)
-
-
-def _values_in(dtype: np.dtype[Any]) -> int:
-    return 1 if dtype.kind in "biufcmM" else dtype.itemsize

@@ -13,6 +13,7 @@ from mixcode.models.arrays.engine.mixer import SCRAMBLE
 from mixcode.models.arrays.fields import code_flag, code_number
 from mixcode.models.arrays.frame import NO_TAGS, Frame, Side
 from mixcode.models.arrays.lossy import EXACTLY, Tolerance, code_numbers
+from mixcode.models.arrays.parts import parts
 from mixcode.models.arrays.repeats import as_items, code_strings, code_uses, has_repeated_rows
 
 Column = tuple[NDArray[Any], Tolerance]
@@ -47,7 +48,8 @@ def _code_members(channel: Any, array: NDArray[Any], tolerance: Tolerance) -> No
     for offset, dtype in members:
         field = raw[..., offset : offset + dtype.itemsize].view(dtype.base)
         numbers, allowed = _as_numbers(field.reshape(array.shape + dtype.shape), tolerance)
-        columns += [(column, allowed) for column in _split(channel, numbers)]
+        for column in _split(channel, numbers):  # one huge element may still need cutting
+            columns += [(part, allowed) for part in parts(column)]
     _code_columns(channel, columns)
 
 

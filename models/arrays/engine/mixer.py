@@ -30,9 +30,8 @@ def rough_log2(x: Any) -> Any:
     """Within 0.01, for a positive normal float."""
     bits = exact.float_bits(x)
     fraction = lanes.convert(bits & ((1 << 52) - 1), np.float64) * 2.0**-52
-    return lanes.convert((bits >> 52) - 1023, np.float64) + fraction * (
-        1.34375 - 0.34375 * fraction
-    )
+    exponent = lanes.convert((bits >> 52) - 1023, np.float64)
+    return exponent + fraction * (1.34375 - 0.34375 * fraction)
 
 
 def _chances() -> Any:

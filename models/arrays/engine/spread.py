@@ -49,7 +49,7 @@ class Spread:
 
     def update_echo(self, around: Lanes, error: float, scale: float) -> None:
         energy = lanes.total(around * around) + NEIGHBOURS * scale * scale + error * error
-        step = around * (error * (ECHO_RATE) / energy)
+        step = around * (error * ECHO_RATE / energy)
         lanes.store(self.echoes, 0, lanes.load(self.echoes, 0, NEIGHBOURS) + step)
 
     def usual(self) -> float:
@@ -57,12 +57,8 @@ class Spread:
 
     def track(self, size: float, least: float) -> None:
         means = lanes.load(self.means, 0, GROUP)
-        lanes.store(
-            self.means,
-            0,
-            means
-            + (lanes.minimum(size, means * JUMP + least) - means) * lanes.load(_RATES, 0, GROUP),
-        )
+        change = lanes.minimum(size, means * JUMP + least) - means
+        lanes.store(self.means, 0, means + change * lanes.load(_RATES, 0, GROUP))
 
     def update(self, clues: Lanes, role: int, size: float, scale: float) -> None:
         inverse_scale = 1.0 / scale

@@ -88,19 +88,14 @@ class Symbolic:
         while split:
             if path >= LINE:  # three decisions share a cache line for each context
                 lines, path = hashes + split * _NODE, 1
+            # Two contexts see only where the candidates lie, so what they learn suits every node.
             alive = lanes.mask_bits((candidates >= low) & (candidates < high))
             states = alive | lanes.mask_bits(candidates >= split) << 8
             asked = lanes.with_lane(lines, 6, (states & 0x1F1F | cue) * SCRAMBLE)
             asked = lanes.with_lane(asked, 7, ~(states >> SHORT & 0x303 | length) * SCRAMBLE)
             chosen = (alive >> MATCH & 1) * trust + known + (alive & 3)
-            bit = self.mixer.decide(
-                channel,
-                asked,
-                lanes.select(lanes.ramp(np.int64, CONTEXTS) < 6, path, 0),
-                chosen,
-                0.0,
-                key >= split,
-            )
+            paths = lanes.select(lanes.ramp(np.int64, CONTEXTS) < 6, path, 0)
+            bit = self.mixer.decide(channel, asked, paths, chosen, 0.0, key >= split)
             path = 2 * path + bit
             low, high = lanes.select(bit, split, low), lanes.select(bit, high, split)
             split = lanes.load(self.children, 2 * split + bit, 0)

@@ -117,6 +117,14 @@ def test_the_error_does_not_build_up_as_the_rest_changes():
     assert np.abs(held - truth).max() <= 0.02
 
 
+def test_a_sentinel_near_the_data_survives_the_rounding_of_the_rest():
+    array = field() - np.float32(280)
+    array[10:20] = -1.03
+    for _ in range(3):
+        array = again(array, 0.2)
+    assert np.all(array[10:20] == np.float32(-1.03))
+
+
 def test_only_numbers_are_rounded():
     table = np.zeros(500, [("when", "M8[s]"), ("name", "S4"), ("ok", "?"), ("x", "f8")])
     table["when"], table["name"] = np.arange(500), np.arange(500)
