@@ -159,7 +159,9 @@ def chunks(arrays):
     pieces += [
         array[:25, :40] for array in arrays.values() if array[:25].size > 1000 and array.ndim == 2
     ]
-    times = [with_mixcode(piece)[1:3] for piece in pieces if piece.size == 1000]
+    times = [
+        with_mixcode(piece)[1:3] for piece in pieces if piece.size == 1000 and not piece.dtype.names
+    ]
     for way, seconds in zip(("write", "read"), zip(*times, strict=True), strict=True):
         print(f"1,000 values, {way}: median {median(seconds):.4f} s, worst {max(seconds):.4f} s")
 
