@@ -94,14 +94,14 @@ class Level(NamedTuple):
 
     def sizes(self, count: int) -> Sizes:
         buckets = min(self.bucket_bits + max((count - 1).bit_length() - 21, 0), 23)
-        return Sizes(buckets, min(buckets + 2, 22), self.row_bits).fitted(count)
+        return Sizes(buckets, min(max(buckets + 2, 18), 22), self.row_bits).fitted(count)
 
 
 _LEAST, _LIGHT, _MEDIUM = Effort(2, 1, 1, 0), Effort(3, 2, 1, 1), Effort(4, 2, 2, 2)
 _HIGH, _HIGHER, _MOST = Effort(6, 3, 2, 2), Effort(9, 4, 3, 2), Effort(13, 4, 3, 2)
 
 LEVELS = {
-    1: Level(_LEAST, _LEAST, 10, 7, 16, 12),
+    1: Level(_LEAST, _LEAST, 10, 7, 15, 12),
     2: Level(_LEAST, _LEAST, 8, 5, 16, 13),
     3: Level(_LIGHT, _LEAST, 8, 5, 16, 13),
     4: Level(_LIGHT, _LIGHT, 8, 5, 16, 13),

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from mixcode import kernel
 from mixcode.errors import DamagedError
 from mixcode.exact import bit_length
+from mixcode.models.bytes.engine.basics import at
 
 STORED, COPY, FIRST_PLAN = 0, 1, 2
 MOST_PLANS = 8
@@ -54,7 +55,7 @@ def code_stored(channel: Any, piece: NDArray[np.uint8]) -> None:
             if channel.reading:
                 piece[np.uint64(index)] = word >> 8 * (stop - 1 - index) & 255
             else:
-                word = word << 8 | np.int64(piece[np.uint64(index)])
+                word = word << 8 | at(piece, index)
         channel.narrow(word << spare, word + 1 << spare)
         for _ in range(start, stop):
             channel.advance()
