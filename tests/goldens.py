@@ -10,9 +10,40 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from samples import SAMPLES, comparable, restore
+import numpy as np
+from samples import LARGER, SAMPLES, Sample, bell, comparable, draws, restore
+
+from mixcode.models import BayesLinear, Network
 
 FOLDER = Path(__file__).parent / "golden"
+
+
+def inputs(count):
+    return draws(2 * count, 200, "inputs").reshape(count, 2) / 50 - 2
+
+
+def targets(count):
+    """A step in the first input, under noise that grows with the second, and an outlier."""
+    step, spread = inputs(count).T
+    return (np.clip(step, -0.5, 0.5) * 400 + bell(count) * (spread + 2.2) ** 2).round() / 10
+
+
+def regression(model):
+    return Sample(targets, {"model": model}, golden_count=300)
+
+
+# The reader must be given these models again.
+SUPPLIED = {
+    "network": regression(Network(inputs(300), 0.1)),
+    "network-plain": regression(Network(inputs(300), 0.1, heavy_tails=False, varying_noise=False)),
+    "bayes-linear": regression(BayesLinear(inputs(300), 0.1)),
+    "linear-two-part": regression(BayesLinear(inputs(300), 0.1).two_part()),
+}
+GOLDEN = SAMPLES | LARGER | SUPPLIED
+
+
+def read(name, blob):
+    return restore(blob, **SUPPLIED[name].options) if name in SUPPLIED else restore(blob)
 
 
 def digest(restored):
@@ -32,10 +63,10 @@ def write_absent(names):
     folder.mkdir(parents=True, exist_ok=True)
     known = digests(folder)
     for name in names:
-        path, sample = folder / f"{name}.mix", SAMPLES[name]
+        path, sample = folder / f"{name}.mix", GOLDEN[name]
         if not path.exists():
             blob = sample.compress(sample.golden_count)
-            known[name] = digest(restore(blob))
+            known[name] = digest(read(name, blob))
             if "max_error" not in sample.options:
                 assert known[name] == digest(comparable(sample.make(sample.golden_count)))
             path.write_bytes(blob)
@@ -44,4 +75,4 @@ def write_absent(names):
 
 
 if __name__ == "__main__":
-    write_absent(sys.argv[1:] or SAMPLES)
+    write_absent(sys.argv[1:] or GOLDEN)

@@ -159,6 +159,37 @@ SAMPLES = {
     "array-lossy": Sample(with_fill, {"max_error": 0.05}),
 }
 
+# More ways through the same models, for which a small file is not enough.
+LARGER = {
+    "logits": named(letters, "categorical:logits=2+1.5+0+-1+-30"),
+    "mixture-symbols": named(letters, "mixture:models=(kt:alphabet=5)+(uniform:size=5)"),
+    "mixture-grid": named(
+        lambda count: bell(count) / 10,
+        "mixture:models=(gaussian:mean=0,scale=1,accuracy=0.1)+(gaussian:mean=0,scale=99,accuracy=0.1)",
+    ),
+    "uniform-wide": named(
+        lambda count: draws(count // 10, 2**32, 0) << 20, f"uniform:size={3**35}"
+    ),
+    "nml-coins": named(flips, "nml:coins=0.3+0.8"),
+    **{
+        f"array-{name}": named(make, "array", golden_count=4000)
+        for name, make in {
+            "clusters": lambda n: (draws(16, 2**32, 0) << 8)[draws(n, 16, 1)] + draws(n, 1024, 2),
+            "lookback": lambda n: draws(n, 2**32, 0)[np.arange(n) // 4 + draws(n, 16, 1)],
+            "growth": lambda n: (
+                np.outer(2 ** draws(n // 40, 30, 0), 999 + draws(40, 9999, 1)) // 997
+            ),
+            "rows": lambda n: walk(n // 4).reshape(-1, 20)[draws(n // 20, n // 80, 0)],
+            "interleaved": lambda n: np.stack([np.arange(n), letters(n)], 1).ravel(),
+            "columns": lambda n: np.stack([walk(n), 3 * walk(n) + letters(n), letters(n) / 10], 1),
+            "signs": lambda n: (surface(n) + 1) / 3 * (draws(n, 2, 0).reshape(-1, 20) * 2 - 1),
+            "volume": lambda n: bell(n).reshape(10, -1, 20).cumsum(0).cumsum(1).cumsum(2),
+            "flags": lambda n: draws(n, 9, 0) == 0,
+        }.items()
+    },
+    "array-lossy-integers": Sample(walk, {"max_error": 3}),
+}
+
 
 def built_in_names():
     entries = distribution("mixcode").entry_points

@@ -6,9 +6,8 @@ from pathlib import Path
 import click
 
 from mixcode.cli.lab.options import EXISTING_FILE, NEW_FILE, check_outputs, table_options
+from mixcode.cli.lab.outputs import plot_option, save_figure
 from mixcode.cli.output import safe_output
-
-_PLOT_FORMATS = (".png", ".svg", ".pdf")
 
 
 def _accuracy(
@@ -35,9 +34,7 @@ def _accuracy(
     help="Round the column to multiples of STEP.  [default: its last decimal, which loses nothing]",
 )
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out of the inputs.")
-@click.option(
-    "--plot", type=NEW_FILE, help="Draw lengths and the fit in a .png, .svg or .pdf file."
-)
+@plot_option
 @click.option(
     "--effort",
     type=click.FloatRange(0, 1e6, min_open=True),
@@ -69,8 +66,6 @@ def fit(
     from mixcode.models import Network
 
     check_outputs([output, plot], [table], force)
-    if plot and plot.suffix.lower() not in _PLOT_FORMATS:
-        raise click.BadParameter(f"must end in {', '.join(_PLOT_FORMATS)}", param_hint="--plot")
     figure = fit_plot.blank() if plot else None
     data = read_regression(table, target, ignore, accuracy, decimal, encoding)
     for note in data.notes:
@@ -90,5 +85,4 @@ def fit(
         click.echo(f"\nWrote and checked {len(blob):,} bytes, with the header and column names.")
     if plot and figure:
         fit_plot.draw(figure, fitted, data)
-        with safe_output(plot, force) as file:
-            figure.savefig(file, format=plot.suffix[1:].lower())
+        save_figure(figure, plot, force)

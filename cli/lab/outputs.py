@@ -1,4 +1,4 @@
-"""What `mixlab coins` and `mixlab explain` share: output options, tables and saved figures."""
+"""What the `mixlab` commands share: output options, tables and saved figures."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -24,13 +24,15 @@ def _plot_path(
     return path
 
 
+plot_option = click.option(
+    "--plot", type=NEW_FILE, callback=_plot_path, help="Draw in a .png, .svg or .pdf file."
+)
+
+
 def output_options(command: Callable[..., None]) -> Callable[..., None]:
     as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
-    plot = click.option(
-        "--plot", type=NEW_FILE, callback=_plot_path, help="Draw in a .png, .svg or .pdf file."
-    )
     force = click.option("-f", "--force", is_flag=True, help="Replace outputs that exist.")
-    return as_json(plot(force(command)))
+    return as_json(plot_option(force(command)))
 
 
 def save_figure(figure: "Figure", path: Path, force: bool) -> None:

@@ -44,7 +44,7 @@ class Reader(Channel):
         # Rounding leaves the estimate at most one away, and so rarely that the branch is free.
         wrong = (self._scaled(point) > self.offset) | (self._scaled(point + 1) <= self.offset)
         if lanes.rarely(wrong | (point >= TOTAL - 1)):
-            point = max(point - 2, 0)
+            point = min(max(point - 2, 0), TOTAL - 1)  # even if a model narrowed to a wrong share
             while point < TOTAL - 1 and self._scaled(point + 1) <= self.offset:
                 point += 1
         return int(point)

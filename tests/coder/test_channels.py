@@ -131,6 +131,15 @@ def test_raw_bits_and_counts(value):
     assert parts == {"raw": 63, "count": 2 * (value + 1).bit_length() - 1}
 
 
+def test_the_target_stays_in_range_after_a_wrong_share():
+    class Careless:
+        def code(self, channel, symbols):
+            channel.narrow(0, 1)
+            symbols[0] = channel.target()
+
+    assert mixcode.decode(b"\xff" * 20, Careless(), 1)[0] == TOTAL - 1
+
+
 def test_every_cut_of_a_message_is_refused():
     model, flips = Says(0.3, [1, 2, 3], 0.9), [1, 2, 0] * 40
     bits = mixcode.encode(flips, model)
