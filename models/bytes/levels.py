@@ -59,7 +59,7 @@ class Level(NamedTuple):
     binary: Effort  # it takes more steps a byte, and gains less from more contexts
     boldness: int
     tolerance: int
-    bucket_bits: int  # for up to 2 MiB; larger blocks get more
+    bucket_bits: int  # for up to 4 MiB; larger blocks get more in proportion
     row_bits: int
     block_size: int = 1 << 24
 
@@ -93,7 +93,7 @@ class Level(NamedTuple):
         )
 
     def sizes(self, count: int) -> Sizes:
-        buckets = min(self.bucket_bits + max((count - 1).bit_length() - 21, 0), 23)
+        buckets = self.bucket_bits + max((count - 1).bit_length() - 22, 0)
         return Sizes(buckets, min(max(buckets + 2, 18), 22), self.row_bits).fitted(count)
 
 
