@@ -141,16 +141,17 @@ def plot(codecs: dict[str, Codec], megabytes: float, path: Path) -> None:
     panels = figure.subplots(1, 2, sharey=True)
     for axes, way in zip(panels, ("compress", "decompress"), strict=True):
         ours = []
-        for codec in codecs.values():
+        for turn, codec in enumerate(codecs.values()):
             point = megabytes / getattr(codec, f"{way}_seconds"), codec.size_over(codecs[XZ])
+            above = turn % 2 == 0  # neighbours' labels go on opposite sides
             if codec.is_level:
                 ours.append(point)
-                place = {"xytext": (5, -10), "color": "C0"}
+                place = {"xytext": (-9, 4) if above else (8, -10), "color": "C0"}
             else:
                 axes.plot(*point, "s", color="0.4", markersize=5)
-                place = {"xytext": (0, 6), "color": "0.25", "ha": "center"}
+                place = {"xytext": (0, 6) if above else (0, -13), "color": "0.25"}
             label = codec.name.removeprefix("mixcode ")
-            axes.annotate(label, point, textcoords="offset points", fontsize=9, **place)
+            axes.annotate(label, point, textcoords="offset points", ha="center", size=9, **place)
         axes.plot(*zip(*ours, strict=True), "o-", color="C0", markersize=5, label="mixcode")
         axes.set(xscale="log", xlabel=f"{way.capitalize()}ion speed, MB/s on one core")
         axes.xaxis.set(major_locator=FixedLocator(SPEED_TICKS), minor_locator=NullLocator())

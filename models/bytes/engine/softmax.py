@@ -10,7 +10,7 @@ from mixcode.models.bytes.engine.basics import LANES, at
 MOST_INPUTS = LANES
 GROUP = 4  # inputs whose gradients are summed together
 
-_LIMIT = 50.0  # keeps every sum finite and every quotient normal
+_HIGHEST, _LOWEST_TOP, _LOWEST = 30.0, -20.0, -50.0  # logits; every quotient stays a normal float
 _FIXED_POINT = 512.0 + 127.0  # adding it leaves a biased exponent and 14 more bits in the mantissa
 # Of 2**31: more than rounding can take from a running total, so that no share is empty.
 _FLOOR = 2048
@@ -25,9 +25,18 @@ _OTHER_HALF = tuple(index ^ 8 for index in range(LANES))
 
 
 @kernel
+def _centred(logits: lanes.Lanes) -> lanes.Lanes:
+    """Nothing holds the logits' common level, and clipping the top ones would make the weights
+    run away. A shift is rarely needed, so a branch keeps it off the critical path."""
+    if lanes.mask_bits(logits > _HIGHEST) or not lanes.mask_bits(logits > _LOWEST_TOP):
+        return logits - lanes.largest(logits)
+    return logits
+
+
+@kernel
 def _power_of_two(x: lanes.Lanes) -> lanes.Lanes:
     """Within 6%, which costs a thousandth of a bit: a float's bits interpolate it linearly."""
-    fixed = lanes.maximum(lanes.minimum(x, _LIMIT), -_LIMIT) + _FIXED_POINT
+    fixed = lanes.maximum(x, _LOWEST) + _FIXED_POINT
     return lanes.reinterpret(lanes.reinterpret(fixed, np.int32) << 9, np.float32)
 
 
@@ -63,7 +72,7 @@ class Softmax:
         return logits
 
     def code(self, channel: Any, logits: lanes.Lanes, lane: int) -> int:
-        odds = _power_of_two(logits)
+        odds = _power_of_two(_centred(logits))
         totals = lanes.running_total(odds)
         scale = 1.0 / lanes.shuffle(totals, totals, _LAST)
         ends = lanes.convert(totals * _SPAN * scale, np.int32) + lanes.load(_FLOORS, 0, LANES)

@@ -94,6 +94,14 @@ def test_tuned_code_gives_the_bits_of_shared_code(level):
         assert mixcode.encode(DATA, ByteModel(level)) == tuned
 
 
+def test_large_logits_do_not_make_the_weights_run_away():
+    calm, fast = (
+        size_under(samples.sound(100_000), counted=("o0", "o1"), weight_rate=rate)
+        for rate in (7, 15)
+    )
+    assert fast < 1.05 * calm
+
+
 def test_slices_do_not_change_the_bits():
     whole = mixcode.encode(DATA, ByteModel())
     with mock.patch.object(model, "_SLICE", 37):
