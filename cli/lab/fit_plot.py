@@ -53,6 +53,7 @@ def _draw_parts(axes: "Axes", fitted: FittedNetwork) -> None:
     axes.fill_between(hidden, data, total, color=_MODEL, alpha=0.55, linewidth=0, label="model")
     axes.plot(hidden, data, "o-", color=_DATA, markersize=4, label="data")
     axes.plot(fitted.hidden, fitted.expected_bits, "^", color=_CHOSEN, markersize=9, label="chosen")
+    axes.locator_params(axis="y", integer=True, min_n_ticks=1)
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.set(title="Expected length", ylabel="bits")
     axes.legend(frameon=False)
@@ -65,6 +66,8 @@ def _draw_excess(axes: "Axes", fitted: FittedNetwork) -> None:
     logarithmic = max(excess) > 200
     if logarithmic:
         axes.set_yscale("symlog", linthresh=10)
+    else:
+        axes.locator_params(axis="y", integer=True, min_n_ticks=1)  # the labels show no decimals
     axes.yaxis.set_major_formatter("{x:,.0f}")
     label = "bits (logarithmic above 10)" if logarithmic else "bits"
     axes.set(title="Extra length over the chosen size", ylabel=label, ylim=(0, None))

@@ -3,17 +3,20 @@
 import csv
 import difflib
 import io
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from mixcode.errors import ArgumentError
 
 # Semicolon first: it wins a tie, so that a lone column may hold decimal commas.
 _SEPARATORS = ";,\t|"
 _HEADER_LINES = 200
+_WORD = re.compile(r"(?![eE][-+]?\d)[^\W\d_]|^[eE]")  # a letter that is no exponent
 MAX_BYTES = 1 << 28
 
 
@@ -76,6 +79,7 @@ def read_table(path: Path, known: str, encoding: str = "utf-8-sig") -> Table:
             f"{path} is not {encoding.removesuffix('-sig')} text: save it as CSV in UTF-8, "
             "or give --encoding, such as cp1252 or utf-16"
         )
+    csv.field_size_limit(MAX_BYTES)  # a text column may hold whole documents
     lines = io.StringIO(text, newline="").readlines()
     start, separator = _find_header(lines[:_HEADER_LINES], known)
     table = _columns(_records(lines, start, separator), separator)
@@ -84,19 +88,53 @@ def read_table(path: Path, known: str, encoding: str = "utf-8-sig") -> Table:
     return table
 
 
+class _Row(NamedTuple):
+    """A line as one separator splits it, without the empty cells at its end."""
+
+    start: int
+    separator: str
+    cells: list[str]
+
+    @property
+    def words(self) -> list[str]:
+        return [cell for cell in self.cells if _WORD.search(cell)]
+
+    def is_data(self, rows: list["_Row"]) -> bool:
+        """Whether a row as wide stands above it, or it is numbers split at their decimal commas."""
+        above = (row for row in rows if row.start < self.start and row.separator == self.separator)
+        return any(len(row.cells) >= len(self.cells) > 1 for row in above) or (
+            not self.words and any(mark in cell for cell in self.cells for mark in ";\t|")
+        )
+
+    def displaces(self, earlier: "_Row") -> bool:
+        """A header displaces a title. A row of data that holds the name must displace nothing."""
+        return len(self.cells) > len(earlier.cells) and (
+            self.start == earlier.start
+            or len(earlier.cells) == 1
+            or len(self.words) > len(earlier.words)
+        )
+
+
 def _find_header(lines: list[str], known: str) -> tuple[int, str]:
-    """The widest row that names the column; a title may name it too."""
+    """The first row that names the column, unless that is a title."""
     rows = []
     for start in range(len(lines)):
         for separator in _SEPARATORS:
             with suppress(csv.Error):
                 cells = next(csv.reader(lines[start:], delimiter=separator, skipinitialspace=True))
-                rows.append((start, separator, [tidy(cell) for cell in cells if cell.strip()]))
-    naming = [row for row in rows if known.casefold() in map(str.casefold, row[2])]
-    if not naming:
-        wordy = [[name for name in row[2] if any(map(str.isalpha, name))] for row in rows]
-        raise _unknown(known, max(wordy, key=len, default=[]))
-    return max(naming, key=lambda row: len(row[2]))[:2]
+                while cells and not cells[-1].strip():
+                    cells.pop()
+                rows.append(_Row(start, separator, list(map(tidy, cells))))
+    header = None
+    for row in rows:
+        if known and known.casefold() in map(str.casefold, row.cells):
+            if not _WORD.search(known) and row.is_data(rows):
+                continue  # a name such as 2 is also a likely value
+            if header is None or row.displaces(header):
+                header = row
+    if header is None:
+        raise _unknown(known, max((row.words for row in rows), key=len, default=[]))
+    return header.start, header.separator
 
 
 def _unknown(name: str, names: list[str]) -> TableError:

@@ -101,3 +101,28 @@ def test_rounding_is_reported(read):
 def test_values_are_spelt_as_they_came(read, cells):
     data = read("a,y\n" + "".join(f"1,{cell}\n" for cell in cells))
     assert [data.recipe.spell(steps) for steps in data.steps.tolist()] == cells
+
+
+@pytest.mark.parametrize(
+    ("text", "target"),
+    [
+        (",0,1\n0,1.5,7\n1,2.5,8\n", "1"),  # as pandas saves an array
+        (",a,ok,y\n0,1.5,y,7\n1,2.5,n,8\n", "y"),
+        ("0;1\n1,5;7,0\n2,5;8,0\n", "1"),
+        ("y\n2020,y\n1.5,7\n2.5,8\n", "y"),
+        ("Target,y\n\na,note,y\n1.5,y,7\n2.5,n,8\n", "y"),
+    ],
+)
+def test_only_a_header_is_taken_for_the_header(read, text, target):
+    data = read(text, target)
+    assert (data.inputs.tolist(), data.steps.tolist()) == ([[1.5], [2.5]], [7, 8])
+
+
+@pytest.mark.parametrize("text", ["a,y\n1,2\n3,4\n", "a;y\n2,5;7,1\n3,5;4,1\n", "a,y\nb,2\nc,4\n"])
+def test_a_value_is_not_taken_for_a_name(read, text):
+    with pytest.raises(TableError, match="no column is named '2'"):
+        read(text, "2")
+
+
+def test_a_text_cell_may_be_long(read):
+    assert read(f"a,essay,y\n1,{'word ' * 30_000},7\n").steps.tolist() == [7]
