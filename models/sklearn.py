@@ -1,12 +1,14 @@
 """The network code as a scikit-learn regressor. It needs the `sklearn` extra."""
 
 import math
+import sys
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mixcode.errors import MissingExtraError
+from mixcode.grid import checked_accuracy
 from mixcode.models.regression import Network
 from mixcode.models.regression.perceptron import MAX_HIDDEN, Floats
 
@@ -20,6 +22,7 @@ except ImportError as error:
     ) from error
 
 _DIGITS = 6  # of the targets' range that are kept when they lie on no coarser decimal grid
+_FARTHEST = 2.0**52  # steps from zero; a wilder outlier, such as a fill value, is moved to here
 
 
 class NetworkRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -51,16 +54,20 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         inputs, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         targets = targets.astype(np.float64)
-        accuracy = _natural_accuracy(targets) if self.accuracy is None else self.accuracy
+        if self.accuracy is None:
+            accuracy = _natural_accuracy(targets)
+            targets = targets.clip(-_FARTHEST * accuracy, _FARTHEST * accuracy)
+        else:
+            accuracy = checked_accuracy(self.accuracy)
+        # In whole steps, so that the targets' own scale meets none of the coder's limits.
         fitted = Network(
             inputs,
-            accuracy,
             max_hidden=self.max_hidden,
             heavy_tails=self.heavy_tails,
             varying_noise=self.varying_noise,
             effort=self.effort,
             seed=check_random_state(self.random_state).randint(2**31 - 1),
-        ).fit(targets)
+        ).fit(np.rint(targets / accuracy))
         self.accuracy_, self.expected_bits_ = accuracy, fitted.expected_bits
         self.hidden_, self.noise_, self.sizes_ = fitted.hidden, fitted.noise, fitted.sizes
         self.predictor_ = fitted.predictor
@@ -70,17 +77,25 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """The predicted targets and, if asked, the standard deviation of each."""
         check_is_fitted(self)
         mean, std = self.predictor_.predict(validate_data(self, X, dtype=np.float64, reset=False))
+        mean, std = mean * self.accuracy_, std * self.accuracy_
         return (mean, std) if return_std else mean
 
 
 def _natural_accuracy(targets: Floats) -> float:
-    """The coarsest power of ten on which all targets lie, but no finer than is useful."""
-    largest = float(np.abs(targets).max()) or 1.0
-    low, high = np.quantile(targets, [0.05, 0.95])
-    spread = float(high - low) or float(np.ptp(targets)) or largest
-    finest = math.floor(math.log10(max(spread / 10**_DIGITS, largest / 1e11, 1e-300)))
-    for power in range(math.floor(math.log10(spread)), finest, -1):
-        steps = targets / 10.0**power
-        if np.abs(steps - np.rint(steps)).max() < 1e-3:  # loose enough for float32
+    """The last decimal that the targets use, but no finer than is useful for the bulk of them."""
+    low = float(np.quantile(targets, 0.05, method="higher"))
+    high = float(np.quantile(targets, 0.95, method="lower"))
+    if not low < high:
+        low, high = float(targets.min()), float(targets.max())
+    largest = max(abs(low), abs(high)) or 1.0
+    spread = min(high - low, sys.float_info.max) or largest
+    finest = math.floor(math.log10(max(spread / 10**_DIGITS, largest / 1e13, 1e-320)))
+    bulk = targets[np.abs(targets) / 100 <= largest]
+    # Targets may miss the grid by their own rounding error, which for a float32 is larger.
+    single = (np.ldexp(np.frexp(bulk)[0], 24) % 1 == 0).all()
+    for power in range(min(math.floor(math.log10(spread)), 0), finest, -1):
+        steps = bulk / 10.0**power
+        slack = np.abs(steps).max() * (2.0**-22 if single else 2.0**-46)
+        if np.abs(steps - np.rint(steps)).max() <= min(slack, 1e-3):
             return 10.0**power
     return 10.0**finest

@@ -39,6 +39,8 @@ class Size(NamedTuple):
 class Network(RegressionCode):
     """Codes one target for each row of `inputs`, to `accuracy`, by first sending a network.
 
+    With no `accuracy`, the targets must be whole numbers.
+
     Encoding fits the network; decoding only reads it. A decoder needs the same `inputs`,
     `accuracy` and dither `key`. The other keywords steer the encoder's search: they can forbid
     units past `max_hidden`, Student's t noise, or noise that varies with the inputs; `effort`
@@ -48,7 +50,7 @@ class Network(RegressionCode):
     def __init__(
         self,
         inputs: ArrayLike,
-        accuracy: float = 1,
+        accuracy: float | None = None,
         *,
         max_hidden: int = Options.max_hidden,
         heavy_tails: bool = True,
@@ -57,7 +59,8 @@ class Network(RegressionCode):
         seed: int = 0,
         key: int = 0,
     ) -> None:
-        super().__init__(inputs, accuracy)
+        super().__init__(inputs, 1 if accuracy is None else accuracy)
+        self._may_round = accuracy is not None
         self.options = Options(max_hidden, heavy_tails, varying_noise, effort, seed)
         self.key = checked_key(key)
 
@@ -80,6 +83,8 @@ class Network(RegressionCode):
         self._check_count(values)
         if not len(values):
             raise ArgumentError("there are no rows to fit")
+        if not self._may_round and (values % 1).any():
+            raise ArgumentError("the targets are not whole numbers: give an accuracy, such as 0.01")
         steps = self._steps(mixcode.round_to_grid(values, self.accuracy))
         return Yardstick(self.rows, Frame.around(steps), steps)
 
@@ -107,7 +112,7 @@ class FittedNetwork(Network):
     ) -> None:
         self.inputs, self.accuracy, self.options = model.inputs, model.accuracy, model.options
         self.standardiser, self.rows, self.key = model.standardiser, model.rows, model.key
-        self._measured, self._plain = yardstick, False
+        self._measured, self._plain, self._may_round = yardstick, False, model._may_round
         self._tuned: dict[int, Hypothesis] = {}  # by key; shared with the copies that `start` makes
         search = Search(
             self.rows, yardstick.targets, yardstick.frame.exponent, self.options, progress

@@ -12,7 +12,7 @@ from mixcode.models.regression.lengths import Yardstick
 from mixcode.models.regression.losses import scale_factors
 from mixcode.models.regression.moments import Moments
 from mixcode.models.regression.perceptron import Floats
-from mixcode.models.regression.units import Standardiser, input_matrix
+from mixcode.models.regression.units import Standardiser
 
 
 class Prediction(NamedTuple):
@@ -56,7 +56,7 @@ class Predictor:
 
     def _standard(self, inputs: ArrayLike) -> tuple[Floats, Floats, Floats]:
         """The mean, the noise's squared scale, and the variance owed to the weights."""
-        rows, hypothesis = self._standardiser.rows(input_matrix(inputs)), self._hypothesis
+        rows, hypothesis = self._standardiser.new_rows(inputs), self._hypothesis
         moments = Moments(hypothesis.mean, rows, None)
         factors = None
         if hypothesis.scale is not None:

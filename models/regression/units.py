@@ -27,6 +27,8 @@ def real_array(values: ArrayLike, name: str) -> NDArray[np.float64]:
         if np.iscomplexobj(values) or np.ma.is_masked(values):
             raise TypeError("some are complex or masked")
         array = np.array(values, np.float64, order="C")
+        if (given := np.asarray(values)).dtype.kind in "mM":
+            array[np.isnat(given)] = np.nan  # or a missing time would be −2**63
     except (TypeError, ValueError, OverflowError) as error:
         raise ArgumentTypeError(f"{name} must be real numbers: {error}") from None
     if not np.isfinite(array).all():
@@ -44,10 +46,16 @@ def input_matrix(inputs: ArrayLike) -> NDArray[np.float64]:
     return matrix[:, None] if matrix.ndim == 1 else matrix
 
 
+def column_names(inputs: object) -> list[object] | None:
+    """Of a data frame."""
+    return list(inputs.columns) if hasattr(inputs, "columns") else None
+
+
 class Standardiser:
     """Gives each input column mean 0 and variance 1, or makes it 0 if it is constant."""
 
-    def __init__(self, matrix: Floats) -> None:
+    def __init__(self, matrix: Floats, names: list[object] | None = None) -> None:
+        self._names = names
         # Scaling by a power of two first is exact, and keeps squares from overflowing.
         self._shifts = -np.frexp(np.abs(matrix).max(axis=0, initial=0))[1]
         self._centres, self._gains = np.zeros((2, matrix.shape[1]))
@@ -66,6 +74,12 @@ class Standardiser:
     def gains(self) -> Floats:
         """The reciprocal of each column's standard deviation, or 0."""
         return np.asarray(np.ldexp(self._gains, self._shifts))
+
+    def new_rows(self, inputs: ArrayLike) -> Rows:
+        names = column_names(inputs)
+        if names and self._names and names != self._names:
+            raise ArgumentError(f"expected the columns {self._names}, in that order, not {names}")
+        return self.rows(input_matrix(inputs))
 
     def rows(self, matrix: Floats) -> Rows:
         if matrix.shape[1] != len(self._gains):
@@ -142,7 +156,7 @@ class RegressionCode:
                 f"{MAX_ROWS:,} rows of {MAX_INPUTS:,}"
             )
         self.accuracy = checked_accuracy(accuracy)
-        self.standardiser = Standardiser(self.inputs)
+        self.standardiser = Standardiser(self.inputs, column_names(inputs))
         self.rows = self.standardiser.rows(self.inputs)
 
     def start(self) -> Self:

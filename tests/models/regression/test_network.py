@@ -203,6 +203,12 @@ def test_any_payload_gives_targets_or_a_named_error(payload):
     assert np.isfinite(decoded).all()
 
 
+class DataFrame(list):
+    def __init__(self, columns):
+        super().__init__([range(len(columns))])
+        self.columns = columns
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -217,6 +223,9 @@ def test_any_payload_gives_targets_or_a_named_error(payload):
         (lambda: Network([1, 2]).fit([1, np.nan]), r"targets\[1\] is nan"),
         (lambda: Network([1, 2]).fit([1, 2, 3]), "2 rows"),
         (lambda: Network([]).fit([]), "no rows"),
+        (lambda: Network([1, 2]).fit([0.1, 0.3]), "give an accuracy"),
+        (lambda: Network(np.array(["2020", "NaT"], "M8[D]")), r"inputs\[1\] is nan"),
+        (lambda: Network(DataFrame("ab")).fit([1]).predict(DataFrame("ba")), "in that order"),
         (lambda: Network([1, 2]).fit([1, 2]).predict([[1, 2]]), "expected 1 inputs"),
     ],
 )
