@@ -59,12 +59,13 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             targets = targets.clip(-_FARTHEST * accuracy, _FARTHEST * accuracy)
         else:
             accuracy = checked_accuracy(self.accuracy)
+        steady = _piled_up(targets)
         # In whole steps, so that the targets' own scale meets none of the coder's limits.
         fitted = Network(
             inputs,
             max_hidden=self.max_hidden,
-            heavy_tails=self.heavy_tails,
-            varying_noise=self.varying_noise,
+            heavy_tails=self.heavy_tails and not steady,
+            varying_noise=self.varying_noise and not steady,
             effort=self.effort,
             seed=check_random_state(self.random_state).randint(2**31 - 1),
         ).fit(np.rint(targets / accuracy))
@@ -79,6 +80,13 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         mean, std = self.predictor_.predict(validate_data(self, X, dtype=np.float64, reset=False))
         mean, std = mean * self.accuracy_, std * self.accuracy_
         return (mean, std) if return_std else mean
+
+
+def _piled_up(targets: Floats) -> bool:
+    """Whether many targets sit on a floor or a ceiling. The shortest code would then fit the pile
+    alone and take the rest for noise, but a regressor has to predict the mean."""
+    pile = max(np.count_nonzero(targets == end) for end in (targets.min(), targets.max()))
+    return bool(pile >= max(len(targets) / 10, 5))
 
 
 def _natural_accuracy(targets: Floats) -> float:

@@ -46,3 +46,9 @@ def test_a_fill_value_does_not_blur_the_other_targets():
 
 def test_round_targets_are_not_taken_for_coarse_ones():
     assert NetworkRegressor().fit([[0], [1], [2]], [300, 300, 300]).accuracy_ == 1
+
+
+def test_targets_above_a_floor_are_not_taken_for_noise():
+    inputs, _ = teacher(0, 120)
+    targets = np.maximum(inputs[:, 0] - 0.5, 0)
+    assert NetworkRegressor(effort=0.1).fit(inputs, targets).score(inputs, targets) > 0.99
