@@ -120,10 +120,8 @@ def _nearest_steps(values: NDArray[Any], accuracy: int | float) -> NDArray[np.in
         steps, rest = np.divmod(values.astype(np.int64), accuracy)
         return np.asarray(steps + (2 * rest + (steps & 1) > accuracy))
     reals = values.astype(np.float64, order="C")
-    limit = min(
-        _LARGEST_STEP * accuracy * 0.999, math.inf if accuracy != int(accuracy) else 2.0**62
-    )
-    _refuse(values, ~(np.abs(reals) < limit), "is not finite, or over 2**62 times the accuracy")
+    limit = 0.999 * _LARGEST_STEP * (1 if isinstance(accuracy, int) else accuracy)
+    _refuse(values, ~(np.abs(reals) < limit), f"is not finite, or beyond ±{limit:.3g}")
     steps = np.empty(values.shape, np.int64)
     _fill_nearest(reals.reshape(-1), float(accuracy), steps.reshape(-1))
     return steps

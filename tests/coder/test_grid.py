@@ -26,6 +26,10 @@ def test_unit_fractions_and_whole_accuracies():
     assert mixcode.round_to_grid([0.5, 1.5, -2.6], 1).tolist() == [0, 2, -3]
 
 
+def test_a_huge_accuracy_takes_huge_values():
+    assert grid.to_steps([3 * 2.0**990], 2.0**990).tolist() == [3]
+
+
 def test_a_narrow_float_names_its_point():
     assert grid.to_steps(np.float32([0.3]), np.float32(0.1)).tolist() == [3]
 
