@@ -45,6 +45,8 @@ def command(
 def _check(options: Options, files: tuple[str, ...]) -> None:
     if options.output is not None and (options.stdout or len(files) > 1 or not options.output):
         raise click.UsageError("-o takes a path for the output of one file, and excludes -c")
+    if options.output is not None and options.output.endswith(("/", os.sep)):
+        raise click.UsageError("-o takes the path of a file, not of a directory")
     if not options.suffix or os.sep in options.suffix or "/" in options.suffix:
         raise click.UsageError(f"{options.suffix!r} is not a suffix")
     if options.mode == "recover" and options.remove:
@@ -57,6 +59,9 @@ def main() -> NoReturn:
     except click.ClickException as error:
         error.show()
         status = ERROR  # click's own 2 would read as a warning
+    except OSError as error:  # from printing the help or the version
+        Console(0).error(str(error.strerror))
+        status = ERROR
     except click.Abort:
         status = ERROR
     if status == ERROR:

@@ -10,6 +10,7 @@ from mixcode.cli.console import Console
 from mixcode.cli.listing import Listing
 from mixcode.cli.options import Options
 from mixcode.cli.output import is_sink, safe_output
+from mixcode.cli.pipes import open_stdout
 from mixcode.cli.sources import (
     Skipped,
     Source,
@@ -84,7 +85,7 @@ def _process(
 def _open_output(source: Source, options: Options) -> Iterator[BinaryIO]:
     path = output_path(source, options)
     if path is None:
-        with open(1, "wb", closefd=False) as stdout:
+        with open_stdout() as stdout:
             check_distinct(source, os.fstat(1))
             if options.mode == "compress" and stdout.isatty() and not options.force:
                 raise ArgumentError("compressed data are not written to a terminal; try --help")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from mixcode.cli.options import Options
+from mixcode.cli.pipes import open_stdin
 from mixcode.errors import ArgumentError, MixcodeError
 
 
@@ -34,7 +35,7 @@ class Source:
 def open_source(name: str, options: Options) -> Iterator[Source]:
     if name != "-":
         _admit(name, options)
-    with open(0 if name == "-" else name, "rb", closefd=name != "-") as file:
+    with open_stdin() if name == "-" else open(name, "rb") as file:
         if options.mode != "compress" and file.isatty():
             raise ArgumentError("compressed data are not read from a terminal; try --help")
         yield Source(None if name == "-" else name, file, os.fstat(file.fileno()))

@@ -1,5 +1,7 @@
 """Any buffer as its bytes, and bytes into any file."""
 
+import errno
+import io
 from typing import Any
 
 import numpy as np
@@ -29,3 +31,6 @@ def write_all(file: Any, data: bytes) -> None:
     while isinstance(written, int) and written < len(data):
         data = data[written:]
         written = file.write(data)
+    # From any other object, None only means that it does not count.
+    if written is None and isinstance(file, io.RawIOBase):
+        raise BlockingIOError(errno.EAGAIN, "a non-blocking file can take no more data")

@@ -1,5 +1,6 @@
 """The smallest pieces of a header: numbers, byte strings and words."""
 
+import errno
 import mmap
 from typing import Protocol
 
@@ -25,7 +26,7 @@ _READ_SIZE = 1 << 24
 class Source(Protocol):
     """Anything to read bytes from."""
 
-    def read(self, size: int, /) -> bytes: ...
+    def read(self, size: int, /) -> bytes | None: ...
 
 
 class Cursor:
@@ -44,7 +45,9 @@ class Cursor:
 def read_up_to(source: Source, size: int) -> bytes:
     """Read `size` bytes or to the end, in pieces so that a false size allocates nothing."""
     pieces = []
-    while size and (piece := source.read(min(size, _READ_SIZE))):
+    while size and (piece := source.read(min(size, _READ_SIZE))) != b"":
+        if piece is None:  # which is not the end
+            raise BlockingIOError(errno.EAGAIN, "a non-blocking file has no data ready")
         pieces.append(piece)
         size -= len(piece)
     return b"".join(pieces)

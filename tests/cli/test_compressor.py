@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 
+import click
 import pytest
 from toys import SITE, noise, split, toys  # noqa: F401
 
@@ -259,3 +260,34 @@ def test_a_terminal_shows_progress_but_takes_no_compressed_data():
             shown += piece
     os.close(ours)
     assert b"%" in shown and b"ratio" in shown
+
+
+def test_non_blocking_pipes_are_waited_for():
+    data = noise(300_000)
+    blob = mixcode.compress(data)
+    (stdin, feed), (drain, stdout) = os.pipe(), os.pipe()
+    os.set_blocking(stdin, False)
+    os.set_blocking(stdout, False)
+    with subprocess.Popen([*PROGRAM, "-d"], stdin=stdin, stdout=stdout) as process:
+        os.close(stdin)
+        os.close(stdout)
+        with open(feed, "wb", buffering=0) as writer:
+            writer.write(blob[:-1])  # more than a pipe holds, so the command is reading by now
+            time.sleep(0.1)
+            writer.write(blob[-1:])
+        time.sleep(0.1)
+        with open(drain, "rb") as reader:
+            assert reader.read() == data
+    assert process.returncode == 0
+
+
+def test_an_output_spelt_as_a_directory_is_refused(run):
+    with pytest.raises(click.UsageError, match="directory"):
+        run(*TOY, "-o", "new/", "a")
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
+def test_help_to_a_full_disk_is_a_plain_error():
+    with open("/dev/full", "wb") as full:
+        done = spawn("--help", stdout=full)
+    assert (done.returncode, done.stderr) == (1, b"mixcode: No space left on device\n")

@@ -193,3 +193,18 @@ def test_pandas_directly_and_through_fsspec(tmp_path):
             assert pd.read_csv(file).equals(table)
     with fsspec.open(path, compression="mixcode") as file:
         assert pd.read_csv(file).equals(table)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="uses non-blocking pipes")
+def test_a_non_blocking_file_that_is_not_ready_is_an_error(toys):
+    ends = os.pipe()
+    for end in ends:
+        os.set_blocking(end, False)
+    with open(ends[0], "rb", buffering=0) as drain, open(ends[1], "wb", buffering=0) as feed:
+        feed.write(mixcode.compress(b"more may follow", model="toy"))
+        with pytest.raises(BlockingIOError):
+            mixcode.open(drain).read()
+        while feed.write(bytes(4096)):
+            pass
+        with pytest.raises(BlockingIOError):
+            mixcode.open(feed, "wb", model="toy").close()
