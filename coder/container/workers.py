@@ -1,5 +1,6 @@
 """Blocks in flight: several at once, a bounded number, with results in order."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -30,7 +31,8 @@ class Workers(Generic[Result]):
         self._executor = executor
         self._memory = memory
         self._pool: ThreadPoolExecutor | None = None
-        self._flying: deque[tuple[Future[Result], int]] = deque()
+        self._flying: deque[tuple[Future[Result], Task[Result]]] = deque()
+        self._process = os.getpid()
 
     @cached_property
     def _budget(self) -> int:
@@ -39,6 +41,7 @@ class Workers(Generic[Result]):
 
     def add(self, task: Task[Result]) -> Iterator[Result]:
         """Start a task, yielding the results that must make room for it."""
+        self._adopt()
         here = self._executor is None and (task.final or self._threads == 1)
         # Twice the threads may be in flight, so that one slow block does not idle the others.
         most = self._threads if here else 2 * self._threads
@@ -46,7 +49,8 @@ class Workers(Generic[Result]):
             len(self._flying) >= most or self._flying[0][0].done() or not self._has_memory(task)
         ):
             yield self._oldest()
-        self._flying.append((_run_here(task) if here else self._submit(task), task.memory))
+            self._adopt()
+        self._flying.append((_run_here(task) if here else self._submit(task), task))
         if here or task.final:
             yield from self._drain()
 
@@ -60,23 +64,34 @@ class Workers(Generic[Result]):
 
     def close(self) -> None:
         """Abandon what is in flight, without waiting for it."""
+        if self._process != os.getpid():
+            self._flying, self._pool = deque(), None
         while self._flying:
             self._flying.pop()[0].cancel()
         if self._pool:
             self._pool.shutdown(wait=False)
             self._pool = None
 
+    def _adopt(self) -> None:
+        """A forked child has none of its parent's threads, so it does their tasks again."""
+        if self._process != os.getpid():
+            self._process, self._pool = os.getpid(), None
+            self._flying = deque((_run_here(task), task) for _, task in self._flying)
+
     def _has_memory(self, task: Task[Result]) -> bool:
         if self._executor is not None:
             return True  # its memory is elsewhere
-        needs = sorted([task.memory, *(memory for _, memory in self._flying)], reverse=True)
+        needs = sorted([task.memory, *(other.memory for _, other in self._flying)], reverse=True)
         return sum(needs[: self._threads]) <= self._budget
 
     def _submit(self, task: Task[Result]) -> Future[Result]:
         if self._executor is not None:
             return self._executor.submit(_run, task.run)
         self._pool = self._pool or ThreadPoolExecutor(self._threads, "mixcode")
-        return self._pool.submit(task.run)
+        try:
+            return self._pool.submit(task.run)
+        except RuntimeError:  # the main thread has ended, or no more threads are allowed
+            return _run_here(task)
 
     def _oldest(self) -> Result:
         result = self._flying[0][0].result()
@@ -86,6 +101,7 @@ class Workers(Generic[Result]):
     def _drain(self) -> Iterator[Result]:
         while self._flying:
             yield self._oldest()
+            self._adopt()
         self.close()
 
 

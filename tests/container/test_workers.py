@@ -77,3 +77,29 @@ def test_processes_give_the_serial_bytes(toys, method):
         assert mixcode.compress(data, model="toy", executor=pool) == blob
         assert mixcode.decompress(blob, executor=pool) == data
         assert pool.submit(mixcode.compress, data, model="toy", threads=2).result() == blob
+
+
+def test_work_goes_on_once_the_main_thread_has_ended(monkeypatch):
+    monkeypatch.setattr("concurrent.futures.thread._shutdown", True)
+    assert list(Workers(2).map(Task(partial(int, n), 0) for n in range(5))) == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("taken", [1, 8])
+def test_a_forked_child_finishes_what_was_in_flight(taken):
+    def slowly(value):
+        time.sleep(0.003 * value)
+        return value
+
+    results = Workers(2).map(Task(partial(slowly, n), 0) for n in range(10))
+    assert [next(results) for _ in range(taken)] == list(range(taken))
+
+    def finish():
+        assert list(results) == list(range(taken, 10))
+
+    child = multiprocessing.get_context("fork").Process(target=finish, daemon=True)
+    child.start()
+    finish()
+    child.join(20)
+    assert child.exitcode == 0
