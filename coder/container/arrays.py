@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from mixcode.container.buffers import as_bytes
 from mixcode.container.coding import array_coding
 from mixcode.container.description import describe
-from mixcode.container.dtypes import pack_dtype
+from mixcode.container.dtypes import has_overlaps, pack_dtype
 from mixcode.container.header import MAX_BLOCK_SIZE, MAX_NOTE_BYTES, Header
 from mixcode.container.layout import Layout
 from mixcode.container.reader import Reader
@@ -41,6 +41,8 @@ def compress_array(
     if len(note) > MAX_NOTE_BYTES:
         raise LimitError(f"a note may have {MAX_NOTE_BYTES:,} bytes, not {len(note):,}")
     coding = array_coding(model, max_error, exact)
+    if max_error and has_overlaps(array.dtype):  # rounding one field would garble another
+        coding = array_coding(None, None, ())
     if coding.digest is not None and array.nbytes > MAX_BLOCK_SIZE:
         raise LimitError(f"a model with side data codes at most {MAX_BLOCK_SIZE:,} bytes")
     # A caller's own model meets the symbols in C order, as in `encode`, whatever the memory holds.

@@ -45,10 +45,10 @@ def _pack(dtype: np.dtype[Any], depth: int) -> bytes:
         raise LimitError(f"a dtype may have {MAX_FIELDS:,} fields, nested {MAX_NESTING} deep")
     if dtype.subdtype:
         return pack_word(_SUBARRAY) + pack_shape(dtype.shape) + _pack(dtype.base, depth + 1)
-    if dtype.names is None or dtype.fields is None:
-        if not _PLAIN.fullmatch(dtype.str) or np.dtype(dtype.str) != dtype:
+    if dtype.names is None or dtype.fields is None or dtype.kind != "V":
+        if dtype.names or not _PLAIN.fullmatch(dtype.str) or np.dtype(dtype.str) != dtype:
             raise ArgumentTypeError(
-                f"{dtype} is not one of NumPy's fixed-width dtypes; view the array as one"
+                f"{dtype} is not a plain fixed-width dtype or a structure; view the array as one"
             )
         return pack_word(dtype.str)
     parts = [pack_word(_STRUCTURE), pack_number(dtype.itemsize)]
@@ -90,6 +90,18 @@ def _read_structure(source: Source, depth: int) -> np.dtype[Any]:
         fields["formats"].append(read_dtype(source, depth + 1))
     dtype: np.dtype[Any] = np.dtype(fields, align=bool(aligned))
     return dtype
+
+
+def has_overlaps(dtype: np.dtype[Any]) -> bool:
+    """Whether any byte belongs to two fields."""
+    fields: Any = dtype.base.fields
+    end = 0
+    for name in sorted(dtype.base.names or (), key=lambda name: fields[name][1]):
+        member, offset = fields[name][:2]
+        if offset < end or has_overlaps(member):
+            return True
+        end = offset + member.itemsize
+    return False
 
 
 def without_gaps(dtype: np.dtype[Any]) -> np.dtype[Any]:

@@ -6,6 +6,7 @@ does not grow when an array is decoded and encoded again, whatever else has chan
 
 import math
 import numbers
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,9 +37,11 @@ class Tolerance:
         """From a user's arguments, checked."""
         if isinstance(max_error, bool) or not isinstance(max_error, numbers.Real | None):
             raise ArgumentTypeError(f"max_error must be a number or None, not {max_error!r}")
-        error = 0.0 if max_error is None else float(max_error)
-        if not 0 <= error < math.inf:
+        given: Any = max_error.item() if isinstance(max_error, np.generic) else max_error or 0
+        if not 0 <= given < math.inf:
             raise ArgumentError(f"max_error must be finite and not negative, not {max_error!r}")
+        error = float(min(given, sys.float_info.max))
+        error = math.nextafter(error, 0) if error > given else error  # a long integer may round up
         listed = isinstance(exact, list | tuple | set | frozenset)
         values = list(exact) if listed else np.ravel(exact).tolist()
         if not all(isinstance(value, numbers.Complex) for value in values):
@@ -51,7 +54,8 @@ class Tolerance:
         if any(np.any(np.isfinite(part) & (part != 0)) for part in (odd.real, odd.imag)):
             return EXACTLY
         parts = (part for value in self.exact for part in (value.real, value.imag) if part)
-        return Tolerance(self.error * 0.707, tuple(parts))  # just under the root of a half
+        zero = (0,) if 0 in self.exact else ()  # any other value is told by a non-zero part
+        return Tolerance(self.error * 0.707, (*parts, *zero))  # just under the root of a half
 
     def listed(self, dtype: np.dtype[Any]) -> NDArray[Any]:
         """The exact values as this dtype holds them."""
@@ -64,6 +68,8 @@ class Tolerance:
 
 
 EXACTLY = Tolerance()
+_NINES = [(10**digits - 1) / 10**places for digits in range(2, 9) for places in range(digits - 1)]
+_CUSTOMARY = Tolerance(exact=(*_NINES, *(-fill for fill in _NINES), 32767, -32767, -32768, 65535))
 
 
 def code_exactly(channel: Any, values: NDArray[Any], frame: Frame) -> NDArray[Any]:
@@ -119,7 +125,10 @@ def _plan(values: NDArray[Any], tolerance: Tolerance) -> tuple[float, NDArray[An
     often, room = repeated_values(census)
     lone, rounding = census.values[often[room > 2 * error]], _rounding(error, dtype)
     lone = lone[rounding.points(rounding.indices(lone)) != lone]
-    return error, np.union1d(find_sentinels(census), lone[:MOST_SENTINELS])
+    # A chunk may hold a customary fill value only once.
+    ends = census.values[[0, -1]][gaps[[0, -1]] > 2 * error]
+    ends = ends[np.isin(ends, _CUSTOMARY.listed(dtype))]
+    return error, np.union1d(find_sentinels(census), np.append(lone[:MOST_SENTINELS], ends))
 
 
 def _round(

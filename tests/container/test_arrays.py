@@ -152,3 +152,9 @@ def test_a_mapped_array_goes_block_by_block_both_ways(toys, tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < source.nbytes / 8 and not out.any()
+
+
+def test_a_number_with_fields_is_refused_since_it_would_come_back_as_a_structure():
+    pixel = np.dtype((np.int16, {"low": ("u1", 0), "high": ("u1", 1)}))
+    with pytest.raises(mixcode.ArgumentTypeError, match="view the array"):
+        mixcode.compress_array(np.zeros(3, pixel))

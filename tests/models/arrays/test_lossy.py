@@ -148,3 +148,31 @@ def test_a_complex_nan_keeps_its_other_part():
 def test_bad_arguments_are_named(arguments):
     with pytest.raises(mixcode.MixcodeError, match=list(arguments)[-1]):
         mixcode.compress_array(field(), **arguments)
+
+
+@pytest.mark.parametrize(("fill", "dtype"), [(-999.9, "f4"), (-99.99, "f8"), (-999, "i2")])
+def test_a_customary_fill_value_is_kept_though_it_is_alone_and_near(fill, dtype):
+    array = ((field() - 280) * 100).astype(dtype)
+    array[7, 7] = fill
+    back = again(array, 3)
+    assert back[7, 7] == array[7, 7] and not np.array_equal(back, array)
+
+
+def test_no_complex_number_is_rounded_to_a_listed_zero():
+    array = np.random.default_rng(0).normal(size=2000).view(complex)
+    array[::100] = 0
+    back = again(array, 0.5, exact=[0])
+    assert np.array_equal(back == 0, array == 0) and 0 < np.abs(back - array).max() <= 0.5
+
+
+def test_overlapping_fields_are_not_rounded():
+    union = np.dtype({"names": ["real", "bits"], "formats": ["f4", "i4"], "offsets": [0, 0]})
+    array = field().view([("member", union)])
+    assert again(array, 0.5).tobytes() == array.tobytes()
+
+
+@pytest.mark.parametrize("error", [2**60 - 1, 10**400], ids=["rounds up", "overflows"])
+def test_a_bound_that_no_float_holds(error):
+    array = np.random.default_rng(0).integers(0, 2**60, 500)
+    array[0] = 2**60
+    assert np.abs(again(array, error).astype(object) - array.astype(object)).max() <= error
