@@ -131,7 +131,7 @@ def _code_layout(channel: Any, given: list[Samples], block: Bytes) -> list[Sampl
 def _code_dtype(channel: Any, dtype: np.dtype[Any]) -> np.dtype[Any]:
     packed = pack_dtype(dtype)
     length = _code_count(channel, len(packed), LONGEST_DTYPE)
-    packed = bytes(channel.raw(byte, 8) for byte in packed.ljust(length)[:length])
+    packed = bytes(channel.low_bits(byte, 8) for byte in packed.ljust(length)[:length])
     try:
         dtype = read_dtype(io.BytesIO(packed))
     except (FormatError, ValueError, TypeError, OverflowError) as error:

@@ -89,7 +89,7 @@ class Channel:
         """Code the value with the share `0 <= low < high <= TOTAL`. Nothing is checked."""
         raise NotImplementedError
 
-    def raw(self, value: int, bits: int) -> int:
+    def low_bits(self, value: int, bits: int) -> int:
         """Code the low `bits` bits of a value, up to 64, as equally likely."""
         result, left = 0, int(bits)
         while left > 0:
@@ -112,7 +112,7 @@ class Channel:
             length += 1
             if length > 62:
                 raise DamagedError("a count is longer than 63 bits")
-        return ((1 << length) | self.raw(number, length)) - 1
+        return ((1 << length) | self.low_bits(number, length)) - 1
 
     def label(self, label: Any) -> None:
         """Put what follows on this line of the ledger."""

@@ -88,11 +88,11 @@ def _code_table(channel: Any, length: int, marks: Marks) -> tuple[int, Marks]:
     length, coded, start = channel.count(length), [], 0
     for index in range(channel.count(len(marks))):
         stop, digest = (start, 0) if channel.reading else marks[index]
-        whole = channel.raw(stop - start == STRETCH, 1)
+        whole = channel.low_bits(stop - start == STRETCH, 1)
         start += STRETCH if whole else channel.count(stop - start)
         if start >= NO_LIMIT:
             raise DamagedError("the table of checks is damaged")
-        coded.append((start, channel.raw(digest, 32)))
+        coded.append((start, channel.low_bits(digest, 32)))
     return length, coded
 
 

@@ -88,7 +88,7 @@ def _code_places(channel: Any, keys: Keys, bins: Keys, edges: Keys) -> None:
         else:
             part = np.int64(np.uint64(place) >> np.uint64(plain))
         channel.narrow(-((-part << 32) // parts), -((-part - 1 << 32) // parts))
-        keys[index] = lowest + (part << plain | channel.raw(place, plain))
+        keys[index] = lowest + (part << plain | channel.low_bits(place, plain))
 
 
 def code_binned(channel: Any, keys: Keys, frame: Frame, edges: Keys, code_list: CodeList) -> Keys:

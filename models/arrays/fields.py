@@ -10,7 +10,7 @@ _STEP = 48  # bits
 
 
 def code_flag(channel: Any, flag: Any) -> bool:
-    return bool(channel.raw(int(bool(flag)), 1))
+    return bool(channel.low_bits(int(bool(flag)), 1))
 
 
 def code_number(channel: Any, number: int, most: int) -> int:
@@ -26,7 +26,7 @@ def code_word(channel: Any, word: int, bits: int) -> int:
     result = 0
     for low in range(0, bits, _STEP):
         part = int(word) >> low & (1 << _STEP) - 1
-        result |= int(channel.raw(part, min(bits - low, _STEP))) << low
+        result |= int(channel.low_bits(part, min(bits - low, _STEP))) << low
     return result
 
 

@@ -29,7 +29,9 @@ def _code_piece(
     channel: Any, method: int, stop: int, distance: int, start: int, size: int
 ) -> tuple[int, int, int]:
     method = channel.count(method ^ COPY) ^ COPY
-    stop = size if channel.raw(stop == size, 1) else start + _code_length(channel, stop - start)
+    stop = (
+        size if channel.low_bits(stop == size, 1) else start + _code_length(channel, stop - start)
+    )
     distance = _code_length(channel, distance) if method == COPY else 0
     if method >= FIRST_PLAN + MOST_PLANS or stop > size or distance > start:
         raise DamagedError("a piece lies outside its block")
@@ -39,8 +41,8 @@ def _code_piece(
 @kernel
 def _code_length(channel: Any, length: int) -> int:
     """Any length from 1 up: how many bits it has, then those after the first."""
-    extra = channel.raw(max(bit_length(length) - 1, 0), 5)
-    return int(1 << extra | channel.raw(length, extra))
+    extra = channel.low_bits(max(bit_length(length) - 1, 0), 5)
+    return int(1 << extra | channel.low_bits(length, extra))
 
 
 @kernel

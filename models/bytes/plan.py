@@ -56,14 +56,14 @@ class Plan:
 
     def code(self, channel: Any) -> "Plan":
         numbers: dict[str, Any] = {
-            name: channel.raw(getattr(self, name), width) for name, width in WIDTHS.items()
+            name: channel.low_bits(getattr(self, name), width) for name, width in WIDTHS.items()
         }
         plan = Plan(
             counted=_code_names(channel, self.counted, 4),
             direct=_code_names(channel, self.direct, 3),
             delimiter=channel.count(self.delimiter ^ NEWLINE) ^ NEWLINE,
             stride=channel.count(self.stride),
-            width=channel.raw(self.width - 1, 3) + 1,
+            width=channel.low_bits(self.width - 1, 3) + 1,
             depths=_code_depths(channel, self.depths),
             **numbers,
         )
@@ -82,9 +82,9 @@ class Plan:
 
 
 def _code_names(channel: Any, names: tuple[str, ...], count_bits: int) -> tuple[str, ...]:
-    count = channel.raw(len(names), count_bits)
+    count = channel.low_bits(len(names), count_bits)
     given = [NAMES.index(name) for name in names] or [0] * count
-    numbers = [channel.raw(number, _CONTEXT_BITS) for number in given]
+    numbers = [channel.low_bits(number, _CONTEXT_BITS) for number in given]
     if max(numbers, default=0) >= len(NAMES):
         raise DamagedError("the byte model has no such context")
     return tuple(NAMES[number] for number in numbers)
@@ -92,12 +92,12 @@ def _code_names(channel: Any, names: tuple[str, ...], count_bits: int) -> tuple[
 
 def _code_depths(channel: Any, depths: tuple[int, ...]) -> tuple[int, ...]:
     """As runs of equal depths."""
-    if channel.raw(depths == NIBBLES, 1):
+    if channel.low_bits(depths == NIBBLES, 1):
         return NIBBLES
     coded: list[int] = []
     while len(coded) < 256:
         rest = depths[len(coded) :]
         run = next((count for count, depth in enumerate(rest) if depth != rest[0]), len(rest))
-        depth = channel.raw(rest[0], DEEPEST.bit_length())
+        depth = channel.low_bits(rest[0], DEEPEST.bit_length())
         coded += [depth] * min(channel.count(run - 1) + 1, len(rest))
     return tuple(coded)

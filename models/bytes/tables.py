@@ -35,7 +35,9 @@ class Sizes:
         return shared + mixers * ((2 * _ROW_BYTES << self.row_bits) + _MIXER_BYTES)
 
     def code(self, channel: Any, count: int) -> "Sizes":
-        sizes = Sizes(*(_SMALLEST + channel.raw(bits - _SMALLEST, 4) for bits in astuple(self)))
+        sizes = Sizes(
+            *(_SMALLEST + channel.low_bits(bits - _SMALLEST, 4) for bits in astuple(self))
+        )
         if sizes != sizes.fitted(count) or sizes.row_bits > _MOST_ROW_BITS:
             raise DamagedError("the tables are too large for the block")
         return sizes

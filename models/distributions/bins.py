@@ -131,7 +131,7 @@ class TabulatedBins(Bins):
             distance = _escape(channel, distance)
         else:
             channel.narrow(low, high)
-            fine = channel.raw(distance, frame.shift) if lanes.rarely(frame.shift) else 0
+            fine = channel.low_bits(distance, frame.shift) if lanes.rarely(frame.shift) else 0
             distance = (bin_ << frame.shift) | fine
         return value_at(self.accuracy, _wrapping_sum(frame.centre, distance))
 
@@ -199,8 +199,8 @@ def _wrapping_sum(a: int, b: int) -> int:
 @kernel
 def _escape(channel: Any, distance: int) -> int:
     channel.narrow(_ESCAPE, TOTAL)
-    sign = -channel.raw(distance < 0, 1)
+    sign = -channel.low_bits(distance < 0, 1)
     length = channel.count(exact.bit_length(distance ^ sign))
     if length > 63:
         raise DamagedError("an escaped value is longer than 63 bits")
-    return int(channel.raw(distance ^ sign, length) ^ sign)
+    return int(channel.low_bits(distance ^ sign, length) ^ sign)

@@ -119,7 +119,7 @@ class Fields:
 
     def code(self, channel, symbols):
         channel.label("raw")
-        first = channel.raw(symbols[0], 63)
+        first = channel.low_bits(symbols[0], 63)
         channel.label("count")
         symbols[0] = channel.count(symbols[0])
         assert first == symbols[0]

@@ -7,7 +7,7 @@ FILES = [(folder.name, name) for folder in sorted(FOLDER.iterdir()) for name in 
 
 
 def test_every_sample_has_a_golden_file_and_each_file_a_digest():
-    assert {name for _, name in FILES} <= set(GOLDEN)
+    assert {name for _, name in FILES} == set(GOLDEN)
     assert sorted(FILES) == sorted((path.parent.name, path.stem) for path in FOLDER.glob("*/*.mix"))
 
 

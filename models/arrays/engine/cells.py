@@ -109,15 +109,15 @@ class Cells:
         """Which key it is, of those in the 2**bits cells from `cell` on."""
         if self.drop == INTEGERS:
             lowest = cell + self.first << self.power
-            return int(lowest + channel.raw(key - lowest, min(self.power + bits, 64)))
-        cell += self.first + channel.raw(self.cell_of(key) - cell, bits)
+            return int(lowest + channel.low_bits(key - lowest, min(self.power + bits, 64)))
+        cell += self.first + channel.low_bits(self.cell_of(key) - cell, bits)
         sign, size, mantissa = cell >> 63, key ^ key >> 63, 52 - self.drop
         if cell == sign:  # next to zero, where a cell holds every lower exponent
             top = self.power + 1022
             exponent = top - channel.count(top - (size >> mantissa))
             if exponent < 0:
                 raise DamagedError("a float's exponent is out of range")
-            return int((exponent << mantissa | channel.raw(size, mantissa)) ^ sign)
+            return int((exponent << mantissa | channel.low_bits(size, mantissa)) ^ sign)
         edge = (cell ^ sign) * exact.power_of_two(self.power)
-        within = channel.raw(size, self.power - exponent_of(edge) + mantissa)
+        within = channel.low_bits(size, self.power - exponent_of(edge) + mantissa)
         return int((exact.float_bits(edge) >> self.drop) + within ^ sign)

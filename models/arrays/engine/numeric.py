@@ -37,7 +37,7 @@ class Outliers:
         for place in range(6, -1, -1):
             node = 2 * node + self.tally.decide(channel, node, label >> place & 1)
         length = node >> 1 & 63
-        size = (1 << length - 1 if length else 0) | channel.raw(size, length - 1)
+        size = (1 << length - 1 if length else 0) | channel.low_bits(size, length - 1)
         return int(size ^ -(node & 1))
 
 

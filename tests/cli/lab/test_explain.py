@@ -65,7 +65,7 @@ class Unmarked:
 
     def code(self, channel, symbols):
         for index, symbol in enumerate(symbols):
-            symbols[index] = channel.raw(symbol, 9)
+            symbols[index] = channel.low_bits(symbol, 9)
 
 
 def test_a_code_that_marks_no_symbols_is_averaged_and_not_shaded(monkeypatch):

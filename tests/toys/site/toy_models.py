@@ -8,7 +8,7 @@ decoded = []  # the shape of each block that was decoded
 
 def code_bytes(channel, data, key=0):
     for place, value in enumerate(data.tolist()):
-        data[place] = channel.raw(value ^ key, 8) ^ key
+        data[place] = channel.low_bits(value ^ key, 8) ^ key
 
 
 class Toy:
