@@ -4,7 +4,6 @@ Step k is the float nearest to k times the accuracy *as a decimal or a unit frac
 accuracy 0.1 is 0.3, which `3 * 0.1` is not. An integer accuracy keeps values integers.
 """
 
-import math
 from typing import Any
 
 import numpy as np
