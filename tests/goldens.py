@@ -10,6 +10,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import byte_samples
 import numpy as np
 from samples import LARGER, SAMPLES, Sample, bell, comparable, draws, restore
 
@@ -39,7 +40,21 @@ SUPPLIED = {
     "bayes-linear": regression(BayesLinear(inputs(300), 0.1)),
     "linear-two-part": regression(BayesLinear(inputs(300), 0.1).two_part()),
 }
-GOLDEN = SAMPLES | LARGER | SUPPLIED
+# Each kind of file has its own contexts, and level 9 uses them all.
+KINDS = {
+    f"bytes-{name}": Sample(make, {"level": 9}, golden_count=20_000)
+    for name, make in {
+        "markup": byte_samples.markup,
+        "table": byte_samples.table,
+        "wide-text": lambda size: byte_samples.prose(size // 2).decode().encode("utf-16-le"),
+        "genes": byte_samples.genes,
+        "records": byte_samples.records,
+        "sound": byte_samples.sound,
+        "picture": byte_samples.picture,
+        "machine-code": byte_samples.machine_code,
+    }.items()
+}
+GOLDEN = SAMPLES | LARGER | KINDS | SUPPLIED
 
 
 def read(name, blob):
