@@ -17,6 +17,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from goldens import FOLDER, GOLDEN, SUPPLIED
 from samples import SAMPLES, restore
 from toys import join, split
 
@@ -138,13 +139,27 @@ def outcome(read, blob):
     return "accepted"
 
 
+def intact_files(name, counts):
+    if name in SAMPLES:
+        return [SAMPLES[name].compress(count) for count in counts]
+    return [path.read_bytes() for path in sorted(FOLDER.glob(f"*/{name}.mix"))]
+
+
+def supplying(name):
+    def restore_with_model(blob, **limits):
+        restore(blob, **SUPPLIED[name].options, **limits)
+
+    return restore_with_model
+
+
 def cases(names, seed, mutations, counts=(300,)):
     """Endless (sample's name, reader, damaged file)."""
     chance = random.Random(seed)
-    blocks = [(name, split(SAMPLES[name].compress(n))[0]) for name in names for n in counts]
+    blocks = [(name, split(blob)[0]) for name in names for blob in intact_files(name, counts)]
     while True:
         name, (header, payload) = chance.choice(blocks)
-        yield name, chance.choice(READERS), chance.choice(mutations)(header, payload, chance)
+        read = supplying(name) if name in SUPPLIED else chance.choice(READERS)
+        yield name, read, chance.choice(mutations)(header, payload, chance)
 
 
 def seconds_for(read, blob):
@@ -155,7 +170,7 @@ def seconds_for(read, blob):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("names", nargs="*", metavar="SAMPLE", default=list(SAMPLES))
+    parser.add_argument("names", nargs="*", metavar="SAMPLE", default=list(GOLDEN))
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--quick", action="store_true", help="change only payloads and sizes")
