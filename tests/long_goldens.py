@@ -1,0 +1,355 @@
+"""Writes the long golden files that are absent: `python tests/long_goldens.py [CASE ...]`.
+
+These hold what the samples of `goldens` do not: several blocks or parts, full tables, bare bits and
+Zarr stores. They lie in a folder of their own, because they are too slow to fuzz. All is written
+and read through documented names.
+"""
+
+import hashlib
+import io
+import json
+import sys
+import tempfile
+import zipfile
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+
+import long_samples as long
+import numcodecs
+import numpy as np
+import zarr
+from goldens import FOLDER, digests, inputs, targets
+from long_samples import PART, bowl, grainy, halves, rare
+from samples import bell, draws, flips, letters, noise, text, walk, with_fill
+
+import mixcode
+from mixcode import models
+
+
+@dataclass(frozen=True)
+class Case:
+    make: object  # gives the original: bytes, an array, or a list of those
+    write: object  # from the original to the file
+    read: object  # from the file to the original
+    suffix: str = ".mix"
+    lossy: bool = False
+
+
+def digest(restored):
+    if isinstance(restored, list):
+        restored = " ".join(map(digest, restored)).encode()
+    elif isinstance(restored, np.ndarray):
+        form = restored.dtype.str, restored.dtype.names, restored.shape, restored.flags.fnc
+        restored = repr(form).encode() + restored.view(f"V{restored.itemsize}").tobytes()
+    return hashlib.sha256(restored).hexdigest()
+
+
+def in_blocks(model, size):
+    model.block_size = size
+    return model
+
+
+def file(make, **options):
+    return Case(make, partial(mixcode.compress, **options), mixcode.decompress)
+
+
+def array(make, **options):
+    write = partial(mixcode.compress_array, **options)
+    return Case(make, write, mixcode.decompress_array, lossy="max_error" in options)
+
+
+def coded(make):
+    """Never stored."""
+    return array(make, model="array")
+
+
+def supplied(make, model):
+    write = partial(mixcode.compress_array, model=model)
+    return Case(make, write, partial(mixcode.decompress_array, model=model))
+
+
+def joined_streams(parts):
+    """The second has a stored block between coded ones, and a bare end after its last flush."""
+    compressor = mixcode.Compressor(level=1)
+    flushed = [compressor.compress(part) + compressor.flush(end=False) for part in parts[1:4]]
+    first, last = mixcode.compress(parts[0], model="kt"), mixcode.compress(parts[4])
+    return b"".join([first, *flushed, compressor.flush(), mixcode.compress(b""), last])
+
+
+def by_seeking(blob):
+    """Each block that holds anything, found from the last to the first."""
+    sizes = [block.size for block in mixcode.describe(blob).blocks if block.size]
+    parts = []
+    with mixcode.open(io.BytesIO(blob)) as opened:
+        for index in reversed(range(len(sizes))):
+            opened.seek(sum(sizes[:index]))
+            parts.insert(0, opened.read(sizes[index]))
+    assert mixcode.decompress(blob) == b"".join(parts)
+    return parts
+
+
+CONTAINER = {
+    "blocks-bytes": file(lambda: text(3000).ljust(2**24 - 500, b"\0") + text(3000)),
+    "blocks-bits": file(lambda: bytes(1_999_990) + flips(40), model="coin:theta=0.00001"),
+    "blocks-npy": file(
+        lambda: long.npy_file(np.asfortranarray(grainy(30, 40, 5).astype(">i4"))) + text(99),
+        model=in_blocks(mixcode.load_model("file"), 10_001),
+    ),
+    "blocks-array": array(lambda: halves((3, PART // 4), "<f8")),
+    "blocks-within-rows": array(
+        lambda: grainy(2, 9, 11, 13), model=in_blocks(models.ArrayModel(), 5000)
+    ),
+    "blocks-transposed": array(
+        lambda: np.asfortranarray(grainy(31, 50)), model=in_blocks(models.ArrayModel(), 5000)
+    ),
+    "blocks-fortran": array(
+        lambda: np.asfortranarray(bell(600).reshape(20, 30)),
+        model=in_blocks(models.Laplace(0, 5), 2000),
+    ),
+    "joined": Case(
+        lambda: [flips(50), text(900), noise(80) + b"\x89MIX", text(500), text(700)],
+        joined_streams,
+        by_seeking,
+    ),
+    "masked": file(lambda: b"\x89MIX" + bytes(range(256)), model="uniform:size=256"),
+    "note": Case(
+        lambda: [walk(900), noise(200)],
+        lambda pair: mixcode.compress_array(
+            pair[0], in_blocks(models.ArrayModel(), 2000), note=pair[1]
+        ),
+        lambda blob: [mixcode.decompress_array(blob), mixcode.describe(blob).note],
+    ),
+    "empty-array": array(lambda: np.zeros((3, 0), "<f4")),
+    "scalar": coded(lambda: np.array(2.5)),
+    "dtypes": coded(long.every_listed_dtype),
+    "odd-structure": coded(long.odd_structure),
+    "wav-24": file(lambda: long.wav_24(1500)),
+    "settings-array": array(
+        lambda: letters(300) - 2,
+        model=models.Categorical(np.array([9, 7, 5, 3, 1], "<f4"), offset=-2),
+    ),
+    "settings-numbers": array(lambda: bell(300), model=models.Gaussian(-1 / 3, np.float32(6.1))),
+    "settings-prior": file(
+        lambda: flips(200),
+        model=models.Switching((models.Coin(0.3), models.KT()), prior=(1, 3), rate=0.01),
+    ),
+    "supplied-parameters": supplied(lambda: walk(900), models.Laplace(walk(900) + letters(900), 2)),
+    "supplied-side-data": supplied(lambda: abs(targets(900)), models.BayesLinear(inputs(900), 0.1)),
+}
+
+BYTES = {
+    "full-tables-1": file(lambda: long.log(30_000), level=1),
+    "full-tables-6": file(lambda: long.log(40_000), level=6),
+    "full-tables-9": file(lambda: long.log(40_000), level=9),
+    "many-plans": file(long.many_kinds, level=4),
+}
+
+
+def wide_record(size):
+    return np.dtype([("a", "u1"), ("b", "u1", size - 1)])
+
+
+# Each kind of element, in an array that just fills one part and in one that needs two.
+PARTS = {
+    f"parts-{name}-{1 + extra}": coded(partial(halves, PART // values + extra, dtype))
+    for name, dtype, values in [
+        ("numbers", "u1", 1),
+        ("strings", "S48", 48),
+        ("unicode", "<U12", 48),
+        ("opaque", "V3", 3),
+        ("records", wide_record(3), 2),
+    ]
+    for extra in (0, 1)
+} | {
+    "parts-rows": coded(lambda: halves((1201, 1310), "u1")),
+    "parts-within-rows": coded(lambda: halves((2, PART + 1), "u1")),
+    "parts-within-record": coded(lambda: halves(1, wide_record(PART + 2))),
+    "parts-one-string": coded(lambda: halves(1, f"S{PART + 1}")),
+}
+
+ARRAYS = {
+    "long-field": array(lambda: bowl(520, 520) / 64, max_error=8),
+    "long-series": coded(lambda: np.cumsum(bell(20_000)) / 3),
+    "long-repeats": coded(lambda: long.slips(1_100_000, 3001, 11)),
+    "long-labels": coded(lambda: long.shuffled_phrases(200_000)),
+    "long-flags": coded(lambda: rare(300_000, 300).reshape(500, 600) == 1),
+    "five-axes": coded(lambda: grainy(3, 4, 5, 6, 7)),
+    "many-columns": coded(lambda: long.linked_columns(400, 11)),
+    "many-fields-32": coded(lambda: halves(2, ",".join(["u1"] * 32))),
+    "many-fields-33": coded(lambda: halves(2, ",".join(["u1"] * 33))),
+    "split-rows": coded(lambda: np.stack([walk(900), letters(900), np.arange(900) * 999])),
+    "spelt-128": coded(lambda: draws(128, 2**20, 0)),
+    "spelt-129": coded(lambda: draws(129, 2**20, 0)),
+    "taps-256": coded(lambda: grainy(16, 16)),
+    "taps-257": coded(lambda: grainy(257)),
+    "labels-8": coded(lambda: long.slips(2000, 50, 8) ** 3),
+    "labels-9": coded(lambda: long.slips(2000, 50, 9) ** 3),
+    "labels-16": coded(lambda: long.slips(2000, 150, 16) ** 3),
+    "labels-17": coded(lambda: long.slips(2000, 150, 17) ** 3),
+    "polynomial": coded(lambda: np.arange(3000) ** 5 + letters(3000)),
+    "spikes": coded(lambda: long.with_spikes(2000)),
+    "rough-steps": coded(lambda: long.rough_steps(2000)),
+    "huge-floats": coded(lambda: long.every_size(300, "<f8")),
+    "two-floats": coded(lambda: np.where(rare(500, 3), np.nan, 0.1)),
+    "lossy-zones": array(lambda: long.every_size(500, "<f2"), max_error=0.001),
+    "lossy-far": array(lambda: (walk(500) * 37.5).astype("<f4"), max_error=0.001),
+    "lossy-complex": array(lambda: grainy(20, 20) / 7 + 1j * bowl(20, 20), max_error=0.5),
+    "lossy-limits": array(lambda: draws(900, 256, 0).astype("i1"), max_error=9, exact=[19]),
+}
+
+
+def bare(calls, checked=False):
+    """A message of several calls. `calls` gives the symbols and the model of each."""
+
+    def write(_):
+        encoder = mixcode.Encoder(checked=checked)
+        for symbols, model in calls():
+            encoder.write(symbols, model)
+        return encoder.finish().tobytes()
+
+    def read(blob):
+        decoder = mixcode.Decoder(blob, checked=checked)
+        return [decoder.read(model, like.shape, like.dtype) for like, model in calls()]
+
+    return Case(lambda: [symbols for symbols, _ in calls()], write, read, ".bits")
+
+
+def distributions(count, narrowness):
+    """Every distribution, with parameters for each symbol, and symbols far out in the tails."""
+    means, scales = walk(count), (1 + draws(count, 8, "scale")) / narrowness
+    values, labels = means + bell(count) // narrowness * rare(count, narrowness), letters(count)
+    values[[1, -1]] = 2**40, -(10**6)
+    rows = np.eye(5)[labels] * narrowness**2 + draws(5 * count, 3, "rows").reshape(count, 5)
+    parts = [models.Gaussian(means, scales), models.Logistic(means, 9 * scales)]
+    table = np.eye(5) * narrowness**2 + 1
+    return [
+        (values, parts[0]),
+        (values, models.Laplace(means, scales)),
+        (values, models.Logistic(means, scales)),
+        (values, models.StudentT(1 + labels * 9, means, scales)),
+        (values / 4, models.Gaussian(means / 4, scales / 4, accuracy=0.25)),
+        (values, models.Blend(parts, [narrowness**2, 1])),
+        (values[:99], models.FromCDF(algebraic_cdf, means[:99], scales[:99])),  # it is slow
+        (labels, models.Categorical(rows)),
+        (labels, models.Categorical(logits=np.sqrt(rows).astype("<f4"))),
+        (2 * labels, models.Categorical(table, index=labels, offset=np.arange(5))),
+        (rare(count, narrowness**2), models.Coin(scales / 8 / narrowness)),
+    ]
+
+
+def algebraic_cdf(x, mean, scale):
+    return 0.5 + 0.5 * (x - mean) / (abs(x - mean) + scale)
+
+
+def wide_alphabets():
+    weights = draws(70_000, 1000, "weights") + 1
+    return [
+        (draws(100, 70_000, 0), models.Categorical(weights)),
+        (draws(100, 70_000, 1), models.Categorical(logits=weights / -8)),
+        *((draws(20, 2**32, 2) % size, models.Uniform(size)) for size in (1, 65537, 2**32 + 1)),
+        (draws(20, 2**32, 3) << 31, models.Uniform(2**63)),
+        (bell(50) << 30, models.Gaussian(0, 2.0**33)),
+        (np.array([1, 0, 1]), models.Coin(1e-300)),
+    ]
+
+
+def long_runs():
+    """Counts and weights drift far, and then the flips turn over."""
+    run = np.concatenate([rare(70_000, 2000), 1 - rare(300, 9)])
+    names = "kt nml ctw:depth=12 best-tree:depth=12 two-part:models=(kt)+(coin:theta=0.5)"
+    coins = [models.Coin(0.001), models.Coin(0.9)]
+    others = models.Mixture(coins), models.Switching(coins), models.Restart(models.KT(), 33_000)
+    return [(run, model) for model in (*map(mixcode.load_model, names.split()), *others)]
+
+
+def short_calls():
+    """Calls on both sides of the length that ends a stretch, and calls that share one."""
+    counts = [63, 64, 1, 2048, 2049, *[50] * 45]
+    running = mixcode.start(models.KT())
+    return [(rare(count, 9), running) for count in counts]
+
+
+def codes():
+    return [
+        (np.frombuffer(text(5000), "u1"), models.ByteModel(1)),
+        (grainy(50, 50), models.ArrayModel()),
+        (rare(5000, 30), models.TwoPart(models.nine_coins())),
+        (rare(5000, 30), models.Mixture(models.nine_coins())),
+    ]
+
+
+BARE = {
+    "bare-distributions": bare(lambda: distributions(200, 1)),
+    "bare-long-distributions": bare(lambda: distributions(34_000, 200)),
+    "bare-wide-alphabets": bare(wide_alphabets),
+    "bare-long-runs": bare(long_runs),
+    "bare-byte-blocks": bare(
+        lambda: [(np.frombuffer(long.far_apart(), "u1"), models.ByteModel(6))]
+    ),
+    "checked-distributions": bare(lambda: distributions(4200, 20), checked=True),
+    "checked-calls": bare(short_calls, checked=True),
+    "checked-codes": bare(codes, checked=True),
+}
+
+
+def store(make, lossy=False, **options):
+    """A Zarr store in a zip file."""
+
+    def write(original):
+        entries, target = {}, io.BytesIO()
+        zarr.create_array(entries, data=original, chunks=(16, 12), **options)
+        with zipfile.ZipFile(target, "w") as archive:
+            for name in sorted(entries):
+                archive.writestr(zipfile.ZipInfo(name), entries[name].to_bytes())
+        return target.getvalue()
+
+    def read(blob):
+        with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(io.BytesIO(blob)) as archive:
+            archive.extractall(folder)
+            return zarr.open_array(folder, mode="r")[:]
+
+    return Case(make, write, read, ".zip", lossy)
+
+
+def format_3(make, shards=None, **settings):
+    codec = {"serializer": mixcode.zarr.Mixcode(**settings), "compressors": None}
+    return store(make, bool(settings), shards=shards, fill_value=-999.9, **codec)
+
+
+def format_2(make, order="C", **settings):
+    codec = numcodecs.get_codec({"id": "mixcode", **settings})
+    return store(make, bool(settings), zarr_format=2, compressors=codec, order=order)
+
+
+ZARR = {
+    "zarr-3": format_3(lambda: with_fill(800)),
+    "zarr-3-lossy": format_3(lambda: with_fill(800), max_error=0.05, exact=[0.5]),
+    "zarr-3-sharded": format_3(lambda: with_fill(800), shards=(32, 24)),
+    "zarr-2": format_2(lambda: grainy(40, 20).astype(">i4")),
+    "zarr-2-fortran": format_2(lambda: np.asfortranarray(grainy(40, 20)), order="F"),
+    "zarr-2-lossy": format_2(lambda: with_fill(800), max_error=0.05, exact=[-999.9]),
+}
+
+LONG = CONTAINER | BYTES | PARTS | ARRAYS | BARE | ZARR
+
+
+def write_absent(names):
+    """A case whose file any version has written is left alone."""
+    folder = FOLDER / version("mixcode") / "long"
+    for name in names:
+        case = LONG[name]
+        if any(FOLDER.glob(f"*/long/{name}{case.suffix}")):
+            continue
+        original = case.make()
+        blob = case.write(original)
+        known = digests(folder) | {name: digest(case.read(blob))}
+        assert case.lossy or known[name] == digest(original)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{name}{case.suffix}").write_bytes(blob)
+        (folder / "digests.json").write_text(json.dumps(known, indent=1, sort_keys=True) + "\n")
+        print(f"wrote {name}: {len(blob):,} bytes")
+
+
+if __name__ == "__main__":
+    write_absent(sys.argv[1:] or LONG)
