@@ -14,6 +14,8 @@ import zipfile
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
+from unittest import mock
 
 import long_samples as long
 import numcodecs
@@ -21,6 +23,7 @@ import numpy as np
 import zarr
 from goldens import FOLDER, digests, inputs, targets
 from long_samples import PART, bowl, grainy, halves, rare
+from plugins import Counts, Frequencies, PlainCounts, Says
 from samples import bell, draws, flips, letters, noise, text, walk, with_fill
 
 import mixcode
@@ -89,6 +92,31 @@ def by_seeking(blob):
     return parts
 
 
+class Published(PlainCounts):
+    """A plug-in with a later version, and the kinds of setting that no built-in model has."""
+
+    version = 3
+
+    def __init__(self, **settings):
+        super().__init__()
+
+    def settings(self):
+        return {"a": None, "b": True, "c": False, "d": "é", "e": b"\0", "f": np.int16(-7)}
+
+
+def as_published(pair):
+    """The entry point exists only here, so the reader shows the record and is given the model."""
+    with tempfile.TemporaryDirectory() as site, mock.patch("sys.path", [site, *sys.path]):
+        (about := Path(site, "published-1.dist-info")).mkdir()
+        (about / "METADATA").write_text("Name: published\n")
+        (about / "entry_points.txt").write_text(f"[mixcode.models]\nmine = {__name__}:Published\n")
+        return mixcode.compress(pair[0], model=mixcode.load_model("mine"))
+
+
+def read_published(blob):
+    return [mixcode.decompress(blob, Published()), mixcode.describe(blob).model.encode()]
+
+
 CONTAINER = {
     "blocks-bytes": file(lambda: text(3000).ljust(2**24 - 500, b"\0") + text(3000)),
     "blocks-bits": file(lambda: bytes(1_999_990) + flips(40), model="coin:theta=0.00001"),
@@ -133,6 +161,15 @@ CONTAINER = {
     "settings-prior": file(
         lambda: flips(200),
         model=models.Switching((models.Coin(0.3), models.KT()), prior=(1, 3), rate=0.01),
+    ),
+    "published": Case(
+        lambda: [flips(20), r"mine:b=True,c=False,d='é',e=b'\x00',f=-7".encode()],
+        as_published,
+        read_published,
+    ),
+    "supplied-plug-in": supplied(lambda: rare(300, 5), PlainCounts()),
+    "supplied-constant-input": supplied(
+        lambda: bell(200), models.BayesLinear(inputs(200) * [1, 0] + 5).two_part(key=7)
     ),
     "supplied-parameters": supplied(lambda: walk(900), models.Laplace(walk(900) + letters(900), 2)),
     "supplied-side-data": supplied(lambda: abs(targets(900)), models.BayesLinear(inputs(900), 0.1)),
@@ -190,6 +227,7 @@ ARRAYS = {
     "polynomial": coded(lambda: np.arange(3000) ** 5 + letters(3000)),
     "spikes": coded(lambda: long.with_spikes(2000)),
     "rough-steps": coded(lambda: long.rough_steps(2000)),
+    "mirrored": coded(lambda: np.sqrt(1 + np.arange(1500) // 3) * (1 - 2.0 * rare(1500, 2))),
     "huge-floats": coded(lambda: long.every_size(300, "<f8")),
     "two-floats": coded(lambda: np.where(rare(500, 3), np.nan, 0.1)),
     "lossy-zones": array(lambda: long.every_size(500, "<f2"), max_error=0.001),
@@ -279,7 +317,51 @@ def codes():
     ]
 
 
+def plug_ins():
+    """Each form that a prediction can take, from plain Python and from compiled code."""
+    return [
+        (rare(200, 5), PlainCounts()),
+        (rare(200, 5), Counts()),
+        (letters(200), Frequencies(5)),
+        (letters(200), Says([9, 7, 5, 3, 1], np.arange(1.0, 40))),
+        (bell(200), Says(models.Gaussian(0, 5), models.Laplace(1, 9))),
+    ]
+
+
+def broadcasts():
+    """Parameters that several symbols share, and grids that are whole or hold float32."""
+    rows = draws(15, 9, "rows").reshape(3, 5) + 1
+    parts, weights = [models.Gaussian(0, 5), models.Laplace(0, 99)], [1 + letters(90), 1]
+    return [
+        (letters(90).reshape(30, 3), models.Categorical(rows)),
+        (letters(90).reshape(30, 3), models.Categorical(logits=rows.astype("<f2"))),
+        (bell(90).reshape(30, 3), models.Gaussian([0, 1, 2], 1 + letters(30)[:, None])),
+        (bell(90), models.Blend(parts, weights)),
+        (bell(90) * 5, models.Logistic(1, 20, accuracy=5)),
+        ((bell(90) / 10).astype("<f4"), models.Laplace(0, 0.5, accuracy=np.float32(0.1))),
+    ]
+
+
+def one_by_one():
+    """A single symbol takes a shorter way through the coder."""
+    each = [models.Coin(0.3), models.Categorical([5.0, 3, 1]), models.Gaussian(0, 1)] * 20
+
+    def write(symbols):
+        encoder = mixcode.Encoder()
+        for symbol, model in zip(symbols.tolist(), each, strict=True):
+            encoder.write(symbol, model)
+        return encoder.finish().tobytes()
+
+    def read(blob):
+        return np.array(list(map(mixcode.Decoder(blob).read, each)))
+
+    return Case(lambda: draws(len(each), 2, 0), write, read, ".bits")
+
+
 BARE = {
+    "bare-plug-ins": bare(plug_ins),
+    "bare-broadcasts": bare(broadcasts),
+    "bare-one-by-one": one_by_one(),
     "bare-distributions": bare(lambda: distributions(200, 1)),
     "bare-long-distributions": bare(lambda: distributions(34_000, 200)),
     "bare-wide-alphabets": bare(wide_alphabets),
@@ -288,6 +370,8 @@ BARE = {
         lambda: [(np.frombuffer(long.far_apart(), "u1"), models.ByteModel(6))]
     ),
     "checked-distributions": bare(lambda: distributions(4200, 20), checked=True),
+    "checked-plug-ins": bare(plug_ins, checked=True),
+    "checked-broadcasts": bare(broadcasts, checked=True),
     "checked-calls": bare(short_calls, checked=True),
     "checked-codes": bare(codes, checked=True),
 }

@@ -1,0 +1,38 @@
+"""The encoder writes the same bytes on every CPU, and as it did when they were last pinned.
+
+Unlike a golden file, these digests may change. After tuning an encoder on purpose, pin them again:
+`PYTHONPATH=tests python tests/container/test_golden_encoder.py`.
+"""
+
+import hashlib
+import json
+import re
+from pathlib import Path
+
+import pytest
+from goldens import KINDS
+from long_goldens import LONG
+from samples import LARGER, SAMPLES
+
+PINNED = Path(__file__).with_name("encoded.json")
+# The regression models are left out: their searches use BLAS, and may choose otherwise elsewhere.
+SHORT = SAMPLES | LARGER | KINDS
+# So are the stores, whose metadata are Zarr's to spell, and the case that installs a plug-in.
+NAMES = [*SHORT, *(name for name in LONG if not re.match("supplied-|zarr-|published", name))]
+
+
+def encoded(name):
+    if name in SHORT:
+        blob = SHORT[name].compress(SHORT[name].golden_count)
+    else:
+        blob = LONG[name].write(LONG[name].make())
+    return f"{len(blob)} bytes, {hashlib.sha256(blob).hexdigest()[:16]}"
+
+
+@pytest.mark.parametrize("name", json.loads(PINNED.read_bytes()))
+def test_an_input_compresses_to_its_pinned_bytes(name):
+    assert encoded(name) == json.loads(PINNED.read_bytes())[name]
+
+
+if __name__ == "__main__":
+    PINNED.write_text(json.dumps({name: encoded(name) for name in NAMES}, indent=1) + "\n")
