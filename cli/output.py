@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from mixcode.cli.pipes import named_descriptor, open_sink
 from mixcode.errors import MixcodeError
 
 _unfinished: set[Path] = set()
@@ -22,8 +23,8 @@ class OutputExistsError(MixcodeError, FileExistsError):
 
 
 def is_sink(path: str | os.PathLike[str]) -> bool:
-    """Whether `path` is a pipe or a device such as /dev/null, which holds no data to lose."""
-    return Path(path).is_char_device() or Path(path).is_fifo()
+    """Whether `path` is written to and never replaced: a pipe, a device, or as /dev/stdout is."""
+    return Path(path).is_char_device() or Path(path).is_fifo() or bool(named_descriptor(path))
 
 
 def check_output(path: str | os.PathLike[str], force: bool = False) -> None:
@@ -52,7 +53,7 @@ def safe_output(
     path = Path(path)
     check_output(path, force)
     if is_sink(path):
-        with path.open("wb") as sink:
+        with open_sink(path) as sink:
             yield sink
         return
     temporary = path.with_name(f".mixcode-{os.urandom(6).hex()}.part")

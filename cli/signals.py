@@ -11,14 +11,24 @@ from mixcode.cli.output import discard_unfinished
 
 Result = TypeVar("Result")
 
-_FATAL = ("SIGINT", "SIGTERM", "SIGHUP", "SIGXCPU", "SIGBREAK")
+# All that end a process, but for the faults after which it cannot go on: SIGSEGV and its like.
+_FATAL = (
+    *("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGABRT", "SIGTRAP", "SIGSYS", "SIGBREAK"),
+    *("SIGUSR1", "SIGUSR2", "SIGALRM", "SIGVTALRM", "SIGPROF", "SIGXCPU"),
+    *("SIGPOLL", "SIGPWR", "SIGSTKFLT"),
+)
+
+
+def _fatal_signals() -> list[int]:
+    real_time = range(getattr(signal, "SIGRTMIN", 1), getattr(signal, "SIGRTMAX", 0) + 1)
+    return [*(getattr(signal, name) for name in _FATAL if hasattr(signal, name)), *real_time]
 
 
 def run_interruptibly(work: Callable[[], Result]) -> Result:
     """Run `work` in a thread: Python answers signals in the main one, and only between calls."""
-    for name in _FATAL:
-        number = getattr(signal, name, None)
-        if number and signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+    for number in _fatal_signals():
+        # One that is ignored, as under nohup, or that a profiler handles, is not fatal.
+        if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
             signal.signal(number, lambda number, frame: die(number))
     outcome: Future[Result] = Future()
 

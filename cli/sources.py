@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from mixcode.cli.options import Options
-from mixcode.cli.pipes import open_stdin
+from mixcode.cli.pipes import named_descriptor, open_stdin
 from mixcode.errors import ArgumentError, MixcodeError
 
 
@@ -48,7 +48,8 @@ def _admit(path: str, options: Options) -> None:
         raise Skipped("is a directory")
     if not writes or options.stdout:
         return
-    if not stat.S_ISREG(status.st_mode) and (options.remove or options.output is None):
+    regular = stat.S_ISREG(status.st_mode) and not named_descriptor(path)
+    if not regular and (options.remove or options.output is None):
         raise Skipped("is not a regular file")
     if options.remove and not options.force:
         if os.path.islink(path):
@@ -62,9 +63,10 @@ def _admit(path: str, options: Options) -> None:
 def output_path(source: Source, options: Options) -> str | None:
     """Where the result goes; None for standard output."""
     if options.output is not None:
-        # Follow a link, so that -f never replaces a name such as /dev/stdout.
+        # Follow a link to a file, so that -f replaces the file and not the link.
         linked = os.path.islink(options.output) and os.path.isfile(options.output)
-        return os.path.realpath(options.output) if linked else options.output
+        follow = linked and not named_descriptor(options.output)
+        return os.path.realpath(options.output) if follow else options.output
     if options.stdout or source.path is None:
         return None
     name = os.path.basename(source.path)

@@ -1,23 +1,20 @@
 """The command's work on open files: compressing, decoding, recovering and comparing."""
 
-import io
-import mmap
-import os
 import shutil
-import tempfile
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
 from typing import BinaryIO
 
 from mixcode.cli.options import Options
+from mixcode.cli.recovering import recovered
 from mixcode.container.coding import Coding
-from mixcode.container.header import MAGIC
+from mixcode.container.header import MAGIC, Header
+from mixcode.container.npy import as_npy
 from mixcode.container.progress import Progress
 from mixcode.container.reader import Reader
-from mixcode.container.recovery import Loss, salvage
+from mixcode.container.wire import Rejoined, Source
 from mixcode.container.writer import ByteWriter
-from mixcode.errors import DamagedError
+from mixcode.errors import ArgumentError
 
 _CHUNK = 1 << 20
 
@@ -34,7 +31,7 @@ class Transfer:
         if self._coding:
             self._compress(source, output, self._coding)
         elif self._options.mode == "recover":
-            self._recover(source, output, warn)
+            output.writelines(as_npy(recovered(source, self._reader(), warn)))
         else:
             self._decompress(source, output)
 
@@ -42,7 +39,7 @@ class Transfer:
         deque(self._reader().read(source, arrays=True), maxlen=0)
 
     def decodes_to(self, packed: BinaryIO, plain: BinaryIO) -> bool:
-        blocks = self._reader().read(packed)
+        blocks = as_npy(self._pieces(packed))
         return all(plain.read(len(data)) == data for data in blocks) and not plain.read(1)
 
     def poll(self) -> tuple[int, float | None]:
@@ -74,49 +71,12 @@ class Transfer:
             output.write(start)  # as xz -dcf does, so that it can stand in for cat
             shutil.copyfileobj(source, output)
             return
-        for data in self._reader().read(_Rejoined(start, source)):
+        for data in as_npy(self._pieces(Rejoined(start, source))):
             output.write(data)
             output.flush()
 
-    def _recover(self, source: BinaryIO, output: BinaryIO, warn: Callable[[str], None]) -> None:
-        saved, whole = 0, True
-        with _mapped(source) as blob:
-            for piece in salvage(blob, self._reader()):
-                if isinstance(piece, Loss):
-                    whole = False
-                    warn(_describe(piece))
-                else:
-                    saved += output.write(piece)
-        if not (whole or saved):
-            raise DamagedError("no block is intact")
-
-
-class _Rejoined:
-    """A file with its first bytes put back."""
-
-    def __init__(self, start: bytes, rest: BinaryIO) -> None:
-        self._start, self._rest = io.BytesIO(start), rest
-        self.seekable = rest.seekable  # tells a reader that it need never wait for input
-
-    def read(self, size: int, /) -> bytes:
-        return self._start.read(size) or self._rest.read(size)
-
-
-@contextmanager
-def _mapped(file: BinaryIO) -> Iterator[bytes | mmap.mmap]:
-    with ExitStack() as stack:
-        if not os.fstat(file.fileno()).st_size or not file.seekable():
-            spool = stack.enter_context(tempfile.TemporaryFile())
-            shutil.copyfileobj(file, spool)
-            spool.flush()
-            file = spool
-        if not os.fstat(file.fileno()).st_size:
-            yield b""
-        else:
-            yield stack.enter_context(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-
-
-def _describe(loss: Loss) -> str:
-    if loss.stop is None:
-        return f"lost an unknown number of bytes from byte {loss.start}"
-    return f"lost bytes {loss.start}-{loss.stop - 1} ({loss.stop - loss.start} bytes)"
+    def _pieces(self, source: Source) -> Iterator[bytes | Header]:
+        for piece in self._reader().read_announced(source):
+            if isinstance(piece, Header) and piece.note and self._options.remove:
+                raise ArgumentError("a .npy file cannot keep the array's note: omit --rm")
+            yield piece

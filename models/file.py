@@ -13,7 +13,7 @@ from mixcode.container.dtypes import MAX_RANK, pack_dtype, read_dtype
 from mixcode.errors import DamagedError, FormatError
 from mixcode.models.bytes import ByteModel
 from mixcode.models.bytes.levels import DEFAULT_LEVEL
-from mixcode.models.samples import INT24, Samples, find_samples
+from mixcode.models.samples import INT24, MOST_AXES, Samples, find_samples
 
 Bytes = NDArray[np.uint8]
 
@@ -119,7 +119,7 @@ def _code_layout(channel: Any, given: list[Samples], block: Bytes) -> list[Sampl
     dtype, arrays, end = _code_dtype(channel, given[0].dtype), [], 0
     for array in given:
         start = end + channel.count(max(array.start - end, 0))
-        rank = _code_count(channel, len(array.shape), MAX_RANK // 2)
+        rank = _code_count(channel, len(array.shape), MOST_AXES)
         shape = tuple(channel.count(length - 1) + 1 for length in array.shape or (1,) * rank)
         arrays.append(Samples(start, dtype, shape))
         end = arrays[-1].stop

@@ -3,17 +3,19 @@
 import io
 import math
 import struct
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from mixcode.container.dtypes import pack_dtype
+from mixcode.container.dtypes import field_axes, without_gaps
+from mixcode.container.npy import read_npy_header
+from mixcode.errors import MixcodeError
 
 INT24 = np.dtype("V3")  # stands for little-endian 24-bit integers
 SHORTEST = 256  # bytes that are worth a description as an array
+MOST_AXES = 32  # of an array and a field together
 _ENDLESS = 1 << 62
 _PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
 _WAV_TYPES: dict[tuple[int, float], np.dtype[Any]] = {
@@ -69,19 +71,16 @@ def find_samples(head: bytes) -> Samples | None:
 
 
 def _in_npy(head: bytes) -> Samples | None:
-    stream, npy = io.BytesIO(head), np.lib.format
+    stream = io.BytesIO(head)
     try:
-        old = npy.read_magic(stream) == (1, 0)
-        read_header = npy.read_array_header_1_0 if old else npy.read_array_header_2_0
-        with warnings.catch_warnings(action="ignore"):  # of headers that Python 2 wrote
-            shape, fortran, dtype = read_header(stream)
-        pack_dtype(dtype)
-    except Exception:  # the header is a Python literal, and its parser raises all sorts
+        layout = read_npy_header(stream)
+    except MixcodeError:
         return None
-    shape = (*(shape[::-1] if fortran else shape), *dtype.shape)
-    if min(shape, default=0) < 1 or len(shape) > 32 or dtype.base == INT24:
+    shape = layout.shape[::-1] if layout.transposed else layout.shape
+    if min(shape, default=0) < 1 or len(shape) + field_axes(layout.dtype) > MOST_AXES:
         return None
-    return Samples(stream.tell(), dtype.base, tuple(map(int, shape)))
+    dtype = without_gaps(layout.dtype)
+    return None if dtype == INT24 else Samples(stream.tell(), dtype, shape)
 
 
 def _in_wav(head: bytes) -> Samples | None:

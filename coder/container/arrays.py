@@ -1,6 +1,7 @@
 """Arrays and sequences of symbols to a checked file and back, a slab at a time."""
 
 import io
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from typing import Any
 
@@ -10,10 +11,12 @@ from numpy.typing import NDArray
 from mixcode.container.buffers import as_bytes
 from mixcode.container.coding import array_coding
 from mixcode.container.description import describe
-from mixcode.container.dtypes import has_overlaps, pack_dtype
-from mixcode.container.header import MAX_BLOCK_SIZE, MAX_NOTE_BYTES, Header
+from mixcode.container.dtypes import MAX_RANK, field_axes, has_overlaps, pack_dtype
+from mixcode.container.header import MAX_BLOCK_SIZE, MAX_NOTE_BYTES, MIB, Header
 from mixcode.container.layout import Layout
+from mixcode.container.npy import read_npy_header
 from mixcode.container.reader import Reader
+from mixcode.container.wire import Chain, read_up_to
 from mixcode.container.writer import BlockWriter
 from mixcode.errors import ArgumentError, LimitError
 from mixcode.running.symbols import as_symbols
@@ -37,6 +40,7 @@ def compress_array(
     """
     array = as_symbols(array)
     pack_dtype(array.dtype)  # refuses what a header cannot hold, before any work
+    _check_axes(array)
     note = bytes(as_bytes(note))
     if len(note) > MAX_NOTE_BYTES:
         raise LimitError(f"a note may have {MAX_NOTE_BYTES:,} bytes, not {len(note):,}")
@@ -62,6 +66,13 @@ def compress_array(
     return output.getvalue()
 
 
+def _check_axes(array: NDArray[Any]) -> None:
+    """A model looks at each field as an array, and needs one more axis for a value's parts."""
+    axes = max(array.squeeze().ndim, 1) + field_axes(array.dtype)
+    if array.nbytes and axes >= MAX_RANK:
+        raise LimitError(f"an array and a field may have {MAX_RANK - 1} axes together, not {axes}")
+
+
 def decompress_array(
     blob: Any,
     model: Any = None,
@@ -72,7 +83,7 @@ def decompress_array(
     memory_limit: int | None = None,
     max_output: int | None = None,
 ) -> NDArray[Any]:
-    """The array in a file, written into `out` if given, which may be memory-mapped.
+    """The array in a file or a compressed .npy file, in `out` if given, which may be mapped.
 
     `model` is needed only if the file could not record it. The limits are in bytes.
     """
@@ -80,20 +91,33 @@ def decompress_array(
     source = io.BytesIO(as_bytes(blob))
     description = describe(source)  # every header is checked before the array is allocated
     layout = description.blocks[0].header.layout
-    if layout is None:
-        raise ArgumentError("the file holds bytes, not an array: read it with mixcode.decompress")
-    if description.streams > 1:
+    if layout and description.streams > 1:
         raise ArgumentError("the file holds more after its array; joined arrays are not one")
     for block in description.blocks:
         reader.limits.check(block.header, block.start)
-    array = _allocate(layout) if out is None else _checked_out(out, layout)
     source.seek(0)
+    slabs = reader.read(source, arrays=bool(layout))
+    if layout is None:
+        layout, slabs = _npy_slabs(Chain(slabs), description.size)
+    array = _allocate(layout) if out is None else _checked_out(out, layout)
     offset = 0
-    for data in reader.read(source, arrays=True):
+    for data in slabs:
         if data:
             layout.fill(array, offset, data)
         offset += len(data)
     return array
+
+
+def _npy_slabs(file: Chain, size: int) -> tuple[Layout, Iterator[bytes]]:
+    """The layout of a .npy file of `size` bytes, and its elements, some at a time."""
+    layout = read_npy_header(file)
+    if size - file.position != layout.size:
+        raise ArgumentError(
+            f"the .npy header calls for {layout.size:,} bytes and {size - file.position:,} "
+            "follow it: read the file with mixcode.decompress"
+        )
+    itemsize = layout.dtype.itemsize or 1
+    return layout, iter(lambda: read_up_to(file, max(MIB // itemsize, 1) * itemsize), b"")
 
 
 def _allocate(layout: Layout) -> NDArray[Any]:

@@ -47,8 +47,9 @@ class Description:
 def describe(blob: Any) -> Description:
     """Describe a compressed buffer, or a binary file from where it stands to its end."""
     is_file = hasattr(blob, "readinto") and hasattr(blob, "read")
-    blocks = tuple(describe_blocks(blob if is_file else io.BytesIO(as_bytes(blob))))
-    container = sum(block.container_bytes for block in blocks)
+    walk = Walk()
+    blocks = tuple(describe_blocks(blob if is_file else io.BytesIO(as_bytes(blob)), walk))
+    container = sum(block.container_bytes for block in blocks) + walk.padding
     payload = sum(block.payload_bytes for block in blocks)
     layout = blocks[0].header.layout
     return Description(
@@ -67,8 +68,7 @@ def describe(blob: Any) -> Description:
     )
 
 
-def describe_blocks(file: BinaryIO) -> Iterator[BlockDescription]:
-    walk = Walk()
+def describe_blocks(file: BinaryIO, walk: Walk) -> Iterator[BlockDescription]:
     while header := walk.next(file):
         skip(file, header.payload_size)
         start = walk.start - header.size

@@ -1,6 +1,7 @@
 """NumPy dtypes as a header holds them."""
 
 import re
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -104,24 +105,41 @@ def has_overlaps(dtype: np.dtype[Any]) -> bool:
     return False
 
 
+def field_axes(dtype: np.dtype[Any]) -> int:
+    """The most axes that a field, however deep, adds to its array's."""
+    if dtype.subdtype:
+        return dtype.ndim + field_axes(dtype.base)
+    return max((field_axes(dtype[name]) for name in dtype.names or ()), default=0)
+
+
 def without_gaps(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """The same bytes as fields in order that cover each byte once.
+    """The same bytes as fields in order that cover each byte once, with no subarray of subarrays.
 
     NumPy copies a structure field by field, so padding survives only as a field of its own.
     """
     if dtype.subdtype:
-        return np.dtype((without_gaps(dtype.base), dtype.shape))
+        base = without_gaps(dtype.base)
+        if base.itemsize == 1:  # the format keeps a nest around a single byte
+            return np.dtype((base, dtype.shape))
+        return np.dtype((base.base, dtype.shape + base.shape))
     if dtype.names is None or dtype.fields is None:
         return dtype
     fields = dtype.fields
-    members, end = [], 0
+    members, end = {}, 0
     for name in sorted(dtype.names, key=lambda name: fields[name][1]):
         member, offset = fields[name][:2]
         if offset > end:
-            members.append((f"<padding at {end}>", np.dtype(f"V{offset - end}")))
+            members[_padding_name(end, fields)] = np.dtype(f"V{offset - end}")
         if offset >= end:
-            members.append((name, without_gaps(member)))
+            members[name] = without_gaps(member)
             end = offset + member.itemsize
     if end < dtype.itemsize:
-        members.append((f"<padding at {end}>", np.dtype(f"V{dtype.itemsize - end}")))
-    return np.dtype(members)
+        members[_padding_name(end, fields)] = np.dtype(f"V{dtype.itemsize - end}")
+    return np.dtype({"names": list(members), "formats": list(members.values())})
+
+
+def _padding_name(offset: int, taken: Container[str]) -> str:
+    name = f"<padding at {offset}>"
+    while name in taken:
+        name += "'"
+    return name

@@ -47,7 +47,8 @@ class Layout:
         raw = self._raw(array)
         elements = np.frombuffer(data, raw.dtype)
         first = offset // raw.itemsize
-        target = raw.reshape(-1) if raw.flags.c_contiguous else raw.flat
+        # `flat` takes at most 32 axes.
+        target = raw.reshape(-1) if raw.flags.c_contiguous else raw.squeeze().flat
         target[first : first + len(elements)] = elements
 
     def _raw(self, array: NDArray[Any]) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """Reading streams: blocks are decoded side by side, and come out checked and in order."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from functools import partial
@@ -10,8 +11,8 @@ from mixcode.container.coding import as_model
 from mixcode.container.header import Header
 from mixcode.container.limits import Limits, memory_need
 from mixcode.container.progress import Progress
-from mixcode.container.walk import Block, Walk, is_seekable
-from mixcode.container.wire import Source
+from mixcode.container.walk import Block, Walk
+from mixcode.container.wire import Source, is_seekable
 from mixcode.container.workers import Task, Workers
 from mixcode.errors import ArgumentError
 
@@ -53,6 +54,21 @@ class Reader:
         """The original bytes of every stream in `source`, a block at a time."""
         blocks = Walk().blocks(source, self.limits)
         return self.decode(blocks if arrays else only_bytes(blocks), not is_seekable(source))
+
+    def read_announced(self, source: Source) -> Iterator[bytes | Header]:
+        """The same for bytes and arrays alike, with each array's first header before its bytes."""
+        headers: deque[Header] = deque()
+
+        def blocks() -> Iterator[Block]:
+            for block in Walk().blocks(source, self.limits):
+                headers.append(block[0])
+                yield block
+
+        for data in self.decode(blocks(), not is_seekable(source)):
+            header = headers.popleft()
+            if header.layout and not header.offset:
+                yield header
+            yield data
 
 
 def only_bytes(blocks: Iterable[Block]) -> Iterator[Block]:

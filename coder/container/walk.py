@@ -12,6 +12,8 @@ from mixcode.errors import DamagedError, ForeignError, TruncatedError
 
 Block = tuple[Header, bytes]
 
+_SHORTEST_HEADER = 16  # so much can be read without passing the end of one
+
 
 @dataclass
 class Walk:
@@ -19,10 +21,12 @@ class Walk:
 
     previous: Header | None = None
     start: int = 0  # of the next block's bytes, counted over all streams
+    padding: int = 0  # zeros passed over after the ends of streams
 
     def next(self, source: wire.Source) -> Header | None:
         """The next header; None at a proper end. After an error the walk is where it was."""
         previous = self.previous
+        source, zeros = _after_zeros(source) if previous and previous.last else (source, 0)
         try:
             header = read_header(source)
         except ForeignError:
@@ -35,16 +39,29 @@ class Walk:
                 raise TruncatedError("the file is empty; even no data compress to a few bytes")
             if not previous.last:
                 raise TruncatedError("the file is truncated: its last block is missing")
+            self.padding += zeros
             return None
         if not _follows(header, previous):
             raise DamagedError("the file is damaged: blocks are missing or out of order")
         self.previous, self.start = header, self.start + header.size
+        self.padding += zeros
         return header
 
     def blocks(self, source: wire.Source, limits: Limits) -> Iterator[Block]:
         while header := self.next(source):
             limits.check(header, self.start - header.size)
             yield header, wire.read_exactly(source, header.payload_size)
+
+
+def _after_zeros(source: wire.Source) -> tuple[wire.Source, int]:
+    """Tapes and tar pad a file to whole records. Gives what follows, and the number of zeros."""
+    zeros = 0
+    while True:
+        piece = wire.read_up_to(source, _SHORTEST_HEADER)
+        rest = piece.lstrip(b"\0")
+        zeros += len(piece) - len(rest)
+        if rest or not piece:
+            return wire.Rejoined(rest, source), zeros
 
 
 def _follows(header: Header, previous: Header | None) -> bool:
@@ -54,13 +71,9 @@ def _follows(header: Header, previous: Header | None) -> bool:
     return (header.offset, header.link, header.layout) == expected
 
 
-def is_seekable(file: object) -> bool:
-    return hasattr(file, "seekable") and bool(file.seekable())
-
-
 def skip(file: BinaryIO, size: int) -> None:
     """Pass over a payload, and make sure that all of it is there."""
-    if size > 1 and is_seekable(file):
+    if size > 1 and wire.is_seekable(file):
         file.seek(size - 1, io.SEEK_CUR)
         size = 1
     while size:

@@ -1,7 +1,9 @@
 """The smallest pieces of a header: numbers, byte strings and words."""
 
 import errno
+import io
 import mmap
+from collections.abc import Iterable
 from typing import Protocol
 
 from mixcode.errors import DamagedError, TruncatedError, VersionError
@@ -40,6 +42,39 @@ class Cursor:
         data = bytes(self.buffer[self.position : self.position + size])
         self.position += len(data)
         return data
+
+
+class Rejoined:
+    """A source with its first bytes put back."""
+
+    def __init__(self, start: bytes, rest: Source) -> None:
+        self._start, self._rest = io.BytesIO(start), rest
+
+    def read(self, size: int, /) -> bytes | None:
+        return self._start.read(size) or self._rest.read(size)
+
+    def seekable(self) -> bool:
+        """Tells a reader that it need never wait for input."""
+        return is_seekable(self._rest)
+
+
+class Chain:
+    """Pieces of bytes read as one file."""
+
+    def __init__(self, pieces: Iterable[bytes]) -> None:
+        self.position = 0
+        self._pieces, self._piece = filter(None, pieces), io.BytesIO()
+
+    def read(self, size: int, /) -> bytes:
+        if not (data := self._piece.read(size)):
+            self._piece = io.BytesIO(next(self._pieces, b""))
+            data = self._piece.read(size)
+        self.position += len(data)
+        return data
+
+
+def is_seekable(file: object) -> bool:
+    return hasattr(file, "seekable") and bool(file.seekable())
 
 
 def read_up_to(source: Source, size: int) -> bytes:

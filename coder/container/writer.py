@@ -54,6 +54,10 @@ class BlockWriter:
             self._workers.close()
             raise
 
+    def restart_stored(self) -> None:
+        """After the end of a stream, begin another, whose blocks are stored."""
+        self.coding, self._offset, self._link = None, 0, 0
+
     def _put(self, blocks: Iterable[Block]) -> None:
         for header, payload in blocks:
             header = replace(header, link=self._link)

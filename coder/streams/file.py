@@ -1,10 +1,9 @@
 """`mixcode.open`: compressed files that read and write like ordinary ones."""
 
-import atexit
 import builtins
 import io
 import os
-import weakref
+import sys
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from typing import Any, BinaryIO
@@ -17,6 +16,7 @@ from mixcode.errors import ArgumentError, ArgumentTypeError
 from mixcode.streams.appending import prepare_append
 from mixcode.streams.incremental import GuardedWriter
 from mixcode.streams.seeking import RawReader
+from mixcode.streams.unclosed import Watch
 
 _BUFFER_SIZE = 1 << 16
 
@@ -99,6 +99,8 @@ class _WritingFile(MixcodeFile):
         self._writer = writer
         self._guard = GuardedWriter(writer)
         self._place = 0
+        self._exited = False
+        self._watch = Watch(self, file)
 
     def writable(self) -> bool:
         self._check_open()
@@ -107,7 +109,10 @@ class _WritingFile(MixcodeFile):
     def write(self, data: Any, /) -> int:
         view = as_bytes(data)
         with self._guard.lock:
-            self._guard.run(self._writer.write, view)
+            if self._exited:
+                self._write_stream(view)
+            else:
+                self._guard.run(self._writer.write, view)
             self._place += len(view)
         return len(view)
 
@@ -118,21 +123,41 @@ class _WritingFile(MixcodeFile):
     def flush(self) -> None:
         """Make all that was written decodable. Each flush ends a block, which costs space."""
         self._check_open()
-        if not self.ending:
+        if not (self.ending or self._exited):
             self._guard.run(self._writer.flush)
             self._flush_file()
 
-    def outlive_interpreter(self) -> None:
-        """Code what waits while that is possible; the file may be closed after imports stop."""
-        if not self.closed and not self._guard.refusal:
-            self.flush()
-            self._writer.blocks.coding = None
+    def before_exit(self) -> None:
+        """End the stream while that is possible, but stay open for other exit handlers."""
+        with self._guard.lock:
+            if not self.closed and not self._guard.refusal:
+                self._end_stream()
+                self._exited = True
+
+    def _write_stream(self, data: bytes | memoryview) -> None:
+        """Write a whole stream of stored blocks, since Python may stop at any moment."""
+        self._check_open()
+        self._exited = False  # for good, if this fails
+        self._writer.blocks.restart_stored()
+        self._writer.write(data)
+        self._writer.finish()
+        self._flush_file()
+        self._exited = True
 
     def _finish(self) -> None:
+        self._watch.end()
+        if sys.is_finalizing():  # too late to import or compile
+            self._writer.blocks.coding = None
+        self._end_stream()
+
+    def _end_stream(self) -> None:
         self.ending = True
         if not self._guard.refusal:  # after a failure the stream stays visibly unfinished
             self._guard.finish()
             self._flush_file()
+
+    def __del__(self) -> None:
+        self._watch.finalize(super().__del__)
 
     def _flush_file(self) -> None:
         if hasattr(self._file, "flush"):
@@ -140,22 +165,27 @@ class _WritingFile(MixcodeFile):
 
 
 class _TextWriter(io.TextIOWrapper):
+    def __init__(self, binary: Any, *options: Any) -> None:
+        self._watch = Watch(self, binary)
+        super().__init__(binary, *options)
+
     def close(self) -> None:
+        self._watch.end()
         if isinstance(self.buffer, _WritingFile):
             self.buffer.ending = True
         super().close()
 
+    def detach(self) -> Any:
+        self._watch.end()
+        return super().detach()
 
-_writing: weakref.WeakSet[_WritingFile] = weakref.WeakSet()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_writing.clear)
+    def before_exit(self) -> None:
+        if isinstance(self.buffer, _WritingFile) and not self.closed:
+            self.buffer.ending = True
+            self.reconfigure(write_through=True)  # which also hands over the text that waits
 
-
-@atexit.register
-def _before_exit() -> None:
-    with ExitStack() as stack:  # one file's failure must not cost the others
-        for file in _writing:
-            stack.callback(file.outlive_interpreter)
+    def __del__(self) -> None:
+        self._watch.finalize(super().__del__)
 
 
 def open(
@@ -202,7 +232,7 @@ def open(
             file = _binary_file(filename, kind, on_failure)
             if kind == "a":
                 prepare_append(file, model)
-            _writing.add(binary := _WritingFile(file, file is not filename, writer))
+            binary = _WritingFile(file, file is not filename, writer)
         on_failure.pop_all()
     if "t" not in mode:
         return binary

@@ -8,7 +8,8 @@ from dataclasses import replace
 from typing import Any, BinaryIO
 
 from mixcode.container.reader import Reader, check_bytes, only_bytes
-from mixcode.container.walk import Walk, is_seekable, skip
+from mixcode.container.walk import Walk, skip
+from mixcode.container.wire import is_seekable
 from mixcode.errors import ArgumentError
 
 
@@ -84,7 +85,7 @@ class RawReader(io.RawIOBase):
             self._blocks = None
             walk, position = self._find(self._index, offset)
             self._file.seek(position)
-            if not self._file.read(1):
+            if walk.next(self._file) is None:
                 offset = walk.start  # as in `lzma`, a place beyond the end is the end
             self._block, self._start = memoryview(b""), offset
         self._place = offset

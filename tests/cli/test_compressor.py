@@ -1,4 +1,5 @@
 import contextlib
+import io
 import os
 import shutil
 import signal
@@ -8,8 +9,9 @@ import sys
 import time
 
 import click
+import numpy as np
 import pytest
-from toys import SITE, noise, split, toys  # noqa: F401
+from toys import SITE, forge, join, noise, split, toys  # noqa: F401
 
 import mixcode
 from mixcode.cli import transfers
@@ -179,9 +181,93 @@ def test_recover_saves_the_rest_and_lists_the_loss(run, folder):
     (folder / "b.mix").write_bytes(blob)
     result = run("--recover", "b.mix")
     assert result.returncode == 2 and "bytes 100-199" in result.stderr
-    assert (folder / "b").read_bytes() == DATA[:100] + DATA[200:]
-    assert spawn("--recover", input=blob).stdout == DATA[:100] + DATA[200:]
+    assert (folder / "b").read_bytes() == DATA[:100] + bytes(100) + DATA[200:]
+    assert spawn("--recover", input=blob).stdout == (folder / "b").read_bytes()
     assert run("--recover", "a", "-o", "c").returncode == 1 and "c" not in names()
+
+
+def test_recover_writes_no_more_zeros_than_is_plausible_or_allowed(run, folder):
+    (folder / "far.mix").write_bytes(forge(mixcode.compress(b"end", model="toy"), offset=1 << 40))
+    result = run("--recover", "-c", "far.mix")
+    assert (result.returncode, result.stdout) == (2, b"end") and "left out" in result.stderr
+    (folder / "b.mix").write_bytes(join(split(mixcode.compress(DATA, model="toy"))[2:]))
+    assert run("--recover", "-c", "--max-output=350", "b.mix").stdout == bytes(200) + DATA[200:]
+    for name in ("b.mix", "far.mix"):
+        result = run("--recover", "--max-output=349", name)
+        assert result.returncode == 1 and "--max-output" in result.stderr
+    assert names() == ["a", "b.mix", "far.mix"]
+
+
+def test_recover_writes_nothing_if_nothing_is_intact(run, folder):
+    (folder / "b.mix").write_bytes(forge(mixcode.compress(b"data", model="toy"), checksum=0))
+    result = run("--recover", "-c", "b.mix")
+    assert (result.returncode, result.stdout) == (1, b"")
+
+
+GRID = np.arange(300, dtype="u1").reshape(30, 10)
+
+
+def saved(array):
+    np.save(file := io.BytesIO(), array)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("array", "model"),
+    [(GRID, "slabs"), (GRID.T, "slabs"), (GRID.T, "toy"), (GRID[:0], "slabs"),
+     (np.array(2.5), "slabs"), (np.zeros(9, np.dtype("u1,f4", align=True)), "slabs")],
+)  # fmt: skip
+def test_an_array_comes_out_as_the_file_that_numpy_would_save(run, folder, array, model):
+    blob, expected = mixcode.compress_array(array, model), saved(array)
+    (folder / "b.npy.mix").write_bytes(blob)
+    (folder / "joined.mix").write_bytes(blob + mixcode.compress(b"text", model="toy") + blob)
+    assert run("-dc", "joined.mix").stdout == expected + b"text" + expected
+    assert run("-d", "--rm", "b.npy.mix").returncode == 0 and "b.npy.mix" not in names()
+    assert (folder / "b.npy").read_bytes() == expected
+
+
+def test_a_padded_array_goes_through_pipes():
+    result = spawn("-d", input=mixcode.compress_array(GRID.T, "toy") + bytes(10_240))
+    assert (result.returncode, result.stdout) == (0, saved(GRID.T))
+
+
+def test_what_a_npy_file_cannot_hold_is_not_lost(run, folder):
+    swapped = np.zeros(3, "u1,u2")[["f1", "f0"]]
+    (folder / "b.mix").write_bytes(mixcode.compress_array(swapped, "slabs"))
+    (folder / "c.mix").write_bytes(mixcode.compress_array(GRID, "slabs", note=b"kelvin"))
+    result = run("-d", "--rm", "b.mix", "c.mix")
+    assert "out of order" in result.stderr and "note" in result.stderr
+    assert names() == ["a", "b.mix", "c.mix"]
+
+
+@pytest.mark.parametrize("lost", range(3))
+def test_a_recovered_array_keeps_its_shape(run, folder, lost):
+    blocks, expected = split(mixcode.compress_array(GRID, "slabs")), GRID.copy()
+    del blocks[lost]
+    expected[10 * lost : 10 * lost + 10] = 0
+    (folder / "b.mix").write_bytes(join(blocks))
+    assert run("--recover", "-c", "b.mix").stdout == saved(expected)
+
+
+@pytest.mark.parametrize("name", ["/dev/fd/{}", "link"])
+def test_an_output_that_names_a_descriptor_is_added_to(run, folder, name):
+    (folder / "log").write_bytes(b"old")
+    with open("log", "ab") as log:
+        os.symlink(f"/dev/fd/{log.fileno()}", "link")
+        name = name.format(log.fileno())
+        assert run(*TOY, "-f", "a", "-o", name).returncode == 0
+        assert run(*TOY, "-f", "--rm", "a", "-o", name).returncode == 1
+        assert run(*TOY, "-f", "--rm", name, "-o", "b").returncode == 2
+    assert (folder / "log").read_bytes() == b"old" + mixcode.compress(DATA, model="toy")
+    assert names() == ["a", "link", "log"]
+
+
+def test_dev_stdout_shares_its_place_with_the_shell(folder):
+    with open("log", "wb", buffering=0) as log:
+        log.write(b"before")
+        assert spawn(*TOY, "-f", "a", "-o", "/dev/stdout", stdout=log).returncode == 0
+        log.write(b"after")
+    assert (folder / "log").read_bytes() == b"before%safter" % mixcode.compress(DATA, model="toy")
 
 
 def test_the_list_and_names_that_would_steer_a_terminal(run):
@@ -212,13 +298,21 @@ def test_tar_both_ways(folder):
     assert (folder / "a").read_bytes() == DATA
 
 
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def as_from_a_terminal():
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    for number in (signal.SIGINT, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_DFL)
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGQUIT", "SIGUSR1", "SIGALRM", "SIGKILL"])
 def test_a_signal_leaves_the_input_and_no_output(folder, name):
     number = getattr(signal, name)
     process = subprocess.Popen(
         [*PROGRAM, "--rm", "--model", "slow:begun=begun", "a"],
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=as_from_a_terminal,
     )
     while not os.path.exists("begun") and process.poll() is None:
         time.sleep(0.01)

@@ -76,6 +76,14 @@ def test_an_array_of_no_dimensions(toys, dtype):
     check(filled(dtype, ()))
 
 
+def test_a_fortran_array_of_many_axes(toys):
+    array = np.asfortranarray(filled("u1", (2, 3) + (1,) * 60))
+    out = np.zeros_like(array)
+    assert np.array_equal(
+        mixcode.decompress_array(mixcode.compress_array(array.copy("C"), "slabs"), out=out), array
+    )
+
+
 def test_elements_of_no_bytes(toys):
     check(np.zeros((2, 3), []))
 

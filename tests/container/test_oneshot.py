@@ -114,11 +114,11 @@ def test_an_impossible_symbol_is_named_with_its_place():
         mixcode.compress(b"\xff\xff\xbf", model="coin:theta=1")
 
 
-def test_joined_files_decode_as_one_and_nothing_else_may_follow(toys):
+def test_joined_files_decode_as_one_and_no_junk_may_follow(toys):
     first, second = (mixcode.compress(noise(250, seed), model="toy") for seed in (1, 2))
     assert mixcode.decompress(first + second) == noise(250, 1) + noise(250, 2)
     assert mixcode.describe(first + second).streams == 2
-    for junk in (b"\0", b"junk" * 9, second[:-1], second[:2], second[:-1] + b"\x55"):
+    for junk in (b"\0\1", b"junk" * 9, second[:-1], second[:2], second[:-1] + b"\x55"):
         with pytest.raises(errors.FormatError):
             mixcode.decompress(first + junk)
 

@@ -1,8 +1,10 @@
 import pytest
-from toys import join, noise, split
+from toys import forge, join, noise, split
 
 import mixcode
 from mixcode import Loss
+from mixcode.container import wire
+from mixcode.container.header import MAGIC
 
 DATA = noise(400)
 
@@ -46,3 +48,20 @@ def test_a_file_stored_inside_a_lost_block_is_not_taken_for_its_content(toys):
     outer = mixcode.compress(inner)
     assert mixcode.describe(outer).model == "stored" and mixcode.decompress(outer) == inner
     assert recovered(b"x" + outer[1:]) == [Loss(0, None)]
+
+
+@pytest.mark.parametrize("sound", [False, True])
+def test_false_headers_cost_work_in_proportion_to_the_file(blocks, monkeypatch, sound):
+    false = MAGIC + b"\1" + wire.pack_number(8000)
+    if sound:
+        false = forge(mixcode.compress(b""), size=8000, payload_size=8000)
+    sizes, read = [], wire.Cursor.read
+    monkeypatch.setattr(wire.Cursor, "read", lambda *given: sizes.append(given[1]) or read(*given))
+    pieces = recovered(false * 2000, *blocks)
+    assert b"".join(piece for piece in pieces if isinstance(piece, bytes)) == DATA
+    assert sum(sizes) < 15 * len(false * 2000)
+
+
+def test_a_header_that_holds_the_magic_is_found(toys):
+    blob = mixcode.compress_array(list(range(5)), "slabs", note=mixcode.compress(b"note") * 50)
+    assert [len(piece) for piece in recovered(blob)] == [40]

@@ -1,8 +1,6 @@
 import io
 import os
 import random
-import subprocess
-import sys
 import tarfile
 
 import numpy as np
@@ -134,8 +132,10 @@ def test_a_flush_reaches_the_reader_of_a_pipe(toys):
 
 @pytest.mark.parametrize(
     "tear",
-    [lambda blob: blob[:-1], lambda blob: blob[:-20] + bytes(20), lambda blob: blob + b"\0",
-     lambda blob: blob + blob[:30], lambda blob: b"plain text"],
+    [lambda blob: blob[:-1], lambda blob: blob[:-20] + bytes(20), lambda blob: blob + b"\0\1",
+     lambda blob: blob + blob[:30], lambda blob: b"plain text",
+     lambda blob: b"text" + blob, lambda blob: blob[:-60] + bytes(999),
+     lambda blob: blob[:-40] + mixcode.compress(b"", model="toy")],
 )  # fmt: skip
 def test_appending_to_a_torn_end_is_refused(path, tear):
     path.write_bytes(torn := tear(path.read_bytes()))
@@ -160,12 +160,48 @@ def test_a_failed_write_leaves_a_stream_that_is_seen_to_be_unfinished(toys):
         mixcode.decompress(target.getvalue())
 
 
-def test_a_file_left_open_is_finished_when_python_exits(path):
-    script = (
-        f"import mixcode; f = mixcode.open({str(path)!r}, 'at', model='toy'); f.write('x' * 9999)"
-    )
-    subprocess.run([sys.executable, "-c", script], cwd=SITE, check=True)
-    assert mixcode.decompress(path.read_bytes()) == DATA + b"x" * 9999
+def test_the_cost_of_appending_does_not_grow_with_the_file(toys):
+    class Counting(io.BytesIO):
+        work = 0
+
+        def read(self, size=-1):
+            self.work += 100 + len(data := super().read(size))
+            return data
+
+    line, work = mixcode.compress(b"line\n", model="toy"), []
+    for count in (1000, 10_000):
+        with mixcode.open(target := Counting(line * count), "ab", model="toy") as file:
+            file.write(b"line\n")
+        assert target.getvalue() == line * (count + 1)
+        work.append(target.work)
+    assert work[0] == work[1]
+
+
+@pytest.mark.parametrize("zeros", [1, 15, 16, 17, 40_000])
+def test_zeros_may_follow_any_stream(path, zeros):
+    path.write_bytes(blob := (path.read_bytes() + bytes(zeros)) * 2)
+    assert mixcode.decompress(blob) == b"".join(mixcode.recover(blob)) == DATA * 2
+    found = mixcode.describe(blob)
+    assert (found.streams, found.compressed_size) == (2, len(blob))
+    with mixcode.open(path) as file:
+        assert file.seek(5000) == file.seek(0, os.SEEK_END) == 1900
+        assert file.seek(950) == 950 and file.read() == DATA
+    with mixcode.open(path, "ab", model="toy") as file:
+        file.write(b"more")
+    assert mixcode.decompress(path.read_bytes()) == DATA * 2 + b"more"
+    array = mixcode.compress_array(np.arange(3), "slabs") + bytes(zeros)
+    assert mixcode.decompress_array(array).tolist() == [0, 1, 2]
+
+
+def test_zeros_in_place_of_a_streams_end_or_start_are_an_error(toys):
+    blob = mixcode.compress(DATA[:250], model="toy")
+    ends = [blob[:cut].ljust(1000, b"\0") for cut in range(len(blob) - 1)]
+    for torn in [*ends, bytes(4) + blob]:
+        with pytest.raises(FormatError):
+            mixcode.decompress(torn)
+        with pytest.raises(FormatError):
+            mixcode.open(io.BytesIO(torn), "ab", model="toy")
+        assert any(isinstance(piece, mixcode.Loss) for piece in mixcode.recover(torn))
 
 
 def test_numpy_and_tarfile(path):
@@ -191,6 +227,7 @@ def test_pandas_directly_and_through_fsspec(tmp_path):
     for mode, options in (("rb", {}), ("rt", {"encoding": "utf-8"})):
         with mixcode.open(path, mode, **options) as file:
             assert pd.read_csv(file).equals(table)
+    assert pd.read_csv(f"local://{path}", storage_options={"compression": "infer"}).equals(table)
     with fsspec.open(path, compression="mixcode") as file:
         assert pd.read_csv(file).equals(table)
 

@@ -1,0 +1,100 @@
+"""What `--recover` writes: the intact blocks, with zeros in place of those lost."""
+
+import mmap
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import BinaryIO
+
+from mixcode.container.header import MIB, Header
+from mixcode.container.reader import Reader
+from mixcode.container.recovery import Loss, salvage
+from mixcode.errors import DamagedError, LimitError
+
+# Only a header vouches for a gap's length, so the zeros stay in proportion to the damaged file.
+FREE_ZEROS = 256 * MIB
+ZEROS_PER_BYTE = 8
+
+
+def recovered(
+    source: BinaryIO, reader: Reader, warn: Callable[[str], None]
+) -> Iterator[bytes | Header]:
+    """The bytes to write, and a header before each array."""
+    with _mapped(source) as blob:
+        gaps = _Gaps(len(blob), reader.limits.max_output, warn)
+        held: list[bytes | Header | int] = []  # until it is known that anything is intact
+        saved = False
+        for piece in salvage(blob, reader):
+            held.append(gaps.admit(piece))
+            saved = saved or (isinstance(piece, bytes) and bool(piece))
+            if saved:
+                yield from _spelled_out(held)
+                held.clear()
+        if gaps.found and not saved:
+            raise DamagedError("no block is intact")
+        yield from _spelled_out(held)
+
+
+class _Gaps:
+    """Reports each loss, and decides how many zeros stand for it."""
+
+    def __init__(self, size: int, max_output: int | None, warn: Callable[[str], None]) -> None:
+        self.found = False
+        self._allowance = FREE_ZEROS + ZEROS_PER_BYTE * size
+        self._max_output = max_output
+        self._output = 0
+        self._warn = warn
+
+    def admit(self, piece: bytes | Loss | Header) -> bytes | Header | int:
+        if isinstance(piece, Header):
+            return piece
+        admitted = self._zeros(piece) if isinstance(piece, Loss) else piece
+        self._output += admitted if isinstance(admitted, int) else len(admitted)
+        if self._max_output is not None and self._output > self._max_output:
+            raise LimitError(
+                f"the output takes {self._output:,} bytes or more and the limit is "
+                f"{self._max_output:,}; raise it with --max-output"
+            )
+        return admitted
+
+    def _zeros(self, loss: Loss) -> int:
+        self.found = True
+        if loss.stop is None:
+            self._warn(f"lost an unknown number of bytes from byte {loss.start}")
+            return 0
+        size = loss.stop - loss.start
+        lost = f"lost bytes {loss.start}-{loss.stop - 1} ({size} bytes)"
+        if self._max_output is None and size > self._allowance:
+            self._warn(f"{lost}; left out, as so many zeros are written only with --max-output")
+            return 0
+        self._allowance -= size
+        self._warn(lost)
+        return size
+
+
+def _spelled_out(pieces: list[bytes | Header | int]) -> Iterator[bytes | Header]:
+    for piece in pieces:
+        if isinstance(piece, int):
+            yield from (bytes(min(MIB, piece - done)) for done in range(0, piece, MIB))
+        elif isinstance(piece, Header) and piece.layout and not piece.layout.transposed:
+            # Only a whole array can be turned to Fortran order.
+            yield replace(piece, layout=replace(piece.layout, order="C"))
+        else:
+            yield piece
+
+
+@contextmanager
+def _mapped(file: BinaryIO) -> Iterator[bytes | mmap.mmap]:
+    with ExitStack() as stack:
+        if not os.fstat(file.fileno()).st_size or not file.seekable():
+            spool = stack.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(file, spool)
+            spool.flush()
+            file = spool
+        if not os.fstat(file.fileno()).st_size:
+            yield b""
+        else:
+            yield stack.enter_context(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))

@@ -1,0 +1,64 @@
+"""Files that are never closed keep their data, whether they are collected or Python exits."""
+
+import atexit
+import importlib
+import os
+import sys
+import threading
+import traceback
+import weakref
+from collections.abc import Callable
+from contextlib import ExitStack
+from itertools import islice
+from typing import Any
+
+# Code that may hold a lock or a block which closing a file would wait for.
+_BUSY = ("mixcode.", "concurrent.futures.", "numba.", "llvmlite.")
+
+_watches: dict["Watch", None] = {}  # oldest first
+
+
+class Watch:
+    """Follows an open `file`, which has a method `before_exit` and writes into `target`.
+
+    The collector closes the members of a cycle in any order. Held from here, `target` is no
+    member, and so is still open when `file` is closed.
+    """
+
+    def __init__(self, file: Any, target: object) -> None:
+        # Imported during the exit, it would miss its own exit handler, and print errors.
+        importlib.import_module("llvmlite.binding")
+        self.file = weakref.ref(file)
+        self._target = target
+        self._process = os.getpid()
+        _watches[self] = None
+
+    def end(self) -> None:
+        _watches.pop(self, None)
+
+    def finalize(self, close: Callable[[], None]) -> None:
+        """Close the file as it is destroyed: on another thread if this one is busy coding."""
+        collected = self.file() is None  # only the collector clears weak references beforehand
+        if collected and self in _watches and not sys.is_finalizing() and _is_busy():
+            threading.Thread(target=close, daemon=False).start()
+        else:
+            close()
+
+    def before_exit(self) -> None:
+        file = self.file()
+        if file is not None and self._process == os.getpid():
+            file.before_exit()
+
+
+def _is_busy() -> bool:
+    """Whether the code that the collector interrupted is of the busy kind."""
+    frames = islice(traceback.walk_stack(sys._getframe()), 3, None)  # past `__del__`
+    return any(str(frame.f_globals.get("__name__")).startswith(_BUSY) for frame, _ in frames)
+
+
+@atexit.register
+def _before_exit() -> None:
+    """The newest file comes first, since it may write into an older one."""
+    with ExitStack() as stack:  # one file's failure must not cost the others
+        for watch in list(_watches):
+            stack.callback(watch.before_exit)

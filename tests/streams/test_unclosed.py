@@ -1,0 +1,98 @@
+import gc
+import os
+import subprocess
+import sys
+import threading
+
+import pytest
+from toys import SITE
+
+import mixcode
+
+TEXT = "to be or not to be, " * 40
+DATA = {"wb": TEXT.encode(), "wt": TEXT}
+
+
+@pytest.mark.parametrize("mode", DATA)
+@pytest.mark.parametrize("owned", [True, False])
+@pytest.mark.filterwarnings("ignore::ResourceWarning")  # of the file that the test leaves open
+def test_a_file_in_a_cycle_keeps_its_data(toys, tmp_path, mode, owned):
+    path = tmp_path / "a.mix"
+    cycle = [mixcode.open(path if owned else path.open("wb"), mode, model="toy")]
+    cycle[0].write(DATA[mode])
+    cycle.append(cycle)
+    del cycle
+    gc.collect()
+    assert path.read_bytes() == mixcode.compress(DATA["wb"], model="toy")
+
+
+def test_a_file_that_its_own_worker_collects(toys, tmp_path):
+    dropped, closed = threading.Event(), threading.Event()
+
+    class Collecting(toys.Toy):
+        def code(self, channel, symbols):
+            dropped.wait()
+            gc.collect()
+            super().code(channel, symbols)
+
+    class Target:
+        data = b""
+
+        def write(self, data):
+            self.data += data
+
+        def flush(self):
+            closed.set()
+
+    gc.disable()
+    try:
+        cycle = [mixcode.open(target := Target(), "wb", model=Collecting(), threads=2)]
+        cycle[0].write(bytes(150))
+        cycle.append(cycle)
+        del cycle
+        dropped.set()
+        assert closed.wait(30)
+    finally:
+        gc.enable()
+    assert mixcode.decompress(target.data, Collecting()) == bytes(150)
+
+
+def run(folder, script):
+    done = subprocess.run(
+        [sys.executable, "-X", "dev", "-W", "ignore::ResourceWarning", "-c", script],
+        cwd=folder,
+        env={**os.environ, "PYTHONPATH": str(SITE)},
+        capture_output=True,
+    )
+    assert (done.returncode, done.stderr.decode()) == (0, "")
+
+
+def test_files_left_open_are_finished_in_silence_when_python_exits(tmp_path):
+    run(
+        tmp_path,
+        f"""
+import mixcode, threading
+files = [mixcode.open(mode, mode) for mode in ("wb", "wt")]
+files.append(mixcode.open(mixcode.open("nested", "wb"), "wt"))
+for file, data in zip(files, [{DATA["wb"]!r}, {TEXT!r}, {TEXT!r}]):
+    file.write(data)
+threading.Thread(target=lambda kept=files[0]: threading.Event().wait(), daemon=True).start()
+""",
+    )
+    blob = mixcode.compress(DATA["wb"])
+    assert (tmp_path / "wb").read_bytes() == (tmp_path / "wt").read_bytes() == blob
+    assert mixcode.decompress((tmp_path / "nested").read_bytes()) == blob
+
+
+def test_later_exit_handlers_may_still_write(toys, tmp_path):
+    run(
+        tmp_path,
+        """
+import atexit
+atexit.register(lambda: (log.write(" late"), log.flush(), log.write(" later")))
+import mixcode
+log = mixcode.open("log", "wt", model="toy")
+log.write("early")
+""",
+    )
+    assert mixcode.decompress((tmp_path / "log").read_bytes()) == b"early late later"
