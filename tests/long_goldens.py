@@ -171,6 +171,10 @@ CONTAINER = {
     "supplied-constant-input": supplied(
         lambda: bell(200), models.BayesLinear(inputs(200) * [1, 0] + 5).two_part(key=7)
     ),
+    "supplied-network": supplied(
+        lambda: (abs(inputs(600)).sum(axis=1) * 500).round() + bell(600) // (1 + letters(600) ** 3),
+        models.Network(inputs(600), key=5),
+    ),
     "supplied-parameters": supplied(lambda: walk(900), models.Laplace(walk(900) + letters(900), 2)),
     "supplied-side-data": supplied(lambda: abs(targets(900)), models.BayesLinear(inputs(900), 0.1)),
 }
@@ -180,6 +184,7 @@ BYTES = {
     "full-tables-6": file(lambda: long.log(40_000), level=6),
     "full-tables-9": file(lambda: long.log(40_000), level=9),
     "many-plans": file(long.many_kinds, level=4),
+    "eight-plans": file(long.eight_kinds, level=2),
 }
 
 
@@ -224,6 +229,10 @@ ARRAYS = {
     "labels-9": coded(lambda: long.slips(2000, 50, 9) ** 3),
     "labels-16": coded(lambda: long.slips(2000, 150, 16) ** 3),
     "labels-17": coded(lambda: long.slips(2000, 150, 17) ** 3),
+    **{f"chain-{size}": coded(partial(long.chain, 3000, size)) for size in (3, 4, 16, 17)},
+    "hidden-rows": coded(lambda: draws(2400, 9, 0).reshape(24, 100).cumsum(0).ravel()),
+    "sixteen-series": coded(lambda: (np.arange(140)[:, None] + draws(16, 10**6, 0)).ravel()),
+    "seventh-power": coded(lambda: np.arange(-250, 250) ** 7),
     "polynomial": coded(lambda: np.arange(3000) ** 5 + letters(3000)),
     "spikes": coded(lambda: long.with_spikes(2000)),
     "rough-steps": coded(lambda: long.rough_steps(2000)),
@@ -301,6 +310,17 @@ def long_runs():
     return [(run, model) for model in (*map(mixcode.load_model, names.split()), *others)]
 
 
+def comebacks():
+    """A model falls far behind, and then takes the lead."""
+    coins = np.concatenate([rare(700, 10), 1 - rare(1500, 10)])
+    periods = np.concatenate([np.resize([0, 1], 700), np.resize([0, 0, 1], 4000)]) ^ rare(4700, 40)
+    return [
+        (coins, models.Mixture(models.nine_coins())),
+        (periods, models.Programs(max_bits=16)),
+        (np.concatenate([rare(1500, 200), 1 - rare(4000, 200)]), models.Programs(max_bits=16)),
+    ]
+
+
 def short_calls():
     """Calls on both sides of the length that ends a stretch, and calls that share one."""
     counts = [63, 64, 1, 2048, 2049, *[50] * 45]
@@ -366,6 +386,7 @@ BARE = {
     "bare-long-distributions": bare(lambda: distributions(34_000, 200)),
     "bare-wide-alphabets": bare(wide_alphabets),
     "bare-long-runs": bare(long_runs),
+    "bare-comebacks": bare(comebacks),
     "bare-byte-blocks": bare(
         lambda: [(np.frombuffer(long.far_apart(), "u1"), models.ByteModel(6))]
     ),

@@ -86,6 +86,21 @@ def shuffled_phrases(count):
     return phrases[draws(count // 40, 64, "order")].ravel().astype("u1")
 
 
+def chain(count, labels):
+    """Each label mostly follows from the two before it."""
+    following, series = draws(labels**2, labels, "chain").reshape(labels, labels), [0, 1]
+    for slip, other in zip(rare(count, 5), draws(count, labels, "other"), strict=True):
+        series.append(other if slip else following[series[-2], series[-1]])
+    return np.array(series) ** 3
+
+
+def eight_kinds():
+    """Plain binary data after the other kinds takes the last plan that a block can have."""
+    words = [noise(400)[n : n + 3 + n % 11] for n in range(0, 390, 13)]
+    picks = draws(6000, len(words), "binary")
+    return many_kinds()[: 35 << 14] + b"\0\0\0".join(words[n] for n in picks)
+
+
 def linked_columns(rows, columns):
     """Each field follows the one that came eight before it."""
     table = np.zeros(rows, [(f"f{n}", "<i4") for n in range(columns)])
