@@ -1,7 +1,7 @@
 """The model of numeric arrays. docs/arrays.md describes it in the order of these modules:
 
 - `model`, `parts`, `tables`, `repeats`: from any dtype and shape to planes of plain numbers
-- `lossy`, `rounding`: the fixed grid behind `max_error`
+- `lossy`, `rounding`, `fills`: the fixed grid behind `max_error`, and what stays off it
 - `floats`, `grids`, `integers`: the structure that is taken out of a plane
 - `planes`, `neighbourhood`, `quantities`, `labels`: the engine for a plane, and its settings
 - `bins`, `lookback`: two methods that need no engine of their own

@@ -45,6 +45,21 @@ def code_floats(channel: Any, values: Values, frame: Frame) -> Values:
     return values
 
 
+def write_near_grid(
+    channel: Any, values: Values, frame: Frame, grid: Grid, holes: Flags | None
+) -> Values:
+    """Answer `code_floats` without a survey, for a grid and holes that the writer knows."""
+    code_flag(channel, False)  # not as bits
+    holes, _ = code_holes(channel, holes, bits_of(values), frame)
+    if values.itemsize == 8:
+        code_flag(channel, False)  # not as float32
+    code_flag(channel, True)
+    _code_on_grid(
+        channel, values, frame if holes is None else frame.without(holes), grid.code(channel)
+    )
+    return values
+
+
 def _survey(values: Values, frame: Frame) -> tuple[Census | None, Flags | None]:
     """A census of the finite values, and where the others and any fill values lie."""
     present = frame.present(values)

@@ -4,10 +4,11 @@ The grid depends on the bound and the dtype alone, and a point stays where it is
 does not grow when an array is decoded and encoded again, whatever else has changed in it.
 """
 
+import functools
 import math
 import numbers
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,10 @@ from numpy.typing import NDArray
 from mixcode.errors import ArgumentError, ArgumentTypeError, DamagedError
 from mixcode.models.arrays.engine.recall import Keys
 from mixcode.models.arrays.fields import code_flag, code_float
-from mixcode.models.arrays.floats import code_floats
+from mixcode.models.arrays.fills import COMMON_FILLS, CUSTOMARY_FILLS, beside, stand_ins, suspects
+from mixcode.models.arrays.floats import code_floats, write_near_grid
 from mixcode.models.arrays.frame import Flags, Frame
+from mixcode.models.arrays.grids import Grid
 from mixcode.models.arrays.holes import MOST_SENTINELS, find_sentinels, repeated_values
 from mixcode.models.arrays.integers import code_integers, code_mask
 from mixcode.models.arrays.rounding import FloatRounding, IntegerRounding, Rounding
@@ -25,12 +28,14 @@ from mixcode.models.arrays.survey import Census
 
 _ERROR_BITS = 12  # the bound is rounded down to this many, so that it is cheap to send
 _FEW_VALUES = 16  # too few to tell a sentinel from the rest
+_FEW_MISSES = 256  # up to one value in this many is cheaper as a hole than as a miss
 
 
 @dataclass(frozen=True)
 class Tolerance:
     error: float = 0.0
     exact: tuple[Any, ...] = ()
+    cautious: bool = False  # `exact` may lack a fill value, and integers may be codes or dates
 
     @classmethod
     def of(cls, max_error: Any, exact: Any) -> "Tolerance":
@@ -43,10 +48,12 @@ class Tolerance:
         error = float(min(given, sys.float_info.max))
         error = math.nextafter(error, 0) if error > given else error  # a long integer may round up
         listed = isinstance(exact, list | tuple | set | frozenset)
-        values = list(exact) if listed else np.ravel(exact).tolist()
+        entries = list(exact) if listed else np.ravel(exact).tolist()
+        values = [entry for entry in entries if entry is not ...]
         if not all(isinstance(value, numbers.Complex) for value in values):
             raise ArgumentTypeError(f"exact must be a list of numbers, not {exact!r}")
-        return cls(error, tuple(v.item() if isinstance(v, np.generic) else v for v in values))
+        plain = tuple(v.item() if isinstance(v, np.generic) else v for v in values)
+        return cls(error, plain, cautious=len(values) < len(entries))
 
     def for_parts(self, values: NDArray[Any]) -> "Tolerance":
         """For the real and imaginary parts. A number that is not finite must keep both."""
@@ -55,7 +62,8 @@ class Tolerance:
             return EXACTLY
         parts = (part for value in self.exact for part in (value.real, value.imag) if part)
         zero = (0,) if 0 in self.exact else ()  # any other value is told by a non-zero part
-        return Tolerance(self.error * 0.707, (*parts, *zero))  # just under the root of a half
+        error = self.error * 0.707  # just under the root of a half
+        return replace(self, error=error, exact=(*parts, *zero))
 
     def listed(self, dtype: np.dtype[Any]) -> NDArray[Any]:
         """The exact values as this dtype holds them."""
@@ -66,10 +74,41 @@ class Tolerance:
         fitting = [value for value in reals if limits.min <= value <= limits.max]
         return np.array([int(value) for value in fitting if value == int(value)], dtype)
 
+    def guarded(self, dtype: np.dtype[Any]) -> NDArray[Any]:
+        """The values that are neither lost nor gained."""
+        listed = self.listed(dtype)
+        return np.append(listed, _customary(dtype)) if self.cautious else listed
+
 
 EXACTLY = Tolerance()
-_NINES = [(10**digits - 1) / 10**places for digits in range(2, 9) for places in range(digits - 1)]
-_CUSTOMARY = Tolerance(exact=(*_NINES, *(-fill for fill in _NINES), 32767, -32767, -32768, 65535))
+_COMMON = Tolerance(exact=COMMON_FILLS)
+
+
+@functools.cache
+def _customary(dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Also as they are after a time as float32."""
+    fills = np.array(CUSTOMARY_FILLS, float)
+    fills = np.append(fills, fills.astype(np.float32)).astype(dtype)
+    return np.unique(fills[np.isfinite(fills)])
+
+
+@dataclass(frozen=True)
+class Rounded:
+    """A plane as the decoder will have it."""
+
+    error: float
+    rounding: Rounding
+    indices: Keys
+    values: NDArray[Any]
+    apart: Flags  # listed values, sentinels, and what is not finite
+    missed: Flags  # the other values that are not their points
+
+    def suits_misses(self) -> bool:
+        """Whether many values miss their points, and few points are beyond the even grid."""
+        count = np.count_nonzero(self.missed)
+        if isinstance(self.rounding, IntegerRounding) or count * _FEW_MISSES <= len(self.values):
+            return False
+        return bool(4 * np.count_nonzero(np.abs(self.indices) > self.rounding.last) < count)
 
 
 def code_exactly(channel: Any, values: NDArray[Any], frame: Frame) -> NDArray[Any]:
@@ -82,13 +121,19 @@ def code_numbers(
     channel: Any, values: NDArray[Any], frame: Frame, tolerance: Tolerance
 ) -> NDArray[Any]:
     """Code a plane of integers or floats, and give it as the decoder will have it."""
-    error, sentinels = (0.0, values[:0]) if channel.reading else _plan(values, tolerance)
-    if not code_flag(channel, error):
+    rounded = None if channel.reading else round_plane(values, tolerance)
+    if rounded and rounded.suits_misses():
+        # Holes among the data would spoil the predictions. A miss is nearly told by its index.
+        code_flag(channel, False)
+        grid = Grid(rounded.rounding.step)
+        return write_near_grid(channel, rounded.values, frame, grid, _if_any(rounded.apart))
+    if not code_flag(channel, rounded is not None):
         return code_exactly(channel, values, frame)
-    rounding = _rounding(code_float(channel, error), values.dtype)
+    rounding = _rounding(code_float(channel, rounded.error if rounded else 0.0), values.dtype)
     indices, holes = np.zeros(frame.size, np.int64), None
-    if not channel.reading:
-        indices, values, holes = _round(values, rounding, sentinels, tolerance.listed(values.dtype))
+    if rounded:
+        indices, values = rounded.indices, rounded.values
+        holes = _if_any(rounded.apart | rounded.missed)
     holes = code_mask(channel, holes, frame)
     if holes is None:
         return rounding.points(code_integers(channel, indices, frame))
@@ -97,6 +142,10 @@ def code_numbers(
     points = rounding.points(code_integers(channel, indices, frame.without(holes)) * ~holes)
     points[holes] = exceptions
     return points
+
+
+def _if_any(holes: Flags) -> Flags | None:
+    return holes if holes.any() else None
 
 
 def _rounding(error: float, dtype: np.dtype[Any]) -> Rounding:
@@ -113,7 +162,7 @@ def _plan(values: NDArray[Any], tolerance: Tolerance) -> tuple[float, NDArray[An
     if error < (float(np.finfo(dtype).smallest_normal) / 1024 if dtype.kind == "f" else 1):
         return lossless
     finite = values[np.isfinite(values)]
-    if not len(finite):
+    if not len(finite) or (tolerance.cautious and dtype.kind != "f"):
         return lossless
     census = Census.of(finite)
     gaps = np.diff(census.values.astype(np.float64))
@@ -123,30 +172,46 @@ def _plan(values: NDArray[Any], tolerance: Tolerance) -> tuple[float, NDArray[An
         return lossless
     # Once the rest is rounded its gaps are wide, and a sentinel stands out by being off the grid.
     often, room = repeated_values(census)
-    lone, rounding = census.values[often[room > 2 * error]], _rounding(error, dtype)
-    lone = lone[rounding.points(rounding.indices(lone)) != lone]
-    # A chunk may hold a customary fill value only once.
+    rounding = _rounding(error, dtype)
+    lone = _off_grid(census.values[often[room > 2 * error]], rounding)
+    # A chunk may hold a common fill value only once.
     ends = census.values[[0, -1]][gaps[[0, -1]] > 2 * error]
-    ends = ends[np.isin(ends, _CUSTOMARY.listed(dtype))]
-    return error, np.union1d(find_sentinels(census), np.append(lone[:MOST_SENTINELS], ends))
+    found = [find_sentinels(census), lone, ends[np.isin(ends, _COMMON.listed(dtype))]]
+    if tolerance.cautious:
+        others, guarded = suspects(census), tolerance.guarded(dtype)
+        others = others[~np.isin(others, np.concatenate((guarded, *beside(guarded))))]
+        found.append(_off_grid(others, rounding))
+    return error, np.concatenate(found)
 
 
-def _round(
-    values: NDArray[Any], rounding: Rounding, sentinels: NDArray[Any], listed: NDArray[Any]
-) -> tuple[Keys, NDArray[Any], Flags | None]:
-    """The indices; the values with what is to stand where the point will not do; and where."""
-    holes = ~np.isfinite(values)
-    holes |= np.isin(values, np.concatenate((listed, sentinels[sentinels != 0])))
-    indices = rounding.indices(np.where(holes, 0, values))
-    if len(listed):  # a value must not turn into one that means "missing", so it stops just short
-        points = rounding.points(indices)
-        mistaken = np.isin(points, listed) & ~holes
-        near, own = points[mistaken], values[mistaken]
-        if values.dtype.kind == "f":
-            short = np.nextafter(near, own)
-        else:
-            short = np.where(own > near, near + 1, near - 1)
-        values = values.copy()
-        values[mistaken] = np.where(np.isin(short, listed), own, short)
-        holes |= mistaken
-    return indices, values, holes if holes.any() else None
+def _off_grid(values: NDArray[Any], rounding: Rounding) -> NDArray[Any]:
+    """The first few that rounding would change."""
+    return np.asarray(values[rounding.points(rounding.indices(values)) != values][:MOST_SENTINELS])
+
+
+def round_plane(values: NDArray[Any], tolerance: Tolerance) -> Rounded | None:
+    """None where the values are to stay as they are."""
+    error, sentinels = _plan(values, tolerance)
+    if not error:
+        return None
+    rounding, guarded = _rounding(error, values.dtype), tolerance.guarded(values.dtype)
+    fills = np.append(tolerance.listed(values.dtype), sentinels[sentinels != 0])
+    apart = ~np.isfinite(values) | np.isin(values, fills)
+    indices = rounding.indices(np.where(apart, 0, values))
+    points = rounding.points(indices)
+    kept = apart | _among(values, guarded)
+    moved = np.where(kept, values, points)
+    mistaken = _among(points, guarded) & ~kept  # these would come to mean "missing"
+    near = stand_ins(values[mistaken], points[mistaken], rounding, error)
+    moved[mistaken] = np.where(np.isin(near, guarded), values[mistaken], near)
+    bits = f"u{values.itemsize}"  # which tell −0.0 from 0.0
+    missed = (moved.view(bits) != points.view(bits)) & ~apart
+    return Rounded(error, rounding, indices, moved, apart, missed)
+
+
+def _among(values: NDArray[Any], listed: NDArray[Any]) -> Flags:
+    """Few of a long list lie within the values' range, and `isin` is slow for a long list."""
+    if len(listed):
+        numbers = values[~np.isnan(values)]
+        listed = listed[(numbers.min() <= listed) & (listed <= numbers.max())]
+    return np.isin(values, listed)

@@ -5,21 +5,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode.errors import ArgumentTypeError
+from mixcode.container.limits import DEFAULT_MEMORY_LIMIT
+from mixcode.errors import ArgumentTypeError, LimitError
 from mixcode.models.arrays.fields import LABEL
 from mixcode.models.arrays.lossy import Tolerance
 from mixcode.models.arrays.parts import MOST_VALUES, parts, values_in
 from mixcode.models.arrays.tables import code_array
 
 BYTES_PER_VALUE = 112  # of working memory, at the most
+LARGEST_ELEMENT = DEFAULT_MEMORY_LIMIT // 4  # a block is never less, and a reader holds it thrice
 
 
 class ArrayModel:
     """Finds an array's structure, sends it, and predicts each value from its neighbours.
 
     With `max_error`, every number comes back within that distance of what it was. NaN,
-    infinities, sentinels and the values in `exact` come back unchanged. The decoder needs
-    neither argument.
+    infinities, sentinels and the values in `exact` come back unchanged. `...` in `exact` adds
+    integers and whatever may be a fill value. The decoder needs neither argument.
     """
 
     dtype = None
@@ -40,9 +42,11 @@ class ArrayModel:
             raise ArgumentTypeError(f"dtype {symbols.dtype} holds objects, not fixed-width values")
         if not symbols.nbytes:
             return
-        each = values_in(symbols.dtype)
-        whole = each if symbols.dtype.kind in "SU" else 0  # a string is never cut
-        channel.reserve(max(self.memory(symbols.size * each), BYTES_PER_VALUE * whole))
+        if symbols.itemsize > LARGEST_ELEMENT and not channel.reading:
+            raise LimitError(
+                f"an element may have {LARGEST_ELEMENT:,} bytes, not {symbols.itemsize:,}"
+            )
+        channel.reserve(self.memory(symbols.size * values_in(symbols.dtype)))
         outer = channel.part
         channel.label(LABEL)
         # Holes hold anything, and so does all that a damaged stream decodes to.

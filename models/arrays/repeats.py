@@ -5,13 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode.errors import DamagedError
+from mixcode.container.limits import DEFAULT_MEMORY_LIMIT
+from mixcode.errors import DamagedError, LimitError
 from mixcode.models.arrays.engine.recall import MULTIPLIERS, Keys
 from mixcode.models.arrays.frame import Frame
 from mixcode.models.arrays.integers import code_integers
 from mixcode.models.arrays.survey import Census
 
 LONG_ROW = 16  # values; shorter rows may be equal by chance, and cost less than their number would
+# The memory to read strings, which are never cut: for each byte of their room, and each letter.
+_PER_BYTE, _PER_LETTER = 16, 48
 
 
 def has_repeated_rows(array: NDArray[Any]) -> bool:
@@ -49,17 +52,28 @@ def code_uses(channel: Any, items: NDArray[Any], frame: Frame) -> tuple[Keys, Ke
     return firsts, numbers
 
 
+def _reserve(channel: Any, size: int) -> None:
+    if size > DEFAULT_MEMORY_LIMIT and not channel.reading:
+        raise LimitError(
+            "a string is too long to be read back within the default memory limit; "
+            "pass its letters as an array of integers, or its bytes to mixcode.compress"
+        )
+    channel.reserve(size)
+
+
 def code_strings(channel: Any, strings: NDArray[Any], frame: Frame) -> tuple[NDArray[Any], Keys]:
     """The new strings are sent as lengths, then as one run of letters with a zero after each.
 
     Gives the strings, and a key for each.
     """
+    _reserve(channel, _PER_BYTE * strings.nbytes)
     firsts, numbers = code_uses(channel, strings, frame)
     words = strings[firsts]
     letters = words[:, None].view(np.uint8 if strings.dtype.kind == "S" else np.uint32)
     columns = np.arange(letters.shape[1], dtype=np.int32)
     lengths = ((letters != 0) * (columns + 1)).max(axis=1).astype(np.int64)
     used = columns <= code_integers(channel, lengths, Frame(lengths.shape))[:, None]
+    _reserve(channel, _PER_BYTE * strings.nbytes + _PER_LETTER * int(np.count_nonzero(used)))
     run = letters[used].astype(np.int64)
     letters[used] = code_integers(channel, run, Frame(run.shape))
     return words[numbers], numbers

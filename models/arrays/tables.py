@@ -1,18 +1,19 @@
 """Splits an array into planes of plain numbers: fields, unlike columns, and parts of strings."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mixcode.container.dtypes import has_overlaps
 from mixcode.errors import DamagedError
 from mixcode.models.arrays import survey
 from mixcode.models.arrays.choice import SHORT
 from mixcode.models.arrays.engine.mixer import SCRAMBLE
 from mixcode.models.arrays.fields import code_flag, code_number
 from mixcode.models.arrays.frame import NO_TAGS, Frame, Side
-from mixcode.models.arrays.lossy import EXACTLY, Tolerance, code_numbers
+from mixcode.models.arrays.lossy import EXACTLY, Tolerance, code_numbers, round_plane
 from mixcode.models.arrays.parts import parts
 from mixcode.models.arrays.repeats import as_items, code_strings, code_uses, has_repeated_rows
 
@@ -43,6 +44,9 @@ def _code_members(channel: Any, array: NDArray[Any], tolerance: Tolerance) -> No
     members = list(_members(array.dtype, 0))
     if len(members) > max(SOME_FIELDS, array.size):
         members = [(0, np.dtype(f"V{array.itemsize}"))]
+    if tolerance.error and not channel.reading and not has_overlaps(array.dtype):
+        planes = {offset for offset, dtype in members if dtype.base.kind != "V"}
+        _round_within_bytes(array, planes, tolerance)
     raw = array.view(f"V{array.itemsize}")[..., None].view(np.uint8)
     columns: list[Column] = []
     for offset, dtype in members:
@@ -51,6 +55,24 @@ def _code_members(channel: Any, array: NDArray[Any], tolerance: Tolerance) -> No
         for column in _split(channel, numbers):  # one huge element may still need cutting
             columns += [(part, allowed) for part in parts(column)]
     _code_columns(channel, columns)
+
+
+def _round_within_bytes(
+    array: NDArray[Any], planes: Container[int], tolerance: Tolerance, offset: int = 0
+) -> None:
+    """Round in place the fields that will be coded as plain bytes: those not at `planes`."""
+    if array.dtype.names is not None:
+        fields: Any = array.dtype.fields
+        for name in array.dtype.names:
+            _round_within_bytes(array[name], planes, tolerance, offset + fields[name][1])
+    elif offset not in planes and array.dtype.kind in "iufc" and array.size:
+        numbers, allowed = _as_numbers(array, tolerance)
+        if rounded := round_plane(_flat(numbers), allowed):
+            numbers[...] = rounded.values.reshape(numbers.shape)
+
+
+def _flat(column: NDArray[Any]) -> NDArray[Any]:
+    return np.ascontiguousarray(column, column.dtype.newbyteorder("=")).ravel()
 
 
 def _members(dtype: np.dtype[Any], start: int) -> Iterator[tuple[int, np.dtype[Any]]]:
@@ -146,7 +168,7 @@ def _code_columns(channel: Any, columns: list[Column]) -> None:
         if column.shape != shape:
             tags, sides, shape = NO_TAGS, [], column.shape
         frame = Frame(column.shape, tags=tags, sides=sides, last=number == len(columns))
-        values = np.ascontiguousarray(column, column.dtype.newbyteorder("=")).ravel()
+        values = _flat(column)
         if values.dtype.kind in "SU":
             values, keys = code_strings(channel, values, frame)
         else:

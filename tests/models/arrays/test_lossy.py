@@ -176,3 +176,39 @@ def test_a_bound_that_no_float_holds(error):
     array = np.random.default_rng(0).integers(0, 2**60, 500)
     array[0] = 2**60
     assert np.abs(again(array, error).astype(object) - array.astype(object)).max() <= error
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", ">f8", "c8"])
+@pytest.mark.parametrize("error", [0.5, 0.3, 1e-3])
+def test_customary_fill_values_are_neither_gained_nor_lost(dtype, error):
+    fills = np.array([0, 1, -1, -9, 99.9, -999, 255, -32767, 65504], dtype)
+    rng = np.random.default_rng(0)
+    nudges = error * np.append(rng.normal(size=300), [0, 1, -1])
+    array = (fills[:-1, None] + nudges).astype(dtype)
+    array[0, 0] = fills[-1]
+    back = array
+    for _ in range(3):
+        back = again(back, error, [...])
+        assert np.array_equal(back[..., None] == fills, array[..., None] == fills)
+        assert 0 < np.abs(back.astype(complex) - array).max() <= error
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("error", [0.5, 0.05])
+def test_crossing_fill_values_costs_little(dtype, error):
+    array = (field((150, 200)) - 290).astype(dtype)
+    array[:20, :20] = np.nan
+    bold, cautious = (mixcode.compress_array(array, max_error=error, exact=e) for e in ((), [...]))
+    assert len(cautious) < 1.05 * len(bold) + 60
+    back = mixcode.decompress_array(cautious)
+    assert np.nanmin(np.abs(back)) == np.finfo(dtype).smallest_normal
+
+
+@pytest.mark.parametrize(
+    "dtype", [[(f"f{n}", "f8") for n in range(120)], [("points", [("x", "f8"), ("y", "f8")], 60)]]
+)
+def test_fields_that_are_coded_as_bytes_are_rounded_too(dtype):
+    values = np.random.default_rng(0).normal(size=(100, 120)).cumsum(0)
+    blob = mixcode.compress_array(values.view(dtype), max_error=0.1)
+    assert 0.09 < np.abs(mixcode.decompress_array(blob).view("f8") - values).max() <= 0.1
+    assert len(blob) < 2 * len(mixcode.compress_array(values, max_error=0.1))

@@ -111,12 +111,14 @@ def test_a_damaged_message_ends_in_an_array_or_a_named_error(kind):
     array = KINDS[kind][0]()
     array = array[: max(len(array) // 40, 2)]
     bits = mixcode.encode(array, ArrayModel(1.5 if len(kind) % 3 == 0 else None))
-    outcomes = set()
-    for place in range(0, min(len(bits), 300), 5):
+    intact = mixcode.decode(bits, ArrayModel(), array.shape, array.dtype).tobytes()
+    places, noticed = range(0, min(len(bits), 300), 5), 0
+    for place in places:
         damaged = bits + mixcode.encode(integers(2, 3000), mixcode.models.Coin(0.5))
         damaged.invert(place)
         try:
-            outcomes.add(mixcode.decode(damaged, ArrayModel(), array.shape, array.dtype).shape)
+            back = mixcode.decode(damaged, ArrayModel(), array.shape, array.dtype)
+            noticed += back.tobytes() != intact
         except mixcode.FormatError:
-            outcomes.add("refused")
-    assert outcomes <= {array.shape, "refused"}
+            noticed += 1
+    assert noticed >= 0.75 * len(places)  # a bit that changes nothing is wasted
