@@ -84,7 +84,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """`mixcode.zarr` needs an optional extra, so it is imported only when it is named."""
-    if name != "zarr":
+    """These modules need an optional extra, so each is imported only when it is named."""
+    if name not in ("numcodecs", "xarray", "zarr"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return importlib.import_module(f"{__name__}.zarr")
+    return importlib.import_module(f"{__name__}.{name}")

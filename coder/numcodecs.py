@@ -1,12 +1,11 @@
 """The numcodecs codec "mixcode", which is also the compressor for Zarr format 2."""
 
-import cmath
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from mixcode.container.arrays import compress_array, decompress_array
-from mixcode.container.coding import array_coding
+from mixcode.chunks import caller_locals, encode_chunk, numbers_in, plain_settings
+from mixcode.container.arrays import decompress_array
 from mixcode.errors import MissingExtraError
 
 try:
@@ -16,32 +15,54 @@ except ImportError as error:
     raise MissingExtraError("the codecs need numcodecs: pip install 'mixcode[zarr]'") from error
 
 
-def plain_settings(max_error: Any, exact: Any) -> tuple[float | None, tuple[float, ...]]:
-    """The checked settings as JSON can hold them. NaN and infinities are exact in any case."""
-    array_coding(None, max_error, exact)
-    listed = exact if isinstance(exact, list | tuple | set | frozenset) else np.ravel(exact)
-    values = (np.asarray(value).item() for value in listed)
-    parts = (part for value in values for part in (value.real, value.imag)[: 1 + bool(value.imag)])
-    finite = (
-        part if isinstance(part, int) else float(part) for part in parts if cmath.isfinite(part)
-    )
-    return None if max_error is None else float(max_error), tuple(sorted(set(finite)))
-
-
 class Mixcode(Codec):  # type: ignore[misc]
-    """Encodes an array as `compress_array` does, and decodes to the same dtype, shape and order."""
+    """Encodes an array as `compress_array` does, and decodes to the same dtype, shape and order.
+
+    It keeps integers, likely fill values and flat arrays exact. `cautious=False` vouches that
+    the numbers are quantities and that `exact` lists every fill value.
+    """
 
     codec_id = "mixcode"
 
-    def __init__(self, max_error: float | None = None, exact: Any = ()) -> None:
+    def __init__(
+        self, max_error: float | None = None, exact: Any = (), cautious: bool = True
+    ) -> None:
         self.max_error, values = plain_settings(max_error, exact)
-        self.exact = list(values)
+        self.exact, self.cautious = list(values), bool(cautious)
+        # What is known of the Zarr arrays that use it. One codec may serve several.
+        self._fills: frozenset[Any] = frozenset()
+        self._may_round = True
+        self._owner: object = None  # the data type object of the stored array that it came from
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        codec = cls(**config)
+        if opened := caller_locals("ArrayV2Metadata.__init__"):
+            codec._owner = opened["dtype"]
+            codec._heed(opened["fill_value"], opened["filters"])
+        return codec
+
+    def get_config(self) -> dict[str, Any]:
+        config = {"id": self.codec_id, "max_error": self.max_error, "exact": self.exact}
+        if saved := caller_locals("ArrayV2Metadata.to_dict").get("self"):
+            self._heed(saved.fill_value, saved.filters)
+            # Inherited, as through xarray's `.encoding`: the bound was chosen for other values.
+            if self._owner is not None and self._owner is not saved.dtype:
+                self._may_round, config["max_error"] = False, None
+        return config if self.cautious else {**config, "cautious": False}
+
+    def _heed(self, fill_value: Any, filters: Any) -> None:
+        self._fills = self._fills.union(numbers_in(fill_value))
+        first = filters[0] if filters else self
+        if (first["id"] if isinstance(first, dict) else first.codec_id) != self.codec_id:
+            self._may_round = False
 
     def encode(self, buf: Any) -> bytes:
         array = buf if isinstance(buf, np.ndarray) else ensure_ndarray(buf)
-        # A row of bytes may be another codec's output, in which no error is small.
-        max_error = None if array.dtype == np.uint8 and array.ndim == 1 else self.max_error
-        return compress_array(array, max_error=max_error, exact=self.exact, threads=1)
+        # Outside Zarr a filter shows only by its output: Delta's is flat, and a codec's is bytes.
+        flat = array.ndim == 1 and (self.cautious or array.dtype == np.uint8)
+        max_error = self.max_error if self._may_round and not flat else None
+        return encode_chunk(array, max_error, (*self.exact, *self._fills), self.cautious)
 
     def decode(self, buf: Any, out: Any = None) -> Any:
         return ndarray_copy(decompress_array(buf, threads=1), out)

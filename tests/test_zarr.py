@@ -56,6 +56,7 @@ def test_a_fresh_process_opens_both_formats_without_importing_mixcode(tmp_path):
 
 def test_the_codec_is_reached_from_the_package_alone():
     script = "import sys, mixcode; assert 'zarr' not in sys.modules; mixcode.zarr.Mixcode()"
+    script += "; mixcode.xarray.encoding; mixcode.numcodecs.Mixcode()"
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
