@@ -105,7 +105,8 @@ def _input_columns(table: Table, excluded: set[str]) -> list[Column]:
             table.notes.append(f"left out {column}, which holds {content}")
     if not inputs:
         raise TableError("; ".join(["no numeric column is left as an input", *table.notes]))
-    return inputs
+    # The order of the inputs decides which dither each weight gets, and so the file's bytes.
+    return sorted(inputs, key=lambda column: column.name)
 
 
 def _matrix(inputs: list[Column], mark: str, remedy: str, notes: list[str]) -> NDArray[np.float64]:

@@ -9,7 +9,7 @@ from mixcode.models.regression.descent import model_nats
 from mixcode.models.regression.losses import Loss, MeanLoss, ScaleLoss, scale_factors
 from mixcode.models.regression.moments import Moments, Points, Rows, taylor_moments
 from mixcode.models.regression.noise import Noise
-from mixcode.models.regression.perceptron import Floats, Perceptron
+from mixcode.models.regression.perceptron import Floats, Integers, Perceptron
 
 
 class Length(NamedTuple):
@@ -30,6 +30,10 @@ class Hypothesis:
     mean: Perceptron
     noise: Noise
     scale: Perceptron | None = None
+
+    def rearranged(self, columns: Integers) -> "Hypothesis":
+        scale = self.scale and self.scale.rearranged(columns)
+        return Hypothesis(self.mean.rearranged(columns), self.noise, scale)
 
     def mean_loss(self, rows: Rows, targets: Floats) -> MeanLoss:
         if self.scale is None:

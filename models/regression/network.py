@@ -1,9 +1,11 @@
 """The two-part network code: a small network, then the targets coded under it."""
 
 import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 import mixcode
@@ -13,6 +15,7 @@ from mixcode.models.regression.assessment import Assessment, Conversion, Weights
 from mixcode.models.regression.hypothesis import Hypothesis, Length
 from mixcode.models.regression.lengths import Yardstick
 from mixcode.models.regression.message import Message, checked_key
+from mixcode.models.regression.moments import Rows
 from mixcode.models.regression.noise import LN2
 from mixcode.models.regression.perceptron import Integers
 from mixcode.models.regression.prediction import Prediction, Predictor
@@ -114,12 +117,15 @@ class FittedNetwork(Network):
         self.standardiser, self.rows, self.key = model.standardiser, model.rows, model.key
         self._measured, self._plain, self._may_round = yardstick, False, model._may_round
         self._tuned: dict[int, Hypothesis] = {}  # by key; shared with the copies that `start` makes
+        order = _order_by_content(self.rows)
+        ordered = replace(yardstick, rows=Rows(self.rows.values[order]))
         search = Search(
-            self.rows, yardstick.targets, yardstick.frame.exponent, self.options, progress
+            ordered.rows, ordered.targets, ordered.frame.exponent, self.options, progress
         )
-        ranked = yardstick.ranked(search.run(), self.options.heavy_tails)
-        self.hypothesis, self.complete = ranked[0][1], search.complete
-        self.sampled = yardstick.by_formula(self.hypothesis) is None
+        ranked = ordered.ranked(search.run(), self.options.heavy_tails)
+        best = ranked[0][1]
+        self.hypothesis, self.complete = best.rearranged(order.argsort()), search.complete
+        self.sampled = ordered.by_formula(best) is None
         by_size = {entry[1].mean.hidden: _size(*entry) for entry in reversed(ranked)}
         self.sizes = [by_size[hidden] for hidden in sorted(by_size)]
         self.hidden = self.hypothesis.mean.hidden
@@ -161,6 +167,15 @@ class FittedNetwork(Network):
             self._tuned[self.key] = tuned(self.hypothesis, self._measured, self.key)
         sent = self.hypothesis if self._plain else self._tuned[self.key]
         return Message(self.rows, self.key, self._measured.frame, sent)
+
+
+def _order_by_content(rows: Rows) -> Integers:
+    """An order of the columns for the search, whose random starts and sums depend on one.
+
+    The ones stay first. High bytes lead, so that a change of units does not change the order.
+    """
+    inputs = range(1, len(rows.values))
+    return np.array([0, *sorted(inputs, key=lambda i: rows.values[i].astype(">f8").tobytes())])
 
 
 def _size(length: Length, hypothesis: Hypothesis) -> Size:

@@ -93,6 +93,12 @@ class Perceptron:
         gone = [output[unit], *inner[unit]]
         return replace(self, weights=np.delete(self.weights, gone), live=np.delete(self.live, gone))
 
+    def rearranged(self, columns: Integers) -> "Perceptron":
+        """The same function of inputs whose column i is this one's `columns[i]`."""
+        direct, output, inner = self.split(np.arange(len(self.live)))
+        places = np.concatenate([direct[columns], output, inner[:, columns].ravel()])
+        return replace(self, weights=self.weights[places], live=self.live[places])
+
     def side_nats(self) -> float:
         """The length of the size, the masks, the spreads and the coarseness."""
         _, skips, outputs, inners = np.bincount(self.groups[self.live], minlength=4).tolist()
