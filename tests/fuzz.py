@@ -12,13 +12,14 @@ import io
 import random
 import sys
 import time
+import zlib
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from goldens import FOLDER, GOLDEN, SUPPLIED
-from samples import SAMPLES, restore
+from samples import PLUG_INS, SAMPLES, restore
 from toys import join, split
 
 import mixcode
@@ -59,6 +60,8 @@ def with_payload(header, payload, chance):
     # With bits to spare, a decoder goes on past the point where it would have run out.
     payload += chance.choice([b"", bytes(4000), b"\xff" * 4000, chance.randbytes(4000)])
     size = header.size if header.record else len(payload)
+    if header.payload_checksum is not None and chance.random() < 0.8:  # or no model would see it
+        header = replace(header, payload_checksum=zlib.crc32(payload))
     return join([(replace(header, size=size, payload_size=len(payload)), payload)])
 
 
@@ -140,14 +143,14 @@ def outcome(read, blob):
 
 
 def intact_files(name, counts):
-    if name in SAMPLES:
-        return [SAMPLES[name].compress(count) for count in counts]
+    if sample := (SAMPLES | PLUG_INS).get(name):
+        return [sample.compress(count) for count in counts]
     return [path.read_bytes() for path in sorted(FOLDER.glob(f"*/{name}.mix"))]
 
 
 def supplying(name):
     def restore_with_model(blob, **limits):
-        restore(blob, **SUPPLIED[name].options, **limits)
+        restore(blob, **(SUPPLIED | PLUG_INS)[name].options, **limits)
 
     return restore_with_model
 
@@ -158,7 +161,7 @@ def cases(names, seed, mutations, counts=(300,)):
     blocks = [(name, split(blob)[0]) for name in names for blob in intact_files(name, counts)]
     while True:
         name, (header, payload) = chance.choice(blocks)
-        read = supplying(name) if name in SUPPLIED else chance.choice(READERS)
+        read = supplying(name) if name in SUPPLIED | PLUG_INS else chance.choice(READERS)
         yield name, read, chance.choice(mutations)(header, payload, chance)
 
 
@@ -170,7 +173,7 @@ def seconds_for(read, blob):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("names", nargs="*", metavar="SAMPLE", default=list(GOLDEN))
+    parser.add_argument("names", nargs="*", metavar="SAMPLE", default=[*GOLDEN, *PLUG_INS])
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--quick", action="store_true", help="change only payloads and sizes")

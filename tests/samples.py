@@ -191,6 +191,24 @@ LARGER = {
 }
 
 
+class Halves:
+    """A plug-in that sends each byte in two halves."""
+
+    dtype, block_size = np.uint8, 100
+
+    def code(self, channel, symbols):
+        for place, byte in enumerate(symbols.tolist()):
+            symbols[place] = channel.low_bits(byte >> 4, 4) << 4 | channel.low_bits(byte, 4)
+
+
+# Blocks with the flag PLUG_IN. The reader must be given the model again.
+PLUG_INS = {
+    "plug-in": named(text, Halves(), golden_count=250),
+    "plug-in-masked": named(lambda count: b"\x89MIX" + noise(count), Halves(), golden_count=50),
+    "plug-in-array": named(lambda count: letters(count).reshape(2, -1), Halves(), golden_count=50),
+}
+
+
 def built_in_names():
     entries = distribution("mixcode").entry_points
     return sorted(entries.select(group="mixcode.models").names)

@@ -1,7 +1,6 @@
 """One block between its original bytes and its payload. The only module here that codes."""
 
 import zlib
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +11,7 @@ from mixcode.bare import Decoder, Encoder
 from mixcode.container.buffers import as_bytes
 from mixcode.container.coding import Coding, as_model
 from mixcode.container.dtypes import without_gaps
+from mixcode.container.faults import damage, decoding_fault
 from mixcode.container.header import MAGIC, Header, pack_header
 from mixcode.container.limits import BYTES_PER_SYMBOL, check_memory, stated_memory
 from mixcode.container.progress import Progress
@@ -46,10 +46,13 @@ def encode_block(header: Header, data: bytes, coding: Coding | None, progress: P
         header = replace(header, record=None, digest=None, bits=False, memory=0)
         payload, restored = data, data
     masked = MAGIC in payload
+    payload = payload.translate(_MASK) if masked else payload
+    if coding and coding.plug_ins and data:
+        header = replace(header, payload_checksum=zlib.crc32(payload))
     checksum = zlib.crc32(restored)
     header = replace(header, payload_size=len(payload), checksum=checksum, masked=masked)
     progress.add(header.size, len(pack_header(header)) + len(payload))
-    return header, payload.translate(_MASK) if masked else payload
+    return header, payload
 
 
 def decode_block(
@@ -58,12 +61,17 @@ def decode_block(
     """A block's original bytes, checked. `supplied` is the reader's model, or None."""
     data = payload.translate(_UNMASK) if header.masked else payload
     if len(data) < header.payload_size:
-        raise _damage(header, "is cut short")
-    if header.record and header.size:
-        model = _reader_model(header.record, header.digest, supplied)
-        data = _decode(header, data, model, memory_limit, progress)
-    if len(data) != header.size or zlib.crc32(data) != header.checksum:
-        raise _damage(header, "fails its checksum")
+        raise damage(header, "is cut short")
+    if header.payload_checksum is not None and zlib.crc32(payload) != header.payload_checksum:
+        raise damage(header, "fails its checksum")
+    try:
+        if header.record and header.size:
+            model = _reader_model(header.record, header.digest, supplied)
+            data = _decode(header, data, model, memory_limit, progress)
+        if len(data) != header.size or zlib.crc32(data) != header.checksum:
+            raise DamagedError("fails its checksum")
+    except DamagedError as error:
+        raise decoding_fault(header, supplied, str(error)) from error.__cause__
     progress.add(header.size, header.length + header.payload_size)
     return data
 
@@ -105,7 +113,7 @@ def _encode(header: Header, data: bytes, coding: Coding, progress: Progress) -> 
         symbols = coded.astype(symbols.dtype, copy=False)
         data = symbols.tobytes()
     converted = getattr(coding.model, "dtype", int) is not None
-    if coding.doubted or (converted and _has_other_spellings(symbols)):
+    if coding.doubted or coding.plug_ins or (converted and _has_other_spellings(symbols)):
         data = _read_back(header, payload, data, coding)
     return payload, data
 
@@ -127,13 +135,21 @@ def _has_other_spellings(symbols: NDArray[Any]) -> bool:
 def _read_back(header: Header, payload: bytes, data: bytes, coding: Coding) -> bytes:
     """What a reader will get, which must be the values that were written."""
     model = coding.model if coding.digest is not None else build(coding.record)
-    with suppress(DamagedError):
+    try:
         restored = _decode(header, payload, model, _NO_LIMIT, Progress())
-        if restored == data or np.array_equal(_symbols(header, restored), _symbols(header, data)):
-            return restored
-    raise ModelError(
-        f"the file could not be read back: {type(coding.model).__name__} decodes other symbols, "
-        "or its settings() leaves out something that the decoder needs"
+    except (DamagedError, LimitError) as error:
+        raise _unreadable(coding, f"fails to decode it ({error.__cause__ or error})") from error
+    if restored != data and not np.array_equal(_symbols(header, restored), _symbols(header, data)):
+        raise _unreadable(coding, "decodes other symbols")
+    return restored
+
+
+def _unreadable(coding: Coding, fault: str) -> ModelError:
+    name = " or ".join(coding.plug_ins) or type(coding.model).__name__
+    return ModelError(
+        f"a block could not be read back, and was not written: the model {name} {fault}. It reads "
+        "differently from how it writes, or its settings() leaves out something that the decoder "
+        "needs; mixcode.check_model may tell more"
     )
 
 
@@ -146,7 +162,7 @@ def _reader_model(record: Record, digest: bytes | None, supplied: Any) -> Any:
                 raise
             return supplied
         except ArgumentError as error:
-            raise DamagedError(f"the file is damaged: {error}") from error
+            raise DamagedError(f"has no model ({error})") from error
     wanted = f"a {record.name[:80]!r} model with side data" if record.name else "its own model"
     if supplied is None:
         raise MissingModelError(f"the file does not hold {wanted}: pass the same one as model=")
@@ -175,7 +191,7 @@ def _decode(
     except (MemoryError, RecursionError) as error:
         raise LimitError(f"a block needs more memory than there is ({error})") from error
     except Exception as error:  # a plug-in may raise anything at symbols that no encoder wrote
-        raise _damage(header, f"does not decode ({error})") from error
+        raise DamagedError(f"does not decode ({error})") from error
 
 
 def _converts(model: Any, dtype: np.dtype[Any]) -> bool:
@@ -190,9 +206,3 @@ def _decoder_memory(header: Header, model: Any, dtype: np.dtype[Any]) -> int:
     if header.record and header.record.settings:
         need += stated_memory(model, header.count)
     return need
-
-
-def _damage(header: Header, fault: str) -> DamagedError:
-    doubt = "" if header.digest is None else ", or the model differs from the writer's"
-    place = f"the block of bytes {header.offset}:{header.offset + header.size}"
-    return DamagedError(f"the file is damaged{doubt}: {place} {fault}")

@@ -8,8 +8,9 @@ from mixcode.container.limits import stated_memory
 from mixcode.container.notation import parse_model
 from mixcode.container.recording import rebuild, record_of, same_model, side_digest
 from mixcode.container.records import Record
-from mixcode.container.registry import build, find_factory, find_name, version_of
+from mixcode.container.registry import build, find_factory, find_name, plug_ins_named, version_of
 from mixcode.errors import ArgumentError, ModelError
+from mixcode.running.authorship import plug_ins_within
 from mixcode.running.kinds import require_model
 
 DEFAULT_LEVEL = 6
@@ -24,6 +25,7 @@ class Coding:
     digest: bytes | None = None  # not None when the reader must supply the model
     may_store: bool = False  # the model is our choice, not the caller's
     doubted: bool = False  # the reader's model will differ from this one, so blocks are checked
+    plug_ins: tuple[str, ...] = ()  # its parts that are not built in, for which they are too
 
     def block_size(self, itemsize: float, whole: bool = False) -> int:
         """Bytes to a block, for symbols of `itemsize` bytes."""
@@ -88,11 +90,13 @@ def _chosen(choice: Any) -> Coding:
     model = as_model(choice)
     origin = parse_model(choice) if isinstance(choice, str) else None
     record = record_of(model, origin)
+    plug_ins = tuple(sorted(plug_ins_named(record)) or plug_ins_within(model))
     if record is None:
         name = find_name(type(model)) or ""
-        return Coding(model, Record(name, version_of(model)), side_digest(model))
+        return Coding(model, Record(name, version_of(model)), side_digest(model), plug_ins=plug_ins)
     try:
         rebuilt = rebuild(record)
     except ArgumentError as error:
         raise ModelError(f"settings() does not rebuild the model: {error}") from error
-    return Coding(model, record, doubted=record is not origin and not same_model(rebuilt, model))
+    doubted = not plug_ins and record is not origin and not same_model(rebuilt, model)
+    return Coding(model, record, doubted=doubted, plug_ins=plug_ins)

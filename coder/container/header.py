@@ -40,6 +40,7 @@ class Flag(IntEnum):
     FLUSHED = 1 << 9
     MASKED = 1 << 10
     NOTE = 1 << 11
+    PLUG_IN = 1 << 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +59,7 @@ class Header:
     memory: int = 0  # MiB that the model said it needs
     layout: Layout | None = None
     note: bytes = b""
+    payload_checksum: int | None = None  # CRC-32, which tells damage from a changed plug-in
     length: int = 0  # of this header in its file, once that is known
 
     @property
@@ -129,6 +131,7 @@ def _pack_fields(header: Header) -> bytes:
         Flag.FLUSHED: header.flushed,
         Flag.MASKED: header.masked,
         Flag.NOTE: header.note,
+        Flag.PLUG_IN: header.payload_checksum is not None,
     }
     flags = sum(flag for flag, value in present.items() if value)
     parts = [wire.pack_number(flags), _pack_checksum(header.checksum)]
@@ -146,6 +149,8 @@ def _pack_fields(header: Header) -> bytes:
         parts.append(wire.pack_number(header.memory))
     if header.note:
         parts.append(wire.pack_string(header.note))
+    if header.payload_checksum is not None:
+        parts.append(_pack_checksum(header.payload_checksum))
     return b"".join(parts)
 
 
@@ -171,6 +176,7 @@ def _read_fields(source: wire.Source, length: int) -> Header:
         digest=wire.read_string(source) if flags & Flag.SUPPLIED else None,
         memory=wire.read_number(source) if flags & Flag.MEMORY else 0,
         note=wire.read_string(source) if flags & Flag.NOTE else b"",
+        payload_checksum=_read_checksum(source) if flags & Flag.PLUG_IN else None,
         checksum=checksum,
         offset=offset,
         link=link,

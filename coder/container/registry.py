@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from mixcode.container.records import Record
 from mixcode.errors import ArgumentError, LimitError, MissingModelError, ModelError, VersionError
+from mixcode.running.authorship import is_built_in
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -22,8 +23,7 @@ def _entry_points() -> dict[str, list["EntryPoint"]]:
         found.setdefault(entry.name, {})[entry.value] = entry
     # A stranger cannot take over a built-in name.
     return {
-        name: [e for e in entries.values() if e.module.startswith("mixcode.")]
-        or list(entries.values())
+        name: [e for e in entries.values() if is_built_in(e.module)] or list(entries.values())
         for name, entries in found.items()
     }
 
@@ -68,6 +68,17 @@ def find_name(kind: type) -> str | None:
             except MissingModelError:
                 continue
     return None
+
+
+def plug_ins_named(value: Any) -> set[str]:
+    """The names in a record, at any depth, that are not those of built-in models."""
+    if isinstance(value, list | tuple):
+        return set().union(*map(plug_ins_named, value))
+    if not isinstance(value, Record):
+        return set()
+    members = plug_ins_named(list(value.settings.values()))
+    ours = any(is_built_in(entry.module) for entry in _entry_points().get(value.name, ()))
+    return members if ours or not value.name else members | {value.name}
 
 
 def version_of(model: Any) -> int:

@@ -111,10 +111,11 @@ def test_a_bad_header_with_a_good_checksum_is_refused_by_name(blob, error):
         ({"memory": 5000}, LimitError, "5,001 MiB"),
         ({"payload_size": 1 << 33}, LimitError, "-M"),
         ({"record": Record("toy", 2)}, VersionError, "version 2"),
-        ({"record": Record("toy", 1, {"colour": 1})}, DamagedError, "colour"),
+        ({"record": Record("toy", 1, {"colour": 1})}, VersionError, "colour"),
+        ({"record": Record("kt", 1, {"colour": 1})}, DamagedError, "colour"),
         ({"record": Record("gone")}, MissingModelError, "'gone' is installed"),
         ({"record": Record("broken")}, MissingModelError, "cannot be loaded"),
-        ({"record": Record("toy", 1, {"key": "text"})}, DamagedError, "does not decode"),
+        ({"record": Record("toy", 1, {"key": "text"})}, VersionError, "does not decode"),
     ],
 )
 def test_a_header_that_asks_for_the_impossible(toys, fields, error, words):

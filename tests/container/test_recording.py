@@ -11,7 +11,7 @@ import pytest
 
 import mixcode
 from mixcode.container.notation import format_model, parse_model
-from mixcode.errors import ArgumentError, DamagedError, MissingModelError, ModelError
+from mixcode.errors import ArgumentError, MissingModelError, ModelError, VersionError
 from mixcode.models import Coin, Mixture, TwoPart
 
 DATA = b"some data"
@@ -65,7 +65,7 @@ def test_other_side_data_are_refused_by_name(toys):
 
 def test_another_unregistered_model_fails_the_checksum(toys):
     blob = mixcode.compress(DATA, model=toys.Secretive(1))
-    with pytest.raises(DamagedError, match="model differs"):
+    with pytest.raises(VersionError, match="model differs"):
         mixcode.decompress(blob, toys.Secretive(2))
 
 

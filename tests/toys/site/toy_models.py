@@ -1,9 +1,18 @@
+import threading
 import time
 from pathlib import Path
 
 import numpy as np
 
-decoded = []  # the shape of each block that was decoded
+decoded = []  # the shape of each block that a reader decoded
+_thread = threading.local()
+
+
+def count_decoding(channel, symbols):
+    """A writer decodes each block straight after coding it, which does not count."""
+    if channel.reading and not getattr(_thread, "has_written", False):
+        decoded.append(symbols.shape)
+    _thread.has_written = not channel.reading
 
 
 def code_bytes(channel, data, key=0):
@@ -21,8 +30,7 @@ class Toy:
         self.key = key
 
     def code(self, channel, symbols):
-        if channel.reading:
-            decoded.append(symbols.shape)
+        count_decoding(channel, symbols)
         code_bytes(channel, symbols, self.key)
 
 
@@ -55,8 +63,7 @@ class Slabs:
         self.block_size = block_size
 
     def code(self, channel, symbols):
-        if channel.reading:
-            decoded.append(symbols.shape)
+        count_decoding(channel, symbols)
         code_bytes(channel, symbols.reshape(-1).view(np.uint8))
 
 
