@@ -15,7 +15,7 @@ from mixcode.running.kinds import Forking, has_code
 from mixcode.running.loop import code_symbols
 from mixcode.running.states import working_copy
 from mixcode.running.support import Support, declared_support, support
-from mixcode.running.symbols import convert, flat_piece, pieces, position
+from mixcode.running.symbols import convert, flat, flat_piece, pieces, position
 
 _PREDICTED_DTYPES: dict[Any, np.dtype[Any]] = {}  # a compiled predictor's follows from its layout
 
@@ -85,7 +85,7 @@ class Driver:
             run = self._widened(run)
         run, changed = convert(run, np.dtype(self.dtype))
         if changed is not None:
-            whole = isinstance(symbols.flat[piece.start + changed], int | np.integer)
+            whole = isinstance(flat(symbols)[piece.start + changed], int | np.integer)
             reason = "is outside the alphabet" if whole else "is not a whole number"
             raise _at(SymbolError(reason), symbols, piece.start + changed)
         # A code may write to its symbols.
@@ -127,7 +127,7 @@ def _at(error: Exception, symbols: NDArray[Any], index: int) -> Exception:
     if not 0 <= index < symbols.size:
         return error
     place = f"at position {position(index, symbols.shape)}"
-    symbol = f"symbol {np.asarray(symbols.flat[index]).item()!r} {place}"
+    symbol = f"symbol {np.asarray(flat(symbols)[index]).item()!r} {place}"
     return _located(error, symbol, f"the prediction {place}")
 
 
@@ -149,4 +149,4 @@ def _store(symbols: NDArray[Any], piece: slice, run: NDArray[Any]) -> None:
         )
     if changed is not None:
         raise ArgumentError(f"the decoded symbol {run[changed]} does not fit {symbols.dtype}")
-    (symbols.reshape(-1) if symbols.flags.c_contiguous else symbols.flat)[piece] = fitted
+    (symbols.reshape(-1) if symbols.flags.c_contiguous else flat(symbols))[piece] = fitted

@@ -6,8 +6,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from mixcode.channels.meters import Trial
-from mixcode.compiler.proxies import compiled
+from mixcode.compiler.proxies import class_of, compiled
 from mixcode.errors import ModelError, SymbolError
+from mixcode.running.authorship import is_built_in
 from mixcode.running.copying import copy_of
 from mixcode.running.driver import Driver
 from mixcode.running.kinds import Forking, has_code, predicts, require_model
@@ -19,13 +20,13 @@ class Running(Forking):
     """A model at work: each call that is given it carries on where the last one stopped.
 
     Its state's fields and methods can be reached through it. As a member of another model, it is
-    copied.
+    copied. A built-in code cannot carry on, so it serves for one call.
     """
 
     def __init__(self, model: Any) -> None:
         self._model: Any = model._model if isinstance(model, Running) else model
         self._state = working_copy(model)
-        self._spoiled = False
+        self._refusal = ""  # why it cannot carry on
         self._trial: Any = None
 
     def fork(self) -> Any:
@@ -61,10 +62,8 @@ class Running(Forking):
         return self._usable_state()
 
     def _usable_state(self) -> Any:
-        if self._spoiled:
-            raise ModelError(
-                "this started model is part-way through a call that failed; start anew"
-            )
+        if self._refusal:
+            raise ModelError(self._refusal)
         return self._state
 
     def __getattr__(self, name: str) -> Any:
@@ -166,13 +165,27 @@ def driver_for(model: Any) -> Driver:
 
 def drive(driver: Driver, channel: Any, symbols: NDArray[Any]) -> NDArray[Any]:
     """Code the symbols. A failure after the first spoils a started model."""
-    first = channel.position
-    try:
+    model, first = driver.model, channel.position
+    if not isinstance(model, Running):
         return driver.code(channel, symbols)
+    try:
+        coded = driver.code(channel, symbols)
     except BaseException:
-        if isinstance(driver.model, Running) and (driver.whole or channel.position != first):
-            driver.model._spoiled = True
+        if driver.whole or channel.position != first:
+            model._refusal = "this started model is part-way through a call that failed; start anew"
         raise
+    if driver.whole and symbols.size and _begins_afresh(driver.state):
+        model._refusal = (
+            f"a started {type(model.origin()).__name__} cannot carry on from its last call, as it "
+            "codes each call afresh: join the symbols in one call, or pass it without `start`"
+        )
+    return coded
+
+
+def _begins_afresh(code: Any) -> bool:
+    """The built-in codes plan each message as a whole. A plug-in's keeps what its fields hold."""
+    author = next(cls for cls in class_of(code).__mro__ if "code" in vars(cls))
+    return is_built_in(author.__module__) and not predicts(code)
 
 
 def code_array(model: Any, channel: Any, symbols: Any, label: str = "") -> NDArray[Any]:

@@ -7,36 +7,25 @@ import numpy as np
 from bitarray import bitarray
 from numpy.typing import NDArray
 
-from mixcode.errors import ArgumentError, ArgumentTypeError, SymbolError
+from mixcode.errors import ArgumentTypeError
+from mixcode.running.arrays import exact_array
 
 # Symbols in one compiled call: a few arrays of them fit the cache, and Ctrl-C is heard soon.
 PIECE = 1 << 15
 
 
 def as_symbols(symbols: Any) -> NDArray[Any]:
-    """A `bitarray` is its bits and `bytes` its bytes; the rest is as NumPy reads it."""
+    """A `bitarray` is its bits and `bytes` its bytes; the rest is as NumPy reads it, if that
+    changes no value."""
     if isinstance(symbols, bitarray):
         return np.frombuffer(symbols.unpack(), np.uint8)
     if isinstance(symbols, bytes):
         return np.frombuffer(symbols, np.uint8)
     if isinstance(symbols, str):
         raise ArgumentTypeError("symbols must be numbers, not text; encode the text to bytes first")
-    if isinstance(symbols, np.ndarray) and hasattr(symbols, "mask"):
-        raise ArgumentTypeError("symbols cannot be a masked array: the mask would be lost")
-    items = list(symbols) if isinstance(symbols, Iterator) else symbols
-    try:
-        array = np.asarray(items)
-    except ValueError as error:
-        raise ArgumentError(f"symbols do not form an array: {error}") from error
-    if isinstance(items, list | tuple) and array.dtype.kind == "f" and _rounds(items, array):
-        raise SymbolError("symbols hold an integer that neither int64 nor float64 can")
-    return array
-
-
-def _rounds(items: Any, array: NDArray[Any]) -> bool:
-    """NumPy turns a list of very large integers into floats without a word."""
-    large = bool(array.size) and np.abs(array).max() >= 2.0**53
-    return large and bool((np.asarray(items, object) != array.astype(object))[array == array].any())
+    if type(symbols) is np.ndarray:
+        return symbols
+    return exact_array(list(symbols) if isinstance(symbols, Iterator) else symbols)
 
 
 def pieces(count: int, size: int = PIECE) -> Iterator[slice]:
@@ -49,7 +38,12 @@ def flat_piece(array: NDArray[Any], shape: tuple[int, ...], piece: slice) -> NDA
         return array.reshape(1).repeat(piece.stop - piece.start)
     if array.shape == shape and (array.ndim == 1 or array.flags.c_contiguous):
         return array.reshape(-1)[piece]
-    return np.broadcast_to(array, shape).flat[piece]
+    return flat(np.broadcast_to(array, shape))[piece]
+
+
+def flat(array: NDArray[Any]) -> "np.flatiter[Any]":
+    """`array.flat`, which alone takes only 32 of an array's 64 possible axes."""
+    return array.squeeze().flat
 
 
 def position(index: int, shape: tuple[int, ...]) -> str:

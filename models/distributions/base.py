@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -102,11 +103,14 @@ class Elementwise(Distribution):
 
 def broadcast(shapes: dict[str, Shape]) -> Shape:
     distinct = set(shapes.values()) - {()}
-    try:
-        return np.broadcast_shapes(*distinct) if len(distinct) > 1 else next(iter(distinct), ())
-    except ValueError:
+    if len(distinct) < 2:
+        return next(iter(distinct), ())
+    # `np.broadcast_shapes` takes only 32 axes.
+    axes = [set(axis) - {1} for axis in zip_longest(*map(reversed, distinct), fillvalue=1)]
+    if any(len(lengths) > 1 for lengths in axes):
         listed = ", ".join(f"{name} {shape}" for name, shape in shapes.items())
-        raise ArgumentError(f"these shapes do not broadcast together: {listed}") from None
+        raise ArgumentError(f"these shapes do not broadcast together: {listed}")
+    return tuple(max(lengths, default=1) for lengths in reversed(axes))
 
 
 def column(array: NDArray[Any], shape: Shape, piece: slice, dtype: Any) -> NDArray[Any]:
@@ -145,7 +149,7 @@ def within(name: str, array: NDArray[Any], low: float, high: float, rule: str) -
     wide = array.astype(np.float64) if array.dtype.kind == "f" else array
     index = int(np.argmin((wide >= low) & (wide <= high)))
     place = f" at position {position(index, array.shape)}" if array.ndim else ""
-    raise PredictionError(f"{name} must be {rule}, but is {array.flat[index]}{place}")
+    raise PredictionError(f"{name} must be {rule}, but is {array.reshape(-1)[index]}{place}")
 
 
 @native(boundscheck=False)

@@ -77,12 +77,6 @@ def test_the_mixture_is_shorter_where_trees_are_too_many_to_list():
     assert two_part.parts["tree"] == 2 * len(BestTree(16).choice(flips)) - 1
 
 
-def test_a_started_code_forgets_its_last_tree():
-    running, flips = mixcode.start(BestTree(3)), [0, 0, 0, 1]
-    mixcode.encode(noisy_pattern("0011", 200, 0), running)
-    assert mixcode.encode(flips, running) == mixcode.encode(flips, BestTree(3))
-
-
 @pytest.mark.parametrize("model", [CTW, BestTree])
 @pytest.mark.parametrize("depth", [-1, 25, 1.5, "deep", None])
 def test_a_bad_depth_is_named(model, depth):
