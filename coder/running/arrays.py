@@ -24,12 +24,17 @@ def exact_array(values: Any) -> NDArray[Any]:
         array = np.asanyarray(values)
     except (ValueError, OverflowError) as error:
         raise ArgumentError(f"symbols do not form an array: {error}") from error
-    if hasattr(array, "mask") and (array is values or np.any(array.mask)):
+    declared = getattr(values, "_meta", values)  # Dask drops the mask, but knows of it
+    if _is_masked_array(declared) or (_is_masked_array(array) and np.ma.is_masked(array)):
         raise ArgumentTypeError("symbols cannot be a masked array: the mask would be lost")
     array = np.asarray(array)
     if array.size and not isinstance(values, np.ndarray):
         _check_conversion(values, array)
     return array
+
+
+def _is_masked_array(values: Any) -> bool:
+    return isinstance(values, np.ndarray) and hasattr(values, "mask")
 
 
 def _check_conversion(values: Any, array: NDArray[Any]) -> None:
@@ -49,6 +54,8 @@ def _check_conversion(values: Any, array: NDArray[Any]) -> None:
         )
     elif hasattr(getattr(values, "dtype", None), "inner"):  # Polars' rows of fixed width
         exact_array(values.explode())
+    elif array.dtype.kind == "U" and hasattr(values, "to_list"):
+        _check_items(values.to_list(), array)
 
 
 def _columns(values: Any) -> list[tuple[Any, Any]]:
@@ -67,6 +74,8 @@ def _columns(values: Any) -> list[tuple[Any, Any]]:
 
 def _has_missing(values: Any) -> bool:
     """Whether there are missing values other than a float's own NaN."""
+    if hasattr(values, "to_pylist") and hasattr(getattr(values, "type", None), "value_type"):
+        return None in values.to_pylist()  # Arrow does not count the nulls in a dictionary
     if hasattr(type(values), "null_count"):  # a method in Polars, and a property in Arrow
         return bool(values.null_count() if callable(values.null_count) else values.null_count)
     dtype: Any = getattr(values, "dtype", None)

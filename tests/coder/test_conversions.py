@@ -5,6 +5,7 @@ from collections import deque
 from datetime import UTC, datetime
 from functools import partial
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -52,6 +53,7 @@ REFUSED = {
         pa.array([BIG, None]),
         pa.chunked_array([[BIG], [None]], pa.int64()),
         pa.table({"a": [BIG, None]}),
+        pa.array([BIG, None]).dictionary_encode(null_encoding="encode"),
         polars(lambda pl: pl.Series([BIG, None])),
         polars(lambda pl: pl.Series(["a", None])),
         polars(lambda pl: pl.Series([[BIG, None]], dtype=pl.Array(pl.Int64, 2))),
@@ -79,6 +81,7 @@ REFUSED = {
         [b"a", "b"],
         ["a\0"],
         [b"a\0"],
+        polars(lambda pl: pl.Series(["a\0"])),
         [BIG, 0.5],
         [BIG, float("nan")],
         [BIG, 1j],
@@ -89,7 +92,7 @@ REFUSED = {
         [np.timedelta64(1, "s"), 1],
         [FAR_DAY, NANOSECOND],
     ],
-    "mask": [MASKED, [MASKED, MASKED], MaskedWhenRead(MASKED)],
+    "mask": [MASKED, [MASKED, MASKED], MaskedWhenRead(MASKED), da.from_array(MASKED)],
 }
 
 
