@@ -40,7 +40,6 @@ def test_more_axes_change_no_bit(rank, arrange):
         assert np.array_equal(mixcode.decompress_array(blob, model, out=out), flips)
 
 
-@pytest.mark.xfail(raises=RuntimeError, strict=True, reason="Layout.fill uses `.flat`")
 @pytest.mark.parametrize("rank", [33, 64])
 def test_a_fortran_array_comes_back(rank):
     flips = np.asfortranarray(stretched(FLIPS, rank))
