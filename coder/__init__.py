@@ -2,6 +2,7 @@
 
 import importlib
 
+from mixcode import fenv  # noqa: F401 (first, because it guards the other imports)
 from mixcode.bare import Decoder, Encoder, decode, encode
 from mixcode.check import check_model
 from mixcode.compiler.marks import Constant, kernel, native

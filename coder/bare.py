@@ -19,6 +19,7 @@ from mixcode.errors import (
     FormatError,
     TruncatedError,
 )
+from mixcode.fenv import default_fenv
 from mixcode.running.shortcut import Shortcut
 from mixcode.running.started import drive, driver_for
 from mixcode.running.symbols import as_symbols
@@ -68,6 +69,7 @@ class Encoder(_Coder):
         """The size of the part of the message that can no longer change."""
         return 4 * int(self._channel.written)
 
+    @default_fenv
     def write(self, symbols: Any, model: Any) -> Any:
         """Add symbols of any shape, or one. If this raises, nothing was added.
 
@@ -113,6 +115,7 @@ class Decoder(_Coder):
         else:
             super().__init__(Reader(bits, memory_limit))
 
+    @default_fenv
     def read(self, model: Any, count: Shape = (), dtype: DTypeLike | None = None) -> Any:
         """The next `count` symbols, or an array of that shape; one number if none is given."""
         single = count == () if type(count) is tuple else type(count) is int and count == 1

@@ -13,12 +13,14 @@ from mixcode import exact, lanes
 from mixcode.channels.shares import whole_number
 from mixcode.compiler.marks import by_class, kernel
 from mixcode.errors import ArgumentError, SymbolError
+from mixcode.fenv import default_fenv
 
 _LARGEST_STEP = 2.0**62
 _LARGEST_EXACT_POWER = 1e22
 _OFF_GRID = "is not a multiple of the accuracy; mixcode.round_to_grid rounds values"
 
 
+@default_fenv
 def checked_accuracy(accuracy: Any) -> int | float:
     if isinstance(accuracy, np.floating):
         accuracy = float(str(accuracy))  # float32(0.1) means 0.1
@@ -126,6 +128,7 @@ def _nearest_steps(values: NDArray[Any], accuracy: int | float) -> NDArray[np.in
     return steps
 
 
+@default_fenv
 def from_steps(steps: ArrayLike, accuracy: float) -> NDArray[Any]:
     """The values at these whole numbers of steps."""
     accuracy, whole = checked_accuracy(accuracy), np.array(steps, np.int64, order="C")
@@ -136,6 +139,7 @@ def from_steps(steps: ArrayLike, accuracy: float) -> NDArray[Any]:
     return values
 
 
+@default_fenv
 def to_steps(values: ArrayLike, accuracy: float) -> NDArray[np.int64]:
     """Values on the grid as whole numbers of steps. A float32 or float16 is on the grid if it is
     the nearest of its kind to a point of the grid."""
@@ -148,6 +152,7 @@ def to_steps(values: ArrayLike, accuracy: float) -> NDArray[np.int64]:
     return steps
 
 
+@default_fenv
 def round_to_grid(values: ArrayLike, accuracy: float) -> NDArray[Any]:
     """The nearest values that a model of this accuracy can code; ties go to even steps."""
     return from_steps(_nearest_steps(np.asarray(values), checked_accuracy(accuracy)), accuracy)

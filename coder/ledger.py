@@ -11,6 +11,7 @@ from mixcode.channels.meters import Meter
 from mixcode.channels.writer import interval_bits, message
 from mixcode.compiler.labels import label_text
 from mixcode.compiler.proxies import compiled
+from mixcode.fenv import default_fenv
 from mixcode.running.started import drive, driver_for
 from mixcode.running.symbols import as_symbols
 
@@ -65,6 +66,7 @@ class Ledger:
         printer.text(str(self))
 
 
+@default_fenv
 def measure(symbols: Any, model: Any) -> Ledger:
     """Encode the symbols, and account for every bit."""
     array = as_symbols(symbols)

@@ -7,7 +7,7 @@ The front end never imports Numba, so a run that finds its code on disk starts q
 - `layout`, `packing`: an object's fields as 8-byte cells that machine code can address
 - `proxies`, `calls`: Python's view of packed objects, and its calls into machine code
 - `labels`, `state`: ledger labels as numbers, and copying one object's state into another
-- `store`: the disk cache, and loading from it
+- `store`, `cache`, `machine_code`, `loader`: finding machine code, keeping it on disk, loading it
 - `operands`: what an intrinsic is written with
 
 `backend` is imported only to compile, and is the one place that touches Numba's internals.

@@ -14,8 +14,10 @@ from mixcode.compiler.marks import NATIVE, ByClass, Constant, Intrinsic, Marked
 from mixcode.compiler.packing import DTYPES, NUMBERS
 from mixcode.compiler.proxies import Compiled, class_of, compiled
 from mixcode.errors import ArgumentError, ArgumentTypeError
+from mixcode.fenv import default_fenv
 
 
+@default_fenv
 def call(target: Marked, given: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """Run `target` compiled, or from the same source as Python if an argument is plain."""
     if type(target) is ByClass:

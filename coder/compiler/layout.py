@@ -5,9 +5,10 @@ serves every list length and table size.
 """
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mixcode.compiler.fingerprint import digest
+from mixcode.compiler.marks import Constant
 
 CELL = 8
 
@@ -67,9 +68,6 @@ class Record:
     def __repr__(self) -> str:
         return self.key
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return record, (self.token, tuple(self.fields.items()))
-
 
 @functools.cache
 def record(token: str | None, fields: tuple[tuple[str, "Layout"], ...]) -> Record:
@@ -93,3 +91,21 @@ class Members(NamedTuple):
 
 
 Layout = Number | Fixed | Unusable | Array | Record | Members
+
+
+def to_json(layout: Layout) -> list[Any]:
+    if isinstance(layout, Record):
+        return ["Record", layout.token, {name: to_json(f) for name, f in layout.fields.items()}]
+    parts = map(to_json, layout.options) if isinstance(layout, Members) else layout
+    return [type(layout).__name__, *parts]
+
+
+def from_json(data: list[Any]) -> Layout:
+    kind, *parts = data
+    if kind == "Record":
+        return record(parts[0], tuple((name, from_json(f)) for name, f in parts[1].items()))
+    if kind == "Members":
+        return Members(tuple(map(from_json, parts)))  # type: ignore[arg-type]
+    if kind == "Fixed":
+        return Fixed(None if parts[0] is None else Constant(parts[0]))
+    return {"Number": Number, "Unusable": Unusable, "Array": Array}[kind](*parts)  # type: ignore[no-any-return]

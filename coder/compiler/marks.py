@@ -6,6 +6,8 @@ import weakref
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar, cast, overload
 
+from mixcode.fenv import default_fenv, is_default
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 T = TypeVar("T")
@@ -30,7 +32,7 @@ class Marked:
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         shortcut = self.shortcuts.get((*map(type, arguments),))
-        if shortcut is None or keywords:
+        if shortcut is None or keywords or not is_default():
             return _caller()(self, arguments, keywords)
         return shortcut[0](*arguments, *shortcut[1])
 
@@ -116,7 +118,7 @@ class lazy(Generic[T]):
 
     def __init__(self, function: Callable[[Any], T]) -> None:
         self.function = function
-        self._value = functools.cache(function)
+        self._value = functools.cache(default_fenv(function))
 
     def __get__(self, instance: object, owner: type) -> T:
         return self._value(owner)

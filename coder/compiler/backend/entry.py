@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from mixcode.compiler.backend import attributes, callees, cells  # noqa: F401 (registers itself)
 from mixcode.compiler.backend.cells import WORD
@@ -22,10 +21,10 @@ from mixcode.compiler.backend.kinds import Stored, is_members, kind_of, layout_o
 from mixcode.compiler.backend.library import Library, assemble, contexts
 from mixcode.compiler.fingerprint import class_with, fingerprint
 from mixcode.compiler.layout import CELL, Fixed, Layout, Members, Record
+from mixcode.compiler.machine_code import ENTRY_NAME, MachineCode
 from mixcode.compiler.marks import Kernel, Marked
 from mixcode.compiler.packing import DATA_OFFSET, SHAPE_OFFSET
-from mixcode.compiler.store import ENTRY_NAME, MachineCode
-from mixcode.errors import ArgumentError, ModelError
+from mixcode.errors import ArgumentError, MixcodeError, ModelError
 
 _OBJECT = cgutils.voidptr_t
 _UNPACK_HOOK, _RAISE_HOOK, _ADDRESS_NAME = range(3)
@@ -38,10 +37,16 @@ def build(target: Marked, layouts: tuple[Layout, ...]) -> MachineCode:
     for layout in layouts:
         _check_unchanged(layout)
     with global_compiler_lock:
+        # NUMBA_DISABLE_JIT is for debugging the user's functions. Python cannot run ours.
+        disabled, config.DISABLE_JIT = config.DISABLE_JIT, 0
         try:
             return _build(target, tuple(map(kind_of, layouts)))
-        except (NumbaError, UnsupportedBytecodeError) as error:
+        except (MixcodeError, MemoryError):
+            raise
+        except Exception as error:  # whatever it is, the file being read is not at fault
             raise ModelError(f"Numba cannot compile this: {_innermost(error)}") from error
+        finally:
+            config.DISABLE_JIT = disabled
 
 
 def _check_unchanged(layout: Layout) -> None:

@@ -7,10 +7,11 @@ import llvmlite.binding as llvm
 from numba.core import codegen, compiler, cpu, registry
 from numba.core.errors import NumbaError
 
+from mixcode.compiler.backend import exceptions
 from mixcode.compiler.backend.refusals import Pipeline
 from mixcode.compiler.fingerprint import fingerprint
+from mixcode.compiler.machine_code import ENTRY_NAME, MachineCode, exception_named
 from mixcode.compiler.marks import Kernel
-from mixcode.compiler.store import ENTRY_NAME, MachineCode
 from mixcode.errors import ModelError
 
 # Numba keeps these out of line. Inlined, they vanish for arrays that Python owns.
@@ -135,9 +136,13 @@ def assemble(library: Library, result: Any) -> MachineCode:
         raise ModelError(
             "compiled code cannot print or call into Python; remove @mixcode.native to debug"
         )
+    pickles = exceptions.pickles_in(module)
+    object_file, raised = exceptions.numbered(generator._tm.emit_object(module), pickles)
+    portable &= all(exception_named(cls.__module__, cls.__qualname__) is cls for cls, _ in raised)
     return MachineCode(
-        generator._tm.emit_object(module),
+        object_file,
         result,
+        raised,
         needs_numba=not all(name.startswith(_EVERYWHERE) for name in _imports(module)),
         portable=portable,
     )

@@ -1,12 +1,15 @@
 """The disk cache never runs stale code, and never stands in the way."""
 
 import os
+import re
 import subprocess
 import sys
+import time
 
 import pytest
 
 import mixcode
+from mixcode.compiler import cache
 from mixcode.compiler.fingerprint import fingerprint
 
 PLUGIN = """
@@ -129,3 +132,90 @@ def test_a_changed_global_takes_effect_at_the_next_start(monkeypatch):
     assert earlier.predict() == 0.25
     with pytest.raises(mixcode.ModelError, match="changed after it started"):
         mixcode.encode([1], earlier)
+
+
+RAISING = """
+import pickle, sys, mixcode, numpy as np
+if sys.argv[1] == "warm":
+    pickle.loads = pickle.load = pickle.Unpickler = None
+
+class Own(Exception): pass
+
+@mixcode.kernel
+def pair(x):
+    if x < 0:
+        raise Own('a "quoted" \\\\ é', 3)
+    return x, 0.5
+
+try:
+    print(pair(1), pair(-1))
+except Own as error:
+    print(error.args == ('a "quoted" \\\\ é', 3), pair(2), "numba" in sys.modules)
+"""
+
+
+def test_the_cache_holds_no_pickle(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    for run, compiles in ("cold", True), ("warm", False):
+        command = [sys.executable, "-c", RAISING, run]
+        output = subprocess.check_output(command, env=environment, text=True)
+        assert output == f"True (2, 0.5) {compiles}\n"
+    (cached,) = (tmp_path / "mixcode").iterdir()
+    assert not re.search(rb"\x80[\x04\x05]\x95", cached.read_bytes())  # how a pickle starts
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    return tmp_path / "mixcode"
+
+
+def test_the_cache_is_private_whatever_the_umask(folder):
+    before = os.umask(0)
+    try:
+        cache.write("key", b"code")
+    finally:
+        os.umask(before)
+    assert cache.read("key") == b"code"
+    assert not any(path.stat().st_mode & 0o022 for path in (folder, *folder.iterdir()))
+
+
+@pytest.mark.parametrize("mode", [0o775, 0o757, 0o1777])
+@pytest.mark.parametrize("name", [".", "key.mixcode"])
+def test_what_others_can_write_is_not_read(folder, name, mode):
+    cache.write("key", b"code")
+    (folder / name).chmod(mode)
+    assert cache.read("key") is None
+    cache.write("key", b"compiled again")
+    assert cache.read("key") == b"compiled again"
+    assert (b"again" in (folder / "key.mixcode").read_bytes()) == (name != ".")
+
+
+def test_another_users_files_are_not_read(folder, monkeypatch):
+    cache.write("key", b"code")
+    if os.geteuid() == 0:
+        os.chown(folder / "key.mixcode", 12345, -1)
+    else:
+        monkeypatch.setattr(os, "geteuid", lambda: folder.stat().st_uid + 1)
+    assert cache.read("key") is None
+
+
+def test_a_file_serves_only_its_own_key(folder):
+    cache.write("key", b"code")
+    (folder / "key.mixcode").rename(folder / "other.mixcode")
+    assert cache.read("other") is None
+
+
+def test_the_files_used_least_lately_are_trimmed(folder, monkeypatch):
+    ages = {"used": 9, "idle": 8, "recent": 2, "ancient": 61}
+    for key in ages:
+        cache.write(key, bytes(96))
+    for key, days in ages.items():
+        os.utime(folder / f"{key}.mixcode", (0, time.time() - days * 86400))
+    (folder / "notes.txt").write_bytes(bytes(1000))
+    cache.write("new", bytes(96))
+    assert {path.stem for path in folder.iterdir()} == {"used", "idle", "recent", "new", "notes"}
+    cache.read("used")
+    monkeypatch.setattr(cache, "MOST_BYTES", 400)
+    cache.write("newest", bytes(96))
+    assert {path.stem for path in folder.iterdir()} == {"used", "recent", "new", "newest", "notes"}
