@@ -3,11 +3,12 @@
 import os
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from typing import NoReturn, TypeVar
+from contextlib import contextmanager
+from typing import Any, BinaryIO, NoReturn, TypeVar
 
-from mixcode.cli.output import discard_unfinished
+from mixcode.cli.output import discard_unfinished, safe_output
 
 Result = TypeVar("Result")
 
@@ -24,12 +25,29 @@ def _fatal_signals() -> list[int]:
     return [*(getattr(signal, name) for name in _FATAL if hasattr(signal, name)), *real_time]
 
 
+def _die_on_signals() -> dict[int, Any]:
+    """Gives the earlier handlers. One that ignores its signal, as under nohup, or that a profiler
+    has set, stays."""
+    fatal = (signal.SIG_DFL, signal.default_int_handler)
+    numbers = [number for number in _fatal_signals() if signal.getsignal(number) in fatal]
+    return {number: signal.signal(number, lambda number, frame: die(number)) for number in numbers}
+
+
+@contextmanager
+def watched_output(path: str | os.PathLike[str], force: bool) -> Iterator[BinaryIO]:
+    """`safe_output` for a command that works in the main thread."""
+    handlers = _die_on_signals()
+    try:
+        with safe_output(path, force) as file:
+            yield file
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
 def run_interruptibly(work: Callable[[], Result]) -> Result:
     """Run `work` in a thread: Python answers signals in the main one, and only between calls."""
-    for number in _fatal_signals():
-        # One that is ignored, as under nohup, or that a profiler handles, is not fatal.
-        if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
-            signal.signal(number, lambda number, frame: die(number))
+    _die_on_signals()
     outcome: Future[Result] = Future()
 
     def run() -> None:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from mixcode.bare import Decoder, Encoder, decode, encode
 from mixcode.channels.predictions import surprisal
 from mixcode.errors import FormatError, ModelError, SymbolError
+from mixcode.fenv import default_fenv
 from mixcode.ledger import measure
 from mixcode.running.kinds import require_model
 from mixcode.running.started import is_predictor
@@ -21,6 +22,7 @@ _RANDOM_BYTES_A_SYMBOL = 32
 _TRUSTED_BITS = 20  # a rarer symbol's probability may be rounded in the prediction
 
 
+@default_fenv
 def check_model(model: Any, symbols: Any = None, count: int = 200) -> None:
     """Raise a `ModelError` that names the first way in which the model breaks the contract.
 

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from mixcode.container.arrays import compress_array
 from mixcode.container.coding import array_coding
+from mixcode.fenv import default_fenv
 
 
+@default_fenv
 def plain_settings(max_error: Any, exact: Any) -> tuple[float | None, tuple[float, ...]]:
     """The checked settings as JSON can hold them. NaN and infinities are exact in any case."""
     array_coding(None, max_error, exact)

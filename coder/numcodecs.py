@@ -7,6 +7,7 @@ import numpy as np
 from mixcode.chunks import caller_locals, encode_chunk, numbers_in, plain_settings
 from mixcode.container.arrays import decompress_array
 from mixcode.errors import MissingExtraError
+from mixcode.fenv import default_fenv
 
 try:
     from numcodecs.abc import Codec
@@ -51,6 +52,7 @@ class Mixcode(Codec):  # type: ignore[misc]
                 self._may_round, config["max_error"] = False, None
         return config if self.cautious else {**config, "cautious": False}
 
+    @default_fenv
     def _heed(self, fill_value: Any, filters: Any) -> None:
         self._fills = self._fills.union(numbers_in(fill_value))
         first = filters[0] if filters else self

@@ -9,6 +9,7 @@ import mixcode.numcodecs
 import mixcode.zarr
 from mixcode.chunks import plain_settings
 from mixcode.errors import ArgumentError, ArgumentTypeError
+from mixcode.fenv import default_fenv
 
 if TYPE_CHECKING:
     from xarray import Dataset, Variable
@@ -19,6 +20,7 @@ _TIMES = {"units", "calendar", "dtype"}
 _LAYOUT = {2: {"chunks"}, 3: {"chunks", "shards", "fill_value"}}
 
 
+@default_fenv
 def encoding(
     dataset: "Dataset", max_error: Mapping[Any, float] | None = None, *, zarr_format: int = 3
 ) -> dict[Hashable, dict[str, Any]]:

@@ -11,6 +11,7 @@ from mixcode.chunks import caller_locals, encode_chunk, numbers_in, plain_settin
 from mixcode.container.arrays import decompress_array
 from mixcode.container.dtypes import pack_dtype
 from mixcode.errors import ArgumentError, DamagedError, MissingExtraError
+from mixcode.fenv import default_fenv
 
 try:
     from zarr.abc.codec import ArrayArrayCodec, ArrayBytesCodec
@@ -77,6 +78,7 @@ class Mixcode(ArrayBytesCodec):
     def compute_encoded_size(self, input_byte_length: int, chunk_spec: ArraySpec) -> int:
         raise NotImplementedError  # Zarr's way to say that it varies
 
+    @default_fenv
     def _encode_sync(self, chunk: NDBuffer, spec: ArraySpec) -> Buffer:
         array, dtype = chunk.as_numpy_array(), spec.dtype.to_native_dtype()
         if not np.can_cast(array.dtype, dtype, "equiv"):

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from mixcode import ArgumentError, ArgumentTypeError
+from mixcode.fenv import default_fenv
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
@@ -16,6 +17,7 @@ def whole_number(name: str, value: Any, low: int, high: int) -> int:
     return int(value)
 
 
+@default_fenv
 def real_number(name: str, value: Any, low: float, high: float) -> float:
     rule = f"{name} must be a number from {low:g} to {high:g}, not {value!r:.40}"
     if isinstance(value, bool) or not isinstance(value, int | float | np.integer | np.floating):

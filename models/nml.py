@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import ArgumentError, ArgumentTypeError, exact, kernel, lanes, native
+from mixcode.fenv import default_fenv
 from mixcode.models.arguments import real_number
 from mixcode.models.distributions.blend import add_probabilities
 from mixcode.models.distributions.coin import Coin
@@ -36,12 +37,14 @@ class NML(Blueprint):
     alphabet = 2
     dtype = np.uint8
 
+    @default_fenv
     def __init__(self, coins: Iterable[Any] | None = None) -> None:
         self.coins = None if coins is None else _thetas(coins)
 
     def start(self) -> Any:
         return _CountThenOrder(np.array(self.coins or [], np.float64))
 
+    @default_fenv
     def complexity(self, flips: int) -> float:
         """log2 Z: the regret in bits, which is the same for every sequence of that length."""
         if not isinstance(flips, int | np.integer) or not 0 <= flips < 2**53:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mixcode.errors import MissingExtraError
+from mixcode.fenv import default_fenv
 from mixcode.grid import checked_accuracy
 from mixcode.models.regression import Network
 from mixcode.models.regression.perceptron import MAX_HIDDEN, Floats
@@ -51,6 +52,7 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.effort = effort
         self.random_state = random_state
 
+    @default_fenv
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         inputs, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         targets = targets.astype(np.float64)
@@ -74,6 +76,7 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.predictor_ = fitted.predictor
         return self
 
+    @default_fenv
     def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """The predicted targets and, if asked, the standard deviation of each."""
         check_is_fitted(self)

@@ -79,7 +79,7 @@ def write_absent(names):
     known = digests(folder)
     for name in names:
         path, sample = folder / f"{name}.mix", GOLDEN[name]
-        if not path.exists():
+        if not any(FOLDER.glob(f"*/{path.name}")):
             blob = sample.compress(sample.golden_count)
             known[name] = digest(read(name, blob))
             if "max_error" not in sample.options:

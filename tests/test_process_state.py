@@ -127,9 +127,9 @@ SCRIPT = """
 import sys, numpy, process_states
 process_states.enter(sys.argv[1])
 before = process_states.control_word()
-from samples import SAMPLES, restore
+from samples import LARGER, SAMPLES, restore
 for name in sys.argv[2:]:
-    blob = SAMPLES[name].compress(500)
+    blob = (SAMPLES | LARGER)[name].compress(500)
     restore(blob)
     print(blob.hex())
 assert process_states.control_word() == before
@@ -141,12 +141,12 @@ def in_new_process(name, samples, **environment):
     environment = os.environ | {key: str(value) for key, value in environment.items()}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
     output = subprocess.check_output(command, cwd=Path(__file__).parent, env=environment, text=True)
-    assert output.split() == [SAMPLES[sample].compress(500).hex() for sample in samples]
+    assert output.split() == [CASES[sample].compress(500).hex() for sample in samples]
 
 
 def test_the_state_may_be_set_before_the_first_import(tmp_path):
     """With no bytecode yet, and then in a process that finds what the first one left."""
-    samples = ["level-6", "student-t", "mixture", "array-lossy"]
+    samples = ["level-6", "student-t", "mixture", "array-lossy-integers"]
     for name in "upward", "strict":
         in_new_process(name, samples, PYTHONPYCACHEPREFIX=tmp_path)
 

@@ -14,7 +14,7 @@ from mixcode.cli.lab.accounts import Account, Choice, account, rounded
 from mixcode.cli.lab.options import NEW_FILE, check_outputs
 from mixcode.cli.lab.outputs import output_options, save_figure, table
 from mixcode.cli.lab.plotting import new_figure
-from mixcode.cli.output import safe_output
+from mixcode.cli.signals import watched_output
 from mixcode.container.coding import DEFAULT_LEVEL
 
 MAX_BYTES = 1 << 29
@@ -65,7 +65,7 @@ def explain(
     title = printable("standard input" if file == "-" else Path(file).name)
     click.echo(_json(title, data, accounts) if as_json else _report(title, data, accounts))
     if html:
-        with safe_output(html, force) as page:
+        with watched_output(html, force) as page:
             page.writelines(part.encode() for part in shading.page(title, data, accounts))
     if plot and figure:
         from mixcode.cli.lab.explain_plot import draw

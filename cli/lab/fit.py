@@ -7,7 +7,7 @@ import click
 
 from mixcode.cli.lab.options import EXISTING_FILE, NEW_FILE, check_outputs, table_options
 from mixcode.cli.lab.outputs import plot_option, save_figure
-from mixcode.cli.output import safe_output
+from mixcode.cli.signals import watched_output
 
 
 def _accuracy(
@@ -80,7 +80,7 @@ def fit(
         restored = mixcode.decompress_array(blob, model=Network(data.inputs))
         if (restored != data.steps).any():
             raise click.ClickException("the file did not decode to the column, and was not written")
-        with safe_output(output, force) as file:
+        with watched_output(output, force) as file:
             file.write(blob)
         click.echo(f"\nWrote and checked {len(blob):,} bytes, with the header and column names.")
     if plot and figure:

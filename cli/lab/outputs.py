@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mixcode.cli.lab.options import NEW_FILE
-from mixcode.cli.output import safe_output
+from mixcode.cli.signals import watched_output
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,7 +36,7 @@ def output_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def save_figure(figure: "Figure", path: Path, force: bool) -> None:
-    with safe_output(path, force) as file, warnings.catch_warnings():
+    with watched_output(path, force) as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # in a file's name; it shows as a box
         figure.savefig(file, format=path.suffix[1:].lower())
 

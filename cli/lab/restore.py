@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from mixcode.cli.lab.options import EXISTING_FILE, NEW_FILE, check_outputs, table_options
-from mixcode.cli.output import safe_output
+from mixcode.cli.signals import watched_output
 from mixcode.errors import MissingModelError
 
 
@@ -48,7 +48,7 @@ def restore(
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(zip([name, *map(recipe.spell, steps.tolist())]))
     if output:
-        with safe_output(output, force) as sink:
+        with watched_output(output, force) as sink:
             sink.write(text.getvalue().encode())
     else:
         click.echo(text.getvalue().encode(), nl=False)

@@ -27,6 +27,7 @@ from mixcode.errors import (
     ModelError,
     SymbolError,
 )
+from mixcode.fenv import default_fenv
 from mixcode.running.started import Running, driver_for, start
 from mixcode.running.support import alphabet
 
@@ -37,6 +38,7 @@ _NO_LIMIT = 1 << 62
 _CODED_FIELDS = 8  # the most that naming a default model adds to a header
 
 
+@default_fenv
 def encode_block(header: Header, data: bytes, coding: Coding | None, progress: Progress) -> Block:
     """Code `data`, and complete the header that describes it."""
     payload, restored = data, data
@@ -55,6 +57,7 @@ def encode_block(header: Header, data: bytes, coding: Coding | None, progress: P
     return header, payload
 
 
+@default_fenv
 def decode_block(
     header: Header, payload: bytes, supplied: Any, memory_limit: int, progress: Progress
 ) -> bytes:

@@ -10,6 +10,7 @@ from mixcode.container.recording import rebuild, record_of, same_model, side_dig
 from mixcode.container.records import Record
 from mixcode.container.registry import build, find_factory, find_name, plug_ins_named, version_of
 from mixcode.errors import ArgumentError, ModelError
+from mixcode.fenv import default_fenv
 from mixcode.running.authorship import plug_ins_within
 from mixcode.running.kinds import require_model
 
@@ -50,6 +51,7 @@ class Coding:
         return replace(header, record=self.record, digest=self.digest, memory=memory)
 
 
+@default_fenv
 def byte_coding(level: int | None, model: Any) -> Coding:
     if model is None:
         level = DEFAULT_LEVEL if level is None else level
@@ -64,6 +66,7 @@ def byte_coding(level: int | None, model: Any) -> Coding:
     return coding
 
 
+@default_fenv
 def array_coding(model: Any, max_error: float | None, exact: Any) -> Coding:
     if model is None:
         return _default("array", max_error=max_error, exact=exact)

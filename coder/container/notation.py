@@ -9,6 +9,7 @@ import numpy as np
 from mixcode.container.records import MAX_DEPTH, Record
 from mixcode.container.registry import build, find_factory, model_names, version_of
 from mixcode.errors import ArgumentError
+from mixcode.fenv import default_fenv
 
 _CONSTANTS = {"none": None, "true": True, "false": False}
 _EXPONENT = re.compile(r"(?<=[\d.][eE])\+(?=\d)")  # the plus in 1e+3 joins no list
@@ -19,6 +20,7 @@ def load_model(text: str) -> Any:
     return build(parse_model(text))
 
 
+@default_fenv
 def parse_model(text: str, depth: int = 0) -> Record:
     name, _, options = (part.strip() for part in text.partition(":"))
     settings: dict[str, Any] = {}
@@ -75,6 +77,7 @@ def _split(text: str, separator: str) -> list[str]:
     return [*parts, text[start:].strip()]
 
 
+@default_fenv
 def format_model(record: Record) -> str:
     """A record as a model string, for people: long lists and arrays are cut short."""
     settings = {key: value for key, value in record.settings.items() if value is not None}
@@ -91,7 +94,7 @@ def _format_value(value: Any) -> str:
         text = format_model(value)
         return f"({text})" if ":" in text else text
     if isinstance(value, np.ndarray):
-        value = value.flat[:11].tolist()
+        value = value.squeeze().flat[:11].tolist()
     if isinstance(value, list | tuple):
         more = "+..." if len(value) > 10 else "+" * (len(value) < 2)
         return "+".join(map(_format_value, value[:10])) + more

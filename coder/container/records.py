@@ -11,6 +11,7 @@ import numpy as np
 from mixcode.container import wire
 from mixcode.container.dtypes import pack_dtype, pack_shape, read_dtype, read_shape
 from mixcode.errors import DamagedError, LimitError, ModelError, VersionError
+from mixcode.fenv import default_fenv
 
 MAX_RECORD_BYTES = 1 << 22
 MAX_VALUES = 100_000
@@ -43,6 +44,7 @@ class Tag(IntEnum):
     SCALAR = 12
 
 
+@default_fenv
 def pack_record(record: Record) -> bytes:
     """Raise LimitError for a record that `read_record` would refuse."""
     packed = _Packer().record(record, 0)
@@ -55,6 +57,7 @@ def pack_record(record: Record) -> bytes:
     return packed
 
 
+@default_fenv
 def read_record(source: wire.Source) -> Record:
     record = _Reader(source).record(0)
     _combinations(record, 1, set())

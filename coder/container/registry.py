@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from mixcode.container.records import Record
 from mixcode.errors import ArgumentError, LimitError, MissingModelError, ModelError, VersionError
+from mixcode.fenv import default_fenv
 from mixcode.running.authorship import is_built_in
 
 if TYPE_CHECKING:
@@ -96,6 +97,7 @@ def check_version(record: Record, model: Any) -> None:
         )
 
 
+@default_fenv
 def build(record: Record) -> Any:
     """Make the model of a record. Whatever its constructor raises becomes a named error."""
     factory = find_factory(record.name)

@@ -12,11 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode.errors import ArgumentError, ArgumentTypeError, SymbolError
+from mixcode.fenv import default_fenv
 
 _NUMBERS = frozenset({bool, int, float, complex, *(np.dtype(c).type for c in "?bhilqBHILQefdgFDG")})
 _NUMBER_KINDS = "biufc"
 
 
+@default_fenv
 def exact_array(values: Any) -> NDArray[Any]:
     """What `np.asarray` gives, if every value is still what it was."""
     _refuse_time_zone(values)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from mixcode.channels.meters import Trial
 from mixcode.compiler.proxies import class_of, compiled
 from mixcode.errors import ModelError, SymbolError
+from mixcode.fenv import default_fenv
 from mixcode.running.authorship import is_built_in
 from mixcode.running.copying import copy_of
 from mixcode.running.driver import Driver
@@ -38,9 +39,11 @@ class Running(Forking):
     def origin(self) -> Any:
         return self._model
 
+    @default_fenv
     def predict(self) -> Any:
         return self._predictor().predict()
 
+    @default_fenv
     def update(self, symbol: Any) -> None:
         """Learn from a symbol, which is checked against the prediction first."""
         state = self._predictor()
@@ -188,6 +191,7 @@ def _begins_afresh(code: Any) -> bool:
     return is_built_in(author.__module__) and not predicts(code)
 
 
+@default_fenv
 def code_array(model: Any, channel: Any, symbols: Any, label: str = "") -> NDArray[Any]:
     outer = channel.part
     channel.label(label or outer)

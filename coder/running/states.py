@@ -10,10 +10,12 @@ from mixcode.compiler.packing import DTYPES
 from mixcode.compiler.proxies import Compiled, compiled
 from mixcode.compiler.state import restore
 from mixcode.errors import ModelError, PredictionError
+from mixcode.fenv import default_fenv
 from mixcode.running.copying import copy_of, fresh
 from mixcode.running.kinds import has_code, predicts, require_model
 
 
+@default_fenv
 def working_copy(model: Any) -> Any:
     """A fresh state of the model that kernels can be given. The model itself is not changed."""
     require_model(model)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from mixcode.container.limits import DEFAULT_MEMORY_LIMIT
 from mixcode.errors import ArgumentTypeError, LimitError
+from mixcode.fenv import default_fenv
 from mixcode.models.arrays.fields import LABEL
 from mixcode.models.arrays.lossy import Tolerance
 from mixcode.models.arrays.parts import MOST_VALUES, parts, values_in
@@ -27,6 +28,7 @@ class ArrayModel:
     dtype = None
     block_size = 4 * MOST_VALUES  # one part of float32
 
+    @default_fenv
     def __init__(self, max_error: float | None = None, exact: Any = ()) -> None:
         self._tolerance = Tolerance.of(max_error, exact)
         self.lossy = self._tolerance.error > 0

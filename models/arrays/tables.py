@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode.container.dtypes import has_overlaps
+from mixcode.container.dtypes import has_overlaps, without_gaps
 from mixcode.errors import DamagedError
 from mixcode.models.arrays import survey
 from mixcode.models.arrays.choice import SHORT
@@ -80,7 +80,7 @@ def _members(dtype: np.dtype[Any], start: int) -> Iterator[tuple[int, np.dtype[A
     fields = dtype.base.fields
     if fields is None or dtype.base != dtype:
         if dtype.itemsize:
-            yield start, dtype if fields is None else np.dtype(f"V{dtype.itemsize}")
+            yield start, without_gaps(dtype) if fields is None else np.dtype(f"V{dtype.itemsize}")
         return
     end = 0
     for member, offset, *_ in sorted(fields.values(), key=lambda field: field[1]):

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mixcode import ArgumentError, ArgumentTypeError, MixcodeError, ModelError
+from mixcode.fenv import default_fenv
 from mixcode.models.distributions.base import frozen, numbers, within
 from mixcode.models.distributions.coin import Coin, nine_coins
 from mixcode.plugin import Blueprint, Support, is_predictor, support
@@ -74,6 +75,7 @@ def memory_of(model: Any, count: int) -> int:
     return int(memory(model, count)) if callable(memory) else 0
 
 
+@default_fenv
 def _checked_prior(prior: ArrayLike | None, count: int) -> NDArray[np.float64]:
     weights = np.ones(count) if prior is None else numbers("prior", prior).astype(np.float64)
     if weights.shape != (count,):

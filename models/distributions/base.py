@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import ArgumentError, ArgumentTypeError, Constant, PredictionError, compiled, native
+from mixcode.fenv import default_fenv
 from mixcode.plugin import PredictorBlueprint, flat_piece, pieces, position
 
 Shape = tuple[int, ...]
@@ -127,6 +128,7 @@ def frozen(array: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
+@default_fenv
 def numbers(name: str, value: Any, kinds: str = "biuf") -> NDArray[Any]:
     try:
         array = np.asarray(value)
@@ -138,6 +140,7 @@ def numbers(name: str, value: Any, kinds: str = "biuf") -> NDArray[Any]:
     return array
 
 
+@default_fenv
 def within(name: str, array: NDArray[Any], low: float, high: float, rule: str) -> NDArray[Any]:
     """The array, if all of it lies from `low` to `high`; else an error that names a position."""
     if array.size == 1:

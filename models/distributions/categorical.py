@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mixcode import ArgumentError, PredictionError, compiled, kernel
+from mixcode.fenv import default_fenv
 from mixcode.models.distributions.base import (
     Distribution,
     Shape,
@@ -95,6 +96,7 @@ class Categorical(Distribution):
                 f"not shape {self.rows.shape}"
             )
 
+    @default_fenv
     def check(self) -> None:
         """Name the first entry or row that is no distribution."""
         lowest = -math.inf if self.logits else 0

@@ -5,6 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike, NDArray
 
 from mixcode import kernel, native
+from mixcode.fenv import default_fenv
 from mixcode.models.distributions.base import Elementwise, Series, Shape, numbers, within
 
 
@@ -13,6 +14,7 @@ class Coin(Elementwise):
 
     alphabet = 2
 
+    @default_fenv
     def __init__(self, theta: ArrayLike) -> None:
         super().__init__(theta=within("theta", numbers("theta", theta), 0, 1, "from 0 to 1"))
         self.bare_prediction = None if self.shape else self.single()
@@ -39,6 +41,7 @@ class _Coins(Series):
         return self.thetas[self.here()]
 
 
+@default_fenv
 def nine_coins() -> list[Coin]:
     """The coins 0.1, 0.2, ..., 0.9."""
     return [Coin(tenths / 10) for tenths in range(1, 10)]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import compiled, exact, kernel, native, start
+from mixcode.fenv import default_fenv
 from mixcode.models.arguments import whole_number
 from mixcode.models.distributions.blend import add_probabilities
 from mixcode.models.programs import language
@@ -48,6 +49,7 @@ class Programs(PredictorBlueprint):
         mixing.review()
         return mixing
 
+    @default_fenv
     def posterior(self, symbols: Any) -> NDArray[np.float64]:
         """The probability of each of the `programs` after the symbols."""
         running, probabilities = start(self), np.empty(len(self.programs))

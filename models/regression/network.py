@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 import mixcode
 from mixcode.errors import ArgumentError
+from mixcode.fenv import default_fenv
 from mixcode.models import Gaussian, StudentT
 from mixcode.models.regression.assessment import Assessment, Conversion, Weights, assess
 from mixcode.models.regression.hypothesis import Hypothesis, Length
@@ -67,6 +68,7 @@ class Network(RegressionCode):
         self.options = Options(max_hidden, heavy_tails, varying_noise, effort, seed)
         self.key = checked_key(key)
 
+    @default_fenv
     def fit(self, targets: ArrayLike, progress: Progress | None = None) -> "FittedNetwork":
         """Find the network with the shortest expected message, for targets rounded to the grid.
 
@@ -74,6 +76,7 @@ class Network(RegressionCode):
         """
         return FittedNetwork(self, self._yardstick(targets), progress)
 
+    @default_fenv
     def assess(self, targets: ArrayLike, weights: Weights) -> Assessment:
         """L_E, and the best accuracy and the cost of each weight, for weights that you supply."""
         yardstick = self._yardstick(targets)
@@ -133,25 +136,30 @@ class FittedNetwork(Network):
         self.expected_bits = by_size[self.hidden].expected_bits
 
     @property
+    @default_fenv
     def taylor_bits(self) -> float:
         """`expected_bits` with the round-off taken by the second-order formula instead."""
         excess = self.hypothesis.taylor_excess(self.rows, self._measured.targets)
         return max(self.expected_bits + excess / LN2, 0.0)
 
     @property
+    @default_fenv
     def weights(self) -> Weights:
         """The weights before rounding, in the units of the inputs and targets."""
         conversion = Conversion(self.standardiser, self._measured.frame, self.accuracy)
         return conversion.raw(self.hypothesis.mean)
 
     @cached_property
+    @default_fenv
     def predictor(self) -> Predictor:
         return Predictor(self.hypothesis, self._measured, self.standardiser, self.accuracy)
 
+    @default_fenv
     def predict(self, inputs: ArrayLike) -> Prediction:
         """The mean and the standard deviation of the target for each new row."""
         return self.predictor.predict(inputs)
 
+    @default_fenv
     def distribution(self, inputs: ArrayLike) -> Gaussian | StudentT:
         """A model that codes or measures the targets of new rows."""
         return self.predictor.distribution(inputs)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mixcode.errors import ArgumentError, ArgumentTypeError, DamagedError
+from mixcode.fenv import default_fenv
 from mixcode.grid import checked_accuracy, from_steps, to_steps
 from mixcode.models.regression.moments import Rows
 from mixcode.models.regression.perceptron import Floats, Integers
@@ -147,6 +148,7 @@ class Frame:
 class RegressionCode:
     """A code for one target a row, on a grid of `accuracy`, given inputs that both sides know."""
 
+    @default_fenv
     def __init__(self, inputs: ArrayLike, accuracy: float = 1) -> None:
         self.inputs = input_matrix(inputs)
         self.inputs.flags.writeable = False
@@ -165,6 +167,7 @@ class RegressionCode:
     def settings(self) -> None:
         """A file cannot rebuild this model: its reader has to bring the inputs."""
 
+    @default_fenv
     def side_data(self) -> bytes:
         digest = hashlib.sha256(self.inputs.astype("<f8", copy=False).tobytes())
         return (

@@ -91,3 +91,9 @@ def test_objects_are_refused_by_name():
         mixcode.encode(np.array([None]), ArrayModel())
     with pytest.raises(mixcode.ArgumentTypeError, match="masked"):
         mixcode.compress_array(np.ma.masked_equal([1, 2], 2))
+
+
+def test_bare_bits_of_nested_subarrays():
+    array = np.arange(90, dtype="f4").view([("triangle", np.dtype(("f4", 3)), 3)])
+    bits = mixcode.encode(array, ArrayModel())
+    assert mixcode.decode(bits, ArrayModel(), 10, array.dtype).tobytes() == array.tobytes()
