@@ -12,3 +12,5 @@ The front end never imports Numba, so a run that finds its code on disk starts q
 
 `backend` is imported only to compile, and is the one place that touches Numba's internals.
 """
+
+from mixcode.compiler import calls  # noqa: F401 (makes marked functions callable)

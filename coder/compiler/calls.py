@@ -35,6 +35,9 @@ def call(target: Marked, given: tuple[Any, ...], keywords: dict[str, Any]) -> An
     return function(*arguments)
 
 
+Marked.dispatch = call
+
+
 def _follows_from_class(given: Any, argument: Any) -> bool:
     return (
         given is argument

@@ -4,7 +4,7 @@ import functools
 import types
 import weakref
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar, cast, overload
+from typing import Any, ClassVar, Generic, TypeVar, cast, overload
 
 from mixcode.fenv import default_fenv, is_default
 
@@ -23,6 +23,8 @@ class Constant(int):
 class Marked:
     """A function that compiled code can call, and that runs compiled when Python calls it."""
 
+    dispatch: ClassVar[Callable[..., Any]]  # set by `calls`, which builds on this module
+
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
         self.entries: dict[tuple[Any, ...], Callable[..., Any]] = {}
@@ -33,18 +35,11 @@ class Marked:
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         shortcut = self.shortcuts.get((*map(type, arguments),))
         if shortcut is None or keywords or not is_default():
-            return _caller()(self, arguments, keywords)
+            return self.dispatch(arguments, keywords)
         return shortcut[0](*arguments, *shortcut[1])
 
     def __reduce__(self) -> str:
         return self.function.__qualname__
-
-
-@functools.cache
-def _caller() -> Callable[..., Any]:
-    from mixcode.compiler.calls import call  # which imports this module
-
-    return call
 
 
 class Kernel(Marked):
