@@ -20,7 +20,7 @@ from mixcode.cli.sources import (
     remove_source,
 )
 from mixcode.cli.transfers import Transfer
-from mixcode.container.coding import byte_coding
+from mixcode.container.naming.coding import byte_coding
 from mixcode.errors import ArgumentError, MixcodeError
 
 

@@ -9,9 +9,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import BinaryIO
 
-from mixcode.container.header import MIB, Header
-from mixcode.container.reader import Reader
-from mixcode.container.recovery import Loss, salvage
+from mixcode.container.format.header import MIB, Header
+from mixcode.container.pipeline.reader import Reader
+from mixcode.container.pipeline.recovery import Loss, salvage
 from mixcode.errors import DamagedError, LimitError
 
 # Only a header vouches for a gap's length, so the zeros stay in proportion to the damaged file.

@@ -7,13 +7,13 @@ from typing import BinaryIO
 
 from mixcode.cli.options import Options
 from mixcode.cli.recovering import recovered
-from mixcode.container.coding import Coding
-from mixcode.container.header import MAGIC, Header
-from mixcode.container.npy import as_npy
-from mixcode.container.progress import Progress
-from mixcode.container.reader import Reader
-from mixcode.container.wire import Rejoined, Source
-from mixcode.container.writer import ByteWriter
+from mixcode.container.format.header import MAGIC, Header
+from mixcode.container.format.npy import as_npy
+from mixcode.container.format.wire import Rejoined, Source
+from mixcode.container.naming.coding import Coding
+from mixcode.container.pipeline.progress import Progress
+from mixcode.container.pipeline.reader import Reader
+from mixcode.container.pipeline.writer import ByteWriter
 from mixcode.errors import ArgumentError
 
 _CHUNK = 1 << 20

@@ -3,16 +3,14 @@
 import importlib
 
 from mixcode import fenv  # noqa: F401 (first, because it guards the other imports)
-from mixcode.bare import Decoder, Encoder, decode, encode
-from mixcode.check import check_model
 from mixcode.compiler.marks import Constant, kernel, native
 from mixcode.compiler.proxies import compiled
 from mixcode.container.arrays import compress_array, decompress_array
-from mixcode.container.blocks import file_symbols
 from mixcode.container.description import Description, describe
-from mixcode.container.notation import load_model
+from mixcode.container.naming.notation import load_model
 from mixcode.container.oneshot import compress, decompress
-from mixcode.container.recovery import Loss, recover
+from mixcode.container.pipeline.blocks import file_symbols
+from mixcode.container.pipeline.recovery import Loss, recover
 from mixcode.errors import (
     ArgumentError,
     ArgumentTypeError,
@@ -31,15 +29,20 @@ from mixcode.errors import (
     VersionError,
 )
 from mixcode.grid import round_to_grid
-from mixcode.ledger import Ledger, measure
-from mixcode.running.started import start
-from mixcode.running.support import alphabet
+from mixcode.protocol.interfaces import Channel, Code, Predictor
+from mixcode.runtime.bare import Decoder, Encoder, decode, encode
+from mixcode.runtime.check import check_model
+from mixcode.runtime.ledger import Ledger, measure
+from mixcode.runtime.started import start
+from mixcode.runtime.support import alphabet
 from mixcode.streams.file import open, register_fsspec
 from mixcode.streams.incremental import Compressor, Decompressor
 
 __all__ = [
     "ArgumentError",
     "ArgumentTypeError",
+    "Channel",
+    "Code",
     "Compressor",
     "Constant",
     "DamagedError",
@@ -58,6 +61,7 @@ __all__ = [
     "MixcodeError",
     "ModelError",
     "PredictionError",
+    "Predictor",
     "SymbolError",
     "TruncatedError",
     "VersionError",

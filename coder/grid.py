@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mixcode import exact, lanes
-from mixcode.channels.shares import whole_number
 from mixcode.compiler.marks import by_class, kernel
 from mixcode.errors import ArgumentError, SymbolError
 from mixcode.fenv import default_fenv
+from mixcode.protocol.shares import whole_number
 
 _LARGEST_STEP = 2.0**62
 _LARGEST_EXACT_POWER = 1e22

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import mixcode.models
-from mixcode import encode
-from mixcode.container.dtypes import MAX_RANK, pack_dtype, read_dtype
+from mixcode import Channel, encode
+from mixcode.container.format.dtypes import MAX_RANK, pack_dtype, read_dtype
 from mixcode.errors import DamagedError, FormatError
 from mixcode.models.bytes import ByteModel
 from mixcode.models.bytes.levels import DEFAULT_LEVEL
@@ -47,9 +47,8 @@ class FileModel:
         arrays = 0 if self._head == b"" else _array_model().memory(count) + 2 * count
         return max(self._bytes.memory(count), arrays)
 
-    def code(self, channel: Any, symbols: Bytes) -> None:
-        outer = channel.part
-        channel.label("settings")
+    def code(self, channel: Channel, symbols: Bytes) -> None:
+        outer = channel.label("settings")
         arrays = _code_layout(channel, [] if channel.reading else self._choose(symbols), symbols)
         channel.label(outer)
         if not arrays:
@@ -110,7 +109,7 @@ def _bytes_of(values: NDArray[Any], array: Samples) -> Bytes:
     return data.reshape(-1, 4)[:, 1:].ravel() if array.dtype == INT24 else data
 
 
-def _code_layout(channel: Any, given: list[Samples], block: Bytes) -> list[Samples]:
+def _code_layout(channel: Channel, given: list[Samples], block: Bytes) -> list[Samples]:
     """The number of arrays, their dtype, and each one's distance from the last and its shape."""
     count = _code_count(channel, len(given), MOST_ARRAYS)
     if not count:
@@ -128,7 +127,7 @@ def _code_layout(channel: Any, given: list[Samples], block: Bytes) -> list[Sampl
     return arrays
 
 
-def _code_dtype(channel: Any, dtype: np.dtype[Any]) -> np.dtype[Any]:
+def _code_dtype(channel: Channel, dtype: np.dtype[Any]) -> np.dtype[Any]:
     packed = pack_dtype(dtype)
     length = _code_count(channel, len(packed), LONGEST_DTYPE)
     packed = bytes(channel.low_bits(byte, 8) for byte in packed.ljust(length)[:length])
@@ -141,7 +140,7 @@ def _code_dtype(channel: Any, dtype: np.dtype[Any]) -> np.dtype[Any]:
     return dtype
 
 
-def _code_count(channel: Any, count: int, most: int) -> int:
+def _code_count(channel: Channel, count: int, most: int) -> int:
     count = int(channel.count(count))
     if count > most:
         raise DamagedError("the file is damaged: the layout of its arrays is impossible")

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from mixcode.container.dtypes import field_axes, without_gaps
-from mixcode.container.npy import read_npy_header
+from mixcode.container.format.dtypes import field_axes, without_gaps
+from mixcode.container.format.npy import read_npy_header
 from mixcode.errors import MixcodeError
 
 INT24 = np.dtype("V3")  # stands for little-endian 24-bit integers

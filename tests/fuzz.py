@@ -23,9 +23,9 @@ from samples import PLUG_INS, SAMPLES, restore
 from toys import join, split
 
 import mixcode
-from mixcode.container.header import seal
-from mixcode.container.records import Record
-from mixcode.container.wire import read_string
+from mixcode.container.format.header import seal
+from mixcode.container.format.records import Record
+from mixcode.container.format.wire import read_string
 from mixcode.errors import MixcodeError
 
 LIMITS = {"memory_limit": 1 << 29, "max_output": 1 << 17, "threads": 1}

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 import mixcode
 from mixcode import models
-from mixcode.container.coding import byte_coding
 from mixcode.container.description import BlockDescription
-from mixcode.container.writer import HEAD_SIZE
+from mixcode.container.naming.coding import byte_coding
+from mixcode.container.pipeline.writer import HEAD_SIZE
 
 # Multiples of this add exactly in a float, in any order, up to files of 2**33 bits.
 _GRAIN = 2.0**-20

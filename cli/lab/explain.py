@@ -15,7 +15,7 @@ from mixcode.cli.lab.options import NEW_FILE, check_outputs
 from mixcode.cli.lab.outputs import output_options, save_figure, table
 from mixcode.cli.lab.plotting import new_figure
 from mixcode.cli.signals import watched_output
-from mixcode.container.coding import DEFAULT_LEVEL
+from mixcode.container.naming.coding import DEFAULT_LEVEL
 
 MAX_BYTES = 1 << 29
 DEFAULT_MODELS = ("two-part", "mixture", "switching", "kt:alphabet=256", "best-tree", "ctw")

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode.container.buffers import as_bytes
-from mixcode.container.coding import array_coding
 from mixcode.container.description import describe
-from mixcode.container.dtypes import MAX_RANK, field_axes, has_overlaps, pack_dtype
-from mixcode.container.header import MAX_BLOCK_SIZE, MAX_NOTE_BYTES, MIB, Header
-from mixcode.container.layout import Layout
-from mixcode.container.npy import read_npy_header
-from mixcode.container.reader import Reader
-from mixcode.container.wire import Chain, read_up_to
-from mixcode.container.writer import BlockWriter
+from mixcode.container.format.array_spec import ArraySpec
+from mixcode.container.format.dtypes import MAX_RANK, field_axes, has_overlaps, pack_dtype
+from mixcode.container.format.header import MAX_BLOCK_SIZE, MAX_NOTE_BYTES, MIB, Header
+from mixcode.container.format.npy import read_npy_header
+from mixcode.container.format.wire import Chain, read_up_to
+from mixcode.container.naming.coding import array_coding
+from mixcode.container.pipeline.buffers import as_bytes
+from mixcode.container.pipeline.reader import Reader
+from mixcode.container.pipeline.writer import BlockWriter
 from mixcode.errors import ArgumentError, LimitError
-from mixcode.running.symbols import as_symbols
+from mixcode.runtime.symbols import as_symbols
 
 
 def compress_array(
@@ -52,7 +52,7 @@ def compress_array(
     # A caller's own model meets the symbols in C order, as in `encode`, whatever the memory holds.
     turned = array.flags.f_contiguous and not array.flags.c_contiguous
     transposed = turned and getattr(coding.model, "dtype", int) is None and coding.digest is None
-    layout = Layout(array.dtype, array.shape, "F" if turned else "C", transposed)
+    layout = ArraySpec(array.dtype, array.shape, "F" if turned else "C", transposed)
     output = io.BytesIO()
     writer = BlockWriter(output.write, coding, threads, executor, memory_limit)
     if not layout.size:
@@ -108,7 +108,7 @@ def decompress_array(
     return array
 
 
-def _npy_slabs(file: Chain, size: int) -> tuple[Layout, Iterator[bytes]]:
+def _npy_slabs(file: Chain, size: int) -> tuple[ArraySpec, Iterator[bytes]]:
     """The layout of a .npy file of `size` bytes, and its elements, some at a time."""
     layout = read_npy_header(file)
     if size - file.position != layout.size:
@@ -120,14 +120,14 @@ def _npy_slabs(file: Chain, size: int) -> tuple[Layout, Iterator[bytes]]:
     return layout, iter(lambda: read_up_to(file, max(MIB // itemsize, 1) * itemsize), b"")
 
 
-def _allocate(layout: Layout) -> NDArray[Any]:
+def _allocate(layout: ArraySpec) -> NDArray[Any]:
     try:
         return np.ndarray(layout.shape, layout.dtype, order=layout.order)
     except (MemoryError, ValueError) as error:
         raise LimitError(f"an array of shape {layout.shape} does not fit in memory") from error
 
 
-def _checked_out(out: NDArray[Any], layout: Layout) -> NDArray[Any]:
+def _checked_out(out: NDArray[Any], layout: ArraySpec) -> NDArray[Any]:
     fits = isinstance(out, np.ndarray) and (out.shape, out.dtype) == (layout.shape, layout.dtype)
     if not fits or not out.flags.writeable:
         raise ArgumentError(f"out must be a writable {layout.dtype} array of shape {layout.shape}")

@@ -7,10 +7,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from mixcode.container.buffers import as_bytes
-from mixcode.container.header import Header
-from mixcode.container.notation import format_model
-from mixcode.container.walk import Walk, skip
+from mixcode.container.format.header import Header
+from mixcode.container.naming.notation import format_model
+from mixcode.container.pipeline.buffers import as_bytes
+from mixcode.container.pipeline.walk import Walk, skip
 
 
 @dataclass(frozen=True)

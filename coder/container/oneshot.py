@@ -4,10 +4,10 @@ import io
 from concurrent.futures import Executor
 from typing import Any
 
-from mixcode.container.buffers import as_bytes
-from mixcode.container.coding import byte_coding
-from mixcode.container.reader import Reader
-from mixcode.container.writer import ByteWriter
+from mixcode.container.naming.coding import byte_coding
+from mixcode.container.pipeline.buffers import as_bytes
+from mixcode.container.pipeline.reader import Reader
+from mixcode.container.pipeline.writer import ByteWriter
 
 
 def compress(

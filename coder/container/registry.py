@@ -4,10 +4,10 @@ import functools
 import sys
 from typing import TYPE_CHECKING, Any
 
-from mixcode.container.records import Record
+from mixcode.container.format.records import Record
 from mixcode.errors import ArgumentError, LimitError, MissingModelError, ModelError, VersionError
 from mixcode.fenv import default_fenv
-from mixcode.running.authorship import is_built_in
+from mixcode.runtime.authorship import is_built_in
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint

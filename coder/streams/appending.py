@@ -6,10 +6,10 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, BinaryIO
 
-from mixcode.container.header import MAGIC, Header, read_header
-from mixcode.container.reader import Reader, check_bytes
-from mixcode.container.walk import Walk, skip
-from mixcode.container.wire import read_exactly, read_up_to
+from mixcode.container.format.header import MAGIC, Header, read_header
+from mixcode.container.format.wire import read_exactly, read_up_to
+from mixcode.container.pipeline.reader import Reader, check_bytes
+from mixcode.container.pipeline.walk import Walk, skip
 from mixcode.errors import FormatError, LimitError, MissingModelError, VersionError
 
 _STEP = 1 << 14

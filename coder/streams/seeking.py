@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, BinaryIO
 
-from mixcode.container.reader import Reader, check_bytes, only_bytes
-from mixcode.container.walk import Walk, skip
-from mixcode.container.wire import is_seekable
+from mixcode.container.format.wire import is_seekable
+from mixcode.container.pipeline.reader import Reader, check_bytes, only_bytes
+from mixcode.container.pipeline.walk import Walk, skip
 from mixcode.errors import ArgumentError
 
 

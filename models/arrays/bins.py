@@ -3,11 +3,9 @@
 The edges are sent, then each key's bin as a plane, then its place in the bin as equally likely.
 """
 
-from typing import Any
-
 import numpy as np
 
-from mixcode import exact, kernel
+from mixcode import Channel, exact, kernel
 from mixcode.errors import DamagedError
 from mixcode.models.arrays import survey
 from mixcode.models.arrays.engine.centre import Floats
@@ -77,7 +75,7 @@ def estimate(edges: Keys, census: Census, sample: Keys, scale: float) -> float:
 
 
 @kernel
-def _code_places(channel: Any, keys: Keys, bins: Keys, edges: Keys) -> None:
+def _code_places(channel: Channel, keys: Keys, bins: Keys, edges: Keys) -> None:
     for index in range(len(keys)):
         lowest = edges[bins[index]]
         last = np.uint64(edges[bins[index] + 1] - lowest - 1)
@@ -91,7 +89,9 @@ def _code_places(channel: Any, keys: Keys, bins: Keys, edges: Keys) -> None:
         keys[index] = lowest + (part << plain | channel.low_bits(place, plain))
 
 
-def code_binned(channel: Any, keys: Keys, frame: Frame, edges: Keys, code_list: CodeList) -> Keys:
+def code_binned(
+    channel: Channel, keys: Keys, frame: Frame, edges: Keys, code_list: CodeList
+) -> Keys:
     count = code_number(channel, max(len(edges) - 2, 0), MOST_BINS) + 2
     edges = code_list(channel, np.resize(edges, count), frame.listing(count))
     bins = frame.present(code_list(channel, bins_of(keys, edges), frame.beside(data=True)))

@@ -3,17 +3,18 @@
 import math
 from typing import Any
 
+from mixcode import Channel
 from mixcode.errors import DamagedError
 
 LABEL = "structure"
 _STEP = 48  # bits
 
 
-def code_flag(channel: Any, flag: Any) -> bool:
+def code_flag(channel: Channel, flag: Any) -> bool:
     return bool(channel.low_bits(int(bool(flag)), 1))
 
 
-def code_number(channel: Any, number: int, most: int) -> int:
+def code_number(channel: Channel, number: int, most: int) -> int:
     """From 0 to `most`; small numbers cost least."""
     number = int(channel.count(int(number)))
     if number > most:
@@ -21,7 +22,7 @@ def code_number(channel: Any, number: int, most: int) -> int:
     return number
 
 
-def code_word(channel: Any, word: int, bits: int) -> int:
+def code_word(channel: Channel, word: int, bits: int) -> int:
     """The lowest `bits` of an integer of any length."""
     result = 0
     for low in range(0, bits, _STEP):
@@ -30,7 +31,7 @@ def code_word(channel: Any, word: int, bits: int) -> int:
     return result
 
 
-def code_key(channel: Any, key: int) -> int:
+def code_key(channel: Channel, key: int) -> int:
     """Any int64: its length, its sign and its other bits."""
     size = int(~key if key < 0 else key)
     if not code_flag(channel, key):
@@ -39,7 +40,7 @@ def code_key(channel: Any, key: int) -> int:
     return (1 << length >> 1 | code_word(channel, size, length - 1)) ^ sign
 
 
-def code_float(channel: Any, value: float) -> float:
+def code_float(channel: Channel, value: float) -> float:
     """Any finite float64: its exponent, and its bits down to the last 1."""
     fraction, exponent = math.frexp(value)
     digits = fraction.as_integer_ratio()[0]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mixcode import Channel
 from mixcode.models.arrays.engine.cells import LARGEST
 from mixcode.models.arrays.engine.recall import Keys
 from mixcode.models.arrays.fields import code_flag, code_number
@@ -30,7 +31,7 @@ from mixcode.models.arrays.survey import Census
 MANTISSA = 52
 
 
-def code_floats(channel: Any, values: Values, frame: Frame) -> Values:
+def code_floats(channel: Channel, values: Values, frame: Frame) -> Values:
     """Code the floats that are present, bit for bit."""
     census, holes = (None, None) if channel.reading else _survey(values, frame)
     as_bits = not channel.reading and (census is None or len(census) < 3)
@@ -46,7 +47,7 @@ def code_floats(channel: Any, values: Values, frame: Frame) -> Values:
 
 
 def write_near_grid(
-    channel: Any, values: Values, frame: Frame, grid: Grid, holes: Flags | None
+    channel: Channel, values: Values, frame: Frame, grid: Grid, holes: Flags | None
 ) -> Values:
     """Answer `code_floats` without a survey, for a grid and holes that the writer knows."""
     code_flag(channel, False)  # not as bits
@@ -74,7 +75,7 @@ def _survey(values: Values, frame: Frame) -> tuple[Census | None, Flags | None]:
     return census, holes
 
 
-def _code_finite(channel: Any, values: Values, frame: Frame, census: Census | None) -> Values:
+def _code_finite(channel: Channel, values: Values, frame: Frame, census: Census | None) -> Values:
     narrowed = census and Census(census.values.astype(np.float32), census.counts)
     fits = census and narrowed and np.array_equal(narrowed.values, census.values)
     if values.itemsize == 8 and code_flag(channel, fits):
@@ -102,7 +103,7 @@ def _is_mirrored(census: Census, drop: int) -> bool:
 
 
 def _code_keys(
-    channel: Any, values: Values, frame: Frame, census: Census | None, drop: int
+    channel: Channel, values: Values, frame: Frame, census: Census | None, drop: int
 ) -> Values:
     drop = MANTISSA - code_number(channel, MANTISSA - drop, MANTISSA)
     keys = _keys_of(values, drop)
@@ -117,7 +118,7 @@ def _code_keys(
     return _floats_of(keys, drop, values.dtype)
 
 
-def _code_on_grid(channel: Any, values: Values, frame: Frame, grid: Grid) -> Values:
+def _code_on_grid(channel: Channel, values: Values, frame: Frame, grid: Grid) -> Values:
     """Each value's nearest point, then how many floats it lies from there."""
     blank = np.zeros(frame.size, np.int64)
     indices = code_integers(channel, blank if channel.reading else grid.indices(values), frame)
@@ -126,7 +127,9 @@ def _code_on_grid(channel: Any, values: Values, frame: Frame, grid: Grid) -> Val
     return from_bits(mirror(points + misses, values.itemsize), values.dtype)
 
 
-def _code_table(drop: int, dtype: np.dtype[Any], channel: Any, keys: Keys, frame: Frame) -> Keys:
+def _code_table(
+    drop: int, dtype: np.dtype[Any], channel: Channel, keys: Keys, frame: Frame
+) -> Keys:
     return _keys_of(code_floats(channel, _floats_of(keys, drop, dtype), frame), drop)
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mixcode import Channel
 from mixcode.errors import DamagedError
 from mixcode.models.arrays.engine.centre import Floats
 from mixcode.models.arrays.engine.numeric import HOLE
@@ -87,7 +88,7 @@ class Frame:
         return Frame((length,), depth=self._deeper, data=data and self.data)
 
     @contextlib.contextmanager
-    def labelled(self, channel: Any) -> Iterator[None]:
+    def labelled(self, channel: Channel) -> Iterator[None]:
         channel.label("data" if self.data else LABEL)
         yield
         channel.label(LABEL)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mixcode import Channel
 from mixcode.models.arrays import survey
 from mixcode.models.arrays.engine.cells import LARGEST
 from mixcode.models.arrays.engine.recall import Keys
@@ -70,7 +71,7 @@ class Grid:
         length = survey.mean_length(misses)
         return saved - length - upkeep if 2 * length < saved else 0.0
 
-    def code(self, channel: Any) -> "Grid":
+    def code(self, channel: Channel) -> "Grid":
         return Grid(
             *(
                 code_float(channel, value) if code_flag(channel, value != usual) else usual

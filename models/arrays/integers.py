@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mixcode import Channel
 from mixcode.errors import DamagedError
 from mixcode.models.arrays import survey
 from mixcode.models.arrays.engine.cells import INTEGERS
@@ -22,11 +23,11 @@ HIGHEST_ORDER = 7
 FEW = 128  # values that may be written out
 
 
-def take_census(channel: Any, keys: NDArray[Any], frame: Frame) -> Census | None:
+def take_census(channel: Channel, keys: NDArray[Any], frame: Frame) -> Census | None:
     return None if channel.reading else Census.of(frame.present(keys))
 
 
-def code_integers(channel: Any, keys: Keys, frame: Frame) -> Keys:
+def code_integers(channel: Channel, keys: Keys, frame: Frame) -> Keys:
     """Code the keys that are present. What comes back in the holes is arbitrary."""
     if frame.count <= 1:
         spelt = [code_key(channel, key) for key in frame.present(keys).tolist()]
@@ -37,7 +38,12 @@ def code_integers(channel: Any, keys: Keys, frame: Frame) -> Keys:
 
 
 def _code_around(
-    channel: Any, keys: Keys, frame: Frame, census: Census | None, holes: Flags | None, rest: Stage
+    channel: Channel,
+    keys: Keys,
+    frame: Frame,
+    census: Census | None,
+    holes: Flags | None,
+    rest: Stage,
 ) -> Keys:
     holes, exceptions = code_holes(channel, holes, keys, frame)
     if holes is None:
@@ -48,7 +54,7 @@ def _code_around(
     return keys
 
 
-def _spell_out(channel: Any, keys: Keys, frame: Frame) -> Keys:
+def _spell_out(channel: Channel, keys: Keys, frame: Frame) -> Keys:
     """The least key, and each key's distance from it in a fixed number of bits."""
     present = frame.present(keys)
     least = code_key(channel, present.min())
@@ -58,7 +64,7 @@ def _spell_out(channel: Any, keys: Keys, frame: Frame) -> Keys:
     return frame.spread_out(np.array(distances, np.uint64).view(np.int64) + least)
 
 
-def code_mask(channel: Any, holes: Flags | None, frame: Frame) -> Flags | None:
+def code_mask(channel: Channel, holes: Flags | None, frame: Frame) -> Flags | None:
     """Which of the places that are present become holes, if any."""
     if not code_flag(channel, holes is not None):
         return None
@@ -68,7 +74,7 @@ def code_mask(channel: Any, holes: Flags | None, frame: Frame) -> Flags | None:
 
 
 def code_holes(
-    channel: Any, holes: Flags | None, keys: Keys, frame: Frame
+    channel: Channel, holes: Flags | None, keys: Keys, frame: Frame
 ) -> tuple[Flags | None, Keys]:
     """A mask, and the keys under it."""
     holes = code_mask(channel, holes, frame)
@@ -96,7 +102,7 @@ def _origin_and_step(census: Census) -> tuple[int, int]:
 
 
 def _code_multiples(
-    channel: Any, keys: Keys, frame: Frame, census: Census | None, code_rest: Stage
+    channel: Channel, keys: Keys, frame: Frame, census: Census | None, code_rest: Stage
 ) -> Keys:
     """An origin, and a step that divides every distance from it: 0 if all keys are equal."""
     origin, step = _origin_and_step(census) if census else (0, 0)
@@ -133,7 +139,7 @@ def _rough_step(keys: Keys, frame: Frame, census: Census) -> int:
     return best
 
 
-def _code_remainders(channel: Any, keys: Keys, frame: Frame, census: Census | None) -> Keys:
+def _code_remainders(channel: Channel, keys: Keys, frame: Frame, census: Census | None) -> Keys:
     step = code_number(channel, _rough_step(keys, frame, census) if census else 0, 1 << 62)
     if not step:
         return code_trend(channel, keys, frame, INTEGERS, census, code_integers)
@@ -183,7 +189,12 @@ def _find_spikes(steps: Keys, frame: Frame) -> Flags | None:
 
 
 def code_trend(
-    channel: Any, keys: Keys, frame: Frame, drop: int, census: Census | None, code_table: CodeList
+    channel: Channel,
+    keys: Keys,
+    frame: Frame,
+    drop: int,
+    census: Census | None,
+    code_table: CodeList,
 ) -> Keys:
     """Code the keys as they are, or their first few and then their differences of some order."""
     order = _trend_order(keys, frame, census) if census else 0
@@ -206,7 +217,7 @@ def code_trend(
 
 
 def _code_last(
-    channel: Any,
+    channel: Channel,
     keys: Keys,
     frame: Frame,
     census: Census | None,

@@ -1,10 +1,8 @@
 """For long keys that recur here and there: how far back each was last seen, or 0 if it is new."""
 
-from typing import Any
-
 import numpy as np
 
-from mixcode import kernel
+from mixcode import Channel, kernel
 from mixcode.errors import DamagedError
 from mixcode.models.arrays import survey
 from mixcode.models.arrays.engine.recall import Keys
@@ -49,7 +47,12 @@ def distance_bits(distances: Keys) -> float:
 
 
 def code_looking_back(
-    channel: Any, keys: Keys, frame: Frame, distances: Keys, code_new: CodeList, code_list: CodeList
+    channel: Channel,
+    keys: Keys,
+    frame: Frame,
+    distances: Keys,
+    code_new: CodeList,
+    code_list: CodeList,
 ) -> Keys:
     distances = frame.spread_out(np.resize(distances, frame.count))
     distances = frame.present(code_list(channel, distances, frame.beside(data=True)))

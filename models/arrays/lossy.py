@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mixcode import Channel
 from mixcode.errors import ArgumentError, ArgumentTypeError, DamagedError
 from mixcode.models.arrays.engine.recall import Keys
 from mixcode.models.arrays.fields import code_flag, code_float
@@ -111,14 +112,14 @@ class Rounded:
         return bool(4 * np.count_nonzero(np.abs(self.indices) > self.rounding.last) < count)
 
 
-def code_exactly(channel: Any, values: NDArray[Any], frame: Frame) -> NDArray[Any]:
+def code_exactly(channel: Channel, values: NDArray[Any], frame: Frame) -> NDArray[Any]:
     if values.dtype.kind == "f":
         return code_floats(channel, values, frame)
     return code_integers(channel, values.astype(np.int64), frame).astype(values.dtype)
 
 
 def code_numbers(
-    channel: Any, values: NDArray[Any], frame: Frame, tolerance: Tolerance
+    channel: Channel, values: NDArray[Any], frame: Frame, tolerance: Tolerance
 ) -> NDArray[Any]:
     """Code a plane of integers or floats, and give it as the decoder will have it."""
     rounded = None if channel.reading else round_plane(values, tolerance)

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode.container.limits import DEFAULT_MEMORY_LIMIT
+from mixcode import Channel
+from mixcode.container.pipeline.limits import DEFAULT_MEMORY_LIMIT
 from mixcode.errors import ArgumentTypeError, LimitError
 from mixcode.fenv import default_fenv
 from mixcode.models.arrays.fields import LABEL
@@ -39,7 +40,7 @@ class ArrayModel:
     def memory(self, count: int) -> int:
         return BYTES_PER_VALUE * min(count, MOST_VALUES)
 
-    def code(self, channel: Any, symbols: NDArray[Any]) -> None:
+    def code(self, channel: Channel, symbols: NDArray[Any]) -> None:
         if symbols.dtype.hasobject:
             raise ArgumentTypeError(f"dtype {symbols.dtype} holds objects, not fixed-width values")
         if not symbols.nbytes:
@@ -49,8 +50,7 @@ class ArrayModel:
                 f"an element may have {LARGEST_ELEMENT:,} bytes, not {symbols.itemsize:,}"
             )
         channel.reserve(self.memory(symbols.size * values_in(symbols.dtype)))
-        outer = channel.part
-        channel.label(LABEL)
+        outer = channel.label(LABEL)
         # Holes hold anything, and so does all that a damaged stream decodes to.
         with np.errstate(all="ignore"):
             for part in parts(np.atleast_1d(symbols.squeeze())):

@@ -1,8 +1,8 @@
 """The settings that both engines share."""
 
 from dataclasses import dataclass
-from typing import Any
 
+from mixcode import Channel
 from mixcode.models.arrays.engine.recall import NEAR, Keys, Recall
 from mixcode.models.arrays.fields import code_number, code_word
 from mixcode.models.arrays.frame import Frame, earlier
@@ -19,7 +19,7 @@ class Neighbourhood:
         strides = frame.strides if len(frame.strides) > 1 else hidden_strides(keys, frame)
         return cls(strides, min(max(30 // distinct.bit_length(), 2), 16))
 
-    def code(self, channel: Any, frame: Frame) -> "Neighbourhood":
+    def code(self, channel: Channel, frame: Frame) -> "Neighbourhood":
         strides = frame.strides
         if len(strides) == 1:
             count = code_number(channel, len(self.strides) - 1, MOST_STRIDES - 1)

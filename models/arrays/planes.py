@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from mixcode import Channel
 from mixcode.errors import DamagedError
 from mixcode.models.arrays import labels
 from mixcode.models.arrays.bins import code_binned
@@ -22,7 +23,7 @@ FEW_LABELS = 8  # too few for their weights to be worth sending
 
 
 def code_plane(
-    channel: Any,
+    channel: Channel,
     keys: Keys,
     frame: Frame,
     drop: int,
@@ -43,7 +44,7 @@ def code_plane(
 
 
 def _code_by(
-    channel: Any,
+    channel: Channel,
     plan: Plan,
     frame: Frame,
     drop: int,
@@ -78,7 +79,7 @@ def _code_by(
     return table.take(plan.keys, mode="clip")
 
 
-def _code_quantities(channel: Any, keys: Keys, quantities: Quantities) -> None:
+def _code_quantities(channel: Channel, keys: Keys, quantities: Quantities) -> None:
     quantities.code(channel)
     engine, frame = quantities.engine(), quantities.frame
     _run(channel, engine, keys, frame)
@@ -86,7 +87,7 @@ def _code_quantities(channel: Any, keys: Keys, quantities: Quantities) -> None:
         frame.add_side(quantities.side(engine))
 
 
-def _run(channel: Any, engine: Any, keys: Keys, frame: Frame) -> None:
+def _run(channel: Channel, engine: Any, keys: Keys, frame: Frame) -> None:
     with frame.labelled(channel):
         for start in range(0, frame.size, SLICE):
             engine.run(channel, keys, start, min(start + SLICE, frame.size))

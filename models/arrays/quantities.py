@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mixcode import compiled, kernel
+from mixcode import Channel, compiled, kernel
 from mixcode.errors import DamagedError
 from mixcode.models.arrays import survey, taps
 from mixcode.models.arrays.engine.cells import FINEST, Cells, convert, values_of
@@ -97,7 +97,7 @@ class Quantities:
             self.memory = MEMORY + wide - series
         return self
 
-    def code(self, channel: Any) -> None:
+    def code(self, channel: Channel) -> None:
         self._known = np.zeros(0)
         self.anchor, self.typical = code_key(channel, self.anchor), code_key(channel, self.typical)
         self.guessing = code_flag(channel, self.guessing)

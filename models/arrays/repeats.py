@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode.container.limits import DEFAULT_MEMORY_LIMIT
+from mixcode import Channel
+from mixcode.container.pipeline.limits import DEFAULT_MEMORY_LIMIT
 from mixcode.errors import DamagedError, LimitError
 from mixcode.models.arrays.engine.recall import MULTIPLIERS, Keys
 from mixcode.models.arrays.frame import Frame
@@ -35,7 +36,7 @@ def as_items(array: NDArray[Any]) -> NDArray[Any]:
     return np.ascontiguousarray(array).reshape(len(array), -1).view(f"V{array[0].nbytes}")[:, 0]
 
 
-def code_uses(channel: Any, items: NDArray[Any], frame: Frame) -> tuple[Keys, Keys]:
+def code_uses(channel: Channel, items: NDArray[Any], frame: Frame) -> tuple[Keys, Keys]:
     """Code for each item 0 if it is new, or else which new one it repeats, from 1.
 
     Gives the places of the new ones, and each item's number among them.
@@ -52,7 +53,7 @@ def code_uses(channel: Any, items: NDArray[Any], frame: Frame) -> tuple[Keys, Ke
     return firsts, numbers
 
 
-def _reserve(channel: Any, size: int) -> None:
+def _reserve(channel: Channel, size: int) -> None:
     if size > DEFAULT_MEMORY_LIMIT and not channel.reading:
         raise LimitError(
             "a string is too long to be read back within the default memory limit; "
@@ -61,7 +62,9 @@ def _reserve(channel: Any, size: int) -> None:
     channel.reserve(size)
 
 
-def code_strings(channel: Any, strings: NDArray[Any], frame: Frame) -> tuple[NDArray[Any], Keys]:
+def code_strings(
+    channel: Channel, strings: NDArray[Any], frame: Frame
+) -> tuple[NDArray[Any], Keys]:
     """The new strings are sent as lengths, then as one run of letters with a zero after each.
 
     Gives the strings, and a key for each.

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode.container.dtypes import has_overlaps, without_gaps
+from mixcode import Channel
+from mixcode.container.format.dtypes import has_overlaps, without_gaps
 from mixcode.errors import DamagedError
 from mixcode.models.arrays import survey
 from mixcode.models.arrays.choice import SHORT
@@ -27,7 +28,7 @@ SHORTEST = 64  # of the columns that are worth a description of their own
 SOME_FIELDS = 32  # a record with more fields than this and than rows is taken as plain bytes
 
 
-def code_array(channel: Any, array: NDArray[Any], tolerance: Tolerance) -> None:
+def code_array(channel: Channel, array: NDArray[Any], tolerance: Tolerance) -> None:
     """Code a contiguous array in place."""
     plain = array.ndim > 1 and array.dtype.kind in "biuf" and array.itemsize <= 8
     chosen = plain and not (channel.reading or tolerance.error) and has_repeated_rows(array)
@@ -40,7 +41,7 @@ def code_array(channel: Any, array: NDArray[Any], tolerance: Tolerance) -> None:
         _code_members(channel, array, tolerance)
 
 
-def _code_members(channel: Any, array: NDArray[Any], tolerance: Tolerance) -> None:
+def _code_members(channel: Channel, array: NDArray[Any], tolerance: Tolerance) -> None:
     members = list(_members(array.dtype, 0))
     if len(members) > max(SOME_FIELDS, array.size):
         members = [(0, np.dtype(f"V{array.itemsize}"))]
@@ -142,7 +143,7 @@ def _interleaving(series: NDArray[Any]) -> int:
     return 1
 
 
-def _split(channel: Any, array: NDArray[Any]) -> list[NDArray[Any]]:
+def _split(channel: Channel, array: NDArray[Any]) -> list[NDArray[Any]]:
     if array.dtype.kind in "SU":
         return [array]
     if array.ndim == 1:
@@ -160,7 +161,7 @@ def _split(channel: Any, array: NDArray[Any]) -> list[NDArray[Any]]:
     return list(columns)
 
 
-def _code_columns(channel: Any, columns: list[Column]) -> None:
+def _code_columns(channel: Channel, columns: list[Column]) -> None:
     """Code views in place, each knowing those of its shape that came just before it."""
     tags, shape = NO_TAGS, None
     sides: list[Side] = []

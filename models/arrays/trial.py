@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mixcode import Encoder
+from mixcode import Channel, Encoder
 from mixcode.models.arrays.engine.recall import Keys
 from mixcode.models.arrays.frame import Frame
 
@@ -24,7 +24,7 @@ class _Stretches:
     def start(self) -> "_Stretches":
         return _Stretches(self.engine, self.keys)  # the same engine, not a copy
 
-    def code(self, channel: Any, bounds: Keys) -> None:
+    def code(self, channel: Channel, bounds: Keys) -> None:
         for start, stop in bounds.reshape(-1, 2).tolist():
             self.engine.run(channel, self.keys, start, stop)
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import compiled
+from mixcode import Channel, compiled
 from mixcode.errors import ArgumentError
 from mixcode.models.bytes import pieces
 from mixcode.models.bytes.engine.mixer import Mixer
@@ -45,7 +45,7 @@ class ByteModel:
         mixers = min(count // CHUNK + 1, MOST_PLANS)
         return LEVELS[self.level].sizes(count).memory(count, mixers) + 2 * count
 
-    def code(self, channel: Any, symbols: NDArray[np.uint8]) -> None:
+    def code(self, channel: Channel, symbols: NDArray[np.uint8]) -> None:
         for start in range(0, len(symbols), LONGEST_BLOCK):
             _Block(channel, symbols[start : start + LONGEST_BLOCK], self.level).code()
 
@@ -56,7 +56,7 @@ class ByteModel:
 class _Block:
     """Sizes and plans are sent when a piece first needs them."""
 
-    def __init__(self, channel: Any, data: NDArray[np.uint8], level: int) -> None:
+    def __init__(self, channel: Channel, data: NDArray[np.uint8], level: int) -> None:
         self.channel, self.data = channel, data
         self.tables: Tables | None = None
         self.mixers: dict[int, tuple[Plan, Any]] = {}
@@ -66,10 +66,10 @@ class _Block:
             self.pieces, self.plans, self.sizes = cut(data, LEVELS[level])
 
     def code(self) -> None:
-        channel, outer = self.channel, self.channel.part
+        channel = self.channel
         given, start, distance = iter(self.pieces), 0, 0
         while start < len(self.data):
-            channel.label("settings")
+            outer = channel.label("settings")
             piece = next(given, Piece()).code(channel, start, len(self.data))
             if piece.method >= FIRST_PLAN and piece.method not in self.mixers:
                 self._add_mixer(piece.method)

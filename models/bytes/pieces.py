@@ -1,11 +1,11 @@
 """A block is a row of pieces, each stored, copied or mixed under a plan."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import kernel
+from mixcode import Channel, kernel
 from mixcode.errors import DamagedError
 from mixcode.exact import bit_length
 from mixcode.models.bytes.engine.basics import at
@@ -19,14 +19,14 @@ class Piece(NamedTuple):
     stop: int = 0
     distance: int = 0
 
-    def code(self, channel: Any, start: int, size: int) -> "Piece":
+    def code(self, channel: Channel, start: int, size: int) -> "Piece":
         method, stop, distance = _code_piece(channel, *self, start, size)
         return Piece(method, stop, distance)
 
 
 @kernel
 def _code_piece(
-    channel: Any, method: int, stop: int, distance: int, start: int, size: int
+    channel: Channel, method: int, stop: int, distance: int, start: int, size: int
 ) -> tuple[int, int, int]:
     method = channel.count(method ^ COPY) ^ COPY
     stop = (
@@ -39,14 +39,14 @@ def _code_piece(
 
 
 @kernel
-def _code_length(channel: Any, length: int) -> int:
+def _code_length(channel: Channel, length: int) -> int:
     """Any length from 1 up: how many bits it has, then those after the first."""
     extra = channel.low_bits(max(bit_length(length) - 1, 0), 5)
     return int(1 << extra | channel.low_bits(length, extra))
 
 
 @kernel
-def code_stored(channel: Any, piece: NDArray[np.uint8]) -> None:
+def code_stored(channel: Channel, piece: NDArray[np.uint8]) -> None:
     """Four bytes at a time. Only the first word can lose part of a bit to rounding."""
     for start in range(0, len(piece), 4):
         stop, word = min(start + 4, len(piece)), 0
@@ -64,7 +64,7 @@ def code_stored(channel: Any, piece: NDArray[np.uint8]) -> None:
 
 
 @kernel
-def copy(channel: Any, data: NDArray[np.uint8], start: int, stop: int, distance: int) -> None:
+def copy(channel: Channel, data: NDArray[np.uint8], start: int, stop: int, distance: int) -> None:
     for index in range(start, stop):
         data[np.uint64(index)] = data[np.uint64(index - distance)]
         channel.advance()

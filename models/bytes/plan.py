@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from mixcode import Channel
 from mixcode.errors import DamagedError
 from mixcode.models.bytes.engine.contexts import NAMES
 from mixcode.models.bytes.engine.softmax import MOST_INPUTS
@@ -54,7 +55,7 @@ class Plan:
         pairs = zip(_SLOWEST_RATES, steps, strict=True)
         return [slowest * ((2 + step % 2) << step // 2) / 2 for slowest, step in pairs]
 
-    def code(self, channel: Any) -> "Plan":
+    def code(self, channel: Channel) -> "Plan":
         numbers: dict[str, Any] = {
             name: channel.low_bits(getattr(self, name), width) for name, width in WIDTHS.items()
         }
@@ -81,7 +82,7 @@ class Plan:
         )
 
 
-def _code_names(channel: Any, names: tuple[str, ...], count_bits: int) -> tuple[str, ...]:
+def _code_names(channel: Channel, names: tuple[str, ...], count_bits: int) -> tuple[str, ...]:
     count = channel.low_bits(len(names), count_bits)
     given = [NAMES.index(name) for name in names] or [0] * count
     numbers = [channel.low_bits(number, _CONTEXT_BITS) for number in given]
@@ -90,7 +91,7 @@ def _code_names(channel: Any, names: tuple[str, ...], count_bits: int) -> tuple[
     return tuple(NAMES[number] for number in numbers)
 
 
-def _code_depths(channel: Any, depths: tuple[int, ...]) -> tuple[int, ...]:
+def _code_depths(channel: Channel, depths: tuple[int, ...]) -> tuple[int, ...]:
     """As runs of equal depths."""
     if channel.low_bits(depths == NIBBLES, 1):
         return NIBBLES

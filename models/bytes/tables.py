@@ -1,12 +1,11 @@
 """The large arrays that all the plans of a block share."""
 
 from dataclasses import astuple, dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import lanes
+from mixcode import Channel, lanes
 from mixcode.errors import DamagedError
 from mixcode.models.bytes.engine.matches import MARGIN
 from mixcode.models.bytes.engine.slots import BUCKET_BYTES
@@ -34,7 +33,7 @@ class Sizes:
         shared = count + (BUCKET_BYTES << self.bucket_bits) + (8 << self.index_bits)
         return shared + mixers * ((2 * _ROW_BYTES << self.row_bits) + _MIXER_BYTES)
 
-    def code(self, channel: Any, count: int) -> "Sizes":
+    def code(self, channel: Channel, count: int) -> "Sizes":
         sizes = Sizes(
             *(_SMALLEST + channel.low_bits(bits - _SMALLEST, 4) for bits in astuple(self))
         )

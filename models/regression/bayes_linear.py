@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import mixcode
-from mixcode import exact
+from mixcode import Channel, exact
 from mixcode.models import Gaussian, StudentT
 from mixcode.models.regression.message import (
     checked_key,
@@ -21,7 +21,6 @@ from mixcode.models.regression.message import (
 from mixcode.models.regression.noise import LN2
 from mixcode.models.regression.perceptron import Floats, Integers
 from mixcode.models.regression.units import Frame, RegressionCode
-from mixcode.plugin import Channel
 
 _BETA = 0.1
 _WEIGHT_VARIANCE = 4.0  # in units of σ²

@@ -9,7 +9,7 @@ from numbers import Integral
 import numpy as np
 
 import mixcode
-from mixcode import exact
+from mixcode import Channel, exact
 from mixcode.errors import ArgumentError, DamagedError
 from mixcode.models import Gaussian, StudentT, Uniform
 from mixcode.models.regression.hypothesis import Hypothesis
@@ -28,7 +28,6 @@ from mixcode.models.regression.perceptron import (
     Perceptron,
 )
 from mixcode.models.regression.units import Frame, send_count
-from mixcode.plugin import Channel
 
 MEAN_STREAM, SCALE_STREAM = 0, 1  # of dither
 

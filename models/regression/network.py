@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import mixcode
+from mixcode import Channel
 from mixcode.errors import ArgumentError
 from mixcode.fenv import default_fenv
 from mixcode.models import Gaussian, StudentT
@@ -23,7 +24,6 @@ from mixcode.models.regression.prediction import Prediction, Predictor
 from mixcode.models.regression.rounding import tuned
 from mixcode.models.regression.search import Options, Progress, Search
 from mixcode.models.regression.units import Frame, RegressionCode, real_array
-from mixcode.plugin import Channel
 
 
 class Size(NamedTuple):

@@ -9,12 +9,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mixcode import Channel
 from mixcode.errors import ArgumentError, ArgumentTypeError, DamagedError
 from mixcode.fenv import default_fenv
 from mixcode.grid import checked_accuracy, from_steps, to_steps
 from mixcode.models.regression.moments import Rows
 from mixcode.models.regression.perceptron import Floats, Integers
-from mixcode.plugin import Channel
 
 MAX_ROWS = 1_000_000
 MAX_INPUTS = 2_000
@@ -95,8 +95,7 @@ def _mean(column: Floats) -> float:
 
 
 def send_count(channel: Channel, count: int, label: str) -> int:
-    outer = channel.part
-    channel.label(label)
+    outer = channel.label(label)
     count = int(channel.count(count))
     channel.label(outer)
     return count

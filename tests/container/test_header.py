@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from toys import forge, join
 
 import mixcode
-from mixcode.container import wire
-from mixcode.container.header import Header, read_header, seal
-from mixcode.container.layout import Layout
-from mixcode.container.records import Record, pack_record, read_record
+from mixcode.container.format import wire
+from mixcode.container.format.array_spec import ArraySpec
+from mixcode.container.format.header import Header, read_header, seal
+from mixcode.container.format.records import Record, pack_record, read_record
 from mixcode.errors import DamagedError, LimitError, MissingModelError, VersionError
 
 values = st.recursive(
@@ -124,6 +124,6 @@ def test_a_header_that_asks_for_the_impossible(toys, fields, error, words):
 
 
 def test_an_array_is_not_allocated_on_one_header_s_word():
-    layout = Layout(np.dtype("u1"), (1 << 62,), "C", False)
+    layout = ArraySpec(np.dtype("u1"), (1 << 62,), "C", False)
     with pytest.raises(EOFError):
         mixcode.decompress_array(join([(Header(1, 1, layout=layout), b"x")]))

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from toys import noise
 
 import mixcode
-from mixcode.container.layout import Layout
-from mixcode.container.npy import npy_header
+from mixcode.container.format.array_spec import ArraySpec
+from mixcode.container.format.npy import npy_header
 from mixcode.models import FileModel
 from mixcode.models.samples import find_samples
 
@@ -70,7 +70,7 @@ def test_a_npy_file_that_is_not_one_plain_array_is_refused(toys, data, words):
 @pytest.mark.parametrize("names", [["€"], [f"field {n}" for n in range(4000)]], ids=len)
 def test_a_header_beyond_the_first_version_is_one_that_numpy_reads(names):
     dtype = np.dtype([(name, "u1") for name in names])
-    header = npy_header(Layout(dtype, (2,), "C", False))
+    header = npy_header(ArraySpec(dtype, (2,), "C", False))
     array = np.load(io.BytesIO(header + bytes(2 * len(names))), max_header_size=1 << 20)
     assert array.dtype == dtype and len(header) % 64 == 0
 

@@ -12,7 +12,7 @@ from samples import PLUG_INS, SAMPLES, Halves, comparable, restore
 from toys import join, split
 
 import mixcode
-from mixcode.container.coding import array_coding
+from mixcode.container.naming.coding import array_coding
 from mixcode.errors import DamagedError, FormatError, ModelError, TruncatedError, VersionError
 from mixcode.models import KT, Coin, FromCDF, Mixture, Restart, TwoPart
 from mixcode.models.bytes import ByteModel

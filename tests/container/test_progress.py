@@ -1,8 +1,8 @@
 import numpy as np
 
 from mixcode import Encoder
-from mixcode.container.header import Header
-from mixcode.container.progress import Progress
+from mixcode.container.format.header import Header
+from mixcode.container.pipeline.progress import Progress
 from mixcode.models import Coin
 
 

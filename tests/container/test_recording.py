@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import mixcode
-from mixcode.container.notation import format_model, parse_model
+from mixcode.container.naming.notation import format_model, parse_model
 from mixcode.errors import ArgumentError, MissingModelError, ModelError, VersionError
 from mixcode.models import Coin, Mixture, TwoPart
 

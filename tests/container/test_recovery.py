@@ -3,8 +3,8 @@ from toys import forge, join, noise, split
 
 import mixcode
 from mixcode import Loss
-from mixcode.container import wire
-from mixcode.container.header import MAGIC
+from mixcode.container.format import wire
+from mixcode.container.format.header import MAGIC
 
 DATA = noise(400)
 

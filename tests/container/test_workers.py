@@ -8,7 +8,7 @@ import pytest
 from toys import noise
 
 import mixcode
-from mixcode.container.workers import Task, Workers
+from mixcode.container.pipeline.workers import Task, Workers
 
 
 class Gauge:

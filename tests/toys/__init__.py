@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from mixcode.container import registry
-from mixcode.container.header import pack_header
-from mixcode.container.limits import Limits
-from mixcode.container.walk import Walk
+from mixcode.container.format.header import pack_header
+from mixcode.container.pipeline.limits import Limits
+from mixcode.container.pipeline.walk import Walk
 
 SITE = Path(__file__).parent / "site"
 

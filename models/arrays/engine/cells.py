@@ -4,11 +4,9 @@ An integer is its own key. A float's key is its float64 bits without the `drop` 
 zero, and with a negative number's inverted, so that keys are in the order of their values.
 """
 
-from typing import Any
-
 import numpy as np
 
-from mixcode import exact, kernel, lanes, native
+from mixcode import Channel, exact, kernel, lanes, native
 from mixcode.errors import DamagedError
 from mixcode.models.arrays.engine.centre import Floats
 from mixcode.models.arrays.engine.recall import Keys
@@ -105,7 +103,7 @@ class Cells:
             return self.single
         return (key ^ key >> 63) >> 52 - self.drop >= self.power + 1075 - self.drop
 
-    def code_within(self, channel: Any, cell: int, bits: int, key: int) -> int:
+    def code_within(self, channel: Channel, cell: int, bits: int, key: int) -> int:
         """Which key it is, of those in the 2**bits cells from `cell` on."""
         if self.drop == INTEGERS:
             lowest = cell + self.first << self.power

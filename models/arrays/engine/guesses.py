@@ -1,10 +1,8 @@
 """Exact values that are offered, each by a yes or no, before the distribution is used."""
 
-from typing import Any
-
 import numpy as np
 
-from mixcode import exact, lanes, native
+from mixcode import Channel, exact, lanes, native
 from mixcode.lanes import Lanes
 from mixcode.models.arrays.engine.mixer import CONTEXTS, Mixer, rough_log2, scramble
 from mixcode.models.arrays.engine.recall import MATCH, MULTIPLIERS, NEAR, SHORT, Recall
@@ -65,7 +63,7 @@ class Guesses:
         return lanes.with_lane(contexts, 7, votes >> MATCH & 1 | length << 1)
 
     def ask(
-        self, channel: Any, attempt: int, candidates: Lanes, guess: int, chance: float, key: int
+        self, channel: Channel, attempt: int, candidates: Lanes, guess: int, chance: float, key: int
     ) -> int:
         """Whether the key is the guess, to which the distribution gives `chance`."""
         odds = rough_log2(chance + 2.0**-20) - rough_log2(1.0 + 2.0**-20 - chance)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mixcode import exact, kernel, lanes, native
+from mixcode import Channel, exact, kernel, lanes, native
 from mixcode.lanes import Lanes
 
 CONTEXTS = 8
@@ -61,7 +61,7 @@ class Mixer:
         self.doubt = np.float32(doubt)
 
     def decide(
-        self, channel: Any, hashes: Lanes, paths: Lanes, chosen: int, prior: float, bit: int
+        self, channel: Channel, hashes: Lanes, paths: Lanes, chosen: int, prior: float, bit: int
     ) -> int:
         """Code a bit and learn from it.
 
@@ -97,7 +97,7 @@ class Tally:
     def __init__(self, nodes: int) -> None:
         self.counts = np.full((nodes, 2), 0.5)
 
-    def decide(self, channel: Any, node: int, bit: int) -> int:
+    def decide(self, channel: Channel, node: int, bit: int) -> int:
         zeros, ones = lanes.load(self.counts, 2 * node, 0), lanes.load(self.counts, 2 * node + 1, 0)
         bit = channel.decide(int(ones / (zeros + ones) * 2.0**32), bit)
         lanes.store(self.counts, 2 * node + bit, lanes.select(bit, ones, zeros) + 1.0)

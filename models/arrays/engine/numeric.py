@@ -1,11 +1,9 @@
 """Codes quantities: guesses first, then a cell of the distribution, then the key within it."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import exact, kernel, lanes, native
+from mixcode import Channel, exact, kernel, lanes, native
 from mixcode.lanes import Lanes
 from mixcode.models.arrays.engine.cells import FINEST, INTEGERS, Cells, exponent_of, warp
 from mixcode.models.arrays.engine.centre import ROLES, Centre, Floats
@@ -31,7 +29,7 @@ class Outliers:
     def __init__(self) -> None:
         self.tally = Tally(128)
 
-    def code(self, channel: Any, distance: int) -> int:
+    def code(self, channel: Channel, distance: int) -> int:
         size = distance ^ distance >> 63
         label, node = exact.bit_length(size) << 1 | distance >> 63 & 1, 1
         for place in range(6, -1, -1):
@@ -66,7 +64,7 @@ class Numeric:
         self.least = 0.0  # the smallest scale that the keys can resolve
         self.shape, self.outliers = Shape(), Outliers()
 
-    def run(self, channel: Any, keys: Keys, start: int, stop: int) -> None:
+    def run(self, channel: Channel, keys: Keys, start: int, stop: int) -> None:
         for index in range(start, stop):
             role = lanes.load(self.roles, index, 0)
             if role == HOLE:
@@ -83,7 +81,7 @@ class Numeric:
         if self.guessing:
             self.guesses.recall.skip(index)
 
-    def step(self, channel: Any, index: int, role: int, key: int) -> int:
+    def step(self, channel: Channel, index: int, role: int, key: int) -> int:
         at, recall = self.origin + index, self.guesses.recall
         recalled = lanes.splat(np.int64(0), NEAR)
         if self.guessing:
@@ -101,7 +99,7 @@ class Numeric:
         return warp(self.cells.value_of(key), self.shift)
 
     def predict_and_code(
-        self, channel: Any, index: int, role: int, recalled: Lanes, key: int
+        self, channel: Channel, index: int, role: int, recalled: Lanes, key: int
     ) -> int:
         at, cells, spread = self.origin + index, self.cells, self.spread
         fitted, distances = self.centre.predict(self.values, at, role)
@@ -163,7 +161,7 @@ class Numeric:
         return centre, scale / slope if self.shift else scale
 
     def guess(
-        self, channel: Any, index: int, recalled: Lanes, nearest: int, key: int
+        self, channel: Channel, index: int, recalled: Lanes, nearest: int, key: int
     ) -> tuple[bool, int]:
         guesses, shape, cells = self.guesses, self.shape, self.cells
         candidates = guesses.candidates(index, recalled, nearest)
@@ -183,7 +181,7 @@ class Numeric:
             untried &= candidates != guess
         return False, key
 
-    def code_key(self, channel: Any, centre: float, key: int) -> tuple[int, int]:
+    def code_key(self, channel: Channel, centre: float, key: int) -> tuple[int, int]:
         cells = self.cells
         number = self.shape.code(channel, self.shape.bin_of(cells.cell_of(key)))
         if 0 < number < BINS - 1:

@@ -1,11 +1,9 @@
 """Earlier keys: a value's neighbours, and what followed the last time they looked like this."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import exact, lanes, native
+from mixcode import Channel, exact, lanes, native
 from mixcode.lanes import Lanes
 from mixcode.models.arrays.engine.mixer import SCRAMBLE
 
@@ -77,7 +75,7 @@ class Recall:
         first, second = max(index + self.offsets[0], 0), max(index + self.offsets[1], 0)
         return int(np.int64(self.tags[first] == self.tag) + 2 * (self.tags[second] == self.tag))
 
-    def continues(self, channel: Any, index: int, candidates: Lanes, key: int) -> bool:
+    def continues(self, channel: Channel, index: int, candidates: Lanes, key: int) -> bool:
         """Where a repeat has hardly ever failed, one cheap decision says if it goes on."""
         self.streak, self.failed = 0, False
         if self.length < 4:

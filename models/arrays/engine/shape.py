@@ -5,12 +5,11 @@ last stand for everything beyond.
 """
 
 import functools
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import exact, lanes, native
+from mixcode import Channel, exact, lanes, native
 from mixcode.lanes import Lanes
 
 BINS = 64
@@ -87,7 +86,7 @@ class Shape:
         self.left -= frequency
         self.remaining[BINS] = self.left
 
-    def code(self, channel: Any, number: int) -> int:
+    def code(self, channel: Channel, number: int) -> int:
         """Code a bin. Its ends are scaled to 2**32 and rounded up."""
         if channel.reading:
             number = lanes.count_true(self.curve() <= (channel.target() * self.left >> 32)) - 1

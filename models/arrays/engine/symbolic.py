@@ -1,11 +1,9 @@
 """Codes labels from 0 up, by binary decisions that halve the range of labels by weight."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import exact, lanes, native
+from mixcode import Channel, exact, lanes, native
 from mixcode.lanes import Lanes
 from mixcode.models.arrays.engine.mixer import CONTEXTS, SCRAMBLE, Mixer, Tally, scramble
 from mixcode.models.arrays.engine.numeric import HOLE
@@ -42,7 +40,7 @@ class Symbolic:
         self.contextual, self.tally = contextual, Tally(len(children))
         self.sums = lanes.aligned(2 * NEAR + 1, np.int64)
 
-    def run(self, channel: Any, keys: Keys, start: int, stop: int) -> None:
+    def run(self, channel: Channel, keys: Keys, start: int, stop: int) -> None:
         for index in range(start, stop):
             if lanes.load(self.roles, index, 0) == HOLE:
                 self.recall.skip(index)
@@ -56,7 +54,7 @@ class Symbolic:
             if channel.reading:
                 lanes.store(keys, index, key)
 
-    def step_alone(self, channel: Any, key: int) -> int:
+    def step_alone(self, channel: Channel, key: int) -> int:
         low, split = 0, self.root
         while split:
             bit = self.tally.decide(channel, split, key >= split)
@@ -73,7 +71,7 @@ class Symbolic:
             return lanes.with_lane(contexts, 5, recall.tag)
         return lanes.with_lane(contexts, 5, lanes.lane(near, 1))
 
-    def step(self, channel: Any, index: int, key: int) -> int:
+    def step(self, channel: Channel, index: int, key: int) -> int:
         recall = self.recall
         near = recall.near(index, 0)
         candidates = recall.candidates(index, near)

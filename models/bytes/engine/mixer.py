@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mixcode import lanes, native
+from mixcode import Channel, lanes, native
 from mixcode.models.bytes.engine import sights
 from mixcode.models.bytes.engine.basics import NO_LANE, at
 from mixcode.models.bytes.engine.cursor import Cursor
@@ -31,7 +31,7 @@ class Mixer:
     def resume(self, position: int, distance: int) -> None:
         self.cursor.resume(position, distance)
 
-    def code(self, channel: Any, data: Any, stop: int) -> None:
+    def code(self, channel: Channel, data: Any, stop: int) -> None:
         """Code the block's bytes from the cursor up to `stop`."""
         for position in range(self.cursor.position, stop):
             if channel.reading:
@@ -57,7 +57,7 @@ class Mixer:
                 self.network.request(sight, max(tree.child(0, tree.lane(0, byte)) - PAGE, 0))
             cursor.follow(byte)
 
-    def _code_byte(self, channel: Any, sight: Any, byte: int) -> Any:
+    def _code_byte(self, channel: Channel, sight: Any, byte: int) -> Any:
         risk, flagged = at(sight, sights.RISK), at(sight, sights.FLAGGED)
         if risk and not channel.decide(risk, byte != flagged):
             return flagged
@@ -68,7 +68,7 @@ class Mixer:
             child = self._step(channel, sight, child - PAGE, byte)
         return child
 
-    def _step(self, channel: Any, sight: Any, page: int, byte: int) -> int:
+    def _step(self, channel: Channel, sight: Any, page: int, byte: int) -> int:
         """The last step is learned from only now, while a decoder waits for this one's slots."""
         network = self.network
         if channel.reading:

@@ -1,10 +1,8 @@
 """Weighing 16-lane inputs, and coding a lane under the softmax of their sum."""
 
-from typing import Any
-
 import numpy as np
 
-from mixcode import kernel, lanes, native
+from mixcode import Channel, kernel, lanes, native
 from mixcode.models.bytes.engine.basics import LANES, at
 
 MOST_INPUTS = LANES
@@ -71,7 +69,7 @@ class Softmax:
             logits += pair + (self._weighed(first + 2) + self._weighed(first + 3))
         return logits
 
-    def code(self, channel: Any, logits: lanes.Lanes, lane: int) -> int:
+    def code(self, channel: Channel, logits: lanes.Lanes, lane: int) -> int:
         odds = _power_of_two(_centred(logits))
         totals = lanes.running_total(odds)
         scale = 1.0 / lanes.shuffle(totals, totals, _LAST)

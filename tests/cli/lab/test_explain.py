@@ -10,7 +10,7 @@ from click.testing import CliRunner
 import mixcode
 from mixcode.cli.lab import main, shading
 from mixcode.cli.lab.accounts import account, weight_path
-from mixcode.container import coding
+from mixcode.container.naming import coding
 from mixcode.models import KT, Mixture
 
 TEXT = "<script>alert('é & ☃')</script>\n\tthe end of the line\n" * 12

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mixcode
-from mixcode.container.limits import DEFAULT_MEMORY_LIMIT
+from mixcode.container.pipeline.limits import DEFAULT_MEMORY_LIMIT
 from mixcode.models import ArrayModel
 from mixcode.models.arrays import repeats
 from mixcode.models.bytes.levels import LEVELS

@@ -1,0 +1,52 @@
+"""What the codecs for Zarr and numcodecs share."""
+
+import cmath
+import inspect
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode.container.arrays import compress_array
+from mixcode.container.naming.coding import array_coding
+from mixcode.fenv import default_fenv
+
+
+@default_fenv
+def plain_settings(max_error: Any, exact: Any) -> tuple[float | None, tuple[float, ...]]:
+    """The checked settings as JSON can hold them. NaN and infinities are exact in any case."""
+    array_coding(None, max_error, exact)
+    listed = exact if isinstance(exact, list | tuple | set | frozenset) else np.ravel(exact)
+    values = (np.asarray(value).item() for value in listed if value is not ...)
+    parts = (part for value in values for part in (value.real, value.imag)[: 1 + bool(value.imag)])
+    finite = (
+        part if isinstance(part, int) else float(part) for part in parts if cmath.isfinite(part)
+    )
+    return None if max_error is None else float(max_error), tuple(sorted(set(finite)))
+
+
+def encode_chunk(chunk: NDArray[Any], max_error: float | None, exact: Any, cautious: bool) -> bytes:
+    exact = (*exact, ...) if cautious else exact
+    return compress_array(chunk, max_error=max_error, exact=exact, threads=1)
+
+
+def numbers_in(fill_value: Any) -> Iterator[Any]:
+    """A fill value or its fields, without zeros: those are Zarr's default, and on every grid."""
+    fill = np.asarray(fill_value)
+    for name in fill.dtype.names or ():
+        yield from numbers_in(fill[name])
+    if fill.dtype.kind in "iufc":
+        yield from fill[np.isfinite(fill) & (fill != 0)]
+
+
+def caller_locals(function: str) -> Mapping[str, Any]:
+    """The variables of the nearest caller with this qualified name, if there is one.
+
+    Zarr tells a codec nothing of the filters before it, nor in format 2 of the fill value, and a
+    chunk need show no sign of either. Only the metadata that calls the codec has them.
+    """
+    frame = inspect.currentframe()
+    while frame and frame.f_code.co_qualname != function:
+        frame = frame.f_back
+    return frame.f_locals if frame else {}

@@ -1,0 +1,70 @@
+"""The numcodecs codec "mixcode", which is also the compressor for Zarr format 2."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from mixcode.adapters.chunks import caller_locals, encode_chunk, numbers_in, plain_settings
+from mixcode.container.arrays import decompress_array
+from mixcode.errors import MissingExtraError
+from mixcode.fenv import default_fenv
+
+try:
+    from numcodecs.abc import Codec
+    from numcodecs.compat import ensure_ndarray, ndarray_copy
+except ImportError as error:
+    raise MissingExtraError("the codecs need numcodecs: pip install 'mixcode[zarr]'") from error
+
+
+class Mixcode(Codec):  # type: ignore[misc]
+    """Encodes an array as `compress_array` does, and decodes to the same dtype, shape and order.
+
+    It keeps integers, likely fill values and flat arrays exact. `cautious=False` vouches that
+    the numbers are quantities and that `exact` lists every fill value.
+    """
+
+    codec_id = "mixcode"
+
+    def __init__(
+        self, max_error: float | None = None, exact: Any = (), cautious: bool = True
+    ) -> None:
+        self.max_error, values = plain_settings(max_error, exact)
+        self.exact, self.cautious = list(values), bool(cautious)
+        # What is known of the Zarr arrays that use it. One codec may serve several.
+        self._fills: frozenset[Any] = frozenset()
+        self._may_round = True
+        self._owner: object = None  # the data type object of the stored array that it came from
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        codec = cls(**config)
+        if opened := caller_locals("ArrayV2Metadata.__init__"):
+            codec._owner = opened["dtype"]
+            codec._heed(opened["fill_value"], opened["filters"])
+        return codec
+
+    def get_config(self) -> dict[str, Any]:
+        config = {"id": self.codec_id, "max_error": self.max_error, "exact": self.exact}
+        if saved := caller_locals("ArrayV2Metadata.to_dict").get("self"):
+            self._heed(saved.fill_value, saved.filters)
+            # Inherited, as through xarray's `.encoding`: the bound was chosen for other values.
+            if self._owner is not None and self._owner is not saved.dtype:
+                self._may_round, config["max_error"] = False, None
+        return config if self.cautious else {**config, "cautious": False}
+
+    @default_fenv
+    def _heed(self, fill_value: Any, filters: Any) -> None:
+        self._fills = self._fills.union(numbers_in(fill_value))
+        first = filters[0] if filters else self
+        if (first["id"] if isinstance(first, dict) else first.codec_id) != self.codec_id:
+            self._may_round = False
+
+    def encode(self, buf: Any) -> bytes:
+        array = buf if isinstance(buf, np.ndarray) else ensure_ndarray(buf)
+        # Outside Zarr a filter shows only by its output: Delta's is flat, and a codec's is bytes.
+        flat = array.ndim == 1 and (self.cautious or array.dtype == np.uint8)
+        max_error = self.max_error if self._may_round and not flat else None
+        return encode_chunk(array, max_error, (*self.exact, *self._fills), self.cautious)
+
+    def decode(self, buf: Any, out: Any = None) -> Any:
+        return ndarray_copy(decompress_array(buf, threads=1), out)

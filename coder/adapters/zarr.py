@@ -1,0 +1,122 @@
+"""The Zarr 3 codec "mixcode", from an array to bytes."""
+
+import asyncio
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from mixcode.adapters.chunks import caller_locals, encode_chunk, numbers_in, plain_settings
+from mixcode.container.arrays import decompress_array
+from mixcode.container.format.dtypes import pack_dtype
+from mixcode.errors import ArgumentError, DamagedError, MissingExtraError
+from mixcode.fenv import default_fenv
+
+try:
+    from zarr.abc.codec import ArrayArrayCodec, ArrayBytesCodec
+    from zarr.codecs import ShardingCodec, TransposeCodec
+    from zarr.core.array_spec import ArraySpec
+    from zarr.core.buffer import Buffer, NDBuffer
+except ImportError as error:
+    raise MissingExtraError("the Zarr codec needs Zarr 3: pip install 'mixcode[zarr]'") from error
+
+NAME = "mixcode"
+
+
+@dataclass(frozen=True)
+class Mixcode(ArrayBytesCodec):
+    """Give it as an array's `serializer`, with `compressors=None`.
+
+    Each chunk is a file of `compress_array`. It keeps the array's fill value, integers and likely
+    fill values exact, and is lossless behind a filter. `cautious=False` vouches that integers are
+    quantities and that `exact` lists every fill value.
+    """
+
+    is_fixed_size = False
+
+    max_error: float | None
+    exact: tuple[float, ...]
+    cautious: bool
+
+    def __init__(
+        self, max_error: float | None = None, exact: Any = (), cautious: bool = True
+    ) -> None:
+        max_error, exact = plain_settings(max_error, exact)
+        vars(self).update(max_error=max_error, exact=exact, cautious=bool(cautious))
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        settings = data.get("configuration") or {}
+        if data.get("name") != NAME or set(settings) - {"max_error", "exact", "cautious"}:
+            raise ArgumentError(f"{data!r} is not a codec that this version of mixcode has")
+        codec = cls(**settings)
+        vars(codec)["_stored"] = True
+        return codec
+
+    def to_dict(self) -> dict[str, Any]:
+        settings: dict[str, Any] = {"max_error": self.max_error, "exact": list(self.exact)}
+        if not self.cautious:
+            settings["cautious"] = False
+        return {"name": NAME, "configuration": settings}
+
+    def evolve_from_array_spec(self, array_spec: ArraySpec) -> Self:
+        pack_dtype(array_spec.dtype.to_native_dtype())  # refuses text of varying length at once
+        if self.max_error and (self._is_inherited(array_spec) or _array_has_filters()):
+            return type(self)()
+        return self
+
+    def _is_inherited(self, spec: ArraySpec) -> bool:
+        """Whether a stored array's codec has reached another, as through xarray's `.encoding`.
+
+        The bound was not chosen for that one's values. An array is told by its data type object,
+        which it keeps when it is resized.
+        """
+        state = vars(self)
+        return "_stored" in state and state.setdefault("_owner", spec.dtype) is not spec.dtype
+
+    def compute_encoded_size(self, input_byte_length: int, chunk_spec: ArraySpec) -> int:
+        raise NotImplementedError  # Zarr's way to say that it varies
+
+    @default_fenv
+    def _encode_sync(self, chunk: NDBuffer, spec: ArraySpec) -> Buffer:
+        array, dtype = chunk.as_numpy_array(), spec.dtype.to_native_dtype()
+        if not np.can_cast(array.dtype, dtype, "equiv"):
+            if array.itemsize != dtype.itemsize:
+                raise ArgumentError(f"a filter gives {array.dtype} where it declares {dtype}")
+            array = array.view(dtype)  # BitRound gives its floats as integers
+        # One order, so that the bytes do not depend on how the writer held the values.
+        array = np.asarray(array, dtype, order="C")
+        exact = (*self.exact, *numbers_in(spec.fill_value)) if self.max_error else ()
+        blob = encode_chunk(array, self.max_error, exact, self.cautious)
+        return spec.prototype.buffer.from_bytes(blob)
+
+    def _decode_sync(self, blob: Buffer, spec: ArraySpec) -> NDBuffer:
+        dtype = spec.dtype.to_native_dtype()
+        count = math.prod(spec.shape)
+        array = decompress_array(blob.to_bytes(), threads=1, max_output=count * dtype.itemsize)
+        fits = array.shape in (tuple(spec.shape), (count,))  # filters such as Delta flatten
+        # Zarr's metadata has no byte order, so the writer's may differ from the reader's.
+        if not fits or not np.can_cast(array.dtype, dtype, "equiv"):
+            raise DamagedError(f"a chunk holds {array.dtype} {array.shape}, unlike its array")
+        array = array.astype(dtype, copy=False).reshape(spec.shape)
+        return spec.prototype.nd_buffer.from_numpy_array(array)
+
+    async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
+        return await asyncio.to_thread(self._encode_sync, chunk_data, chunk_spec)
+
+    async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:
+        return await asyncio.to_thread(self._decode_sync, chunk_data, chunk_spec)
+
+
+def _array_has_filters() -> bool:
+    """Whether the array whose metadata is being made has a filter that changes its numbers."""
+    scope = caller_locals("ArrayV3Metadata.__init__")
+    codecs = scope.get("codecs_parsed_partial") if scope else ()  # None assumes the worst
+    return codecs is None or any(map(_is_filter, codecs))
+
+
+def _is_filter(codec: Any) -> bool:
+    if isinstance(codec, ShardingCodec):
+        return any(map(_is_filter, codec.codecs))
+    return isinstance(codec, ArrayArrayCodec) and not isinstance(codec, TransposeCodec)

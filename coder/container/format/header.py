@@ -1,0 +1,211 @@
+"""The header in front of every block. Each is complete, so a block decodes without the others."""
+
+import math
+import zlib
+from dataclasses import dataclass
+from enum import IntEnum
+
+from mixcode.container.format import wire
+from mixcode.container.format.array_spec import ArraySpec
+from mixcode.container.format.dtypes import pack_dtype, pack_shape, read_dtype, read_shape
+from mixcode.container.format.records import Record, pack_record, read_record
+from mixcode.errors import (
+    DamagedError,
+    ForeignError,
+    LimitError,
+    TruncatedError,
+    VersionError,
+)
+
+MAGIC = b"\x89MIX"
+VERSION = 1
+MAX_FIELD_BYTES = 1 << 23
+MAX_BLOCK_SIZE = 1 << 32
+MAX_NOTE_BYTES = 1 << 20
+MIB = 1 << 20
+
+
+class Flag(IntEnum):
+    """The seven that a lone block commonly has come first, to fit one byte."""
+
+    LAST = 1 << 0
+    CODED = 1 << 1
+    BITS = 1 << 2
+    SUPPLIED = 1 << 3
+    MEMORY = 1 << 4
+    ARRAY = 1 << 5
+    LATER = 1 << 6
+    FORTRAN = 1 << 7
+    TRANSPOSED = 1 << 8
+    FLUSHED = 1 << 9
+    MASKED = 1 << 10
+    NOTE = 1 << 11
+    PLUG_IN = 1 << 12
+
+
+@dataclass(frozen=True, eq=False)
+class Header:
+    size: int  # of the original bytes
+    payload_size: int = 0
+    checksum: int = 0  # CRC-32 of the original bytes
+    offset: int = 0  # of the original bytes in their stream
+    link: int = 0  # CRC-32 of the checksums of all earlier blocks
+    last: bool = False
+    flushed: bool = False  # the writer paused here, so a reader should not wait for more
+    masked: bool = False
+    record: Record | None = None  # None for a stored block
+    bits: bool = False  # the model was given the bytes as bits
+    digest: bytes | None = None  # not None when the reader must supply the model
+    memory: int = 0  # MiB that the model said it needs
+    layout: ArraySpec | None = None
+    note: bytes = b""
+    payload_checksum: int | None = None  # CRC-32, which tells damage from a changed plug-in
+    length: int = 0  # of this header in its file, once that is known
+
+    @property
+    def symbol_shape(self) -> tuple[int, ...]:
+        if self.layout:
+            return self.layout.slab_shape(self.size)
+        return (self.size * 8 if self.bits else self.size,)
+
+    @property
+    def count(self) -> int:
+        """The number of symbols."""
+        return math.prod(self.symbol_shape)
+
+    @property
+    def next_link(self) -> int:
+        return zlib.crc32(_pack_checksum(self.checksum), self.link)
+
+
+def pack_header(header: Header) -> bytes:
+    fields = _pack_fields(header)
+    if len(fields) > MAX_FIELD_BYTES:
+        raise LimitError(f"the dtype, model and note need more than {MAX_FIELD_BYTES:,} bytes")
+    return seal(fields)
+
+
+def seal(fields: bytes, version: int = VERSION) -> bytes:
+    """Frame a header's fields, in the way that every version of the format will."""
+    body = MAGIC + bytes([version]) + wire.pack_string(fields)
+    return body + _pack_checksum(zlib.crc32(body))
+
+
+def read_header(source: wire.Source) -> Header | None:
+    """Read and check one header; None if the source is at its end."""
+    magic = wire.read_up_to(source, len(MAGIC))
+    if not magic:
+        return None
+    if not MAGIC.startswith(magic):
+        raise ForeignError("not a mixcode file")
+    version = wire.read_exactly(source, 1)[0]
+    length = wire.read_number(source)
+    if length > MAX_FIELD_BYTES:
+        raise DamagedError("the file is damaged: a header claims an impossible length")
+    fields = wire.read_exactly(source, length)
+    sealed = seal(fields, version)
+    if wire.read_exactly(source, 4) != sealed[-4:]:
+        raise DamagedError("the file is damaged: a header fails its checksum")
+    if version != VERSION:
+        raise VersionError(f"the file has format {version}, and needs a newer version of mixcode")
+    try:
+        header = _read_fields(wire.Cursor(fields), len(sealed))
+    except (TruncatedError, ValueError, TypeError, OverflowError) as error:
+        raise DamagedError(f"the file is damaged: a header is malformed ({error})") from error
+    _check(header)
+    return header
+
+
+def _pack_fields(header: Header) -> bytes:
+    layout = header.layout
+    present = {
+        Flag.LAST: header.last,
+        Flag.CODED: header.record,
+        Flag.BITS: header.bits,
+        Flag.SUPPLIED: header.digest is not None,
+        Flag.MEMORY: header.memory,
+        Flag.ARRAY: layout,
+        Flag.LATER: header.offset,
+        Flag.FORTRAN: layout and layout.order == "F",
+        Flag.TRANSPOSED: layout and layout.transposed,
+        Flag.FLUSHED: header.flushed,
+        Flag.MASKED: header.masked,
+        Flag.NOTE: header.note,
+        Flag.PLUG_IN: header.payload_checksum is not None,
+    }
+    flags = sum(flag for flag, value in present.items() if value)
+    parts = [wire.pack_number(flags), _pack_checksum(header.checksum)]
+    if header.offset:
+        parts += [wire.pack_number(header.offset), _pack_checksum(header.link)]
+    if layout:
+        parts += [pack_dtype(layout.dtype), pack_shape(layout.shape)]
+    if not (layout and header.last):
+        parts.append(wire.pack_number(header.size))
+    if header.record:
+        parts += [wire.pack_number(header.payload_size), pack_record(header.record)]
+    if header.digest is not None:
+        parts.append(wire.pack_string(header.digest))
+    if header.memory:
+        parts.append(wire.pack_number(header.memory))
+    if header.note:
+        parts.append(wire.pack_string(header.note))
+    if header.payload_checksum is not None:
+        parts.append(_pack_checksum(header.payload_checksum))
+    return b"".join(parts)
+
+
+def _read_fields(source: wire.Source, length: int) -> Header:
+    flags = wire.read_number(source)
+    if flags & ~sum(Flag):
+        raise VersionError("the file uses a feature that needs a newer version of mixcode")
+    checksum = _read_checksum(source)
+    offset = link = 0
+    if flags & Flag.LATER:
+        offset, link = wire.read_number(source), _read_checksum(source)
+    layout = None
+    if flags & Flag.ARRAY:
+        dtype, shape = read_dtype(source), read_shape(source)
+        transposed = bool(flags & Flag.TRANSPOSED)
+        layout = ArraySpec(dtype, shape, "F" if flags & Flag.FORTRAN else "C", transposed)
+    last = bool(flags & Flag.LAST)
+    size = layout.size - offset if layout and last else wire.read_number(source)
+    header = Header(
+        size=size,
+        payload_size=wire.read_number(source) if flags & Flag.CODED else size,
+        record=read_record(source) if flags & Flag.CODED else None,
+        digest=wire.read_string(source) if flags & Flag.SUPPLIED else None,
+        memory=wire.read_number(source) if flags & Flag.MEMORY else 0,
+        note=wire.read_string(source) if flags & Flag.NOTE else b"",
+        payload_checksum=_read_checksum(source) if flags & Flag.PLUG_IN else None,
+        checksum=checksum,
+        offset=offset,
+        link=link,
+        last=last,
+        flushed=bool(flags & Flag.FLUSHED),
+        masked=bool(flags & Flag.MASKED),
+        bits=bool(flags & Flag.BITS),
+        layout=layout,
+        length=length,
+    )
+    if source.read(1):
+        raise ValueError("bytes follow its last field")
+    return header
+
+
+def _check(header: Header) -> None:
+    if max(header.size, header.payload_size // 16) > MAX_BLOCK_SIZE or header.offset >> 63:
+        raise LimitError(f"the file claims a block beyond the limit of {MAX_BLOCK_SIZE:,} bytes")
+    if header.size < 0 or not (header.size or header.last):
+        raise DamagedError("the file is damaged: a block has an impossible size")
+    if layout := header.layout:
+        if layout.dtype.subdtype or header.bits or header.offset + header.size > layout.size:
+            raise DamagedError("the file is damaged: a block does not fit its array")
+        layout.slab_shape(header.size)
+
+
+def _pack_checksum(checksum: int) -> bytes:
+    return checksum.to_bytes(4, "little")
+
+
+def _read_checksum(source: wire.Source) -> int:
+    return int.from_bytes(wire.read_exactly(source, 4), "little")

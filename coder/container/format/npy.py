@@ -1,0 +1,142 @@
+"""NumPy's .npy files: their headers, and array streams written out as such files."""
+
+import ast
+import io
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from mixcode.container.format.array_spec import ArraySpec
+from mixcode.container.format.dtypes import MAX_RANK, pack_dtype
+from mixcode.container.format.header import MIB, Header
+from mixcode.container.format.wire import Source, read_up_to
+from mixcode.errors import ArgumentError, ArgumentTypeError, LimitError, MixcodeError
+
+MAX_HEADER_BYTES = MIB
+_VERSIONS = {npy.magic(1, 0): (2, "latin1"), npy.magic(2, 0): (4, "latin1")}
+_VERSIONS[npy.magic(3, 0)] = (4, "utf-8")
+
+# Python's and NumPy's parsers warn of odd spellings, and warnings cannot be silenced for one
+# thread alone. So they are given only what NumPy writes, less the L of Python 2's integers.
+_ESCAPE = r"""\\[\\'"nrtxuU]"""
+_TOKEN = re.compile(
+    rf"""(u?'(?:[^'\\]|{_ESCAPE})*+'(?!')|u?"(?:[^"\\]|{_ESCAPE})*+"(?!")"""
+    r"|True|False|[][(){}:,\s]++)|(\d++)L?(?!\w)",
+    re.ASCII,
+)
+_TYPE = re.compile(r"[<>|=]?(?![aO])[A-Za-z?]\w*(\[\w+\])?", re.ASCII)
+
+
+def read_npy_header(source: Source) -> ArraySpec:
+    """The layout of the bytes that follow. Nothing is ever unpickled."""
+    version = _VERSIONS.get(read_up_to(source, npy.MAGIC_LEN))
+    if version is None:
+        raise ArgumentError("the file holds bytes, not an array: read it with mixcode.decompress")
+    width, encoding = version
+    length = int.from_bytes(read_up_to(source, width), "little")
+    if length > MAX_HEADER_BYTES:
+        raise LimitError(f"a .npy header may have {MAX_HEADER_BYTES:,} bytes, not {length:,}")
+    text = read_up_to(source, length)
+    try:
+        if len(text) < length:
+            raise ValueError("it is cut short")
+        return _layout(_literal(text.decode(encoding)))
+    except MixcodeError:
+        raise
+    except Exception as error:  # the parsers raise all sorts
+        raise ArgumentError(f"the file holds a malformed .npy header ({error})") from error
+
+
+def _literal(text: str) -> Any:
+    tokens, place = [], 0
+    while place < len(text):
+        token = _TOKEN.match(text, place)
+        if token is None:
+            raise ValueError(f"unexpected {text[place : place + 10]!r}")
+        tokens.append(token[1] or token[2])
+        place = token.end()
+    return ast.literal_eval("".join(tokens).strip())
+
+
+def _layout(fields: Any) -> ArraySpec:
+    descr, shape, fortran = fields["descr"], fields["shape"], fields["fortran_order"]
+    _check_descr(descr)
+    _check_shape(shape)
+    dtype = npy.descr_to_dtype(descr)
+    pack_dtype(dtype)
+    if dtype.subdtype or not isinstance(fortran, bool):
+        raise ValueError("it describes no array")
+    return ArraySpec(dtype, shape, "F" if fortran else "C", fortran)
+
+
+def _check_descr(descr: Any) -> None:
+    if isinstance(descr, list):
+        for _, member, *shape in descr:
+            _check_descr((member, *shape) if shape else member)
+    elif isinstance(descr, tuple):
+        member, shape = descr
+        _check_descr(member)
+        _check_shape(shape)
+    elif descr == "|O":
+        raise ArgumentTypeError("the .npy file holds pickled objects, which mixcode never loads")
+    elif not _TYPE.fullmatch(descr):
+        raise ValueError(f"{descr[:40]!r} is not a dtype")
+
+
+def _check_shape(shape: Any) -> None:
+    if not isinstance(shape, tuple) or len(shape) > MAX_RANK or set(map(type, shape)) - {int}:
+        raise ValueError("a shape is impossible")
+
+
+def npy_header(layout: ArraySpec) -> bytes:
+    fortran = layout.transposed or layout.order == "F"
+    fields = {"descr": _descr(layout.dtype), "fortran_order": fortran, "shape": layout.shape}
+    output = io.BytesIO()
+    try:
+        npy.write_array_header_1_0(output, fields)
+    except ValueError:  # too long or not Latin-1, and NumPy has no public writer of version 3
+        text = repr(fields).encode()
+        text += b" " * (-(npy.MAGIC_LEN + 4 + len(text) + 1) % npy.ARRAY_ALIGN) + b"\n"
+        return npy.magic(3, 0) + len(text).to_bytes(4, "little") + text
+    return output.getvalue()
+
+
+def _descr(dtype: np.dtype[Any]) -> Any:
+    try:
+        descr = npy.dtype_to_descr(dtype)
+        if npy.descr_to_dtype(descr) == dtype:
+            return descr
+    except ValueError:
+        pass
+    raise ArgumentError(
+        "a .npy file cannot hold this array, whose fields overlap, are out of order or have no "
+        "name: read it with mixcode.decompress_array"
+    )
+
+
+def as_npy(pieces: Iterable[bytes | Header]) -> Iterator[bytes]:
+    """The same bytes, but each array, which a header announces, becomes a .npy file."""
+    pieces = iter(pieces)
+    for piece in pieces:
+        if not isinstance(piece, Header):
+            yield piece
+        elif layout := piece.layout:
+            yield npy_header(layout)
+            if layout.order == "F" and not layout.transposed and layout.size:
+                yield from _transposed(layout, pieces)
+
+
+def _transposed(layout: ArraySpec, pieces: Iterator[Any]) -> Iterator[bytes]:
+    """The first column needs the last block, so the array waits on disk."""
+    with tempfile.TemporaryFile() as spool:
+        while spool.tell() < layout.size:
+            spool.write(next(pieces))
+        spool.flush()
+        array = np.memmap(spool, f"V{layout.dtype.itemsize}", "r", shape=layout.shape)
+        for slab in replace(layout, transposed=True).slabs(array, 16 * MIB):
+            yield slab.tobytes()

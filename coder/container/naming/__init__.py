@@ -1,0 +1,1 @@
+"""Between a model as a user gives it, and the record of it in a header."""

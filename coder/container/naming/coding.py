@@ -1,0 +1,105 @@
+"""A writer's choice of model, with everything that the headers will say about it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from mixcode.container.format.header import MAX_BLOCK_SIZE, MIB, Header
+from mixcode.container.format.records import Record
+from mixcode.container.naming.notation import parse_model
+from mixcode.container.naming.recording import rebuild, record_of, same_model, side_digest
+from mixcode.container.pipeline.limits import stated_memory
+from mixcode.container.registry import build, find_factory, find_name, plug_ins_named, version_of
+from mixcode.errors import ArgumentError, ModelError
+from mixcode.fenv import default_fenv
+from mixcode.runtime.authorship import plug_ins_within
+from mixcode.runtime.kinds import require_model
+
+DEFAULT_LEVEL = 6
+# For models that state no block size. Round, so that restarts every 10 or 1,000 keep in step.
+DEFAULT_BLOCK_SYMBOLS = 16_000_000
+
+
+@dataclass(frozen=True)
+class Coding:
+    model: Any
+    record: Record
+    digest: bytes | None = None  # not None when the reader must supply the model
+    may_store: bool = False  # the model is our choice, not the caller's
+    doubted: bool = False  # the reader's model will differ from this one, so blocks are checked
+    plug_ins: tuple[str, ...] = ()  # its parts that are not built in, for which they are too
+
+    def block_size(self, itemsize: float, whole: bool = False) -> int:
+        """Bytes to a block, for symbols of `itemsize` bytes."""
+        # Side data line up with the symbols only if these are not cut.
+        if self.digest is not None and (whole or self.digest):
+            return MAX_BLOCK_SIZE
+        default = int(DEFAULT_BLOCK_SYMBOLS * min(itemsize, 8))
+        size = getattr(self.model, "block_size", None) or default
+        if not hasattr(size, "__index__") or not 0 < size <= MAX_BLOCK_SIZE:
+            raise ModelError(f"block_size must be from 1 to {MAX_BLOCK_SIZE:,}, not {size!r}")
+        return int(size)
+
+    def for_block(self, head: bytes, offset: int) -> "Coding":
+        if not hasattr(type(self.model), "for_block"):
+            return self
+        model = self.model.for_block(head, offset)
+        return replace(self, model=model, doubted=not self.may_store)
+
+    def label(self, header: Header) -> Header:
+        """Name the model in a block's header."""
+        memory = stated_memory(self.model, header.count) // MIB
+        return replace(header, record=self.record, digest=self.digest, memory=memory)
+
+
+@default_fenv
+def byte_coding(level: int | None, model: Any) -> Coding:
+    if model is None:
+        level = DEFAULT_LEVEL if level is None else level
+        if level not in range(1, 10):
+            raise ArgumentError(f"level must be from 1 to 9, not {level!r}")
+        return _default("file", level=int(level))
+    if level is not None:
+        raise ArgumentError("a level is a choice of model: give a level or a model, not both")
+    coding = _chosen(model)
+    if getattr(coding.model, "lossy", False):
+        raise ArgumentError("a lossy model would change the bytes; use it with compress_array")
+    return coding
+
+
+@default_fenv
+def array_coding(model: Any, max_error: float | None, exact: Any) -> Coding:
+    if model is None:
+        return _default("array", max_error=max_error, exact=exact)
+    if max_error is not None or not isinstance(exact, tuple) or exact:
+        raise ArgumentError("max_error and exact belong to the default model: omit model=")
+    return _chosen(model)
+
+
+def as_model(model: Any) -> Any:
+    """A model from a model or a model string."""
+    if isinstance(model, str):
+        return build(parse_model(model))
+    require_model(model)
+    return model
+
+
+def _default(name: str, **settings: Any) -> Coding:
+    factory = find_factory(name)
+    model = factory(**settings)
+    return Coding(model, Record(name, version_of(factory), model.settings()), may_store=True)
+
+
+def _chosen(choice: Any) -> Coding:
+    model = as_model(choice)
+    origin = parse_model(choice) if isinstance(choice, str) else None
+    record = record_of(model, origin)
+    plug_ins = tuple(sorted(plug_ins_named(record)) or plug_ins_within(model))
+    if record is None:
+        name = find_name(type(model)) or ""
+        return Coding(model, Record(name, version_of(model)), side_digest(model), plug_ins=plug_ins)
+    try:
+        rebuilt = rebuild(record)
+    except ArgumentError as error:
+        raise ModelError(f"settings() does not rebuild the model: {error}") from error
+    doubted = not plug_ins and record is not origin and not same_model(rebuilt, model)
+    return Coding(model, record, doubted=doubted, plug_ins=plug_ins)

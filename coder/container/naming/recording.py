@@ -1,0 +1,107 @@
+"""From a model object to the record from which a reader can make it again, if there is one."""
+
+import hashlib
+import inspect
+import pickle
+from typing import Any
+
+from mixcode.container.format.records import MAX_DEPTH, Record, pack_record, read_record
+from mixcode.container.format.wire import Cursor
+from mixcode.container.registry import build, find_name, version_of
+from mixcode.errors import LimitError, MixcodeError, ModelError
+from mixcode.runtime.kinds import is_model
+
+
+class _Opaque(Exception):
+    """The model, or a member, is not registered or does not show its settings."""
+
+
+class _SideData(Exception):
+    """The model, or a member, says that no settings describe it."""
+
+
+def record_of(model: Any, origin: Record | None = None) -> Record | None:
+    """The model's record; None if the reader will have to supply the model.
+
+    `origin` is the record from which the model was made, if it was.
+    """
+    try:
+        return _record(model, 0)
+    except _Opaque:
+        return origin
+    except _SideData:
+        return None
+
+
+def rebuild(record: Record) -> Any:
+    """The model that a reader will make, by way of the very bytes that it will read."""
+    return build(read_record(Cursor(pack_record(record))))
+
+
+def same_model(first: Any, second: Any) -> bool:
+    """Whether two models have the same class and state, bit for bit."""
+    try:
+        return _fingerprint(first) == _fingerprint(second)
+    except Exception:  # what cannot be pickled cannot be shown to be the same
+        return False
+
+
+def side_digest(model: Any) -> bytes:
+    """A short digest of the model's side data, or nothing if it declares none."""
+    if not callable(getattr(type(model), "side_data", None)):
+        return b""
+    return hashlib.sha256(model.side_data()).digest()[:8]
+
+
+def _record(model: Any, depth: int) -> Record:
+    declared = callable(getattr(model, "settings", None))
+    settings = model.settings() if declared else {}
+    if settings is None:
+        raise _SideData
+    name = find_name(type(model))
+    if name is None:
+        raise _Opaque
+    if not declared:
+        settings = _guess_settings(model)
+    if not isinstance(settings, dict) or not all(isinstance(key, str) for key in settings):
+        raise ModelError(f"{type(model).__name__}.settings() must return keywords, or None")
+    values = {key: _record_value(value, depth + 1) for key, value in settings.items()}
+    record = Record(name, version_of(type(model)), values)
+    if not declared and not _rebuilds(record, model):
+        raise _Opaque
+    return record
+
+
+def _record_value(value: Any, depth: int) -> Any:
+    if depth > MAX_DEPTH:
+        raise LimitError(f"a model's settings may be nested {MAX_DEPTH} deep")
+    if isinstance(value, list | tuple):
+        items = [_record_value(item, depth + 1) for item in value]
+        return items if isinstance(value, list) else tuple(items)
+    return _record(value, depth) if is_model(value) else value
+
+
+def _guess_settings(model: Any) -> dict[str, Any]:
+    names = inspect.signature(type(model)).parameters
+    return {name: getattr(model, name) for name in names if hasattr(model, name)}
+
+
+def _rebuilds(record: Record, model: Any) -> bool:
+    try:
+        return same_model(rebuild(record), model)
+    except MixcodeError:
+        return False
+
+
+class _Hasher:
+    def __init__(self) -> None:
+        self.hash = hashlib.sha256()
+        self.write = self.hash.update
+
+
+def _fingerprint(model: Any) -> bytes:
+    hasher = _Hasher()
+    pickler = pickle.Pickler(hasher, protocol=4)  # only hashed: nothing is ever unpickled
+    pickler.fast = True  # no memo, so equal values count as equal whether or not they are shared
+    pickler.dump(model)
+    return hasher.hash.digest()

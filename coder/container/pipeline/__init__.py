@@ -1,0 +1,1 @@
+"""Blocks on their way to a file and back: coding, threads, limits and recovery."""

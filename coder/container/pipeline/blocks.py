@@ -1,0 +1,211 @@
+"""One block between its original bytes and its payload. The only module here that codes."""
+
+import zlib
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode.container.format.dtypes import without_gaps
+from mixcode.container.format.header import MAGIC, Header, pack_header
+from mixcode.container.format.records import Record
+from mixcode.container.naming.coding import Coding, as_model
+from mixcode.container.naming.recording import side_digest
+from mixcode.container.pipeline.buffers import as_bytes
+from mixcode.container.pipeline.faults import damage, decoding_fault
+from mixcode.container.pipeline.limits import BYTES_PER_SYMBOL, check_memory, stated_memory
+from mixcode.container.pipeline.progress import Progress
+from mixcode.container.pipeline.walk import Block
+from mixcode.container.registry import build, check_version, find_name
+from mixcode.errors import (
+    ArgumentError,
+    DamagedError,
+    LimitError,
+    MissingModelError,
+    ModelError,
+    SymbolError,
+)
+from mixcode.fenv import default_fenv
+from mixcode.runtime.bare import Decoder, Encoder
+from mixcode.runtime.started import Running, driver_for, start
+from mixcode.runtime.support import alphabet
+
+# Masking hides the headers of a mixcode file within a payload from a search for blocks.
+_MASK = bytes((byte + 1) % 256 for byte in range(256))
+_UNMASK = bytes((byte - 1) % 256 for byte in range(256))
+_NO_LIMIT = 1 << 62
+_CODED_FIELDS = 8  # the most that naming a default model adds to a header
+
+
+@default_fenv
+def encode_block(header: Header, data: bytes, coding: Coding | None, progress: Progress) -> Block:
+    """Code `data`, and complete the header that describes it."""
+    payload, restored = data, data
+    if coding and data:
+        payload, restored = _encode(header, data, coding, progress)
+    if coding is None or (coding.may_store and len(payload) + _CODED_FIELDS >= len(data)):
+        header = replace(header, record=None, digest=None, bits=False, memory=0)
+        payload, restored = data, data
+    masked = MAGIC in payload
+    payload = payload.translate(_MASK) if masked else payload
+    if coding and coding.plug_ins and data:
+        header = replace(header, payload_checksum=zlib.crc32(payload))
+    checksum = zlib.crc32(restored)
+    header = replace(header, payload_size=len(payload), checksum=checksum, masked=masked)
+    progress.add(header.size, len(pack_header(header)) + len(payload))
+    return header, payload
+
+
+@default_fenv
+def decode_block(
+    header: Header, payload: bytes, supplied: Any, memory_limit: int, progress: Progress
+) -> bytes:
+    """A block's original bytes, checked. `supplied` is the reader's model, or None."""
+    data = payload.translate(_UNMASK) if header.masked else payload
+    if len(data) < header.payload_size:
+        raise damage(header, "is cut short")
+    if header.payload_checksum is not None and zlib.crc32(payload) != header.payload_checksum:
+        raise damage(header, "fails its checksum")
+    try:
+        if header.record and header.size:
+            model = _reader_model(header.record, header.digest, supplied)
+            data = _decode(header, data, model, memory_limit, progress)
+        if len(data) != header.size or zlib.crc32(data) != header.checksum:
+            raise DamagedError("fails its checksum")
+    except DamagedError as error:
+        raise decoding_fault(header, supplied, str(error)) from error.__cause__
+    progress.add(header.size, header.length + header.payload_size)
+    return data
+
+
+def takes_bits(model: Any) -> bool:
+    return alphabet(model) == 2
+
+
+def file_symbols(data: Any, model: Any) -> NDArray[np.uint8]:
+    """The symbols that `compress` gives a model: bits, high bit first, if it has two; else bytes.
+
+    `describe` tells where the blocks lie, each of which starts the model afresh.
+    """
+    data = bytes(as_bytes(data))
+    return _symbols(Header(len(data), bits=takes_bits(as_model(model))), data)
+
+
+def _symbols(header: Header, data: bytes) -> NDArray[Any]:
+    if header.layout:
+        return np.frombuffer(data, without_gaps(header.layout.dtype)).reshape(header.symbol_shape)
+    symbols = np.frombuffer(data, np.uint8)
+    return np.unpackbits(symbols) if header.bits else symbols
+
+
+def _encode(header: Header, data: bytes, coding: Coding, progress: Progress) -> tuple[bytes, bytes]:
+    """The payload, and the bytes that a reader will get from it."""
+    symbols = _symbols(header, data)
+    encoder = Encoder()
+    try:
+        with progress.watching(header, encoder):
+            coded = encoder.write(symbols, _afresh(coding.model))
+    except SymbolError as error:
+        if not header.offset:
+            raise
+        first = header.offset * symbols.size // header.size
+        raise SymbolError(f"{error}, in the block that starts at symbol {first}") from error
+    payload = encoder.finish().tobytes()
+    if getattr(coding.model, "lossy", False):
+        symbols = coded.astype(symbols.dtype, copy=False)
+        data = symbols.tobytes()
+    converted = getattr(coding.model, "dtype", int) is not None
+    if coding.doubted or coding.plug_ins or (converted and _has_other_spellings(symbols)):
+        data = _read_back(header, payload, data, coding)
+    return payload, data
+
+
+def _afresh(model: Any) -> Any:
+    """Blocks are independent, so each begins with its own copy of a started model."""
+    return start(model) if isinstance(model, Running) else model
+
+
+def _has_other_spellings(symbols: NDArray[Any]) -> bool:
+    """Whether a model of numbers may give equal values in other bytes, as 0.0 for −0.0."""
+    if symbols.dtype.kind == "b":
+        return bool(symbols.view(np.uint8).max() > 1)
+    if symbols.dtype.kind == "f" and symbols.itemsize <= 8:
+        return bool(np.isnan(symbols).any() or np.signbit(symbols[symbols == 0]).any())
+    return symbols.dtype.kind not in "iu"
+
+
+def _read_back(header: Header, payload: bytes, data: bytes, coding: Coding) -> bytes:
+    """What a reader will get, which must be the values that were written."""
+    model = coding.model if coding.digest is not None else build(coding.record)
+    try:
+        restored = _decode(header, payload, model, _NO_LIMIT, Progress())
+    except (DamagedError, LimitError) as error:
+        raise _unreadable(coding, f"fails to decode it ({error.__cause__ or error})") from error
+    if restored != data and not np.array_equal(_symbols(header, restored), _symbols(header, data)):
+        raise _unreadable(coding, "decodes other symbols")
+    return restored
+
+
+def _unreadable(coding: Coding, fault: str) -> ModelError:
+    name = " or ".join(coding.plug_ins) or type(coding.model).__name__
+    return ModelError(
+        f"a block could not be read back, and was not written: the model {name} {fault}. It reads "
+        "differently from how it writes, or its settings() leaves out something that the decoder "
+        "needs; mixcode.check_model may tell more"
+    )
+
+
+def _reader_model(record: Record, digest: bytes | None, supplied: Any) -> Any:
+    if digest is None:
+        try:
+            return build(record)
+        except MissingModelError:
+            if supplied is None:
+                raise
+            return supplied
+        except ArgumentError as error:
+            raise DamagedError(f"has no model ({error})") from error
+    wanted = f"a {record.name[:80]!r} model with side data" if record.name else "its own model"
+    if supplied is None:
+        raise MissingModelError(f"the file does not hold {wanted}: pass the same one as model=")
+    if record.name and find_name(type(supplied)) not in (record.name, None):
+        raise MissingModelError(f"the file needs {wanted}, not a {type(supplied).__name__}")
+    check_version(record, supplied)
+    if digest and side_digest(supplied) != digest:
+        raise MissingModelError("the model's side data are not those the file was written with")
+    return supplied
+
+
+def _decode(
+    header: Header, payload: bytes, model: Any, memory_limit: int, progress: Progress
+) -> bytes:
+    try:
+        dtype = without_gaps(header.layout.dtype) if header.layout else np.dtype(np.uint8)
+        if dtype.kind not in "biuf" and _converts(driver_for(model), dtype):
+            raise ArgumentError(f"its model codes real numbers, not {dtype}")
+        check_memory(_decoder_memory(header, model, dtype), memory_limit)
+        decoder = Decoder(payload, memory_limit=memory_limit)
+        with progress.watching(header, decoder):
+            symbols = decoder.read(_afresh(model), header.symbol_shape, dtype)
+        return bytes((np.packbits(symbols) if header.bits else symbols).tobytes())
+    except (LimitError, ModelError, OSError):
+        raise
+    except (MemoryError, RecursionError) as error:
+        raise LimitError(f"a block needs more memory than there is ({error})") from error
+    except Exception as error:  # a plug-in may raise anything at symbols that no encoder wrote
+        raise DamagedError(f"does not decode ({error})") from error
+
+
+def _converts(model: Any, dtype: np.dtype[Any]) -> bool:
+    taken = getattr(model, "dtype", np.int64)
+    return taken is not None and bool(taken != dtype)
+
+
+def _decoder_memory(header: Header, model: Any, dtype: np.dtype[Any]) -> int:
+    """The need by the model's own account, since a header may understate it."""
+    need = header.count * BYTES_PER_SYMBOL if _converts(model, dtype) else 0
+    # A model without settings learns its sizes from the payload, and reserves them then.
+    if header.record and header.record.settings:
+        need += stated_memory(model, header.count)
+    return need

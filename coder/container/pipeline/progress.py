@@ -1,0 +1,46 @@
+"""How far the work on a file has come, for another thread to watch."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mixcode.container.format.header import Header
+from mixcode.runtime.bare import Decoder, Encoder
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._plain = self._packed = 0
+        self._running: dict[Header, Encoder | Decoder] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Progress, ()  # nobody watches another process
+
+    @contextmanager
+    def watching(self, header: Header, coder: Encoder | Decoder) -> Iterator[None]:
+        with self._lock:
+            self._running[header] = coder
+        try:
+            yield
+        finally:
+            with self._lock:
+                del self._running[header]
+
+    def add(self, plain: int, packed: int) -> None:
+        with self._lock:
+            self._plain += plain
+            self._packed += packed
+
+    def sizes(self) -> tuple[int, int]:
+        """The original and the compressed bytes so far: exact once no block is being coded."""
+        with self._lock:
+            plain, packed = self._plain, self._packed
+            for header, coder in self._running.items():
+                share = min(coder.position / header.count, 1)
+                plain += int(share * header.size)
+                if isinstance(coder, Encoder):
+                    packed += coder.settled_bytes
+                else:
+                    packed += int(share * header.payload_size)
+        return plain, packed

@@ -1,0 +1,150 @@
+"""Saving the intact blocks of a damaged file."""
+
+import mmap
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from mixcode.container.format import wire
+from mixcode.container.format.array_spec import ArraySpec
+from mixcode.container.format.header import MAGIC, Header, read_header
+from mixcode.container.pipeline.reader import Reader
+from mixcode.container.pipeline.workers import Task
+from mixcode.errors import DamagedError, TruncatedError
+
+_NOT_ZERO = re.compile(rb"[^\0]")
+_REREADINGS = 8  # of the whole file, on account of headers and payloads that overlap others
+
+
+@dataclass(frozen=True)
+class Loss:
+    """Bytes `start:stop` of the original are missing.
+
+    If `stop` is None their number is unknown, and later places are counted as if it were zero.
+    """
+
+    start: int
+    stop: int | None
+
+
+Piece = bytes | Loss | Header
+
+
+def recover(
+    blob: bytes | mmap.mmap,
+    model: Any = None,
+    *,
+    threads: int | None = None,
+    memory_limit: int | None = None,
+    max_output: int | None = None,
+) -> Iterator[bytes | Loss]:
+    """Yield, in order, the bytes of every intact block and a `Loss` for what lies between."""
+    reader = Reader(model, threads, None, memory_limit, max_output)
+    return (piece for piece in salvage(blob, reader) if not isinstance(piece, Header))
+
+
+def salvage(blob: bytes | mmap.mmap, reader: Reader) -> Iterator[Piece]:
+    """As `recover`, with one of each array's headers before its bytes."""
+    return _joined(reader.workers().map(_tasks(blob, reader)))
+
+
+class _Search(wire.Cursor):
+    """Finds headers, in a time that false ones cannot make quadratic.
+
+    A true header or payload seldom holds the magic, so reads that pass over it are rationed.
+    """
+
+    def __init__(self, blob: bytes | mmap.mmap) -> None:
+        super().__init__(blob)
+        self._ration = _REREADINGS * len(blob)
+
+    def read(self, size: int, /) -> bytes:
+        size = min(size, len(self.buffer) - self.position)
+        if self.buffer.find(MAGIC, self.position + 1, self.position + size) >= 0:
+            if size > self._ration:
+                return b""
+            self._ration -= size
+        return super().read(size)
+
+    def blocks(self) -> Iterator[tuple[int, Header, bytes]]:
+        """Every sound header, with its place and payload. Damage may have cut a payload short."""
+        place = 0
+        while (place := self.buffer.find(MAGIC, place)) >= 0:
+            self.position = place
+            try:
+                header = read_header(self)
+            except (DamagedError, TruncatedError):
+                header = None
+            if header:
+                yield place, header, self.read(header.payload_size)
+            place += header.length if header else 1
+
+
+def _tasks(blob: bytes | mmap.mmap, reader: Reader) -> Iterator[Task[Piece]]:
+    start = 0  # in the original, of what is yet to be accounted for
+    offset = 0  # the same within its stream: 0 between streams
+    position = 0  # in the file, where the next header should be
+    output = 0
+    layout = None
+    for found, header, payload in _Search(blob).blocks():
+        if offset and (header.offset < offset or header.layout != layout):
+            end = _end(start, offset, layout)
+            yield _lost(start, end)
+            start, offset = end or start, 0
+        elif not (offset or header.offset or _is_padding(blob, position, found)):
+            yield _lost(start, None)  # what may have been a whole stream
+        layout = header.layout
+        if layout and not offset:
+            yield Task(partial(replace, header), 0)
+        if header.offset > offset:
+            yield _lost(start, start + header.offset - offset)
+            start += header.offset - offset
+        reader.limits.check(header, output)
+        position = found + header.length + header.payload_size
+        task = reader.task(header, payload)
+        loss = Loss(start, start + header.size)
+        yield Task(partial(_attempt, task.run, loss), task.memory, task.final)
+        start, output = start + header.size, output + header.size
+        offset = 0 if header.last else header.offset + header.size
+    if offset:
+        yield _lost(start, _end(start, offset, layout))
+    elif not position or _NOT_ZERO.search(blob, position):
+        yield _lost(start, None)
+
+
+def _end(start: int, offset: int, layout: ArraySpec | None) -> int | None:
+    """Where a stream that lacks its last block would end, which only an array's header says."""
+    return start - offset + layout.size if layout else None
+
+
+def _is_padding(blob: bytes | mmap.mmap, start: int, stop: int) -> bool:
+    return start == stop or (0 < start < stop and not _NOT_ZERO.search(blob, start, stop))
+
+
+def _attempt(decode: Callable[[], bytes], loss: Loss) -> bytes | Loss:
+    try:
+        return decode()
+    except DamagedError:
+        return loss
+
+
+def _lost(start: int, stop: int | None) -> Task[Piece]:
+    return Task(partial(Loss, start, stop), 0)
+
+
+def _joined(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    """Merge losses that touch."""
+    held: Loss | None = None
+    for piece in pieces:
+        if isinstance(piece, Loss) and held and held.stop is not None and piece.stop is not None:
+            held = Loss(held.start, piece.stop)
+            continue
+        if held:
+            yield held
+        held = piece if isinstance(piece, Loss) else None
+        if not held:
+            yield piece
+    if held:
+        yield held

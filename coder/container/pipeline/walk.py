@@ -1,0 +1,80 @@
+"""The order of blocks and streams: the one rule that every reader follows."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from mixcode.container.format import wire
+from mixcode.container.format.header import Header, read_header
+from mixcode.container.pipeline.limits import Limits
+from mixcode.errors import DamagedError, ForeignError, TruncatedError
+
+Block = tuple[Header, bytes]
+
+_SHORTEST_HEADER = 16  # so much can be read without passing the end of one
+
+
+@dataclass
+class Walk:
+    """Reads headers, and checks that each follows from the one before."""
+
+    previous: Header | None = None
+    start: int = 0  # of the next block's bytes, counted over all streams
+    padding: int = 0  # zeros passed over after the ends of streams
+
+    def next(self, source: wire.Source) -> Header | None:
+        """The next header; None at a proper end. After an error the walk is where it was."""
+        previous = self.previous
+        source, zeros = _after_zeros(source) if previous and previous.last else (source, 0)
+        try:
+            header = read_header(source)
+        except ForeignError:
+            if previous is None:
+                raise
+            what = "foreign bytes follow its end" if previous.last else "a block is not in place"
+            raise DamagedError(f"the file is damaged: {what}") from None
+        if header is None:
+            if previous is None:
+                raise TruncatedError("the file is empty; even no data compress to a few bytes")
+            if not previous.last:
+                raise TruncatedError("the file is truncated: its last block is missing")
+            self.padding += zeros
+            return None
+        if not _follows(header, previous):
+            raise DamagedError("the file is damaged: blocks are missing or out of order")
+        self.previous, self.start = header, self.start + header.size
+        self.padding += zeros
+        return header
+
+    def blocks(self, source: wire.Source, limits: Limits) -> Iterator[Block]:
+        while header := self.next(source):
+            limits.check(header, self.start - header.size)
+            yield header, wire.read_exactly(source, header.payload_size)
+
+
+def _after_zeros(source: wire.Source) -> tuple[wire.Source, int]:
+    """Tapes and tar pad a file to whole records. Gives what follows, and the number of zeros."""
+    zeros = 0
+    while True:
+        piece = wire.read_up_to(source, _SHORTEST_HEADER)
+        rest = piece.lstrip(b"\0")
+        zeros += len(piece) - len(rest)
+        if rest or not piece:
+            return wire.Rejoined(rest, source), zeros
+
+
+def _follows(header: Header, previous: Header | None) -> bool:
+    if previous is None or previous.last:
+        return header.offset == 0
+    expected = previous.offset + previous.size, previous.next_link, previous.layout
+    return (header.offset, header.link, header.layout) == expected
+
+
+def skip(file: BinaryIO, size: int) -> None:
+    """Pass over a payload, and make sure that all of it is there."""
+    if size > 1 and wire.is_seekable(file):
+        file.seek(size - 1, io.SEEK_CUR)
+        size = 1
+    while size:
+        size -= len(wire.read_exactly(file, min(size, 1 << 20)))

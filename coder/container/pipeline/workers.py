@@ -1,0 +1,137 @@
+"""Blocks in flight: several at once, a bounded number, with results in order."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
+
+from mixcode.container.pipeline.limits import core_count, memory_budget, whole_number
+from mixcode.errors import ArgumentTypeError
+
+Result = TypeVar("Result")
+
+
+class Task(NamedTuple, Generic[Result]):
+    run: Callable[[], Result]  # can be pickled, for an executor with processes
+    memory: int
+    final: bool = False  # no task follows soon, so every result is wanted now
+
+
+class Workers(Generic[Result]):
+    """Runs tasks on the caller's executor, or on threads that live no longer than the work."""
+
+    def __init__(
+        self, threads: int | None, executor: Executor | None = None, memory: int | None = None
+    ) -> None:
+        if executor is not None and not hasattr(executor, "submit"):
+            raise ArgumentTypeError(f"executor must be a concurrent.futures.Executor: {executor!r}")
+        self._threads = whole_number("threads", threads) or core_count()
+        self._executor = executor
+        self._memory = memory
+        self._pool: ThreadPoolExecutor | None = None
+        self._flying: deque[tuple[Future[Result], Task[Result]]] = deque()
+        self._process = os.getpid()
+
+    @cached_property
+    def _budget(self) -> int:
+        machine = memory_budget()
+        return machine if self._memory is None else min(machine, self._memory)
+
+    def add(self, task: Task[Result]) -> Iterator[Result]:
+        """Start a task, yielding the results that must make room for it."""
+        self._adopt()
+        here = self._executor is None and (task.final or self._threads == 1)
+        # Twice the threads may be in flight, so that one slow block does not idle the others.
+        most = self._threads if here else 2 * self._threads
+        while self._flying and (
+            len(self._flying) >= most or self._flying[0][0].done() or not self._has_memory(task)
+        ):
+            yield self._oldest()
+            self._adopt()
+        self._flying.append((_run_here(task) if here else self._submit(task), task))
+        if here or task.final:
+            yield from self._drain()
+
+    def map(self, tasks: Iterable[Task[Result]]) -> Iterator[Result]:
+        """Results in order. If `tasks` fails, the results before the failure still come first."""
+        try:
+            for task in _with_final(tasks):
+                yield from self.add(task)
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        """Abandon what is in flight, without waiting for it."""
+        if self._process != os.getpid():
+            self._flying, self._pool = deque(), None
+        while self._flying:
+            self._flying.pop()[0].cancel()
+        if self._pool:
+            self._pool.shutdown(wait=False)
+            self._pool = None
+
+    def _adopt(self) -> None:
+        """A forked child has none of its parent's threads, so it does their tasks again."""
+        if self._process != os.getpid():
+            self._process, self._pool = os.getpid(), None
+            self._flying = deque((_run_here(task), task) for _, task in self._flying)
+
+    def _has_memory(self, task: Task[Result]) -> bool:
+        if self._executor is not None:
+            return True  # its memory is elsewhere
+        needs = sorted([task.memory, *(other.memory for _, other in self._flying)], reverse=True)
+        return sum(needs[: self._threads]) <= self._budget
+
+    def _submit(self, task: Task[Result]) -> Future[Result]:
+        if self._executor is not None:
+            return self._executor.submit(_run, task.run)
+        self._pool = self._pool or ThreadPoolExecutor(self._threads, "mixcode")
+        try:
+            return self._pool.submit(task.run)
+        except RuntimeError:  # the main thread has ended, or no more threads are allowed
+            return _run_here(task)
+
+    def _oldest(self) -> Result:
+        result = self._flying[0][0].result()
+        self._flying.popleft()
+        return result
+
+    def _drain(self) -> Iterator[Result]:
+        while self._flying:
+            yield self._oldest()
+            self._adopt()
+        self.close()
+
+
+def _with_final(tasks: Iterable[Task[Result]]) -> Iterator[Task[Result]]:
+    """The same tasks, of which the one before the end or a failure is marked final."""
+    held = None
+    try:
+        for task in tasks:
+            if held:
+                yield held
+            held = None if task.final else task
+            if task.final:
+                yield task
+    except Exception:
+        if held:
+            yield held._replace(final=True)
+        raise
+    if held:
+        yield held._replace(final=True)
+
+
+def _run_here(task: Task[Result]) -> Future[Result]:
+    future: Future[Result] = Future()
+    try:
+        future.set_result(task.run())
+    except Exception as error:
+        future.set_exception(error)  # to be raised in its turn
+    return future
+
+
+def _run(function: Callable[[], Result]) -> Result:
+    """Dask names a task after its function, and would spell out a `partial` with all its data."""
+    return function()

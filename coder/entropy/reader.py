@@ -1,0 +1,73 @@
+"""The decoding channel."""
+
+import numpy as np
+from bitarray import bitarray
+
+from mixcode import lanes
+from mixcode.compiler.marks import native
+from mixcode.entropy.base import SMALLEST_RANGE, WORD, RangeChannel
+from mixcode.errors import TruncatedError
+from mixcode.exact import float_bits
+from mixcode.protocol.shares import TOTAL
+
+_PADDING_WORDS = 3  # the window of a whole message can reach two past its end; one is read ahead
+_SPARE_MANTISSA = 52 - 32
+_ONE = 1023 << 32  # what is left of the float 1.0 without those bits
+
+
+@native(boundscheck=False)
+class Reader(RangeChannel):
+    """`offset` is how far the message lies above the interval's low end, with zeros for the bits
+    past its end."""
+
+    reading = True
+
+    def __init__(self, bits: bitarray, memory_limit: int | None = None) -> None:
+        super().__init__(memory_limit)
+        padding = bytes(-bits.nbytes % 4 + 4 * _PADDING_WORDS)
+        self.words = np.frombuffer(bits.tobytes() + padding, ">u4").astype(np.uint32)
+        self.length = len(bits)
+        self.offset = np.uint64(self.words[0])
+        self.taken = 1
+
+    def decide(self, ones: int, bit: int) -> int:
+        split = self._scaled(ones)
+        one = self.offset < split
+        self.offset -= self._keep_side(split, one)
+        if lanes.rarely(self.range < SMALLEST_RANGE):  # after a bit, a branch pays
+            self._refill()
+        return int(one)
+
+    def target(self) -> int:
+        fraction = lanes.convert(self.offset, np.float64) / lanes.convert(self.range, np.float64)
+        point = (float_bits(fraction + 1.0) >> _SPARE_MANTISSA) - _ONE
+        # Rounding leaves the estimate at most one away, and so rarely that the branch is free.
+        wrong = (self._scaled(point) > self.offset) | (self._scaled(point + 1) <= self.offset)
+        if lanes.rarely(wrong | (point >= TOTAL - 1)):
+            point = min(max(point - 2, 0), TOTAL - 1)  # even if a model narrowed to a wrong share
+            while point < TOTAL - 1 and self._scaled(point + 1) <= self.offset:
+                point += 1
+        return int(point)
+
+    def narrow(self, low: int, high: int) -> None:
+        self.offset -= self._keep_share(low, high)
+        self._refill()
+
+    def _refill(self) -> None:
+        """Shift a word in if one is due, without a branch that depends on that."""
+        due, word = self.range < SMALLEST_RANGE, lanes.load(self.words, self.taken, 0)
+        if self.taken + due == len(self.words):
+            raise TruncatedError("the bits run out")
+        self.offset = lanes.select(due, (self.offset << WORD) | np.uint64(word), self.offset)
+        self.range = lanes.select(due, self.range << WORD, self.range)
+        self.taken += int(due)
+
+    def near_end(self) -> bool:
+        return 32 * (self.taken + 1) > self.length
+
+    def ran_out(self) -> bool:
+        """Whether bits past the end could have changed what was read."""
+        unknown = 32 * self.taken - self.length
+        if unknown <= 0:
+            return False
+        return unknown > 63 or bool(np.uint64(1) << np.uint64(unknown) > self.range - self.offset)

@@ -1,0 +1,69 @@
+"""What a channel offers to a model, and what a model offers in return."""
+
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+
+class Channel(Protocol):
+    """Writes, reads or measures. Each method that codes takes the value to write and returns it,
+    or ignores it and returns the value read."""
+
+    @property
+    def reading(self) -> bool: ...
+
+    @property
+    def checking(self) -> bool:
+        """Whether `witness` has any effect."""
+
+    def code(self, distribution: Any, value: Any, label: Any = "") -> Any:
+        """Code one value under a probability of 1, an array of weights or a distribution."""
+
+    def bit(self, probability: float, bit: Any) -> int:
+        """Code 0 or 1, given the probability of 1. Only exact 0 and 1 rule a value out."""
+
+    def low_bits(self, value: Any, bits: Any) -> int:
+        """Code the low `bits` bits of a value, up to 64, as equally likely."""
+
+    def count(self, value: Any) -> int:
+        """Code any `0 <= value < 2**63 - 1` in 2·floor(log2(value + 1)) + 1 bits (Elias gamma)."""
+
+    def decide(self, ones: Any, bit: Any) -> int:
+        """Code 0 or 1, where a 1 has the share `0 < ones < 2**32`. Nothing is checked."""
+
+    def target(self) -> int:
+        """When reading: a point in the next value's share. Follow it with `narrow`."""
+
+    def narrow(self, low: Any, high: Any) -> None:
+        """Code the value with the share `0 <= low < high <= 2**32`. Nothing is checked."""
+
+    def impossible(self) -> None:
+        """Refuse a symbol that the model rules out."""
+
+    def label(self, label: Any) -> Any:
+        """Put what follows on this line of the ledger. Gives the line before, to go back to."""
+
+    def advance(self) -> None:
+        """Mark the end of a symbol. `code` does so itself."""
+
+    def reserve(self, size: int) -> None:
+        """Say how many bytes are about to be allocated, so that a file cannot ask for too many."""
+
+    def witness(self, number: Any) -> None:
+        """Name a parameter that both sides must agree on, for checked mode."""
+
+
+class Predictor(Protocol):
+    """A model that states the next symbol's probabilities, and then learns the symbol."""
+
+    def predict(self) -> Any:
+        """The probability of a 1, an array of weights or a distribution."""
+
+    def update(self, symbol: Any, /) -> None: ...
+
+
+class Code(Protocol):
+    """A model that sends whatever it needs to, by one method for both directions."""
+
+    def code(self, channel: Channel, symbols: NDArray[Any], /) -> object:
+        """Write the symbols, or read into them."""

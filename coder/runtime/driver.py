@@ -1,0 +1,152 @@
+"""Feeding an array to a model, and saying where that failed."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode import grid
+from mixcode.compiler.labels import label_text
+from mixcode.compiler.proxies import Compiled
+from mixcode.entropy.base import DATA
+from mixcode.errors import ArgumentError, PredictionError, SymbolError
+from mixcode.runtime.kinds import Forking, has_code
+from mixcode.runtime.loop import code_symbols
+from mixcode.runtime.states import working_copy
+from mixcode.runtime.support import Support, declared_support, support
+from mixcode.runtime.symbols import convert, flat, flat_piece, pieces, position
+
+_PREDICTED_DTYPES: dict[Any, np.dtype[Any]] = {}  # a compiled predictor's follows from its layout
+
+
+class Driver:
+    """One model and its state. A model with `pieces` has parameters that broadcast against the
+    symbols, and makes a state for each run of them."""
+
+    def __init__(self, model: Any, state: Any = None) -> None:
+        self.model = model
+        self.in_pieces = state is None and isinstance(model, Forking) and hasattr(model, "pieces")
+        self.state = working_copy(model) if state is None and not self.in_pieces else state
+        self.whole = not self.in_pieces and has_code(self.state)
+        self.dtype = self._dtype()
+
+    def _dtype(self) -> np.dtype[Any] | None:
+        """What the model's symbols are. None: any array as it is. Object: Python numbers."""
+        if self.whole:
+            for source in self.model, self.state:
+                if hasattr(source, "dtype"):
+                    return None if source.dtype is None else np.dtype(source.dtype)
+        if declared := declared_support(self.model):
+            return declared.dtype
+        if self.whole or self.in_pieces:
+            return Support().dtype
+        if not isinstance(self.state, Compiled):  # asking it twice may be costly
+            return np.dtype(object)
+        if self.state._layout not in _PREDICTED_DTYPES:
+            _PREDICTED_DTYPES[self.state._layout] = support(self.model).dtype
+        return _PREDICTED_DTYPES[self.state._layout]
+
+    def code(self, channel: Any, symbols: NDArray[Any]) -> NDArray[Any]:
+        """Write the symbols, or read into them. Gives the symbols as the decoder has them."""
+        if self.dtype is None:
+            return self._code_untouched(channel, symbols)
+        lossy = getattr(self.model, "lossy", False) is True
+        for piece, state in self._runs(symbols.shape):
+            run = (self._room if channel.reading else self._converted)(symbols, piece)
+            self._code_run(state, channel, run, symbols, piece)
+            if channel.reading and not np.may_share_memory(run, symbols):
+                _store(symbols, piece, run)
+        return run.reshape(symbols.shape) if lossy and self.whole else symbols
+
+    def _code_untouched(self, channel: Any, symbols: NDArray[Any]) -> NDArray[Any]:
+        own = symbols if channel.reading and symbols.flags.c_contiguous else _raw_copy(symbols)
+        self.state.code(channel, own)
+        if channel.reading and own is not symbols:
+            symbols[...] = own
+        return own
+
+    def _runs(self, shape: tuple[int, ...]) -> Iterator[tuple[slice, Any]]:
+        count = int(np.prod(shape)) if len(shape) != 1 else shape[0]
+        if self.in_pieces:
+            yield from self.model.pieces(shape)
+        else:
+            for piece in [slice(0, count)] if self.whole else pieces(count):
+                yield piece, self.state
+
+    def _room(self, symbols: NDArray[Any], piece: slice) -> NDArray[Any]:
+        if symbols.dtype == self.dtype and symbols.flags.carray:
+            return symbols.reshape(-1)[piece]
+        return np.zeros(piece.stop - piece.start, self.dtype)
+
+    def _converted(self, symbols: NDArray[Any], piece: slice) -> NDArray[Any]:
+        run = flat_piece(symbols, symbols.shape, piece)
+        if run.dtype.kind == "f" and run.dtype.itemsize < 8:
+            run = self._widened(run)
+        run, changed = convert(run, np.dtype(self.dtype))
+        if changed is not None:
+            whole = isinstance(flat(symbols)[piece.start + changed], int | np.integer)
+            reason = "is outside the alphabet" if whole else "is not a whole number"
+            raise _at(SymbolError(reason), symbols, piece.start + changed)
+        # A code may write to its symbols.
+        return run.copy() if self.whole and np.may_share_memory(run, symbols) else run
+
+    def _widened(self, run: NDArray[Any]) -> NDArray[Any]:
+        """A float32 that is the nearest to a point of the model's grid stands for that point."""
+        accuracy = support(self.model).accuracy
+        if not isinstance(accuracy, float):
+            return run
+        points = grid.round_to_grid(np.where(np.abs(run) < 2.0**61 * accuracy, run, 0), accuracy)
+        return np.where(points.astype(run.dtype) == run, points, run)
+
+    def _code_run(
+        self, state: Any, channel: Any, run: NDArray[Any], symbols: NDArray[Any], piece: slice
+    ) -> None:
+        first = channel.position
+        try:
+            code_symbols(state, channel, run)
+        except (SymbolError, PredictionError) as error:
+            if getattr(error, "located", False):
+                raise
+            if explain := getattr(self.model, "check", None) if self.in_pieces else None:
+                explain()
+            if channel.part != DATA:
+                subject = f"a value coded as {label_text(channel.part)!r}"
+                raise _located(error, subject, subject) from None
+            raise _at(error, symbols, piece.start + channel.position - first) from None
+
+
+def _located(error: Exception, symbol: str, place: str) -> Exception:
+    text = f"{symbol} {error}" if isinstance(error, SymbolError) else f"{error} ({place})"
+    located = type(error)(text)
+    located.located = True  # type: ignore[attr-defined]
+    return located
+
+
+def _at(error: Exception, symbols: NDArray[Any], index: int) -> Exception:
+    if not 0 <= index < symbols.size:
+        return error
+    place = f"at position {position(index, symbols.shape)}"
+    symbol = f"symbol {np.asarray(flat(symbols)[index]).item()!r} {place}"
+    return _located(error, symbol, f"the prediction {place}")
+
+
+def _raw_copy(array: NDArray[Any]) -> NDArray[Any]:
+    """Keeps the padding of a structured dtype too."""
+    if array.dtype.names is None or array.dtype.hasobject or not array.dtype.itemsize:
+        return array.copy()
+    return array.view(f"V{array.dtype.itemsize}").copy().view(array.dtype)
+
+
+def _store(symbols: NDArray[Any], piece: slice, run: NDArray[Any]) -> None:
+    if symbols.dtype.kind == "f" and run.dtype.kind in "fO":
+        # A narrower float still names its point of the grid, unless it overflows.
+        overflows = np.abs(run) > np.finfo(symbols.dtype).max
+        fitted, changed = run, int(overflows.argmax()) if overflows.any() else None
+    else:
+        fitted, changed = convert(
+            run if run.dtype != object else np.array(run.tolist()), symbols.dtype
+        )
+    if changed is not None:
+        raise ArgumentError(f"the decoded symbol {run[changed]} does not fit {symbols.dtype}")
+    (symbols.reshape(-1) if symbols.flags.c_contiguous else flat(symbols))[piece] = fitted

@@ -1,0 +1,86 @@
+"""Checking and recording a list of models and a prior over them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mixcode import ArgumentError, ArgumentTypeError, MixcodeError, ModelError
+from mixcode.fenv import default_fenv
+from mixcode.models.distributions.v1.base import frozen, numbers, within
+from mixcode.models.distributions.v1.coin import Coin, nine_coins
+from mixcode.plugin import Blueprint, Support, is_predictor, support
+
+
+class Weighed(Blueprint):
+    """Models with a prior over them. Without models, they are the nine coins."""
+
+    def __init__(self, models: Iterable[Any] | None = None, prior: ArrayLike | None = None) -> None:
+        if models is not None and not isinstance(models, Iterable):
+            raise ArgumentTypeError(f"models must be a list, not a {type(models).__name__}")
+        self.models = nine_coins() if models is None else list(models)
+        if not self.models:
+            raise ArgumentError(
+                f"{type(self).__name__} needs at least one model: the list is empty"
+            )
+        self.support = self._common_support()
+        self.alphabet, self.accuracy = self.support
+        self.prior = _checked_prior(prior, len(self.models))
+
+    def _common_support(self) -> Support:
+        first: tuple[int, Support] | None = None
+        for index, model in enumerate(self.models):
+            found = self._member_support(index, model)
+            if found == Support():
+                continue
+            first = first or (index, found)
+            if found != first[1]:
+                raise ArgumentError(
+                    f"the alphabets do not match: models[{index}] has {found}, "
+                    f"but models[{first[0]}] has {first[1]}"
+                )
+        return first[1] if first else Support()
+
+    def _member_support(self, index: int, model: Any) -> Support:
+        try:
+            predicts, found = is_predictor(model), support(model)
+        except MixcodeError as error:
+            raise type(error)(f"models[{index}]: {error}") from error
+        name, mine = f"models[{index}], a {type(model).__name__},", type(self).__name__
+        if self.is_predictor and not predicts:
+            raise ModelError(f"{name} is a code and not a predictor; {mine} takes only predictors")
+        if self.is_predictor and found == Support():
+            raise ModelError(f"{name} has neither an alphabet that starts at 0 nor an accuracy")
+        return found
+
+    def arguments(self) -> dict[str, Any]:
+        arguments: dict[str, Any] = {}
+        thetas = [model.bare_prediction if type(model) is Coin else None for model in self.models]
+        if thetas != [coin.bare_prediction for coin in nine_coins()]:
+            arguments["models"] = self.models
+        if (self.prior != 1).any():
+            arguments["prior"] = self.prior
+        return arguments
+
+    def memory(self, count: int) -> int:
+        return sum(memory_of(model, count) for model in self.models)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.models})"
+
+
+def memory_of(model: Any, count: int) -> int:
+    memory = getattr(type(model), "memory", None)
+    return int(memory(model, count)) if callable(memory) else 0
+
+
+@default_fenv
+def _checked_prior(prior: ArrayLike | None, count: int) -> NDArray[np.float64]:
+    weights = np.ones(count) if prior is None else numbers("prior", prior).astype(np.float64)
+    if weights.shape != (count,):
+        raise ArgumentError(f"prior must have one weight a model: {count}, not {weights.shape}")
+    within("prior", weights, 0, np.finfo(np.float64).max, "finite and not negative")
+    if not weights.any():
+        raise ArgumentError("prior must not be all zero")
+    return frozen(weights)

@@ -1,0 +1,178 @@
+"""A weighted sum of distributions on one grid."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mixcode import ArgumentError, ModelError, PredictionError, compiled, exact, kernel, native
+from mixcode.models.distributions.v1.base import (
+    Distribution,
+    Series,
+    Shape,
+    broadcast,
+    column,
+    frozen,
+    numbers,
+)
+from mixcode.models.distributions.v1.categorical import Categorical
+from mixcode.models.distributions.v1.search import Searched
+from mixcode.plugin import by_class, surprisal, unchanged
+
+
+class Blend(Distribution):
+    """`weights[..., k]` weighs `components[k]`; they need not sum to 1. A list of arrays is one
+    array a component. Unlike a `Mixture`'s, the weights are given and nothing is learnt."""
+
+    def __init__(self, components: Sequence[Distribution], weights: ArrayLike) -> None:
+        self.components = list(components)
+        self.accuracy = _common_accuracy(self.components)
+        self.weights = _as_weights(weights, len(self.components))
+        shapes = {f"components[{k}]": each.shape for k, each in enumerate(self.components)}
+        self.shape = broadcast(shapes | {"rows of weights": self.weights.shape[:-1]})
+
+    @staticmethod
+    @kernel
+    def in_kernel(components: Any, weights: Any) -> Any:
+        if len(components) != len(weights):
+            raise PredictionError("a Blend needs one weight for each component")
+        return Blended(components, weights, components[0].accuracy)
+
+    def arguments(self) -> dict[str, Any] | None:
+        return None if self.shape else {"components": self.components, "weights": self.weights}
+
+    def single(self) -> Any:
+        components = [compiled(each.single()) for each in self.components]
+        return Blended(components, frozen(self.weights.astype(np.float64).ravel()), self.accuracy)
+
+    def series(self, shape: Shape, piece: slice) -> Any:
+        columns = [
+            column(each, shape, piece, np.float64) for each in np.moveaxis(self.weights, -1, 0)
+        ]
+        components = [compiled(each.state(shape, piece)) for each in self.components]
+        return _Blends(components, frozen(np.stack(columns, axis=1)), self.accuracy)
+
+    def __repr__(self) -> str:
+        return f"Blend({self.components})"
+
+
+def _common_accuracy(components: list[Any]) -> float:
+    if not components:
+        raise ArgumentError("a Blend needs at least one component")
+    for index, component in enumerate(components):
+        if not (isinstance(component, Distribution) and hasattr(component, "accuracy")):
+            raise ModelError(
+                f"components[{index}] is a {type(component).__name__}; a Blend takes "
+                "distributions that have an accuracy, such as Gaussian"
+            )
+        if component.accuracy != components[0].accuracy:
+            raise ArgumentError(
+                f"components[{index}] has accuracy {component.accuracy}, "
+                f"but components[0] has {components[0].accuracy}"
+            )
+    return components[0].accuracy  # type: ignore[no-any-return]
+
+
+def _as_weights(weights: Any, count: int) -> NDArray[Any]:
+    listed = isinstance(weights, list | tuple) and len(weights) == count
+    if listed and any(getattr(each, "ndim", 0) for each in weights):
+        arrays = [numbers("weights", each) for each in weights]
+        shape = broadcast({f"weights[{k}]": each.shape for k, each in enumerate(arrays)})
+        weights = np.stack([np.broadcast_to(each, shape) for each in arrays], axis=-1)
+    array = numbers("weights", weights)
+    if array.shape[-1:] != (count,):
+        raise ArgumentError(
+            f"weights must have one entry a component on the last axis: {count} components, "
+            f"but shape {array.shape}"
+        )
+    Categorical(array).check()
+    return array
+
+
+@kernel
+def _predicted(predictor: Any) -> Any:
+    return _prediction(predictor.predict())
+
+
+@by_class
+def _prediction(cls: type) -> Any:
+    return unchanged if hasattr(cls, "cdf") else _predicted
+
+
+@kernel
+def _cdf(component: Any, x: float) -> float:
+    return float(_prediction(component).cdf(x))
+
+
+@kernel
+def _locate(component: Any) -> Any:
+    return _prediction(component).locate()
+
+
+@kernel
+def add_probabilities(bits: float, more_bits: float) -> float:
+    """−log2(2**−bits + 2**−more_bits)."""
+    least, most = min(bits, more_bits), max(bits, more_bits)
+    if most == math.inf:
+        return least
+    return least - exact.log1p(exact.exp2(least - most)) * exact.LOG2_E
+
+
+@native(boundscheck=False)
+@dataclass
+class Blended(Searched):
+    """The components are predictions, or predictors that stand for their next one."""
+
+    components: Any
+    weights: Any
+    accuracy: Any
+
+    def cdf(self, x: float) -> float:
+        heaviest, total, below = self.weights[self._heaviest()], 0.0, 0.0
+        for index, component in enumerate(self.components):
+            weight = self.weights[index] / heaviest
+            if weight > 0.0:
+                total += weight
+                below += weight * _cdf(component, x)
+        return below / total
+
+    def locate(self) -> Any:
+        for weight in self.weights:
+            if not 0.0 <= weight < math.inf:
+                raise PredictionError("weights must be finite and not negative")
+        if self.weights[self._heaviest()] == 0.0:
+            raise PredictionError("weights must not be all zero")
+        return _locate(self.components[self._heaviest()])
+
+    def surprisal(self, value: Any) -> float:
+        self.locate()
+        bits = total_bits = math.inf
+        for index, component in enumerate(self.components):
+            weight_bits = -exact.log2(float(self.weights[index]))
+            total_bits = add_probabilities(total_bits, weight_bits)
+            bits = add_probabilities(bits, weight_bits + surprisal(component, value))
+        return bits - total_bits
+
+    def _heaviest(self) -> int:
+        heaviest = 0
+        for index in range(1, len(self.weights)):
+            heaviest = index if self.weights[index] > self.weights[heaviest] else heaviest
+        return heaviest
+
+
+@native(boundscheck=False)
+class _Blends(Series):
+    def __init__(self, components: list[Any], weights: NDArray[Any], accuracy: float) -> None:
+        super().__init__(len(weights))
+        self.components, self.weights, self.accuracy = components, weights, accuracy
+
+    def predict(self) -> Any:
+        return Blended(self.components, self.weights[self.here()], self.accuracy)
+
+    def update(self, symbol: Any) -> None:
+        self.at += 1
+        for component in self.components:
+            component.update(symbol)

@@ -1,0 +1,211 @@
+"""Symbols under rows of weights, counts or logits."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mixcode import ArgumentError, PredictionError, compiled, kernel
+from mixcode.fenv import default_fenv
+from mixcode.models.distributions.v1.base import (
+    Distribution,
+    Shape,
+    broadcast,
+    column,
+    frozen,
+    numbers,
+    within,
+)
+from mixcode.models.distributions.v1.tables import Choices, Rows, Table
+from mixcode.plugin import MAX_ALPHABET, Logits, Weights, by_class, contiguous, pieces, position
+
+_LARGEST_FLOAT = float(np.finfo(np.float64).max)
+_LARGEST_OFFSET = 2**62
+_USES_TO_TABULATE = 16  # a row's table takes about this many passes over it to build
+_CONVERTED_ENTRIES = 1 << 18  # at once, where rows cannot be read in place
+
+
+class Categorical(Distribution):
+    """Symbol `offset + k` has weight `weights[..., k]`, or `exp(logits[..., k])`.
+
+    Weights need not sum to 1. The axes before the last broadcast against the symbols. With
+    `index`, the rows are instead a 2-d table, and symbol i uses row `index[i]`. `offset` is one
+    number, or one for each row.
+    """
+
+    bare_prediction = None
+    logits = False
+    index: NDArray[Any] | None = None
+    offset: NDArray[Any] = np.zeros((), np.int64)
+
+    def __init__(
+        self,
+        weights: ArrayLike | None = None,
+        *,
+        logits: ArrayLike | None = None,
+        index: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+    ) -> None:
+        # An array's values are checked as they are coded: a pass here would double the time.
+        plain = logits is None and index is None and offset is None
+        if plain and type(weights) is np.ndarray and weights.ndim == 1:
+            self.rows = self.bare_prediction = weights
+            return
+        if (weights is None) == (logits is None):
+            raise ArgumentError("Categorical takes either weights or logits")
+        self.logits, given = logits is not None, logits if weights is None else weights
+        self.rows = numbers(self._name, given)
+        self._check_form()
+        self.shape = self.rows.shape[:-1]
+        if offset is not None:
+            self._set_offset(numbers("offset", offset, "iu"))
+        if index is not None:
+            self._set_index(numbers("index", index, "iu"))
+        if isinstance(given, list | tuple):
+            self.check()
+        if plain and not self.shape:
+            self.bare_prediction = self.rows
+
+    @property
+    def _name(self) -> str:
+        return "logits" if self.logits else "weights"
+
+    @property
+    def alphabet(self) -> int | None:
+        return None if self.offset.any() else int(self.rows.shape[-1])
+
+    def _set_offset(self, offset: NDArray[Any]) -> None:
+        if broadcast({f"rows of {self._name}": self.shape, "offset": offset.shape}) != self.shape:
+            raise ArgumentError(f"offset must be one number or one a row, not shape {offset.shape}")
+        self.offset = within("offset", offset, -_LARGEST_OFFSET, _LARGEST_OFFSET, "within ±2**62")
+
+    def _set_index(self, index: NDArray[Any]) -> None:
+        if self.rows.ndim != 2:
+            raise ArgumentError(f"with an index, {self._name} must be 2-d, not {self.rows.shape}")
+        last = len(self.rows) - 1
+        self.index = within("index", index, 0, last, f"a row from 0 to {last}")
+        self.shape = index.shape
+
+    def _check_form(self) -> None:
+        numbers(self._name, self.rows)
+        if not (self.rows.ndim and 0 < self.rows.shape[-1] <= MAX_ALPHABET):
+            raise ArgumentError(
+                f"{self._name} must have 1 to 2**24 entries on the last axis, "
+                f"not shape {self.rows.shape}"
+            )
+
+    @default_fenv
+    def check(self) -> None:
+        """Name the first entry or row that is no distribution."""
+        lowest = -math.inf if self.logits else 0
+        rule = "below infinity and not NaN" if self.logits else "finite and not negative"
+        within(self._name, self.rows, lowest, _LARGEST_FLOAT, rule)
+        empty = self.rows.max(axis=-1) == lowest
+        if empty.any():
+            row = f" in row {position(int(empty.argmax()), empty.shape)}" if empty.ndim else ""
+            raise PredictionError(f"{self._name} are all {lowest or 'zero'}{row}")
+
+    def described_shapes(self) -> str:
+        if self.index is not None:
+            return f"an index of shape {self.shape}"
+        return f"{self._name} of shape {self.rows.shape}, so rows of shape {self.shape}"
+
+    def arguments(self) -> dict[str, Any] | None:
+        if self.rows.ndim > 1:
+            return None
+        return {self._name: self.rows} | ({"offset": int(self.offset)} if self.offset else {})
+
+    @staticmethod
+    @kernel
+    def in_kernel(weights: Any = None, logits: Any = None) -> Any:
+        return _given_row(weights, logits)
+
+    def single(self) -> Any:
+        self._check_form()
+        if self.index is not None or self.offset.any():
+            return self.start()
+        row = _readable(self.rows.reshape(-1))
+        return Logits(row) if self.logits else row
+
+    def start(self) -> Any:
+        count = math.prod(self.shape)
+        rows = self._prepared(tabulate=count == 1 or self._pays_to_tabulate(count))
+        return Choices(rows, self._row_numbers(self.shape, slice(0, count)), self.is_single())
+
+    def pieces(self, shape: Shape) -> Iterator[tuple[slice, Any]]:
+        self.require_fit(shape)
+        self._check_form()
+        count = math.prod(shape)
+        tabulate = self._pays_to_tabulate(count)
+        if tabulate or _is_readable(self.rows):
+            rows, state = self._prepared(tabulate), None
+            for piece in pieces(count):
+                if not (state and self.is_single()):
+                    state = compiled(
+                        Choices(rows, self._row_numbers(shape, piece), self.is_single())
+                    )
+                yield piece, state
+            return
+        for piece in pieces(count, max(_CONVERTED_ENTRIES // self.rows.shape[-1], 1)):
+            yield piece, compiled(self._gathered(self._row_numbers(shape, piece)))
+
+    def _pays_to_tabulate(self, count: int) -> bool:
+        return count >= _USES_TO_TABULATE * math.prod(self.rows.shape[:-1]) > 0
+
+    def _row_numbers(self, shape: Shape, piece: slice) -> NDArray[np.int64]:
+        if self.is_single():
+            piece = slice(0, 1)
+        if self.index is not None:
+            return column(self.index, shape, piece, np.int64)
+        if math.prod(self.shape) in (1, math.prod(shape)):
+            return frozen(np.arange(piece.start, piece.stop))
+        every = np.arange(math.prod(self.shape)).reshape(self.shape)
+        return column(every, shape, piece, np.int64)
+
+    def _prepared(self, tabulate: bool) -> Any:
+        self._check_form()
+        entries = _readable(self.rows).reshape(-1, self.rows.shape[-1])
+        offsets = self.offset
+        if offsets.ndim:
+            offsets = np.broadcast_to(offsets, self.rows.shape[:-1])
+        rows = Rows(entries, offsets, self.logits)
+        try:
+            return compiled(Table(rows) if tabulate else rows)
+        except PredictionError:
+            self.check()
+            raise
+
+    def _gathered(self, chosen: NDArray[np.int64]) -> Any:
+        rows = self.rows if self.rows.ndim > 1 else self.rows[None]
+        places = np.unravel_index(chosen, rows.shape[:-1])
+        offsets = np.broadcast_to(self.offset, rows.shape[:-1])[places]
+        gathered = Rows(_readable(rows[places]), offsets, self.logits)
+        return Choices(gathered, frozen(np.arange(len(chosen))), self.is_single())
+
+    def __repr__(self) -> str:
+        return f"Categorical({self.described_shapes()})"
+
+
+@kernel
+def _weights_row(weights: Any, logits: None) -> Weights:
+    return Weights(contiguous(weights))
+
+
+@kernel
+def _logits_row(weights: None, logits: Any) -> Logits:
+    return Logits(contiguous(logits))
+
+
+@by_class
+def _given_row(cls: type) -> Any:
+    return _logits_row if cls is type(None) else _weights_row
+
+
+def _is_readable(rows: NDArray[Any]) -> bool:
+    return rows.dtype in (np.float32, np.float64) and rows.flags.c_contiguous and rows.flags.aligned
+
+
+def _readable(rows: NDArray[Any]) -> NDArray[Any]:
+    return frozen(rows if _is_readable(rows) else rows.astype(np.float64, order="C"))

@@ -1,0 +1,97 @@
+"""Equally likely symbols."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mixcode import Channel, PredictionError, exact, kernel, native
+from mixcode.models.distributions.v1.base import Elementwise, Series, Shape, numbers, within
+from mixcode.plugin import TOTAL, up_to
+
+MAX_SIZE = 2**63
+_DIGIT_BITS = 16
+
+
+class Uniform(Elementwise):
+    """The symbols 0 to `size - 1`, for a size of up to 2**63."""
+
+    def __init__(self, size: ArrayLike) -> None:
+        too_large = isinstance(size, int) and abs(size) > MAX_SIZE
+        sizes = np.array(size, object) if too_large else numbers("size", size, "iu")
+        super().__init__(size=within("size", sizes, 1, MAX_SIZE, "from 1 to 2**63"))
+        self.alphabet = int(sizes.item()) if self.is_single() else int(sizes.max(initial=1))
+
+    @staticmethod
+    @kernel
+    def in_kernel(size: int) -> Any:
+        return _Range(int(size) - 1)
+
+    def single(self) -> Any:
+        return _Range(self.alphabet - 1)
+
+    def series(self, shape: Shape, piece: slice) -> Any:
+        return _Ranges(*self.columns(shape, piece, np.uint64))
+
+
+@native(boundscheck=False)
+@dataclass
+class _Range:
+    last: int
+
+    @property
+    def alphabet(self) -> int:
+        return self.last + 1
+
+    def transmit(self, channel: Channel, symbol: Any) -> int:
+        """Digit by digit. Only the top digit's last value can stand for fewer symbols than the
+        rest, which wastes under 2**-14 bits."""
+        self._check()
+        rest = 0 if channel.reading else up_to(symbol, self.last)
+        last, result = self.last, 0
+        while last:
+            shift = max(exact.bit_length(last) - _DIGIT_BITS, 0)
+            digit = _transmit_digit(channel, rest >> shift, (last >> shift) + 1)
+            last = min(last - (digit << shift), (1 << shift) - 1)
+            rest -= digit << shift
+            result += digit << shift
+        return result
+
+    def surprisal(self, symbol: Any) -> float:
+        self._check()
+        up_to(symbol, self.last)
+        return exact.log2(self.last + 1.0)
+
+    def spread(self, probabilities: NDArray[np.float64]) -> None:
+        if self.last >= len(probabilities):
+            raise PredictionError("a member of a mixture changed the size of its alphabet")
+        for symbol in range(len(probabilities)):
+            probabilities[symbol] = (symbol <= self.last) / (self.last + 1.0)
+
+    def _check(self) -> None:
+        if self.last < 0:
+            raise PredictionError("size must be at least 1")
+
+
+@kernel
+def _transmit_digit(channel: Channel, digit: int, base: int) -> int:
+    if channel.reading:
+        digit = channel.target() * base // TOTAL
+    channel.narrow(_share_start(digit, base), _share_start(digit + 1, base))
+    return digit
+
+
+@kernel
+def _share_start(digit: int, base: int) -> int:
+    return int(np.uint64(digit * TOTAL + base - 1) // np.uint64(base))
+
+
+@native(boundscheck=False)
+class _Ranges(Series):
+    def __init__(self, sizes: NDArray[np.uint64]) -> None:
+        super().__init__(len(sizes))
+        self.sizes = sizes
+
+    def predict(self) -> Any:
+        return _Range(np.int64(self.sizes[self.here()] - np.uint64(1)))  # type: ignore[arg-type]

@@ -1,0 +1,1 @@
+"""Universal codes: counts, normalised maximum likelihood, context trees and programs."""
