@@ -308,3 +308,13 @@ def with_lane(vector: Operand, index: Operand, value: Operand) -> Operand:
     """The vector with one lane replaced; the index is a constant."""
     place, value = INDEX(index.constant % vector.count), value.astype(vector.dtype)
     return vector.result(vector.builder.insert_element(vector.ir, value.ir, place))
+
+
+@intrinsic
+def scratch(dtype: np.dtype[Any], length: Operand) -> Memory:
+    """An array of a constant length on the stack. It holds anything at first, and is gone when the
+    function that asked for it returns."""
+    with length.builder.goto_entry_block():
+        first = length.builder.alloca(llvm_type(dtype), length.constant)
+    first.align = CACHE_LINE
+    return Memory(length.result(first, dtype), length.astype(np.int64), True)

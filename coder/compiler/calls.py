@@ -9,7 +9,7 @@ import numpy as np
 
 from mixcode.compiler import packing, store
 from mixcode.compiler.labels import label_number
-from mixcode.compiler.layout import Fixed, Layout
+from mixcode.compiler.layout import Address, Fixed, Layout
 from mixcode.compiler.marks import NATIVE, ByClass, Constant, Intrinsic, Marked
 from mixcode.compiler.packing import DTYPES, NUMBERS
 from mixcode.compiler.proxies import Compiled, class_of, compiled
@@ -91,6 +91,8 @@ def _layout_of(value: Any) -> Layout | None:
         return value._layout
     if cls is np.ndarray and value.dtype in DTYPES:
         return packing.array_layout(value.dtype, value.ndim, value.flags.writeable)
+    if cls is Address:
+        return cast(Address, value)
     return Fixed(value) if value is None or cls is Constant else NUMBERS.get(cls)
 
 

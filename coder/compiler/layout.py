@@ -41,6 +41,14 @@ class Unusable(NamedTuple):
         return 0
 
 
+class Address(NamedTuple):
+    """Any Python object as an argument, which compiled code gets as its address."""
+
+    @property
+    def cells(self) -> int:
+        return 1
+
+
 class Array(NamedTuple):
     """The address of C-contiguous data, then the shape."""
 
@@ -90,7 +98,7 @@ class Members(NamedTuple):
         return CELL * (1 + max(option.cells for option in self.options))
 
 
-Layout = Number | Fixed | Unusable | Array | Record | Members
+Layout = Number | Fixed | Unusable | Address | Array | Record | Members
 
 
 def to_json(layout: Layout) -> list[Any]:

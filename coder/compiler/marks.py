@@ -55,6 +55,12 @@ class Kernel(Marked):
         return self if instance is None else types.MethodType(self, instance)
 
 
+class Attempt(Kernel):
+    """A kernel for work so brief that calling it is most of the cost. It keeps the GIL, so it may
+    look into Python's objects. If it raises, it returns None and its arguments' cells stay as
+    they were."""
+
+
 class Intrinsic(Marked):
     """A function that emits LLVM instructions; see `operands`."""
 

@@ -2,6 +2,7 @@
 
 An intrinsic is one function from operands to an operand. The compiler runs it on placeholders to
 learn its result's type, and again to emit it. A dtype or a constant tuple arrives as itself.
+One that returns `Memory` gives a flat array.
 """
 
 from collections.abc import Callable
@@ -99,8 +100,8 @@ class Memory:
 
     first: Operand  # its `ir` is the data pointer
     size: Operand
-    check: Callable[[Any], None]  # of an index, where bounds checks are on
     writable: bool
+    check: Callable[[Any], None] = lambda index: None  # where bounds checks are on
 
     def pointer(self, index: Operand, count: int = 0, checked: bool = True) -> Any:
         builder, start = self.first.builder, index.astype(np.int64).ir

@@ -6,12 +6,11 @@ from typing import Any, cast
 
 import numpy as np
 from bitarray import bitarray
-from llvmlite import ir
 from numpy.typing import NDArray
 
 from mixcode import lanes
-from mixcode.compiler.marks import intrinsic, kernel, native
-from mixcode.compiler.operands import Operand
+from mixcode.compiler.marks import kernel, native
+from mixcode.compiler.pointers import poke, reallocate
 from mixcode.entropy.base import SMALLEST_RANGE, WORD, RangeChannel
 
 _FULL_WORD = 0xFFFFFFFF
@@ -28,25 +27,10 @@ class _Room(ctypes.Structure):
         self._free(self.address)
 
 
-@intrinsic
-def _reallocate(address: Operand, size: Operand) -> Operand:
-    """Python's raw allocator needs no GIL, so the output can grow in the middle of a loop."""
-    builder, pointer = address.builder, ir.IntType(8).as_pointer()
-    old = builder.inttoptr(address.ir, pointer)
-    new = address.call("PyMem_RawRealloc", pointer, old, size.ir)
-    return address.result(builder.ptrtoint(new, address.ir.type))
-
-
-@intrinsic
-def _store_word(address: Operand, word: Operand) -> None:
-    pointer = address.builder.inttoptr(address.ir, ir.IntType(32).as_pointer())
-    address.builder.store(word.astype(np.uint32).ir, pointer)
-
-
 @kernel(inline=False)
 def _grow(room: NDArray[np.int64]) -> None:
     capacity = room[1] + room[1] // 2 + 64
-    address = _reallocate(room[0], 4 * capacity)
+    address = reallocate(room[0], 4 * capacity)  # so the output grows in the middle of a loop
     if address == 0:
         raise MemoryError("no room for the coded bits")
     room[0], room[1] = address, capacity
@@ -94,7 +78,7 @@ class Writer(RangeChannel):
             if due:
                 self._shift_out(word)
         else:
-            _store_word(self.room[0] + 4 * self.written, self.held + self.carry)
+            poke(self.room[0] + 4 * self.written, np.uint32(self.held + self.carry))
             self.written += int(due)
             self.held = lanes.select(due, word, self.held)
             self.carry = lanes.select(due, 0, self.carry)
@@ -114,7 +98,7 @@ class Writer(RangeChannel):
     def _append(self, word: int) -> None:
         if self.written == self.room[1]:
             _grow(self.room)
-        _store_word(self.room[0] + 4 * self.written, word)
+        poke(self.room[0] + 4 * self.written, np.uint32(word))
         self.written += 1
 
 

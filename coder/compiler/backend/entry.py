@@ -20,9 +20,9 @@ from mixcode.compiler.backend.cells import WORD
 from mixcode.compiler.backend.kinds import Stored, is_members, kind_of, layout_of
 from mixcode.compiler.backend.library import Library, assemble, contexts
 from mixcode.compiler.fingerprint import class_with, fingerprint
-from mixcode.compiler.layout import CELL, Fixed, Layout, Members, Record
+from mixcode.compiler.layout import CELL, Address, Fixed, Layout, Members, Record
 from mixcode.compiler.machine_code import ENTRY_NAME, MachineCode
-from mixcode.compiler.marks import Kernel, Marked
+from mixcode.compiler.marks import Attempt, Kernel, Marked
 from mixcode.compiler.packing import DATA_OFFSET, SHAPE_OFFSET
 from mixcode.errors import ArgumentError, MixcodeError, ModelError
 
@@ -40,7 +40,7 @@ def build(target: Marked, layouts: tuple[Layout, ...]) -> MachineCode:
         # NUMBA_DISABLE_JIT is for debugging the user's functions. Python cannot run ours.
         disabled, config.DISABLE_JIT = config.DISABLE_JIT, 0
         try:
-            return _build(target, tuple(map(kind_of, layouts)))
+            return _build(target, layouts)
         except (MixcodeError, MemoryError):
             raise
         except Exception as error:  # whatever it is, the file being read is not at fault
@@ -68,7 +68,8 @@ def _innermost(error: Exception) -> str:
     return cause if place in cause else f"{cause}\n{place.rstrip(':')}"
 
 
-def _build(target: Marked, kinds: tuple[Any, ...]) -> MachineCode:
+def _build(target: Marked, layouts: tuple[Layout, ...]) -> MachineCode:
+    kinds = tuple(map(kind_of, layouts))
     typing, context = contexts()
     typing.refresh()
     context.refresh()
@@ -78,7 +79,7 @@ def _build(target: Marked, kinds: tuple[Any, ...]) -> MachineCode:
     module = library.create_ir_module(ENTRY_NAME)
     with context.push_code_library(library):
         body, result = _define_body(context, module, target, kinds, result)
-        _define_entry(context, module, body, kinds, result)
+        _define_entry(context, module, body, layouts, result, isinstance(target, Attempt))
     library.add_ir_module(module)
     context.post_lowering(module, library)
     return assemble(library, layout_of(result))
@@ -111,35 +112,46 @@ def _gatherer(kind: Any) -> Kernel | None:
     return _FROM_LIST if isinstance(kind, types.List) else None
 
 
-def _define_entry(context: Any, module: Any, body: Any, kinds: Any, result: Any) -> None:
+def _define_entry(
+    context: Any, module: Any, body: Any, layouts: tuple[Layout, ...], result: Any, attempt: bool
+) -> None:
     prototype = ir.FunctionType(_OBJECT, [_OBJECT, _OBJECT.as_pointer(), WORD])
     entry = ir.Function(module, prototype, ENTRY_NAME)
     builder = ir.IRBuilder(entry.append_basic_block())
     python, (hooks, objects, _) = context.get_python_api(builder), entry.args
     values = [
-        _unbox(python, hooks, kind, builder.load(builder.gep(objects, [WORD(index)])))
-        for index, kind in enumerate(kinds)
+        _unbox(python, hooks, layout, builder.load(builder.gep(objects, [WORD(index)])))
+        for index, layout in enumerate(layouts)
     ]
     with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, python.err_occurred())):
         builder.ret(_OBJECT(None))
 
-    homes = {i: values[i] for i, kind in enumerate(kinds) if isinstance(kind, Stored)}
-    sizes = {i: WORD(kinds[i].layout.cells * CELL) for i in homes}
+    homes = {i: values[i] for i, layout in enumerate(layouts) if isinstance(layout, Record)}
+    sizes = {i: WORD(layouts[i].cells * CELL) for i in homes}
     _refuse_overlap(python, hooks, [(homes[i], sizes[i]) for i in homes])
     for i, home in homes.items():
-        values[i] = cells.stack_cells(builder, kinds[i].layout.cells)
+        values[i] = cells.stack_cells(builder, layouts[i].cells)
         cells.copy_bytes(builder, values[i], home, sizes[i])
-    thread = python.save_thread()
+    thread = None if attempt else python.save_thread()
+    kinds = tuple(map(kind_of, layouts))
     status, value = context.call_conv.call_function(builder, body, result, kinds, values)
+    if attempt:
+        with cgutils.if_unlikely(builder, status.is_error):
+            python.return_none()
     for i, home in homes.items():
         cells.copy_bytes(builder, home, values[i], sizes[i])
-    python.restore_thread(thread)
+    if not attempt:
+        python.restore_thread(thread)
+        _raise_if_failed(python, hooks, status)
+    builder.ret(_box(python, hooks, result, value))
 
+
+def _raise_if_failed(python: Any, hooks: Any, status: Any) -> None:
+    builder = python.builder
     with cgutils.if_unlikely(builder, status.is_error):
         with builder.if_then(status.is_user_exc):
             _raise(python, hooks, builder.load(status.excinfoptr))
         builder.ret(_call_hook(python, hooks, _RAISE_HOOK, WORD(0), WORD(0)))
-    builder.ret(_box(python, hooks, result, value))
 
 
 def _refuse_overlap(python: Any, hooks: Any, spans: list[tuple[Any, Any]]) -> None:
@@ -169,8 +181,10 @@ def _call_hook(python: Any, hooks: Any, which: int, *words: Any) -> Any:
     return result
 
 
-def _unbox(python: Any, hooks: Any, kind: Any, item: Any) -> Any:
-    context, builder = python.context, python.builder
+def _unbox(python: Any, hooks: Any, layout: Layout, item: Any) -> Any:
+    context, builder, kind = python.context, python.builder, kind_of(layout)
+    if isinstance(layout, Address):
+        return builder.ptrtoint(item, WORD)
     if isinstance(kind, Stored):
         address = python.object_getattr(item, python.tuple_getitem(hooks, _ADDRESS_NAME))
         pointer = python.long_as_voidptr(address)
@@ -181,7 +195,7 @@ def _unbox(python: Any, hooks: Any, kind: Any, item: Any) -> Any:
         shape = [cells.load_word(builder, lengths, CELL * axis) for axis in range(kind.ndim)]
         data = cells.load_word(builder, item, DATA_OFFSET, _OBJECT)
         return cells.make_array(context, builder, kind, data, shape)
-    if isinstance(layout_of(kind), Fixed):
+    if isinstance(layout, Fixed):
         return cells.load(context, builder, kind, None)
     if isinstance(kind, types.Float):
         return context.cast(builder, python.float_as_double(item), types.float64, kind)

@@ -11,7 +11,17 @@ from numba.extending import models, register_model
 from numba.np.numpy_support import as_dtype, from_dtype
 
 from mixcode.compiler.fingerprint import class_with, digest, fingerprint
-from mixcode.compiler.layout import Array, Fixed, Layout, Members, Number, Record, Unusable, record
+from mixcode.compiler.layout import (
+    Address,
+    Array,
+    Fixed,
+    Layout,
+    Members,
+    Number,
+    Record,
+    Unusable,
+    record,
+)
 from mixcode.compiler.marks import Constant
 
 
@@ -75,6 +85,8 @@ class _ByValue(models.StructModel):  # type: ignore[misc]
 def kind_of(layout: Layout) -> Any:
     if isinstance(layout, Number):
         return from_dtype(np.dtype(layout.dtype))
+    if isinstance(layout, Address):
+        return types.int64
     if isinstance(layout, Array):
         item = from_dtype(np.dtype(layout.dtype))
         return types.Array(item, layout.rank, "C", readonly=not layout.writable)

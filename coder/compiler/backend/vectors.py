@@ -15,6 +15,7 @@ from numba.extending import lower_builtin, models, register_model
 from numba.np.numpy_support import as_dtype, from_dtype
 
 from mixcode.compiler import operands
+from mixcode.compiler.backend import cells
 from mixcode.compiler.backend.library import contexts
 from mixcode.compiler.operands import Memory, Operand
 
@@ -49,7 +50,7 @@ def _operand(context: Any, builder: Any, kind: Any, value: Any) -> Any:
                 cgutils.do_boundscheck(context, builder, index, array.nitems)
 
         first = Operand(builder, array.data, as_dtype(kind.dtype))
-        return Memory(first, first.result(array.nitems, np.int64), check, kind.mutable)
+        return Memory(first, first.result(array.nitems, np.int64), kind.mutable, check)
     raise TypeError(f"{kind} is not a number, vector, dtype, global tuple or contiguous array")
 
 
@@ -76,11 +77,16 @@ def result_kind(function: Callable[..., Any], kinds: tuple[Any, ...]) -> Any:
         raise TypingError(f"{name}{kinds}: {error}") from error
     if result is None:
         return types.none
+    if isinstance(result, Memory):
+        return types.Array(from_dtype(result.first.dtype), 1, "C", readonly=not result.writable)
     return Vector(result.dtype, result.count) if result.count else from_dtype(result.dtype)
 
 
 def emit(context: Any, builder: Any, function: Any, kinds: Any, values: Any) -> Any:
     result = _run(context, builder, function, kinds, values)
+    if isinstance(result, Memory):
+        kind = result_kind(function, tuple(kinds))
+        return cells.make_array(context, builder, kind, result.first.ir, [result.size.ir])
     return context.get_dummy_value() if result is None else result.ir
 
 

@@ -1,0 +1,49 @@
+"""Raw memory, for the few kernels that handle addresses. Nothing here is checked."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+
+from mixcode.compiler.marks import intrinsic
+from mixcode.compiler.operands import Memory, Operand, llvm_type
+
+
+def _pointer(address: Operand, dtype: Any) -> Any:
+    return address.builder.inttoptr(address.ir, llvm_type(dtype).as_pointer())
+
+
+@intrinsic
+def peek(address: Operand, dtype: np.dtype[Any]) -> Operand:
+    return address.result(address.builder.load(_pointer(address, dtype)), dtype)
+
+
+@intrinsic
+def poke(address: Operand, value: Operand) -> None:
+    address.builder.store(value.ir, _pointer(address, value.dtype))
+
+
+@intrinsic
+def array_at(address: Operand, dtype: np.dtype[Any], length: Operand) -> Memory:
+    """A read-only array over memory that something else keeps alive."""
+    return Memory(address.result(_pointer(address, dtype), dtype), length.astype(np.int64), False)
+
+
+@intrinsic
+def reallocate(address: Operand, size: Operand) -> Operand:
+    """By Python's raw allocator, which needs no GIL."""
+    old = _pointer(address, np.uint8)
+    new = address.call("PyMem_RawRealloc", old.type, old, size.ir)
+    return address.result(address.builder.ptrtoint(new, address.ir.type))
+
+
+@intrinsic
+def python_integer(address: Operand) -> Operand:
+    """The value of a Python `int`, or -2**63 if it does not fit. It needs the GIL."""
+    builder, word = address.builder, address.ir.type
+    with builder.goto_entry_block():
+        overflow = builder.alloca(ir.IntType(32))
+    item = _pointer(address, np.uint8)
+    value = address.call("PyLong_AsLongLongAndOverflow", word, item, overflow)
+    fits = builder.icmp_signed("==", builder.load(overflow), ir.IntType(32)(0))
+    return address.result(builder.select(fits, value, word(-(2**63))))
