@@ -17,8 +17,9 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from mixcode.compiler.backend import attributes, callees, cells  # noqa: F401 (registers itself)
 from mixcode.compiler.backend.cells import WORD
+from mixcode.compiler.backend.emit import assemble
 from mixcode.compiler.backend.kinds import Stored, is_members, kind_of, layout_of
-from mixcode.compiler.backend.library import Library, assemble, contexts
+from mixcode.compiler.backend.library import Library, contexts
 from mixcode.compiler.fingerprint import class_with, fingerprint
 from mixcode.compiler.layout import CELL, Address, Fixed, Layout, Members, Record
 from mixcode.compiler.machine_code import ENTRY_NAME, MachineCode
