@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from mixcode.container.arrays import compress_array
 from mixcode.container.naming.coding import array_coding
+from mixcode.errors import VersionError
 from mixcode.fenv import default_fenv
 
 
@@ -24,6 +25,13 @@ def plain_settings(max_error: Any, exact: Any) -> tuple[float | None, tuple[floa
         part if isinstance(part, int) else float(part) for part in parts if cmath.isfinite(part)
     )
     return None if max_error is None else float(max_error), tuple(sorted(set(finite)))
+
+
+def known_settings(stored: dict[str, Any]) -> dict[str, Any]:
+    """A codec's stored configuration, unless it has a key that this release lacks."""
+    if unknown := sorted(set(stored) - {"max_error", "exact", "cautious"}):
+        raise VersionError(f"this version of mixcode has no codec setting {unknown[0]!r}")
+    return stored
 
 
 def encode_chunk(chunk: NDArray[Any], max_error: float | None, exact: Any, cautious: bool) -> bytes:

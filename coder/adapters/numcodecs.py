@@ -4,7 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from mixcode.adapters.chunks import caller_locals, encode_chunk, numbers_in, plain_settings
+from mixcode.adapters.chunks import (
+    caller_locals,
+    encode_chunk,
+    known_settings,
+    numbers_in,
+    plain_settings,
+)
 from mixcode.container.arrays import decompress_array
 from mixcode.errors import MissingExtraError
 from mixcode.fenv import default_fenv
@@ -37,7 +43,7 @@ class Mixcode(Codec):  # type: ignore[misc]
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        codec = cls(**config)
+        codec = cls(**known_settings(config))
         if opened := caller_locals("ArrayV2Metadata.__init__"):
             codec._owner = opened["dtype"]
             codec._heed(opened["fill_value"], opened["filters"])

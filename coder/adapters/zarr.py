@@ -7,7 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from mixcode.adapters.chunks import caller_locals, encode_chunk, numbers_in, plain_settings
+from mixcode.adapters.chunks import (
+    caller_locals,
+    encode_chunk,
+    known_settings,
+    numbers_in,
+    plain_settings,
+)
 from mixcode.container.arrays import decompress_array
 from mixcode.container.format.dtypes import pack_dtype
 from mixcode.errors import ArgumentError, DamagedError, MissingExtraError
@@ -47,10 +53,9 @@ class Mixcode(ArrayBytesCodec):
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
-        settings = data.get("configuration") or {}
-        if data.get("name") != NAME or set(settings) - {"max_error", "exact", "cautious"}:
-            raise ArgumentError(f"{data!r} is not a codec that this version of mixcode has")
-        codec = cls(**settings)
+        if data.get("name") != NAME:
+            raise ArgumentError(f"{data!r} is not the codec {NAME!r}")
+        codec = cls(**known_settings(data.get("configuration") or {}))
         vars(codec)["_stored"] = True
         return codec
 

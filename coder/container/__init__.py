@@ -1,1 +1,1 @@
-"""Checked files: blocks that name their model, as docs/format.md specifies."""
+"""Checked files: blocks that name their model, as docs/spec/container.md specifies."""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mixcode.container.buffers import as_bytes
 from mixcode.container.description import describe
 from mixcode.container.format.array_spec import ArraySpec
 from mixcode.container.format.dtypes import MAX_RANK, field_axes, has_overlaps, pack_dtype
@@ -15,7 +16,6 @@ from mixcode.container.format.header import MAX_BLOCK_SIZE, MAX_NOTE_BYTES, MIB,
 from mixcode.container.format.npy import read_npy_header
 from mixcode.container.format.wire import Chain, read_up_to
 from mixcode.container.naming.coding import array_coding
-from mixcode.container.pipeline.buffers import as_bytes
 from mixcode.container.pipeline.reader import Reader
 from mixcode.container.pipeline.writer import BlockWriter
 from mixcode.errors import ArgumentError, LimitError

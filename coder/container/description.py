@@ -7,9 +7,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from mixcode.container.buffers import as_bytes
 from mixcode.container.format.header import Header
 from mixcode.container.naming.notation import format_model
-from mixcode.container.pipeline.buffers import as_bytes
 from mixcode.container.pipeline.walk import Walk, skip
 
 

@@ -4,8 +4,8 @@ import io
 from concurrent.futures import Executor
 from typing import Any
 
+from mixcode.container.buffers import as_bytes
 from mixcode.container.naming.coding import byte_coding
-from mixcode.container.pipeline.buffers import as_bytes
 from mixcode.container.pipeline.reader import Reader
 from mixcode.container.pipeline.writer import ByteWriter
 

@@ -1,7 +1,14 @@
-"""Models by name. A name selects only among the entry points of installed packages."""
+"""Models by name and version. A name selects only among the entry points of installed packages.
+
+The entry points `NAME`, `NAME.v1`, `NAME.v2`, ... are one model's versions, which their `version`
+attributes tell apart.
+"""
 
 import functools
+import inspect
+import re
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from mixcode.container.format.records import Record
@@ -15,18 +22,28 @@ if TYPE_CHECKING:
 GROUP = "mixcode.models"
 
 
+class UnknownSettingError(ArgumentError):
+    """A model's constructor has no such keyword."""
+
+
 @functools.cache
 def _entry_points() -> dict[str, list["EntryPoint"]]:
     from importlib.metadata import entry_points  # slow to import, and needed only to code
 
-    found: dict[str, dict[str, EntryPoint]] = {}
-    for entry in entry_points(group=GROUP):
-        found.setdefault(entry.name, {})[entry.value] = entry
-    # A stranger cannot take over a built-in name.
+    installed = entry_points(group=GROUP)
+    found: dict[str, list[EntryPoint]] = {}
+    for entry in installed:
+        for name in {entry.name, _stem(entry.name)} & installed.names:
+            found.setdefault(name, []).append(entry)
+    # A stranger cannot take over a built-in name, or add a version to it.
     return {
-        name: [e for e in entries.values() if is_built_in(e.module)] or list(entries.values())
+        name: [entry for entry in entries if is_built_in(entry.module)] or entries
         for name, entries in found.items()
     }
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"\.v\d+$", "", name)
 
 
 def forget_entry_points() -> None:
@@ -34,12 +51,12 @@ def forget_entry_points() -> None:
 
 
 def model_names() -> list[str]:
-    """The names of the installed models."""
+    """The names of the installed models, each before those of its other versions."""
     return sorted(_entry_points())
 
 
-def find_factory(name: str) -> Any:
-    """The class or function that is registered as `name`."""
+def _factories(name: str) -> dict[int, Any]:
+    """The classes or functions that are registered as `name`, by version."""
     if name not in _entry_points():
         forget_entry_points()  # it may have been installed since
     entries = _entry_points().get(name)
@@ -48,27 +65,49 @@ def find_factory(name: str) -> Any:
             f"no model named {name[:80]!r} is installed; install its plug-in, or choose from: "
             + ", ".join(model_names())
         )
-    if len(entries) > 1:
-        rivals = " and ".join(entry.value for entry in entries)
-        raise MissingModelError(f"both {rivals} are installed as {name!r}; remove one")
-    try:
-        return entries[0].load()
-    except Exception as error:
-        raise MissingModelError(f"the model {name!r} cannot be loaded: {error!r}") from error
+    factories: dict[int, Any] = {}
+    for entry in entries:
+        try:
+            factory = entry.load()
+        except Exception as error:
+            raise MissingModelError(f"the model {name!r} cannot be loaded: {error!r}") from error
+        if factories.setdefault(version_of(factory), factory) is not factory:
+            rivals = " and ".join(entry.value for entry in entries)
+            raise MissingModelError(
+                f"{rivals} are installed as {name!r}, two of them as version "
+                f"{version_of(factory)}; remove one"
+            )
+    return factories
+
+
+def find_factory(name: str, version: int | None = None) -> Any:
+    """What is registered under this name and version; by default the newest, which writers use."""
+    factories = _factories(name)
+    if version is None:
+        return factories[max(factories)]
+    if version not in factories:
+        raise _other_version(name, version, " or ".join(map(str, sorted(factories))))
+    return factories[version]
 
 
 def find_name(kind: type) -> str | None:
     """The name of exactly this class, not of a base class, which would predict differently."""
-    for name, (entry, *rivals) in _entry_points().items():
-        # Importing every plug-in to look at it would be slow.
-        alias = entry.module == kind.__module__ and entry.module in sys.modules
-        if not rivals and (alias or (entry.attr or "").rpartition(".")[2] == kind.__name__):
-            try:
-                if find_factory(name) is kind:
+    for name, entries in sorted(_entry_points().items(), key=lambda item: _is_version(item[0])):
+        if any(_may_name(entry, kind) for entry in entries):
+            with suppress(MissingModelError):
+                if kind in _factories(name).values():
                     return name
-            except MissingModelError:
-                continue
     return None
+
+
+def _is_version(name: str) -> bool:
+    return _stem(name) != name
+
+
+def _may_name(entry: "EntryPoint", kind: type) -> bool:
+    """Importing every plug-in to look at it would be slow."""
+    alias = entry.module == kind.__module__ and entry.module in sys.modules
+    return alias or (entry.attr or "").rpartition(".")[2] == kind.__name__
 
 
 def plug_ins_named(value: Any) -> set[str]:
@@ -91,17 +130,20 @@ def version_of(model: Any) -> int:
 
 def check_version(record: Record, model: Any) -> None:
     if version_of(model) != record.version:
-        raise VersionError(
-            f"the file needs version {record.version} of the model {record.name!r}, "
-            f"not version {version_of(model)}"
-        )
+        name = record.name or type(model).__name__
+        raise _other_version(name, record.version, str(version_of(model)))
+
+
+def _other_version(name: str, needed: int, present: str) -> VersionError:
+    return VersionError(
+        f"the file needs version {needed} of the model {name[:80]!r}, not version {present}"
+    )
 
 
 @default_fenv
 def build(record: Record) -> Any:
     """Make the model of a record. Whatever its constructor raises becomes a named error."""
-    factory = find_factory(record.name)
-    check_version(record, factory)
+    factory = find_factory(record.name, record.version)
     settings = {key: _build_value(value) for key, value in record.settings.items()}
     try:
         return factory(**settings)
@@ -110,7 +152,16 @@ def build(record: Record) -> Any:
     except MemoryError as error:
         raise LimitError(f"the model {record.name!r} needs more memory than there is") from error
     except Exception as error:
-        raise ArgumentError(f"the model {record.name!r} refuses its settings: {error}") from error
+        kind = ArgumentError if _takes(factory, settings) else UnknownSettingError
+        raise kind(f"the model {record.name!r} refuses its settings: {error}") from error
+
+
+def _takes(factory: Any, settings: dict[str, Any]) -> bool:
+    try:
+        inspect.signature(factory).bind_partial(**settings)
+    except TypeError:
+        return False
+    return True
 
 
 def _build_value(value: Any) -> Any:

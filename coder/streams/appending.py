@@ -42,6 +42,8 @@ def _check_end(file: BinaryIO, model: Any) -> None:
         supplied = model if last.digest is not None else None
         with suppress(MissingModelError, VersionError, LimitError):
             Reader(supplied).task(last, read_exactly(file, last.payload_size)).run()
+    except VersionError as error:
+        raise VersionError(f"cannot append: {error}") from error
     except FormatError as error:
         raise type(error)(
             f"cannot append, because the new data would be unreadable: {error}. "

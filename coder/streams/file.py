@@ -8,8 +8,8 @@ from concurrent.futures import Executor
 from contextlib import ExitStack
 from typing import Any, BinaryIO
 
+from mixcode.container.buffers import as_bytes, write_all
 from mixcode.container.naming.coding import byte_coding
-from mixcode.container.pipeline.buffers import as_bytes, write_all
 from mixcode.container.pipeline.reader import Reader
 from mixcode.container.pipeline.writer import ByteWriter
 from mixcode.errors import ArgumentError, ArgumentTypeError

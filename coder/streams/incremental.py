@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from typing import Any
 
+from mixcode.container.buffers import as_bytes
 from mixcode.container.format.header import Header
 from mixcode.container.format.wire import Cursor
 from mixcode.container.naming.coding import byte_coding
-from mixcode.container.pipeline.buffers import as_bytes
 from mixcode.container.pipeline.reader import Reader, check_bytes
 from mixcode.container.pipeline.walk import Block, Walk
 from mixcode.container.pipeline.writer import ByteWriter

@@ -55,7 +55,7 @@ def test_a_stored_block_is_laid_out_as_documented():
 
 
 def test_the_word_list_is_the_documented_one():
-    page = (Path(__file__).parents[2] / "docs/format.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/spec/container.md").read_text(encoding="utf-8")
     assert ("", *re.search(r"```text\n(.*?)```", page, re.S)[1].split()) == wire.WORDS
 
 
@@ -93,7 +93,7 @@ SETTING = b"\x02\x02\x00"  # the model "file" with one setting
         (seal(coded(SETTING + b"\x08\x64" + b"".join(map(member, range(100))))), LimitError),
         (seal(coded(b"\x03\xff\x00")), DamagedError),
         (seal(coded(wire.pack_word("os:system") + b"\x00")), MissingModelError),
-        (seal(array(wire.pack_word("|O8"))), DamagedError),
+        (seal(array(wire.pack_word("|O8"))), VersionError),
         (seal(array(wire.pack_word("<i3"))), DamagedError),
         (seal(array((wire.pack_word("(") + b"\x00") * 5000)), DamagedError),
     ],
@@ -112,7 +112,7 @@ def test_a_bad_header_with_a_good_checksum_is_refused_by_name(blob, error):
         ({"payload_size": 1 << 33}, LimitError, "-M"),
         ({"record": Record("toy", 2)}, VersionError, "version 2"),
         ({"record": Record("toy", 1, {"colour": 1})}, VersionError, "colour"),
-        ({"record": Record("kt", 1, {"colour": 1})}, DamagedError, "colour"),
+        ({"record": Record("kt", 1, {"colour": 1})}, VersionError, "colour"),
         ({"record": Record("gone")}, MissingModelError, "'gone' is installed"),
         ({"record": Record("broken")}, MissingModelError, "cannot be loaded"),
         ({"record": Record("toy", 1, {"key": "text"})}, VersionError, "does not decode"),

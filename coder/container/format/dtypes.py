@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mixcode.container.format.wire import Source, pack_number, pack_word, read_number, read_word
-from mixcode.errors import ArgumentTypeError, DamagedError, LimitError
+from mixcode.errors import ArgumentTypeError, DamagedError, LimitError, VersionError
 
 MAX_RANK = 64  # NumPy's own
 MAX_NESTING = 32
@@ -73,7 +73,7 @@ def read_dtype(source: Source, depth: int = 0) -> np.dtype[Any]:
     if word == _STRUCTURE:
         return _read_structure(source, depth)
     if not _PLAIN.fullmatch(word):
-        raise DamagedError(f"the file is damaged: {word[:40]!r} is not a fixed-width dtype")
+        raise VersionError(f"the dtype {word[:40]!r} needs a newer version of mixcode")
     return np.dtype(word)
 
 

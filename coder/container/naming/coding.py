@@ -7,7 +7,6 @@ from mixcode.container.format.header import MAX_BLOCK_SIZE, MIB, Header
 from mixcode.container.format.records import Record
 from mixcode.container.naming.notation import parse_model
 from mixcode.container.naming.recording import rebuild, record_of, same_model, side_digest
-from mixcode.container.pipeline.limits import stated_memory
 from mixcode.container.registry import build, find_factory, find_name, plug_ins_named, version_of
 from mixcode.errors import ArgumentError, ModelError
 from mixcode.fenv import default_fenv
@@ -81,6 +80,10 @@ def as_model(model: Any) -> Any:
         return build(parse_model(model))
     require_model(model)
     return model
+
+
+def stated_memory(model: Any, count: int) -> int:
+    return int(model.memory(count)) if callable(getattr(type(model), "memory", None)) else 0
 
 
 def _default(name: str, **settings: Any) -> Coding:

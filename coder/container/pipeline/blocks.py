@@ -7,24 +7,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mixcode.container.buffers import as_bytes
 from mixcode.container.format.dtypes import without_gaps
 from mixcode.container.format.header import MAGIC, Header, pack_header
-from mixcode.container.format.records import Record
-from mixcode.container.naming.coding import Coding, as_model
-from mixcode.container.naming.recording import side_digest
-from mixcode.container.pipeline.buffers import as_bytes
+from mixcode.container.naming.coding import Coding, as_model, stated_memory
+from mixcode.container.naming.resolving import reader_model
 from mixcode.container.pipeline.faults import damage, decoding_fault
-from mixcode.container.pipeline.limits import BYTES_PER_SYMBOL, check_memory, stated_memory
+from mixcode.container.pipeline.limits import BYTES_PER_SYMBOL, check_memory
 from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.walk import Block
-from mixcode.container.registry import build, check_version, find_name
+from mixcode.container.registry import build
 from mixcode.errors import (
     ArgumentError,
     DamagedError,
     LimitError,
-    MissingModelError,
     ModelError,
     SymbolError,
+    VersionError,
 )
 from mixcode.fenv import default_fenv
 from mixcode.runtime.bare import Decoder, Encoder
@@ -69,7 +68,7 @@ def decode_block(
         raise damage(header, "fails its checksum")
     try:
         if header.record and header.size:
-            model = _reader_model(header.record, header.digest, supplied)
+            model = reader_model(header, header.record, supplied)
             data = _decode(header, data, model, memory_limit, progress)
         if len(data) != header.size or zlib.crc32(data) != header.checksum:
             raise DamagedError("fails its checksum")
@@ -156,27 +155,6 @@ def _unreadable(coding: Coding, fault: str) -> ModelError:
     )
 
 
-def _reader_model(record: Record, digest: bytes | None, supplied: Any) -> Any:
-    if digest is None:
-        try:
-            return build(record)
-        except MissingModelError:
-            if supplied is None:
-                raise
-            return supplied
-        except ArgumentError as error:
-            raise DamagedError(f"has no model ({error})") from error
-    wanted = f"a {record.name[:80]!r} model with side data" if record.name else "its own model"
-    if supplied is None:
-        raise MissingModelError(f"the file does not hold {wanted}: pass the same one as model=")
-    if record.name and find_name(type(supplied)) not in (record.name, None):
-        raise MissingModelError(f"the file needs {wanted}, not a {type(supplied).__name__}")
-    check_version(record, supplied)
-    if digest and side_digest(supplied) != digest:
-        raise MissingModelError("the model's side data are not those the file was written with")
-    return supplied
-
-
 def _decode(
     header: Header, payload: bytes, model: Any, memory_limit: int, progress: Progress
 ) -> bytes:
@@ -194,6 +172,9 @@ def _decode(
     except (MemoryError, RecursionError) as error:
         raise LimitError(f"a block needs more memory than there is ({error})") from error
     except Exception as error:  # a plug-in may raise anything at symbols that no encoder wrote
+        # Damage can spell an unknown method too, so the model's word needs a checksum behind it.
+        if isinstance(error, VersionError) and header.payload_checksum is not None:
+            raise
         raise DamagedError(f"does not decode ({error})") from error
 
 

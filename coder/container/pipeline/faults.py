@@ -15,11 +15,12 @@ def damage(header: Header, fault: str) -> DamagedError:
 def decoding_fault(header: Header, supplied: Any, fault: str) -> FormatError:
     """The error for a block that failed although its payload's checksum, if it has one, is good."""
     doubt = _doubt(header, supplied)
-    if not doubt:
-        return damage(header, fault)
-    if header.payload_checksum is None:
+    if header.record and header.payload_checksum is not None:
+        doubt = doubt or "it needs a newer version of mixcode"
+        return VersionError(f"the file is intact, but {doubt}: {_place(header)} {fault}")
+    if doubt:
         return DamagedError(f"the file is damaged, or {doubt}: {_place(header)} {fault}")
-    return VersionError(f"the file is intact, but {doubt}: {_place(header)} {fault}")
+    return damage(header, fault)
 
 
 def _doubt(header: Header, supplied: Any) -> str:

@@ -1,18 +1,12 @@
-"""How much memory and output a reader allows, and how much the machine has."""
+"""How much memory and output a reader allows."""
 
 import operator
-import os
-import sys
-from contextlib import suppress
-from pathlib import Path
-from typing import Any
 
 from mixcode.container.format.header import MIB, Header
 from mixcode.errors import ArgumentError, ArgumentTypeError, LimitError
 
 DEFAULT_MEMORY_LIMIT = 2048 * MIB  # twice what level 9 may take
 BYTES_PER_SYMBOL = 9  # where a model takes an int64 for each
-_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def whole_number(name: str, value: int | None) -> int | None:
@@ -32,10 +26,6 @@ def memory_need(header: Header) -> int:
     if header.record and (header.bits or not header.memory):
         need += header.count * BYTES_PER_SYMBOL
     return need
-
-
-def stated_memory(model: Any, count: int) -> int:
-    return int(model.memory(count)) if callable(getattr(type(model), "memory", None)) else 0
 
 
 def check_memory(need: int, limit: int) -> None:
@@ -63,23 +53,3 @@ class Limits:
                 "raise it with --max-output or max_output="
             )
         check_memory(memory_need(header), self.memory)
-
-
-def core_count() -> int:
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-def memory_budget() -> int:
-    """What the blocks in flight may take together: half of what this process may have."""
-    if sys.platform == "win32":
-        return DEFAULT_MEMORY_LIMIT
-    import resource
-
-    sizes = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    sizes += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
-    for path in _CGROUP_LIMITS:
-        with suppress(OSError, ValueError):  # absent, or "max"
-            sizes.append(int(Path(path).read_bytes()))
-    return min(size for size in sizes if size > 0) // 2

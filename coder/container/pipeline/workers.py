@@ -7,7 +7,8 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
-from mixcode.container.pipeline.limits import core_count, memory_budget, whole_number
+from mixcode.container.pipeline.limits import whole_number
+from mixcode.container.pipeline.machine import core_count, memory_budget
 from mixcode.errors import ArgumentTypeError
 
 Result = TypeVar("Result")

@@ -1,0 +1,51 @@
+"""From a header to the model that reads its block: an installed one, or the reader's own."""
+
+from typing import Any
+
+from mixcode.container.format.header import Header
+from mixcode.container.format.records import Record
+from mixcode.container.naming.recording import side_digest
+from mixcode.container.registry import (
+    UnknownSettingError,
+    build,
+    check_version,
+    find_name,
+    plug_ins_named,
+)
+from mixcode.errors import ArgumentError, DamagedError, MissingModelError, VersionError
+
+
+class UnknownModelError(MissingModelError, VersionError):
+    """Without the flag PLUG_IN, a name is of a later release's model or of a plug-in of 0.1."""
+
+
+def reader_model(header: Header, record: Record, supplied: Any) -> Any:
+    if header.digest is not None:
+        return _checked(supplied, record, header.digest)
+    try:
+        return build(record)
+    except (MissingModelError, VersionError) as error:
+        if supplied is not None and plug_ins_named(record):
+            check_version(record, supplied)
+            return supplied
+        if isinstance(error, MissingModelError) and header.payload_checksum is None:
+            raise UnknownModelError(
+                f"the file needs a newer version of mixcode, or a plug-in: {error}"
+            ) from error
+        raise
+    except ArgumentError as error:
+        if isinstance(error, UnknownSettingError) and not plug_ins_named(record):
+            raise VersionError(f"the file needs a newer version of mixcode: {error}") from error
+        raise DamagedError(f"has no model ({error})") from error
+
+
+def _checked(supplied: Any, record: Record, digest: bytes) -> Any:
+    wanted = f"a {record.name[:80]!r} model with side data" if record.name else "its own model"
+    if supplied is None:
+        raise MissingModelError(f"the file does not hold {wanted}: pass the same one as model=")
+    if record.name and find_name(type(supplied)) not in (record.name, None):
+        raise MissingModelError(f"the file needs {wanted}, not a {type(supplied).__name__}")
+    check_version(record, supplied)
+    if digest and side_digest(supplied) != digest:
+        raise MissingModelError("the model's side data are not those the file was written with")
+    return supplied

@@ -1,0 +1,30 @@
+"""The cores and the memory that this process may use."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from mixcode.container.pipeline.limits import DEFAULT_MEMORY_LIMIT
+
+_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def core_count() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def memory_budget() -> int:
+    """What the blocks in flight may take together: half of what this process may have."""
+    if sys.platform == "win32":
+        return DEFAULT_MEMORY_LIMIT
+    import resource
+
+    sizes = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    sizes += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    for path in _CGROUP_LIMITS:
+        with suppress(OSError, ValueError):  # absent, or "max"
+            sizes.append(int(Path(path).read_bytes()))
+    return min(size for size in sizes if size > 0) // 2
