@@ -1,15 +1,18 @@
 """The nine coins' shares: what the two-part code keeps, against what it wastes."""
 
+from typing import TYPE_CHECKING
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from mixcode.cli.lab.coins import Comparison
+if TYPE_CHECKING:
+    from mixcode.cli.lab.coins import Comparison
 
 KEPT, WASTED = "#1f6fb2", "#e8963a"
 
 
-def draw(figure: Figure, found: Comparison) -> None:
+def draw(figure: Figure, found: "Comparison") -> None:
     each, together = figure.subplots(2, height_ratios=[5, 1])
     figure.suptitle(
         f"{found.ones:,} ones in {found.flips:,} flips: "
@@ -25,7 +28,7 @@ def draw(figure: Figure, found: Comparison) -> None:
     _draw_split(together, found)
 
 
-def _draw_shares(axes: Axes, found: Comparison) -> None:
+def _draw_shares(axes: Axes, found: "Comparison") -> None:
     colours = [KEPT if theta == found.best_coin else WASTED for theta in found.coins]
     bars = axes.bar(list(map(str, found.coins)), found.shares, color=colours)
     axes.bar_label(bars, [f"{s:.1%}" if s >= 0.0005 else "<0.1%" for s in found.shares], padding=2)
@@ -35,7 +38,7 @@ def _draw_shares(axes: Axes, found: Comparison) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _draw_split(axes: Axes, found: Comparison) -> None:
+def _draw_split(axes: Axes, found: "Comparison") -> None:
     pairs = zip(found.coins, found.shares, strict=True)
     others = sorted((share for theta, share in pairs if theta != found.best_coin), reverse=True)
     left = 0.0
