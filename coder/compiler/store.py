@@ -13,6 +13,7 @@ from typing import Any, cast
 import numpy as np
 
 from mixcode.compiler import cache, loader
+from mixcode.compiler.collector import collector_paused
 from mixcode.compiler.fingerprint import digest, fingerprint
 from mixcode.compiler.layout import Layout
 from mixcode.compiler.machine_code import MachineCode
@@ -29,7 +30,7 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit a half-finished 
 
 def entry(target: Marked, layouts: tuple[Layout, ...]) -> Callable[..., Any]:
     """`target`, compiled for arguments with these layouts."""
-    with _LOCK:
+    with _LOCK, collector_paused():
         if layouts not in target.entries:  # or another thread was first
             code = _cached_or_built(target, layouts)
             if code.needs_numba:

@@ -89,6 +89,8 @@ def _get_from(context: Any, builder: Any, owner: Any, value: Any, name: str) -> 
 
 
 def _get(context: Any, builder: Any, owner: Any, value: Any, name: str) -> Any:
+    if not isinstance(owner, OneOf):
+        return _get_from(context, builder, owner, value, name)
     kind = context.typing_context.resolve_getattr(owner, name)
     result = cgutils.alloca_once(builder, context.get_value_type(kind))
 

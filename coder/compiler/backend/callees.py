@@ -180,7 +180,7 @@ def _concrete_result(target: Marked | type, kinds: tuple[Any, ...]) -> Any:
         if kinds[0] != kinds[1]:
             raise TypingError("`restore` takes two objects of one type")
         return types.none
-    return version(target, kinds).signature.return_type  # type: ignore[arg-type]
+    return version(target, kinds).result  # type: ignore[arg-type]
 
 
 def _check_constructor(cls: type) -> None:
@@ -222,9 +222,7 @@ def _emit_concrete(context: Any, builder: Any, target: Any, kinds: Any, values: 
     if target is restore:
         cells.copy_state(context, builder, kinds[0], *values)
         return context.get_dummy_value()
-    compiled = version(target, kinds)
-    context.add_linking_libs([compiled.library])
-    return context.call_internal(builder, compiled.fndesc, compiled.signature, values)
+    return version(target, kinds).call(context, builder, values)
 
 
 @functools.cache

@@ -1,11 +1,12 @@
 """Instructions that read, write and copy cells."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 from numba import types
 from numba.core import cgutils
-from numba.np.arrayobj import populate_array
+from numba.np.numpy_support import as_dtype
 
 from mixcode.compiler.backend.kinds import (
     Built,
@@ -32,16 +33,23 @@ def load_word(builder: Any, pointer: Any, offset: int, kind: Any = WORD) -> Any:
 def make_array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -> Any:
     """An array over memory that Python keeps alive, so that it counts no references."""
     layout = layout_of(kind)
-    array = context.make_array(kind)(context, builder)
     if isinstance(layout, Members):
         itemsize, data = WORD(layout.stride), moved(builder, data, CELL)
     else:
-        itemsize = WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
+        itemsize = WORD(as_dtype(kind.dtype).itemsize)
     strides = [itemsize]
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))
-    data = builder.bitcast(data, array.data.type)
-    return populate_array(array, data, shape, strides[: len(shape)], itemsize, None)._getvalue()
+    model = context.data_model_manager[kind]
+    array, place = model.get_value_type()(None), model.get_field_position
+    data = builder.bitcast(data, array.type.elements[place("data")])
+    count = functools.reduce(functools.partial(builder.mul, flags=["nsw"]), shape or [WORD(1)])
+    for name, value in ("nitems", count), ("itemsize", itemsize), ("data", data):
+        array = builder.insert_value(array, value, place(name))
+    for axis, length in enumerate(shape):
+        array = builder.insert_value(array, length, [place("shape"), axis])
+        array = builder.insert_value(array, strides[axis], [place("strides"), axis])
+    return array
 
 
 def load(context: Any, builder: Any, kind: Any, pointer: Any) -> Any:

@@ -54,6 +54,12 @@ class Built(types.Type):  # type: ignore[misc]
         super().__init__(f"{cls.__name__}({digest(self.token, fields)})")
 
 
+class Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: np.dtype[Any], count: int) -> None:
+        self.lane, self.count = dtype, count
+        super().__init__(f"{dtype}x{count}")
+
+
 class ConstantKind(types.IntegerLiteral):  # type: ignore[misc]
     """A literal that stays one when it is passed to a kernel."""
 

@@ -1,12 +1,13 @@
 """From a Python function to LLVM IR."""
 
 import functools
-from typing import Any
+from typing import Any, cast
 
 from numba.core import codegen, compiler, cpu, registry
 from numba.core.errors import NumbaError
 
-from mixcode.compiler.backend.refusals import Pipeline
+from mixcode.compiler.backend.lowering import Version
+from mixcode.compiler.backend.pipeline import compile_function
 from mixcode.compiler.fingerprint import fingerprint
 from mixcode.compiler.marks import Kernel
 
@@ -55,8 +56,8 @@ def _callees_first(library: Any, done: dict[Any, None]) -> list[Any]:
 _VERSIONS: dict[tuple[Any, ...], Any] = {}
 
 
-def version(kernel: Kernel, argument_types: tuple[Any, ...]) -> Any:
-    """Numba's result of compiling a kernel for these types."""
+def version(kernel: Kernel, argument_types: tuple[Any, ...]) -> Version:
+    """A kernel, compiled for these types."""
     key = kernel, fingerprint(kernel), argument_types
     if key not in _VERSIONS:
         try:
@@ -65,11 +66,11 @@ def version(kernel: Kernel, argument_types: tuple[Any, ...]) -> Any:
             _VERSIONS[key] = error
     if isinstance(_VERSIONS[key], NumbaError):
         raise _VERSIONS[key]
-    return _VERSIONS[key]
+    return cast(Version, _VERSIONS[key])
 
 
-def _compile(kernel: Kernel, argument_types: tuple[Any, ...]) -> Any:
-    typing, target = contexts()
+def _compile(kernel: Kernel, argument_types: tuple[Any, ...]) -> Version:
+    target = contexts()[1]
     flags = compiler.Flags()
     flags.nrt = flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.error_model = "numpy"
@@ -77,6 +78,4 @@ def _compile(kernel: Kernel, argument_types: tuple[Any, ...]) -> Any:
     flags.forceinline = kernel.inline  # `inline="always"` can lose array stores
     flags.boundscheck = kernel.boundscheck
     library = Library(target.codegen(), kernel.function.__qualname__)
-    return compiler.compile_extra(
-        typing, target, kernel.function, argument_types, None, flags, {}, library, Pipeline
-    )
+    return compile_function(target, kernel.function, argument_types, flags, library)

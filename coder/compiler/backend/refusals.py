@@ -3,16 +3,15 @@
 from typing import Any
 
 from numba import types
-from numba.core import compiler, ir
+from numba.core import ir
 from numba.core.compiler_machinery import AnalysisPass, register_pass
-from numba.core.typed_passes import NopythonTypeInference
 
 from mixcode.compiler.backend.kinds import Built, OneOf, Stored, options_of
 from mixcode.errors import ModelError
 
 
 @register_pass(mutates_CFG=False, analysis_only=True)
-class _Refusals(AnalysisPass):  # type: ignore[misc]
+class Refusals(AnalysisPass):  # type: ignore[misc]
     _name = "mixcode_refusals"
 
     def __init__(self) -> None:
@@ -29,14 +28,6 @@ class _Refusals(AnalysisPass):  # type: ignore[misc]
                 if state.flags.boundscheck:
                     _check_item(kinds[step.target.name], kinds[step.value.name], step.loc)
         return False
-
-
-class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
-    def define_pipelines(self) -> list[Any]:
-        passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        passes.add_pass_after(_Refusals, NopythonTypeInference)
-        passes.finalize()
-        return [passes]
 
 
 def _check_field(owner: Any, name: str, value: Any) -> None:

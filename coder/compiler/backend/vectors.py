@@ -1,4 +1,4 @@
-"""SIMD values as a Numba type, and running intrinsics."""
+"""SIMD values in Numba, and running intrinsics."""
 
 import functools
 import operator
@@ -16,14 +16,9 @@ from numba.np.numpy_support import as_dtype, from_dtype
 
 from mixcode.compiler import operands
 from mixcode.compiler.backend import cells
+from mixcode.compiler.backend.kinds import Vector
 from mixcode.compiler.backend.library import contexts
 from mixcode.compiler.operands import Memory, Operand
-
-
-class Vector(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: np.dtype[Any], count: int) -> None:
-        self.lane, self.count = dtype, count
-        super().__init__(f"{dtype}x{count}")
 
 
 @register_model(Vector)

@@ -1,0 +1,136 @@
+"""Numba's lowering, with fewer instructions for what kernels do most.
+
+LLVM would remove the rest, but each one is first built, printed, parsed and copied.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import callconv, cgutils, funcdesc, imputils, lowering
+from numba.np import arrayobj
+
+
+@dataclass(frozen=True)
+class Version:
+    """A function's IR for one tuple of argument types."""
+
+    library: Any
+    name: str
+    arguments: tuple[Any, ...]
+    result: Any
+    can_fail: bool
+
+    def call(self, context: Any, builder: Any, values: Any) -> Any:
+        context.add_linking_libs([self.library])
+        convention = context.call_conv
+        prototype = convention.get_function_type(self.result, self.arguments)
+        function = cgutils.get_or_insert_function(builder.module, prototype, self.name)
+        if not self.can_fail:
+            room, exception = prototype.args[:2]
+            room = cgutils.alloca_once(builder, room.pointee)
+            packed = context.get_arg_packer(self.arguments).as_arguments(builder, values)
+            builder.call(function, [room, exception(ir.Undefined), *packed])
+            return context.get_returned_value(builder, self.result, builder.load(room))
+        status, value = convention.call_function(
+            builder, function, self.result, self.arguments, values
+        )
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        signature = self.result(*self.arguments)
+        return imputils.fix_returning_optional(context, builder, signature, status, value)
+
+
+def lower(state: Any) -> Version:
+    """Add a typed function to its library."""
+    context, flags = state.targetctx, state.flags
+    description = funcdesc.PythonFunctionDescriptor.from_specialized_function(
+        state.func_ir,
+        state.typemap,
+        state.return_type,
+        state.calltypes,
+        mangler=_short_name,
+        inline=flags.forceinline,
+        noalias=False,
+        abi_tags=(),
+    )
+    with context.push_code_library(state.library):
+        lowered = _Lower(context, state.library, description, state.func_ir, state.metadata)
+        lowered.lower()
+    special = isinstance(state.return_type, types.Optional | types.Generator)
+    can_fail = special or _can_fail(lowered.function)
+    name = description.mangled_name
+    return Version(state.library, name, tuple(state.args), state.return_type, can_fail)
+
+
+def _short_name(name: str, kinds: Any, *, abi_tags: Any, uid: int) -> str:
+    return f"{name.encode('ascii', 'replace').decode()}.{uid}"
+
+
+def _can_fail(function: Any) -> bool:
+    ends = (block.terminator for block in function.blocks)
+    return any(
+        isinstance(end, ir.Ret) and end.return_value is not callconv.RETCODE_OK for end in ends
+    )
+
+
+class _Fields:
+    """An array's fields, without the copy on the stack that Numba reads them from."""
+
+    def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
+        self._builder, self._value = builder, value
+        self._place = context.data_model_manager[kind].get_field_position
+
+    def __getattr__(self, name: str) -> Any:
+        return self._builder.extract_value(self._value, self._place(name))
+
+
+def _by_integers(signature: Any) -> bool:
+    array, index = signature.args[:2]
+    indices = index if isinstance(index, types.BaseTuple) else [index]
+    return type(array) is types.Array and all(isinstance(each, types.Integer) for each in indices)
+
+
+class _Lower(lowering.Lower):  # type: ignore[misc]
+    def delvar(self, name: str) -> None:
+        if self.context.data_model_manager[self.typeof(name)].contains_nrt_meminfo():
+            super().delvar(name)
+
+    def alloca_lltype(self, name: str, kind: Any, datamodel: Any = None) -> Any:
+        return cgutils.alloca_once(self.builder, kind)
+
+    def lower_getitem(self, result: Any, step: Any, array: Any, index: Any, signature: Any) -> Any:
+        if not _by_integers(signature):
+            return super().lower_getitem(result, step, array, index, signature)
+        context, builder, kind = self.context, self.builder, signature.return_type
+        place = self._place(array, index, signature)
+        item = arrayobj._getitem_array_generic(context, builder, kind, *place)
+        self.incref(kind, item)
+        return context.cast(builder, item, kind, result)
+
+    def lower_setitem(self, array: Any, index: Any, value: Any, signature: Any) -> Any:
+        kind, index_kind, item_kind = signature.args
+        count = len(index_kind) if isinstance(index_kind, types.BaseTuple) else 1
+        if not (_by_integers(signature) and count == kind.ndim and item_kind == kind.dtype):
+            return super().lower_setitem(array, index, value, signature)
+        context, builder = self.context, self.builder
+        place = self._place(array, index, signature)
+        pointer, _, _ = arrayobj.basic_indexing(
+            context, builder, *place, context.enable_boundscheck
+        )
+        return arrayobj.store_item(context, builder, kind, self._read(value, item_kind), pointer)
+
+    def _place(self, array: Any, index: Any, signature: Any) -> tuple[Any, ...]:
+        context, builder = self.context, self.builder
+        kind, index_kind = signature.args[:2]
+        fields = _Fields(context, builder, kind, self._read(array, kind))
+        value = self._read(index, index_kind)
+        if not isinstance(index_kind, types.BaseTuple):
+            return kind, fields, (index_kind,), (value,)
+        values = cgutils.unpack_tuple(builder, value, len(index_kind))
+        return kind, fields, *arrayobj.normalize_indices(context, builder, index_kind, values)
+
+    def _read(self, variable: Any, kind: Any) -> Any:
+        value = self.loadvar(variable.name)
+        return self.context.cast(self.builder, value, self.typeof(variable.name), kind)

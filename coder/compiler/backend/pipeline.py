@@ -1,0 +1,123 @@
+"""Which of Numba's passes a function goes through.
+
+Most passes look for something that few kernels have, and then analyse the whole function again.
+Our own plain functions skip those. Any other goes through them all.
+"""
+
+import inspect
+from typing import Any, cast
+
+from numba import types
+from numba.core import analysis, bytecode, compiler, interpreter, ir, ir_utils, rewrites, ssa
+from numba.core import typed_passes as typed
+from numba.core.compiler_machinery import LoweringPass, register_pass
+from numba.core.postproc import PostProcessor
+from numba.core.targetconfig import ConfigStack
+from numba.core.transforms import canonicalize_cfg
+from numba.core.untyped_passes import RewriteDynamicRaises
+
+from mixcode.compiler.backend.lowering import Version, lower
+from mixcode.compiler.backend.refusals import Refusals
+from mixcode.compiler.backend.resolution import Typing
+
+_TYPING = Typing()
+_NEED_A_PASS = {"hasattr", "isinstance", "literal_unroll", "literally", "print", "reduce"}
+
+
+def compile_function(
+    target: Any, function: Any, kinds: tuple[Any, ...], flags: Any, library: Any
+) -> Version:
+    target = target.subtarget(typing_context=_TYPING)
+    pipeline = _AllPasses(_TYPING, target, library, kinds, None, flags, {})
+    if not _is_plain(function):
+        return cast(Version, pipeline.compile_extra(function))
+    state = pipeline.state
+    with ConfigStack().enter(flags):
+        _translate(state, function)
+        _infer_types(state)
+        _prepare_lowering(state)
+        return lower(state)
+
+
+def _is_plain(function: Any) -> bool:
+    code = function.__code__
+    return (
+        str(function.__module__).startswith("mixcode.")
+        and not (code.co_exceptiontable or inspect.isgeneratorfunction(function))
+        and not any(map(inspect.iscode, code.co_consts))
+        and _NEED_A_PASS.isdisjoint(code.co_names)
+    )
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _Lowering(LoweringPass):  # type: ignore[misc]
+    _name = "mixcode_lowering"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        state.cr = lower(state)
+        return False
+
+
+class _AllPasses(compiler.CompilerBase):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        passes = compiler.DefaultPassBuilder.define_untyped_pipeline(self.state, "nopython")
+        passes.passes += compiler.DefaultPassBuilder.define_typed_pipeline(self.state).passes
+        passes.add_pass_after(Refusals, typed.NopythonTypeInference)
+        for last in typed.NoPythonSupportedFeatureValidation, typed.IRLegalization, _Lowering:
+            passes.add_pass(last)
+        passes.finalize()
+        return [passes]
+
+
+def _translate(state: Any, function: Any) -> None:
+    """From bytecode to single assignments, without the branches that the types rule out."""
+    state.func_id = bytecode.FunctionIdentity.from_function(function)
+    body = interpreter.Interpreter(state.func_id).interpret(bytecode.ByteCode(state.func_id))
+    state.func_ir, body.generator_info = body, None
+    analysis.rewrite_semantic_constants(body, state.args)
+    _prune(state)
+    for rewrite_class in rewrites.rewrite_registry.rewrites["before-inference"]:
+        rewrite = rewrite_class(state)
+        for label in body.blocks:
+            while rewrite.match(body, body.blocks[label], None, None):
+                body.blocks[label] = rewrite.apply()
+    RewriteDynamicRaises().run_pass(state)
+    ssa.reconstruct_ssa(body)
+    body._definitions = ir_utils.build_definitions(body.blocks)
+    _prune(state)
+
+
+def _prune(state: Any) -> None:
+    if len(state.func_ir.blocks) > 1:
+        state.func_ir.blocks = canonicalize_cfg(state.func_ir.blocks)
+        analysis.dead_branch_prune(state.func_ir, state.args)
+
+
+def _infer_types(state: Any) -> None:
+    state.typemap, state.return_type, state.calltypes, _ = typed.type_inference_stage(
+        state.typingctx, state.targetctx, state.func_ir, state.args, None
+    )
+    Refusals().run_pass(state)
+
+
+def _prepare_lowering(state: Any) -> None:
+    body = typed.PreLowerStripPhis()._strip_phi_nodes(state.func_ir)
+    body._definitions = ir_utils.build_definitions(body.blocks)
+    typed.InlineOverloads().run_pass(state)
+    if _computes_arrays(state):
+        typed.NopythonRewrites().run_pass(state)
+    models = state.targetctx.data_model_manager
+    if any(models[kind].contains_nrt_meminfo() for kind in set(state.typemap.values())):
+        PostProcessor(body).run(emit_dels=True)
+
+
+def _computes_arrays(state: Any) -> bool:
+    return any(
+        isinstance(step, ir.Expr)
+        and step.op in ("unary", "binop", "call")
+        and isinstance(signature.return_type, types.Array)
+        for step, signature in state.calltypes.items()
+    )
