@@ -1,12 +1,8 @@
-"""The model of numeric arrays. docs/arrays.md describes it in the order of these modules:
+"""The model of numeric arrays.
 
-- `model`, `parts`, `tables`, `repeats`: from any dtype and shape to planes of plain numbers
-- `lossy`, `rounding`, `fills`: the fixed grid behind `max_error`, and what stays off it
-- `floats`, `grids`, `integers`: the structure that is taken out of a plane
-- `planes`, `neighbourhood`, `quantities`, `labels`: the engine for a plane, and its settings
-- `bins`, `lookback`: two methods that need no engine of their own
-- `engine`: the compiled predictors
-- `choice`, `trial`, `survey`, `holes`, `periods`, `taps`: how the encoder makes its choices
+- `model`, `tolerance`: `ArrayModel` and its arguments
+- `v1`: the frozen format, which is all that a reader runs
+- `planning`: the writer's choices, which are free to change
 """
 
 from mixcode.models.arrays.model import ArrayModel

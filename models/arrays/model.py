@@ -2,19 +2,15 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import Channel
+from mixcode import ArgumentTypeError, Channel, LimitError
 from mixcode.container.pipeline.limits import DEFAULT_MEMORY_LIMIT
-from mixcode.errors import ArgumentTypeError, LimitError
 from mixcode.fenv import default_fenv
-from mixcode.models.arrays.fields import LABEL
-from mixcode.models.arrays.lossy import Tolerance
-from mixcode.models.arrays.parts import MOST_VALUES, parts, values_in
-from mixcode.models.arrays.tables import code_array
+from mixcode.models.arrays.tolerance import Tolerance
+from mixcode.models.arrays.v1.code import ArrayCode
+from mixcode.models.arrays.v1.structure.parts import MOST_VALUES
 
-BYTES_PER_VALUE = 112  # of working memory, at the most
 LARGEST_ELEMENT = DEFAULT_MEMORY_LIMIT // 4  # a block is never less, and a reader holds it thrice
 
 
@@ -38,21 +34,19 @@ class ArrayModel:
         return {}
 
     def memory(self, count: int) -> int:
-        return BYTES_PER_VALUE * min(count, MOST_VALUES)
+        return ArrayCode.memory(count)
 
     def code(self, channel: Channel, symbols: NDArray[Any]) -> None:
         if symbols.dtype.hasobject:
             raise ArgumentTypeError(f"dtype {symbols.dtype} holds objects, not fixed-width values")
-        if not symbols.nbytes:
+        if channel.reading:
+            ArrayCode().code(channel, symbols)
             return
-        if symbols.itemsize > LARGEST_ELEMENT and not channel.reading:
+        if symbols.size and symbols.itemsize > LARGEST_ELEMENT:
             raise LimitError(
                 f"an element may have {LARGEST_ELEMENT:,} bytes, not {symbols.itemsize:,}"
             )
-        channel.reserve(self.memory(symbols.size * values_in(symbols.dtype)))
-        outer = channel.label(LABEL)
-        # Holes hold anything, and so does all that a damaged stream decodes to.
-        with np.errstate(all="ignore"):
-            for part in parts(np.atleast_1d(symbols.squeeze())):
-                code_array(channel, part, self._tolerance)
-        channel.label(outer)
+        # Imported only now, so that a reader never loads it.
+        from mixcode.models.arrays.planning.planner import SurveyPlanner
+
+        ArrayCode(SurveyPlanner(self._tolerance)).code(channel, symbols)

@@ -78,7 +78,7 @@ def test_structured_values_come_back(array):
 
 
 def test_a_long_array_is_modelled_in_parts(monkeypatch):
-    monkeypatch.setattr("mixcode.models.arrays.parts.MOST_VALUES", 500)
+    monkeypatch.setattr("mixcode.models.arrays.v1.structure.parts.MOST_VALUES", 500)
     values = np.random.default_rng(0).normal(size=2400).cumsum()
     for shape in (2400,), (24, 100), (2, 2, 600):
         check(values.reshape(shape))

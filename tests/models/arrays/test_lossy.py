@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mixcode
-from mixcode.models.arrays.rounding import FloatRounding, IntegerRounding
+from mixcode.models.arrays.v1.structure.quantizers import FloatQuantizer, IntegerQuantizer
 
 
 def again(array, error, exact=()):
@@ -22,7 +22,7 @@ def field(shape=(60, 80), seed=0):
 def test_every_float16_has_a_point_within_the_bound_that_stays(error):
     values = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
     values = values[np.isfinite(values)]
-    rounding = FloatRounding(error, values.dtype)
+    rounding = FloatQuantizer(error, values.dtype)
     with np.errstate(all="ignore"):
         indices = rounding.indices(values)
         points = rounding.points(indices)
@@ -33,7 +33,7 @@ def test_every_float16_has_a_point_within_the_bound_that_stays(error):
 @settings(max_examples=200)
 @given(st.sampled_from(["f4", "f8"]), st.floats(1e-30, 1e30), st.integers(0, 99))
 def test_wider_floats_are_within_the_bound_at_every_magnitude(dtype, error, seed):
-    rounding, rng = FloatRounding(error, np.dtype(dtype)), np.random.default_rng(seed)
+    rounding, rng = FloatQuantizer(error, np.dtype(dtype)), np.random.default_rng(seed)
     with np.errstate(all="ignore"):
         borders = ((rng.integers(0, rounding.last + 2, 20) + 0.5) * rounding.step).astype(dtype)
         spread = (error * rng.normal(size=60) * 2.0 ** np.arange(60)).astype(dtype)
@@ -50,7 +50,7 @@ def test_wider_floats_are_within_the_bound_at_every_magnitude(dtype, error, seed
 @pytest.mark.parametrize("dtype", ["i1", "u1", "i8", "u8"])
 @pytest.mark.parametrize("error", [1, 2.9, 100, 1e15, 1e30])
 def test_integers_do_not_wrap_at_the_ends_of_their_range(dtype, error):
-    limits, rounding = np.iinfo(dtype), IntegerRounding(error, np.dtype(dtype))
+    limits, rounding = np.iinfo(dtype), IntegerQuantizer(error, np.dtype(dtype))
     values = [*range(limits.min, limits.min + 200), *range(limits.max - 200, limits.max + 1)]
     points = rounding.points(rounding.indices(np.array(values, dtype)))
     assert max(abs(a - b) for a, b in zip(values, points.tolist(), strict=True)) <= error

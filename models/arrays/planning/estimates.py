@@ -1,0 +1,36 @@
+"""Sums of logarithms, in a fixed order."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode import exact, kernel
+from mixcode.models.arrays.v1.engine.mixer import rough_log2
+from mixcode.models.arrays.v1.types import Floats
+
+
+@kernel
+def _total_log2(values: Floats, weights: Floats) -> float:
+    total = 0.0
+    for index in range(len(values)):
+        total += exact.log2(values[index]) * weights[index]
+    return total
+
+
+@kernel
+def _total_length(residuals: Floats) -> float:
+    total = 0.0
+    for residual in residuals:
+        total += rough_log2(1.0 + 2.0 * abs(residual))
+    return total
+
+
+def total_log2(values: NDArray[Any], weights: NDArray[Any] | None = None) -> float:
+    weights = np.ones(values.size) if weights is None else weights.astype(np.float64)
+    return _total_log2(values.astype(np.float64).ravel(), weights)
+
+
+def mean_length(residuals: NDArray[Any]) -> float:
+    """About how many bits a residual has, sign included."""
+    return _total_length(residuals.astype(np.float64).ravel()) / max(residuals.size, 1)

@@ -1,0 +1,1 @@
+"""What `max_error` rounds, and which values it keeps as they are."""

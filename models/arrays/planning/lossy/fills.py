@@ -1,0 +1,78 @@
+"""Values that may stand for "missing" under `max_error`, and how others are kept off them."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode.models.arrays.planning.histogram import Histogram
+from mixcode.models.arrays.planning.structure.masks import repeated_values
+from mixcode.models.arrays.tolerance import Tolerance
+from mixcode.models.arrays.v1.structure.quantizers import Quantizer
+
+
+def _nines(fewest: int, most: int) -> list[float]:
+    """Such as 999 and −99.9."""
+    lengths = range(fewest, most + 1)
+    sizes = [(10**n - 1) / 10**places for n in lengths for places in range(max(n - 1, 1))]
+    return [*sizes, *(-size for size in sizes)]
+
+
+COMMON_FILLS = (*_nines(2, 8), 32767, -32767, -32768, 65535)
+
+_HALVES = 2**7, 2**15, 2**31, 2**63
+_LARGE = 1e20, 1e30, 1e35, 1e36, 15 * 2.0**119  # the last is netCDF's default for floats
+_ENDS = [float(np.finfo(dtype).max) for dtype in ("f2", "f4", "f8")]
+CUSTOMARY_FILLS = (
+    0,
+    *_nines(1, 10),
+    *(sign * size for size in (1, *_LARGE, *_ENDS) for sign in (1, -1)),
+    # The ends of the integer types and netCDF's defaults for them, which outlast a cast to floats.
+    *(end for half in _HALVES for end in (2 * half - 1, half - 1, 1 - half, -half)),
+)
+
+
+def suspects(histogram: Histogram) -> NDArray[Any]:
+    """The least and greatest values, then those far commoner than the next ones in order."""
+    often, _ = repeated_values(histogram)
+    below, above = (histogram.counts.take(often + step, mode="clip") for step in (-1, 1))
+    towers = often[histogram.counts[often] > below + above]
+    return histogram.values[np.concatenate(([0, -1], towers))]
+
+
+def beside(points: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The next floats below and above, but no subnormals, which some programs take for zero."""
+    tiny = np.finfo(points.dtype).smallest_normal
+    below, above = np.nextafter(points, -np.inf), np.nextafter(points, np.inf)
+    return np.minimum(below, points - tiny), np.maximum(above, points + tiny)
+
+
+def stand_ins(
+    values: NDArray[Any], points: NDArray[Any], quantizer: Quantizer, error: float
+) -> NDArray[Any]:
+    """For values that may not become their points. Each stays in its cell, and is its own stand-in.
+
+    A float goes just above its point where the bound allows, so that its side costs no bit.
+    """
+    if values.dtype.kind != "f":
+        return np.asarray(np.where(values > points, points + 1, points - 1))
+    below, above = beside(points)
+    reached = above.astype(np.float64) - values < error
+    reached &= quantizer.indices(above) == quantizer.indices(points)
+    nearest = np.clip(values, below, above)
+    return np.asarray(np.where(reached & (values < below), above, nearest))
+
+
+def guarded_values(tolerance: Tolerance, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """The values that are neither lost nor gained."""
+    listed = tolerance.listed(dtype)
+    return np.append(listed, _customary(dtype)) if tolerance.cautious else listed
+
+
+@functools.cache
+def _customary(dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Also as they are after a time as float32."""
+    fills = np.array(CUSTOMARY_FILLS, float)
+    fills = np.append(fills, fills.astype(np.float32)).astype(dtype)
+    return np.unique(fills[np.isfinite(fills)])

@@ -1,0 +1,76 @@
+"""Turns rounded values into plans, and rounds the fields that get no plane of their own."""
+
+from collections.abc import Container
+from dataclasses import dataclass, replace
+from typing import Any
+
+from numpy.typing import NDArray
+
+from mixcode.models.arrays.planning.lossy.rounding import round_plane
+from mixcode.models.arrays.tolerance import EXACTLY, Tolerance
+from mixcode.models.arrays.v1.domain import Domain
+from mixcode.models.arrays.v1.planner import FloatPlan, NumberPlan, Planner
+from mixcode.models.arrays.v1.structure.grids import Grid
+from mixcode.models.arrays.v1.structure.members import as_numbers, flat_native
+from mixcode.models.arrays.v1.types import Flags
+
+
+@dataclass
+class _NearGrid(FloatPlan):
+    """For floats whose grid and mask are known without a survey."""
+
+    known_grid: Grid
+    known_mask: Flags | None
+
+    def as_bits(self) -> bool:
+        return False
+
+    def mask(self) -> Flags | None:
+        return self.known_mask
+
+    def without(self, mask: Flags) -> FloatPlan:
+        return replace(self, domain=self.domain.without(mask))
+
+    def grid(self) -> Grid:
+        return self.known_grid
+
+
+def plan_numbers(
+    planner: Planner, values: NDArray[Any], domain: Domain, tolerance: Tolerance
+) -> NumberPlan:
+    rounded = round_plane(values, tolerance)
+    if rounded is None:
+        return NumberPlan(values)
+    if rounded.suits_misses():
+        # A mask among the data would spoil the predictions. A miss is nearly told by its index.
+        grid, mask = Grid(rounded.quantizer.step), _if_any(rounded.apart)
+        floats = _NearGrid(planner, rounded.values, domain, grid, mask)
+        return NumberPlan(rounded.values, floats=floats)
+    mask = _if_any(rounded.apart | rounded.missed)
+    return NumberPlan(rounded.values, rounded.error, rounded.indices, mask)
+
+
+def _if_any(mask: Flags) -> Flags | None:
+    return mask if mask.any() else None
+
+
+def field_tolerance(field: NDArray[Any], tolerance: Tolerance) -> Tolerance:
+    """What is allowed in `as_numbers(field)`."""
+    numbers = as_numbers(field)
+    if numbers is field:
+        return tolerance
+    return tolerance.for_parts(field) if numbers.dtype.kind == "f" else EXACTLY
+
+
+def round_within_bytes(
+    array: NDArray[Any], planes: Container[int], tolerance: Tolerance, offset: int = 0
+) -> None:
+    """Round in place the fields that will be coded as plain bytes: those not at `planes`."""
+    if array.dtype.names is not None:
+        fields: Any = array.dtype.fields
+        for name in array.dtype.names:
+            round_within_bytes(array[name], planes, tolerance, offset + fields[name][1])
+    elif offset not in planes and array.dtype.kind in "iufc" and array.size:
+        numbers, allowed = as_numbers(array), field_tolerance(array, tolerance)
+        if rounded := round_plane(flat_native(numbers), allowed):
+            numbers[...] = rounded.values.reshape(numbers.shape)

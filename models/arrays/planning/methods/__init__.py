@@ -1,0 +1,1 @@
+"""Chooses a plane's method and its settings. `search` leads."""

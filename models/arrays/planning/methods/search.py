@@ -1,0 +1,284 @@
+"""The encoder's choice of method for a plane: those that look promising are tried on a sample."""
+
+import copy
+import functools
+import math
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from mixcode.models.arrays.planning.estimates import mean_length, total_log2
+from mixcode.models.arrays.planning.histogram import Histogram
+from mixcode.models.arrays.planning.methods.bins import binned_bits, choose_edges, rough_bits
+from mixcode.models.arrays.planning.methods.lookback import distance_bits, distances_of
+from mixcode.models.arrays.planning.methods.numeric import FittedSettings
+from mixcode.models.arrays.planning.methods.periods import choose_neighbourhood
+from mixcode.models.arrays.planning.methods.trial import WHOLE_TRIAL, SampledTrial
+from mixcode.models.arrays.planning.survey import (
+    follows_side_info,
+    is_numbered,
+    mutual_information,
+    patches,
+    recurs,
+    repeated_share,
+    roughness,
+    sample_places,
+)
+from mixcode.models.arrays.v1.domain import Domain
+from mixcode.models.arrays.v1.engine.cells import INTEGERS, values_of
+from mixcode.models.arrays.v1.methods.labels import HEAVIEST, symbolic_engine
+from mixcode.models.arrays.v1.methods.plan import Method, MethodPlan, no_keys
+from mixcode.models.arrays.v1.types import Keys
+
+REPEATS = 0.03  # the share of long repeats that is worth following; a trial would not see them
+SETTINGS_BITS = 100  # about what the numeric engine's settings take
+TINY = 256  # in a plane shorter than this, an estimate must do for a trial
+SHORT = 2048  # in a plane shorter than this, setting up a trial takes longer than coding
+
+
+@dataclass
+class Candidate:
+    method: Method
+    keys: Keys  # what the method is given: the plane's keys, or their ranks
+    bits: float = 0.0
+    numeric: FittedSettings | None = None
+    numbers: Keys = field(default_factory=no_keys)  # edges, or distances
+
+
+class MethodSearch:
+    """Estimates are in bits a value, except a candidate's, which are for the whole plane."""
+
+    def __init__(self, keys: Keys, domain: Domain, wasted_bits: int, histogram: Histogram) -> None:
+        self.keys, self.domain, self.wasted_bits, self.histogram = (
+            keys,
+            domain,
+            wasted_bits,
+            histogram,
+        )
+        self.patch = patches(keys, domain)
+        self.roughness = roughness(self.patch, wasted_bits)
+        some_twice = len(histogram) < 0.99 * domain.count
+        self.recurring = some_twice and (
+            recurs(histogram, self.patch, self.roughness) or follows_side_info(keys, domain)
+        )
+        present = domain.present(keys)
+        self.repeats = repeated_share(present, self.roughness, 64) if some_twice else 0.0
+        self.repeating = self.repeats > REPEATS
+        # Short repeats, as of words in a text, take long to learn and so call for a long trial.
+        self.short_matches = (
+            self.roughness > 3
+            and not self.repeating
+            and 2 * len(histogram) < domain.count
+            and repeated_share(present[: 1 << 16], self.roughness, 26) > 2 * REPEATS
+        )
+        steps = self.patch[0] - self.patch[1]
+        self.step_bits = mean_length(steps[steps != 0])  # where a key changes
+        self.near = choose_neighbourhood(keys, domain, len(histogram))
+        # Guesses and contexts take three times as long. A fraction of a bit is not worth that.
+        self.slow = 1.05 if self.roughness < 1.5 and len(histogram) < 256 else 1.01
+
+    @functools.cached_property
+    def entropy(self) -> float:
+        return self.histogram.entropy()
+
+    @functools.cached_property
+    def ranks(self) -> Keys:
+        return self.histogram.ranks(self.keys)
+
+    def plan(self) -> MethodPlan:
+        best = self._choose()
+        if best.method == Method.BINNED:
+            return MethodPlan(best.method, edges=best.numbers)
+        if best.method == Method.LOOKBACK:
+            return MethodPlan(best.method, distances=best.numbers)
+        if best.method == Method.VALUES:
+            return MethodPlan(best.method, self.near, best.numeric)
+        table, weights = self.histogram.values, _weights_of(self.histogram.counts)
+        return MethodPlan(best.method, self.near, best.numeric, table, self.ranks, weights)
+
+    def _choose(self) -> Candidate:
+        if self._is_staircase():
+            return self._looking_back()
+        candidates, domain = self._candidates(), self.domain
+        alone, labelled = len(candidates) == 1, candidates[0].method == Method.LABELS
+        skip_trial = domain.count < TINY or (domain.count < SHORT and domain.depth and alone)
+        if labelled and (skip_trial or alone) and self._is_patchy():
+            return candidates[0]
+        if skip_trial:
+            return replace(candidates[0], method=Method.COUNTED) if labelled else candidates[0]
+        return self._by_trial(candidates, labelled)
+
+    def _by_trial(self, candidates: list[Candidate], labelled: bool) -> Candidate:
+        """The best of the engines' candidates, or else bins or a lookback that beats it."""
+        domain = self.domain
+        long = domain.may_nest and len(self.histogram) > 64
+        binned = rough_bits(self.patch[0]) if long and self.roughness > 4 else math.inf
+        looks_back = long and self._may_look_back()
+        slack = (
+            3 if self.wasted_bits == INTEGERS else 7
+        )  # roughness does not count a float's exponent
+        if len(candidates) == 1 and not (labelled or looks_back or binned < self.roughness + slack):
+            return candidates[0]
+        decisions = self.entropy / domain.count if labelled else 1.0
+        share = max(16384 / domain.count, 0.1) if self.short_matches else 1 / (24 + 4 * decisions)
+        trial = SampledTrial(domain, share)
+        best = self._with_best_shift(self._best(candidates, trial), trial)
+        best.bits *= 1 - self.repeats  # which the trial did not see
+        if binned * domain.count < 1.005 * best.bits:
+            best = min(best, self._binned(trial), key=_bits)
+        return min(best, self._looking_back(), key=_bits) if looks_back else best
+
+    def _candidates(self) -> list[Candidate]:
+        """Those for the engines that a rough estimate does not rule out."""
+        histogram, count = self.histogram, self.domain.count
+        if not (self.domain.may_nest and 1 < len(histogram) < 0.75 * count):
+            return self._on_values()
+        table = _table_bits(histogram)
+        ranked = roughness(np.searchsorted(histogram.values, self.patch)) + table / count
+        counted = (self.entropy + table + 3 * len(histogram)) / count
+        behind = counted - min(self.roughness, ranked)
+        gradual = self.step_bits < 2 and len(histogram) > 16 and not self.repeating
+        exact = (
+            (self.recurring or self.repeating or self.short_matches)
+            and count >= TINY
+            and not gradual
+        )
+        candidates = []
+        if (exact or behind < 1 + (count >= TINY)) and 2 * len(histogram) < count:
+            candidates.append(Candidate(Method.LABELS, self.ranks, table + 1.5 * len(histogram)))
+            lopsided = len(histogram) == 2 or counted < 0.5  # too few surprises for a fair trial
+            if lopsided or (count < SHORT and behind < 0.7 and len(histogram) <= 64):
+                return candidates
+        by_rank = len(histogram) > 2 and ranked < self.roughness - 0.05
+        if by_rank:
+            candidates += self._numeric(Method.RANKS, 0.0, table)
+        if not by_rank or self.repeating or ranked > self.roughness - (count >= SHORT) * 3:
+            candidates += self._on_values()
+        return candidates
+
+    def _on_values(self) -> list[Candidate]:
+        candidates, shift = self._numeric(Method.VALUES, 0.0), self._shift()
+        return candidates + self._numeric(Method.VALUES, shift) if shift else candidates
+
+    def _numeric(self, method: Method, shift: float, bits: float = 0.0) -> list[Candidate]:
+        keys, wasted_bits = (
+            (self.ranks, INTEGERS) if method == Method.RANKS else (self.keys, self.wasted_bits)
+        )
+        options = [FittedSettings(self.domain, wasted_bits, self.near).choose(keys, shift)]
+        if self.recurring and not self.repeating and self.domain.count >= SHORT:
+            options.append(copy.copy(options[0]))
+        options[-1].guessing = self.recurring or self.repeating
+        return [Candidate(method, keys, bits + SETTINGS_BITS, option) for option in options]
+
+    @property
+    def _least_shift(self) -> float:
+        return 2.0 if self.wasted_bits == INTEGERS else 2.0**-400
+
+    def _shift(self) -> float:
+        """What to add before taking logarithms, if the values span several octaves; else 0."""
+        rich = len(self.histogram) >= 256 and self.roughness >= 6 and self.domain.count >= SHORT
+        if self.histogram.values[0] < 0 or not rich:
+            return 0.0
+        ordered = np.sort(self.keys[sample_places(self.domain, 256)])
+        quantiles = ordered[np.array([3, 20, 50, 95]) * len(ordered) // 100]
+        least, low, half, high = values_of(quantiles, self.wasted_bits).tolist()
+        if not high > 8 * low > 0 or high < 3 * half:
+            return 0.0
+        return math.ldexp(1.0, math.frexp(max(least / 2, low / 128, self._least_shift))[1])
+
+    def _with_best_shift(self, best: Candidate, trial: SampledTrial) -> Candidate:
+        for _ in range(3):
+            if not best.numeric or best.numeric.shift < 32 * self._least_shift:
+                break
+            closer = self._best(self._numeric(Method.VALUES, best.numeric.shift / 32), trial)
+            if closer.bits > 0.998 * best.bits:
+                break
+            best = closer
+        return best
+
+    def _best(self, candidates: list[Candidate], trial: SampledTrial) -> Candidate:
+        for candidate in candidates:
+            if numeric := candidate.numeric:
+                slow = self.slow if numeric.guessing else 1.005 if numeric.shift else 1.0
+                candidate.bits += slow * trial.bits(
+                    numeric.trial_engine(candidate.keys), candidate.keys
+                )
+            else:
+                self._try_labels(candidate, trial)
+        return min(candidates, key=_bits)
+
+    def _try_labels(self, candidate: Candidate, trial: SampledTrial) -> None:
+        counts, ranks = self.histogram.counts, self.ranks
+        engine = symbolic_engine(self.domain, self.near, _weights_of(counts), ranks)
+        tried = trial.bits(engine, ranks)
+        rarities = self.domain.count / counts[ranks[trial.places]]
+        counted = trial.scale * total_log2(rarities) + 2 * len(counts)
+        candidate.bits += min(self.slow * tried, counted)
+        if tried > 0.98 * counted and not self._informed():
+            candidate.method = Method.COUNTED
+
+    def _informed(self) -> bool:
+        """Whether contexts would help with more to learn from than a trial has."""
+        domain, ranks = self.domain, self.ranks
+        if self.repeating or domain.count <= WHOLE_TRIAL:
+            return self.repeating
+        places = sample_places(domain, 1 << 15)
+        contexts = [ranks[places - stride % domain.size] for stride in self.near.strides]
+        contexts += [domain.side_info[places]] if len(domain.side_info) else []
+        saved = max(mutual_information(context, ranks[places]) for context in contexts)
+        return saved * domain.count > 0.03 * self.entropy
+
+    def _binned(self, trial: SampledTrial) -> Candidate:
+        edges = choose_edges(self.histogram)
+        bits = binned_bits(edges, self.histogram, self.keys[trial.places], trial.scale)
+        return Candidate(Method.BINNED, self.keys, 1.002 * bits, numbers=edges)
+
+    def _is_patchy(self) -> bool:
+        """Whether keys change far less often than independent ones would."""
+        present, counts = self.domain.present(self.keys), self.histogram.counts
+        expected = len(present) - int((counts * counts).sum()) / len(present)
+        return bool(np.count_nonzero(present[1:] != present[:-1]) < 0.6 * expected)
+
+    def _is_staircase(self) -> bool:
+        """Long runs, each of a new key. A trial would see too few of the changes."""
+        domain, distinct = self.domain, len(self.histogram)
+        if not (self.recurring and domain.may_nest and 16 < distinct < domain.count / 8):
+            return False
+        present = domain.present(self.keys)
+        steps = np.diff(present)
+        steps = steps[steps != 0]
+        return len(steps) < 1.2 * distinct and mean_length(steps) > 6
+
+    def _may_look_back(self) -> bool:
+        """Whether a fair share of the keys are repeats, and longer than a distance would be."""
+        count, distinct = self.domain.count, len(self.histogram)
+        if not count / 64 < distinct < 0.99 * count:
+            return False
+        return self.step_bits > count.bit_length() + 2 or self._is_numbered()
+
+    def _is_numbered(self) -> bool:
+        return is_numbered(self.domain.present(self.keys), self.histogram)
+
+    def _looking_back(self) -> Candidate:
+        distances = distances_of(self.domain.present(self.ranks), len(self.histogram))
+        fresh = self.domain.present(self.keys)[distances == 0]
+        patch = patches(fresh, Domain(fresh.shape))
+        each = min(roughness(patch, self.wasted_bits) + 2.5, rough_bits(patch[0]) + 0.3)
+        each = 0.0 if self._is_numbered() else each
+        bits = distance_bits(distances) + each * len(fresh) + 2 * SETTINGS_BITS
+        return Candidate(Method.LOOKBACK, self.keys, 1.01 * bits, numbers=distances)
+
+
+def _bits(candidate: Candidate) -> float:
+    return candidate.bits
+
+
+def _table_bits(histogram: Histogram) -> float:
+    gaps = np.diff(histogram.values).view(np.uint64)
+    uneven = int(np.count_nonzero(gaps > 1))
+    return 64.0 + total_log2(gaps) + 2.0 * min(len(gaps), 4 * uneven) if uneven else 16.0
+
+
+def _weights_of(counts: Keys) -> Keys:
+    """Each label's weight as a power of 4."""
+    return np.minimum((np.frexp(counts)[1].astype(np.int64) - 1) // 2, HEAVIEST)

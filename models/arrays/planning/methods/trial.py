@@ -1,0 +1,59 @@
+"""Estimates what an engine would spend on a plane, by encoding stretches of it."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from mixcode import Channel, Encoder
+from mixcode.models.arrays.v1.domain import Domain
+from mixcode.models.arrays.v1.types import Keys
+
+WARMING, COUNTED = (0, 5), (2, 7, 4, 1, 6, 3)  # eighths of the plane, in no trend
+STRETCHES = len(WARMING) + len(COUNTED)
+LONGEST_TRIAL = 65536
+WHOLE_TRIAL = 3072  # values; a plane no longer than this is tried whole
+
+
+class _Stretches:
+    """A code whose symbols are the starts and stops of what the engine is to encode."""
+
+    def __init__(self, engine: Any, keys: Keys) -> None:
+        self.engine, self.keys = engine, keys
+
+    def start(self) -> "_Stretches":
+        return _Stretches(self.engine, self.keys)  # the same engine, not a copy
+
+    def code(self, channel: Channel, bounds: Keys) -> None:
+        for start, stop in bounds.reshape(-1, 2).tolist():
+            self.engine.run(channel, self.keys, start, stop)
+
+
+class SampledTrial:
+    """The same stretches for every engine. The first two only warm it up."""
+
+    def __init__(self, domain: Domain, share: float) -> None:
+        """About this share of the values is tried, or all of a short plane."""
+        self.warming, self.counted = np.zeros((0, 2), int), np.array([[0, domain.size]])
+        self.domain, self.scale = domain, 1.0
+        tried = min(max(int(domain.count * share), WHOLE_TRIAL), LONGEST_TRIAL)
+        if domain.count > tried + STRETCHES:
+            reach = tried // (2 * STRETCHES)
+            middles = (2 * np.array(WARMING + COUNTED) + 1) * domain.count // (2 * STRETCHES)
+            bounds = middles[:, None] + np.array([-reach, reach])
+            bounds = bounds if domain.places is None else domain.places[bounds]
+            self.warming, self.counted = np.split(bounds, [len(WARMING)])
+            self.scale = domain.count / (len(COUNTED) * 2 * reach)
+
+    def bits(self, engine: Any, keys: Keys) -> float:
+        encoder, stretches = Encoder(), _Stretches(engine, keys)
+        encoder.write(self.warming, stretches)
+        warm = len(encoder.finish())
+        encoder.write(self.counted, stretches)
+        return (len(encoder.finish()) - warm) * self.scale
+
+    @functools.cached_property
+    def places(self) -> Keys:
+        """Those that are counted."""
+        places = np.concatenate([np.arange(*bounds) for bounds in self.counted])
+        return places if self.domain.mask is None else places[~self.domain.mask[places]]

@@ -1,0 +1,73 @@
+"""The planner that `ArrayModel` writes with."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from numpy.typing import NDArray
+
+from mixcode import LimitError
+from mixcode.container.format.dtypes import has_overlaps
+from mixcode.container.pipeline.limits import DEFAULT_MEMORY_LIMIT
+from mixcode.models.arrays.planning.lossy.plans import (
+    field_tolerance,
+    plan_numbers,
+    round_within_bytes,
+)
+from mixcode.models.arrays.planning.structure.columns import (
+    choose_split,
+    find_interleaving,
+    has_repeated_rows,
+    uses_of,
+)
+from mixcode.models.arrays.planning.structure.floats import FloatSurvey
+from mixcode.models.arrays.planning.structure.integers import IntegerSurvey
+from mixcode.models.arrays.tolerance import EXACTLY, Tolerance
+from mixcode.models.arrays.v1.domain import Domain
+from mixcode.models.arrays.v1.planner import FloatPlan, IntegerPlan, NumberPlan, Planner, Split
+from mixcode.models.arrays.v1.structure.members import Member
+from mixcode.models.arrays.v1.types import Keys, Values
+
+
+@dataclass(frozen=True)
+class SurveyPlanner(Planner):
+    """Chooses by surveys and trials of the values, and rounds them within the tolerance."""
+
+    tolerance: Tolerance = EXACTLY
+
+    def repeats_rows(self, array: NDArray[Any]) -> bool:
+        return not self.tolerance.error and has_repeated_rows(array)
+
+    def uses(self, items: NDArray[Any]) -> Keys:
+        return uses_of(items)
+
+    def check_strings(self, memory: int) -> None:
+        if memory > DEFAULT_MEMORY_LIMIT:
+            raise LimitError(
+                "a string is too long to be read back within the default memory limit; "
+                "pass its letters as an array of integers, or its bytes to mixcode.compress"
+            )
+
+    def round_opaque(self, array: NDArray[Any], members: list[Member]) -> None:
+        if self.tolerance.error and not has_overlaps(array.dtype):
+            planes = {offset for offset, dtype in members if dtype.base.kind != "V"}
+            round_within_bytes(array, planes, self.tolerance)
+
+    def for_field(self, field: NDArray[Any]) -> Planner:
+        if not self.tolerance.error:
+            return self
+        return replace(self, tolerance=field_tolerance(field, self.tolerance))
+
+    def interleaving(self, series: NDArray[Any]) -> int:
+        return find_interleaving(series)
+
+    def split(self, array: NDArray[Any]) -> Split:
+        return choose_split(array)
+
+    def numbers(self, values: NDArray[Any], domain: Domain) -> NumberPlan:
+        return plan_numbers(self, values, domain, self.tolerance)
+
+    def floats(self, values: Values, domain: Domain) -> FloatPlan:
+        return FloatSurvey(self, values, domain)
+
+    def integers(self, keys: Keys, domain: Domain) -> IntegerPlan:
+        return IntegerSurvey(self, keys, domain)

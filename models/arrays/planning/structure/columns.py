@@ -1,0 +1,85 @@
+"""Finds an array's repeated rows and strings, and its unlike columns."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode.models.arrays.planning.estimates import mean_length
+from mixcode.models.arrays.planning.histogram import Histogram
+from mixcode.models.arrays.planning.methods.search import SHORT
+from mixcode.models.arrays.planning.survey import sample_places
+from mixcode.models.arrays.v1.domain import Domain, median
+from mixcode.models.arrays.v1.engine.match_model import MULTIPLIERS
+from mixcode.models.arrays.v1.planner import Split
+from mixcode.models.arrays.v1.structure.columns import MOST_COLUMNS, MOST_INTERLEAVED
+from mixcode.models.arrays.v1.structure.repeats import as_items
+from mixcode.models.arrays.v1.types import Keys
+
+CHANNELS = 4  # a last axis this short is always taken apart
+NARROW = 16  # and so is that of a long table
+SHORTEST = 64  # of the columns that are worth a description of their own
+LONG_ROW = 16  # values; shorter rows may be equal by chance, and cost less than their number would
+
+
+def has_repeated_rows(array: NDArray[Any]) -> bool:
+    """Whether a quarter of the rows are copies."""
+    if array[0].size < LONG_ROW:
+        return False
+    rows = array.view(f"i{array.itemsize}").reshape(len(array), -1)
+    picked = rows[:, sample_places(Domain(rows.shape[1:]), len(MULTIPLIERS))]
+    if (picked == picked[0, 0]).all():
+        return False
+    hashes = ((picked ^ picked >> 4 * array.itemsize) * MULTIPLIERS).sum(axis=1)
+    most = 0.75 * len(rows)
+    return len(Histogram.of(hashes)) <= most and len(np.unique(as_items(array))) <= most
+
+
+def uses_of(items: NDArray[Any]) -> Keys:
+    """For each item 0 if it is new, or else which new one it repeats, from 1."""
+    _, firsts, ranks = np.unique(items, return_index=True, return_inverse=True)
+    uses: Keys = np.argsort(np.argsort(firsts))[ranks] + 1
+    uses[firsts] = 0
+    return uses
+
+
+def _unlike(table: NDArray[Any]) -> bool:
+    """Whether the columns are better off with a description and a predictor each."""
+    rows, columns = table.shape
+    if columns <= NARROW and rows >= 16 * max(columns, NARROW):
+        return True
+    if columns > MOST_COLUMNS or rows < max(SHORTEST, 2 * columns):
+        return False
+    picks = sample_places(Domain((rows,)), 2048 // columns + 8, 1)
+    here, north = (np.nan_to_num(table[at].astype(np.float64)) for at in (picks, picks - 1))
+    down = here - north
+    unit = median(np.abs(down[down != 0])) / 64 if down.any() else 1.0
+    steps = down, np.diff(here), np.diff(down)
+    own, west, both = (mean_length(np.fmin(np.abs(step / unit), 2**16)) for step in steps)
+    return own + 0.25 < min(west - 1, both)
+
+
+def choose_split(array: NDArray[Any]) -> Split:
+    if array.shape[-1] <= CHANNELS and array.size >= SHORTEST * array.shape[-1]:
+        return Split.COLUMNS
+    if array.ndim > 2 or array.size < SHORT:
+        return Split.WHOLE
+    return Split.COLUMNS if _unlike(array) else Split.ROWS if _unlike(array.T) else Split.WHOLE
+
+
+def find_interleaving(series: NDArray[Any]) -> int:
+    """How many unlike series take turns in this one, or 1."""
+    if len(series) < SHORT:
+        return 1
+    window = series[
+        sample_places(Domain(series.shape), 256, MOST_INTERLEAVED + 1)
+        - np.arange(MOST_INTERLEAVED + 2)[:, None]
+    ]
+    window = np.nan_to_num(window.astype(np.float64))
+    steps = np.abs(window[1:] - window[0])
+    unit = np.sort(steps[steps > 0])[np.count_nonzero(steps) // 64] if steps.any() else 1.0
+    lengths = [mean_length(np.fmin(step / unit, 2**40)) for step in steps]
+    for period in range(2, MOST_INTERLEAVED + 1):
+        if lengths[period - 1] + 2 < min(*lengths[: period - 1], lengths[period]):
+            return period
+    return 1

@@ -1,0 +1,96 @@
+"""Finds the grid that floats lie on or near: decimals, fixed point, or any step and origin."""
+
+import numpy as np
+
+from mixcode.models.arrays.planning.estimates import mean_length, total_log2
+from mixcode.models.arrays.planning.histogram import Histogram
+from mixcode.models.arrays.planning.survey import sample_places
+from mixcode.models.arrays.v1.domain import Domain, median
+from mixcode.models.arrays.v1.engine.cells import LARGEST
+from mixcode.models.arrays.v1.structure.grids import FARTHEST, Grid, places_of
+from mixcode.models.arrays.v1.types import Keys, Values
+
+WORTHWHILE = 0.2  # bits that a grid must save on a value
+MOST_DECIMALS = 22  # higher powers of ten are not exact
+
+
+def _misses(grid: Grid, values: Values) -> Keys:
+    """How many floats lie between each value and its point."""
+    return places_of(values) - places_of(grid.points(grid.indices(values), values.dtype))
+
+
+def _saving(grid: Grid, sample: Values) -> float:
+    """About the bits that each value saves by being an index and a miss."""
+    if np.abs(grid.indices(sample)).max() >= FARTHEST:
+        return 0.0
+    misses = _misses(grid, sample)
+    floats = grid.step / grid.divisor / np.spacing(np.abs(sample)).astype(np.float64)
+    saved = total_log2(np.clip(floats, 2.0**-20, 2.0**62)) / len(sample)
+    upkeep = min(1.5, 4.5 * int(np.count_nonzero(misses)) / len(sample))
+    length = mean_length(misses)
+    return saved - length - upkeep if 2 * length < saved else 0.0
+
+
+def _decimal_grids(sample: Values) -> list[Grid]:
+    """The coarsest decimal grid that nearly holds the sample; failing that, most or half of it."""
+    powers = np.array([[float(10**digits)] for digits in range(MOST_DECIMALS + 1)])
+    scaled = sample.astype(np.float64) * powers
+    slack = np.abs(scaled) * (2 * float(np.finfo(sample.dtype).eps))
+    held = np.count_nonzero((np.abs(scaled - np.rint(scaled)) <= slack) & (slack < 0.4), axis=1)
+    if 2 * held.max() < len(sample):
+        return []
+    found = {int(np.argmax(held))}
+    if held.max() < len(sample):
+        found.add(int(np.argmax(2 * held >= len(sample))))
+    grids = [Grid(divisor=float(10**digits)) for digits in sorted(found)]
+    return grids + [Grid(step=float(sample.dtype.type(1 / grid.divisor))) for grid in grids]
+
+
+def _binary_grid(distinct: Values) -> Grid:
+    """The largest power of two that divides every value."""
+    fractions, exponents = np.frexp(distinct.astype(np.float64))
+    digits = (fractions * 2.0**53).astype(np.int64)
+    return Grid(step=max(float(np.ldexp(digits & -digits, exponents - 53).min()), 2.0**-1022))
+
+
+def _measured_grids(distinct: Values) -> list[Grid]:
+    """Grids whose step is the least gap, refined on ever longer distances."""
+    values = distinct.astype(np.float64)
+    gaps = np.diff(values)
+    at = int(np.argmin(gaps))
+    step = float(median(gaps[gaps < 1.5 * gaps[at]])) if 0 < gaps[at] < LARGEST else 0.0
+    if not step > 4 * np.spacing(np.abs(distinct[at])) or not values[-1] - values[0] < step * 2**40:
+        return []
+    for reach in (2**power for power in range(1, len(values).bit_length() + 1)):
+        distance = float(values[min(at + reach, len(values) - 1)] - values[max(at - reach, 0)])
+        steps = max(round(distance / step), 1)
+        step = distance / steps
+    least, top = float(values[0]), float(np.abs(values).max())
+    grids = [
+        Grid(step, 1.0, least),
+        Grid(float(gaps[0]), 1.0, least),
+        Grid(top / max(round(top / step), 1)),
+    ]
+    return [Grid(divisor=float(round(1 / step))), *grids] if 2.0**-60 < step < 0.5 else grids
+
+
+def find_grid(histogram: Histogram, wasted_bits: int) -> Grid | None:
+    """The grid that saves most, given that keys already lack their `wasted_bits` lowest bits."""
+    distinct = histogram.values[histogram.values != 0]
+    if len(distinct) < 3:
+        return None
+    sample = distinct[sample_places(Domain((len(distinct),)), 192)]
+    grids = _decimal_grids(sample)
+    if grids and not _misses(grids[0], sample).any() and _saving(grids[0], sample) > 1:
+        return grids[0]
+    free = wasted_bits - (52 - np.finfo(sample.dtype).nmant)
+    if _saving(_binary_grid(sample), sample) > free + WORTHWHILE:
+        grids.append(_binary_grid(distinct))
+    if len(distinct) > 16:
+        grids += _measured_grids(histogram.values)
+    savings = [
+        _saving(grid, sample) - free - 24 * (grid.origin != 0) / len(sample) for grid in grids
+    ]
+    if not grids or max(savings) < WORTHWHILE:
+        return None
+    return grids[savings.index(max(savings))]

@@ -1,0 +1,133 @@
+"""The choices for a plane of keys, from its histogram and from samples."""
+
+import functools
+
+import numpy as np
+
+from mixcode.models.arrays.planning.estimates import mean_length, total_log2
+from mixcode.models.arrays.planning.histogram import Histogram
+from mixcode.models.arrays.planning.methods.search import MethodSearch
+from mixcode.models.arrays.planning.structure.masks import find_mask
+from mixcode.models.arrays.planning.survey import is_numbered, patches, roughness, sample_places
+from mixcode.models.arrays.v1.domain import Domain, median
+from mixcode.models.arrays.v1.methods.plan import MethodPlan
+from mixcode.models.arrays.v1.planner import IntegerPlan
+from mixcode.models.arrays.v1.structure.integers import HIGHEST_ORDER
+from mixcode.models.arrays.v1.types import Flags, Keys
+
+
+class IntegerSurvey(IntegerPlan):
+    @functools.cached_property
+    def histogram(self) -> Histogram:
+        return Histogram.of(self.domain.present(self.keys))
+
+    def mask(self) -> Flags | None:
+        return find_mask(self.keys, self.domain, self.histogram)
+
+    def origin_and_step(self) -> tuple[int, int]:
+        return _origin_and_step(self.histogram)
+
+    def scaled(self, keys: Keys, origin: int, step: int) -> IntegerPlan:
+        plan = IntegerSurvey(self.planner, keys, self.domain)
+        plan.histogram = Histogram((self.histogram.values - origin) // step, self.histogram.counts)
+        return plan
+
+    def divisor(self) -> int:
+        return _rough_step(self.keys, self.domain, self.histogram)
+
+    def difference_order(self) -> int:
+        return _trend_order(self.keys, self.domain, self.histogram)
+
+    def difference_mask(self, order: int) -> Flags | None:
+        return _find_spikes(self.keys, self.domain) if order > 1 else None
+
+    def is_verbatim(self) -> bool:
+        return _is_shapeless(self.keys, self.domain, self.histogram)
+
+    def method(self, wasted_bits: int) -> MethodPlan:
+        return MethodSearch(self.keys, self.domain, wasted_bits, self.histogram).plan()
+
+
+def _origin_and_step(histogram: Histogram) -> tuple[int, int]:
+    """The origin is 0 or the least key, unless that leaves the usual ones too large for floats."""
+    distances = (histogram.values - histogram.values[0]).view(np.uint64)
+    if distances[-1] >> 63:
+        return 0, 1
+    step = int(np.gcd.reduce(distances[:64]))
+    step = step if step == 1 else int(np.gcd.reduce(distances))
+    least = int(histogram.values[0])
+    if 0 <= 8 * least < int(distances[-1]) <= step << 32 and least % step == 0:
+        return 0, step  # which keeps ratios as they are, for logarithms
+    wide = int(distances[-1]) > step << 32
+    usual = np.searchsorted(np.cumsum(histogram.counts), histogram.counts.sum() // 2) if wide else 0
+    return int(histogram.values[usual]), step
+
+
+def _rough_step(keys: Keys, domain: Domain, histogram: Histogram) -> int:
+    """A step that most distances between keys are multiples of, or 0."""
+    if len(histogram) < 64 or not domain.may_nest:
+        return 0
+    sample = keys[sample_places(domain, 384)]
+    distances = np.diff(sample)
+    distances = distances[distances != 0]
+    shared = np.gcd(distances[:-2], distances[2:])
+    if len(shared) < 32 or np.count_nonzero(shared == 1) > 0.45 * len(shared):
+        return 0
+    found = Histogram.of(shared)
+    bits, distinct = roughness(patches(keys, domain)), np.unique(sample)
+    best, most = 0, 0.4
+    for step in found.values[np.argsort(-found.counts, kind="stable")[:4]].tolist():
+        if 1 < step < 1 << 62 and step.bit_length() < bits - 1:
+            remainders = Histogram.of(distinct % step)
+            spent = (remainders.entropy() + 4 * len(remainders)) / len(distinct)
+            saved = total_log2(np.array([step])) - spent
+            if saved > most and 4 * len(remainders) < len(distinct):
+                best, most = step, saved
+    return best
+
+
+def _trend_order(keys: Keys, domain: Domain, histogram: Histogram) -> int:
+    """How often to difference: once for a sorted or ticking series, and more for one so smooth
+    that least squares would run out of precision."""
+    if domain.count < 3 or len(histogram) < 3:
+        return 0
+    present = domain.present(keys)
+    window = min(HIGHEST_ORDER + 1, domain.count - 1)
+    ends = sample_places(Domain((domain.count,)), 512, window - 1)
+    runs = present[ends - np.arange(window)[::-1, None]]
+    lengths = [0.0]
+    steps = runs[-1] - runs[-2]
+    for _ in range(1, window):
+        runs = np.diff(runs, axis=0)
+        lengths.append(mean_length(runs[-1]))
+        if len(lengths) > 2 and lengths[-1] > lengths[-2]:
+            break
+    if min(lengths[1:]) < lengths[1] - 14:
+        return next(
+            order for order in range(2, len(lengths)) if lengths[order] <= min(lengths[1:]) + 4
+        )
+    tick = median(steps)
+    ticks = np.count_nonzero(abs(steps - tick) <= abs(tick) >> 20) if tick else 0
+    if 32 * np.count_nonzero(steps) < len(steps):  # too few changes in the sample to judge by
+        steps = np.diff(present)
+    fewer, more = sorted((np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)))
+    if 64 * fewer > more and is_numbered(present, histogram):
+        return 0
+    erratic = window > 2 and lengths[2] > lengths[1]  # so sorted runs, not a smooth slope
+    in_order = len(domain.strides) == 1 and fewer * (16 if erratic else 100) < more
+    return int(in_order or ticks > 0.6 * len(ends))
+
+
+def _find_spikes(steps: Keys, domain: Domain) -> Flags | None:
+    """Differences of float keys leap where the exponent changes, which would upset the fit."""
+    sizes = np.abs(steps.astype(np.float64))
+    spikes = sizes > 2**16 * (median(sizes[sample_places(domain, 256)]) + 1)
+    return spikes if domain.may_nest and domain.present(spikes).any() else None
+
+
+def _is_shapeless(keys: Keys, domain: Domain, histogram: Histogram) -> bool:
+    """Whether an engine would save less than its settings cost."""
+    width = (int(histogram.values[-1]) - int(histogram.values[0])).bit_length()
+    counted = (histogram.entropy() + len(histogram) * width) / domain.count
+    predicted = roughness(patches(keys, domain)) + 1
+    return domain.count < 8 or domain.count * (width - min(counted, predicted)) < 64

@@ -1,0 +1,90 @@
+"""Codes a plane of keys by one of the methods, after the choice and that method's settings."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mixcode import Channel, DamagedError
+from mixcode.models.arrays.v1.domain import CodePlane, Domain, Reference, median
+from mixcode.models.arrays.v1.engine.cells import INTEGERS, values_of
+from mixcode.models.arrays.v1.methods.bins import code_binned
+from mixcode.models.arrays.v1.methods.labels import HEAVIEST, symbolic_engine
+from mixcode.models.arrays.v1.methods.lookback import code_looking_back
+from mixcode.models.arrays.v1.methods.numeric import NumericSettings
+from mixcode.models.arrays.v1.methods.plan import Method, MethodPlan
+from mixcode.models.arrays.v1.syntax import code_number
+from mixcode.models.arrays.v1.types import Keys
+
+SLICE = 1 << 18  # values in one compiled call, so that Ctrl-C is heard
+FEW_LABELS = 8  # too few for their weights to be worth sending
+
+
+@dataclass(frozen=True)
+class KeyPlane:
+    """A plane with its structure taken out, and the coders of the planes that describe it."""
+
+    keys: Keys
+    domain: Domain
+    wasted_bits: int
+    code_table: CodePlane  # for a list of its keys
+    code_list: CodePlane  # for other integers
+
+
+def code_by_method(channel: Channel, plane: KeyPlane, plan: MethodPlan) -> Keys:
+    domain = plane.domain
+    method = Method(code_number(channel, plan.method, max(Method)))
+    keys = _code_by(channel, method, plane, plan)
+    if method > Method.RANKS and not domain.last:  # the numeric engine adds its own
+        values = values_of(domain.present(keys), plane.wasted_bits)
+        centred = domain.scatter(values - median(values))
+        domain.add_reference(Reference(centred, np.zeros(domain.size)))
+    return keys
+
+
+def _code_by(channel: Channel, method: Method, plane: KeyPlane, plan: MethodPlan) -> Keys:
+    domain, code_table, code_list = plane.domain, plane.code_table, plane.code_list
+    keys = np.zeros(domain.size, np.int64) if channel.reading else plane.keys
+    if method == Method.BINNED:
+        return code_binned(channel, keys, domain, plan.edges, code_list)
+    if method == Method.LOOKBACK:
+        return code_looking_back(channel, keys, domain, plan.distances, code_table, code_list)
+    near = plan.neighbourhood.code(channel, domain)
+    if method == Method.VALUES:
+        settings = plan.numeric or NumericSettings(domain, plane.wasted_bits, near)
+        _code_numeric(channel, keys, settings)
+        return keys
+
+    size = code_number(channel, max(len(plan.table) - 1, 0), domain.count - 1) + 1
+    table = code_table(channel, np.resize(plan.table, size), domain.listing(size))
+    ranks = keys if plan.ranks is None else plan.ranks
+    if method == Method.RANKS:
+        _code_numeric(channel, ranks, plan.numeric or NumericSettings(domain, INTEGERS, near))
+    else:
+        weights = _code_weights(channel, np.resize(plan.weights, size), plane)
+        engine = symbolic_engine(domain, near, weights, contextual=method == Method.LABELS)
+        _run(channel, engine, ranks, domain)
+    return table.take(ranks, mode="clip")
+
+
+def _code_weights(channel: Channel, weights: Keys, plane: KeyPlane) -> Keys:
+    if len(weights) <= FEW_LABELS:
+        return np.zeros_like(weights)
+    weights = plane.code_list(channel, weights, plane.domain.listing(len(weights)))
+    if not 0 <= weights.min() <= weights.max() <= HEAVIEST:
+        raise DamagedError("a label's weight is out of range")
+    return weights
+
+
+def _code_numeric(channel: Channel, keys: Keys, settings: NumericSettings) -> None:
+    settings.code(channel)
+    engine, domain = settings.engine(), settings.domain
+    _run(channel, engine, keys, domain)
+    if not domain.last:
+        domain.add_reference(settings.reference(engine))
+
+
+def _run(channel: Channel, engine: Any, keys: Keys, domain: Domain) -> None:
+    with domain.labelled(channel):
+        for start in range(0, domain.size, SLICE):
+            engine.run(channel, keys, start, min(start + SLICE, domain.size))

@@ -1,0 +1,106 @@
+"""Sets up the numeric engine for a plane: sends its settings, and lays out memory."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mixcode import Channel, DamagedError, compiled
+from mixcode.models.arrays.v1.domain import Domain, Reference, around, earlier
+from mixcode.models.arrays.v1.engine.cells import Cells, values_of
+from mixcode.models.arrays.v1.engine.guesses import Guesses
+from mixcode.models.arrays.v1.engine.least_squares import FIRST_TAP, WIDEST, LeastSquares
+from mixcode.models.arrays.v1.engine.numeric import NumericEngine
+from mixcode.models.arrays.v1.engine.scale_model import NEIGHBOURS, ScaleModel
+from mixcode.models.arrays.v1.methods.neighbourhood import Neighbourhood
+from mixcode.models.arrays.v1.syntax import code_flag, code_float, code_key, code_word
+from mixcode.models.arrays.v1.types import Floats, Keys
+
+OWN_CANDIDATES = 33, 31, 55, 63  # taps on offer in the plane itself, by its number of axes
+LEAST_MEMORY, MEMORY = 7, 9  # log2 of the values that a fit remembers
+SHORT_PLANE = 256  # too few values to repay a choice of taps
+
+
+class PlaneBuffer:
+    """One run of memory: a margin, the reference planes from the oldest on, and the plane."""
+
+    def __init__(self, domain: Domain, strides: tuple[int, ...]) -> None:
+        self.size, self.references = domain.size, list(domain.references)
+        own = earlier(strides, domain.size)
+        steps = around(strides, domain.size)[: min(32 // max(len(self.references), 1), 13)]
+        backs = [(number + 1) * domain.size for number in range(len(self.references))]
+        borrowed = [step - back for step in steps for back in backs if step < domain.size]
+        nearest = own[1 : OWN_CANDIDATES[len(strides) - 1]]
+        in_line = range(-2, -10 if strides == domain.strides else -26, -1)
+        self.candidates = list(dict.fromkeys([*nearest, *in_line, *borrowed]))
+        self.neighbours = own[: NEIGHBOURS - len(borrowed[:6])] + borrowed[:6]
+        self.origin = -min(self.candidates + self.neighbours)
+
+    def values(self, anchor: float) -> Floats:
+        values = self._joined([reference.values for reference in self.references])
+        values[: self.origin] += anchor
+        return values
+
+    def residuals(self) -> Floats:
+        return self._joined([reference.residuals for reference in self.references])
+
+    def _joined(self, references: list[Floats]) -> Floats:
+        joined = np.zeros(self.origin + self.size)
+        for number, reference in enumerate(references):
+            joined[self.origin - (number + 1) * self.size :][: self.size] = reference
+        return joined
+
+
+class NumericSettings:
+    """A plane's numeric settings, and the engines made from them."""
+
+    def __init__(self, domain: Domain, wasted_bits: int, neighbourhood: Neighbourhood) -> None:
+        self.domain, self.wasted_bits, self.neighbourhood = domain, wasted_bits, neighbourhood
+        self.buffer = PlaneBuffer(domain, neighbourhood.strides)
+        self.borders = domain.borders(neighbourhood.strides)
+        self.anchor = 0  # a middling key
+        self.scale_exponent = 0  # of a usual residual
+        self.taps = self.buffer.candidates[:2]
+        self.memory, self.shift, self.guessing = MEMORY, 0.0, False
+
+    @property
+    def anchor_value(self) -> float:
+        return float(values_of(np.array([self.anchor]), self.wasted_bits, self.shift)[0])
+
+    def code(self, channel: Channel) -> None:
+        self.anchor = code_key(channel, self.anchor)
+        self.scale_exponent = code_key(channel, self.scale_exponent)
+        self.guessing = code_flag(channel, self.guessing)
+        self.shift = abs(code_float(channel, self.shift)) if code_flag(channel, self.shift) else 0.0
+        if self.domain.count > SHORT_PLANE:
+            self.memory = code_word(channel, self.memory - LEAST_MEMORY, 3) + LEAST_MEMORY
+            candidates = self.buffer.candidates
+            used = sum(1 << at for at, offset in enumerate(candidates) if offset in self.taps)
+            used = code_word(channel, used, len(candidates))
+            self.taps = [offset for at, offset in enumerate(candidates) if used >> at & 1]
+        if len(self.taps) > WIDEST - FIRST_TAP or abs(self.scale_exponent) > 500:
+            raise DamagedError("an array's predictor has impossible settings")
+
+    def engine(self, keys: Keys | None = None, values: Floats | None = None) -> Any:
+        """A fresh engine; for a trial, one that is given the keys and a buffer of their values."""
+        domain, buffer, anchor = self.domain, self.buffer, self.anchor_value
+        matcher = self.neighbourhood.matcher(domain, keys, self.guessing)
+        engine = NumericEngine(
+            buffer.values(anchor) if values is None else values,
+            buffer.residuals(),
+            buffer.origin,
+            self.borders,
+            Cells(self.wasted_bits),
+            LeastSquares(self.taps, anchor, self.memory),
+            ScaleModel(buffer.neighbours, math.ldexp(1.0, self.scale_exponent)),
+            Guesses(domain.size * self.guessing, matcher),
+            self.guessing,
+            self.shift,
+        )
+        return compiled(engine)
+
+    def reference(self, engine: Any) -> Reference:
+        origin = self.buffer.origin
+        return Reference(
+            engine.values[origin:] - self.anchor_value, engine.residuals[origin:].copy()
+        )

@@ -1,0 +1,52 @@
+"""The fields of a dtype, and their views as plain numbers."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode.container.format.dtypes import without_gaps
+
+Member = tuple[int, np.dtype[Any]]  # an offset in the element, and a plain type
+
+SOME_FIELDS = 32  # a record with more fields than this and than rows is taken as plain bytes
+
+
+def members_of(array: NDArray[Any]) -> list[Member]:
+    members = list(_members(array.dtype, 0))
+    if len(members) > max(SOME_FIELDS, array.size):
+        return [(0, np.dtype(f"V{array.itemsize}"))]
+    return members
+
+
+def _members(dtype: np.dtype[Any], start: int) -> Iterator[Member]:
+    """Offsets and plain types that cover each byte once, padding included."""
+    fields = dtype.base.fields
+    if fields is None or dtype.base != dtype:
+        if dtype.itemsize:
+            yield start, without_gaps(dtype) if fields is None else np.dtype(f"V{dtype.itemsize}")
+        return
+    end = 0
+    for member, offset, *_ in sorted(fields.values(), key=lambda field: field[1]):
+        if offset >= end:
+            yield from _members(np.dtype(f"V{offset - end}"), start + end)
+            yield from _members(member, start + offset)
+            end = offset + member.itemsize
+    yield from _members(np.dtype(f"V{dtype.itemsize - end}"), start + end)
+
+
+def as_numbers(field: NDArray[Any]) -> NDArray[Any]:
+    """The field itself if it holds integers, floats of up to 8 bytes or strings; else a view."""
+    kind, size, order = field.dtype.kind, field.itemsize, field.dtype.str[0]
+    if kind in "iuSU" or (kind == "f" and size <= 8):
+        return field
+    if kind == "c" and size <= 16:
+        return field[..., None].view(f"{order}f{size // 2}")
+    if kind in "bmM":
+        return field.view(f"{order}i{size}")
+    return field[..., None].view(f"<u{4 if kind in 'fc' else 1}")
+
+
+def flat_native(column: NDArray[Any]) -> NDArray[Any]:
+    return np.ascontiguousarray(column, column.dtype.newbyteorder("=")).ravel()

@@ -1,0 +1,30 @@
+"""Cuts an array into parts that are modelled apart, which bounds the working memory."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+MOST_VALUES = 3 << 19  # format, not tuning: the reader cuts at the same places, and is not told
+
+
+def values_in(dtype: np.dtype[Any]) -> int:
+    """How many values an element counts as."""
+    if dtype.kind in "SUV":
+        return dtype.itemsize if dtype.names is None else (dtype.itemsize + 1) // 2
+    return 1
+
+
+def parts(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    """Views of whole rows, as equal as can be, each of at most MOST_VALUES or one element."""
+    count = array.size * values_in(array.dtype)
+    rows = MOST_VALUES // (count // len(array))
+    if count <= MOST_VALUES:
+        yield array
+    elif rows or array.ndim == 1:
+        yield from np.array_split(array, math.ceil(len(array) / max(rows, 1)))
+    else:
+        for row in array:
+            yield from parts(row)

@@ -1,0 +1,100 @@
+"""The quantizers of `max_error`. Every point is a value of the dtype, and lies in its own cell.
+
+The points depend on the bound and the dtype alone, and a point stays where it is. So the error
+does not grow when an array is decoded and encoded again, whatever else has changed in it.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode import DamagedError
+from mixcode.models.arrays.v1.structure.grids import bits_of, from_bits
+from mixcode.models.arrays.v1.types import Keys
+
+_STEP_BITS = 9  # a short step keeps its multiples exact, and costs under 0.006 bits a value
+
+
+class IntegerQuantizer:
+    """Multiples of 2⌊error⌋ + 1, and the ends of the dtype's range in place of those beyond."""
+
+    def __init__(self, error: float, dtype: np.dtype[Any]) -> None:
+        self.dtype, self.limits = dtype, np.iinfo(dtype)
+        self.reach = min(int(error), 1 << 61)
+        self.step = 2 * self.reach + 1
+
+    def indices(self, values: NDArray[Any]) -> Keys:
+        wide = values if self.dtype == np.uint64 else values.astype(np.int64)
+        quotients, remainders = np.divmod(wide, self.step)
+        return np.asarray(quotients.astype(np.int64) + (remainders > self.reach))
+
+    def points(self, indices: Keys) -> NDArray[Any]:
+        points = (indices * self.step).astype(self.dtype)
+        points[indices > self.limits.max // self.step] = self.limits.max
+        points[indices < -(-self.limits.min // self.step)] = self.limits.min
+        return points
+
+
+class FloatQuantizer:
+    """Multiples of a step just under twice the error, as far out as the dtype holds them exactly.
+
+    Beyond that edge, each zone of one exponent has cells of an odd number of floats.
+    """
+
+    def __init__(self, error: float, dtype: np.dtype[Any]) -> None:
+        self.dtype, info = dtype, np.finfo(dtype)
+        largest, mantissa = float(info.max), int(info.nmant)
+        error = min(error, largest / 8)
+        unit = math.ldexp(1.0, math.frexp(error)[1] + 1 - _STEP_BITS)
+        unit = max(unit, 2 * float(info.smallest_subnormal))
+        units = math.floor(2 * error / unit)
+        self.step = units * unit
+        self.last = min(2**mantissa // units, math.floor(min(largest / self.step, 2.0**62))) - 1
+        edge = np.array([(self.last + 0.5) * self.step], dtype)
+        start, end = int(bits_of(edge)[0]), int(bits_of(np.array([np.inf], dtype))[0])
+        zones, index = [], self.last + 1
+        while start < end:
+            spacing = math.ldexp(float(info.smallest_subnormal), max((start >> mantissa) - 1, 0))
+            width = 2 * math.floor(error / spacing) + 1
+            stop = end if width == 1 else (start >> mantissa) + 1 << mantissa
+            zones.append((start, stop, width, index))
+            start, index = stop, index - (start - stop) // width
+        self.starts, self.stops, self.widths, self.firsts = np.array(zones).T
+
+    def indices(self, values: NDArray[Any]) -> Keys:
+        wide = values.astype(np.float64)
+        nearest = np.rint(wide / self.step)
+        if self.dtype.itemsize == 8:  # where the quotient's own rounding may pick the wrong side
+            missed = wide - nearest * self.step
+            nearest += np.sign(missed) * (np.abs(missed) > self.step / 2)
+        indices = np.asarray(nearest.astype(np.int64))
+        outer = ~(np.abs(wide) < (self.last + 0.5) * self.step)
+        if outer.any():
+            bits = bits_of(np.abs(values[outer]))
+            zone = np.searchsorted(self.starts, bits, "right") - 1
+            sizes = self.firsts[zone] + (bits - self.starts[zone]) // self.widths[zone]
+            indices[outer] = np.where(values[outer] < 0, -sizes, sizes)
+        return indices
+
+    def points(self, indices: Keys) -> NDArray[Any]:
+        points = (indices * self.step).astype(self.dtype)
+        outer = np.abs(indices) > self.last
+        if outer.any():
+            sizes = np.abs(indices[outer])
+            zone = np.searchsorted(self.firsts, sizes, "right") - 1
+            width = self.widths[zone]
+            bits = self.starts[zone] + (sizes - self.firsts[zone]) * width + width // 2
+            far = from_bits(np.minimum(bits, self.stops[zone] - 1), self.dtype)
+            points[outer] = np.where(indices[outer] < 0, -far, far)
+        return points
+
+
+Quantizer = IntegerQuantizer | FloatQuantizer
+
+
+def quantizer_for(error: float, dtype: np.dtype[Any]) -> Quantizer:
+    if not error >= (1 if dtype.kind != "f" else float(np.finfo(dtype).smallest_subnormal)):
+        raise DamagedError("an array's error bound is impossibly small")
+    return (FloatQuantizer if dtype.kind == "f" else IntegerQuantizer)(error, dtype)

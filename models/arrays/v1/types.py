@@ -1,0 +1,11 @@
+"""The kinds of array that the stages hand on."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Keys = NDArray[np.int64]  # integers that stand for values, in the same order
+Floats = NDArray[np.float64]
+Values = NDArray[np.floating[Any]]
+Flags = NDArray[np.bool_]
