@@ -23,9 +23,11 @@ from sklearn.preprocessing import StandardScaler
 import mixcode
 from mixcode.cli.lab.regression_data import read_regression
 from mixcode.models import BayesLinear, Network
-from mixcode.models.regression.descent import Trial, Workspace
-from mixcode.models.regression.message import target_distribution
-from mixcode.models.regression.units import Frame
+from mixcode.models.regression.planning.objective.expected import mean_loss
+from mixcode.models.regression.planning.objective.likelihood import noise_nats
+from mixcode.models.regression.planning.scaling import choose_scaling
+from mixcode.models.regression.planning.search.descent import Candidate, Workspace
+from mixcode.models.regression.v1.message import target_distribution
 
 KEYS = 256
 SPLITS = 5
@@ -99,35 +101,35 @@ def show(header, rows):
 
 def float_bits(case, dtype):
     """The ideal length with the same structure, but the live weights sent as raw floats."""
-    fitted, frame = case.fitted, Frame.around(case.targets.astype(np.int64))
+    fitted, scaling = case.fitted, choose_scaling(case.targets.astype(np.int64))
     nets = {"mean": fitted.hypothesis.mean, "scale": fitted.hypothesis.scale}
     nets = {
         role: replace(net, weights=net.weights.astype(dtype).astype(float))
         for role, net in nets.items()
         if net
     }
-    distribution = target_distribution(replace(fitted.hypothesis, **nets), fitted.rows)
-    data = mixcode.measure(case.targets - frame.origin, distribution).ideal_bits
+    distribution = target_distribution(replace(fitted.hypothesis, **nets), fitted.design)
+    data = mixcode.measure(case.targets - scaling.origin, distribution).ideal_bits
     # Floats need no priors and no accuracies.
-    side = mixcode.measure(case.targets, fitted).parts["structure"] + frame.bits
-    side += (fitted.hypothesis.noise.side_nats() - math.log(4)) / math.log(2)
+    side = mixcode.measure(case.targets, fitted).parts["structure"] + scaling.bits
+    side += (noise_nats(fitted.hypothesis.noise) - math.log(4)) / math.log(2)
     return side + data + sum(net.live.sum() for net in nets.values()) * np.finfo(dtype).bits
 
 
 def gradient_error(case):
     """The gradient's distance from central differences over its norm, away from the minimum."""
     fitted, steps = case.fitted, case.targets.astype(np.int64)
-    loss = fitted.hypothesis.mean_loss(fitted.rows, Frame.around(steps).standard(steps))
+    loss = mean_loss(fitted.hypothesis, fitted.rows, choose_scaling(steps).standard(steps))
     net = fitted.hypothesis.mean
     weights = net.weights[net.live] + 0.02
-    trial = Trial(Workspace(fitted.rows, False), net.with_live_weights(weights), loss)
+    candidate = Candidate(Workspace(fitted.rows, False), net.with_live_weights(weights), loss)
 
     def nats(moved):
-        return trial.with_net(net.with_live_weights(moved)).nats
+        return candidate.with_net(net.with_live_weights(moved)).nats
 
     moves = 1e-6 * np.eye(len(weights))
     numeric = np.array([nats(weights + move) - nats(weights - move) for move in moves]) / 2e-6
-    return np.linalg.norm(numeric - trial.gradient) / np.linalg.norm(numeric)
+    return np.linalg.norm(numeric - candidate.gradient) / np.linalg.norm(numeric)
 
 
 def message_checks(case):
@@ -267,7 +269,7 @@ def mixture_row(case):
     model = BayesLinear(case.inputs)
     mixture = case.ideal_bits(model)
     gaps = np.array([case.ideal_bits(model.two_part(key)) for key in range(2000)]) - mixture
-    x = model.rows.values
+    x = model.design
     information = x @ x.T + np.eye(len(x)) / 4
     correlation = np.log(information.diagonal()).sum() - np.linalg.slogdet(information)[1]
     predicted = (math.log(math.pi * math.e / 6) * (len(x) + 1) + correlation) / 2 / math.log(2)

@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mixcode.errors import MissingExtraError
+from mixcode import MissingExtraError
 from mixcode.fenv import default_fenv
 from mixcode.grid import checked_accuracy
 from mixcode.models.regression import Network
-from mixcode.models.regression.perceptron import MAX_HIDDEN, Floats
+from mixcode.models.regression.v1.perceptron import MAX_HIDDEN, Floats
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin

@@ -10,7 +10,7 @@ from tqdm import tqdm
 from mixcode import Ledger
 from mixcode.cli.lab.regression_data import Regression
 from mixcode.models.regression import FittedNetwork
-from mixcode.models.regression.lengths import real_parts
+from mixcode.models.regression.planning.objective.lengths import real_parts
 
 _PARTS = ("structure", "hyperparameters", "accuracies", "weights", "data")
 

@@ -1,4 +1,4 @@
-"""The context-mixing model for bytes. docs/levels.md describes it."""
+"""The context-mixing model for bytes. `v1` is its format, and `planning` the encoder's choices."""
 
 from mixcode.models.bytes.model import ByteModel
 

@@ -6,15 +6,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mixcode.errors import ArgumentError
-from mixcode.models.regression.descent import Trial, Workspace, weight_nats
-from mixcode.models.regression.hypothesis import Hypothesis
-from mixcode.models.regression.lengths import Yardstick
-from mixcode.models.regression.losses import MeanLoss
-from mixcode.models.regression.moments import Moments
-from mixcode.models.regression.noise import LN2, Noise
-from mixcode.models.regression.perceptron import MAX_HIDDEN, OFFSET, OUTPUT, Floats, Perceptron
-from mixcode.models.regression.units import Frame, Standardiser, real_array
+from mixcode import ArgumentError
+from mixcode.models.regression.planning.objective.expected import taylor_excess
+from mixcode.models.regression.planning.objective.lengths import LengthMeter
+from mixcode.models.regression.planning.objective.likelihood import with_sigma
+from mixcode.models.regression.planning.objective.losses import MeanLoss
+from mixcode.models.regression.planning.objective.model_cost import weight_nats
+from mixcode.models.regression.planning.objective.moments import Moments
+from mixcode.models.regression.planning.search.descent import Candidate, Workspace
+from mixcode.models.regression.v1.arguments import real_array
+from mixcode.models.regression.v1.message import Hypothesis
+from mixcode.models.regression.v1.noise import LN2, Noise
+from mixcode.models.regression.v1.perceptron import MAX_HIDDEN, OFFSET, OUTPUT, Floats, Perceptron
+from mixcode.models.regression.v1.units import Standardiser, TargetScaling
 
 _MAX_WEIGHT = 1e4  # in standard units; far beyond the widest prior
 
@@ -43,12 +47,12 @@ class Conversion:
     """Between weights on standardised inputs and targets, and weights in the table's units."""
 
     standardiser: Standardiser
-    frame: Frame
+    scaling: TargetScaling
     accuracy: float
 
     @property
     def _unit(self) -> float:
-        return self.accuracy * 2.0**self.frame.exponent
+        return self.accuracy * 2.0**self.scaling.exponent
 
     def sizes(self, net: Perceptron, values: Floats) -> Weights:
         """One value for each weight, scaled as that weight is, with no change of origin."""
@@ -58,7 +62,7 @@ class Conversion:
 
     def raw(self, net: Perceptron) -> Weights:
         weights, centres = self.sizes(net, net.weights), self.standardiser.centres
-        origin = self.frame.offset * self._unit
+        origin = self.scaling.offset * self._unit
         offset = float(weights.offset + origin - np.dot(weights.direct, centres))
         return weights._replace(
             offset=offset, biases=weights.biases - np.dot(weights.inner, centres)
@@ -67,12 +71,12 @@ class Conversion:
     def standard(self, weights: Weights) -> Perceptron:
         centres, gains = self.standardiser.centres, self.standardiser.gains
         offset, direct, inner, biases, output = _checked(weights, len(centres))
-        spreads = np.divide(1, gains, out=np.zeros_like(gains), where=gains > 0)
-        offset = (offset + direct @ centres) / self._unit - self.frame.offset
+        deviations = np.divide(1, gains, out=np.zeros_like(gains), where=gains > 0)
+        offset = (offset + direct @ centres) / self._unit - self.scaling.offset
         centred = biases + inner @ centres
         centred[np.abs(centred) < 1e-12 * np.abs(biases)] = 0  # a dropped bias stays dropped
-        units = np.column_stack([centred, inner * spreads]).ravel()
-        values = np.hstack([offset, direct * spreads / self._unit, output / self._unit, units])
+        units = np.column_stack([centred, inner * deviations]).ravel()
+        values = np.hstack([offset, direct * deviations / self._unit, output / self._unit, units])
         if not np.abs(values).max() < _MAX_WEIGHT:
             raise ArgumentError("the weights are far too large for these inputs and targets")
         net = Perceptron(len(centres) + 1, values, values != 0)
@@ -100,39 +104,39 @@ def _checked(weights: Weights, inputs: int) -> list[Floats]:
 
 
 def assess(
-    weights: Weights, conversion: Conversion, yardstick: Yardstick, heavy_tails: bool
+    weights: Weights, conversion: Conversion, meter: LengthMeter, heavy_tails: bool
 ) -> Assessment:
     """Choose all but the weights: the noise, the priors and the accuracies."""
-    net, rows, targets = conversion.standard(weights), yardstick.rows, yardstick.targets
-    loss = MeanLoss(targets, Noise(len(targets), yardstick.frame.exponent).with_sigma(1))
-    trial = Trial(Workspace(rows, False, heavy_tails), net, loss)
+    net, rows, targets = conversion.standard(weights), meter.rows, meter.targets
+    loss = MeanLoss(targets, with_sigma(Noise(len(targets), meter.scaling.exponent), 1))
+    candidate = Candidate(Workspace(rows, False, heavy_tails), net, loss)
     for _ in range(2):
         for _ in range(20):
-            trial = trial.retuned()
-        trial = trial.with_best_tail()
-    hypothesis = Hypothesis(trial.net, trial.loss.noise)
-    length = yardstick.by_formula(hypothesis)
+            candidate = candidate.retuned()
+        candidate = candidate.with_best_tail()
+    hypothesis = Hypothesis(candidate.net, candidate.loss.noise)
+    length = meter.by_formula(hypothesis)
     if length is None:
-        hypothesis = yardstick.with_real_best_noise(hypothesis, heavy_tails)
-        length = yardstick.well_sampled(hypothesis)
-    steps = _free_steps(trial)
-    bits = np.where(net.live, weight_nats(net.weights, trial.net.priors, steps) / LN2, 0)
+        hypothesis = meter.with_real_best_noise(hypothesis, heavy_tails)
+        length = meter.well_sampled(hypothesis)
+    steps = _free_steps(candidate)
+    bits = np.where(net.live, weight_nats(net.weights, candidate.net.priors, steps) / LN2, 0)
     accuracies = conversion.sizes(net, steps * net.live)
     unsent = [np.where(np.equal(values, 0), np.inf, values) for values in accuracies[1:]]
     return Assessment(
         length.total / LN2,
-        max(length.total + hypothesis.taylor_excess(rows, targets), length.model) / LN2,
+        max(length.total + taylor_excess(hypothesis, rows, targets), length.model) / LN2,
         Weights(accuracies.offset, *unsent),
         Weights(*_arranged(net, bits)),
     )
 
 
-def _free_steps(trial: Trial[MeanLoss]) -> Floats:
+def _free_steps(candidate: Candidate[MeanLoss]) -> Floats:
     """The steps that would minimise L_E if every weight could have its own for nothing."""
-    net, stiffness = trial.net, trial.stiffness
+    net, information = candidate.net, candidate.information
     for _ in range(8):
-        moments = Moments(net, trial.space.rows, net.live / stiffness)
-        costs = trial.loss(moments.mean, moments.variance)
+        moments = Moments(net, candidate.space.rows, net.live / information)
+        costs = candidate.loss(moments.mean, moments.variance)
         by_round_off = moments.backward(costs.by_mean, costs.by_variance)[1]
-        stiffness = np.sqrt(stiffness * (2 * np.maximum(by_round_off, 0) + net.priors**-2))
-    return np.sqrt(12 / stiffness)
+        information = np.sqrt(information * (2 * np.maximum(by_round_off, 0) + net.priors**-2))
+    return np.sqrt(12 / information)

@@ -5,25 +5,26 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 import mixcode
-from mixcode import Channel
-from mixcode.errors import ArgumentError
+from mixcode import ArgumentError, Channel
 from mixcode.fenv import default_fenv
-from mixcode.models import Gaussian, StudentT
+from mixcode.models.distributions.v1.continuous import Gaussian, StudentT
 from mixcode.models.regression.assessment import Assessment, Conversion, Weights, assess
-from mixcode.models.regression.hypothesis import Hypothesis, Length
-from mixcode.models.regression.lengths import Yardstick
-from mixcode.models.regression.message import Message, checked_key
-from mixcode.models.regression.moments import Rows
-from mixcode.models.regression.noise import LN2
-from mixcode.models.regression.perceptron import Integers
+from mixcode.models.regression.planning.columns import order_by_content, rearranged
+from mixcode.models.regression.planning.objective.expected import Length, taylor_excess
+from mixcode.models.regression.planning.objective.lengths import LengthMeter
+from mixcode.models.regression.planning.objective.moments import Rows
+from mixcode.models.regression.planning.rounding import tuned
+from mixcode.models.regression.planning.scaling import choose_scaling
+from mixcode.models.regression.planning.search.stages import Options, Progress, Search
 from mixcode.models.regression.prediction import Prediction, Predictor
-from mixcode.models.regression.rounding import tuned
-from mixcode.models.regression.search import Options, Progress, Search
-from mixcode.models.regression.units import Frame, RegressionCode, real_array
+from mixcode.models.regression.v1.arguments import checked_key, real_array
+from mixcode.models.regression.v1.base import RegressionCode
+from mixcode.models.regression.v1.message import Hypothesis, Message
+from mixcode.models.regression.v1.noise import LN2
+from mixcode.models.regression.v1.perceptron import Integers
 
 
 class Size(NamedTuple):
@@ -64,6 +65,7 @@ class Network(RegressionCode):
         key: int = 0,
     ) -> None:
         super().__init__(inputs, 1 if accuracy is None else accuracy)
+        self.rows = Rows(self.design)
         self._may_round = accuracy is not None
         self.options = Options(max_hidden, heavy_tails, varying_noise, effort, seed)
         self.key = checked_key(key)
@@ -74,16 +76,16 @@ class Network(RegressionCode):
 
         `progress` is called with the share of the allowed work done, and the best size so far.
         """
-        return FittedNetwork(self, self._yardstick(targets), progress)
+        return FittedNetwork(self, self._meter_for(targets), progress)
 
     @default_fenv
     def assess(self, targets: ArrayLike, weights: Weights) -> Assessment:
         """L_E, and the best accuracy and the cost of each weight, for weights that you supply."""
-        yardstick = self._yardstick(targets)
-        conversion = Conversion(self.standardiser, yardstick.frame, self.accuracy)
-        return assess(weights, conversion, yardstick, self.options.heavy_tails)
+        meter = self._meter_for(targets)
+        conversion = Conversion(self.standardiser, meter.scaling, self.accuracy)
+        return assess(weights, conversion, meter, self.options.heavy_tails)
 
-    def _yardstick(self, targets: ArrayLike) -> Yardstick:
+    def _meter_for(self, targets: ArrayLike) -> LengthMeter:
         values = real_array(targets, "targets")
         values = values[:, 0] if values.shape[1:] == (1,) else values
         self._check_count(values)
@@ -92,17 +94,19 @@ class Network(RegressionCode):
         if not self._may_round and (values % 1).any():
             raise ArgumentError("the targets are not whole numbers: give an accuracy, such as 0.01")
         steps = self._steps(mixcode.round_to_grid(values, self.accuracy))
-        return Yardstick(self.rows, Frame.around(steps), steps)
+        return LengthMeter(self.rows, choose_scaling(steps), steps)
 
     def _format(self) -> str:
         return f"network {self.key}"
 
     def _code_steps(self, channel: Channel, steps: Integers) -> None:
-        message = Message.blank(self.rows, self.key) if channel.reading else self._message(steps)
+        message = Message.blank(self.design, self.key) if channel.reading else self._message(steps)
         message.code(channel, steps)
 
     def _message(self, steps: Integers) -> Message:
-        return FittedNetwork(self, Yardstick(self.rows, Frame.around(steps), steps))._message(steps)
+        return FittedNetwork(self, LengthMeter(self.rows, choose_scaling(steps), steps))._message(
+            steps
+        )
 
 
 class FittedNetwork(Network):
@@ -114,20 +118,21 @@ class FittedNetwork(Network):
     """
 
     def __init__(
-        self, model: Network, yardstick: Yardstick, progress: Progress | None = None
+        self, model: Network, meter: LengthMeter, progress: Progress | None = None
     ) -> None:
         self.inputs, self.accuracy, self.options = model.inputs, model.accuracy, model.options
-        self.standardiser, self.rows, self.key = model.standardiser, model.rows, model.key
-        self._measured, self._plain, self._may_round = yardstick, False, model._may_round
+        self.standardiser, self.design = model.standardiser, model.design
+        self.rows, self.key = model.rows, model.key
+        self._meter, self._plain, self._may_round = meter, False, model._may_round
         self._tuned: dict[int, Hypothesis] = {}  # by key; shared with the copies that `start` makes
-        order = _order_by_content(self.rows)
-        ordered = replace(yardstick, rows=Rows(self.rows.values[order]))
+        order = order_by_content(self.design)
+        ordered = replace(meter, rows=Rows(self.rows.values[order]))
         search = Search(
-            ordered.rows, ordered.targets, ordered.frame.exponent, self.options, progress
+            ordered.rows, ordered.targets, ordered.scaling.exponent, self.options, progress
         )
         ranked = ordered.ranked(search.run(), self.options.heavy_tails)
         best = ranked[0][1]
-        self.hypothesis, self.complete = best.rearranged(order.argsort()), search.complete
+        self.hypothesis, self.complete = rearranged(best, order.argsort()), search.complete
         self.sampled = ordered.by_formula(best) is None
         by_size = {entry[1].mean.hidden: _size(*entry) for entry in reversed(ranked)}
         self.sizes = [by_size[hidden] for hidden in sorted(by_size)]
@@ -139,20 +144,20 @@ class FittedNetwork(Network):
     @default_fenv
     def taylor_bits(self) -> float:
         """`expected_bits` with the round-off taken by the second-order formula instead."""
-        excess = self.hypothesis.taylor_excess(self.rows, self._measured.targets)
+        excess = taylor_excess(self.hypothesis, self.rows, self._meter.targets)
         return max(self.expected_bits + excess / LN2, 0.0)
 
     @property
     @default_fenv
     def weights(self) -> Weights:
         """The weights before rounding, in the units of the inputs and targets."""
-        conversion = Conversion(self.standardiser, self._measured.frame, self.accuracy)
+        conversion = Conversion(self.standardiser, self._meter.scaling, self.accuracy)
         return conversion.raw(self.hypothesis.mean)
 
     @cached_property
     @default_fenv
     def predictor(self) -> Predictor:
-        return Predictor(self.hypothesis, self._measured, self.standardiser, self.accuracy)
+        return Predictor(self.hypothesis, self._meter, self.standardiser, self.accuracy)
 
     @default_fenv
     def predict(self, inputs: ArrayLike) -> Prediction:
@@ -172,18 +177,9 @@ class FittedNetwork(Network):
 
     def _message(self, steps: Integers) -> Message:
         if not self._plain and self.key not in self._tuned:
-            self._tuned[self.key] = tuned(self.hypothesis, self._measured, self.key)
+            self._tuned[self.key] = tuned(self.hypothesis, self._meter, self.key)
         sent = self.hypothesis if self._plain else self._tuned[self.key]
-        return Message(self.rows, self.key, self._measured.frame, sent)
-
-
-def _order_by_content(rows: Rows) -> Integers:
-    """An order of the columns for the search, whose random starts and sums depend on one.
-
-    The ones stay first. High bytes lead, so that a change of units does not change the order.
-    """
-    inputs = range(1, len(rows.values))
-    return np.array([0, *sorted(inputs, key=lambda i: rows.values[i].astype(">f8").tobytes())])
+        return Message(self.design, self.key, self._meter.scaling, sent)
 
 
 def _size(length: Length, hypothesis: Hypothesis) -> Size:

@@ -14,7 +14,7 @@ import mixcode
 from mixcode.container.format.array_spec import ArraySpec
 from mixcode.container.format.npy import npy_header
 from mixcode.models import FileModel
-from mixcode.models.samples import find_samples
+from mixcode.models.file.planning.headers import find_array
 
 GRID = np.arange(120.0).reshape(4, 5, 6)
 BODY = bytes(range(40)) * 30
@@ -79,8 +79,8 @@ def test_headers_are_read_without_warnings_and_without_touching_their_filters(mo
     odd = ["'a4'", "[('x', 'a4')]", "('f4', 'a4')", "'O4'", "'(3)f4,'", r"[('\d', 'f4')]", "1if"]
     with warnings.catch_warnings(record=True, action="always") as caught:
         monkeypatch.setattr(warnings, "catch_warnings", None)
-        old = find_samples(describing("[(u'a', '<f4')]", "(3L, 4L)"))
-        others = {find_samples(describing(descr)) for descr in odd}
+        old = find_array(describing("[(u'a', '<f4')]", "(3L, 4L)"))
+        others = {find_array(describing(descr)) for descr in odd}
         monkeypatch.undo()
     assert (old.shape, others, caught) == ((3, 4), {None}, [])
 

@@ -9,7 +9,7 @@ from mixcode.models import ArrayModel
 from mixcode.models.arrays.planning import planner
 from mixcode.models.arrays.v1.code import ArrayCode
 from mixcode.models.arrays.v1.structure import repeats
-from mixcode.models.bytes.levels import LEVELS
+from mixcode.models.bytes.planning.levels import LEVELS
 
 
 def test_a_short_string_in_a_wide_dtype_reads_with_default_limits():

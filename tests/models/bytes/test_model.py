@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 
 import mixcode
 from mixcode.models import ByteModel
-from mixcode.models.bytes import model
 
 SIZE = 100_000
 
@@ -86,10 +85,10 @@ def test_long_runs_cost_next_to_nothing(period):
     assert size_of(period * (4_000_000 // len(period))) < 400
 
 
-def test_input_longer_than_a_block_starts_afresh(monkeypatch):
+def test_input_longer_than_a_part_starts_afresh(monkeypatch):
     data = samples.prose(3000)
     whole = size_of(data * 3)
-    monkeypatch.setattr(model, "LONGEST_BLOCK", len(data))
+    monkeypatch.setattr("mixcode.models.bytes.v1.parts.PART_SIZE", len(data))
     assert 2.5 * whole < size_of(data * 3) <= 3 * size_of(data)
 
 

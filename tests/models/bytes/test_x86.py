@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mixcode.models.bytes.x86 import convert_addresses
+from mixcode.models.bytes.v1.x86 import convert_addresses
 
 tricky = st.lists(st.sampled_from([0, 0, 0, 1, 5, 0x48, 0x8D, 0xE8, 0xE8, 0xFB, 0xFF, 0xFF]))
 

@@ -5,18 +5,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mixcode.models.regression.descent import Trial, Workspace
-from mixcode.models.regression.losses import MeanLoss, ScaleLoss
-from mixcode.models.regression.moments import Moments, Rows, taylor_moments
-from mixcode.models.regression.noise import Noise
-from mixcode.models.regression.perceptron import Perceptron
+from mixcode.models.regression.planning.objective.likelihood import with_sigma
+from mixcode.models.regression.planning.objective.losses import MeanLoss, ScaleLoss
+from mixcode.models.regression.planning.objective.moments import Moments, Rows, taylor_moments
+from mixcode.models.regression.planning.search.descent import Candidate, Workspace
+from mixcode.models.regression.v1.noise import Noise
+from mixcode.models.regression.v1.perceptron import Perceptron
 
 RNG = np.random.default_rng(0)
 ROWS = Rows(np.vstack([np.ones(60), RNG.normal(size=(3, 60))]))
 LIVE = ~np.isin(np.arange(14), [2, 8, 10])
-NET = Perceptron(4, RNG.normal(size=14) * LIVE, LIVE, (0, -1, 0, 1), coarseness=1)
+NET = Perceptron(4, RNG.normal(size=14) * LIVE, LIVE, (0, -1, 0, 1), inner_shift=1)
 TARGETS = RNG.normal(size=60)
-NOISE = Noise(60, exponent=3).with_sigma(0.6)
+NOISE = with_sigma(Noise(60, exponent=3), 0.6)
 LOSSES = {
     "gaussian": MeanLoss(TARGETS, NOISE),
     "student": MeanLoss(TARGETS, replace(NOISE, tail=6), RNG.uniform(0.5, 2, 60)),
@@ -29,14 +30,14 @@ def central_differences(function, values):
     return np.array([function(values + move) - function(values - move) for move in moves]) / 2e-6
 
 
-@pytest.mark.parametrize("sharp", [False, True])
+@pytest.mark.parametrize("unrounded", [False, True])
 @pytest.mark.parametrize("loss", LOSSES)
-def test_gradient_by_weights(loss, sharp):
-    trial = Trial(Workspace(ROWS, single_precision=False), NET, LOSSES[loss], sharp)
+def test_gradient_by_weights(loss, unrounded):
+    candidate = Candidate(Workspace(ROWS, single_precision=False), NET, LOSSES[loss], unrounded)
     numeric = central_differences(
-        lambda weights: trial.with_net(NET.with_live_weights(weights)).nats, NET.weights[LIVE]
+        lambda weights: candidate.with_net(NET.with_live_weights(weights)).nats, NET.weights[LIVE]
     )
-    np.testing.assert_allclose(trial.gradient, numeric, rtol=1e-5)
+    np.testing.assert_allclose(candidate.gradient, numeric, rtol=1e-5)
 
 
 @pytest.mark.parametrize("loss", LOSSES)

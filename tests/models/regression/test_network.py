@@ -13,7 +13,7 @@ from regression_tables import ACCURACY, signal, teacher
 import mixcode
 from mixcode.errors import ArgumentError, MissingModelError, MixcodeError, SymbolError
 from mixcode.models import Network
-from mixcode.models.regression.lengths import real_parts
+from mixcode.models.regression.planning.objective.lengths import real_parts
 
 
 @functools.cache
@@ -177,7 +177,7 @@ def test_a_file_refuses_other_inputs():
 DECODE = """
 import sys, numpy as np, mixcode
 from mixcode.models import Network
-from mixcode.models.regression.search import Search
+from mixcode.models.regression.planning.search.stages import Search
 del Search.run
 saved = np.load(sys.argv[1])
 decoded = mixcode.decode(saved["bits"].tobytes(), Network(saved["inputs"], 0.01), 400)

@@ -1,0 +1,70 @@
+"""A place in the part, and what is known there about the byte to come."""
+
+import zlib
+from typing import Any
+
+from mixcode import lanes, native
+from mixcode.models.bytes.v1.basics import at
+from mixcode.models.bytes.v1.contexts import byte_context
+from mixcode.models.bytes.v1.contexts.catalogue import ContextHashes, features_of
+from mixcode.models.bytes.v1.contexts.features import ABOVE, EXPECTED, Features, Lines, Records
+from mixcode.models.bytes.v1.contexts.match_flag import MatchFlag
+from mixcode.models.bytes.v1.contexts.matches import MARGIN, Match
+from mixcode.models.bytes.v1.plan import Plan
+from mixcode.models.bytes.v1.shape import MixerShape
+from mixcode.models.bytes.v1.tables import Tables
+
+
+@native(boundscheck=False)
+class ContextModel:
+    """It depends on the bytes alone, never on the mixer, so an encoder can run it ahead."""
+
+    def __init__(self, plan: Plan, shape: MixerShape, tables: Tables) -> None:
+        names, bits = plan.counted + plan.direct, tables.row_bits
+        wanted = features_of(names) | (plan.expected_bytes > 2) << ABOVE
+        self.window, self.expected_bytes = tables.window, shape.expected_bytes
+        lines, records = Lines(plan.delimiter), Records(plan.stride, plan.width)
+        self.features = Features(wanted, lines, records, min(bits + 2, 16))
+        self.hashes = ContextHashes(names, shape.contexts, zlib.crc32(bytes(plan.depths)))
+        self.long = Match(tables.window, tables.long_index, plan.long_match)
+        self.short = Match(tables.window, tables.short_index, plan.short_match)
+        self.flag = MatchFlag(min(bits + 1, 16), plan.flag_range)
+        self.position = 0
+
+    def resume(self, start: int, distance: int) -> None:
+        """With the distance of the copy that ended at `start`, if there was one."""
+        self.position = start
+        self.features.records.resume(MARGIN + start)
+        if distance:
+            self.long.resume(MARGIN + start - distance)
+
+    def prepare_flag(self, ctx: Any) -> None:
+        """Fill in what the match flag needs."""
+        miss = self.flag.miss_probability(self.long, self.features.recent)
+        lanes.store(ctx, byte_context.FLAG_MISS, miss)
+        lanes.store(ctx, byte_context.FLAG_BYTE, self.long.expected)
+
+    def prepare_contexts(self, ctx: Any) -> None:
+        """Fill in what the mixer needs."""
+        values = self.features.values
+        expected = self.long.length_bin() << 16 | self.short.expected << 8 | self.long.expected
+        lanes.store(values, EXPECTED, expected)
+        self.hashes.hash(values, ctx)
+        self.long.verify(MARGIN + self.position - 1)
+        lanes.store(ctx, byte_context.LONG, self.long.expected)
+        lanes.store(ctx, byte_context.LONG_STATE, self.long.state())
+        if self.expected_bytes > 1:
+            self.short.verify(MARGIN + self.position - 1)
+            lanes.store(ctx, byte_context.SHORT, self.short.expected)
+            lanes.store(ctx, byte_context.SHORT_STATE, self.short.state())
+            lanes.store(ctx, byte_context.ABOVE, at(values, ABOVE) & 255)
+
+    def update(self, byte: int) -> None:
+        features, place = self.features, MARGIN + self.position
+        lanes.store(self.window, place, byte)
+        self.flag.update(byte)
+        features.update(self.window, place, byte)
+        self.long.update(place, byte, features.recent, features.older)
+        if self.expected_bytes > 1:
+            self.short.update(place, byte, features.recent, features.older)
+        self.position += 1

@@ -1,0 +1,62 @@
+"""Where the numbers lie in a .npy or PCM WAV file, going by its header, which may be wrong."""
+
+import io
+import struct
+from typing import Any
+
+import numpy as np
+
+from mixcode import MixcodeError
+from mixcode.container.format.dtypes import field_axes, without_gaps
+from mixcode.container.format.npy import read_npy_header
+from mixcode.models.file.v1.embedded import INT24, MOST_AXES, EmbeddedArray
+
+_ENDLESS = 1 << 62
+_PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
+_WAV_TYPES: dict[tuple[int, float], np.dtype[Any]] = {
+    (_PCM, 1): np.dtype("u1"),
+    (_PCM, 2): np.dtype("<i2"),
+    (_PCM, 3): INT24,
+    (_PCM, 4): np.dtype("<i4"),
+    (_FLOAT, 4): np.dtype("<f4"),
+    (_FLOAT, 8): np.dtype("<f8"),
+}
+
+
+def find_array(head: bytes) -> EmbeddedArray | None:
+    if head.startswith(np.lib.format.MAGIC_PREFIX):
+        return _in_npy(head)
+    if head[:4] in (b"RIFF", b"RF64") and head[8:12] == b"WAVE":
+        return _in_wav(head)
+    return None
+
+
+def _in_npy(head: bytes) -> EmbeddedArray | None:
+    stream = io.BytesIO(head)
+    try:
+        header = read_npy_header(stream)
+    except MixcodeError:
+        return None
+    shape = header.shape[::-1] if header.transposed else header.shape
+    if min(shape, default=0) < 1 or len(shape) + field_axes(header.dtype) > MOST_AXES:
+        return None
+    dtype = without_gaps(header.dtype)
+    return None if dtype == INT24 else EmbeddedArray(stream.tell(), dtype, shape)
+
+
+def _in_wav(head: bytes) -> EmbeddedArray | None:
+    at, dtype, channels = 12, None, 1
+    while at + 8 <= len(head):
+        name, size = struct.unpack_from("<4sI", head, at)
+        at += 8
+        if name == b"fmt ":
+            fields = struct.unpack("<HH8xH10xH", head[at : at + 26].ljust(26, b"\0"))
+            kind, channels, frame, extended_kind = fields
+            kind = extended_kind if kind == _EXTENSIBLE else kind
+            dtype = _WAV_TYPES.get((kind, frame / channels)) if channels else None
+        elif name == b"data" and dtype is not None:
+            # A program that writes to a pipe cannot go back to fill in the size.
+            size = size if 0 < size < 0x7FFF_0000 else _ENDLESS
+            return EmbeddedArray(at, dtype, (size // (channels * dtype.itemsize), channels))
+        at += size + size % 2
+    return None

@@ -1,0 +1,53 @@
+"""The list of a block's arrays, which is sent first."""
+
+import io
+from typing import Any
+
+import numpy as np
+
+from mixcode import Channel, DamagedError, FormatError
+from mixcode.container.format.dtypes import pack_dtype, read_dtype
+from mixcode.models.file.v1.embedded import INT24, MOST_AXES, Bytes, EmbeddedArray
+
+MOST_ARRAYS = 128
+LONGEST_DTYPE = 1 << 20
+
+
+def code_directory(
+    channel: Channel, given: list[EmbeddedArray], block: Bytes
+) -> list[EmbeddedArray]:
+    """The number of arrays, their dtype, and each one's distance from the last and its shape."""
+    count = _code_count(channel, len(given), MOST_ARRAYS)
+    if not count:
+        return []
+    given = given or [EmbeddedArray(0, INT24, ())] * count
+    dtype, arrays, end = _code_dtype(channel, given[0].dtype), [], 0
+    for array in given:
+        start = end + channel.count(max(array.start - end, 0))
+        rank = _code_count(channel, len(array.shape), MOST_AXES)
+        shape = tuple(channel.count(length - 1) + 1 for length in array.shape or (1,) * rank)
+        arrays.append(EmbeddedArray(start, dtype, shape))
+        end = arrays[-1].stop
+    if end > len(block):
+        raise DamagedError("the file is damaged: an array does not fit its block")
+    return arrays
+
+
+def _code_dtype(channel: Channel, dtype: np.dtype[Any]) -> np.dtype[Any]:
+    packed = pack_dtype(dtype)
+    length = _code_count(channel, len(packed), LONGEST_DTYPE)
+    packed = bytes(channel.low_bits(byte, 8) for byte in packed.ljust(length)[:length])
+    try:
+        dtype = read_dtype(io.BytesIO(packed))
+    except (FormatError, ValueError, TypeError, OverflowError) as error:
+        raise DamagedError("the file is damaged: an array's dtype is malformed") from error
+    if dtype.subdtype or not dtype.itemsize:
+        raise DamagedError("the file is damaged: an array's dtype is impossible")
+    return dtype
+
+
+def _code_count(channel: Channel, count: int, most: int) -> int:
+    count = int(channel.count(count))
+    if count > most:
+        raise DamagedError("the file is damaged: the directory of its arrays is impossible")
+    return count

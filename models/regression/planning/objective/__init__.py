@@ -1,0 +1,1 @@
+"""The expected length L_E of a message, and its derivatives."""

@@ -1,0 +1,142 @@
+"""The expected length of the targets, as a function of one network's output on each row."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+from mixcode.models.regression.planning.objective.likelihood import (
+    noise_nats,
+    peak_nats,
+    residual_costs,
+    with_sigma,
+)
+from mixcode.models.regression.planning.objective.moments import Points
+from mixcode.models.regression.v1.noise import MAX_LOG_SCALE, TAILS, Noise
+from mixcode.models.regression.v1.perceptron import Floats
+
+
+class RowCosts(NamedTuple):
+    """A length, and its derivatives by each row's mean and variance."""
+
+    nats: float
+    by_mean: Floats
+    by_variance: Floats | None
+    curvature: Floats  # a positive stand-in for the second derivative by the mean
+
+
+class Loss(Protocol):
+    @property
+    def step(self) -> float:
+        """The accuracy of the network's output layer."""
+
+    def __call__(self, mean: Floats, variance: Floats | None) -> RowCosts: ...
+
+    def retuned(self, mean: Floats, variance: Floats | None) -> Self:
+        """The loss with a noise level that suits these outputs better, or itself."""
+
+    def with_best_tail(self, mean: Floats, variance: Floats | None) -> Self:
+        """The loss with the noise's tail that suits these outputs best."""
+
+
+def scale_factors(log_scales: Floats) -> Floats:
+    return np.exp(np.clip(log_scales, -MAX_LOG_SCALE, MAX_LOG_SCALE))
+
+
+@dataclass(frozen=True, eq=False)
+class MeanLoss:
+    """For the network that predicts the targets. `factors` multiply the noise of each row."""
+
+    targets: Floats
+    noise: Noise
+    factors: Floats | None = None
+
+    @cached_property
+    def step(self) -> float:
+        return self.noise.mean_step
+
+    @cached_property
+    def _precisions(self) -> Floats:
+        return 1 / self.noise.variances(self.factors)
+
+    @cached_property
+    def _fixed_nats(self) -> float:
+        return peak_nats(self.noise, 1 / self._precisions) + noise_nats(self.noise)
+
+    def __call__(self, mean: Floats, variance: Floats | None) -> RowCosts:
+        points = Points(mean - self.targets, None if variance is None else variance.astype(float))
+        scaled = points.values * self._precisions
+        costs, influence = residual_costs(self.noise, points.values * scaled)
+        slopes = influence * scaled
+        nats = self._fixed_nats + float(points.average(costs).sum())
+        curvature = influence[0] * self._precisions
+        return RowCosts(nats, points.average(slopes), points.variance_slope(slopes), curvature)
+
+    def retuned(self, mean: Floats, variance: Floats | None) -> Self:
+        squares = (mean - self.targets) ** 2
+        if variance is not None:
+            squares += variance
+        squares *= self._precisions
+        _, influence = residual_costs(self.noise, squares)
+        excess = float(influence @ squares) / len(squares)
+        noise = with_sigma(self.noise, self.noise.sigma * math.sqrt(excess))
+        return self if noise is self.noise else replace(self, noise=noise)
+
+    def with_best_tail(self, mean: Floats, variance: Floats | None) -> Self:
+        def nats(loss: Self) -> float:
+            return loss(mean, variance).nats - noise_nats(loss.noise)
+
+        # The length has one minimum along the tails, so stop at the first rise.
+        tried = [self._with_tail(self.noise.tail, mean, variance)]
+        for direction in (1, -1):
+            last = tried[0]
+            while 0 <= last.noise.tail + direction < len(TAILS):
+                tried.append(last._with_tail(last.noise.tail + direction, mean, variance))
+                if nats(tried[-1]) > nats(last):
+                    break
+                last = tried[-1]
+        return min(tried, key=lambda loss: loss(mean, variance).nats)
+
+    def _with_tail(self, tail: int, mean: Floats, variance: Floats | None) -> Self:
+        loss = replace(self, noise=replace(self.noise, tail=tail))
+        for _ in range(20):
+            last, loss = loss, loss.retuned(mean, variance)
+            if loss is last:
+                break
+        return loss
+
+
+@dataclass(frozen=True, eq=False)
+class ScaleLoss:
+    """For the network that predicts ln σ, given the other one's mean squared residuals."""
+
+    squares: Floats
+    noise: Noise
+
+    @property
+    def step(self) -> float:
+        return self.noise.scale_step
+
+    def __call__(self, mean: Floats, variance: Floats | None) -> RowCosts:
+        noise = self.noise
+        points = Points(mean.astype(float), None if variance is None else variance.astype(float))
+        variances = noise.variances(scale_factors(points.values))
+        squares = self.squares / variances
+        costs, influence = residual_costs(noise, squares)
+        nats = peak_nats(noise, np.ones(1)) + noise_nats(noise)
+        nats += float(points.average(costs + np.log(variances) / 2).sum())
+        share = 1 - noise.rounding_variance / variances  # of the variance that the network moves
+        pull = influence * squares
+        slopes = (1 - pull) * share
+        # Midway between the observed and the expected information, which vanish in opposite cases.
+        curvature = (pull[0] + 1) * share[0] / (1 + 3 / noise.dof)
+        return RowCosts(nats, points.average(slopes), points.variance_slope(slopes), curvature)
+
+    def retuned(self, mean: Floats, variance: Floats | None) -> Self:
+        return self  # the network's offset does the level's work
+
+    def with_best_tail(self, mean: Floats, variance: Floats | None) -> Self:
+        losses = [replace(self, noise=replace(self.noise, tail=tail)) for tail in range(len(TAILS))]
+        return min(losses, key=lambda loss: loss(mean, variance).nats)

@@ -1,0 +1,1 @@
+"""Minimising L_E over weights, masks, sizes and noise."""

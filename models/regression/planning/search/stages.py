@@ -1,0 +1,168 @@
+"""The whole search: a network for the mean, then one for the noise if the two together pay."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+
+import numpy as np
+
+from mixcode import ArgumentError
+from mixcode.models.regression.planning.objective.expected import (
+    expected_length,
+    mean_loss,
+    scale_loss,
+)
+from mixcode.models.regression.planning.objective.likelihood import with_sigma
+from mixcode.models.regression.planning.objective.losses import MeanLoss
+from mixcode.models.regression.planning.objective.moments import Rows
+from mixcode.models.regression.planning.search.descent import Candidate, Workspace
+from mixcode.models.regression.planning.search.growth import regrown
+from mixcode.models.regression.planning.search.sizing import SizeSearch
+from mixcode.models.regression.v1.message import Hypothesis
+from mixcode.models.regression.v1.noise import Noise
+from mixcode.models.regression.v1.perceptron import MAX_HIDDEN, Floats, Perceptron
+
+# The work allowed at effort 1, in the Workspace's units, and the share for the first stage.
+_BASE_WORK, _WORK_PER_ROW = 0.95e9, 0.4e6
+_FIRST_SHARE = 0.7
+_PROMISE = 8.0  # nats by which a scale network may lose before the mean has been refitted to it
+
+
+Progress = Callable[[float, int], None]  # the share of the allowed work done; the best size so far
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the search may try. None of it concerns the decoder."""
+
+    max_hidden: int = MAX_HIDDEN
+    heavy_tails: bool = True
+    varying_noise: bool = True
+    effort: float = 1.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.max_hidden, Integral) and 0 <= self.max_hidden <= MAX_HIDDEN):
+            raise ArgumentError(f"max_hidden must be 0 to {MAX_HIDDEN}, not {self.max_hidden!r}")
+        if not (isinstance(self.effort, Real) and 0 < self.effort < math.inf):
+            raise ArgumentError(f"effort must be a positive number, not {self.effort!r}")
+        if not (isinstance(self.seed, Integral) and self.seed >= 0):
+            raise ArgumentError(f"seed must be a whole number from 0, not {self.seed!r}")
+
+
+class Search:
+    """Finds the best hypothesis for each number of hidden units."""
+
+    def __init__(
+        self,
+        rows: Rows,
+        targets: Floats,
+        exponent: int,
+        options: Options,
+        progress: Progress | None,
+    ) -> None:
+        self.complete = True  # False if the work ran out while units were still paying
+        self._rows, self._targets, self._options = rows, targets, options
+        self._noise = with_sigma(Noise(len(targets), exponent), 1)
+        self._space = Workspace(rows, heavy_tails=options.heavy_tails)
+        self._budget = options.effort * (_BASE_WORK + _WORK_PER_ROW * len(targets))
+        self._rng = np.random.default_rng(options.seed)
+        self._progress, self._hidden = progress, 0
+        self._found: dict[tuple[int, bool], tuple[float, Hypothesis]] = {}
+
+    def run(self) -> list[Hypothesis]:
+        """The best found of each size, with steady noise and, where tried, with varying noise."""
+        start = Perceptron.constant(len(self._rows.values), float(np.median(self._targets)))
+        candidate = Candidate(self._space, start, MeanLoss(self._targets, self._noise))
+        steady = SizeSearch(candidate.with_best_tail(), self._rng, self._report_mean)
+        steady.fit_linear()
+        self._grow(steady, _FIRST_SHARE)
+        if self._options.varying_noise:
+            self._vary_noise()
+        if not self.complete and self._best()[1].scale is None:
+            self._grow(steady, 1.0)
+        return [hypothesis for _, hypothesis in self._found.values()]
+
+    def _best(self) -> tuple[float, Hypothesis]:
+        return min(self._found.values(), key=lambda entry: entry[0])
+
+    def _grow(self, steady: SizeSearch[MeanLoss], share: float) -> None:
+        self.complete = steady.grow(share * self._budget, self._options.max_hidden)
+        steady.shrink()
+        self._keep(steady, None)
+
+    def _vary_noise(self) -> None:
+        """Add a network for ln σ, and refit the two networks in turn."""
+        least, best = self._best()
+        current = self._refit_scale(self._with_light_tail(best))
+        if current and expected_length(current, self._rows, self._targets).total < least + _PROMISE:
+            current = self._refit_mean(current, every_size=False)
+            current = self._refit_scale(current) or current
+            if expected_length(current, self._rows, self._targets).total < least + _PROMISE / 2:
+                self._refit_mean(current, every_size=True)
+
+    def _with_light_tail(self, hypothesis: Hypothesis) -> Hypothesis:
+        """A heavy tail may only be standing in for varying noise, and would hide it."""
+        return replace(
+            hypothesis, noise=replace(hypothesis.noise, tail=min(hypothesis.noise.tail, 2))
+        )
+
+    def _refit_scale(self, hypothesis: Hypothesis) -> Hypothesis | None:
+        """The hypothesis with the best scale network that is not a constant, if there is one."""
+        start = hypothesis.scale or Perceptron.constant(hypothesis.mean.columns)
+        candidate = Candidate(self._space, start, scale_loss(hypothesis, self._rows, self._targets))
+        sizes = SizeSearch(candidate, self._rng, self._report_scale)
+        if hypothesis.scale is None:
+            sizes.fit_linear()
+        else:
+            sizes.refit(regrown(candidate))
+        sizes.grow(self._space.work + 0.08 * self._budget, self._options.max_hidden, patience=4)
+        sizes.shrink()
+        varying = [entry for entry in sizes.found.values() if entry[1].live[1:].any()]
+        if not varying:
+            return None
+        _, scale, loss = min(varying, key=lambda entry: entry[0])
+        return self._centred(Hypothesis(hypothesis.mean, loss.noise, scale))
+
+    def _centred(self, hypothesis: Hypothesis) -> Hypothesis:
+        """Trade σ against the scale network's offset, so that σ sets the right weight accuracy."""
+        assert hypothesis.scale is not None
+        variances = hypothesis.noise.variances(
+            mean_loss(hypothesis, self._rows, self._targets).factors
+        )
+        noise = with_sigma(hypothesis.noise, float(np.mean(1 / variances)) ** -0.5)
+        weights = hypothesis.scale.weights.copy()
+        weights[0] += math.log(hypothesis.noise.sigma / noise.sigma)
+        return Hypothesis(hypothesis.mean, noise, replace(hypothesis.scale, weights=weights))
+
+    def _refit_mean(self, hypothesis: Hypothesis, every_size: bool) -> Hypothesis:
+        loss = mean_loss(hypothesis, self._rows, self._targets)
+        candidate = Candidate(self._space, hypothesis.mean, loss)
+        sizes = SizeSearch(candidate, self._rng, self._report_mean)
+        sizes.refit(candidate)
+        if every_size:
+            nets = {hidden: found.mean for (hidden, _), (_, found) in self._found.items()}
+            for hidden in sorted(nets, key=lambda hidden: abs(hidden - candidate.net.hidden)):
+                if self._space.work < self._budget:
+                    sizes.refit(candidate.with_net(nets[hidden]))
+        else:
+            sizes.grow(0.85 * self._budget, self._options.max_hidden, patience=3)
+        sizes.shrink()
+        self._keep(sizes, hypothesis.scale)
+        return Hypothesis(sizes.best.net, sizes.best.loss.noise, hypothesis.scale)
+
+    def _keep(self, sizes: SizeSearch[MeanLoss], scale: Perceptron | None) -> None:
+        for hidden, (_, net, loss) in sizes.found.items():
+            hypothesis, kind = Hypothesis(net, loss.noise, scale), (hidden, scale is not None)
+            nats = expected_length(hypothesis, self._rows, self._targets).total
+            if kind not in self._found or nats < self._found[kind][0]:
+                self._found[kind] = nats, hypothesis
+
+    def _report_mean(self, hidden: int) -> None:
+        self._hidden = hidden
+        if self._progress:
+            self._progress(min(self._space.work / self._budget, 1.0), hidden)
+
+    def _report_scale(self, hidden: int) -> None:
+        self._report_mean(self._hidden)

@@ -1,0 +1,140 @@
+"""The network's message, written once for encoder, decoder and meter.
+
+Everything here feeds a probability, so it uses only exact IEEE operations, in a fixed order.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mixcode import Channel, DamagedError
+from mixcode.models.distributions.v1.continuous import Gaussian, StudentT
+from mixcode.models.distributions.v1.uniform import Uniform
+from mixcode.models.regression.v1.arithmetic import exact_exp, exact_outputs
+from mixcode.models.regression.v1.noise import MAX_LOG_SCALE, TAILS, Noise
+from mixcode.models.regression.v1.perceptron import (
+    INNER,
+    INNER_SHIFTS,
+    LOG_PRIORS,
+    MAX_HIDDEN,
+    OUTPUT,
+    SKIP,
+    Floats,
+    Integers,
+    Mask,
+    Perceptron,
+)
+from mixcode.models.regression.v1.units import TargetScaling, send_count
+from mixcode.models.regression.v1.weights import dither, send_weights
+
+MEAN_STREAM, SCALE_STREAM = 0, 1  # of dither
+
+
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
+    """A network for the targets' mean, their noise, and perhaps a second network for its ln σ."""
+
+    mean: Perceptron
+    noise: Noise
+    scale: Perceptron | None = None
+
+
+def target_distribution(hypothesis: Hypothesis, design: Floats) -> Gaussian | StudentT:
+    """The distribution of each target, in steps from the targets' origin."""
+    noise, factors = hypothesis.noise, None
+    if hypothesis.scale is not None:
+        log_scales = exact_outputs(hypothesis.scale, design)
+        factors = exact_exp(np.clip(log_scales, -MAX_LOG_SCALE, MAX_LOG_SCALE))
+    means = exact_outputs(hypothesis.mean, design) / noise.accuracy
+    scales = noise.unrounded_scales(noise.variances(factors)) / noise.accuracy
+    return noise.distribution(means, np.broadcast_to(scales, means.shape))
+
+
+@dataclass(frozen=True, eq=False)
+class Message:
+    """A code for targets in steps. A reader needs only `design` and `key`."""
+
+    design: Floats
+    key: int
+    scaling: TargetScaling
+    hypothesis: Hypothesis
+
+    @staticmethod
+    def blank(design: Floats, key: int) -> "Message":
+        columns, count = design.shape
+        return Message(
+            design, key, TargetScaling(), Hypothesis(Perceptron.constant(columns), Noise(count, 0))
+        )
+
+    def start(self) -> "Message":
+        return replace(self)
+
+    def code(self, channel: Channel, symbols: Integers) -> None:
+        scaling, given = self.scaling.sent(channel), self.hypothesis
+        noise = _send_noise(channel, replace(given.noise, exponent=scaling.exponent))
+        mean = self._send_network(channel, given.mean, noise.mean_step, MEAN_STREAM)
+        scale = None
+        if channel.code(0.5, int(given.scale is not None), "structure"):
+            scale = self._send_network(
+                channel, given.scale or given.mean, noise.scale_step, SCALE_STREAM
+            )
+        distribution = target_distribution(Hypothesis(mean, noise, scale), self.design)
+        symbols[:] = distribution.code(channel, symbols - scaling.origin) + scaling.origin
+
+    def _send_network(
+        self, channel: Channel, net: Perceptron, step: float, stream: int
+    ) -> Perceptron:
+        net = _send_precisions(channel, _send_structure(channel, net))
+        live = net.live
+        shifts = dither(self.key, stream, int(live.sum()))
+        rounded = send_weights(
+            channel, net.weights[live], net.priors[live], net.steps(step)[live], shifts
+        )
+        return net.with_live_weights(rounded)
+
+
+def _send_choice(channel: Channel, value: int, allowed: range, label: str) -> int:
+    return allowed[int(channel.code(Uniform(len(allowed)), value - allowed.start, label))]
+
+
+def _send_noise(channel: Channel, noise: Noise) -> Noise:
+    level = _send_choice(channel, noise.level, range(noise.levels), "hyperparameters")
+    tail = 0
+    if channel.code(0.5, int(noise.tail > 0), "structure"):
+        tail = _send_choice(channel, noise.tail or 1, range(1, len(TAILS)), "hyperparameters")
+    return replace(noise, level=level, tail=tail)
+
+
+def _send_structure(channel: Channel, net: Perceptron) -> Perceptron:
+    hidden = send_count(channel, net.hidden, "structure")
+    if channel.reading:
+        if hidden > MAX_HIDDEN:
+            raise DamagedError("a network has too many hidden units")
+        size = net.columns + hidden * (net.columns + 1)
+        net = Perceptron(net.columns, np.zeros(size), np.ones(size, bool))
+    live = net.live.copy()
+    for group in SKIP, INNER:
+        live[net.groups == group] = _send_mask(channel, live[net.groups == group])
+    return replace(net, live=live)
+
+
+def _send_mask(channel: Channel, mask: Mask) -> Mask:
+    ones = 0
+    for seen, bit in enumerate(mask.tolist()):
+        mask[seen] = bit = int(channel.code((ones + 0.5) / (seen + 1), int(bit), "structure"))
+        ones += bit
+    return mask
+
+
+def _send_precisions(channel: Channel, net: Perceptron) -> Perceptron:
+    present = set(net.groups[net.live].tolist())
+    log_priors = [
+        _send_choice(channel, net.log_priors[group], LOG_PRIORS, "hyperparameters")
+        if group in present
+        else 0
+        for group in (SKIP, OUTPUT, INNER)
+    ]
+    # A choice of one costs nothing, and keeps the line in the ledger.
+    inner_shift, allowed = (net.inner_shift, INNER_SHIFTS) if INNER in present else (0, range(1))
+    inner_shift = _send_choice(channel, inner_shift, allowed, "accuracies")
+    return replace(net, log_priors=(0, *log_priors), inner_shift=inner_shift)

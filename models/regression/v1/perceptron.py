@@ -1,0 +1,76 @@
+"""A network's weights, with everything that the message says about them.
+
+    f(x) = c + Σᵢ sᵢxᵢ + Σⱼ vⱼ tanh(Σᵢ Wⱼᵢxᵢ)
+
+Weights are kept in one vector, in the order c, s, v, W. Column 0 of the inputs is all ones, so c
+goes with s as the direct weights, and Wⱼ₀ is the bias of unit j.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+_Item = TypeVar("_Item", bound=np.generic)
+
+OFFSET, SKIP, OUTPUT, INNER = range(4)  # the groups c, s, v and W
+LOG_PRIORS = range(-10, 6)  # log₂ of a group's prior standard deviation
+INNER_SHIFTS = range(-8, 8)  # log₂ of the step of W over the step of the other weights
+MAX_HIDDEN = 256
+
+
+@lru_cache(maxsize=64)
+def _groups(columns: int, hidden: int) -> Integers:
+    return np.repeat(np.arange(4), [1, columns - 1, hidden, hidden * columns])
+
+
+@dataclass(frozen=True, eq=False)
+class Perceptron:
+    """One hidden layer beside direct weights. Weights that are not `live` are 0 and not sent."""
+
+    columns: int
+    weights: Floats
+    live: Mask
+    log_priors: tuple[int, ...] = (0, 0, 0, 0)  # by group; that of c is fixed
+    inner_shift: int = 0
+
+    @staticmethod
+    def constant(columns: int, offset: float = 0.0) -> "Perceptron":
+        live = np.arange(columns) == 0
+        return Perceptron(columns, np.where(live, offset, 0.0), live)
+
+    @property
+    def hidden(self) -> int:
+        return (len(self.weights) - self.columns) // (self.columns + 1)
+
+    @property
+    def groups(self) -> Integers:
+        return _groups(self.columns, self.hidden)
+
+    @property
+    def priors(self) -> Floats:
+        """The prior standard deviation of each weight."""
+        return np.ldexp(1.0, self.log_priors)[self.groups]
+
+    def steps(self, base: float) -> Floats:
+        """The accuracy to which each weight is sent; 0 for those that are not."""
+        by_group = np.array([base, base, base, math.ldexp(base, self.inner_shift)])
+        return np.where(self.live, by_group[self.groups], 0.0)
+
+    def split(
+        self, values: NDArray[_Item]
+    ) -> tuple[NDArray[_Item], NDArray[_Item], NDArray[_Item]]:
+        """Views of one value per weight as (c and s, v, W)."""
+        start, stop = self.columns, self.columns + self.hidden
+        return values[:start], values[start:stop], values[stop:].reshape(-1, self.columns)
+
+    def with_live_weights(self, values: Floats) -> "Perceptron":
+        weights = np.zeros(len(self.live))
+        weights[self.live] = values
+        return replace(self, weights=weights)
