@@ -36,9 +36,8 @@ class Length(NamedTuple):
 def mean_loss(hypothesis: Hypothesis, rows: Rows, targets: Floats) -> MeanLoss:
     if hypothesis.scale is None:
         return MeanLoss(targets, hypothesis.noise)
-    return MeanLoss(
-        targets, hypothesis.noise, scale_factors(Moments(hypothesis.scale, rows, None).mean)
-    )
+    log_scales = Moments(hypothesis.scale, rows, None).mean
+    return MeanLoss(targets, hypothesis.noise, scale_factors(log_scales))
 
 
 def scale_loss(hypothesis: Hypothesis, rows: Rows, targets: Floats) -> ScaleLoss:
@@ -47,14 +46,9 @@ def scale_loss(hypothesis: Hypothesis, rows: Rows, targets: Floats) -> ScaleLoss
 
 
 def _hypothesis_nats(hypothesis: Hypothesis) -> float:
-    scale = (
-        0 if hypothesis.scale is None else model_nats(hypothesis.scale, hypothesis.noise.scale_step)
-    )
-    return (
-        noise_nats(hypothesis.noise)
-        + model_nats(hypothesis.mean, hypothesis.noise.mean_step)
-        + scale
-    )
+    noise = hypothesis.noise
+    scale = 0 if hypothesis.scale is None else model_nats(hypothesis.scale, noise.scale_step)
+    return noise_nats(noise) + model_nats(hypothesis.mean, noise.mean_step) + scale
 
 
 def data_nats(
