@@ -1,11 +1,13 @@
-"""The default model for files: bytes, or arrays where the file is a .npy or PCM WAV file."""
+"""The default model for files: bytes, or arrays where the file is a .npy or PCM WAV file.
+
+Planning and the array model are imported only when needed, to keep start-up short.
+"""
 
 import copy
 from typing import Any
 
 import numpy as np
 
-import mixcode.models
 from mixcode import Channel
 from mixcode.models.bytes import ByteModel
 from mixcode.models.bytes.planning.levels import DEFAULT_LEVEL
@@ -30,28 +32,31 @@ class FileModel:
         return {}
 
     def for_block(self, head: bytes, offset: int) -> "FileModel":
-        from mixcode.models.file.planning.headers import find_array  # no reader needs planning
+        from mixcode.models.file.planning.headers import find_array
 
         model = copy.copy(self)
         model._head, model._offset = head if find_array(head) else b"", offset
         return model
 
     def memory(self, count: int) -> int:
-        arrays = 0 if self._head == b"" else _array_model().memory(count) + 2 * count
-        return max(self._bytes.memory(count), arrays)
+        if self._head == b"":
+            return self._bytes.memory(count)
+        from mixcode.models.arrays.v1.code import ArrayCode
+
+        return max(self._bytes.memory(count), ArrayCode.memory(count) + 2 * count)
 
     def code(self, channel: Channel, symbols: Bytes) -> None:
-        arrays = [] if channel.reading else self._choose(symbols)
-        code_block(channel, symbols, arrays, self._bytes.plan_part, _array_model)
+        arrays: list[EmbeddedArray] = []
+        array_planner = None
+        if not channel.reading:
+            from mixcode.models.file.planning.choice import choose_arrays
 
-    def _choose(self, block: Bytes) -> list[EmbeddedArray]:
-        from mixcode.models.file.planning.choice import choose_arrays
+            arrays = choose_arrays(symbols, self._head, self._offset, self._bytes)
+        if arrays:
+            from mixcode.models.arrays.planning.planner import SurveyPlanner
 
-        return choose_arrays(block, self._head, self._offset, self._bytes)
+            array_planner = SurveyPlanner()
+        code_block(channel, symbols, arrays, self._bytes.plan_part, array_planner)
 
     def __repr__(self) -> str:
         return f"FileModel({self.level})"
-
-
-def _array_model() -> Any:
-    return mixcode.models.ArrayModel()  # imported only now, as most files never need it

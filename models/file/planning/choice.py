@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-import mixcode.models
 from mixcode import encode
 from mixcode.models.bytes import ByteModel
 from mixcode.models.file.planning.headers import find_array
@@ -46,13 +45,17 @@ def within(array: EmbeddedArray, start: int, stop: int) -> Iterator[EmbeddedArra
 
 
 def _beats(rival: ByteModel, block: Bytes, array: EmbeddedArray) -> bool:
+    from mixcode.models.arrays.model import LARGEST_ELEMENT, ArrayModel  # few files come this far
+
+    if array.dtype.itemsize > LARGEST_ELEMENT:
+        return False
     tried = [array]
     if array.size > 4 * _EXCERPT:
         starts = (array.start + array.size * sixths // 6 - _EXCERPT // 2 for sixths in (1, 3, 5))
         stretches = (list(within(array, start, start + _EXCERPT)) for start in starts)
         tried = [max(stretch, key=_size) for stretch in stretches if stretch]
     data = [block[each.start : each.stop] for each in tried]
-    as_arrays = sum(len(encode(each.read(block), mixcode.models.ArrayModel())) for each in tried)
+    as_arrays = sum(len(encode(each.read(block), ArrayModel())) for each in tried)
     return not data or as_arrays <= len(encode(np.concatenate(data), rival))
 
 
