@@ -117,16 +117,18 @@ def warm_up(paths: list[Path]) -> None:
 
 
 def print_table(codecs: dict[str, Codec], megabytes: float) -> None:
-    xz, best = codecs[XZ], codecs[ZPAQ]
-    print(f"| Codec | Size / {XZ} | Size / {ZPAQ} | Worst file / {ZPAQ} ", end="")
-    print(f"| Compress MB/s | Decompress MB/s | Compress speed / {XZ} |\n" + "| --- " * 7 + "|")
+    xz, rows = codecs[XZ], []
     for codec in codecs.values():
-        print(
-            f"| {codec.name} | {codec.size_over(xz):.3f} | {codec.size_over(best):.3f}",
-            f"| {max(codec.ratios(best)):.3f} | {megabytes / codec.compress_seconds:.2f}",
-            f"| {megabytes / codec.decompress_seconds:.2f}",
-            f"| {xz.compress_seconds / codec.compress_seconds:.2f} |",
-        )
+        row = {"Codec": codec.name, f"Size / {XZ}": f"{codec.size_over(xz):.3f}"}
+        if ZPAQ in codecs:
+            row[f"Size / {ZPAQ}"] = f"{codec.size_over(codecs[ZPAQ]):.3f}"
+            row[f"Worst file / {ZPAQ}"] = f"{max(codec.ratios(codecs[ZPAQ])):.3f}"
+        row["Compress MB/s"] = f"{megabytes / codec.compress_seconds:.2f}"
+        row["Decompress MB/s"] = f"{megabytes / codec.decompress_seconds:.2f}"
+        row[f"Compress speed / {XZ}"] = f"{xz.compress_seconds / codec.compress_seconds:.2f}"
+        rows.append(row)
+    for cells in rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows):
+        print("| " + " | ".join(cells) + " |")
 
 
 def print_files(codecs: dict[str, Codec], paths: list[Path]) -> None:
@@ -167,7 +169,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--plot", type=Path, default=Path("levels.png"))
-    parser.add_argument("--only", nargs="+", default=[""], help="parts of codecs' names")
+    parser.add_argument("--only", nargs="+", default=[""], help="parts of names; xz always runs")
     parser.add_argument("--each", action="store_true", help="also list every file's sizes")
     arguments = parser.parse_args()
     if missing := [t for t in ("xz", "zstd", "brotli", "bzip3", "zpaq") if not shutil.which(t)]:
@@ -180,7 +182,7 @@ def main() -> None:
     codecs = {
         codec.name: codec
         for codec in levels() + peers()
-        if codec.name in (XZ, ZPAQ) or any(part in codec.name for part in arguments.only)
+        if codec.name == XZ or any(part in codec.name for part in arguments.only)
     }
     warm_up(paths)
     for path in paths:
