@@ -1,4 +1,4 @@
-"""Makes the tables and plots of docs/mdl.md, from files that it writes and decodes.
+"""Makes the universal codes' figures in docs/benchmarks.md, from files that it writes and decodes.
 
     python benchmarks/mdl.py [SECTION ...] [--docs FOLDER]
 

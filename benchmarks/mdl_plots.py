@@ -1,4 +1,4 @@
-"""The plots of docs/mdl.md, which mdl.py calls with its measurements."""
+"""The plots of docs/benchmarks.md, which mdl.py calls with its measurements."""
 
 import io
 import math
