@@ -151,36 +151,14 @@ def compare_arrays(count: int) -> None:
     print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.2f}× as fast.")
 
 
-def compare_single_calls(size: int, calls: int) -> None:
-    row = np.random.default_rng(size).dirichlet(np.ones(size)).astype(np.float32)
-    symbols = np.random.default_rng(0).choice(size, calls, p=row / row.sum(dtype=float)).tolist()
-
-    def encode() -> Any:
-        encoder = mixcode.Encoder()
-        for symbol in symbols:
-            encoder.write(symbol, Categorical(row))
-        return encoder.finish()
-
-    def decode(bits: Any) -> list[int]:
-        decoder = mixcode.Decoder(bits)
-        return [decoder.read(Categorical(row)) for _ in symbols]
-
-    def encode_peer() -> Any:
-        encoder = stream.queue.RangeEncoder()
-        for symbol in symbols:
-            encoder.encode(symbol, PeerCategorical(row, lazy=True))
-        return encoder.get_compressed()
-
-    def decode_peer(words: Any) -> list[int]:
-        decoder = stream.queue.RangeDecoder(words)
-        return [decoder.decode(PeerCategorical(row, lazy=True)) for _ in symbols]
-
-    Categorical, PeerCategorical = models.Categorical, stream.model.Categorical
-    bits, words = encode(), encode_peer()
-    assert decode(bits) == decode_peer(words) == symbols
-    pairs = (encode, encode_peer), (lambda: decode(bits), lambda: decode_peer(words))
-    times = [" / ".join(f"{seconds(run) / calls * 1e6:.2f}" for run in pair) for pair in pairs]
-    print_row(f"{size:,} symbols", *times)
+def logits_against_weights(count: int = 10**5) -> None:
+    logits = np.random.default_rng(0).normal(size=(count, 256)).astype(np.float32)
+    symbols, weights = np.random.default_rng(1).integers(256, size=count), np.exp(logits)
+    slow = our_results(symbols, lambda: models.Categorical(logits=logits))[:2]
+    fast = our_results(symbols, lambda: models.Categorical(weights))[:2]
+    pairs = [(a / count * 1e9, b / count * 1e9) for a, b in zip(slow, fast, strict=True)]
+    times = " and ".join(f"{a:.0f} / {b:.0f} ({a / b:.2f}×)" for a, b in pairs)
+    print(f"\n256 logits / weights a symbol, ns to encode and decode: {times}.")
 
 
 def peaked_excess(count: int = 10**6, size: int = 50_000) -> None:
@@ -215,7 +193,6 @@ def other_models(count: int = 10**6) -> None:
     random, nine = np.random.default_rng(0), models.nine_coins
     flips = (random.random(count) < 0.7).astype(np.uint8)
     values = np.rint(random.normal(0, 5, count // 10)).astype(np.int32)
-    logits = random.normal(size=(len(values), 256)).astype(np.float32)
     pair = [models.Gaussian(0, 5), models.Laplace(0, 9)]
     plug_ins = [PlugInCoin(coin.theta) for coin in nine()]
     for name, symbols, model in [
@@ -225,7 +202,6 @@ def other_models(count: int = 10**6) -> None:
         ("`Coin`", flips, models.Coin(0.7)),
         ("A native plug-in coin", flips, PlugInCoin(0.7)),
         ("A plain Python coin", flips[:10_000], PlainCoin(0.7)),
-        ("`Categorical`, 256 logits per symbol", values % 256, models.Categorical(logits=logits)),
         ("`Blend` of two", values, models.Blend(pair, [0.9, 0.1])),
         ("`StudentT`", values, models.StudentT(4, 0, 5)),
     ]:
@@ -238,9 +214,7 @@ def main() -> None:
     parser.add_argument("--counts", type=int, nargs="*", default=[10, 1000, 10**6])
     for count in parser.parse_args().counts:
         compare_arrays(count)
-    print_head("A call per symbol, µs: mixcode / constriction", "Row", "Encode", "Decode")
-    compare_single_calls(256, 20_000)
-    compare_single_calls(50_000, 1000)
+    logits_against_weights()
     peaked_excess()
     other_models()
 

@@ -17,14 +17,20 @@ from mixcode.errors import MixcodeError
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Not literals: this module itself may be compiled in any environment.
-_ONE, _EPSILON = float(1), float.fromhex("0x1p-60")
-_SUBNORMAL = memoryview((1).to_bytes(8, sys.byteorder)).cast("d")[0]
+PROBES = (
+    float(1),
+    float.fromhex("0x1p-60"),
+    memoryview((1).to_bytes(8, sys.byteorder)).cast("d")[0],
+)
 _FENV_BYTES = 64  # twice the largest `fenv_t`
 
 
-def is_default() -> bool:
-    """Whether this thread rounds to nearest, and keeps subnormals."""
-    return _ONE + _EPSILON == _ONE - _EPSILON and _SUBNORMAL * _ONE > 0.0
+def is_default(
+    one: float = PROBES[0], tiny: float = PROBES[1], subnormal: float = PROBES[2]
+) -> bool:
+    """Whether this thread rounds to nearest, and keeps subnormals. Compiled code must pass the
+    probes, or the compiler would work the answer out."""
+    return one + tiny == one - tiny and subnormal * one > 0.0
 
 
 def default_fenv(function: Function) -> Function:

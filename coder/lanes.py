@@ -238,6 +238,11 @@ def largest(vector: Operand) -> Operand:
 
 
 @intrinsic
+def smallest(vector: Operand) -> Operand:
+    return _fold(vector, lambda a, b: _select(compare("<", a, b), a, b))
+
+
+@intrinsic
 def running_total(vector: Operand) -> Operand:
     """Each lane plus all before it, in log2(count) steps."""
     zeros, step = vector.result(vector.ir.type(None)), 1

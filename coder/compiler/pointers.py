@@ -47,3 +47,15 @@ def python_integer(address: Operand) -> Operand:
     value = address.call("PyLong_AsLongLongAndOverflow", word, item, overflow)
     fits = builder.icmp_signed("==", builder.load(overflow), ir.IntType(32)(0))
     return address.result(builder.select(fits, value, word(-(2**63))))
+
+
+@intrinsic
+def release_gil(unused: Operand) -> Operand:
+    """Gives the thread's state, for `acquire_gil`."""
+    state = unused.call("PyEval_SaveThread", ir.IntType(8).as_pointer())
+    return unused.result(unused.builder.ptrtoint(state, llvm_type(np.int64)), np.int64)
+
+
+@intrinsic
+def acquire_gil(thread: Operand) -> None:
+    thread.call("PyEval_RestoreThread", ir.VoidType(), _pointer(thread, np.uint8))

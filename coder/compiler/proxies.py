@@ -9,7 +9,7 @@ import numpy as np
 
 from mixcode.compiler import packing
 from mixcode.compiler.fingerprint import class_with
-from mixcode.compiler.layout import Array, Fixed, Layout, Members, Number, Record
+from mixcode.compiler.layout import CELL, Array, Fixed, Layout, Members, Number, Record
 from mixcode.compiler.marks import NATIVE, lazy, method_kernel
 from mixcode.compiler.packing import Packed, Packer, PlainMemberError
 from mixcode.errors import ModelError
@@ -40,6 +40,30 @@ def compiled(value: T) -> T:
     except PlainMemberError:
         return value
     return cast(T, _proxy_class(layout)(packer.place(cells), packer.alive))
+
+
+def replaced(template: T, **fields: Any) -> T:
+    """A compiled object with the template's cells, but for these integers and flat arrays, which
+    must be of their fields' types."""
+    packed: Any = template
+    offsets, kind = packed._layout.offsets, ctypes.c_int64 * packed._layout.cells
+    cells, alive = kind.from_buffer_copy(kind.from_address(packed._address)), [packed]
+    for name, value in fields.items():
+        at = offsets[name] // CELL
+        if type(value) is np.ndarray:
+            alive.append(value)
+            cells[at] = ctypes.c_int64.from_address(id(value) + packing.DATA_OFFSET).value
+            cells[at + 1] = len(value)
+        else:
+            cells[at] = value
+    return cast(T, type(packed)(ctypes.addressof(cells), [cells, *alive]))
+
+
+def member_cells(members: list[Any]) -> memoryview:
+    """The memory of a compiled object's list, whose members are of one type."""
+    first, last = members[0], members[-1]
+    size = last._address - first._address + last._layout.cells * CELL
+    return memoryview((ctypes.c_char * size).from_address(first._address)).cast("B")
 
 
 def unpacked(value: Compiled) -> Any:

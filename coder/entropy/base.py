@@ -32,6 +32,10 @@ def _given(cls: type) -> Any:
     return _zero if cls is type(None) else unchanged
 
 
+def checked_limit(memory_limit: int | None) -> int:
+    return NO_LIMIT if memory_limit is None else int(min(memory_limit, NO_LIMIT))
+
+
 class RangeChannel:
     """The part of `Channel` that writing, reading and measuring share."""
 
@@ -43,7 +47,7 @@ class RangeChannel:
         self.position = 0  # of the next symbol
         self.part = DATA
         self.digest = np.uint64(0)
-        self.memory_limit = NO_LIMIT if memory_limit is None else min(memory_limit, NO_LIMIT)
+        self.memory_limit = checked_limit(memory_limit)
 
     def code(self, distribution: Any, value: Any, label: Any = "") -> Any:
         outer = self.label(label) if label else self.part
@@ -111,8 +115,8 @@ class RangeChannel:
     def advance(self) -> None:
         self.position += self.part == DATA
 
-    def near_end(self) -> bool:
-        """Whether one more step could run out of bits."""
+    def ran_out(self) -> bool:
+        """Whether bits past the end could have changed what was read."""
         return False
 
     def impossible(self) -> None:

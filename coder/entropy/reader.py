@@ -1,16 +1,21 @@
 """The decoding channel."""
 
+import functools
+
 import numpy as np
 from bitarray import bitarray
+from numpy.typing import NDArray
 
 from mixcode import lanes
 from mixcode.compiler.marks import native
-from mixcode.entropy.base import SMALLEST_RANGE, WORD, RangeChannel
+from mixcode.compiler.proxies import compiled, replaced
+from mixcode.entropy.base import SMALLEST_RANGE, WORD, RangeChannel, checked_limit
 from mixcode.errors import TruncatedError
 from mixcode.exact import float_bits
 from mixcode.protocol.shares import TOTAL
 
 _PADDING_WORDS = 3  # the window of a whole message can reach two past its end; one is read ahead
+_BIG_WORD = np.dtype(">u4")
 _SPARE_MANTISSA = 52 - 32
 _ONE = 1023 << 32  # what is left of the float 1.0 without those bits
 
@@ -24,8 +29,7 @@ class Reader(RangeChannel):
 
     def __init__(self, bits: bitarray, memory_limit: int | None = None) -> None:
         super().__init__(memory_limit)
-        padding = bytes(-bits.nbytes % 4 + 4 * _PADDING_WORDS)
-        self.words = np.frombuffer(bits.tobytes() + padding, ">u4").astype(np.uint32)
+        self.words = _words(bits)
         self.length = len(bits)
         self.offset = np.uint64(self.words[0])
         self.taken = 1
@@ -62,12 +66,24 @@ class Reader(RangeChannel):
         self.range = lanes.select(due, self.range << WORD, self.range)
         self.taken += int(due)
 
-    def near_end(self) -> bool:
-        return 32 * (self.taken + 1) > self.length
-
     def ran_out(self) -> bool:
-        """Whether bits past the end could have changed what was read."""
         unknown = 32 * self.taken - self.length
         if unknown <= 0:
             return False
         return unknown > 63 or bool(np.uint64(1) << np.uint64(unknown) > self.range - self.offset)
+
+
+def _words(bits: bitarray) -> NDArray[np.uint32]:
+    padding = bytes(-bits.nbytes % 4 + 4 * _PADDING_WORDS)
+    return np.frombuffer(bits.tobytes() + padding, _BIG_WORD).astype(np.uint32)
+
+
+_template = functools.cache(lambda: compiled(Reader(bitarray())))
+
+
+def new_reader(bits: bitarray, memory_limit: int | None) -> Reader:
+    """`compiled(Reader(...))`, in a fifth of the time."""
+    words, limit = _words(bits), checked_limit(memory_limit)
+    return replaced(
+        _template(), words=words, length=len(bits), offset=words.item(0), memory_limit=limit
+    )

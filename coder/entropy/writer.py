@@ -1,6 +1,7 @@
 """The encoding channel."""
 
 import ctypes
+import functools
 import sys
 from typing import Any, cast
 
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from mixcode import lanes
 from mixcode.compiler.marks import kernel, native
 from mixcode.compiler.pointers import poke, reallocate
+from mixcode.compiler.proxies import compiled, replaced
 from mixcode.entropy.base import SMALLEST_RANGE, WORD, RangeChannel
 
 _FULL_WORD = 0xFFFFFFFF
@@ -25,6 +27,10 @@ class _Room(ctypes.Structure):
 
     def __del__(self) -> None:
         self._free(self.address)
+
+
+def _new_room() -> NDArray[np.int64]:
+    return np.frombuffer(_Room(), np.int64)
 
 
 @kernel(inline=False)
@@ -48,7 +54,7 @@ class Writer(RangeChannel):
         self.held = 0
         self.full_words = 0  # after `held`
         self.written = 0
-        self.room = np.frombuffer(memoryview(_Room()), np.int64)
+        self.room = _new_room()
 
     def decide(self, ones: int, bit: int) -> int:
         return self._write_bit(ones, bit)
@@ -100,6 +106,14 @@ class Writer(RangeChannel):
             _grow(self.room)
         poke(self.room[0] + 4 * self.written, np.uint32(word))
         self.written += 1
+
+
+_template = functools.cache(lambda: compiled(Writer()))
+
+
+def new_writer() -> Writer:
+    """`compiled(Writer())`, in a fifth of the time."""
+    return replaced(_template(), room=_new_room())
 
 
 def message(writer: Writer) -> bitarray:

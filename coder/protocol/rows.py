@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import exact, lanes
-from mixcode.compiler.marks import native
+from mixcode.compiler.marks import Constant, native
 from mixcode.errors import DamagedError, PredictionError
 from mixcode.lanes import Lanes
 from mixcode.protocol.interfaces import Channel
@@ -24,9 +24,23 @@ MAX_ALPHABET = 1 << 24
 # What a possible symbol's probability is raised to in `spread`, so that products stay positive.
 FLOOR = 2.0**-200
 
-_BLOCK = 16
+_BLOCK = Constant(16)
+_PAIR = Constant(32)  # two blocks at once hide the latency of `exp`
+_LOWER, _UPPER = tuple(range(_BLOCK)), tuple(range(_BLOCK, _PAIR))
 _AHEAD = 1024  # entries; past the end of a short row lie the next symbols' rows
 _SAFE_SUM, _RESCALE = 2.0**900, 2.0**200
+
+
+@native(boundscheck=False)
+@dataclass
+class _Scaling:
+    """What the first pass over a row leaves for the second."""
+
+    bias: float
+    total: float
+    scale: float
+    all_possible: bool
+    kept: NDArray[np.float64]
 
 
 @dataclass
@@ -35,58 +49,78 @@ class Row:
 
     entries: NDArray[Any]
 
+    kept = 0  # weights that the second pass takes from the first, if they are costly
+
     @property
     def alphabet(self) -> int:
         return len(self.entries)
 
-    def block(self, start: int, bias: float) -> tuple[Lanes, Lanes]:
-        """The weights from `start` on, and which of them are possible."""
+    def weights(self, start: int, count: int, bias: float) -> Lanes:
+        """`count` of them, from `start` on."""
         raise NotImplementedError
 
-    def survey(self) -> tuple[float, float, int]:
-        """The bias, the sum of the weights, and the number of possible symbols."""
+    def possible(self, entries: Lanes) -> Lanes:
+        raise NotImplementedError
+
+    def survey(self, kept: NDArray[np.float64]) -> tuple[float, float, int]:
+        """The bias, the sum of the weights, and the number of possible symbols. The first weights
+        are left in `kept`."""
         raise NotImplementedError
 
     def log2_weight(self, symbol: int, bias: float) -> float:
         raise NotImplementedError
 
-    def _load(self, start: int, fill: float) -> Lanes:
-        if start + _BLOCK <= len(self.entries):
-            entries = lanes.load(self.entries, start, _BLOCK)
-        else:
-            entries = lanes.load_padded(self.entries, start, _BLOCK, fill)
-        return lanes.convert(entries, np.float64)
+    def _load(self, start: int, count: int) -> Lanes:
+        if start + count <= len(self.entries):
+            return lanes.load(self.entries, start, count)
+        return lanes.load_padded(self.entries, start, count, 0)
 
-    def _sum(self, bias: float) -> tuple[float, int]:
+    def _sum(self, bias: float, kept: NDArray[np.float64]) -> Any:
         if not 0 < len(self.entries) <= MAX_ALPHABET:
             raise PredictionError("a row must have between 1 and 2**24 entries")
-        sums, counts = lanes.splat(0.0, _BLOCK), lanes.splat(0.0, _BLOCK)
-        for start in range(0, len(self.entries), _BLOCK):
+        sums = lanes.splat(0.0, _BLOCK)
+        for start in range(0, len(self.entries), _PAIR):
             lanes.prefetch(self.entries, start + _AHEAD)
-            weights, possible = self.block(start, bias)
-            sums += lanes.select(weights < 0.0, math.nan, weights)
-            counts += lanes.select(possible, 1.0, 0.0)
-        return lanes.total(sums), int(lanes.total(counts))
+            lanes.prefetch(self.entries, start + _AHEAD + _BLOCK)
+            weights = self.weights(start, _PAIR, bias)
+            if start < len(kept):
+                lanes.store(kept, start, weights)
+            sums += lanes.shuffle(weights, weights, _LOWER)
+            sums += lanes.shuffle(weights, weights, _UPPER)
+        return lanes.total(sums)
 
-    def _shares(self, start: int, bias: float, scale: float) -> Lanes:
-        weights, possible = self.block(start, bias)
-        return lanes.floor(weights * scale) + lanes.select(possible, 1.0, 0.0)
+    def _count(self, start: int, stop: int) -> int:
+        """Of the possible symbols in whole blocks."""
+        count = 0
+        for block in range(start, stop, _BLOCK):
+            count += lanes.count_true(self.possible(self._load(block, _BLOCK)))
+        return count
 
-    def _scale(self, total: float, possible: int) -> float:
+    def _floors(self, start: int, scaling: "_Scaling") -> Lanes:
+        if start < len(scaling.kept):
+            return lanes.floor(lanes.load(scaling.kept, start, _BLOCK) * scaling.scale)
+        return lanes.floor(self.weights(start, _BLOCK, scaling.bias) * scaling.scale)
+
+    def _shares(self, start: int, scaling: "_Scaling") -> Lanes:
+        ones = lanes.select(self.possible(self._load(start, _BLOCK)), 1.0, 0.0)
+        return self._floors(start, scaling) + ones
+
+    def _scaling(self, kept: NDArray[np.float64]) -> "_Scaling":
+        bias, total, possible = self.survey(kept)
         # The nudge makes a lone symbol's share all of TOTAL, whichever way the division rounds.
-        return (TOTAL - possible + (0.5 if possible == 1 else 0.0)) / total
+        scale = (TOTAL - possible + (0.5 if possible == 1 else 0.0)) / total
+        return _Scaling(bias, total, scale, possible == len(self.entries), kept)
 
     def transmit(self, channel: Channel, symbol: Any) -> int:
-        bias, total, possible = self.survey()
-        scale = self._scale(total, possible)
+        scaling = self._scaling(lanes.scratch(np.float64, self.kept))
         if channel.reading:
             point = float(channel.target())
-            start, below = self._block_holding(point, bias, scale)
+            start, below = self._block_holding(point, scaling)
         else:
             point = 0.0
             start = up_to(symbol, len(self.entries) - 1) & -_BLOCK
-            below = self._shares_before(start, bias, scale)
-        shares = self._shares(start, bias, scale)
+            below = self._shares_before(start, scaling)
+        shares = self._shares(start, scaling)
         ends = lanes.running_total(shares) + below
         lane = lanes.count_true(ends <= point) if channel.reading else int(symbol) - start
         high, share = int(lanes.lane(ends, lane)), int(lanes.lane(shares, lane))
@@ -97,16 +131,18 @@ class Row:
         channel.narrow(high - share, high)
         return int(start + lane)
 
-    def _shares_before(self, stop: int, bias: float, scale: float) -> Any:
+    def _shares_before(self, stop: int, scaling: "_Scaling") -> Any:
         sums = lanes.splat(0.0, _BLOCK)
         for start in range(0, stop, _BLOCK):
-            sums += self._shares(start, bias, scale)
-        return lanes.total(sums)
+            sums += self._floors(start, scaling)
+        return lanes.total(sums) + (stop if scaling.all_possible else self._count(0, stop))
 
-    def _block_holding(self, point: float, bias: float, scale: float) -> tuple[int, float]:
+    def _block_holding(self, point: float, scaling: "_Scaling") -> tuple[int, float]:
         below = 0.0
         for start in range(0, len(self.entries), _BLOCK):
-            above = below + lanes.total(self._shares(start, bias, scale))
+            stop = min(start + _BLOCK, len(self.entries))
+            ones = stop - start if scaling.all_possible else self._count(start, stop)
+            above = below + (lanes.total(self._floors(start, scaling)) + ones)
             if above > point:
                 return start, below
             below = above
@@ -114,26 +150,27 @@ class Row:
 
     def tabulate(self, ends: NDArray[np.int64]) -> tuple[float, float]:
         """Write where each symbol's share ends. Gives the bias and the sum of the weights."""
-        bias, total, possible = self.survey()
-        scale, end = self._scale(total, possible), 0
-        for start in range(0, len(ends), _BLOCK):
-            shares = self._shares(start, bias, scale)
-            for lane in range(min(_BLOCK, len(ends) - start)):
-                end += int(lanes.lane(shares, lane))
-                ends[start + lane] = end
-        return bias, total
+        scaling, below = self._scaling(lanes.scratch(np.float64, 0)), 0.0
+        totals = lanes.scratch(np.float64, _BLOCK)
+        for start in range(0, len(self.entries), _BLOCK):
+            lanes.store(totals, 0, lanes.running_total(self._shares(start, scaling)) + below)
+            for lane in range(min(_BLOCK, len(self.entries) - start)):
+                lanes.store(ends, start + lane, np.int64(lanes.load(totals, lane, 0)))
+            below = totals[_BLOCK - 1]
+        return scaling.bias, scaling.total
 
     def surprisal(self, symbol: Any) -> float:
-        bias, total, _ = self.survey()
+        bias, total, _ = self.survey(lanes.scratch(np.float64, 0))
         return exact.log2(total) - self.log2_weight(up_to(symbol, len(self.entries) - 1), bias)
 
     def spread(self, probabilities: NDArray[np.float64]) -> None:
         """Write every symbol's probability."""
         if len(probabilities) != len(self.entries):
             raise PredictionError("a member of a mixture changed the size of its alphabet")
-        bias, total, _ = self.survey()
+        bias, total, _ = self.survey(lanes.scratch(np.float64, 0))
         for start in range(0, len(probabilities), _BLOCK):
-            weights, possible = self.block(start, bias)
+            weights = self.weights(start, _BLOCK, bias)
+            possible = self.possible(self._load(start, _BLOCK))
             chances = lanes.select(possible, lanes.maximum(weights * (1.0 / total), FLOOR), 0.0)
             for lane in range(min(_BLOCK, len(probabilities) - start)):
                 probabilities[start + lane] = lanes.lane(chances, lane)
@@ -151,19 +188,30 @@ class Row:
 class Weights(Row):
     """The bias is a power of two that keeps the sum and its inverse finite."""
 
-    def block(self, start: int, bias: float) -> tuple[Lanes, Lanes]:
-        weights = self._load(start, 0.0)
-        return weights * bias, weights > 0.0
+    def weights(self, start: int, count: int, bias: float) -> Lanes:
+        return lanes.convert(self._load(start, count), np.float64) * bias
 
-    def survey(self) -> tuple[float, float, int]:
-        total, possible = self._sum(1.0)
-        if 1 / _SAFE_SUM < total < _SAFE_SUM:
-            return 1.0, total, possible
-        bias = _RESCALE if total < 1.0 else 1 / _RESCALE
-        total = total if math.isnan(total) else self._sum(bias)[0]
-        if not 0.0 < total < math.inf:
+    def possible(self, entries: Lanes) -> Lanes:
+        return entries > 0
+
+    def survey(self, kept: NDArray[np.float64]) -> tuple[float, float, int]:
+        bias, total, possible = 1.0, self._sum(1.0, kept), len(self.entries)
+        if lanes.rarely(not 1 / _SAFE_SUM < total < _SAFE_SUM):
+            bias = _RESCALE if total < 1.0 else 1 / _RESCALE
+            total = self._sum(bias, kept)
+        least = self._least()
+        if not (0.0 < total < math.inf and least >= 0):
             raise PredictionError("weights must be finite, not negative and not all zero")
-        return bias, total, possible
+        return bias, total, possible if least > 0 else self._count(0, possible)
+
+    def _least(self) -> Any:
+        first = lanes.load(self.entries, 0, 0)
+        least, whole = lanes.splat(first, _PAIR), len(self.entries) & -_PAIR
+        for start in range(0, whole, _PAIR):
+            least = lanes.minimum(least, lanes.load(self.entries, start, _PAIR))
+        if whole < len(self.entries):
+            least = lanes.minimum(least, lanes.load_padded(self.entries, whole, _PAIR, first))
+        return lanes.smallest(least)
 
     def log2_weight(self, symbol: int, bias: float) -> float:
         return exact.log2(float(self.entries[symbol])) + exact.log2(bias)
@@ -173,20 +221,46 @@ class Weights(Row):
 class Logits(Row):
     """The bias is the largest logit."""
 
-    def block(self, start: int, bias: float) -> tuple[Lanes, Lanes]:
-        logits = self._load(start, -math.inf)
-        weights = lanes.select(logits <= bias, exact.exp(logits - bias), math.nan)
-        return weights, logits > -math.inf
+    kept = 4096
 
-    def survey(self) -> tuple[float, float, int]:
-        tops = lanes.splat(-math.inf, _BLOCK)
-        for start in range(0, len(self.entries), _BLOCK):
-            tops = lanes.maximum(self._load(start, -math.inf), tops)
-        bias = lanes.largest(tops)
-        total, possible = self._sum(bias)
+    def _load(self, start: int, count: int) -> Lanes:
+        """Logits may be integers, among which there is no −∞."""
+        if start + count <= len(self.entries):
+            return lanes.convert(lanes.load(self.entries, start, count), np.float64)
+        entries = lanes.convert(lanes.load_padded(self.entries, start, count, 0), np.float64)
+        inside = lanes.ramp(np.float64, count) < float(len(self.entries) - start)
+        return lanes.select(inside, entries, -math.inf)
+
+    def weights(self, start: int, count: int, bias: float) -> Lanes:
+        return exact.exp(self._load(start, count) - bias)
+
+    def possible(self, entries: Lanes) -> Lanes:
+        return entries > -math.inf
+
+    def survey(self, kept: NDArray[np.float64]) -> tuple[float, float, int]:
+        bias, finite = self._extremes()
+        total = self._sum(bias, kept)
+        possible = len(self.entries) if finite else self._count(0, len(self.entries))
         if not (math.isfinite(bias) and total >= 1.0):
             raise PredictionError("logits must not be NaN, +inf or all -inf")
         return bias, total, possible
+
+    def _extremes(self) -> tuple[float, bool]:
+        """The largest logit, or NaN if there is one; and whether none is −∞."""
+        first, length = lanes.load(self.entries, 0, 0), len(self.entries)
+        tops, spoilt = lanes.splat(first, _PAIR), lanes.splat(first, _PAIR) * 0
+        for start in range(0, length, _PAIR):
+            if start + _PAIR <= length:
+                logits = lanes.load(self.entries, start, _PAIR)
+            else:
+                logits = lanes.load_padded(self.entries, start, _PAIR, first)
+            tops, spoilt = lanes.maximum(logits, tops), spoilt + logits * 0
+        if lanes.total(spoilt) == 0:
+            return float(np.float64(lanes.largest(tops))), True
+        for start in range(0, length, _BLOCK):
+            if lanes.mask_bits(~(self._load(start, _BLOCK) >= -math.inf)):
+                return math.nan, False
+        return float(np.float64(lanes.largest(tops))), False
 
     def log2_weight(self, symbol: int, bias: float) -> float:
         return (float(self.entries[symbol]) - bias) * exact.LOG2_E

@@ -70,7 +70,7 @@ class Running(Forking):
         return self._state
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name in ("settings", "pieces", "for_kernel", "bare_prediction"):
+        if name.startswith("_") or name in ("settings", "pieces", "for_kernel", "direct"):
             raise AttributeError(name)
         if name in ("alphabet", "accuracy", "dtype", "lossy") and hasattr(self._model, name):
             return getattr(self._model, name)
@@ -126,8 +126,10 @@ class PredictorBlueprint(Blueprint):
     """A blueprint that can also be asked and updated directly, like any predictor."""
 
     is_predictor = True
+    direct: Any = None
 
     def __init_subclass__(cls) -> None:
+        cls.direct = vars(cls).get("direct")  # a subclass may predict otherwise
         if {"predict", "update"} & vars(cls).keys() and "start" not in vars(cls):
             raise ModelError(
                 f"{cls.__name__} overrides `predict` or `update`, but coding would use the state "
@@ -139,6 +141,7 @@ class PredictorBlueprint(Blueprint):
 
     def update(self, symbol: Any) -> None:
         self._running = self._running or Running(self)
+        self.direct = None  # it has moved on from its parameters
         self._running.update(symbol)
 
 

@@ -38,7 +38,8 @@ def flat_piece(array: NDArray[Any], shape: tuple[int, ...], piece: slice) -> NDA
         return array.reshape(1).repeat(piece.stop - piece.start)
     if array.shape == shape and (array.ndim == 1 or array.flags.c_contiguous):
         return array.reshape(-1)[piece]
-    return flat(np.broadcast_to(array, shape))[piece]
+    within = array.reshape(array.shape[-len(shape) :])  # further axes have the length 1
+    return flat(np.broadcast_to(within, shape))[piece]
 
 
 def flat(array: NDArray[Any]) -> "np.flatiter[Any]":

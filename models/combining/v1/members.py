@@ -56,8 +56,8 @@ class Weighed(Blueprint):
 
     def arguments(self) -> dict[str, Any]:
         arguments: dict[str, Any] = {}
-        thetas = [model.bare_prediction if type(model) is Coin else None for model in self.models]
-        if thetas != [coin.bare_prediction for coin in nine_coins()]:
+        coins = [model.arguments() if type(model) is Coin else None for model in self.models]
+        if coins != [coin.arguments() for coin in nine_coins()]:
             arguments["models"] = self.models
         if (self.prior != 1).any():
             arguments["prior"] = self.prior

@@ -1,9 +1,9 @@
 """What all distributions share: broadcasting, checking, and a place in the sequence."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,14 +51,15 @@ class Distribution(PredictorBlueprint):
 
     def pieces(self, shape: Shape) -> Iterator[tuple[slice, Any]]:
         self.require_fit(shape)
-        state = None
+        state, single = None, self.is_single()
         for piece in pieces(math.prod(shape)):
-            state = state if state and self.is_single() else compiled(self.state(shape, piece))
+            state = state if state and single else compiled(self.state(shape, piece))
             yield piece, state
 
     def require_fit(self, shape: Shape) -> None:
-        pairs = zip(reversed(self.shape), reversed(shape), strict=False)
-        extra = self.shape[: max(len(self.shape) - len(shape), 0)]
+        own = self.shape
+        pairs = zip(reversed(own), reversed(shape), strict=False)
+        extra = own[: max(len(own) - len(shape), 0)]
         if math.prod(extra) != 1 or any(mine not in (1, theirs) for mine, theirs in pairs):
             raise ArgumentError(
                 f"{type(self).__name__} has {self.described_shapes()}, which does not broadcast "
@@ -69,37 +70,70 @@ class Distribution(PredictorBlueprint):
         return f"parameters of shape {self.shape}"
 
 
-class Elementwise(Distribution):
-    """A distribution whose parameters are numbers, or arrays with one number a symbol."""
+class Rule(NamedTuple):
+    """What a parameter may be."""
 
-    def __init__(self, **parameters: NDArray[Any]) -> None:
-        self.parameters = parameters
-        self.shape = broadcast({name: array.shape for name, array in parameters.items()})
+    low: float
+    high: float
+    text: str
+    kinds: str = "biuf"
+
+
+class Elementwise(Distribution):
+    """A distribution whose parameters are numbers, or arrays with one number a symbol.
+
+    Constructors keep them as they come, if a `range_check` passes them, and else `_check` them.
+    """
+
+    rules: Mapping[str, Rule]  # for the first of the parameters
+    parameters: tuple[Any, ...]
+
+    def _check(self, passes: Callable[[tuple[Any, ...]], Any]) -> None:
+        rules = self.rules.items()
+        given = zip(rules, self.parameters, strict=False)
+        arrays = [numbers(name, value, rule.kinds) for (name, rule), value in given]
+        self.parameters = (*arrays, *self.parameters[len(arrays) :])
+        if not passes(self.parameters):
+            for (name, rule), array in zip(rules, arrays, strict=True):
+                within(name, array, rule.low, rule.high, rule.text)
+            broadcast({name: array.shape for name, array in self.arrays.items()})
+
+    @property
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return dict(zip(self.rules, map(np.asarray, self.parameters), strict=False))
+
+    @property
+    def shape(self) -> Shape:  # type: ignore[override]
+        return broadcast({name: array.shape for name, array in self.arrays.items()})
 
     def described_shapes(self) -> str:
-        arrays = self.parameters.items()
+        arrays = self.arrays.items()
         return " and ".join(
             f"{name} of shape {array.shape}" for name, array in arrays if array.ndim
         )
 
     def scalars(self) -> list[Any]:
-        return [array.item() for array in self.parameters.values()]
+        return [array.item() for array in self.arrays.values()]
 
     def columns(self, shape: Shape, piece: slice, dtype: Any = np.float64) -> list[NDArray[Any]]:
-        return [column(array, shape, piece, dtype) for array in self.parameters.values()]
+        return [column(array, shape, piece, dtype) for array in self.arrays.values()]
 
     def arguments(self) -> dict[str, Any] | None:
-        return None if self.shape else dict(zip(self.parameters, self.scalars(), strict=True))
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in vars(self).get("parameters", ()):
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        array = self.parameters[name]
-        return array if array.ndim else array.item()
+        return None if self.shape else dict(zip(self.rules, self.scalars(), strict=True))
 
     def __repr__(self) -> str:
         shown = ", ".join(map(repr, (self.arguments() or {}).values()))
         return f"{type(self).__name__}({shown or self.described_shapes()})"
+
+
+def parameter(name: str) -> Any:
+    """A property for an `Elementwise`'s parameter: a number, or an array."""
+
+    def get(model: Elementwise) -> Any:
+        array = model.arrays[name]
+        return array if array.ndim else array.item()
+
+    return property(get)
 
 
 def broadcast(shapes: dict[str, Shape]) -> Shape:

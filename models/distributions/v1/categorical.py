@@ -18,13 +18,22 @@ from mixcode.models.distributions.v1.base import (
     numbers,
     within,
 )
-from mixcode.models.distributions.v1.tables import Choices, Rows, Table
+from mixcode.models.distributions.v1.tables import (
+    USES_TO_TABULATE,
+    Choices,
+    Logits32,
+    Logits64,
+    Rows,
+    Table,
+    Weights32,
+    Weights64,
+)
 from mixcode.plugin import MAX_ALPHABET, Logits, Weights, by_class, contiguous, pieces, position
 
 _LARGEST_FLOAT = float(np.finfo(np.float64).max)
 _LARGEST_OFFSET = 2**62
-_USES_TO_TABULATE = 16  # a row's table takes about this many passes over it to build
 _CONVERTED_ENTRIES = 1 << 18  # at once, where rows cannot be read in place
+_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
 class Categorical(Distribution):
@@ -35,7 +44,7 @@ class Categorical(Distribution):
     number, or one for each row.
     """
 
-    bare_prediction = None
+    direct: Any = Weights64
     logits = False
     index: NDArray[Any] | None = None
     offset: NDArray[Any] = np.zeros((), np.int64)
@@ -49,24 +58,32 @@ class Categorical(Distribution):
         offset: ArrayLike | None = None,
     ) -> None:
         # An array's values are checked as they are coded: a pass here would double the time.
-        plain = logits is None and index is None and offset is None
-        if plain and type(weights) is np.ndarray and weights.ndim == 1:
-            self.rows = self.bare_prediction = weights
-            return
         if (weights is None) == (logits is None):
             raise ArgumentError("Categorical takes either weights or logits")
         self.logits, given = logits is not None, logits if weights is None else weights
-        self.rows = numbers(self._name, given)
-        self._check_form()
-        self.shape = self.rows.shape[:-1]
+        self.rows = rows = given if type(given) is np.ndarray else numbers(self._name, given)
+        floats = rows.dtype is _FLOAT32 or rows.dtype is _FLOAT64
+        if not (floats and rows.ndim and 0 < rows.shape[-1] <= MAX_ALPHABET):
+            self._check_form()
+        self.shape = rows.shape[:-1]
         if offset is not None:
             self._set_offset(numbers("offset", offset, "iu"))
         if index is not None:
             self._set_index(numbers("index", index, "iu"))
-        if isinstance(given, list | tuple):
+        if rows is not given and isinstance(given, list | tuple):
             self.check()
-        if plain and not self.shape:
-            self.bare_prediction = self.rows
+        plain = index is None and offset is None and (floats or rows.size <= _CONVERTED_ENTRIES)
+        if not (plain and self.direct):
+            self.direct = None
+        elif rows.dtype is _FLOAT32:
+            self.direct = Logits32 if self.logits else Weights32
+        elif self.logits:
+            self.direct = Logits64
+
+    @property
+    def parameters(self) -> tuple[NDArray[Any]]:
+        rows = self.rows
+        return (rows if rows.dtype is _FLOAT32 else rows.astype(_FLOAT64, copy=False),)
 
     @property
     def _name(self) -> str:
@@ -152,7 +169,7 @@ class Categorical(Distribution):
             yield piece, compiled(self._gathered(self._row_numbers(shape, piece)))
 
     def _pays_to_tabulate(self, count: int) -> bool:
-        return count >= _USES_TO_TABULATE * math.prod(self.rows.shape[:-1]) > 0
+        return count >= USES_TO_TABULATE * math.prod(self.rows.shape[:-1]) > 0
 
     def _row_numbers(self, shape: Shape, piece: slice) -> NDArray[np.int64]:
         if self.is_single():

@@ -1,23 +1,37 @@
 """Flips with a known probability."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
-from mixcode import kernel, native
+from mixcode import Channel, kernel, native
 from mixcode.fenv import default_fenv
-from mixcode.models.distributions.v1.base import Elementwise, Series, Shape, numbers, within
+from mixcode.models.distributions.v1.base import Elementwise, Rule, Series, Shape, parameter
+from mixcode.plugin import Direct, Parameters, range_check
+
+_IN_RANGE = range_check((0, 1))
+
+
+@native(boundscheck=False)
+class _Flips(Direct):
+    def code(self, channel: Channel, parameters: Parameters) -> Any:
+        thetas, flip = parameters.get(0), 0
+        for index in range(parameters.start, parameters.stop):
+            flip = parameters.code(channel, index, thetas.real(index))
+        return flip
 
 
 class Coin(Elementwise):
     """Gives 1 with probability `theta`, and otherwise 0."""
 
-    alphabet = 2
+    alphabet, direct, theta = 2, _Flips, parameter("theta")
+    rules: Mapping[str, Rule] = {"theta": Rule(0, 1, "from 0 to 1")}
 
-    @default_fenv
     def __init__(self, theta: ArrayLike) -> None:
-        super().__init__(theta=within("theta", numbers("theta", theta), 0, 1, "from 0 to 1"))
-        self.bare_prediction = None if self.shape else self.single()
+        self.parameters = given = (theta,)
+        if not ((type(theta) is float and 0.0 < theta <= 1.0) or _IN_RANGE(given)):
+            self._check(_IN_RANGE)
 
     @staticmethod
     @kernel

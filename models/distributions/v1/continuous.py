@@ -1,39 +1,59 @@
 """Distributions with a mean and a scale, over all multiples of an accuracy."""
 
+import math
 import sys
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
 from mixcode import kernel, native
 from mixcode.grid import checked_accuracy
-from mixcode.models.distributions.v1.base import Elementwise, Series, Shape, numbers, within
+from mixcode.models.distributions.v1 import runs
+from mixcode.models.distributions.v1.base import Elementwise, Rule, Series, Shape, parameter
 from mixcode.models.distributions.v1.shapes import (
     GaussianBins,
     LaplaceBins,
     LogisticBins,
     StudentBins,
+    student_bins,
     student_constants,
 )
+from mixcode.plugin import Direct, range_check
 
 _LARGEST, _SMALLEST = sys.float_info.max, 5e-324
+_MEAN, _SCALE = (
+    Rule(-_LARGEST, _LARGEST, "finite"),
+    Rule(_SMALLEST, _LARGEST, "finite and positive"),
+)
+_DOF, _ACCURACIES = Rule(_SMALLEST, math.inf, "positive"), (1e-299, 2**53)
+_IN_RANGE = range_check(_MEAN[:2], _SCALE[:2], _ACCURACIES)
+_STUDENT_IN_RANGE = range_check(_DOF[:2], _MEAN[:2], _SCALE[:2], _ACCURACIES)
 
 
 class _LocationScale(Elementwise):
+    """The last of the parameters is the accuracy. `direct` is for a whole one."""
+
     bins: Any
+    real_direct: type[Direct]
+    rules: Mapping[str, Rule] = {"mean": _MEAN, "scale": _SCALE}
+    mean, scale = parameter("mean"), parameter("scale")
 
     def __init__(self, mean: ArrayLike, scale: ArrayLike, accuracy: float = 1) -> None:
-        self._set(mean, scale, accuracy)
+        self.parameters = given = mean, scale, accuracy
+        if type(accuracy) is not int or not _IN_RANGE(given):
+            self._check(_IN_RANGE)
 
-    def _set(self, mean: ArrayLike, scale: ArrayLike, accuracy: float, **others: Any) -> None:
-        self.accuracy = checked_accuracy(accuracy)
-        super().__init__(
-            **others,
-            mean=within("mean", numbers("mean", mean), -_LARGEST, _LARGEST, "finite"),
-            scale=within(
-                "scale", numbers("scale", scale), _SMALLEST, _LARGEST, "finite and positive"
-            ),
-        )
+    def _check(self, passes: Callable[[tuple[Any, ...]], Any]) -> None:
+        if type(self.accuracy) is not float or not passes(self.parameters):
+            self.parameters = (*self.parameters[:-1], checked_accuracy(self.accuracy))
+            super()._check(passes)
+        if self.direct and type(self.accuracy) is float:
+            self.direct = self.real_direct
+
+    @property
+    def accuracy(self) -> Any:
+        return self.parameters[-1]
 
     def arguments(self) -> dict[str, Any] | None:
         parameters = super().arguments()
@@ -60,7 +80,7 @@ class _Moving(Series):
 class Gaussian(_LocationScale):
     """`scale` is the standard deviation."""
 
-    bins = GaussianBins
+    bins, direct, real_direct = GaussianBins, runs.Gaussians, runs.RealGaussians
 
     @staticmethod
     @kernel
@@ -71,7 +91,7 @@ class Gaussian(_LocationScale):
 class Laplace(_LocationScale):
     """The density is `exp(-|x - mean| / scale) / (2 * scale)`."""
 
-    bins = LaplaceBins
+    bins, direct, real_direct = LaplaceBins, runs.Laplaces, runs.RealLaplaces
 
     @staticmethod
     @kernel
@@ -82,7 +102,7 @@ class Laplace(_LocationScale):
 class Logistic(_LocationScale):
     """The CDF is `1 / (1 + exp(-(x - mean) / scale))`."""
 
-    bins = LogisticBins
+    bins, direct, real_direct = LogisticBins, runs.Logistics, runs.RealLogistics
 
     @staticmethod
     @kernel
@@ -90,21 +110,19 @@ class Logistic(_LocationScale):
         return LogisticBins(float(mean), float(scale), accuracy)
 
 
-@kernel
-def _student_bins(dof: float, mean: float, scale: float, accuracy: float = 1) -> Any:
-    return StudentBins(float(mean), float(scale), accuracy, *student_constants(dof))
-
-
 class StudentT(_LocationScale):
     """Student's t with `dof` degrees of freedom, moved to `mean` and stretched by `scale`."""
 
-    in_kernel = staticmethod(_student_bins)
+    in_kernel = staticmethod(student_bins)
+    direct, real_direct, dof = runs.Students, runs.RealStudents, parameter("dof")
+    rules: Mapping[str, Rule] = {"dof": _DOF, "mean": _MEAN, "scale": _SCALE}
 
     def __init__(
         self, dof: ArrayLike, mean: ArrayLike, scale: ArrayLike, accuracy: float = 1
     ) -> None:
-        dofs = within("dof", numbers("dof", dof), _SMALLEST, float("inf"), "positive")
-        self._set(mean, scale, accuracy, dof=dofs)
+        self.parameters = given = dof, mean, scale, accuracy
+        if type(accuracy) is not int or not _STUDENT_IN_RANGE(given):
+            self._check(_STUDENT_IN_RANGE)
 
     def single(self) -> Any:
         dof, mean, scale = map(float, self.scalars())
@@ -123,4 +141,4 @@ class _MovingStudent(Series):
 
     def predict(self) -> Any:
         at = self.here()
-        return _student_bins(self.dofs[at], self.means[at], self.scales[at], self.accuracy)
+        return student_bins(self.dofs[at], self.means[at], self.scales[at], self.accuracy)

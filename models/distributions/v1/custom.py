@@ -1,5 +1,6 @@
 """A distribution from a user's own CDF."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from mixcode import ArgumentTypeError, exact, kernel, native
 from mixcode.grid import checked_accuracy, step_of
-from mixcode.models.distributions.v1.base import Elementwise, Series, Shape, numbers
+from mixcode.models.distributions.v1.base import (
+    Elementwise,
+    Rule,
+    Series,
+    Shape,
+    broadcast,
+    numbers,
+)
 from mixcode.models.distributions.v1.search import Searched, Unsent, search
 
 _RESOLVED = 2.0**-40  # a smaller difference between two values of a CDF has too few digits
@@ -25,8 +33,10 @@ class FromCDF(Elementwise):
         if not callable(getattr(cdf, "cdf", cdf)):
             raise ArgumentTypeError(f"cdf must be a function or have a `cdf` method, not {cdf!r}")
         self.source, self.accuracy = cdf, checked_accuracy(accuracy)
-        named = {f"parameters[{index}]": each for index, each in enumerate(parameters)}
-        super().__init__(**{name: numbers(name, each) for name, each in named.items()})
+        anything = Rule(-math.inf, math.inf, "")
+        self.rules = {f"parameters[{index}]": anything for index in range(len(parameters))}
+        self.parameters = tuple(map(numbers, self.rules, parameters))
+        broadcast({name: array.shape for name, array in self.arrays.items()})
 
     @staticmethod
     @kernel

@@ -101,6 +101,11 @@ def student_constants(dof: float) -> tuple[float, float]:
     return dof, gammas - 0.5 * exact.log(dof * math.pi)
 
 
+@kernel
+def student_bins(dof: float, mean: float, scale: float, accuracy: float = 1) -> StudentBins:
+    return StudentBins(float(mean), float(scale), accuracy, *student_constants(dof))
+
+
 @kernel(inline=False)
 def _beta_fraction(a: float, b: float, x: float) -> float:
     """The continued fraction of I_x(a, b), by the three-term recurrence of its convergents."""

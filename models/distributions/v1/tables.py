@@ -3,6 +3,7 @@
 Both give the same shares, so the choice never shows in the bits.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,15 @@ from mixcode import (
     compiled,
     exact,
     kernel,
+    lanes,
     native,
 )
 from mixcode.models.distributions.v1.base import Series, frozen
-from mixcode.plugin import TOTAL, Logits, Weights, up_to
+from mixcode.plugin import TOTAL, Direct, Logits, Parameters, Weights, up_to
 
+USES_TO_TABULATE = 16  # a row's table takes about this many passes over it to build
+_WIDEST_ON_STACK, _STACK_GUIDE_BITS = 4096, 13
+_STACK_STARTS, _STACK_GUIDE = _WIDEST_ON_STACK + 1, (1 << _STACK_GUIDE_BITS) + 1
 _GUIDE_CELLS_A_SYMBOL = 16  # so that few points need a search
 _MOST_GUIDE_CELLS = 1 << 17  # in all rows together, to stay in the cache
 
@@ -56,9 +61,64 @@ class Rows:
 
 
 @native(boundscheck=False)
-class Table:
+@dataclass
+class TabulatedRow:
     """Where each symbol's share starts, and a guide from a point's top bits to the first symbol
     that could hold it."""
+
+    starts: NDArray[np.int64]
+    guide: NDArray[np.uint32]
+    shift: int
+
+    def transmit(self, channel: Channel, symbol: Any) -> int:
+        last = len(self.starts) - 2
+        return self.transmit_entry(channel, 0 if channel.reading else up_to(symbol, last))
+
+    def transmit_entry(self, channel: Channel, entry: int) -> int:
+        if channel.reading:
+            entry = self._find(channel.target())
+        low, high = self._start(entry), self._start(entry + 1)
+        if low == high:
+            channel.impossible()
+        channel.narrow(low, high)
+        return entry
+
+    def _start(self, entry: int) -> Any:
+        return lanes.load(self.starts, entry, 0)
+
+    def _find(self, point: int) -> int:
+        cell = point >> self.shift
+        first = int(np.int64(lanes.load(self.guide, cell, 0)))
+        if not lanes.rarely(point >= self._start(first + 1)):
+            return first
+        last = int(np.int64(lanes.load(self.guide, cell + 1, 0)))
+        while first < last:
+            middle = (first + last) >> 1
+            if point < self._start(middle + 1):
+                last = middle
+            else:
+                first = middle + 1
+        if point >= self._start(first + 1):
+            raise DamagedError("the bits point between the symbols")
+        return first
+
+    def fill_guide(self) -> None:
+        """Each cell's entry is the number of shares that end by its start."""
+        guide, last = self.guide, len(self.starts) - 2
+        for cell in range(len(guide)):
+            lanes.store(guide, cell, 0)
+        for entry in range(1, last + 1):
+            cell = -(-self._start(entry) >> self.shift)
+            lanes.store(guide, cell, entry)
+        entry = np.uint32(0)
+        for cell in range(len(guide)):
+            entry = max(entry, lanes.load(guide, cell, 0))
+            lanes.store(guide, cell, entry)
+
+
+@native(boundscheck=False)
+class Table:
+    """A `TabulatedRow` for each of the rows."""
 
     def __init__(self, rows: Rows) -> None:
         count, size = rows.entries.shape
@@ -74,32 +134,10 @@ class Table:
         self.sums, self.signatures = frozen(sums), frozen(signatures)
 
     def transmit_in(self, number: Any, channel: Channel, symbol: Any) -> Any:
-        if channel.reading:
-            entry = self._find(number, channel.target())
-        else:
-            entry = np.uint64(self.rows.entry(number, symbol))
-        low, high = self.starts[number, entry], self.starts[number, entry + np.uint64(1)]
-        if low == high:
-            channel.impossible()
+        entry = 0 if channel.reading else self.rows.entry(number, symbol)
         channel.witness(self.signatures[number])
-        channel.narrow(low, high)
-        return np.int64(entry) + self.rows.offset(number)
-
-    def _find(self, number: Any, point: int) -> Any:
-        one, cell = np.uint64(1), np.uint64(point >> self.shift)
-        first = np.uint64(self.guide[number, cell])
-        if point < self.starts[number, first + one]:
-            return first
-        last = np.uint64(self.guide[number, cell + one])
-        while first < last:
-            middle = (first + last) >> one
-            if point < self.starts[number, middle + one]:
-                last = middle
-            else:
-                first = middle + one
-        if point >= self.starts[number, first + one]:
-            raise DamagedError("the bits point between the symbols")
-        return first
+        row = TabulatedRow(self.starts[number], self.guide[number], self.shift)
+        return row.transmit_entry(channel, entry) + self.rows.offset(number)
 
     def surprisal_in(self, number: Any, symbol: Any) -> Any:
         bias, total = self.sums[number, 0], self.sums[number, 1]
@@ -120,13 +158,8 @@ def _tabulate(rows: Rows, starts: Any, sums: Any, signatures: Any) -> None:
 
 @kernel
 def _fill_guide(starts: Any, shift: int, guide: Any) -> None:
-    last = starts.shape[1] - 2
     for number in range(len(starts)):
-        entry = 0
-        for cell in range(guide.shape[1]):
-            while entry < last and starts[number, entry + 1] <= cell << shift:
-                entry += 1
-            guide[number, cell] = entry
+        TabulatedRow(starts[number], guide[number], shift).fill_guide()
 
 
 @native(boundscheck=False)
@@ -152,3 +185,50 @@ class Choices(Series):
 
     def spread(self, probabilities: NDArray[np.float64]) -> None:
         self.rows.spread_in(self._number(), probabilities)
+
+
+class _DirectRows(Direct):
+    kind: Any
+    like: NDArray[Any]
+
+    def code(self, channel: Channel, parameters: Parameters) -> Any:
+        rows, symbol = parameters.get(0, True), 0
+        if rows.size == 1 and parameters.stop - parameters.start >= USES_TO_TABULATE:
+            return self._code_by_table(channel, parameters, self.kind(rows.row(0, self.like)))
+        for index in range(parameters.start, parameters.stop):
+            symbol = parameters.code(channel, index, self.kind(rows.row(index, self.like)))
+        return symbol
+
+    def _code_by_table(self, channel: Channel, parameters: Parameters, row: Any) -> Any:
+        if row.alphabet > _WIDEST_ON_STACK:
+            raise NotImplementedError  # the general way makes room for it
+        bits = min(exact.bit_length(parameters.stop - parameters.start), _STACK_GUIDE_BITS)
+        starts = lanes.scratch(np.int64, _STACK_STARTS)[: row.alphabet + 1]
+        guide = lanes.scratch(np.uint32, _STACK_GUIDE)[: (1 << bits) + 1]
+        table, starts[0], symbol = TabulatedRow(starts, guide, 32 - bits), 0, 0
+        row.tabulate(starts[1:])
+        if channel.reading:
+            table.fill_guide()
+        for index in range(parameters.start, parameters.stop):
+            symbol = parameters.code(channel, index, table)
+        return symbol
+
+
+@native(boundscheck=False)
+class Weights32(_DirectRows):
+    kind, like = Weights, np.zeros(0, np.float32)
+
+
+@native(boundscheck=False)
+class Weights64(_DirectRows):
+    kind, like = Weights, np.zeros(0, np.float64)
+
+
+@native(boundscheck=False)
+class Logits32(_DirectRows):
+    kind, like = Logits, np.zeros(0, np.float32)
+
+
+@native(boundscheck=False)
+class Logits64(_DirectRows):
+    kind, like = Logits, np.zeros(0, np.float64)

@@ -1,5 +1,6 @@
 """Equally likely symbols."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,21 +8,41 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mixcode import Channel, PredictionError, exact, kernel, native
-from mixcode.models.distributions.v1.base import Elementwise, Series, Shape, numbers, within
-from mixcode.plugin import TOTAL, up_to
+from mixcode.models.distributions.v1.base import Elementwise, Rule, Series, Shape, parameter
+from mixcode.plugin import TOTAL, Direct, Parameters, range_check, up_to
 
 MAX_SIZE = 2**63
 _DIGIT_BITS = 16
 
 
+_IN_RANGE = range_check((1, MAX_SIZE))
+
+
+@native(boundscheck=False)
+class _Draws(Direct):
+    def code(self, channel: Channel, parameters: Parameters) -> Any:
+        sizes, symbol = parameters.get(0), 0
+        for index in range(parameters.start, parameters.stop):
+            symbol = parameters.code(channel, index, _Range(sizes.integer(index) - 1))
+        return symbol
+
+
 class Uniform(Elementwise):
     """The symbols 0 to `size - 1`, for a size of up to 2**63."""
 
+    direct, size = _Draws, parameter("size")
+    rules: Mapping[str, Rule] = {"size": Rule(1, MAX_SIZE, "from 1 to 2**63", "iu")}
+
     def __init__(self, size: ArrayLike) -> None:
-        too_large = isinstance(size, int) and abs(size) > MAX_SIZE
-        sizes = np.array(size, object) if too_large else numbers("size", size, "iu")
-        super().__init__(size=within("size", sizes, 1, MAX_SIZE, "from 1 to 2**63"))
-        self.alphabet = int(sizes.item()) if self.is_single() else int(sizes.max(initial=1))
+        self.parameters = (size,)
+        if type(size) is not int:
+            self._check(_IN_RANGE)
+        elif not 0 < size <= MAX_SIZE:
+            raise PredictionError(f"size must be from 1 to 2**63, but is {size}")
+
+    @property
+    def alphabet(self) -> int:
+        return int(np.max(self.size, initial=1))
 
     @staticmethod
     @kernel

@@ -1,0 +1,230 @@
+"""Python's numbers and NumPy's arrays, as an `Attempt` reads them in place.
+
+One piece of machine code serves every dtype, and Python need not look at any of them first. What
+a view cannot show exactly raises, and so takes the general way, where errors get their names.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode.compiler.marks import by_class, kernel, native
+from mixcode.compiler.pointers import array_at, peek, poke, python_integer
+from mixcode.protocol.interfaces import Channel
+from mixcode.protocol.shares import whole_number
+
+# Offsets in objects. NumPy's are part of its stable ABI, and its scalars are laid out as floats.
+_BODY = object.__basicsize__
+_TYPE, _ITEMS = _BODY - 8, tuple.__basicsize__
+_RANK, _SHAPE, _STRIDES, _DTYPE, _FLAGS = (_BODY + at for at in (8, 16, 24, 40, 48))
+_BYTE_ORDER = _BODY + 10  # in a dtype, whose body starts with its scalar type
+_NATIVE, _ORDERLESS = b"=|"
+_CONTIGUOUS, _ALIGNED = 0x1, 0x100
+
+# A kind is an item's size plus its class. Of a Python `int`, a view holds the value itself.
+_SIGNED, _UNSIGNED, _FLOAT, _BOOLEAN, _PYTHON_INT, _NOTHING = range(0, 96, 16)
+_SCALARS = (float, *(np.dtype(code).type for code in "dlfiB?hHbILqQ"))
+_CLASSES = {"i": _SIGNED, "u": _UNSIGNED, "f": _FLOAT, "b": _BOOLEAN}
+_KINDS = np.array([_CLASSES[np.dtype(cls).kind] + np.dtype(cls).itemsize for cls in _SCALARS])
+_FLOAT64, _FLOAT32, _INT64 = _FLOAT + 8, _FLOAT + 4, _SIGNED + 8
+
+_ARRAY, _TUPLE, _INT, _BOOL, _NONE, _FIRST_SCALAR = range(6)
+# Addresses differ between processes, so this is an argument and not a constant.
+TYPES = np.array([id(cls) for cls in (np.ndarray, tuple, int, bool, type(None), *_SCALARS)])
+
+_EXACT = 2**53
+
+
+@kernel
+def require(condition: Any) -> None:
+    if not condition:
+        raise NotImplementedError
+
+
+@native(boundscheck=False)
+@dataclass
+class View:
+    """`size` items in flat order, each a number or a row of `width`. A lone item has no stride,
+    so it stands at every index."""
+
+    data: int
+    kind: int
+    stride: int
+    size: int
+    rank: int
+    shape: int  # its address
+    width: int
+
+    def length(self, axis: int) -> Any:
+        return peek(self.shape + 8 * axis, np.int64)
+
+    def fits(self, other: "View") -> bool:
+        """Whether it has one item, or one for each of the other's."""
+        if self.size == 1 and self.rank <= other.rank:
+            return True
+        same = self.rank == other.rank
+        for axis in range(self.rank if same else 0):
+            same &= self.length(axis) == other.length(axis)
+        return same
+
+    def real(self, index: int) -> Any:
+        address = self.data + index * self.stride
+        if self.kind == _FLOAT64:
+            return peek(address, np.float64)
+        if self.kind == _FLOAT32:
+            return np.float64(peek(address, np.float32))
+        whole = _other_integer(address, self.kind)
+        require(-_EXACT <= whole <= _EXACT)
+        return np.float64(whole)
+
+    def integer(self, index: int) -> Any:
+        address = self.data + index * self.stride
+        if self.kind == _INT64:
+            return peek(address, np.int64)
+        if self.kind == _SIGNED + 4:
+            return np.int64(peek(address, np.int32))
+        if self.kind == _UNSIGNED + 1:
+            return np.int64(peek(address, np.uint8))
+        return _other_integer(address, self.kind)
+
+    def row(self, index: int, like: NDArray[Any]) -> Any:
+        """For rows of floats with the dtype of `like`."""
+        require(self.kind == _FLOAT + like.itemsize)
+        return array_at(self.data + index * self.stride, like.dtype, self.width)
+
+
+@kernel(inline=False)
+def _other_integer(address: int, kind: int) -> Any:
+    if kind == _PYTHON_INT:
+        return address
+    require(kind & ~15 != _FLOAT and kind != _NOTHING)
+    size = kind & 15
+    if size == 8:
+        word = peek(address, np.int64)
+        require(kind == _INT64 or word >= 0)
+        return word
+    if size == 1:
+        word = np.int64(peek(address, np.uint8))
+    else:
+        word = np.int64(peek(address, np.uint16) if size == 2 else peek(address, np.uint32))
+    if kind & ~15 == _BOOLEAN:
+        return np.int64(word != 0)
+    return word << 64 - 8 * size >> 64 - 8 * size if kind < _UNSIGNED else word
+
+
+@kernel
+def _whole_symbol(accuracy: int, symbols: View, index: int) -> Any:
+    if symbols.kind & ~15 != _FLOAT:
+        return symbols.integer(index)
+    return whole_number(symbols.real(index))
+
+
+@kernel
+def _real_symbol(accuracy: float, symbols: View, index: int) -> Any:
+    require(symbols.kind != _FLOAT32)  # it stands for the nearest point of the grid
+    return symbols.real(index)
+
+
+@by_class
+def _symbol(cls: type) -> Any:
+    return _real_symbol if cls is float else _whole_symbol
+
+
+@kernel
+def _store_real(value: float, address: int, kind: int) -> None:
+    require(kind == _FLOAT64)
+    poke(address, value)
+
+
+@kernel
+def _store_whole(value: int, address: int, kind: int) -> None:
+    if kind == _INT64:
+        poke(address, np.int64(value))
+    elif kind == _SIGNED + 4 and np.int32(value) == value:
+        poke(address, np.int32(value))
+    else:
+        require(kind == _UNSIGNED + 1 and 0 <= value < 256)
+        poke(address, np.uint8(value))
+
+
+@by_class
+def _store(cls: type) -> Any:
+    return _store_real if cls is float else _store_whole
+
+
+@kernel
+def _kind(types: NDArray[np.int64], cls: int) -> Any:
+    at = 0
+    while types[_FIRST_SCALAR + at] != cls:
+        at += 1
+        require(at < len(_KINDS))
+    return _KINDS[at]
+
+
+@kernel(inline=False)
+def view_of(types: NDArray[np.int64], item: int, rows: bool) -> View:
+    """With `rows`, an array's last axis lies within its items."""
+    cls = peek(item + _TYPE, np.int64)
+    if cls == types[_ARRAY]:
+        return _array_view(types, item, int(rows))
+    require(not rows)
+    if cls == types[_INT] or cls == types[_BOOL]:
+        value = python_integer(item)
+        require(value != -(2**63))
+        return View(value, _PYTHON_INT, 0, 1, 0, 0, 1)
+    return View(item + _BODY, _NOTHING if cls == types[_NONE] else _kind(types, cls), 0, 1, 0, 0, 1)
+
+
+@kernel
+def _array_view(types: NDArray[np.int64], array: int, inner_axes: int) -> View:
+    dtype, flags = peek(array + _DTYPE, np.int64), peek(array + _FLAGS, np.int32)
+    order, kind = peek(dtype + _BYTE_ORDER, np.uint8), _kind(types, peek(dtype + _BODY, np.int64))
+    shape, strides = peek(array + _SHAPE, np.int64), peek(array + _STRIDES, np.int64)
+    rank, size, width = peek(array + _RANK, np.int32) - inner_axes, 1, 1
+    require((order == _NATIVE) | (order == _ORDERLESS) and flags & _ALIGNED and rank >= 0)
+    for axis in range(rank):
+        size *= peek(shape + 8 * axis, np.int64)
+    if inner_axes:
+        width = peek(shape + 8 * rank, np.int64)
+        require(peek(strides + 8 * rank, np.int64) == kind & 15)
+    require(size * width > 0 and (rank < 2 or flags & _CONTIGUOUS))
+    stride = 0 if size == 1 else peek(strides, np.int64) if rank == 1 else width * (kind & 15)
+    return View(peek(array + _BODY, np.int64), kind, stride, size, rank, shape, width)
+
+
+@native(boundscheck=False)
+@dataclass
+class Parameters:
+    """A model's tuple of parameters, with the symbols and the run of them that is to be coded."""
+
+    types: NDArray[np.int64]
+    address: int
+    symbols: View
+    start: int
+    stop: int
+    most: int  # entries that may be coded, unless 0
+
+    def get(self, number: int, rows: bool = False) -> View:
+        view = view_of(self.types, item_of(self.types, self.address, number), rows)
+        require(view.fits(self.symbols))
+        require(not self.most or max(self.symbols.size, view.size * view.width) <= self.most)
+        return view
+
+    def code(self, channel: Channel, index: int, prediction: Any, accuracy: Any = 1) -> Any:
+        """Write or read the symbol at an index. A float `accuracy` makes it a float."""
+        symbols = self.symbols
+        if not channel.reading:
+            return channel.code(prediction, _symbol(accuracy, symbols, index))
+        symbol = channel.code(prediction, 0 * accuracy)
+        if symbols.kind != _NOTHING:
+            _store(symbol, symbols.data + index * symbols.stride, symbols.kind)
+        return symbol
+
+
+@kernel
+def item_of(types: NDArray[np.int64], items: int, number: int) -> Any:
+    require(peek(items + _TYPE, np.int64) == types[_TUPLE])
+    require(number < peek(items + _BODY, np.int64))
+    return peek(items + _ITEMS + 8 * number, np.int64)
