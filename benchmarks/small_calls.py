@@ -6,115 +6,111 @@ Every time includes building the model, and is of a verified round trip. constri
 fastest way to build each model. It has no logits, so it gets NumPy's `exp` of them.
 """
 
-import functools
+import timeit
 
 import numpy as np
 from constriction import stream
-from distributions import SUPPORT, print_head, print_row, seconds
+from distributions import print_head, print_row
 
 import mixcode
-from mixcode.models import Categorical, Coin, Gaussian, Laplace, Uniform
+from mixcode import models
 
 CALLS, STREAMS = 2000, 64
-peer, random = stream.model, np.random.default_rng(0)
+# As source, so that no call of the benchmark's own hides among the costs. For each case: the
+# symbols' range, our model, and theirs for a scalar and for an array.
+_CONTINUOUS = "Quantized{0}(-400, 400, means, scales)", "Quantized{0}(-400, 400), means, scales"
+CASES = {
+    "Coin": (
+        2,
+        "Coin(thetas)",
+        "Bernoulli(thetas, perfect=False)",
+        "Bernoulli(perfect=False), thetas",
+    ),
+    **{
+        name: (5, f"{name}(means, scales)", *(each.format(name) for each in _CONTINUOUS))
+        for name in ("Gaussian", "Laplace")
+    },
+    "Uniform": (256, *["Uniform(256)"] * 3),
+    "One row of 256": (256, "Categorical(row)", *["Categorical(row, lazy=True)"] * 2),
+    "256 weights a symbol": (
+        256,
+        "Categorical(rows)",
+        "Categorical(rows, lazy=True)",
+        "Categorical(lazy=True), rows",
+    ),
+    "256 logits a symbol": (
+        256,
+        "Categorical(logits=logits)",
+        "Categorical(exp(logits), lazy=True)",
+        "Categorical(lazy=True), exp(logits)",
+    ),
+}
 
 
-def cases(count):
-    """Names, symbols, and functions that build our model and theirs; `count` 0 is a scalar."""
-    shape = (count,) if count else ()
-    means, scales = random.uniform(-2, 2, shape), random.uniform(1, 4, shape)
-    thetas = random.uniform(0.1, 0.9, shape)
+def inputs(count, top):
+    """The parameters, and each call's symbols. A count of 0 stands for a scalar."""
+    random, shape = np.random.default_rng(0), (count,) if count else None
     rows = random.dirichlet(np.ones(256), shape).astype(np.float32)
-    row, logits = rows.reshape(-1, 256)[0], np.log(rows)
-    gaussian, laplace, choice = peer.QuantizedGaussian, peer.QuantizedLaplace, peer.Categorical
-    low, high = -SUPPORT, SUPPORT
-    if count:
-        theirs = [
-            lambda: (peer.Bernoulli(perfect=False), thetas),
-            lambda: (gaussian(low, high), means, scales),
-            lambda: (laplace(low, high), means, scales),
-            lambda: (choice(lazy=True), rows),
-            lambda: (choice(lazy=True), np.exp(logits)),
-        ]
-    else:
-        means, scales, thetas = float(means), float(scales), float(thetas)
-        theirs = [
-            lambda: (peer.Bernoulli(thetas, perfect=False),),
-            lambda: (gaussian(low, high, means, scales),),
-            lambda: (laplace(low, high, means, scales),),
-            lambda: (choice(rows, lazy=True),),
-            lambda: (choice(np.exp(logits), lazy=True),),
-        ]
-    ours = {
-        "Coin": lambda: (Coin(thetas),),
-        "Gaussian": lambda: (Gaussian(means, scales),),
-        "Laplace": lambda: (Laplace(means, scales),),
-        "256 weights a symbol": lambda: (Categorical(rows),),
-        "256 logits a symbol": lambda: (Categorical(logits=logits),),
-        "One row of 256": lambda: (Categorical(row),),
-        "Uniform": lambda: (Uniform(256),),
+    symbols = random.integers(top, size=(CALLS, count or 1), dtype=np.int32)
+    return {
+        "means": random.uniform(-2, 2, shape),
+        "scales": random.uniform(1, 4, shape),
+        "thetas": random.uniform(0.1, 0.9, shape),
+        "rows": rows,
+        "row": rows.reshape(-1, 256)[0],
+        "logits": np.log(rows),
+        "exp": np.exp,
+        "calls": list(symbols) if count else symbols[:, 0].tolist(),
     }
-    theirs += [lambda: (choice(row, lazy=True),), lambda: (peer.Uniform(256),)]
-    for (name, build), other in zip(ours.items(), theirs, strict=True):
-        top = 2 if name == "Coin" else 5 if name in ("Gaussian", "Laplace") else 256
-        symbols = random.integers(top, size=(CALLS, *shape), dtype=np.int32)
-        yield name, list(symbols) if count else symbols.tolist(), build, other
 
 
-def our_times(calls, build, streams=None):
-    """Microseconds for a call, each way."""
-    count = np.shape(calls[0])
-
-    def encode():
-        encoder = mixcode.Encoder(streams=streams)
-        for symbols in calls:
-            encoder.write(symbols, *build())
-        return encoder.finish()
-
-    def decode(bits):
-        decoder, size = mixcode.Decoder(bits), count[0] if count else ()
-        return [decoder.read(*build(), size) for _ in calls]
-
-    return timed(calls, encode, decode)
+def round_trip(names, write, read):
+    """Microseconds for a call, each way. `write` and `read` are a set-up and a statement."""
+    write = write[0], f"for symbols in calls: {write[1]}"
+    read = read[0], f"decoded = [{read[1]} for _ in calls]"
+    exec("\n".join([*write, *read]), names)
+    assert np.array_equal(names["decoded"], names["calls"])
+    times = (
+        timeit.repeat(work, start, number=1, repeat=15, globals=names)
+        for start, work in (write, read)
+    )
+    return [min(each) / CALLS * 1e6 for each in times]
 
 
-def their_times(calls, build):
-    counted = np.shape(calls[0]) if len(build()) == 1 else ()
-
-    def encode():
-        encoder = stream.queue.RangeEncoder()
-        for symbols in calls:
-            encoder.encode(symbols, *build())
-        return encoder.get_compressed()
-
-    def decode(words):
-        decoder = stream.queue.RangeDecoder(words)
-        if counted:
-            return [decoder.decode(*build(), counted[0]) for _ in calls]
-        return [decoder.decode(*build()) for _ in calls]
-
-    return timed(calls, encode, decode)
+def ours(count, top, model, streams=None):
+    names = {
+        name: getattr(models, name)
+        for name in ("Coin", "Gaussian", "Laplace", "Uniform", "Categorical")
+    }
+    return round_trip(
+        names | inputs(count, top) | {"Encoder": mixcode.Encoder, "Decoder": mixcode.Decoder},
+        (f"coder = Encoder(streams={streams})", f"coder.write(symbols, {model})"),
+        ("reader = Decoder(coder.finish())", f"reader.read({model}, {count or ()})"),
+    )
 
 
-def timed(calls, encode, decode):
-    decode = functools.partial(decode, encode())
-    assert np.array_equal(decode(), calls)
-    return [seconds(run, 0.05) / len(calls) * 1e6 for run in (encode, decode)]
+def theirs(count, top, model):
+    counted = f", {count}" if count and "), " not in model else ""
+    return round_trip(
+        vars(stream.model) | vars(stream.queue) | inputs(count, top),
+        ("coder = RangeEncoder()", f"coder.encode(symbols, {model})"),
+        ("reader = RangeDecoder(coder.get_compressed())", f"reader.decode({model}{counted})"),
+    )
 
 
-def cells(ours, theirs):
-    return [f"{a:.2f} / {b:.2f} ({a / b:.2f}×)" for a, b in zip(ours, theirs, strict=True)]
+def cells(times, others):
+    return [f"{a:.2f} / {b:.2f} ({a / b:.2f}×)" for a, b in zip(times, others, strict=True)]
 
 
 def main():
     for count in 0, 1, 10:
         title = f"Arrays of {count}" if count else "Scalars"
         print_head(f"{title}, µs a call: mixcode / constriction", "Model", "Write", "Read")
-        for name, calls, ours, theirs in cases(count):
-            print_row(name, *cells(our_times(calls, ours), their_times(calls, theirs)))
+        for name, (top, model, *peers) in CASES.items():
+            print_row(name, *cells(ours(count, top, model), theirs(count, top, peers[count > 0])))
     print_head(f"{STREAMS} symbols, µs: one a stream / all in one", "Model", "Write", "Read")
-    for name, calls, ours, _ in cases(STREAMS):
-        print_row(name, *cells(our_times(calls, ours, STREAMS), our_times(calls, ours)))
+    for name, (top, model, *_) in CASES.items():
+        print_row(name, *cells(ours(STREAMS, top, model, STREAMS), ours(STREAMS, top, model)))
 
 
 if __name__ == "__main__":

@@ -14,22 +14,21 @@ from mixcode.protocol.predictions import (
 )
 from mixcode.protocol.rows import MAX_ALPHABET, Logits, Weights
 from mixcode.protocol.shares import TOTAL, up_to
-from mixcode.runtime.direct import Direct, range_check
+from mixcode.runtime.direct import Batch, Direct, range_check
 from mixcode.runtime.loop import code_symbols
 from mixcode.runtime.started import Blueprint, PredictorBlueprint, is_predictor
 from mixcode.runtime.states import renewable, working_copy
 from mixcode.runtime.support import Support, support
 from mixcode.runtime.symbols import as_symbols, flat_piece, pieces, position
-from mixcode.runtime.views import Parameters
 
 __all__ = [
     "MAX_ALPHABET",
     "NEARLY_ONE",
     "TOTAL",
+    "Batch",
     "Blueprint",
     "Direct",
     "Logits",
-    "Parameters",
     "PredictorBlueprint",
     "Support",
     "Trial",

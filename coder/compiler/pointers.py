@@ -1,5 +1,6 @@
 """Raw memory, for the few kernels that handle addresses. Nothing here is checked."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -59,3 +60,11 @@ def release_gil(unused: Operand) -> Operand:
 @intrinsic
 def acquire_gil(thread: Operand) -> None:
     thread.call("PyEval_RestoreThread", ir.VoidType(), _pointer(thread, np.uint8))
+
+
+@intrinsic
+def big_endian(word: Operand) -> Operand:
+    """What to store, for its bytes to lie in that order."""
+    if sys.byteorder == "big":
+        return word
+    return word.result(word.call(f"llvm.bswap.{word.suffix}", word.ir.type, word.ir))

@@ -2,8 +2,7 @@
 
 import ctypes
 import functools
-import sys
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from bitarray import bitarray
@@ -11,12 +10,18 @@ from numpy.typing import NDArray
 
 from mixcode import lanes
 from mixcode.compiler.marks import kernel, native
-from mixcode.compiler.pointers import poke, reallocate
+from mixcode.compiler.pointers import big_endian, poke, reallocate
 from mixcode.compiler.proxies import compiled, replaced
 from mixcode.entropy.base import SMALLEST_RANGE, WORD, RangeChannel
+from mixcode.exact import bit_length
 
 _FULL_WORD = 0xFFFFFFFF
 _UNSENT_WORDS = 2  # the first `held` word, and the zero word above the first range
+_ONE = np.uint64(1)
+_READ_ONLY = 0x100
+_memory_at = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.c_int)(
+    ("PyMemoryView_FromMemory", ctypes.pythonapi)
+)
 
 
 class _Room(ctypes.Structure):
@@ -33,13 +38,30 @@ def _new_room() -> NDArray[np.int64]:
     return np.frombuffer(_Room(), np.int64)
 
 
+@kernel
+def _put(room: NDArray[np.int64], index: int, word: Any) -> None:
+    poke(room[0] + 4 * index, big_endian(np.uint32(word)))
+
+
 @kernel(inline=False)
-def _grow(room: NDArray[np.int64]) -> None:
-    capacity = room[1] + room[1] // 2 + 64
-    address = reallocate(room[0], 4 * capacity)  # so the output grows in the middle of a loop
-    if address == 0:
-        raise MemoryError("no room for the coded bits")
-    room[0], room[1] = address, capacity
+def _put_held(room: NDArray[np.int64], count: int, held: int, uncarried: int, full: int) -> int:
+    """Gives the new count of words, and leaves room for two more."""
+    if count + full + 3 > room[1]:
+        capacity = (count + full) * 3 // 2 + 64
+        address = reallocate(room[0], 4 * capacity)
+        if address == 0:
+            raise MemoryError("no room for the coded bits")
+        room[0], room[1] = address, capacity
+    _put(room, count, held)
+    for index in range(count + 1, count + 1 + full):
+        _put(room, index, _FULL_WORD + held - uncarried)
+    return count + 1 + full
+
+
+@kernel
+def _gap(number: Any, zero_bits: int) -> Any:
+    """From a number up to the next that ends in so many zero bits."""
+    return (~number + _ONE) & ((_ONE << np.uint64(zero_bits)) - _ONE)
 
 
 @native(boundscheck=False)
@@ -50,11 +72,13 @@ class Writer(RangeChannel):
     def __init__(self, memory_limit: int | None = None) -> None:
         super().__init__(memory_limit)
         self.low = np.uint64(0)
-        self.carry = 0
-        self.held = 0
+        self.held = 0  # with any carry added
         self.full_words = 0  # after `held`
+        self.uncarried = 0  # what `held` was when the first of those came
         self.written = 0
+        self.plain_until = 0  # from this count on, a word needs more room or follows full ones
         self.room = _new_room()
+        self.first_word = 0  # the address of the message, once it has an end
 
     def decide(self, ones: int, bit: int) -> int:
         return self._write_bit(ones, bit)
@@ -74,38 +98,45 @@ class Writer(RangeChannel):
 
     def _move(self, distance: Any) -> None:
         self.low += distance
-        self.carry += self.low < distance
+        self.held += self.low < distance
 
     def _refill(self) -> None:
         """Shift a word out if one is due, without a branch that depends on that."""
         due, word = self.range < SMALLEST_RANGE, np.int64(self.low >> WORD)
-        carry_chain = (word == _FULL_WORD) | (self.full_words > 0)
-        if lanes.rarely(carry_chain | (self.written == self.room[1])):
+        if lanes.rarely((word == _FULL_WORD) | (self.written >= self.plain_until)):
             if due:
                 self._shift_out(word)
         else:
-            poke(self.room[0] + 4 * self.written, np.uint32(self.held + self.carry))
+            _put(self.room, self.written, self.held)
             self.written += int(due)
             self.held = lanes.select(due, word, self.held)
-            self.carry = lanes.select(due, 0, self.carry)
         self.low = lanes.select(due, self.low << WORD, self.low)
         self.range = lanes.select(due, self.range << WORD, self.range)
 
     def _shift_out(self, word: Any) -> None:
-        if word == _FULL_WORD and not self.carry:
-            self.full_words += 1
+        if not self.full_words:
+            self.uncarried = self.held
+        if word == _FULL_WORD and self.held == self.uncarried:
+            self.full_words, self.plain_until = self.full_words + 1, 0
             return
-        self._append(self.held + self.carry)
-        while self.full_words:
-            self._append(_FULL_WORD + self.carry)
-            self.full_words -= 1
-        self.held, self.carry = word, 0
+        self.written = _put_held(
+            self.room, self.written, self.held, self.uncarried, self.full_words
+        )
+        self.held, self.full_words, self.plain_until = word, 0, self.room[1]
 
-    def _append(self, word: int) -> None:
-        if self.written == self.room[1]:
-            _grow(self.room)
-        poke(self.room[0] + 4 * self.written, np.uint32(word))
-        self.written += 1
+    def end(self) -> int:
+        """Put the message's last words after those written, and give its length in bits."""
+        spare = bit_length(self.range) - 1  # the bits that may be anything
+        if _gap(self.low, spare) + (_ONE << np.uint64(spare)) > self.range:
+            spare -= 1
+        last = self.low + _gap(self.low, spare)
+        uncarried = self.uncarried if self.full_words else self.held
+        held = self.held + (last < self.low)
+        count = _put_held(self.room, self.written, held, uncarried, self.full_words)
+        _put(self.room, count, last >> WORD)
+        _put(self.room, count + 1, last)
+        self.first_word = self.room[0] + 4 * _UNSENT_WORDS
+        return int(32 * (count + 2 - _UNSENT_WORDS) - spare)
 
 
 _template = functools.cache(lambda: compiled(Writer()))
@@ -118,26 +149,10 @@ def new_writer() -> Writer:
 
 def message(writer: Writer) -> bitarray:
     """The bits that decode to all that was written so far."""
-    low, width, full_words = int(writer.low), int(writer.range), writer.full_words
-    spare = width.bit_length() - 1  # the bits that may be anything
-    if _round_up(low, spare) + (1 << spare) > low + width:
-        spare -= 1
-    unwritten = ((writer.held + 1) << (32 * full_words)) - 1 + writer.carry
-    tail = (unwritten << 64) + _round_up(low, spare)
-
-    bits = bitarray(endian="big")
-    if writer.written:
-        words = (ctypes.c_char * (4 * writer.written)).from_address(int(writer.room[0]))
-        bits.frombytes(cast(bytes, words))  # any buffer will do
-        if sys.byteorder == "little":
-            np.frombuffer(memoryview(bits), np.uint32).byteswap(inplace=True)
-    bits.frombytes(tail.to_bytes(4 * (full_words + 3)))
-    del bits[len(bits) - spare :], bits[: 32 * _UNSENT_WORDS]
+    length, bits = writer.end(), bitarray(endian="big")
+    bits.frombytes(_memory_at(writer.first_word, -(-length // 8), _READ_ONLY))
+    del bits[length:]
     return bits
-
-
-def _round_up(number: int, zero_bits: int) -> int:
-    return -(-number >> zero_bits) << zero_bits
 
 
 def interval_bits(writer: Writer) -> float:

@@ -6,38 +6,116 @@ Whatever it refuses goes the general way, to the same bits.
 import functools
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mixcode import lanes
 from mixcode.compiler.calls import entry_for
 from mixcode.compiler.layout import Address
-from mixcode.compiler.marks import Attempt, kernel
+from mixcode.compiler.marks import Attempt, kernel, native
 from mixcode.compiler.pointers import acquire_gil, release_gil
 from mixcode.compiler.proxies import compiled
 from mixcode.fenv import PROBES, default_fenv, is_default
 from mixcode.protocol.interfaces import Channel
 from mixcode.runtime.symbols import pieces
-from mixcode.runtime.views import TYPES, Parameters, item_of, require, view_of
+from mixcode.runtime.views import (
+    TYPES,
+    View,
+    item_of,
+    read_integers,
+    read_reals,
+    read_symbols,
+    require,
+    view_of,
+    write_symbols,
+)
 
 # Symbols, or entries of their rows: as many as may be coded while other threads wait, and in one
 # call of many, so that Ctrl-C is heard.
 _BRIEF, _PIECE = 1 << 16, 1 << 20
+_BATCH = 256  # symbols whose parameters are converted at once, on the stack
+_ROOM = 4 * _BATCH
 _OBJECT = Address()
 _is_default = kernel(is_default)
 _PROBES = np.array(PROBES)
 
 
+@native(boundscheck=False)
+@dataclass
+class Batch:
+    """A model's parameters for a run of symbols, each by its place in the model's tuple."""
+
+    types: NDArray[np.int64]
+    parameters: int  # the tuple's address
+    symbols: View
+    start: int
+    count: int
+    most: int  # entries that may be coded, unless 0
+    room: NDArray[np.float64]
+    whole_room: NDArray[np.int64]
+
+    def reals(self, number: int) -> NDArray[np.float64]:
+        reals = self.room[number * _BATCH :][: self.count]
+        read_reals(reals, self._view(number, False), self.start)
+        return reals
+
+    def integers(self, number: int) -> Any:
+        integers = self.whole_room[number * _BATCH :][: self.count]
+        read_integers(integers, self._view(number, False), self.start)
+        return integers
+
+    def rows(self, number: int) -> View:
+        """Those of the whole call, so symbol i of the batch has row `start + i`."""
+        return self._view(number, True)
+
+    def _view(self, number: int, rows: bool) -> View:
+        view = view_of(self.types, item_of(self.types, self.parameters, number), rows)
+        require(view.fits(self.symbols) and (not self.most or view.size * view.width <= self.most))
+        return view
+
+    def code_by(self, coder: Any, channel: Channel, dtype: Any) -> Any:
+        """Call `coder.code` on short batches of this one. Gives the last symbol."""
+        room = lanes.scratch(dtype, _BATCH)
+        last = like = lanes.convert(0, dtype)
+        for start in range(self.start, self.start + self.count, _BATCH):
+            count = min(self.start + self.count - start, _BATCH)
+            batch = Batch(
+                self.types,
+                self.parameters,
+                self.symbols,
+                start,
+                count,
+                self.most,
+                self.room,
+                self.whole_room,
+            )
+            symbols = room[:count]
+            if channel.reading:
+                symbols[:] = 0
+            else:
+                read_symbols(like, symbols, self.symbols, start)
+            coder.code(channel, batch, symbols)
+            if channel.reading:
+                write_symbols(like, symbols, self.symbols, start)
+            last = symbols[count - 1]
+        return last
+
+
 class Direct:
     """The base of a native class without fields, which a model names as its `direct`. The model's
-    `parameters` are then a tuple of numbers and arrays."""
+    `parameters` are then a tuple of up to four numbers and arrays."""
 
-    dtype: type = np.int64  # of the symbols
+    dtype: type = np.int64  # of the symbols; or float64
 
-    def code(self, channel: Channel, parameters: Parameters) -> Any:
-        """Code the symbols from `parameters.start` to `parameters.stop`, and give the last."""
+    def code(self, channel: Channel, batch: Batch, symbols: NDArray[Any]) -> None:
+        """As a code does."""
         raise NotImplementedError
+
+    def code_all(self, channel: Channel, whole: Batch) -> Any:
+        return whole.code_by(self, channel, self.dtype)
 
 
 def has_direct(model: Any) -> bool:
@@ -59,10 +137,14 @@ def _attempt(
     """Gives the last symbol. A `stop` of 0 stands for all of them, if they are few."""
     require(_is_default(probes[0], probes[1], probes[2]))
     run = view_of(types, symbols, False)
-    parameters = Parameters(types, given, run, start, stop or run.size, 0 if stop else _BRIEF)
+    require(stop or run.size <= _BRIEF)
+    rooms = lanes.scratch(np.float64, _ROOM), lanes.scratch(np.int64, _ROOM)
+    whole = Batch(
+        types, given, run, start, (stop or run.size) - start, 0 if stop else _BRIEF, *rooms
+    )
     thread = release_gil(0) if stop else 0
     try:
-        last, failed = direct.code(channel, parameters), False
+        last, failed = direct.code_all(channel, whole), False
     except Exception:
         failed = True
     if stop:
@@ -96,13 +178,17 @@ def _all_within(
     types: NDArray[np.int64], probes: NDArray[np.float64], bounds: NDArray[np.float64], given: int
 ) -> bool:
     require(_is_default(probes[0], probes[1], probes[2]))
-    widest = view_of(types, item_of(types, given, 0), False)
+    widest, room = View(0, 0, 0, 1, 0, 0, 1), lanes.scratch(np.float64, _BATCH)
     for number in range(len(bounds)):
         view = view_of(types, item_of(types, given, number), False)
         require(view.size <= _BRIEF and (view.fits(widest) or widest.fits(view)))
         widest = view if widest.size == 1 else widest
-        for index in range(view.size):
-            require(bounds[number, 0] <= view.real(index) <= bounds[number, 1])
+        for start in range(0, view.size, _BATCH):
+            reals, inside = room[: view.size - start], True
+            read_reals(reals, view, start)
+            for index in range(len(reals)):
+                inside &= (bounds[number, 0] <= reals[index]) & (reals[index] <= bounds[number, 1])
+            require(inside)
     return True
 
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mixcode import lanes
 from mixcode.compiler.marks import by_class, kernel, native
 from mixcode.compiler.pointers import array_at, peek, poke, python_integer
-from mixcode.protocol.interfaces import Channel
 from mixcode.protocol.shares import whole_number
 
 # Offsets in objects. NumPy's are part of its stable ABI, and its scalars are laid out as floats.
@@ -28,7 +28,8 @@ _SIGNED, _UNSIGNED, _FLOAT, _BOOLEAN, _PYTHON_INT, _NOTHING = range(0, 96, 16)
 _SCALARS = (float, *(np.dtype(code).type for code in "dlfiB?hHbILqQ"))
 _CLASSES = {"i": _SIGNED, "u": _UNSIGNED, "f": _FLOAT, "b": _BOOLEAN}
 _KINDS = np.array([_CLASSES[np.dtype(cls).kind] + np.dtype(cls).itemsize for cls in _SCALARS])
-_FLOAT64, _FLOAT32, _INT64 = _FLOAT + 8, _FLOAT + 4, _SIGNED + 8
+_FLOAT64, _FLOAT32 = _FLOAT + 8, _FLOAT + 4
+_INT64, _INT32, _UINT8 = _SIGNED + 8, _SIGNED + 4, _UNSIGNED + 1
 
 _ARRAY, _TUPLE, _INT, _BOOL, _NONE, _FIRST_SCALAR = range(6)
 # Addresses differ between processes, so this is an argument and not a constant.
@@ -69,37 +70,51 @@ class View:
             same &= self.length(axis) == other.length(axis)
         return same
 
-    def real(self, index: int) -> Any:
-        address = self.data + index * self.stride
-        if self.kind == _FLOAT64:
-            return peek(address, np.float64)
-        if self.kind == _FLOAT32:
-            return np.float64(peek(address, np.float32))
-        whole = _other_integer(address, self.kind)
-        require(-_EXACT <= whole <= _EXACT)
-        return np.float64(whole)
-
-    def integer(self, index: int) -> Any:
-        address = self.data + index * self.stride
-        if self.kind == _INT64:
-            return peek(address, np.int64)
-        if self.kind == _SIGNED + 4:
-            return np.int64(peek(address, np.int32))
-        if self.kind == _UNSIGNED + 1:
-            return np.int64(peek(address, np.uint8))
-        return _other_integer(address, self.kind)
-
     def row(self, index: int, like: NDArray[Any]) -> Any:
         """For rows of floats with the dtype of `like`."""
         require(self.kind == _FLOAT + like.itemsize)
         return array_at(self.data + index * self.stride, like.dtype, self.width)
 
 
+@kernel
+def _copy(view: View, start: int, numbers: NDArray[Any], dtype: Any) -> None:
+    for index in range(len(numbers)):
+        lanes.store(numbers, index, peek(view.data + (start + index) * view.stride, dtype))
+
+
 @kernel(inline=False)
+def read_reals(reals: NDArray[np.float64], view: View, start: int) -> None:
+    if view.kind == _FLOAT64:
+        _copy(view, start, reals, np.float64)
+    elif view.kind == _FLOAT32:
+        _copy(view, start, reals, np.float32)
+    else:
+        for index in range(len(reals)):
+            whole = _other_integer(view.data + (start + index) * view.stride, view.kind)
+            require(-_EXACT <= whole <= _EXACT)
+            reals[index] = whole
+
+
+@kernel(inline=False)
+def read_integers(integers: NDArray[np.int64], view: View, start: int) -> None:
+    if view.kind == _INT64:
+        _copy(view, start, integers, np.int64)
+    elif view.kind == _INT32:
+        _copy(view, start, integers, np.int32)
+    elif view.kind == _UINT8:
+        _copy(view, start, integers, np.uint8)
+    else:
+        for index in range(len(integers)):
+            integers[index] = _other_integer(view.data + (start + index) * view.stride, view.kind)
+
+
+@kernel
 def _other_integer(address: int, kind: int) -> Any:
     if kind == _PYTHON_INT:
         return address
-    require(kind & ~15 != _FLOAT and kind != _NOTHING)
+    if kind == _FLOAT64:
+        return whole_number(peek(address, np.float64))
+    require(kind != _FLOAT32 and kind != _NOTHING)
     size = kind & 15
     if size == 8:
         word = peek(address, np.int64)
@@ -115,43 +130,54 @@ def _other_integer(address: int, kind: int) -> Any:
 
 
 @kernel
-def _whole_symbol(accuracy: int, symbols: View, index: int) -> Any:
-    if symbols.kind & ~15 != _FLOAT:
-        return symbols.integer(index)
-    return whole_number(symbols.real(index))
+def _read_real_symbols(like: float, symbols: NDArray[np.float64], view: View, start: int) -> None:
+    require(view.kind != _FLOAT32)  # each stands for the nearest point of the grid
+    read_reals(symbols, view, start)
 
 
 @kernel
-def _real_symbol(accuracy: float, symbols: View, index: int) -> Any:
-    require(symbols.kind != _FLOAT32)  # it stands for the nearest point of the grid
-    return symbols.real(index)
+def _read_whole_symbols(like: int, symbols: NDArray[np.int64], view: View, start: int) -> None:
+    read_integers(symbols, view, start)
 
 
 @by_class
-def _symbol(cls: type) -> Any:
-    return _real_symbol if cls is float else _whole_symbol
+def read_symbols(cls: type) -> Any:
+    """`read_symbols(like, symbols, view, start)`, where `like` is a number of their type."""
+    return _read_real_symbols if cls is float else _read_whole_symbols
 
 
 @kernel
-def _store_real(value: float, address: int, kind: int) -> None:
-    require(kind == _FLOAT64)
-    poke(address, value)
+def _store(symbols: NDArray[Any], view: View, start: int, dtype: Any) -> None:
+    kept = True
+    for index in range(len(symbols)):
+        symbol = lanes.convert(lanes.load(symbols, index, 0), dtype)
+        poke(view.data + (start + index) * view.stride, symbol)
+        kept &= symbol == lanes.load(symbols, index, 0)
+    require(kept)
 
 
 @kernel
-def _store_whole(value: int, address: int, kind: int) -> None:
-    if kind == _INT64:
-        poke(address, np.int64(value))
-    elif kind == _SIGNED + 4 and np.int32(value) == value:
-        poke(address, np.int32(value))
-    else:
-        require(kind == _UNSIGNED + 1 and 0 <= value < 256)
-        poke(address, np.uint8(value))
+def _write_real_symbols(like: float, symbols: NDArray[np.float64], view: View, start: int) -> None:
+    if view.kind != _NOTHING:
+        require(view.kind == _FLOAT64)
+        _store(symbols, view, start, np.float64)
+
+
+@kernel
+def _write_whole_symbols(like: int, symbols: NDArray[np.int64], view: View, start: int) -> None:
+    if view.kind == _INT64:
+        _store(symbols, view, start, np.int64)
+    elif view.kind == _INT32:
+        _store(symbols, view, start, np.int32)
+    elif view.kind != _NOTHING:
+        require(view.kind == _UINT8)
+        _store(symbols, view, start, np.uint8)
 
 
 @by_class
-def _store(cls: type) -> Any:
-    return _store_real if cls is float else _store_whole
+def write_symbols(cls: type) -> Any:
+    """The reverse of `read_symbols`. A view of None takes nothing."""
+    return _write_real_symbols if cls is float else _write_whole_symbols
 
 
 @kernel
@@ -192,35 +218,6 @@ def _array_view(types: NDArray[np.int64], array: int, inner_axes: int) -> View:
     require(size * width > 0 and (rank < 2 or flags & _CONTIGUOUS))
     stride = 0 if size == 1 else peek(strides, np.int64) if rank == 1 else width * (kind & 15)
     return View(peek(array + _BODY, np.int64), kind, stride, size, rank, shape, width)
-
-
-@native(boundscheck=False)
-@dataclass
-class Parameters:
-    """A model's tuple of parameters, with the symbols and the run of them that is to be coded."""
-
-    types: NDArray[np.int64]
-    address: int
-    symbols: View
-    start: int
-    stop: int
-    most: int  # entries that may be coded, unless 0
-
-    def get(self, number: int, rows: bool = False) -> View:
-        view = view_of(self.types, item_of(self.types, self.address, number), rows)
-        require(view.fits(self.symbols))
-        require(not self.most or max(self.symbols.size, view.size * view.width) <= self.most)
-        return view
-
-    def code(self, channel: Channel, index: int, prediction: Any, accuracy: Any = 1) -> Any:
-        """Write or read the symbol at an index. A float `accuracy` makes it a float."""
-        symbols = self.symbols
-        if not channel.reading:
-            return channel.code(prediction, _symbol(accuracy, symbols, index))
-        symbol = channel.code(prediction, 0 * accuracy)
-        if symbols.kind != _NOTHING:
-            _store(symbol, symbols.data + index * symbols.stride, symbols.kind)
-        return symbol
 
 
 @kernel

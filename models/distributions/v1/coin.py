@@ -8,18 +8,17 @@ from numpy.typing import ArrayLike, NDArray
 from mixcode import Channel, kernel, native
 from mixcode.fenv import default_fenv
 from mixcode.models.distributions.v1.base import Elementwise, Rule, Series, Shape, parameter
-from mixcode.plugin import Direct, Parameters, range_check
+from mixcode.plugin import Batch, Direct, range_check
 
 _IN_RANGE = range_check((0, 1))
 
 
 @native(boundscheck=False)
 class _Flips(Direct):
-    def code(self, channel: Channel, parameters: Parameters) -> Any:
-        thetas, flip = parameters.get(0), 0
-        for index in range(parameters.start, parameters.stop):
-            flip = parameters.code(channel, index, thetas.real(index))
-        return flip
+    def code(self, channel: Channel, batch: Batch, symbols: NDArray[Any]) -> None:
+        thetas = batch.reals(0)
+        for index in range(len(symbols)):
+            symbols[index] = channel.code(thetas[index], symbols[index])
 
 
 class Coin(Elementwise):

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mixcode import Channel, native
 from mixcode.models.distributions.v1.shapes import (
@@ -11,40 +12,39 @@ from mixcode.models.distributions.v1.shapes import (
     LogisticBins,
     student_bins,
 )
-from mixcode.plugin import Direct, Parameters
+from mixcode.plugin import Batch, Direct
 
 
 class _Wholes(Direct):
     bins: Any
 
-    def accuracy(self, view: Any) -> Any:
-        return view.integer(0)
+    def accuracy(self, batch: Batch, number: int) -> Any:
+        return batch.integers(number)[0]
 
-    def code(self, channel: Channel, parameters: Parameters) -> Any:
-        means, scales = parameters.get(0), parameters.get(1)
-        value = accuracy = self.accuracy(parameters.get(2))
-        for index in range(parameters.start, parameters.stop):
-            bins = self.bins(means.real(index), scales.real(index), accuracy)
-            value = parameters.code(channel, index, bins, accuracy)
-        return value
+    def code(self, channel: Channel, batch: Batch, symbols: NDArray[Any]) -> None:
+        means, scales, accuracy = batch.reals(0), batch.reals(1), self.accuracy(batch, 2)
+        for index in range(len(symbols)):
+            symbols[index] = channel.code(
+                self.bins(means[index], scales[index], accuracy), symbols[index]
+            )
 
 
 class _Reals(Direct):
     dtype = np.float64
 
-    def accuracy(self, view: Any) -> Any:
-        return view.real(0)
+    def accuracy(self, batch: Batch, number: int) -> Any:
+        return batch.reals(number)[0]
 
 
 @native(boundscheck=False)
 class Students(_Wholes):
-    def code(self, channel: Channel, parameters: Parameters) -> Any:
-        dofs, means, scales = parameters.get(0), parameters.get(1), parameters.get(2)
-        value = accuracy = self.accuracy(parameters.get(3))
-        for index in range(parameters.start, parameters.stop):
-            bins = student_bins(dofs.real(index), means.real(index), scales.real(index), accuracy)
-            value = parameters.code(channel, index, bins, accuracy)
-        return value
+    def code(self, channel: Channel, batch: Batch, symbols: NDArray[Any]) -> None:
+        dofs, means, scales = batch.reals(0), batch.reals(1), batch.reals(2)
+        accuracy = self.accuracy(batch, 3)
+        for index in range(len(symbols)):
+            symbols[index] = channel.code(
+                student_bins(dofs[index], means[index], scales[index], accuracy), symbols[index]
+            )
 
 
 @native(boundscheck=False)

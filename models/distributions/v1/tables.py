@@ -21,7 +21,7 @@ from mixcode import (
     native,
 )
 from mixcode.models.distributions.v1.base import Series, frozen
-from mixcode.plugin import TOTAL, Direct, Logits, Parameters, Weights, up_to
+from mixcode.plugin import TOTAL, Batch, Direct, Logits, Weights, up_to
 
 USES_TO_TABULATE = 16  # a row's table takes about this many passes over it to build
 _WIDEST_ON_STACK, _STACK_GUIDE_BITS = 4096, 13
@@ -69,6 +69,10 @@ class TabulatedRow:
     starts: NDArray[np.int64]
     guide: NDArray[np.uint32]
     shift: int
+
+    def code(self, channel: Channel, batch: Batch, symbols: NDArray[Any]) -> None:
+        for index in range(len(symbols)):
+            symbols[index] = channel.code(self, symbols[index])
 
     def transmit(self, channel: Channel, symbol: Any) -> int:
         last = len(self.starts) - 2
@@ -191,27 +195,28 @@ class _DirectRows(Direct):
     kind: Any
     like: NDArray[Any]
 
-    def code(self, channel: Channel, parameters: Parameters) -> Any:
-        rows, symbol = parameters.get(0, True), 0
-        if rows.size == 1 and parameters.stop - parameters.start >= USES_TO_TABULATE:
-            return self._code_by_table(channel, parameters, self.kind(rows.row(0, self.like)))
-        for index in range(parameters.start, parameters.stop):
-            symbol = parameters.code(channel, index, self.kind(rows.row(index, self.like)))
-        return symbol
+    def code(self, channel: Channel, batch: Batch, symbols: NDArray[Any]) -> None:
+        rows = batch.rows(0)
+        for index in range(len(symbols)):
+            symbols[index] = channel.code(
+                self.kind(rows.row(batch.start + index, self.like)), symbols[index]
+            )
 
-    def _code_by_table(self, channel: Channel, parameters: Parameters, row: Any) -> Any:
+    def code_all(self, channel: Channel, whole: Batch) -> Any:
+        rows = whole.rows(0)
+        if rows.size > 1 or whole.count < USES_TO_TABULATE:
+            return whole.code_by(self, channel, self.dtype)
+        row = self.kind(rows.row(0, self.like))
         if row.alphabet > _WIDEST_ON_STACK:
             raise NotImplementedError  # the general way makes room for it
-        bits = min(exact.bit_length(parameters.stop - parameters.start), _STACK_GUIDE_BITS)
+        bits = min(exact.bit_length(whole.count), _STACK_GUIDE_BITS)
         starts = lanes.scratch(np.int64, _STACK_STARTS)[: row.alphabet + 1]
         guide = lanes.scratch(np.uint32, _STACK_GUIDE)[: (1 << bits) + 1]
-        table, starts[0], symbol = TabulatedRow(starts, guide, 32 - bits), 0, 0
+        table, starts[0] = TabulatedRow(starts, guide, 32 - bits), 0
         row.tabulate(starts[1:])
         if channel.reading:
             table.fill_guide()
-        for index in range(parameters.start, parameters.stop):
-            symbol = parameters.code(channel, index, table)
-        return symbol
+        return whole.code_by(table, channel, self.dtype)
 
 
 @native(boundscheck=False)

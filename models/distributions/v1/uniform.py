@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from mixcode import Channel, PredictionError, exact, kernel, native
 from mixcode.models.distributions.v1.base import Elementwise, Rule, Series, Shape, parameter
-from mixcode.plugin import TOTAL, Direct, Parameters, range_check, up_to
+from mixcode.plugin import TOTAL, Batch, Direct, range_check, up_to
 
 MAX_SIZE = 2**63
 _DIGIT_BITS = 16
@@ -20,11 +20,10 @@ _IN_RANGE = range_check((1, MAX_SIZE))
 
 @native(boundscheck=False)
 class _Draws(Direct):
-    def code(self, channel: Channel, parameters: Parameters) -> Any:
-        sizes, symbol = parameters.get(0), 0
-        for index in range(parameters.start, parameters.stop):
-            symbol = parameters.code(channel, index, _Range(sizes.integer(index) - 1))
-        return symbol
+    def code(self, channel: Channel, batch: Batch, symbols: NDArray[Any]) -> None:
+        sizes = batch.integers(0)
+        for index in range(len(symbols)):
+            symbols[index] = channel.code(_Range(sizes[index] - 1), symbols[index])
 
 
 class Uniform(Elementwise):
