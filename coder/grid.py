@@ -21,9 +21,13 @@ _OFF_GRID = "is not a multiple of the accuracy; mixcode.round_to_grid rounds val
 
 
 @default_fenv
+def _as_written(number: np.floating[Any]) -> float:
+    return float(str(number))  # float32(0.1) means 0.1
+
+
 def checked_accuracy(accuracy: Any) -> int | float:
     if isinstance(accuracy, np.floating):
-        accuracy = float(str(accuracy))  # float32(0.1) means 0.1
+        accuracy = _as_written(accuracy)
     elif isinstance(accuracy, np.integer):
         accuracy = int(accuracy)
     limit = 2**62 if isinstance(accuracy, int) else 1e300

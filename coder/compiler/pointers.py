@@ -25,6 +25,12 @@ def poke(address: Operand, value: Operand) -> None:
 
 
 @intrinsic
+def address_of(array: Memory) -> Operand:
+    first = array.first
+    return first.result(first.builder.ptrtoint(first.ir, llvm_type(np.int64)), np.int64)
+
+
+@intrinsic
 def array_at(address: Operand, dtype: np.dtype[Any], length: Operand) -> Memory:
     """A read-only array over memory that something else keeps alive."""
     return Memory(address.result(_pointer(address, dtype), dtype), length.astype(np.int64), False)

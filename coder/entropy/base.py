@@ -82,6 +82,12 @@ class RangeChannel:
     def target(self) -> int:
         return 0
 
+    def estimate(self) -> int:
+        return 0
+
+    def holds(self, low: int, high: int) -> bool:
+        return True
+
     def narrow(self, low: int, high: int) -> None:
         raise NotImplementedError
 
@@ -135,6 +141,9 @@ class RangeChannel:
         """For a share below TOTAL."""
         return lanes.mulhi(self.range, np.uint64(share) << WORD)
 
+    def _end(self, high: int) -> Any:
+        return lanes.select(high == TOTAL, self.range, self._scaled(high))
+
     def _keep_side(self, split: Any, bit: Any) -> Any:
         """A 1 takes the range below `split`. Gives how far the low end moves."""
         self.range = lanes.select(bit, split, self.range - split)
@@ -144,7 +153,7 @@ class RangeChannel:
     def _keep_share(self, low: int, high: int) -> Any:
         """Gives how far the low end moves."""
         skipped = self._scaled(low)
-        self.range = lanes.select(high == TOTAL, self.range, self._scaled(high)) - skipped
+        self.range = self._end(high) - skipped
         self.witness(low)
         self.witness(high)
         return skipped

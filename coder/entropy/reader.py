@@ -16,6 +16,7 @@ from mixcode.protocol.shares import TOTAL
 
 _PADDING_WORDS = 3  # the window of a whole message can reach two past its end; one is read ahead
 _BIG_WORD = np.dtype(">u4")
+_ONE_BIT = np.uint64(1)
 _SPARE_MANTISSA = 52 - 32
 _ONE = 1023 << 32  # what is left of the float 1.0 without those bits
 
@@ -52,6 +53,16 @@ class Reader(RangeChannel):
             while point < TOTAL - 1 and self._scaled(point + 1) <= self.offset:
                 point += 1
         return int(point)
+
+    def estimate(self) -> int:
+        offset, width = np.int64(self.offset >> _ONE_BIT), np.int64(self.range >> _ONE_BIT)
+        fraction = lanes.convert(offset, np.float32) / lanes.convert(width, np.float32)
+        mantissa = lanes.reinterpret(fraction + np.float32(1), np.uint32)
+        return int(np.int64(mantissa) << 9 & TOTAL - 1)
+
+    def holds(self, low: int, high: int) -> bool:
+        below = self._scaled(low)
+        return bool(self.offset - below < self._end(high) - below)
 
     def narrow(self, low: int, high: int) -> None:
         self.offset -= self._keep_share(low, high)

@@ -34,6 +34,13 @@ class Channel(Protocol):
     def target(self) -> int:
         """When reading: a point in the next value's share. Follow it with `narrow`."""
 
+    def estimate(self) -> int:
+        """When reading: a point below 2**32 that is nearly always close to `target`, and sooner
+        known. A share that is found by it must pass `holds`."""
+
+    def holds(self, low: Any, high: Any) -> bool:
+        """When reading: whether `target` lies in this share."""
+
     def narrow(self, low: Any, high: Any) -> None:
         """Code the value with the share `0 <= low < high <= 2**32`. Nothing is checked."""
 

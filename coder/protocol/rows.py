@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import exact, lanes
-from mixcode.compiler.marks import Constant, native
+from mixcode.compiler.marks import Constant, kernel, native
 from mixcode.errors import DamagedError, PredictionError
 from mixcode.lanes import Lanes
 from mixcode.protocol.interfaces import Channel
@@ -29,6 +29,12 @@ _PAIR = Constant(32)  # two blocks at once hide the latency of `exp`
 _LOWER, _UPPER = tuple(range(_BLOCK)), tuple(range(_BLOCK, _PAIR))
 _AHEAD = 1024  # entries; past the end of a short row lie the next symbols' rows
 _SAFE_SUM, _RESCALE = 2.0**900, 2.0**200
+
+
+@kernel
+def _is_kept(start: int, kept: NDArray[np.float64]) -> Any:
+    """Unsigned, so that the compiler sees that an empty array keeps nothing."""
+    return np.uint64(start) < np.uint64(len(kept))
 
 
 @native(boundscheck=False)
@@ -83,27 +89,30 @@ class Row:
             lanes.prefetch(self.entries, start + _AHEAD)
             lanes.prefetch(self.entries, start + _AHEAD + _BLOCK)
             weights = self.weights(start, _PAIR, bias)
-            if start < len(kept):
+            if _is_kept(start, kept):
                 lanes.store(kept, start, weights)
             sums += lanes.shuffle(weights, weights, _LOWER)
             sums += lanes.shuffle(weights, weights, _UPPER)
         return lanes.total(sums)
 
-    def _count(self, start: int, stop: int) -> int:
-        """Of the possible symbols in whole blocks."""
-        count = 0
-        for block in range(start, stop, _BLOCK):
-            count += lanes.count_true(self.possible(self._load(block, _BLOCK)))
+    def _count(self, start: int) -> Any:
+        """Of the possible symbols in a block."""
+        return lanes.count_true(self.possible(self._load(start, _BLOCK)))
+
+    def _count_before(self, stop: int) -> int:
+        count = start = 0
+        while start < stop:
+            count, start = count + self._count(start), start + _BLOCK
         return count
 
-    def _floors(self, start: int, scaling: "_Scaling") -> Lanes:
-        if start < len(scaling.kept):
-            return lanes.floor(lanes.load(scaling.kept, start, _BLOCK) * scaling.scale)
-        return lanes.floor(self.weights(start, _BLOCK, scaling.bias) * scaling.scale)
+    def _floors(self, start: int, count: int, scaling: "_Scaling") -> Lanes:
+        if _is_kept(start, scaling.kept):
+            return lanes.floor(lanes.load(scaling.kept, start, count) * scaling.scale)
+        return lanes.floor(self.weights(start, count, scaling.bias) * scaling.scale)
 
     def _shares(self, start: int, scaling: "_Scaling") -> Lanes:
         ones = lanes.select(self.possible(self._load(start, _BLOCK)), 1.0, 0.0)
-        return self._floors(start, scaling) + ones
+        return self._floors(start, _BLOCK, scaling) + ones
 
     def _scaling(self, kept: NDArray[np.float64]) -> "_Scaling":
         bias, total, possible = self.survey(kept)
@@ -123,6 +132,8 @@ class Row:
         shares = self._shares(start, scaling)
         ends = lanes.running_total(shares) + below
         lane = lanes.count_true(ends <= point) if channel.reading else int(symbol) - start
+        if lane == _BLOCK:
+            raise DamagedError("the bits point between the symbols")
         high, share = int(lanes.lane(ends, lane)), int(lanes.lane(shares, lane))
         if share == 0:
             channel.impossible()
@@ -134,19 +145,23 @@ class Row:
     def _shares_before(self, stop: int, scaling: "_Scaling") -> Any:
         sums = lanes.splat(0.0, _BLOCK)
         for start in range(0, stop, _BLOCK):
-            sums += self._floors(start, scaling)
-        return lanes.total(sums) + (stop if scaling.all_possible else self._count(0, stop))
+            sums += self._floors(start, _BLOCK, scaling)
+        return lanes.total(sums) + (stop if scaling.all_possible else self._count_before(stop))
 
     def _block_holding(self, point: float, scaling: "_Scaling") -> tuple[int, float]:
-        below = 0.0
-        for start in range(0, len(self.entries), _BLOCK):
-            stop = min(start + _BLOCK, len(self.entries))
-            ones = stop - start if scaling.all_possible else self._count(start, stop)
-            above = below + (lanes.total(self._floors(start, scaling)) + ones)
-            if above > point:
-                return start, below
+        """Past the row's end, any point lies in its last block."""
+        below, last = 0.0, len(self.entries) - 1 & -_BLOCK
+        for start in range(0, last, _PAIR):
+            floors, ones, more = self._floors(start, _PAIR, scaling), float(_BLOCK), float(_BLOCK)
+            if lanes.rarely(not scaling.all_possible):
+                ones, more = self._count(start), self._count(start + _BLOCK)
+            middle = below + (lanes.total(lanes.shuffle(floors, floors, _LOWER)) + ones)
+            above = middle + (lanes.total(lanes.shuffle(floors, floors, _UPPER)) + more)
+            if above > point or start + _BLOCK == last:
+                upper = middle <= point
+                return start + _BLOCK * upper, lanes.select(upper, middle, below)
             below = above
-        raise DamagedError("the bits point between the symbols")
+        return last, below
 
     def tabulate(self, ends: NDArray[np.int64]) -> tuple[float, float]:
         """Write where each symbol's share ends. Gives the bias and the sum of the weights."""
@@ -202,7 +217,7 @@ class Weights(Row):
         least = self._least()
         if not (0.0 < total < math.inf and least >= 0):
             raise PredictionError("weights must be finite, not negative and not all zero")
-        return bias, total, possible if least > 0 else self._count(0, possible)
+        return bias, total, possible if least > 0 else self._count_before(possible)
 
     def _least(self) -> Any:
         first = lanes.load(self.entries, 0, 0)
@@ -240,7 +255,7 @@ class Logits(Row):
     def survey(self, kept: NDArray[np.float64]) -> tuple[float, float, int]:
         bias, finite = self._extremes()
         total = self._sum(bias, kept)
-        possible = len(self.entries) if finite else self._count(0, len(self.entries))
+        possible = len(self.entries) if finite else self._count_before(len(self.entries))
         if not (math.isfinite(bias) and total >= 1.0):
             raise PredictionError("logits must not be NaN, +inf or all -inf")
         return bias, total, possible

@@ -15,20 +15,19 @@ from numpy.typing import NDArray
 from mixcode import lanes
 from mixcode.compiler.calls import entry_for
 from mixcode.compiler.layout import Address
-from mixcode.compiler.marks import Attempt, kernel, native
-from mixcode.compiler.pointers import acquire_gil, release_gil
+from mixcode.compiler.marks import Attempt, native
+from mixcode.compiler.pointers import acquire_gil, address_of, release_gil
 from mixcode.compiler.proxies import compiled
-from mixcode.fenv import PROBES, default_fenv, is_default
+from mixcode.fenv import default_fenv
 from mixcode.protocol.interfaces import Channel
 from mixcode.runtime.symbols import pieces
 from mixcode.runtime.views import (
     TYPES,
     View,
     item_of,
-    read_integers,
-    read_reals,
     read_symbols,
     require,
+    require_default_fenv,
     view_of,
     write_symbols,
 )
@@ -39,8 +38,6 @@ _BRIEF, _PIECE = 1 << 16, 1 << 20
 _BATCH = 256  # symbols whose parameters are converted at once, on the stack
 _ROOM = 4 * _BATCH
 _OBJECT = Address()
-_is_default = kernel(is_default)
-_PROBES = np.array(PROBES)
 
 
 @native(boundscheck=False)
@@ -54,18 +51,15 @@ class Batch:
     start: int
     count: int
     most: int  # entries that may be coded, unless 0
-    room: NDArray[np.float64]
-    whole_room: NDArray[np.int64]
+    room: int  # the address of space for converted parameters
 
     def reals(self, number: int) -> NDArray[np.float64]:
-        reals = self.room[number * _BATCH :][: self.count]
-        read_reals(reals, self._view(number, False), self.start)
-        return reals
+        view, room = self._view(number, False), self.room + 8 * _BATCH * number
+        return view.reals(self.start, self.count, room)
 
-    def integers(self, number: int) -> Any:
-        integers = self.whole_room[number * _BATCH :][: self.count]
-        read_integers(integers, self._view(number, False), self.start)
-        return integers
+    def integers(self, number: int) -> NDArray[np.int64]:
+        view, room = self._view(number, False), self.room + 8 * _BATCH * number
+        return view.integers(self.start, self.count, room)
 
     def rows(self, number: int) -> View:
         """Those of the whole call, so symbol i of the batch has row `start + i`."""
@@ -81,27 +75,19 @@ class Batch:
         room = lanes.scratch(dtype, _BATCH)
         last = like = lanes.convert(0, dtype)
         for start in range(self.start, self.start + self.count, _BATCH):
-            count = min(self.start + self.count - start, _BATCH)
-            batch = Batch(
-                self.types,
-                self.parameters,
-                self.symbols,
-                start,
-                count,
-                self.most,
-                self.room,
-                self.whole_room,
-            )
-            symbols = room[:count]
+            symbols = room[: self.start + self.count - start]
             if channel.reading:
                 symbols[:] = 0
             else:
                 read_symbols(like, symbols, self.symbols, start)
-            coder.code(channel, batch, symbols)
+            coder.code(channel, self._part(start, len(symbols)), symbols)
             if channel.reading:
                 write_symbols(like, symbols, self.symbols, start)
-            last = symbols[count - 1]
+            last = symbols[len(symbols) - 1]
         return last
+
+    def _part(self, start: int, count: int) -> "Batch":
+        return Batch(self.types, self.parameters, self.symbols, start, count, self.most, self.room)
 
 
 class Direct:
@@ -127,7 +113,6 @@ def has_direct(model: Any) -> bool:
 def _attempt(
     direct: Any,
     types: NDArray[np.int64],
-    probes: NDArray[np.float64],
     channel: Any,
     symbols: int,
     given: int,
@@ -135,13 +120,11 @@ def _attempt(
     stop: int,
 ) -> Any:
     """Gives the last symbol. A `stop` of 0 stands for all of them, if they are few."""
-    require(_is_default(probes[0], probes[1], probes[2]))
+    require_default_fenv(types)
     run = view_of(types, symbols, False)
     require(stop or run.size <= _BRIEF)
-    rooms = lanes.scratch(np.float64, _ROOM), lanes.scratch(np.int64, _ROOM)
-    whole = Batch(
-        types, given, run, start, (stop or run.size) - start, 0 if stop else _BRIEF, *rooms
-    )
+    room, most = address_of(lanes.scratch(np.float64, _ROOM)), 0 if stop else _BRIEF
+    whole = Batch(types, given, run, start, (stop or run.size) - start, most, room)
     thread = release_gil(0) if stop else 0
     try:
         last, failed = direct.code_all(channel, whole), False
@@ -162,7 +145,7 @@ class Attempts(dict[Any, Callable[..., Any]]):
         if not symbols.size:
             return False
         if (direct := model.direct) not in self:
-            bound = compiled(direct()), TYPES, _PROBES
+            bound = compiled(direct()), TYPES
             entry = entry_for(_attempt, *bound, channel, _OBJECT, _OBJECT, 0, 0)
             self[direct] = functools.partial(entry, *bound)
         attempt, given = self[direct], model.parameters
@@ -174,18 +157,15 @@ class Attempts(dict[Any, Callable[..., Any]]):
 
 
 @Attempt
-def _all_within(
-    types: NDArray[np.int64], probes: NDArray[np.float64], bounds: NDArray[np.float64], given: int
-) -> bool:
-    require(_is_default(probes[0], probes[1], probes[2]))
-    widest, room = View(0, 0, 0, 1, 0, 0, 1), lanes.scratch(np.float64, _BATCH)
+def _all_within(types: NDArray[np.int64], bounds: NDArray[np.float64], given: int) -> bool:
+    require_default_fenv(types)
+    widest, room = View(0, 0, 0, 1, 0, 0, 1), address_of(lanes.scratch(np.float64, _BATCH))
     for number in range(len(bounds)):
         view = view_of(types, item_of(types, given, number), False)
         require(view.size <= _BRIEF and (view.fits(widest) or widest.fits(view)))
         widest = view if widest.size == 1 else widest
         for start in range(0, view.size, _BATCH):
-            reals, inside = room[: view.size - start], True
-            read_reals(reals, view, start)
+            reals, inside = view.reals(start, min(view.size - start, _BATCH), room), True
             for index in range(len(reals)):
                 inside &= (bounds[number, 0] <= reals[index]) & (reals[index] <= bounds[number, 1])
             require(inside)
@@ -195,7 +175,7 @@ def _all_within(
 def range_check(*bounds: tuple[float, float]) -> Callable[[tuple[Any, ...]], bool | None]:
     """A quick test of a tuple of parameters: true only if each is a number or an array within its
     bounds, and the arrays have one shape. Any that it does not pass need a closer look."""
-    bound = TYPES, _PROBES, np.array(bounds, np.float64)
+    bound = TYPES, np.array(bounds, np.float64)
 
     @default_fenv
     def first_call(given: tuple[Any, ...]) -> bool | None:

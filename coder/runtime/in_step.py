@@ -168,21 +168,21 @@ class StreamsDecoder(_InStep, Decoder):
                     raise ArgumentTypeError("bits must be a bitarray or bytes, not a list")
                 decoders.append(Decoder(message, checked, memory_limit))
         self._join(decoders, ReadingDealer, checked)
-        self._each = self._shape
+        self._each, self._one_each = self._shape, ((), len(bits))
 
     def read(
         self, model: Any, count: Shape = (), dtype: DTypeLike | None = None, active: Any = None
     ) -> Any:
         """An array of shape `count`, or else a symbol for each stream. A stream that is not
         `active` is left as it is, and gives zeros."""
-        shape = self._each if count in ((), self._each[0]) else as_shape(count)
+        shape = self._each if count in self._one_each else as_shape(count)
         if shape != self._shape or active is not None or not self._all_active:
             self._deal(shape, active)
+        if getattr(model, "direct", None) in self._attempts:
+            symbols = np.empty(shape, model.direct.dtype if dtype is None else dtype)
+            if self._attempt(symbols, model):
+                return symbols
         if _is_distribution(model):
-            if model.direct is not None:
-                symbols = np.empty(shape, model.direct.dtype if dtype is None else dtype)
-                if self._attempt(symbols, model):
-                    return symbols
             return self._read(model, shape, dtype)
         models, runs = self._models(model), {}
         with self._one_by_one(int(np.prod(shape))):

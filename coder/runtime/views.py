@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from mixcode import lanes
 from mixcode.compiler.marks import by_class, kernel, native
-from mixcode.compiler.pointers import array_at, peek, poke, python_integer
+from mixcode.compiler.pointers import address_of, array_at, peek, poke, python_integer
+from mixcode.fenv import PROBES, is_default
 from mixcode.protocol.shares import whole_number
 
 # Offsets in objects. NumPy's are part of its stable ABI, and its scalars are laid out as floats.
@@ -32,8 +33,11 @@ _FLOAT64, _FLOAT32 = _FLOAT + 8, _FLOAT + 4
 _INT64, _INT32, _UINT8 = _SIGNED + 8, _SIGNED + 4, _UNSIGNED + 1
 
 _ARRAY, _TUPLE, _INT, _BOOL, _NONE, _FIRST_SCALAR = range(6)
-# Addresses differ between processes, so this is an argument and not a constant.
-TYPES = np.array([id(cls) for cls in (np.ndarray, tuple, int, bool, type(None), *_SCALARS)])
+_KNOWN = (np.ndarray, tuple, int, bool, type(None), *_SCALARS)
+# What must be an argument and not a constant: the types' addresses, then the probes' bits.
+TYPES = np.append([id(cls) for cls in _KNOWN], np.array(PROBES).view(np.int64))
+_FIRST_PROBE = len(_KNOWN)
+_is_default = kernel(is_default)
 
 _EXACT = 2**53
 
@@ -42,6 +46,12 @@ _EXACT = 2**53
 def require(condition: Any) -> None:
     if not condition:
         raise NotImplementedError
+
+
+@kernel
+def require_default_fenv(types: NDArray[np.int64]) -> None:
+    probes = array_at(address_of(types) + 8 * _FIRST_PROBE, np.float64, 3)
+    require(_is_default(probes[0], probes[1], probes[2]))
 
 
 @native(boundscheck=False)
@@ -70,6 +80,17 @@ class View:
             same &= self.length(axis) == other.length(axis)
         return same
 
+    def reals(self, start: int, count: int, room: int) -> Any:
+        """So many items as an array: in place, or else converted into the room."""
+        if self.kind == _FLOAT64 and (self.stride == 8 or count == 1):
+            return array_at(self.data + start * self.stride, np.float64, count)
+        _to_reals(self, start, count, room)
+        return array_at(room, np.float64, count)
+
+    def integers(self, start: int, count: int, room: int) -> Any:
+        _to_integers(self, start, count, room)
+        return array_at(room, np.int64, count)
+
     def row(self, index: int, like: NDArray[Any]) -> Any:
         """For rows of floats with the dtype of `like`."""
         require(self.kind == _FLOAT + like.itemsize)
@@ -77,35 +98,37 @@ class View:
 
 
 @kernel
-def _copy(view: View, start: int, numbers: NDArray[Any], dtype: Any) -> None:
-    for index in range(len(numbers)):
-        lanes.store(numbers, index, peek(view.data + (start + index) * view.stride, dtype))
+def _copy(view: View, start: int, count: int, room: int, old: Any, new: Any) -> None:
+    for index in range(count):
+        item = peek(view.data + (start + index) * view.stride, old)
+        poke(room + 8 * index, lanes.convert(item, new))
 
 
 @kernel(inline=False)
-def read_reals(reals: NDArray[np.float64], view: View, start: int) -> None:
+def _to_reals(view: View, start: int, count: int, room: int) -> None:
     if view.kind == _FLOAT64:
-        _copy(view, start, reals, np.float64)
+        _copy(view, start, count, room, np.float64, np.float64)
     elif view.kind == _FLOAT32:
-        _copy(view, start, reals, np.float32)
+        _copy(view, start, count, room, np.float32, np.float64)
     else:
-        for index in range(len(reals)):
+        for index in range(count):
             whole = _other_integer(view.data + (start + index) * view.stride, view.kind)
             require(-_EXACT <= whole <= _EXACT)
-            reals[index] = whole
+            poke(room + 8 * index, np.float64(whole))
 
 
 @kernel(inline=False)
-def read_integers(integers: NDArray[np.int64], view: View, start: int) -> None:
+def _to_integers(view: View, start: int, count: int, room: int) -> None:
     if view.kind == _INT64:
-        _copy(view, start, integers, np.int64)
+        _copy(view, start, count, room, np.int64, np.int64)
     elif view.kind == _INT32:
-        _copy(view, start, integers, np.int32)
+        _copy(view, start, count, room, np.int32, np.int64)
     elif view.kind == _UINT8:
-        _copy(view, start, integers, np.uint8)
+        _copy(view, start, count, room, np.uint8, np.int64)
     else:
-        for index in range(len(integers)):
-            integers[index] = _other_integer(view.data + (start + index) * view.stride, view.kind)
+        for index in range(count):
+            whole = _other_integer(view.data + (start + index) * view.stride, view.kind)
+            poke(room + 8 * index, np.int64(whole))
 
 
 @kernel
@@ -132,12 +155,12 @@ def _other_integer(address: int, kind: int) -> Any:
 @kernel
 def _read_real_symbols(like: float, symbols: NDArray[np.float64], view: View, start: int) -> None:
     require(view.kind != _FLOAT32)  # each stands for the nearest point of the grid
-    read_reals(symbols, view, start)
+    _to_reals(view, start, len(symbols), address_of(symbols))
 
 
 @kernel
 def _read_whole_symbols(like: int, symbols: NDArray[np.int64], view: View, start: int) -> None:
-    read_integers(symbols, view, start)
+    _to_integers(view, start, len(symbols), address_of(symbols))
 
 
 @by_class

@@ -186,6 +186,8 @@ def _unbox(python: Any, hooks: Any, layout: Layout, item: Any) -> Any:
     context, builder, kind = python.context, python.builder, kind_of(layout)
     if isinstance(layout, Address):
         return builder.ptrtoint(item, WORD)
+    if isinstance(kind, Stored) and not layout.cells:
+        return item  # any address will do
     if isinstance(kind, Stored):
         address = python.object_getattr(item, python.tuple_getitem(hooks, _ADDRESS_NAME))
         pointer = python.long_as_voidptr(address)

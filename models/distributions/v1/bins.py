@@ -20,7 +20,7 @@ _FINE_BITS = 7  # a scale spans 2**7 to 2**8 coded bins at most; finer bits are 
 _UNIT_BITS = 24  # places in a table are fixed-point numbers
 _UNIT = 1 << _UNIT_BITS
 _FAR = 2.0**60  # a place that is well off the table, and does not yet overflow
-_GUIDE_BITS = 12
+_GUIDE_BITS = 11
 _CELL_BITS = 32 - _GUIDE_BITS
 
 
@@ -121,7 +121,9 @@ class TabulatedBins(Bins):
         channel.witness(self.scale)
         distance = 0
         if channel.reading:
-            bin_, low, high = self._find(channel.target(), frame)
+            bin_, low, high = self._guess(channel.estimate(), frame)
+            if lanes.rarely(not channel.holds(low, high)):
+                bin_, low, high = self._find(channel.target(), frame)
         else:
             distance = _wrapping_sum(step_of(self.accuracy, value), -frame.centre)
             bin_, low, high = distance >> frame.shift, 0, 0
@@ -152,13 +154,16 @@ class TabulatedBins(Bins):
         place = lanes.minimum(lanes.maximum(frame.origin + bin_ * frame.pitch, 0), last)
         return _interpolated(self.table, place, _UNIT_BITS)
 
+    def _guess(self, point: int, frame: "_Frame") -> tuple[int, int, int]:
+        place = _interpolated(self.guide, point, _CELL_BITS)
+        bin_ = lanes.mulhi(place - frame.origin, frame.inverse_pitch)
+        return bin_, self._edge(bin_, frame), self._edge(bin_ + 1, frame)
+
     def _find(self, point: int, frame: "_Frame") -> tuple[int, int, int]:
         """The bin that holds a point, and its share; an empty one for the escape."""
         if point == _ESCAPE:
             return 0, 0, 0
-        place = _interpolated(self.guide, point, _CELL_BITS)
-        bin_ = lanes.mulhi(place - frame.origin, frame.inverse_pitch)
-        low, high = self._edge(bin_, frame), self._edge(bin_ + 1, frame)
+        bin_, low, high = self._guess(point, frame)
         while point < low:
             bin_ -= 1
             low, high = self._edge(bin_, frame), low

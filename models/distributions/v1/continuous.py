@@ -26,13 +26,14 @@ _MEAN, _SCALE = (
     Rule(-_LARGEST, _LARGEST, "finite"),
     Rule(_SMALLEST, _LARGEST, "finite and positive"),
 )
-_DOF, _ACCURACIES = Rule(_SMALLEST, math.inf, "positive"), (1e-299, 2**53)
-_IN_RANGE = range_check(_MEAN[:2], _SCALE[:2], _ACCURACIES)
-_STUDENT_IN_RANGE = range_check(_DOF[:2], _MEAN[:2], _SCALE[:2], _ACCURACIES)
+_DOF = Rule(_SMALLEST, math.inf, "positive")
+_ONE = 1  # a small integer is one object, which tells it from 1.0 and True in one step
+_IN_RANGE = range_check(_MEAN[:2], _SCALE[:2])
+_STUDENT_IN_RANGE = range_check(_DOF[:2], _MEAN[:2], _SCALE[:2])
 
 
 class _LocationScale(Elementwise):
-    """The last of the parameters is the accuracy. `direct` is for a whole one."""
+    """The last of the parameters is the accuracy. `direct` is for the default."""
 
     bins: Any
     real_direct: type[Direct]
@@ -41,15 +42,15 @@ class _LocationScale(Elementwise):
 
     def __init__(self, mean: ArrayLike, scale: ArrayLike, accuracy: float = 1) -> None:
         self.parameters = given = mean, scale, accuracy
-        if type(accuracy) is not int or not _IN_RANGE(given):
+        if accuracy is not _ONE or not _IN_RANGE(given):
             self._check(_IN_RANGE)
 
     def _check(self, passes: Callable[[tuple[Any, ...]], Any]) -> None:
-        if type(self.accuracy) is not float or not passes(self.parameters):
-            self.parameters = (*self.parameters[:-1], checked_accuracy(self.accuracy))
+        self.parameters = (*self.parameters[:-1], checked_accuracy(self.accuracy))
+        if not passes(self.parameters):
             super()._check(passes)
-        if self.direct and type(self.accuracy) is float:
-            self.direct = self.real_direct
+        if self.direct and self.accuracy is not _ONE:
+            self.direct = self.real_direct if type(self.accuracy) is float else None
 
     @property
     def accuracy(self) -> Any:
@@ -121,7 +122,7 @@ class StudentT(_LocationScale):
         self, dof: ArrayLike, mean: ArrayLike, scale: ArrayLike, accuracy: float = 1
     ) -> None:
         self.parameters = given = dof, mean, scale, accuracy
-        if type(accuracy) is not int or not _STUDENT_IN_RANGE(given):
+        if accuracy is not _ONE or not _STUDENT_IN_RANGE(given):
             self._check(_STUDENT_IN_RANGE)
 
     def single(self) -> Any:

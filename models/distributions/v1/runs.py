@@ -1,4 +1,4 @@
-"""The direct way of each distribution with a mean and a scale, for whole and for real symbols."""
+"""The direct way of the distributions with a mean and a scale, at accuracy 1 or a float one."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ class _Wholes(Direct):
     bins: Any
 
     def accuracy(self, batch: Batch, number: int) -> Any:
-        return batch.integers(number)[0]
+        return 1
 
     def code(self, channel: Channel, batch: Batch, symbols: NDArray[Any]) -> None:
         means, scales, accuracy = batch.reals(0), batch.reals(1), self.accuracy(batch, 2)

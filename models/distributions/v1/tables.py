@@ -80,8 +80,11 @@ class TabulatedRow:
 
     def transmit_entry(self, channel: Channel, entry: int) -> int:
         if channel.reading:
-            entry = self._find(channel.target())
+            entry = self._first(channel.estimate() >> self.shift)
         low, high = self._start(entry), self._start(entry + 1)
+        if channel.reading and lanes.rarely(not channel.holds(low, high)):
+            entry = self._find(channel.target())
+            low, high = self._start(entry), self._start(entry + 1)
         if low == high:
             channel.impossible()
         channel.narrow(low, high)
@@ -90,12 +93,11 @@ class TabulatedRow:
     def _start(self, entry: int) -> Any:
         return lanes.load(self.starts, entry, 0)
 
+    def _first(self, cell: int) -> int:
+        return int(np.int64(lanes.load(self.guide, cell, 0)))
+
     def _find(self, point: int) -> int:
-        cell = point >> self.shift
-        first = int(np.int64(lanes.load(self.guide, cell, 0)))
-        if not lanes.rarely(point >= self._start(first + 1)):
-            return first
-        last = int(np.int64(lanes.load(self.guide, cell + 1, 0)))
+        first, last = self._first(point >> self.shift), self._first((point >> self.shift) + 1)
         while first < last:
             middle = (first + last) >> 1
             if point < self._start(middle + 1):
