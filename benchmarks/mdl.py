@@ -7,7 +7,6 @@ All flips are seeded, so only the section "speed" depends on the machine.
 
 import argparse
 import math
-import re
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -217,13 +216,10 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.sections) - set(sections):
         parser.error(f"there is no section {unknown.pop()!r}")
-    page, images = options.docs / "mdl.md", options.docs / "images"
+    images = options.docs / "images"
     mdl_plots.shares(images / "mdl-shares.png")
     for name in options.sections or sections:
-        text = sections[name](images)
-        print(f"{text}\n", flush=True)
-        before, after = re.split(f"(?s)<!-- {name} -->.*?<!-- end -->", page.read_text("utf-8"))
-        page.write_text(f"{before}<!-- {name} -->\n\n{text}\n\n<!-- end -->{after}", "utf-8")
+        print(f"{sections[name](images)}\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mixcode import MissingExtraError
-from mixcode.fenv import default_fenv
 from mixcode.grid import checked_accuracy
 from mixcode.models.regression import Network
 from mixcode.models.regression.v1.perceptron import MAX_HIDDEN, Floats
+from mixcode.plugin import default_fenv
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin

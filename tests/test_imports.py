@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import importlib
 import re
 from importlib.util import resolve_name
 from pathlib import Path
@@ -54,6 +55,10 @@ RULES = {
         r"mixcode\.protocol\b",
         r"mixcode\.(entropy|runtime|container)\b",
     ),
+    "models use only the documented interface": (
+        r"mixcode\.models\b",
+        r"mixcode\.(?!(models|errors|plugin|lanes|exact|grid|dtypes)\b)",
+    ),
     "frozen code rests on frozen code": (FROZEN, rf"(?!{FROZEN})mixcode\.models\b"),
 }
 
@@ -76,3 +81,17 @@ def test_layers(rule):
 def test_there_is_no_circle():
     order = graphlib.TopologicalSorter(IMPORTS).static_order()  # raises with the circle's members
     assert set(order) >= MODULES
+
+
+@pytest.mark.parametrize("module", ["plugin", "dtypes"])
+def test_each_part_is_documented_and_used(module):
+    page = (ROOT / "docs/parts.md").read_text("utf-8")
+    used = {
+        alias.name
+        for path in (ROOT / "models").rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.ImportFrom) and node.module == f"mixcode.{module}"
+        for alias in node.names
+    }
+    assert used == set(importlib.import_module(f"mixcode.{module}").__all__)
+    assert not [name for name in used if not re.search(rf"`@?{name}\b", page)]

@@ -2,7 +2,7 @@
 
 import ctypes
 import functools
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from bitarray import bitarray
@@ -35,7 +35,7 @@ class _Room(ctypes.Structure):
 
 
 def _new_room() -> NDArray[np.int64]:
-    return np.frombuffer(_Room(), np.int64)
+    return np.frombuffer(cast(bytes, _Room()), np.int64)
 
 
 @kernel

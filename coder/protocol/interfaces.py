@@ -4,6 +4,8 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
+DEFAULT_MEMORY_LIMIT = 2048 << 20  # of a file's reader; twice what level 9 may take
+
 
 class Channel(Protocol):
     """Writes, reads or measures. Each method that codes takes the value to write and returns it,

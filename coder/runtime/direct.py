@@ -53,11 +53,11 @@ class Batch:
     most: int  # entries that may be coded, unless 0
     room: int  # the address of space for converted parameters
 
-    def reals(self, number: int) -> NDArray[np.float64]:
+    def reals(self, number: int) -> Any:
         view, room = self._view(number, False), self.room + 8 * _BATCH * number
         return view.reals(self.start, self.count, room)
 
-    def integers(self, number: int) -> NDArray[np.int64]:
+    def integers(self, number: int) -> Any:
         view, room = self._view(number, False), self.room + 8 * _BATCH * number
         return view.integers(self.start, self.count, room)
 

@@ -26,7 +26,7 @@ _CONTIGUOUS, _ALIGNED = 0x1, 0x100
 
 # A kind is an item's size plus its class. Of a Python `int`, a view holds the value itself.
 _SIGNED, _UNSIGNED, _FLOAT, _BOOLEAN, _PYTHON_INT, _NOTHING = range(0, 96, 16)
-_SCALARS = (float, *(np.dtype(code).type for code in "dlfiB?hHbILqQ"))
+_SCALARS: tuple[Any, ...] = (float, *(np.dtype(code).type for code in "dlfiB?hHbILqQ"))
 _CLASSES = {"i": _SIGNED, "u": _UNSIGNED, "f": _FLOAT, "b": _BOOLEAN}
 _KINDS = np.array([_CLASSES[np.dtype(cls).kind] + np.dtype(cls).itemsize for cls in _SCALARS])
 _FLOAT64, _FLOAT32 = _FLOAT + 8, _FLOAT + 4

@@ -5,11 +5,10 @@ from typing import Any
 from numpy.typing import NDArray
 
 from mixcode import ArgumentTypeError, Channel, LimitError
-from mixcode.container.pipeline.limits import DEFAULT_MEMORY_LIMIT
-from mixcode.fenv import default_fenv
 from mixcode.models.arrays.tolerance import Tolerance
 from mixcode.models.arrays.v1.code import ArrayCode
 from mixcode.models.arrays.v1.structure.parts import MOST_VALUES
+from mixcode.plugin import DEFAULT_MEMORY_LIMIT, default_fenv
 
 LARGEST_ELEMENT = DEFAULT_MEMORY_LIMIT // 4  # a block is never less, and a reader holds it thrice
 

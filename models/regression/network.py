@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 import mixcode
 from mixcode import ArgumentError, Channel
-from mixcode.fenv import default_fenv
 from mixcode.models.distributions.v1.continuous import Gaussian, StudentT
 from mixcode.models.regression.assessment import Assessment, Conversion, Weights, assess
 from mixcode.models.regression.planning.columns import order_by_content, rearranged
@@ -25,6 +24,7 @@ from mixcode.models.regression.v1.base import RegressionCode
 from mixcode.models.regression.v1.message import Hypothesis, Message
 from mixcode.models.regression.v1.noise import LN2
 from mixcode.models.regression.v1.perceptron import Integers
+from mixcode.plugin import default_fenv
 
 
 class Size(NamedTuple):

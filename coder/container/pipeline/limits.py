@@ -4,8 +4,8 @@ import operator
 
 from mixcode.container.format.header import MIB, Header
 from mixcode.errors import ArgumentError, ArgumentTypeError, LimitError
+from mixcode.protocol.interfaces import DEFAULT_MEMORY_LIMIT
 
-DEFAULT_MEMORY_LIMIT = 2048 * MIB  # twice what level 9 may take
 BYTES_PER_SYMBOL = 9  # where a model takes an int64 for each
 
 

@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from mixcode.container.pipeline.limits import DEFAULT_MEMORY_LIMIT
+from mixcode.protocol.interfaces import DEFAULT_MEMORY_LIMIT
 
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 

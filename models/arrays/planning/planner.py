@@ -6,8 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from mixcode import LimitError
-from mixcode.container.format.dtypes import has_overlaps
-from mixcode.container.pipeline.limits import DEFAULT_MEMORY_LIMIT
+from mixcode.dtypes import has_overlaps
 from mixcode.models.arrays.planning.lossy.plans import (
     field_tolerance,
     plan_numbers,
@@ -26,6 +25,7 @@ from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.planner import FloatPlan, IntegerPlan, NumberPlan, Planner, Split
 from mixcode.models.arrays.v1.structure.members import Member
 from mixcode.models.arrays.v1.types import Keys, Values
+from mixcode.plugin import DEFAULT_MEMORY_LIMIT
 
 
 @dataclass(frozen=True)

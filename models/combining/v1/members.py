@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mixcode import ArgumentError, ArgumentTypeError, MixcodeError, ModelError
-from mixcode.fenv import default_fenv
 from mixcode.models.distributions.v1.base import frozen, numbers, within
 from mixcode.models.distributions.v1.coin import Coin, nine_coins
-from mixcode.plugin import Blueprint, Support, is_predictor, support
+from mixcode.plugin import Blueprint, default_fenv, is_predictor, support
 
 
 class Weighed(Blueprint):
@@ -28,21 +27,19 @@ class Weighed(Blueprint):
         self.alphabet, self.accuracy = self.support
         self.prior = _checked_prior(prior, len(self.models))
 
-    def _common_support(self) -> Support:
-        first: tuple[int, Support] | None = None
-        for index, model in enumerate(self.models):
-            found = self._member_support(index, model)
-            if found == Support():
-                continue
-            first = first or (index, found)
-            if found != first[1]:
+    def _common_support(self) -> Any:
+        """That of the members which have one."""
+        supports = [self._member_support(*member) for member in enumerate(self.models)]
+        first = next((index for index, found in enumerate(supports) if any(found)), 0)
+        for index, found in enumerate(supports):
+            if any(found) and found != supports[first]:
                 raise ArgumentError(
                     f"the alphabets do not match: models[{index}] has {found}, "
-                    f"but models[{first[0]}] has {first[1]}"
+                    f"but models[{first}] has {supports[first]}"
                 )
-        return first[1] if first else Support()
+        return supports[first]
 
-    def _member_support(self, index: int, model: Any) -> Support:
+    def _member_support(self, index: int, model: Any) -> Any:
         try:
             predicts, found = is_predictor(model), support(model)
         except MixcodeError as error:
@@ -50,7 +47,7 @@ class Weighed(Blueprint):
         name, mine = f"models[{index}], a {type(model).__name__},", type(self).__name__
         if self.is_predictor and not predicts:
             raise ModelError(f"{name} is a code and not a predictor; {mine} takes only predictors")
-        if self.is_predictor and found == Support():
+        if self.is_predictor and not any(found):
             raise ModelError(f"{name} has neither an alphabet that starts at 0 nor an accuracy")
         return found
 

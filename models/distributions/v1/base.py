@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import ArgumentError, ArgumentTypeError, Constant, PredictionError, compiled, native
-from mixcode.fenv import default_fenv
-from mixcode.plugin import PredictorBlueprint, flat_piece, pieces, position
+from mixcode.plugin import PredictorBlueprint, default_fenv, flat_piece, pieces, position
 
 Shape = tuple[int, ...]
 _ONE = Constant(1)

@@ -20,7 +20,7 @@ from mixcode.models.distributions.v1.base import (
 )
 from mixcode.models.distributions.v1.categorical import Categorical
 from mixcode.models.distributions.v1.search import Searched
-from mixcode.plugin import by_class, surprisal, unchanged
+from mixcode.plugin import by_class, surprisal
 
 
 class Blend(Distribution):
@@ -97,9 +97,14 @@ def _predicted(predictor: Any) -> Any:
     return _prediction(predictor.predict())
 
 
+@kernel
+def _itself(prediction: Any) -> Any:
+    return prediction
+
+
 @by_class
 def _prediction(cls: type) -> Any:
-    return unchanged if hasattr(cls, "cdf") else _predicted
+    return _itself if hasattr(cls, "cdf") else _predicted
 
 
 @kernel

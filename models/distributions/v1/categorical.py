@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mixcode import ArgumentError, PredictionError, compiled, kernel
-from mixcode.fenv import default_fenv
 from mixcode.models.distributions.v1.base import (
     Distribution,
     Shape,
@@ -28,7 +27,16 @@ from mixcode.models.distributions.v1.tables import (
     Weights32,
     Weights64,
 )
-from mixcode.plugin import MAX_ALPHABET, Logits, Weights, by_class, contiguous, pieces, position
+from mixcode.plugin import (
+    MAX_ALPHABET,
+    Logits,
+    Weights,
+    by_class,
+    contiguous,
+    default_fenv,
+    pieces,
+    position,
+)
 
 _LARGEST_FLOAT = float(np.finfo(np.float64).max)
 _LARGEST_OFFSET = 2**62

@@ -6,9 +6,8 @@ from typing import Any
 from numpy.typing import ArrayLike, NDArray
 
 from mixcode import Channel, kernel, native
-from mixcode.fenv import default_fenv
 from mixcode.models.distributions.v1.base import Elementwise, Rule, Series, Shape, parameter
-from mixcode.plugin import Batch, Direct, range_check
+from mixcode.plugin import Batch, Direct, default_fenv, range_check
 
 _IN_RANGE = range_check((0, 1))
 

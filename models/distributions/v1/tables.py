@@ -116,10 +116,10 @@ class TabulatedRow:
         for entry in range(1, last + 1):
             cell = -(-self._start(entry) >> self.shift)
             lanes.store(guide, cell, entry)
-        entry = np.uint32(0)
+        latest = np.uint32(0)
         for cell in range(len(guide)):
-            entry = max(entry, lanes.load(guide, cell, 0))
-            lanes.store(guide, cell, entry)
+            latest = max(latest, lanes.load(guide, cell, 0))
+            lanes.store(guide, cell, latest)
 
 
 @native(boundscheck=False)

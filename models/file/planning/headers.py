@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from mixcode import MixcodeError
-from mixcode.container.format.dtypes import field_axes, without_gaps
-from mixcode.container.format.npy import read_npy_header
+from mixcode.dtypes import field_axes, read_npy_header, without_gaps
 from mixcode.models.file.v1.embedded import INT24, MOST_AXES, EmbeddedArray
 
 _ENDLESS = 1 << 62

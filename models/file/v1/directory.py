@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mixcode import Channel, DamagedError, FormatError
-from mixcode.container.format.dtypes import pack_dtype, read_dtype
+from mixcode.dtypes import pack_dtype, read_dtype
 from mixcode.models.file.v1.embedded import INT24, MOST_AXES, Bytes, EmbeddedArray
 
 MOST_ARRAYS = 128

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mixcode import ArgumentError, Channel
-from mixcode.fenv import default_fenv
 from mixcode.grid import checked_accuracy, from_steps, to_steps
 from mixcode.models.regression.v1.arguments import column_names, input_matrix
 from mixcode.models.regression.v1.perceptron import Floats, Integers
 from mixcode.models.regression.v1.units import MAX_STEPS, Standardiser
+from mixcode.plugin import default_fenv
 
 MAX_ROWS = 1_000_000
 MAX_INPUTS = 2_000

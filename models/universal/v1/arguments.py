@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mixcode import ArgumentError, ArgumentTypeError
-from mixcode.fenv import default_fenv
+from mixcode.plugin import default_fenv
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:

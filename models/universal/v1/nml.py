@@ -13,11 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import ArgumentError, ArgumentTypeError, Channel, exact, kernel, lanes, native
-from mixcode.fenv import default_fenv
 from mixcode.models.distributions.v1.blend import add_probabilities
 from mixcode.models.distributions.v1.coin import Coin
 from mixcode.models.universal.v1.arguments import real_number
-from mixcode.plugin import Blueprint
+from mixcode.plugin import Blueprint, default_fenv
 
 # Stirling's series, to the terms below, is good to 1e-15 from here on.
 _SERIES_FROM = 256

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode.container.format.dtypes import without_gaps
+from mixcode.dtypes import without_gaps
 
 Member = tuple[int, np.dtype[Any]]  # an offset in the element, and a plain type
 

@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import compiled, exact, kernel, native, start
-from mixcode.fenv import default_fenv
 from mixcode.models.distributions.v1.blend import add_probabilities
 from mixcode.models.universal.v1.arguments import whole_number
 from mixcode.models.universal.v1.programs import language
 from mixcode.models.universal.v1.programs.generators import Generators
 from mixcode.models.universal.v1.programs.language import Program
-from mixcode.plugin import NEARLY_ONE, PredictorBlueprint, Trial, up_to
+from mixcode.plugin import NEARLY_ONE, PredictorBlueprint, Trial, default_fenv, up_to
 
 MAX_BITS = 24  # each further bit nearly doubles the work for every flip
 
