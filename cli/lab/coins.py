@@ -5,9 +5,11 @@ import math
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any, cast
 
 import click
 import numpy as np
+from bitarray import bitarray
 from numpy.typing import NDArray
 
 import mixcode
@@ -88,8 +90,11 @@ def _chosen_flips(
 
 def compare(flips: NDArray[np.uint8]) -> Comparison:
     thetas = [coin.theta for coin in models.nine_coins()]
-    shares = models.Mixture().posterior(flips).tolist()
-    best = models.TwoPart().choice(flips)
+    two_part, chooser = _message(flips, models.TwoPart())
+    mixture, mixer = _message(flips, models.Mixture())
+    posterior = np.empty(len(thetas))
+    mixer.weights.write_probabilities(posterior)
+    shares, best = posterior.tolist(), int(chooser.chosen)
     # From the shares, as the two lengths can agree to every digit of a float.
     others = math.fsum(shares[:best] + shares[best + 1 :])
     return Comparison(
@@ -99,17 +104,20 @@ def compare(flips: NDArray[np.uint8]) -> Comparison:
         shares=shares,
         best_coin=thetas[best],
         kept_share=shares[best],
-        two_part=_message(flips, models.TwoPart()),
-        mixture=_message(flips, models.Mixture()),
+        two_part=two_part,
+        mixture=mixture,
         gap_bits=math.log1p(others / shares[best]) / math.log(2),
     )
 
 
-def _message(flips: NDArray[np.uint8], model: object) -> Message:
-    bits, ledger = mixcode.encode(flips, model), mixcode.measure(flips, model)
+def _message(flips: NDArray[np.uint8], model: object) -> tuple[Message, Any]:
+    """Also gives the model as the flips left it."""
+    running = mixcode.start(model)
+    ledger = mixcode.measure(flips, running)
+    bits = cast(bitarray, ledger.message)
     if not np.array_equal(mixcode.decode(bits, model, len(flips), np.uint8), flips):
         raise click.ClickException("the message did not decode to the flips")
-    return Message(ledger.ideal_bits, ledger.parts, len(bits), bits.to01())
+    return Message(ledger.ideal_bits, ledger.parts, len(bits), bits.to01()), running
 
 
 def _report(found: Comparison) -> str:

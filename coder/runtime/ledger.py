@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from bitarray import bitarray
 from numpy.typing import NDArray
 
 from mixcode.compiler.labels import label_text
@@ -31,6 +32,9 @@ class Ledger:
 
     symbol_bits: NDArray[np.float64] | None = field(repr=False, compare=False)
     """Each symbol's share of the "data" part; None if the code does not mark its symbols."""
+
+    message: bitarray | None = field(default=None, repr=False, compare=False)
+    """The real message, as `encode` gives it."""
 
     @property
     def ideal_bits(self) -> float:
@@ -76,12 +80,13 @@ def measure(symbols: Any, model: Any) -> Ledger:
         meter.book()
     labels = map(label_text, meter.labels[: meter.lines].tolist())
     parts = dict(zip(labels, meter.sums[: meter.lines].sum(axis=1).tolist(), strict=True))
-    coded = len(message(meter))
+    bits = message(meter)
     return Ledger(
         parts,
-        termination_bits=max(coded - interval_bits(meter), 0.0),
-        coded_bits=coded,
+        termination_bits=max(len(bits) - interval_bits(meter), 0.0),
+        coded_bits=len(bits),
         symbol_bits=meter.symbol_bits.reshape(array.shape)
         if meter.position == array.size
         else None,
+        message=bits,
     )
