@@ -35,10 +35,7 @@ class _Calls:
     def get_call_type(self, context: Any, positional: Any, keywords: Any) -> Any:
         first = options_of((*self.receiver, *positional, None)[0])[0]
         concrete = _concrete(self.target, first)
-        parameters = list(_parameters(concrete))[len(self.receiver) :]
-        while len(parameters) > len(positional) and _may_be_left_out(parameters[-1], keywords):
-            parameters.pop()  # each class in a list supplies its own defaults
-        python_signature = inspect.Signature(parameters)
+        python_signature = _signature(concrete, len(self.receiver), len(positional), *keywords)
 
         def given(index: int, parameter: inspect.Parameter, kind: Any) -> Any:
             return kind if isinstance(concrete, Intrinsic) else _passed_as(parameter, kind)
@@ -95,6 +92,14 @@ def _typeof_class(cls: type, context: Any) -> Any:
 @lower_cast(types.StringLiteral, types.int64)  # type: ignore[untyped-decorator]
 def _label_to_number(context: Any, builder: Any, label: Any, number: Any, value: Any) -> Any:
     return context.get_constant(number, label_number(label.literal_value))
+
+
+@functools.cache
+def _signature(target: Any, bound: int, positional: int, *keywords: str) -> inspect.Signature:
+    parameters = _parameters(target)[bound:]
+    while len(parameters) > positional and _may_be_left_out(parameters[-1], keywords):
+        parameters.pop()  # each class in a list supplies its own defaults
+    return inspect.Signature(parameters)
 
 
 def _may_be_left_out(parameter: inspect.Parameter, keywords: Any) -> bool:

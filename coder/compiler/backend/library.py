@@ -1,6 +1,8 @@
 """From a Python function to LLVM IR."""
 
 import functools
+import importlib
+import sys
 from typing import Any, cast
 
 from numba.core import codegen, compiler, cpu, registry
@@ -8,6 +10,7 @@ from numba.core.errors import NumbaError
 
 from mixcode.compiler.backend.lowering import Version
 from mixcode.compiler.backend.pipeline import compile_function
+from mixcode.compiler.collector import spare_young_collections
 from mixcode.compiler.fingerprint import fingerprint
 from mixcode.compiler.marks import Kernel
 
@@ -15,20 +18,42 @@ from mixcode.compiler.marks import Kernel
 @functools.cache
 def contexts() -> tuple[Any, Any]:
     """Numba's typing and target contexts, with its runtime loaded."""
+    _import_array_math()
     typing, target = registry.cpu_target.typing_context, registry.cpu_target.target_context
     typing.refresh()
     target.refresh()
+    spare_young_collections()
     return typing, target
+
+
+def _import_array_math() -> None:
+    """To learn whether there is a BLAS, this module would load all of `scipy.linalg`. Numba loads
+    that anyway for code that needs it."""
+    linalg: Any = importlib.import_module("numba.np.linalg")
+    load_blas = linalg.ensure_blas
+    try:
+        if "scipy" in sys.modules:  # Numba has imported it, if it is installed
+            linalg.ensure_blas = lambda: None
+        importlib.import_module("numba.np.arraymath")
+    finally:
+        linalg.ensure_blas = load_blas
 
 
 class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
     """One function's IR. Numba would link, optimise and assemble every nested function on its
     own, which takes most of its time."""
 
-    def _optimize_functions(self, module: Any) -> None:
+    _final_module: Any
+
+    def add_llvm_module(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
+        module.link_in(self._final_module)  # nearly always empty, so this way copies less
+        self._final_module = module
 
     def finalize(self) -> None:
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.linkage.name == "external":
+                function.linkage = "linkonce_odr"
         self._finalized = True
 
     def _get_module_for_linking(self) -> Any:
@@ -42,7 +67,8 @@ class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
         return module
 
     def _own_module(self) -> Any:
-        return super()._get_module_for_linking()
+        self._ensure_finalized()
+        return self._final_module
 
 
 def _callees_first(library: Any, done: dict[Any, None]) -> list[Any]:

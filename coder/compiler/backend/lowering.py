@@ -3,13 +3,21 @@
 LLVM would remove the rest, but each one is first built, printed, parsed and copied.
 """
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import callconv, cgutils, funcdesc, imputils, lowering
+from numba.core import base, callconv, cgutils, funcdesc, imputils, lowering
+from numba.core.errors import NumbaError
+from numba.core.ir import UNDEFINED, Assign
 from numba.np import arrayobj
+
+from mixcode.compiler.backend import scalars
+
+# Numba inspects an operation's signature each time that it emits it.
+base._has_loc = functools.lru_cache(1024)(base._has_loc)
 
 
 @dataclass(frozen=True)
@@ -75,7 +83,7 @@ def _can_fail(function: Any) -> bool:
     )
 
 
-class _Fields:
+class Fields:
     """An array's fields, without the copy on the stack that Numba reads them from."""
 
     def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
@@ -86,22 +94,60 @@ class _Fields:
         return self._builder.extract_value(self._value, self._place(name))
 
 
-def _by_integers(signature: Any) -> bool:
+def by_integers(signature: Any) -> bool:
     array, index = signature.args[:2]
     indices = index if isinstance(index, types.BaseTuple) else [index]
     return type(array) is types.Array and all(isinstance(each, types.Integer) for each in indices)
 
 
+def holds_references(context: Any, kind: Any) -> bool:
+    return bool(context.data_model_manager[kind].contains_nrt_meminfo())
+
+
 class _Lower(lowering.Lower):  # type: ignore[misc]
+    def lower_block(self, block: Any) -> None:
+        self.pre_block(block)
+        try:
+            for step in block.body:
+                self.loc = step.loc
+                self._lower_step(step)
+        except NumbaError as error:
+            error.add_context(f"lowering at {self.loc}")
+            raise
+        self.post_block(block)
+
+    def _lower_step(self, step: Any) -> None:
+        if isinstance(step, Assign):
+            name = step.target.name
+            self.storevar(self.lower_assign(self.typeof(name), step), name)
+        else:
+            self.lower_inst(step)
+
+    def lower_binop(self, result: Any, step: Any, symbol: Any) -> Any:
+        if step.static_lhs is not UNDEFINED or step.static_rhs is not UNDEFINED:
+            return super().lower_binop(result, step, symbol)
+        context, call = self.context, self.fndesc.calltypes[step]
+        values = self._read(step.lhs, call.args[0]), self._read(step.rhs, call.args[1])
+        function = context.typing_context.resolve_value_type(symbol)
+        exact = function.get_call_type(context.typing_context, call.args, {})
+        value = context.get_function(function, exact)(self.builder, values)
+        return context.cast(self.builder, value, call.return_type, result)
+
     def delvar(self, name: str) -> None:
-        if self.context.data_model_manager[self.typeof(name)].contains_nrt_meminfo():
+        if holds_references(self.context, self.typeof(name)):
             super().delvar(name)
 
     def alloca_lltype(self, name: str, kind: Any, datamodel: Any = None) -> Any:
         return cgutils.alloca_once(self.builder, kind)
 
+    def _lower_call_normal(self, function: Any, step: Any, signature: Any) -> Any:
+        if step.kws or not scalars.signature(self.context.typing_context, function, signature.args):
+            return super()._lower_call_normal(function, step, signature)
+        values = self.fold_call_args(function, signature, step.args, step.vararg, ())
+        return scalars.emit(self.context, self.builder, function, signature, values)
+
     def lower_getitem(self, result: Any, step: Any, array: Any, index: Any, signature: Any) -> Any:
-        if not _by_integers(signature):
+        if not by_integers(signature):
             return super().lower_getitem(result, step, array, index, signature)
         context, builder, kind = self.context, self.builder, signature.return_type
         place = self._place(array, index, signature)
@@ -112,7 +158,7 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
     def lower_setitem(self, array: Any, index: Any, value: Any, signature: Any) -> Any:
         kind, index_kind, item_kind = signature.args
         count = len(index_kind) if isinstance(index_kind, types.BaseTuple) else 1
-        if not (_by_integers(signature) and count == kind.ndim and item_kind == kind.dtype):
+        if not (by_integers(signature) and count == kind.ndim and item_kind == kind.dtype):
             return super().lower_setitem(array, index, value, signature)
         context, builder = self.context, self.builder
         place = self._place(array, index, signature)
@@ -124,7 +170,7 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
     def _place(self, array: Any, index: Any, signature: Any) -> tuple[Any, ...]:
         context, builder = self.context, self.builder
         kind, index_kind = signature.args[:2]
-        fields = _Fields(context, builder, kind, self._read(array, kind))
+        fields = Fields(context, builder, kind, self._read(array, kind))
         value = self._read(index, index_kind)
         if not isinstance(index_kind, types.BaseTuple):
             return kind, fields, (index_kind,), (value,)

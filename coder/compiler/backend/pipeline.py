@@ -4,11 +4,22 @@ Most passes look for something that few kernels have, and then analyse the whole
 Our own plain functions skip those. Any other goes through them all.
 """
 
+import contextlib
 import inspect
 from typing import Any, cast
 
 from numba import types
-from numba.core import analysis, bytecode, compiler, interpreter, ir, ir_utils, rewrites, ssa
+from numba.core import (
+    analysis,
+    bytecode,
+    compiler,
+    interpreter,
+    ir,
+    ir_utils,
+    rewrites,
+    ssa,
+    typeinfer,
+)
 from numba.core import typed_passes as typed
 from numba.core.compiler_machinery import LoweringPass, register_pass
 from numba.core.postproc import PostProcessor
@@ -16,6 +27,7 @@ from numba.core.targetconfig import ConfigStack
 from numba.core.transforms import canonicalize_cfg
 from numba.core.untyped_passes import RewriteDynamicRaises
 
+from mixcode.compiler.backend.borrowing import only_borrows
 from mixcode.compiler.backend.lowering import Version, lower
 from mixcode.compiler.backend.refusals import Refusals
 from mixcode.compiler.backend.resolution import Typing
@@ -72,10 +84,16 @@ class _AllPasses(compiler.CompilerBase):  # type: ignore[misc]
         return [passes]
 
 
+class _Interpreter(interpreter.Interpreter):  # type: ignore[misc]
+    def post_process(self, passes: Any, body: Any) -> Any:
+        of_with = interpreter.peep_hole_split_at_pop_block, interpreter.peep_hole_delete_with_exit
+        return super().post_process([each for each in passes if each not in of_with], body)
+
+
 def _translate(state: Any, function: Any) -> None:
     """From bytecode to single assignments, without the branches that the types rule out."""
     state.func_id = bytecode.FunctionIdentity.from_function(function)
-    body = interpreter.Interpreter(state.func_id).interpret(bytecode.ByteCode(state.func_id))
+    body = _Interpreter(state.func_id).interpret(bytecode.ByteCode(state.func_id))
     state.func_ir, body.generator_info = body, None
     analysis.rewrite_semantic_constants(body, state.args)
     _prune(state)
@@ -96,10 +114,21 @@ def _prune(state: Any) -> None:
         analysis.dead_branch_prune(state.func_ir, state.args)
 
 
+class _NoWarnings:
+    """Numba would set up warning filters around each statement, in each round of inference."""
+
+    catch_warnings = staticmethod(lambda filename, lineno: contextlib.nullcontext())
+
+
 def _infer_types(state: Any) -> None:
-    state.typemap, state.return_type, state.calltypes, _ = typed.type_inference_stage(
-        state.typingctx, state.targetctx, state.func_ir, state.args, None
-    )
+    inferer = typeinfer.TypeInferer(state.typingctx, state.func_ir, _NoWarnings())
+    stack = state.typingctx.callstack
+    with stack.register(state.targetctx.target, inferer, state.func_id, state.args):
+        for index, name in enumerate(state.func_ir.arg_names):
+            inferer.seed_argument(name, index, state.args[index])
+        inferer.build_constraint()
+        inferer.propagate()
+        state.typemap, state.return_type, state.calltypes = inferer.unify()
     Refusals().run_pass(state)
 
 
@@ -107,11 +136,12 @@ def _prepare_lowering(state: Any) -> None:
     body = typed.PreLowerStripPhis()._strip_phi_nodes(state.func_ir)
     body._definitions = ir_utils.build_definitions(body.blocks)
     typed.InlineOverloads().run_pass(state)
+    if only_borrows(state):
+        state.targetctx = state.targetctx.subtarget(enable_nrt=False)
+        return
     if _computes_arrays(state):
         typed.NopythonRewrites().run_pass(state)
-    models = state.targetctx.data_model_manager
-    if any(models[kind].contains_nrt_meminfo() for kind in set(state.typemap.values())):
-        PostProcessor(body).run(emit_dels=True)
+    PostProcessor(body).run(emit_dels=True)
 
 
 def _computes_arrays(state: Any) -> bool:

@@ -14,6 +14,7 @@ from numba.core.errors import TypingError
 from numba.core.typing.npydecl import Numpy_rules_ufunc
 from numba.extending import models, register_model
 
+from mixcode.compiler.backend import scalars
 from mixcode.compiler.backend.kinds import Built, OneOf, Stored, Vector
 
 _SHARED = registry.cpu_target.typing_context
@@ -53,7 +54,7 @@ _operator = functools.cache(Function)
 
 
 def _takes_scalars(template: Any) -> bool:
-    return not (issubclass(template, Numpy_rules_ufunc) or hasattr(template, "_overload_func"))
+    return not (Numpy_rules_ufunc in template.__mro__ or hasattr(template, "_overload_func"))
 
 
 def _are_settled(kinds: Any) -> bool:
@@ -62,7 +63,8 @@ def _are_settled(kinds: Any) -> bool:
 
 @functools.cache
 def _call_signature(function: Any, kinds: tuple[Any, ...]) -> Any:
-    return _SHARED.resolve_function_type(function, kinds, {})
+    own = scalars.signature(_SHARED, function, kinds)
+    return own or _SHARED.resolve_function_type(function, kinds, {})
 
 
 _attribute_kind = functools.cache(_SHARED.resolve_getattr)

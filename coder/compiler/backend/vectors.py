@@ -18,6 +18,7 @@ from mixcode.compiler import operands
 from mixcode.compiler.backend import cells
 from mixcode.compiler.backend.kinds import Vector
 from mixcode.compiler.backend.library import contexts
+from mixcode.compiler.backend.lowering import Fields
 from mixcode.compiler.operands import Memory, Operand
 
 
@@ -38,7 +39,7 @@ def _operand(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     if isinstance(kind, types.BaseTuple) and all(isinstance(k, types.Literal) for k in kind):
         return tuple(item.literal_value for item in kind)
     if isinstance(kind, types.Array) and kind.layout == "C":
-        array = context.make_array(kind)(context, builder, value)
+        array = Fields(context, builder, kind, value)
 
         def check(index: Any) -> None:
             if context.enable_boundscheck and builder.function.name != _SCRATCH:
