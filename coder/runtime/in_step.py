@@ -50,17 +50,6 @@ class _InStep(Coder):
         elif not self._all_active:
             self._active[:], self._all_active = True, True
 
-    def _attempt(self, symbols: NDArray[Any], model: Any) -> bool:
-        try:
-            attempt = self._attempts[model.direct]
-        except (AttributeError, KeyError, TypeError):
-            return False
-        saved = self._cells.tobytes()
-        if attempt(self._channel, symbols, model.parameters, 0, 0) is not None:
-            return True
-        self._cells[:] = saved
-        return False
-
     def _save(self) -> Any:
         return super()._save(), self._cells.tobytes()
 
@@ -128,8 +117,11 @@ class StreamsEncoder(_InStep, Encoder):
         symbols = symbols if type(symbols) is np.ndarray else as_symbols(symbols)
         if symbols.shape != self._shape or active is not None or not self._all_active:
             self._deal(symbols.shape, active)
-        if self._attempt(symbols, model):
-            return symbols
+        if attempt := self._attempts.get(getattr(model, "direct", None)):
+            saved = self._cells.tobytes()  # an attempt undoes only the dealer's own cells
+            if attempt(self._channel, symbols, model.parameters, 0, 0) is not None:
+                return symbols
+            self._cells[:] = saved
         if _is_distribution(model):
             return self._write(symbols, model)
         models, coded = self._models(model), symbols.copy()
@@ -178,10 +170,12 @@ class StreamsDecoder(_InStep, Decoder):
         shape = self._each if count in self._one_each else as_shape(count)
         if shape != self._shape or active is not None or not self._all_active:
             self._deal(shape, active)
-        if getattr(model, "direct", None) in self._attempts:
+        if attempt := self._attempts.get(getattr(model, "direct", None)):
             symbols = np.empty(shape, model.direct.dtype if dtype is None else dtype)
-            if self._attempt(symbols, model):
+            saved = self._cells.tobytes()
+            if attempt(self._channel, symbols, model.parameters, 0, 0) is not None:
                 return symbols
+            self._cells[:] = saved
         if _is_distribution(model):
             return self._read(model, shape, dtype)
         models, runs = self._models(model), {}

@@ -13,6 +13,7 @@ from mixcode.models.distributions.v1.search import Searched
 from mixcode.plugin import TOTAL, lazy
 
 _NARROW = 1e-5  # below this share of the tail, density times width is the more exact
+_HUGE = 1e300
 _LARGEST_Z = 1e150  # its square is still a float
 
 _ESCAPE = TOTAL - 1  # the one share that no bin has
@@ -39,7 +40,11 @@ class Bins(Searched):
         raise NotImplementedError
 
     def locate(self) -> tuple[float, float]:
-        if not (0.0 < self.scale < math.inf and abs(self.mean) < math.inf and self.accuracy > 0):
+        # The first test is the quicker, and passes all but the largest of valid parameters.
+        usual = (self.scale > 0.0) & (abs(self.mean) + self.scale < _HUGE) & (self.accuracy > 0)
+        if lanes.rarely(not usual) and not (
+            0.0 < self.scale < math.inf and abs(self.mean) < math.inf and self.accuracy > 0
+        ):
             raise PredictionError("mean must be finite; scale and accuracy, finite and positive")
         return self.mean, self.scale
 

@@ -72,7 +72,9 @@ class TabulatedRow:
 
     def code(self, channel: Channel, batch: Batch, symbols: NDArray[Any]) -> None:
         for index in range(len(symbols)):
-            symbols[index] = channel.code(self, symbols[index])
+            symbol = channel.code(self, symbols[index])
+            if channel.reading:
+                symbols[index] = symbol
 
     def transmit(self, channel: Channel, symbol: Any) -> int:
         last = len(self.starts) - 2
@@ -85,7 +87,7 @@ class TabulatedRow:
         if channel.reading and lanes.rarely(not channel.holds(low, high)):
             entry = self._find(channel.target())
             low, high = self._start(entry), self._start(entry + 1)
-        if low == high:
+        if not channel.reading and lanes.rarely(low == high):
             channel.impossible()
         channel.narrow(low, high)
         return entry
