@@ -1,5 +1,6 @@
 """The `mixcode` command."""
 
+import gc
 import os
 import sys
 from typing import Any, NoReturn
@@ -33,6 +34,8 @@ def command(
     def work() -> None:
         from mixcode.cli.jobs import run  # --help need not wait for NumPy
 
+        gc.freeze()  # what was imported is never garbage
+        gc.enable()
         run(files or ("-",), options, console, verbose > 0)
 
     try:
@@ -49,11 +52,16 @@ def _check(options: Options, files: tuple[str, ...]) -> None:
         raise click.UsageError("-o takes the path of a file, not of a directory")
     if not options.suffix or os.sep in options.suffix or "/" in options.suffix:
         raise click.UsageError(f"{options.suffix!r} is not a suffix")
+    if options.mode == "precompile" and files:
+        raise click.UsageError("--precompile takes no file")
     if options.mode == "recover" and options.remove:
         raise click.UsageError("--recover always keeps the damaged file: omit --rm")
 
 
 def main() -> NoReturn:
+    gc.disable()
+    # NumPy's idle threads would spin for the first tenth of a second, on the cores that code.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     try:
         status = command.main(prog_name="mixcode", standalone_mode=False)
     except click.ClickException as error:
@@ -66,6 +74,7 @@ def main() -> NoReturn:
         status = ERROR
     if status == ERROR:
         os._exit(status)  # or Python would wait for blocks that were abandoned
+    gc.freeze()  # or Python would search it all for cycles as it ends
     sys.exit(status)
 
 

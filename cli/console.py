@@ -1,11 +1,11 @@
 """What the command says on standard error: problems, notices and progress."""
 
-import logging
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import click
 
@@ -23,9 +23,15 @@ class Console:
         self._watched = verbosity >= 0 and sys.stderr is not None and sys.stderr.isatty()
         self._clear_progress: Callable[[], None] = lambda: None
         if self._watched or verbosity > 0:
+            import logging
+
             compiler = logging.getLogger("mixcode.compiler")
             compiler.setLevel(logging.INFO)
-            compiler.addHandler(_Notices(self))
+            compiler.addFilter(self._notice)
+
+    def _notice(self, record: Any) -> bool:
+        self.say(record.getMessage())
+        return False
 
     def error(self, message: str) -> None:
         self.status = ERROR
@@ -77,15 +83,6 @@ class Console:
         finally:
             finished.set()
             thread.join()
-
-
-class _Notices(logging.Handler):
-    def __init__(self, console: Console) -> None:
-        super().__init__()
-        self._console = console
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._console.say(record.getMessage())
 
 
 def printable(text: str) -> str:

@@ -27,6 +27,11 @@ from mixcode.errors import ArgumentError, MixcodeError
 def run(names: tuple[str, ...], options: Options, console: Console, verbose: bool) -> None:
     """Process every file. A failure costs that file alone."""
     with _reporting(console, None):
+        if options.mode == "precompile":
+            from mixcode.cli.precompile.pool import fill_cache
+
+            fill_cache(options.threads, console)
+            return
         compressing = options.mode == "compress"
         coding = byte_coding(options.level, options.model) if compressing else None
         listing = Listing(verbose)

@@ -4,8 +4,8 @@ from typing import BinaryIO
 
 import click
 
+import mixcode
 from mixcode.cli.console import printable
-from mixcode.container.description import Description, describe
 
 
 class Listing:
@@ -15,7 +15,7 @@ class Listing:
         self._totals = [0, 0, 0, 0]
 
     def add(self, label: str, file: BinaryIO) -> None:
-        found = describe(file)
+        found = mixcode.describe(file)
         if not self._files:
             _print("Streams", "Blocks", "Compressed", "Original", "Ratio", "Model", "Name")
         counts = [found.streams, len(found.blocks), found.compressed_size, found.size]
@@ -30,7 +30,7 @@ class Listing:
             _row(self._totals, "", f"{self._files} files")
 
 
-def _details(found: Description) -> None:
+def _details(found: "mixcode.Description") -> None:
     if found.shape is not None:
         click.echo(printable(f"  array of {found.dtype}, shape {found.shape}, order {found.order}"))
     for block in found.blocks:

@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(NamedTuple):
     mode: str
     level: int | None
     model: str | None
@@ -44,6 +42,7 @@ _DECLARATIONS = (
     _choice("mode", "test", "-t", "--test", help="Decode and check, writing nothing."),
     _choice("mode", "list", "-l", "--list", help="List sizes and models, decoding nothing."),
     _choice("mode", "recover", "--recover", help="Save the intact blocks of a damaged file."),
+    _choice("mode", "precompile", "--precompile", help="Compile every built-in model now."),
     _choice("level", 1, "-1", "--fast", help="The fastest of the levels -1 to -9."),
     _choice("level", 6, "-6", help="The default level."),
     _choice("level", 9, "-9", "--best", help="The level with the smallest output."),

@@ -5,13 +5,12 @@ import stat
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import BinaryIO
 
 from mixcode.cli.pipes import named_descriptor, open_sink
 from mixcode.errors import MixcodeError
 
-_unfinished: set[Path] = set()
+_unfinished: set[str] = set()
 _unfinished_lock = threading.RLock()
 
 
@@ -24,14 +23,18 @@ class OutputExistsError(MixcodeError, FileExistsError):
 
 def is_sink(path: str | os.PathLike[str]) -> bool:
     """Whether `path` is written to and never replaced: a pipe, a device, or as /dev/stdout is."""
-    return Path(path).is_char_device() or Path(path).is_fifo() or bool(named_descriptor(path))
+    return _kind(path) in (stat.S_IFCHR, stat.S_IFIFO) or bool(named_descriptor(path))
+
+
+def _kind(path: str | os.PathLike[str]) -> int | None:
+    return stat.S_IFMT(os.stat(path).st_mode) if os.path.exists(path) else None
 
 
 def check_output(path: str | os.PathLike[str], force: bool = False) -> None:
     """Refuse `path` as `safe_output` would, so that long work need not come first."""
     if os.path.isdir(path):
         raise IsADirectoryError(f"{os.fspath(path)} is a directory")
-    if Path(path).is_block_device():
+    if _kind(path) == stat.S_IFBLK:
         raise FileExistsError(f"{os.fspath(path)} is a block device")
     if os.path.lexists(path) and not force and not is_sink(path):
         raise OutputExistsError(path)
@@ -50,13 +53,14 @@ def safe_output(
     It gets the owner, permissions and times of `like`, and is private until then. With `sync`,
     both the data and the name are on the disk when the block ends.
     """
-    path = Path(path)
+    path = os.fspath(path)
     check_output(path, force)
     if is_sink(path):
         with open_sink(path) as sink:
             yield sink
         return
-    temporary = path.with_name(f".mixcode-{os.urandom(6).hex()}.part")
+    directory = os.path.dirname(path)
+    temporary = os.path.join(directory, f".mixcode-{os.urandom(6).hex()}.part")
     try:
         with _create(temporary, 0o600 if like else 0o666, path) as file:
             yield file
@@ -68,10 +72,10 @@ def safe_output(
         _publish(temporary, path, force)
     finally:
         with suppress(OSError):
-            temporary.unlink()
+            os.unlink(temporary)
         _unfinished.discard(temporary)
     if sync:
-        _sync_directory(path.parent)
+        _sync_directory(directory or os.curdir)
 
 
 def discard_unfinished() -> None:
@@ -79,20 +83,20 @@ def discard_unfinished() -> None:
     _unfinished_lock.acquire()
     for temporary in list(_unfinished):
         with suppress(OSError):
-            temporary.unlink()
+            os.unlink(temporary)
 
 
-def _create(temporary: Path, mode: int, final: Path) -> BinaryIO:
+def _create(temporary: str, mode: int, final: str) -> BinaryIO:
     with _unfinished_lock:
         _unfinished.add(temporary)
         try:
             return open(temporary, "x+b", opener=lambda name, flags: os.open(name, flags, mode))
         except OSError as error:
-            error.filename = os.fspath(final)  # the only name that the user knows
+            error.filename = final  # the only name that the user knows
             raise
 
 
-def _copy_metadata(source: os.stat_result, descriptor: int, path: Path) -> None:
+def _copy_metadata(source: os.stat_result, descriptor: int, path: str) -> None:
     if os.name != "posix":
         os.utime(path, ns=(source.st_atime_ns, source.st_mtime_ns))
         return
@@ -111,7 +115,7 @@ def _copy_metadata(source: os.stat_result, descriptor: int, path: Path) -> None:
         os.fchown(descriptor, source.st_uid, -1)
 
 
-def _publish(temporary: Path, path: Path, force: bool) -> None:
+def _publish(temporary: str, path: str, force: bool) -> None:
     if not force:
         # Unlike a rename, a link fails if the name was taken in the meantime.
         with suppress(OSError):
@@ -121,7 +125,7 @@ def _publish(temporary: Path, path: Path, force: bool) -> None:
     os.replace(temporary, path)
 
 
-def _sync_directory(directory: Path) -> None:
+def _sync_directory(directory: str) -> None:
     if os.name == "posix":
         descriptor = os.open(directory, os.O_RDONLY)
         try:

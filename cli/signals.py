@@ -4,13 +4,10 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
 from contextlib import contextmanager
-from typing import Any, BinaryIO, NoReturn, TypeVar
+from typing import Any, BinaryIO, NoReturn
 
 from mixcode.cli.output import discard_unfinished, safe_output
-
-Result = TypeVar("Result")
 
 # All that end a process, but for the faults after which it cannot go on: SIGSEGV and its like.
 _FATAL = (
@@ -45,22 +42,23 @@ def watched_output(path: str | os.PathLike[str], force: bool) -> Iterator[Binary
             signal.signal(number, handler)
 
 
-def run_interruptibly(work: Callable[[], Result]) -> Result:
+def run_interruptibly(work: Callable[[], None]) -> None:
     """Run `work` in a thread: Python answers signals in the main one, and only between calls."""
     _die_on_signals()
-    outcome: Future[Result] = Future()
+    failures: list[BaseException] = []
 
     def run() -> None:
         try:
-            outcome.set_result(work())
+            work()
         except BaseException as error:
-            outcome.set_exception(error)
+            failures.append(error)
 
     thread = threading.Thread(target=run, daemon=True)
     thread.start()
     while thread.is_alive():
         thread.join(0.1)  # a signal that another thread receives does not end a wait
-    return outcome.result()
+    if failures:
+        raise failures[0]
 
 
 def die(number: int) -> NoReturn:

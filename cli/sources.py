@@ -4,8 +4,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from mixcode.cli.options import Options
 from mixcode.cli.pipes import named_descriptor, open_stdin
@@ -16,8 +15,7 @@ class Skipped(MixcodeError):
     """An input is passed over with a warning."""
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     path: str | None  # None for standard input
     file: BinaryIO
     status: os.stat_result

@@ -1,12 +1,10 @@
 """The command's work on open files: compressing, decoding, recovering and comparing."""
 
-import shutil
 from collections import deque
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 from mixcode.cli.options import Options
-from mixcode.cli.recovering import recovered
 from mixcode.container.format.header import MAGIC, Header
 from mixcode.container.format.npy import as_npy
 from mixcode.container.format.wire import Rejoined, Source
@@ -31,6 +29,8 @@ class Transfer:
         if self._coding:
             self._compress(source, output, self._coding)
         elif self._options.mode == "recover":
+            from mixcode.cli.recovering import recovered
+
             output.writelines(as_npy(recovered(source, self._reader(), warn)))
         else:
             self._decompress(source, output)
@@ -69,7 +69,7 @@ class Transfer:
         start = source.read(len(MAGIC))
         if self._options.force and self._options.stdout and start != MAGIC:
             output.write(start)  # as xz -dcf does, so that it can stand in for cat
-            shutil.copyfileobj(source, output)
+            output.writelines(iter(lambda: source.read(_CHUNK), b""))
             return
         for data in as_npy(self._pieces(Rejoined(start, source))):
             output.write(data)

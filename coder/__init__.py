@@ -1,16 +1,12 @@
-"""Arithmetic coding with probability models as plug-ins."""
+"""Arithmetic coding with probability models as plug-ins.
+
+A name's module is imported when it is first used, to keep start-up short.
+"""
 
 import importlib
+from typing import TYPE_CHECKING
 
 from mixcode import fenv  # noqa: F401 (first, because it guards the other imports)
-from mixcode.compiler.marks import Constant, kernel, native
-from mixcode.compiler.proxies import compiled
-from mixcode.container.arrays import compress_array, decompress_array
-from mixcode.container.description import Description, describe
-from mixcode.container.naming.notation import load_model
-from mixcode.container.oneshot import compress, decompress
-from mixcode.container.pipeline.blocks import file_symbols
-from mixcode.container.pipeline.recovery import Loss, recover
 from mixcode.errors import (
     ArgumentError,
     ArgumentTypeError,
@@ -28,15 +24,25 @@ from mixcode.errors import (
     TruncatedError,
     VersionError,
 )
-from mixcode.grid import round_to_grid
-from mixcode.protocol.interfaces import Channel, Code, Predictor
-from mixcode.runtime.bare import Decoder, Encoder, decode, encode
-from mixcode.runtime.check import check_model
-from mixcode.runtime.ledger import Ledger, measure
-from mixcode.runtime.started import start
-from mixcode.runtime.support import alphabet
-from mixcode.streams.file import open, register_fsspec
-from mixcode.streams.incremental import Compressor, Decompressor
+
+if TYPE_CHECKING:
+    from mixcode.compiler.marks import Constant, kernel, native
+    from mixcode.compiler.proxies import compiled
+    from mixcode.container.arrays import compress_array, decompress_array
+    from mixcode.container.description import Description, describe
+    from mixcode.container.naming.notation import load_model
+    from mixcode.container.oneshot import compress, decompress
+    from mixcode.container.pipeline.blocks import file_symbols
+    from mixcode.container.pipeline.recovery import Loss, recover
+    from mixcode.grid import round_to_grid
+    from mixcode.protocol.interfaces import Channel, Code, Predictor
+    from mixcode.runtime.bare import Decoder, Encoder, decode, encode
+    from mixcode.runtime.check import check_model
+    from mixcode.runtime.ledger import Ledger, measure
+    from mixcode.runtime.started import start
+    from mixcode.runtime.support import alphabet
+    from mixcode.streams.file import open, register_fsspec
+    from mixcode.streams.incremental import Compressor, Decompressor
 
 __all__ = [
     "ArgumentError",
@@ -87,9 +93,38 @@ __all__ = [
     "start",
 ]
 
+_NAMES_IN = {
+    "compiler.marks": "Constant kernel native",
+    "compiler.proxies": "compiled",
+    "container.arrays": "compress_array decompress_array",
+    "container.description": "Description describe",
+    "container.naming.notation": "load_model",
+    "container.oneshot": "compress decompress",
+    "container.pipeline.blocks": "file_symbols",
+    "container.pipeline.recovery": "Loss recover",
+    "grid": "round_to_grid",
+    "protocol.interfaces": "Channel Code Predictor",
+    "runtime.bare": "Decoder Encoder decode encode",
+    "runtime.check": "check_model",
+    "runtime.ledger": "Ledger measure",
+    "runtime.started": "start",
+    "runtime.support": "alphabet",
+    "streams.file": "open register_fsspec",
+    "streams.incremental": "Compressor Decompressor",
+}
+_HOMES = {name: module for module, names in _NAMES_IN.items() for name in names.split()}
+_MODULES = ("exact", "grid", "lanes", "models")
+_NEED_EXTRAS = ("numcodecs", "xarray", "zarr")
+
 
 def __getattr__(name: str) -> object:
-    """These modules need an optional extra, so each is imported only when it is named."""
-    if name not in ("numcodecs", "xarray", "zarr"):
+    if name in _MODULES + _NEED_EXTRAS:
+        return importlib.import_module(f"{__name__}.{name}")
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return importlib.import_module(f"{__name__}.{name}")
+    globals()[name] = getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES, *_MODULES})

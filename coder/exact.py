@@ -9,11 +9,10 @@ import math
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 
 from mixcode import lanes
 from mixcode.compiler.marks import intrinsic, kernel
-from mixcode.compiler.operands import Operand
+from mixcode.compiler.operands import Operand, ir
 
 LN2 = 0.6931471805599453
 LOG2_E = 1.4426950408889634

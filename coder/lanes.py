@@ -12,16 +12,16 @@ import math
 from typing import Any, TypeAlias
 
 import numpy as np
-from llvmlite import ir
 from numpy.typing import DTypeLike, NDArray
 
 from mixcode.compiler.marks import intrinsic
 from mixcode.compiler.operands import (
-    INDEX,
     Memory,
     Operand,
     arithmetic,
     compare,
+    int32,
+    ir,
     llvm_type,
     matched,
 )
@@ -65,7 +65,7 @@ def load_padded(array: Memory, index: Operand, count: Operand, fill: Operand) ->
     pointer = array.pointer(index, lanes, checked=False)
     pointer = builder.bitcast(pointer, ir.IntType(8).as_pointer())
     name = f"llvm.masked.load.{padding.suffix}.p0"
-    return first.result(first.call(name, padding.ir.type, pointer, INDEX(1), inside.ir, padding.ir))
+    return first.result(first.call(name, padding.ir.type, pointer, int32(1), inside.ir, padding.ir))
 
 
 @intrinsic
@@ -80,7 +80,7 @@ def store(array: Memory, index: Operand, value: Operand) -> None:
 def prefetch(array: Memory, index: Operand) -> None:
     """Ask for an element's cache line. Any index is safe."""
     pointer = index.builder.bitcast(array.pointer(index, checked=False), ir.IntType(8).as_pointer())
-    for_writing, keep, data = INDEX(int(array.writable)), INDEX(3), INDEX(1)
+    for_writing, keep, data = int32(int(array.writable)), int32(3), int32(1)
     index.call("llvm.prefetch.p0", ir.VoidType(), pointer, for_writing, keep, data)
 
 
@@ -205,7 +205,7 @@ def multiply_shift(a: Operand, b: Operand, shift: Operand) -> Operand:
 def lane(vector: Operand, index: Operand) -> Operand:
     """One lane; the index is taken modulo the count."""
     index = index.astype(np.uint32)
-    wrapped = vector.builder.urem(index.ir, INDEX(vector.count))
+    wrapped = vector.builder.urem(index.ir, int32(vector.count))
     return vector.result(vector.builder.extract_element(vector.ir, wrapped))
 
 
@@ -223,7 +223,7 @@ def _fold(vector: Operand, combine: Any) -> Operand:
         half = vector.count // 2
         lower, upper = (vector.pick(vector, range(at, at + half)) for at in (0, half))
         vector = combine(lower, upper)
-    return vector.result(vector.builder.extract_element(vector.ir, INDEX(0)))
+    return vector.result(vector.builder.extract_element(vector.ir, int32(0)))
 
 
 @intrinsic
@@ -268,7 +268,7 @@ def count_true(conditions: Operand) -> Operand:
 
 def _elements(array: Memory, indices: Operand) -> list[Any]:
     builder = indices.builder
-    picked = (builder.extract_element(indices.ir, INDEX(at)) for at in range(indices.count))
+    picked = (builder.extract_element(indices.ir, int32(at)) for at in range(indices.count))
     return [array.pointer(indices.result(index)) for index in picked]
 
 
@@ -278,7 +278,7 @@ def gather(array: Memory, indices: Operand) -> Operand:
     first = array.first
     vector = llvm_type(first.dtype, indices.count)(None)
     for at, pointer in enumerate(_elements(array, indices)):
-        vector = first.builder.insert_element(vector, first.builder.load(pointer), INDEX(at))
+        vector = first.builder.insert_element(vector, first.builder.load(pointer), int32(at))
     return first.result(vector)
 
 
@@ -295,7 +295,7 @@ def gather_around(
         )
         offset = offsets.first.result(builder.load(offsets.pointer(place)))
         pointer = array.pointer(arithmetic("add", origin, offset))
-        vector = builder.insert_element(vector, builder.load(pointer), INDEX(at))
+        vector = builder.insert_element(vector, builder.load(pointer), int32(at))
     return first.result(vector)
 
 
@@ -305,13 +305,13 @@ def scatter(array: Memory, indices: Operand, values: Operand) -> None:
     if not array.writable or values.dtype != array.first.dtype:
         raise TypeError(f"storing lanes of {values.dtype} needs a writable array of that dtype")
     for at, pointer in enumerate(_elements(array, indices)):
-        values.builder.store(values.builder.extract_element(values.ir, INDEX(at)), pointer)
+        values.builder.store(values.builder.extract_element(values.ir, int32(at)), pointer)
 
 
 @intrinsic
 def with_lane(vector: Operand, index: Operand, value: Operand) -> Operand:
     """The vector with one lane replaced; the index is a constant."""
-    place, value = INDEX(index.constant % vector.count), value.astype(vector.dtype)
+    place, value = int32(index.constant % vector.count), value.astype(vector.dtype)
     return vector.result(vector.builder.insert_element(vector.ir, value.ir, place))
 
 

@@ -1,8 +1,9 @@
-"""Installs the committed project from a wheel and from a git URL, and tries its commands.
+"""Installs the committed project from wheels and from a git URL, and tries its commands.
 
     python tests/installs.py PYTHON [PYTHON ...]
 
 It needs uv and a package index. Everything happens in a temporary folder outside the checkout.
+On Linux it also builds a precompiled wheel for the first Python, which takes minutes.
 """
 
 import os
@@ -14,8 +15,26 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def run(*command, check=True):
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
+# The golden files decode, and are written again, without the compiler or the slow way to a name.
+GOLDEN = """
+import sys
+import mixcode
+mixcode.decompress(mixcode.compress(b"some text" * 99))
+assert "importlib.metadata" not in sys.modules
+import goldens
+for path in goldens.FOLDER.glob("*/*.mix"):
+    restored = goldens.read(path.stem, path.read_bytes())
+    assert goldens.digest(restored) == goldens.digests(path.parent)[path.stem], path
+for name, sample in goldens.GOLDEN.items():
+    goldens.read(name, sample.compress(sample.golden_count))
+assert not {"numba", "llvmlite"} & set(sys.modules)
+"""
+
+
+def run(*command, check=True, **environment):
+    result = subprocess.run(
+        command, env=os.environ | environment, capture_output=True, text=True, check=False
+    )
     if check and result.returncode:
         raise SystemExit(f"{' '.join(map(str, command))} failed:\n{result.stderr}")
     return result
@@ -35,6 +54,22 @@ def try_commands(scripts):
     assert "mixcode[zarr]" in missing.stderr, missing.stderr
 
 
+def install(python, source):
+    """In a new environment. Gives the folder of its commands."""
+    environment = Path(tempfile.mkdtemp(dir=".")).absolute()
+    run("uv", "venv", "--python", python, environment)
+    run("uv", "pip", "install", "--python", environment, source)
+    return environment / ("Scripts" if os.name == "nt" else "bin")
+
+
+def try_precompiled(python, wheel):
+    scripts = install(python, wheel)
+    try_commands(scripts)
+    for cpu in "", "generic":
+        run(scripts / "python", "-c", GOLDEN, PYTHONPATH=str(ROOT / "tests"), NUMBA_CPU_NAME=cpu)
+        print(f"{wheel.name}, on {cpu or 'this'} CPU: works", flush=True)
+
+
 def main(pythons):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -45,11 +80,12 @@ def main(pythons):
         sources = {"a wheel": next(folder.glob("dist/*.whl")), "git": f"git+{ROOT.as_uri()}"}
         for python in pythons:
             for kind, source in sources.items():
-                environment = Path(tempfile.mkdtemp(dir=folder))
-                run("uv", "venv", "--python", python, environment)
-                run("uv", "pip", "install", "--python", environment, source)
-                try_commands(environment / ("Scripts" if os.name == "nt" else "bin"))
+                try_commands(install(python, source))
                 print(f"{run(python, '-V').stdout.strip()}, from {kind}: works", flush=True)
+        if sys.platform == "linux":
+            build = "uv", "build", "--wheel", "--python", pythons[0], "--out-dir", "platform"
+            run(*build, "clone", MIXCODE_PRECOMPILE="1")
+            try_precompiled(pythons[0], next(folder.glob("platform/*.whl")))
         os.chdir(ROOT)
 
 

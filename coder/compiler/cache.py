@@ -26,15 +26,16 @@ def read(key: str) -> bytes | None:
     return None
 
 
-def write(key: str, body: bytes) -> None:
-    """With nowhere to write, every run compiles."""
+def write(key: str, body: bytes) -> Path | None:
+    """Gives the folder. With nowhere to write, every run compiles."""
     for folder in _folders():
         with contextlib.suppress(OSError):
             folder.mkdir(0o755, parents=True, exist_ok=True)
             if _is_trusted(folder.stat()):
                 _write_file(folder, key, body)
                 _trim(folder)
-                return
+                return folder
+    return None
 
 
 def _folders() -> list[Path]:

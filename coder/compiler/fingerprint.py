@@ -1,17 +1,19 @@
-"""Hashes of everything that compiling a function or a class would read.
+"""What identifies a function or a class: mixcode's own by name, and any other by a hash of
+everything that compiling it would read.
 
 Numba's own cache looks only at the file of the outermost function, so it would run an old model
 after a plug-in was edited, and write files that the new one cannot read.
 """
 
 import enum
-import hashlib
+import importlib
 import inspect
 import linecache
 import sys
 import types
+from _blake2 import blake2b  # hashlib would load OpenSSL, at every start
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -30,11 +32,36 @@ _CLASSES: dict[str, type] = {}
 
 
 def digest(*parts: object) -> str:
-    return hashlib.blake2b(repr(parts).encode(), digest_size=12).hexdigest()
+    return blake2b(repr(parts).encode(), digest_size=12).hexdigest()
 
 
 def fingerprint(root: Any) -> str:
-    """A hash of a function or class. A user's is taken afresh, as its globals may have changed."""
+    return _own_name(root) or content_hash(root)
+
+
+def _own_name(thing: Any) -> str | None:
+    """`module:name`, if that tells one of mixcode's functions or classes from all others."""
+    if isinstance(thing, type):
+        module, name = str(thing.__module__), thing.__qualname__
+    else:  # by its code, since a wrapper borrows the names of what it wraps
+        function = thing.function
+        module, name = str(function.__globals__.get("__name__")), function.__code__.co_qualname
+    if not module.startswith("mixcode.") or "<" in name:
+        return None
+    if isinstance(thing, Kernel):
+        return f"{module}:{name}:{type(thing).__name__}:{thing.inline:d}{thing.boundscheck:d}"
+    if isinstance(thing, type) and getattr(sys.modules.get(module), name, None) is not thing:
+        return None
+    return f"{module}:{name}"
+
+
+def is_name(token: str) -> bool:
+    """Whether a fingerprint is a name, which stays the same when the source changes."""
+    return ":" in token
+
+
+def content_hash(root: Any) -> str:
+    """A user's function or class is hashed afresh, as its globals may have changed."""
     if root in _FROZEN_HASHES:
         return _FROZEN_HASHES[root]
     order: dict[int, int] = {id(root): 0}
@@ -55,6 +82,9 @@ def fingerprint(root: Any) -> str:
 
 def class_with(token: str) -> type:
     """The native class that has this fingerprint."""
+    if is_name(token):
+        module, name = token.split(":")
+        return cast(type, getattr(importlib.import_module(module), name))
     if token not in _CLASSES:  # so far only constructed inside cached machine code
         for cls in list(NATIVE):
             fingerprint(cls)
@@ -107,7 +137,8 @@ def _function_parts(function: Any) -> Iterator[Any]:
     values += [cell.cell_contents for cell in function.__closure__ or ()]
     for value in values:  # grows, to follow `package.module.CONSTANT`
         if isinstance(value, types.ModuleType) and _package(value) not in _LIBRARIES:
-            found = (vars(value)[name] for name in names if name in vars(value))
+            present = {*vars(value), *(dir(value) if _package(value) == "mixcode" else ())}
+            found = (getattr(value, name) for name in names if name in present)  # some are lazy
             values += [new for new in found if not any(new is old for old in values)]
         if inspect.isfunction(value) and _package(value) not in _LIBRARIES | {"mixcode"}:
             # It may stand for a `numba.extending.overload`, which is usually in the same file.
@@ -134,7 +165,7 @@ def _describe(value: Any, references: list[Any]) -> Any:
     if isinstance(value, frozenset):
         return sorted(map(repr, value))
     if isinstance(value, np.ndarray):
-        return str(value.dtype), value.shape, hashlib.blake2b(value.tobytes()).hexdigest()
+        return str(value.dtype), value.shape, blake2b(value.tobytes()).hexdigest()
     if isinstance(value, types.CodeType):
         source = value.co_names, value.co_varnames, value.co_argcount, value.co_exceptiontable
         return value.co_code, source, _describe(value.co_consts, references)

@@ -13,5 +13,9 @@ def label_number(text: str) -> int:
 
 
 def label_text(number: int) -> str:
-    """The label behind a number. Fingerprinting has seen every string in compiled code."""
+    """The label behind a number. Hashing the source, or a wheel's index, has told them all."""
     return _TEXTS[number]
+
+
+def known_labels() -> list[str]:
+    return list(_TEXTS.values())

@@ -30,14 +30,20 @@ def _prepare_llvm() -> Any:
     return llvm
 
 
-def load(code: MachineCode) -> Callable[..., Any]:
+def load(code: MachineCode, symbol: str = ENTRY_NAME) -> Callable[..., Any]:
     llvm = _prepare_llvm()
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
     engine.add_object_file(llvm.ObjectFileRef.from_data(code.object_file))
     engine.finalize_object()
-    definition = _MethodDef(b"kernel", engine.get_function_address(ENTRY_NAME), _METH_FASTCALL)
-    _LOADED.append((engine, definition))
+    _LOADED.append(engine)
+    return function_at(engine.get_function_address(symbol), code)
+
+
+def function_at(address: int | None, code: MachineCode) -> Callable[..., Any]:
+    """For code that is in memory already."""
+    definition = _MethodDef(b"kernel", address, _METH_FASTCALL)
+    _LOADED.append(definition)
     prototype = ctypes.PYFUNCTYPE(
         ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
     )

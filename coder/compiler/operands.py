@@ -5,15 +5,28 @@ learn its result's type, and again to emit it. A dtype or a constant tuple arriv
 One that returns `Memory` gives a flat array.
 """
 
+import importlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
 from numpy.typing import DTypeLike
 
-INDEX = ir.IntType(32)
+
+class _Deferred:
+    """Stands for `llvmlite.ir`, which only a process that compiles needs to import."""
+
+    def __getattr__(self, name: str) -> Any:
+        vars(self)[name] = getattr(importlib.import_module("llvmlite.ir"), name)
+        return vars(self)[name]
+
+
+ir: Any = _Deferred()
+
+
+def int32(number: int) -> Any:
+    return ir.IntType(32)(number)
 
 
 def llvm_type(dtype: DTypeLike, count: int = 0) -> Any:
@@ -26,7 +39,7 @@ def llvm_type(dtype: DTypeLike, count: int = 0) -> Any:
     return ir.VectorType(lane, count) if count else lane
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)  # each method is generated anew at every start
 class Operand:
     """A number, or `count` lanes of them."""
 
@@ -81,7 +94,7 @@ class Operand:
 
     def pick(self, other: "Operand", lanes: Any) -> "Operand":
         """The lanes with these numbers, counting on from this vector into `other`."""
-        order = ir.Constant(ir.VectorType(INDEX, len(lanes)), list(lanes))
+        order = ir.Constant(llvm_type(np.int32, len(lanes)), list(lanes))
         return self.result(self.builder.shuffle_vector(self.ir, other.ir, order))
 
     def spread(self, count: int) -> "Operand":
@@ -90,12 +103,11 @@ class Operand:
         if self.count:
             raise TypeError(f"{self.count} lanes do not match {count}")
         empty = ir.Constant(llvm_type(self.dtype, 1), None)
-        single = self.result(self.builder.insert_element(empty, self.ir, INDEX(0)))
+        single = self.result(self.builder.insert_element(empty, self.ir, int32(0)))
         return single.pick(single, [0] * count)
 
 
-@dataclass(frozen=True)
-class Memory:
+class Memory(NamedTuple):
     """A C-contiguous array, indexed as if flat."""
 
     first: Operand  # its `ir` is the data pointer

@@ -4,10 +4,9 @@ import sys
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 
 from mixcode.compiler.marks import intrinsic
-from mixcode.compiler.operands import Memory, Operand, llvm_type
+from mixcode.compiler.operands import Memory, Operand, ir, llvm_type
 
 
 def _pointer(address: Operand, dtype: Any) -> Any:

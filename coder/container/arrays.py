@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterator
-from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from mixcode.container.format.npy import read_npy_header
 from mixcode.container.format.wire import Chain, read_up_to
 from mixcode.container.naming.coding import array_coding
 from mixcode.container.pipeline.reader import Reader
+from mixcode.container.pipeline.workers import Executor
 from mixcode.container.pipeline.writer import BlockWriter
 from mixcode.errors import ArgumentError, LimitError
 from mixcode.runtime.symbols import as_symbols

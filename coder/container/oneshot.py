@@ -1,12 +1,12 @@
 """Bytes to a checked file and back, in one call."""
 
 import io
-from concurrent.futures import Executor
 from typing import Any
 
 from mixcode.container.buffers import as_bytes
 from mixcode.container.naming.coding import byte_coding
 from mixcode.container.pipeline.reader import Reader
+from mixcode.container.pipeline.workers import Executor
 from mixcode.container.pipeline.writer import ByteWriter
 
 

@@ -4,62 +4,36 @@ The entry points `NAME`, `NAME.v1`, `NAME.v2`, ... are one model's versions, whi
 attributes tell apart.
 """
 
-import functools
 import inspect
-import re
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from mixcode.container import entry_points
 from mixcode.container.format.records import Record
 from mixcode.errors import ArgumentError, LimitError, MissingModelError, ModelError, VersionError
 from mixcode.fenv import default_fenv
 from mixcode.runtime.authorship import is_built_in
-
-if TYPE_CHECKING:
-    from importlib.metadata import EntryPoint
-
-GROUP = "mixcode.models"
 
 
 class UnknownSettingError(ArgumentError):
     """A model's constructor has no such keyword."""
 
 
-@functools.cache
-def _entry_points() -> dict[str, list["EntryPoint"]]:
-    from importlib.metadata import entry_points  # slow to import, and needed only to code
-
-    installed = entry_points(group=GROUP)
-    found: dict[str, list[EntryPoint]] = {}
-    for entry in installed:
-        for name in {entry.name, _stem(entry.name)} & installed.names:
-            found.setdefault(name, []).append(entry)
-    # A stranger cannot take over a built-in name, or add a version to it.
-    return {
-        name: [entry for entry in entries if is_built_in(entry.module)] or entries
-        for name, entries in found.items()
-    }
-
-
-def _stem(name: str) -> str:
-    return re.sub(r"\.v\d+$", "", name)
-
-
 def forget_entry_points() -> None:
-    _entry_points.cache_clear()
+    entry_points.installed.cache_clear()
 
 
 def model_names() -> list[str]:
-    """The names of the installed models, each before those of its other versions."""
-    return sorted(_entry_points())
+    """The names of the installed models."""
+    return sorted(entry_points.installed())
 
 
 def _factories(name: str) -> dict[int, Any]:
     """The classes or functions that are registered as `name`, by version."""
-    if name not in _entry_points():
+    if not entry_points.named(name):
         forget_entry_points()  # it may have been installed since
-    entries = _entry_points().get(name)
+    entries = entry_points.named(name)
     if not entries:
         raise MissingModelError(
             f"no model named {name[:80]!r} is installed; install its plug-in, or choose from: "
@@ -72,7 +46,7 @@ def _factories(name: str) -> dict[int, Any]:
         except Exception as error:
             raise MissingModelError(f"the model {name!r} cannot be loaded: {error!r}") from error
         if factories.setdefault(version_of(factory), factory) is not factory:
-            rivals = " and ".join(entry.value for entry in entries)
+            rivals = " and ".join(f"{entry.module}:{entry.attribute}" for entry in entries)
             raise MissingModelError(
                 f"{rivals} are installed as {name!r}, two of them as version "
                 f"{version_of(factory)}; remove one"
@@ -92,8 +66,12 @@ def find_factory(name: str, version: int | None = None) -> Any:
 
 def find_name(kind: type) -> str | None:
     """The name of exactly this class, not of a base class, which would predict differently."""
-    for name, entries in sorted(_entry_points().items(), key=lambda item: _is_version(item[0])):
-        if any(_may_name(entry, kind) for entry in entries):
+    return _name_among(entry_points.own(), kind) or _name_among(entry_points.installed(), kind)
+
+
+def _name_among(entries: entry_points.Named, kind: type) -> str | None:
+    for name in sorted(entries, key=_is_version):
+        if any(_may_name(entry, kind) for entry in entries[name]):
             with suppress(MissingModelError):
                 if kind in _factories(name).values():
                     return name
@@ -101,13 +79,13 @@ def find_name(kind: type) -> str | None:
 
 
 def _is_version(name: str) -> bool:
-    return _stem(name) != name
+    return entry_points.stem(name) != name
 
 
-def _may_name(entry: "EntryPoint", kind: type) -> bool:
+def _may_name(entry: entry_points.EntryPoint, kind: type) -> bool:
     """Importing every plug-in to look at it would be slow."""
     alias = entry.module == kind.__module__ and entry.module in sys.modules
-    return alias or (entry.attr or "").rpartition(".")[2] == kind.__name__
+    return alias or entry.attribute.rpartition(".")[2] == kind.__name__
 
 
 def plug_ins_named(value: Any) -> set[str]:
@@ -117,7 +95,7 @@ def plug_ins_named(value: Any) -> set[str]:
     if not isinstance(value, Record):
         return set()
     members = plug_ins_named(list(value.settings.values()))
-    ours = any(is_built_in(entry.module) for entry in _entry_points().get(value.name, ()))
+    ours = any(is_built_in(entry.module) for entry in entry_points.named(value.name))
     return members if ours or not value.name else members | {value.name}
 
 

@@ -4,13 +4,13 @@ import builtins
 import io
 import os
 import sys
-from concurrent.futures import Executor
 from contextlib import ExitStack
 from typing import Any, BinaryIO
 
 from mixcode.container.buffers import as_bytes, write_all
 from mixcode.container.naming.coding import byte_coding
 from mixcode.container.pipeline.reader import Reader
+from mixcode.container.pipeline.workers import Executor
 from mixcode.container.pipeline.writer import ByteWriter
 from mixcode.errors import ArgumentError, ArgumentTypeError
 from mixcode.streams.appending import prepare_append

@@ -4,7 +4,6 @@ import io
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
 from typing import Any
 
 from mixcode.container.buffers import as_bytes
@@ -13,6 +12,7 @@ from mixcode.container.format.wire import Cursor
 from mixcode.container.naming.coding import byte_coding
 from mixcode.container.pipeline.reader import Reader, check_bytes
 from mixcode.container.pipeline.walk import Block, Walk
+from mixcode.container.pipeline.workers import Executor
 from mixcode.container.pipeline.writer import ByteWriter
 from mixcode.errors import ArgumentError, MixcodeError, TruncatedError
 

@@ -1,11 +1,13 @@
 """From linked IR to an object file."""
 
+import copy
 from typing import Any
 
 import llvmlite.binding as llvm
 
 from mixcode.compiler.backend import exceptions
 from mixcode.compiler.backend.library import Library
+from mixcode.compiler.layout import Layout
 from mixcode.compiler.machine_code import ENTRY_NAME, MachineCode, exception_named
 from mixcode.errors import ModelError
 
@@ -40,36 +42,60 @@ define void @NRT_incref(ptr %owner) alwaysinline { ret void }
 define void @NRT_decref(ptr %owner) alwaysinline { ret void }
 """
 # What any Python process can resolve by itself.
-_EVERYWHERE = ("llvm.", "Py", "_Py", "mem", "bcmp")
+_EVERYWHERE = ("llvm.", "Py", "_Py", "mem", "bcmp", "sqrt")
 
 
-def assemble(library: Library, result: Any) -> MachineCode:
-    module, generator = library._get_module_for_linking(), library.codegen
-    module.get_function(ENTRY_NAME).linkage = "external"
-    portable = not any(each.name.startswith("numba.dynamic") for each in module.global_variables)
+def assemble(library: Library, result: Layout) -> MachineCode:
+    """For the CPU that Numba compiles for."""
+    return _emitted(_linked(library, ENTRY_NAME), [library.codegen], result)[0]
+
+
+def assemble_for(
+    cpus: list[str], symbol: str, library: Library, result: Layout
+) -> list[MachineCode]:
+    """For a shared library, once for each of these CPUs."""
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    generators = [copy.copy(library.codegen) for _ in cpus]
+    for generator, cpu in zip(generators, cpus, strict=True):
+        generator._tm = target.create_target_machine(cpu, opt=3, reloc="pic", codemodel="small")
+    return _emitted(_linked(library, symbol), generators, result)
+
+
+def _linked(library: Library, symbol: str) -> Any:
+    """One module, of which only the entry is seen from outside, as `symbol`."""
+    module = library._get_module_for_linking()
+    entry = module.get_function(ENTRY_NAME)
+    entry.linkage, entry.name = "external", symbol
     allocates = any(name.startswith("NRT_") and "dtor" not in name for name in _imports(module))
     counting = llvm.parse_assembly(_COUNT_REFERENCES if allocates else _COUNT_NOTHING)
     counting.data_layout, counting.triple = module.data_layout, module.triple
     module.link_in(counting)
-    for symbol in (*module.functions, *module.global_variables):
-        if not symbol.is_declaration and not symbol.name.startswith((ENTRY_NAME, "llvm.")):
-            symbol.linkage = "internal"
-    passes = generator._pass_builder()
-    passes.getModulePassManager().run(module, passes)
-    if "numba_gil_ensure" in _imports(module):  # it would fail while holding the GIL, and hang
+    for each in (*module.functions, *module.global_variables):
+        if not each.is_declaration and not each.name.startswith((symbol, "llvm.")):
+            each.linkage = "internal"
+    return module
+
+
+def _emitted(linked: Any, generators: list[Any], result: Layout) -> list[MachineCode]:
+    """The exceptions have the same numbers in all."""
+    portable = not any(each.name.startswith("numba.dynamic") for each in linked.global_variables)
+    modules = [linked, *(linked.clone() for _ in generators[1:])]
+    for module, generator in zip(modules, generators, strict=True):
+        passes = generator._pass_builder()
+        passes.getModulePassManager().run(module, passes)
+    imports = {name for module in modules for name in _imports(module)}
+    if "numba_gil_ensure" in imports:  # it would fail while holding the GIL, and hang
         raise ModelError(
             "compiled code cannot print or call into Python; remove @mixcode.native to debug"
         )
-    pickles = exceptions.pickles_in(module)
-    object_file, raised = exceptions.numbered(generator._tm.emit_object(module), pickles)
-    portable &= all(exception_named(cls.__module__, cls.__qualname__) is cls for cls, _ in raised)
-    return MachineCode(
-        object_file,
-        result,
-        raised,
-        needs_numba=not all(name.startswith(_EVERYWHERE) for name in _imports(module)),
-        portable=portable,
-    )
+    needs_numba = not all(name.startswith(_EVERYWHERE) for name in imports)
+    pickles = sorted({each for module in modules for each in exceptions.pickles_in(module)})
+    codes = []
+    for module, generator in zip(modules, generators, strict=True):
+        object_file, raised = exceptions.numbered(generator._tm.emit_object(module), pickles)
+        named = all(exception_named(cls.__module__, cls.__qualname__) is cls for cls, _ in raised)
+        codes.append(MachineCode(object_file, result, raised, needs_numba, portable and named))
+    return codes
 
 
 def _imports(module: Any) -> list[str]:

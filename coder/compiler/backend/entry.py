@@ -7,6 +7,7 @@ holds Python hooks to unpack a compound result and to raise an exception, and an
 
 import itertools
 import logging
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,12 +28,14 @@ from mixcode.compiler.marks import Attempt, Kernel, Marked
 from mixcode.compiler.packing import DATA_OFFSET, SHAPE_OFFSET
 from mixcode.errors import ArgumentError, MixcodeError, ModelError
 
+Emit = Callable[[Library, Layout], MachineCode]
+
 _OBJECT = cgutils.voidptr_t
 _UNPACK_HOOK, _RAISE_HOOK, _ADDRESS_NAME = range(3)
 _builds = itertools.count()
 
 
-def build(target: Marked, layouts: tuple[Layout, ...]) -> MachineCode:
+def build(target: Marked, layouts: tuple[Layout, ...], emit: Emit = assemble) -> MachineCode:
     if next(_builds) == 0:
         logging.getLogger("mixcode.compiler").info("compiling; later runs will start at once")
     for layout in layouts:
@@ -41,7 +44,7 @@ def build(target: Marked, layouts: tuple[Layout, ...]) -> MachineCode:
         # NUMBA_DISABLE_JIT is for debugging the user's functions. Python cannot run ours.
         disabled, config.DISABLE_JIT = config.DISABLE_JIT, 0
         try:
-            return _build(target, layouts)
+            return emit(*_build(target, layouts))
         except (MixcodeError, MemoryError):
             raise
         except Exception as error:  # whatever it is, the file being read is not at fault
@@ -69,7 +72,7 @@ def _innermost(error: Exception) -> str:
     return cause if place in cause else f"{cause}\n{place.rstrip(':')}"
 
 
-def _build(target: Marked, layouts: tuple[Layout, ...]) -> MachineCode:
+def _build(target: Marked, layouts: tuple[Layout, ...]) -> tuple[Library, Layout]:
     kinds = tuple(map(kind_of, layouts))
     typing, context = contexts()
     typing.refresh()
@@ -83,7 +86,7 @@ def _build(target: Marked, layouts: tuple[Layout, ...]) -> MachineCode:
         _define_entry(context, module, body, layouts, result, isinstance(target, Attempt))
     library.add_ir_module(module)
     context.post_lowering(module, library)
-    return assemble(library, layout_of(result))
+    return library, layout_of(result)
 
 
 def _define_body(context: Any, module: Any, target: Marked, kinds: Any, result: Any) -> Any:

@@ -3,7 +3,6 @@
 import ast
 import io
 import re
-import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -133,6 +132,8 @@ def as_npy(pieces: Iterable[bytes | Header]) -> Iterator[bytes]:
 
 def _transposed(layout: ArraySpec, pieces: Iterator[Any]) -> Iterator[bytes]:
     """The first column needs the last block, so the array waits on disk."""
+    import tempfile  # slow to import, and seldom needed
+
     with tempfile.TemporaryFile() as spool:
         while spool.tell() < layout.size:
             spool.write(next(pieces))

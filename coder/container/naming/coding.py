@@ -1,7 +1,7 @@
 """A writer's choice of model, with everything that the headers will say about it."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from mixcode.container.format.header import MAX_BLOCK_SIZE, MIB, Header
 from mixcode.container.format.records import Record
@@ -18,8 +18,7 @@ DEFAULT_LEVEL = 6
 DEFAULT_BLOCK_SYMBOLS = 16_000_000
 
 
-@dataclass(frozen=True)
-class Coding:
+class Coding(NamedTuple):
     model: Any
     record: Record
     digest: bytes | None = None  # not None when the reader must supply the model
@@ -42,7 +41,7 @@ class Coding:
         if not hasattr(type(self.model), "for_block"):
             return self
         model = self.model.for_block(head, offset)
-        return replace(self, model=model, doubted=not self.may_store)
+        return self._replace(model=model, doubted=not self.may_store)
 
     def label(self, header: Header) -> Header:
         """Name the model in a block's header."""

@@ -1,8 +1,8 @@
 """From a model object to the record from which a reader can make it again, if there is one."""
 
-import hashlib
 import inspect
 import pickle
+from _blake2 import blake2b
 from typing import Any
 
 from mixcode.container.format.records import MAX_DEPTH, Record, pack_record, read_record
@@ -50,6 +50,8 @@ def side_digest(model: Any) -> bytes:
     """A short digest of the model's side data, or nothing if it declares none."""
     if not callable(getattr(type(model), "side_data", None)):
         return b""
+    import hashlib  # loads OpenSSL
+
     return hashlib.sha256(model.side_data()).digest()[:8]
 
 
@@ -95,7 +97,7 @@ def _rebuilds(record: Record, model: Any) -> bool:
 
 class _Hasher:
     def __init__(self) -> None:
-        self.hash = hashlib.sha256()
+        self.hash = blake2b()
         self.write = self.hash.update
 
 

@@ -3,7 +3,6 @@
 import os
 import sys
 from contextlib import suppress
-from pathlib import Path
 
 from mixcode.protocol.interfaces import DEFAULT_MEMORY_LIMIT
 
@@ -25,6 +24,6 @@ def memory_budget() -> int:
     sizes = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     sizes += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
     for path in _CGROUP_LIMITS:
-        with suppress(OSError, ValueError):  # absent, or "max"
-            sizes.append(int(Path(path).read_bytes()))
+        with suppress(OSError, ValueError), open(path, "rb") as limit:  # absent, or "max"
+            sizes.append(int(limit.read()))
     return min(size for size in sizes if size > 0) // 2

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Executor
 from functools import partial
 from typing import Any
 
@@ -13,7 +12,7 @@ from mixcode.container.pipeline.blocks import decode_block
 from mixcode.container.pipeline.limits import Limits, memory_need
 from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.walk import Block, Walk
-from mixcode.container.pipeline.workers import Task, Workers
+from mixcode.container.pipeline.workers import Executor, Task, Workers
 from mixcode.errors import ArgumentError
 
 _SMALL_BLOCK = 1 << 12  # decodes in less time than it takes to start threads

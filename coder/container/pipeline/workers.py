@@ -3,15 +3,20 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import cached_property
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from mixcode.container.pipeline.limits import whole_number
 from mixcode.container.pipeline.machine import core_count, memory_budget
 from mixcode.errors import ArgumentTypeError
 
 Result = TypeVar("Result")
+
+
+class Executor(Protocol):
+    """As in `concurrent.futures`, which is slow to import and which one block does not need."""
+
+    def submit(self, function: Any, /, *arguments: Any) -> Any: ...
 
 
 class Task(NamedTuple, Generic[Result]):
@@ -31,8 +36,8 @@ class Workers(Generic[Result]):
         self._threads = whole_number("threads", threads) or core_count()
         self._executor = executor
         self._memory = memory
-        self._pool: ThreadPoolExecutor | None = None
-        self._flying: deque[tuple[Future[Result], Task[Result]]] = deque()
+        self._pool: Any = None
+        self._flying: deque[tuple[Any, Task[Result]]] = deque()
         self._process = os.getpid()
 
     @cached_property
@@ -51,7 +56,7 @@ class Workers(Generic[Result]):
         ):
             yield self._oldest()
             self._adopt()
-        self._flying.append((_run_here(task) if here else self._submit(task), task))
+        self._flying.append((_Finished(task.run) if here else self._submit(task), task))
         if here or task.final:
             yield from self._drain()
 
@@ -77,7 +82,7 @@ class Workers(Generic[Result]):
         """A forked child has none of its parent's threads, so it does their tasks again."""
         if self._process != os.getpid():
             self._process, self._pool = os.getpid(), None
-            self._flying = deque((_run_here(task), task) for _, task in self._flying)
+            self._flying = deque((_Finished(task.run), task) for _, task in self._flying)
 
     def _has_memory(self, task: Task[Result]) -> bool:
         if self._executor is not None:
@@ -85,17 +90,19 @@ class Workers(Generic[Result]):
         needs = sorted([task.memory, *(other.memory for _, other in self._flying)], reverse=True)
         return sum(needs[: self._threads]) <= self._budget
 
-    def _submit(self, task: Task[Result]) -> Future[Result]:
+    def _submit(self, task: Task[Result]) -> Any:
         if self._executor is not None:
             return self._executor.submit(_run, task.run)
-        self._pool = self._pool or ThreadPoolExecutor(self._threads, "mixcode")
         try:
+            from concurrent.futures import ThreadPoolExecutor
+
+            self._pool = self._pool or ThreadPoolExecutor(self._threads, "mixcode")
             return self._pool.submit(task.run)
         except RuntimeError:  # the main thread has ended, or no more threads are allowed
-            return _run_here(task)
+            return _Finished(task.run)
 
     def _oldest(self) -> Result:
-        result = self._flying[0][0].result()
+        result: Result = self._flying[0][0].result()
         self._flying.popleft()
         return result
 
@@ -124,13 +131,26 @@ def _with_final(tasks: Iterable[Task[Result]]) -> Iterator[Task[Result]]:
         yield held._replace(final=True)
 
 
-def _run_here(task: Task[Result]) -> Future[Result]:
-    future: Future[Result] = Future()
-    try:
-        future.set_result(task.run())
-    except Exception as error:
-        future.set_exception(error)  # to be raised in its turn
-    return future
+class _Finished(Generic[Result]):
+    """Runs a function at once, and keeps the outcome as a future would."""
+
+    def __init__(self, function: Callable[[], Result]) -> None:
+        self._error: Exception | None = None
+        try:
+            self._result = function()
+        except Exception as error:
+            self._error = error  # to be raised in its turn
+
+    def result(self) -> Result:
+        if self._error:
+            raise self._error
+        return self._result
+
+    def done(self) -> bool:
+        return True
+
+    def cancel(self) -> bool:
+        return False
 
 
 def _run(function: Callable[[], Result]) -> Result:

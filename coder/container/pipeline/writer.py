@@ -1,7 +1,6 @@
 """Writing a stream: bytes are cut into blocks, coded side by side and put out in order."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
 
@@ -11,7 +10,7 @@ from mixcode.container.pipeline.blocks import encode_block, takes_bits
 from mixcode.container.pipeline.limits import check_memory, memory_need, whole_number
 from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.walk import Block
-from mixcode.container.pipeline.workers import Task, Workers
+from mixcode.container.pipeline.workers import Executor, Task, Workers
 
 HEAD_SIZE = 1 << 16  # what a model's `for_block` sees of the start of the stream
 

@@ -1,0 +1,96 @@
+"""Small inputs that between them take every way through the byte and array models."""
+
+import io
+import struct
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_DTYPES = "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8 c8 c16 >i4 >f8 M8[s] m8[ns] S5 U3 V3 u1,f4"
+
+
+def draws(below: int, *shape: int) -> NDArray[np.int64]:
+    """The same on every call, and under every NumPy."""
+    return np.random.RandomState(below % 2**31).randint(0, below, shape, np.int64)
+
+
+def text(size: int) -> bytes:
+    words = [bytes(word.tolist()) for word in 97 + draws(26, 200, 5)]
+    return b" ".join(words[number] for number in draws(200, size // 6))
+
+
+def files() -> Iterator[bytes]:
+    """One of each kind, one of several kinds, and one so short that it is not surveyed."""
+    noise = bytes(draws(256, 40_000).tolist())
+    rows = (f"{row},{value / 8},item{value % 7}\n" for row, value in enumerate(draws(999, 2000)))
+    targets = 64 * draws(20, 4000) - 8 * np.arange(4000)
+    calls = b"".join(struct.pack("<4si", b"\x48\x89\xc7\xe8", target) for target in targets)
+    kinds = [
+        text(40_000),
+        text(10_000).decode().encode("utf-16-le"),
+        "".join(rows).encode(),
+        b"\n".join(bytes(b"ACGT"[base] for base in line) for line in draws(4, 400, 60)),
+        calls,
+        (draws(3, 2000, 6) + np.arange(2000)[:, None] * np.arange(6)).astype("<u2").tobytes(),
+        (draws(41, 12_000) - 20).cumsum().astype("<i2").tobytes(),
+        (draws(256, 20_000) & draws(255, 20_000) & 0x9F).astype(np.uint8).tobytes(),
+    ]
+    yield from kinds
+    yield b"".join([noise, *kinds, noise, bytes(40_000)])
+    yield text(60)
+
+
+def npy_file() -> bytes:
+    file = io.BytesIO()
+    np.save(file, field(40, 50))
+    return file.getvalue()
+
+
+def field(*shape: int) -> NDArray[np.float64]:
+    """Smooth, with noise in every bit."""
+    waves = np.sin(np.indices(shape) / 7 + 1).sum(axis=0)
+    return np.asarray(40 * waves + draws(10**9, *shape) / 10**9)
+
+
+def arrays_of_each_dtype() -> Iterator[NDArray[Any]]:
+    for dtype in _DTYPES.split():
+        for shape in (3,), (3000,), (50, 60), (12, 14, 16), (5, 6, 7, 8):
+            values = field(*shape) + 128
+            whole = np.dtype(dtype).kind not in "fc"
+            yield (values.astype(np.int64) if whole else values).astype(dtype)
+
+
+def arrays_of_each_structure() -> Iterator[NDArray[Any]]:
+    count = 6000
+    smooth, walk = field(60, 100), (draws(9, count) - 4).cumsum()
+    for dtype in np.float32, np.float64:
+        floats = [
+            walk / 100,
+            walk * 0.37 + 1 / 3,
+            draws(5, count) / 7,
+            draws(600, count) ** 0.5,
+            np.where(draws(4, 60, 100), smooth, -9999.0),
+            np.where(draws(4, 60, 100), smooth, np.nan),
+            np.exp(smooth / 4),
+            (smooth + 100) * (2 * draws(2, 60, 100) - 1),
+            draws(10**9, count) / 10**9 - 0.5,
+            smooth.astype(np.float16),
+            smooth[draws(15, 60)],
+            np.stack([walk, 3 * walk + draws(3, count), draws(5, count) / 10], axis=1),
+        ]
+        yield from (values.astype(dtype) for values in floats)
+    yield np.where(draws(30, count), 0, walk)
+    yield np.tile(draws(2**30, count // 4), 4)
+    yield draws(2**32, count)[np.arange(count) // 4 + draws(16, count)]
+    yield (draws(2**32, 16) << 8)[draws(16, count)] + draws(1024, count)
+    yield np.outer(2 ** draws(30, count // 40), 999 + draws(9999, 40)) // 997
+    yield np.stack([np.arange(count), draws(5, count)], axis=1).ravel()
+    yield draws(2**62, count)
+    yield np.kron(draws(6, 10, 10), np.ones((8, 8), np.int64))
+    yield draws(9, count) == 0
+    yield np.zeros(count)
+    yield np.frombuffer(text(6 * count)[: 4 * count], "S4")
+    yield np.frombuffer(text(600)[:480], "S24")[draws(20, count)]
+    yield field(500, 600).astype(np.float32)  # enough to be surveyed by samples

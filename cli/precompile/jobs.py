@@ -1,0 +1,198 @@
+"""Every built-in path, as small jobs on the public interface. The longest come first.
+
+Machine code depends on types and never on sizes, so a job need only meet each type once.
+tests/cli/test_precompile.py fails if other inputs reach code that these do not.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import mixcode
+from mixcode import models
+from mixcode.cli.lab.accounts import account, weight_path
+from mixcode.cli.lab.coins import compare
+from mixcode.cli.lab.explain import DEFAULT_MODELS
+from mixcode.cli.precompile import inputs
+from mixcode.cli.precompile.inputs import draws
+
+# Gives models whose parameters have a shape, and under which 0 and 1 can occur.
+Family = Callable[[tuple[int, ...]], Iterable[Any]]
+
+_FEW, _MANY = 4, 600  # symbols in a call
+
+
+def _levels(*levels: int) -> None:
+    for level in levels:
+        for data in *inputs.files(), inputs.npy_file():
+            mixcode.decompress(mixcode.compress(data, level))
+            mixcode.measure(data, models.FileModel(level))
+
+
+def _arrays(make: Callable[[], Iterable[Any]]) -> None:
+    for array in make():
+        for max_error in None, 0.01, 3:
+            mixcode.decompress_array(mixcode.compress_array(array, max_error=max_error))
+            mixcode.measure(array, models.ArrayModel(max_error))
+
+
+def _code(symbols: Any, model: Any) -> None:
+    """Through every channel."""
+    mixcode.measure(symbols, model)
+    for checked in False, True:
+        encoder = mixcode.Encoder(checked)
+        encoder.write(symbols, model)
+        mixcode.Decoder(encoder.finish(), checked).read(model, np.shape(symbols))
+
+
+def _step(model: Any) -> None:
+    """A predictor, a symbol at a time."""
+    running = mixcode.start(model)
+    running.predict()
+    running.update(1)
+    _code(1, model)
+
+
+def _in_step(model: Any, checked: bool) -> None:
+    encoder = mixcode.Encoder(checked, streams=_FEW)
+    encoder.write(draws(2, _FEW), model)
+    mixcode.Decoder(encoder.finish(), checked).read(model)
+
+
+def _distributions(make: Family) -> None:
+    for model in make(()):
+        _step(model)
+    for count in _FEW, _MANY:
+        for model in *make(()), *make((count,)):
+            symbols = draws(2, count)
+            _code(symbols, model)
+            # Started, it goes the general way, as any call does that ends in an error.
+            bits = mixcode.encode(symbols, mixcode.start(model))
+            mixcode.decode(bits, mixcode.start(model), count)
+    for model in make(()):
+        _in_step(model, checked=False)
+    for model in make((_FEW,)):
+        _in_step(model, checked=False)
+        _in_step(model, checked=True)
+
+
+def _located(family: Any, shape: tuple[int, ...]) -> Iterator[Any]:
+    for accuracy in 1, 0.5:
+        yield family(np.zeros(shape), np.ones(shape), accuracy)
+
+
+def _simple(shape: tuple[int, ...]) -> Iterator[Any]:
+    yield models.Coin(np.full(shape, 0.3))
+    yield models.Uniform(np.full(shape, 3))
+
+
+def _categorical(dtype: type, shape: tuple[int, ...]) -> Iterator[Any]:
+    rows: Any = np.ones((*shape, 3), dtype)
+    yield models.Categorical(rows)
+    yield models.Categorical(logits=rows)
+    yield models.Categorical(rows, offset=-1)
+    yield models.Categorical(np.ones((2, 3), dtype), index=np.zeros(shape, np.int64))
+
+
+def _blends(shape: tuple[int, ...]) -> Iterator[Any]:
+    for family in models.Gaussian, models.Logistic:
+        for component in _located(family, shape):
+            yield models.Blend([component, component], np.ones((*shape, 2)))
+
+
+def _codes(*names: str) -> None:
+    flips = draws(2, _MANY)
+    for model in map(mixcode.load_model, names):
+        _code(flips, model)
+        if getattr(model, "is_predictor", False):
+            _step(model)
+        for question in "posterior", "choice":
+            if hasattr(model, question):
+                getattr(model, question)(flips)
+        if isinstance(model, models.NML):
+            model.complexity(_MANY)
+
+
+def _combinations() -> None:
+    for accuracy in 1, 0.5:
+        narrow, wide = (models.Gaussian(0, scale, accuracy) for scale in (1, 9))
+        _code(draws(2, _MANY), models.Mixture([narrow, wide]))
+    _code(draws(2, _MANY), models.Mixture([models.KT(alphabet=3), models.Uniform(3)]))
+    _code(draws(2, _MANY), models.Blend([models.Gaussian(0, 1), models.Laplace(0, 9)], [9, 1]))
+
+
+class _Plain:
+    """A plug-in that runs as Python, and so calls the channel's own machine code."""
+
+    def __init__(self, prediction: Any) -> None:
+        self.prediction = prediction
+
+    def predict(self) -> Any:
+        return self.prediction
+
+    def update(self, symbol: int) -> None:
+        pass
+
+
+def _plain_predictors() -> None:
+    for prediction in 0.3, [1, 2], np.ones(2), np.ones(2, np.float32), models.Gaussian(0, 1):
+        _code(draws(2, _FEW), _Plain(prediction))
+
+
+def _regression() -> None:
+    table = draws(1000, 300, 2) / 250 - 2
+    noise = (draws(99, 300) - 49) * (table[:, 1] + 2.2) ** 2 / 100
+    targets = np.round(10 * np.tanh(3 * table[:, 0]) + noise, 1)
+    targets[7] = 300  # an outlier, for heavy tails
+    linear = models.BayesLinear(table, 0.1)
+    networks = [
+        models.Network(table, 0.1, max_hidden=2, heavy_tails=rich, varying_noise=rich).fit(targets)
+        for rich in (True, False)
+    ]
+    for model in *networks, linear, linear.two_part():
+        mixcode.measure(targets, model)
+        mixcode.decompress_array(mixcode.compress_array(targets, model), model)
+    for network in networks:
+        network.predict(table)
+        network.assess(targets, network.weights)
+
+
+def _mixlab() -> None:
+    compare(draws(2, _MANY).astype(np.uint8))
+    for choice in DEFAULT_MODELS:
+        account(inputs.text(200), choice, 1)
+        weight_path(inputs.text(200), choice)
+
+
+_CODES = (
+    ("mixture", "mixture:restart=10"),
+    ("two-part", "two-part:restart=10"),
+    ("switching",),
+    ("kt", "kt:alphabet=3", "kt:restart=10", "coin:theta=0.3", "nml", "nml:coins=0.3+0.8"),
+    ("ctw", "best-tree"),
+    ("programs:max_bits=10",),
+)
+_FAMILIES: dict[str, Family] = {
+    "Gaussian": partial(_located, models.Gaussian),
+    "Laplace": partial(_located, models.Laplace),
+    "Logistic": partial(_located, models.Logistic),
+    "StudentT": partial(_located, partial(models.StudentT, 3.0)),
+    "Blend": _blends,
+    "Categorical of float32": partial(_categorical, np.float32),
+    "Categorical of float64": partial(_categorical, np.float64),
+    "Coin and Uniform": _simple,
+}
+JOBS: dict[str, Callable[[], None]] = {
+    "arrays of each structure": partial(_arrays, inputs.arrays_of_each_structure),
+    "levels 1 to 6": partial(_levels, 1, 2, 3, 4, 5, 6),
+    "regression": _regression,
+    "levels 7 to 9": partial(_levels, 7, 8, 9),
+    **{name: partial(_distributions, make) for name, make in _FAMILIES.items()},
+    **{" ".join(names): partial(_codes, *names) for names in _CODES},
+    "combinations": _combinations,
+    "plain predictors": _plain_predictors,
+    "arrays of each dtype": partial(_arrays, inputs.arrays_of_each_dtype),
+    "mixlab": _mixlab,
+}

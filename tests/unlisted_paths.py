@@ -1,0 +1,75 @@
+"""Prints the built-in machine code that a precompiled wheel would lack, or could not hold.
+
+It runs the jobs of `mixcode --precompile`, and then inputs that were made for other tests. The
+manual's examples write files into the current folder.
+"""
+
+import contextlib
+import io
+import runpy
+from functools import partial
+from pathlib import Path
+from unittest import mock
+
+import goldens
+from test_docs import ROOT, blocks
+
+from mixcode.cli.precompile.jobs import JOBS
+from mixcode.compiler import loader, store
+from mixcode.compiler.fingerprint import fingerprint, is_name
+from mixcode.compiler.layout import Members, Record
+from mixcode.compiler.on_demand import tokens_in
+
+PAGES = "README.md", "docs/api.md", "docs/arrays.md", "docs/distributions.md", "docs/files.md"
+
+
+def spelled(layout):
+    if isinstance(layout, Members):
+        return f"[{' | '.join(map(spelled, layout.options))}]"
+    if not isinstance(layout, Record):
+        return str(getattr(layout, "dtype", layout)) + "[]" * getattr(layout, "rank", 0)
+    members = (each for each in layout.fields.values() if isinstance(each, Record | Members))
+    return f"{str(layout.token).rpartition(':')[2]}({', '.join(map(spelled, members))})"
+
+
+def first_called_by(work):
+    """The built-in functions, each with its types, that nothing before `work` has called."""
+    with (
+        mock.patch.object(store, "entry", wraps=store.entry) as entry,
+        mock.patch.object(loader, "load", wraps=loader.load) as load,
+        contextlib.redirect_stdout(io.StringIO()),
+    ):
+        work()
+    names = [
+        f"{fingerprint(target)}({', '.join(map(spelled, layouts))})"
+        for (target, layouts), _ in entry.call_args_list
+        if all(map(is_name, (fingerprint(target), *tokens_in(layouts))))
+    ]
+    return names, [code for (code,), _ in load.call_args_list]
+
+
+def run_page(page):
+    Path("page.py").write_text("\n".join(blocks(ROOT / page, "python")), "utf-8")
+    runpy.run_path("page.py", run_name="__main__")
+
+
+def round_trip(name):
+    sample = goldens.GOLDEN[name]
+    goldens.read(name, sample.compress(sample.golden_count))
+    for path in goldens.FOLDER.glob(f"*/{name}.mix"):
+        goldens.read(name, path.read_bytes())
+
+
+def main():
+    for name, job in JOBS.items():
+        if any(code.needs_numba or not code.portable for code in first_called_by(job)[1]):
+            print(f"{name}: needs Numba, or an address, at run time")
+    others = {name: partial(round_trip, name) for name in goldens.GOLDEN}
+    others |= {page: partial(run_page, page) for page in PAGES}
+    for name, work in others.items():
+        for entry in first_called_by(work)[0]:
+            print(f"{name}: {entry}")
+
+
+if __name__ == "__main__":
+    main()
