@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from bitarray import bitarray
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from mixcode.compiler.proxies import compiled, member_cells
 from mixcode.entropy.dealer import ReadingDealer, WritingDealer
