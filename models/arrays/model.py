@@ -6,8 +6,9 @@ from numpy.typing import NDArray
 
 from mixcode import ArgumentTypeError, Channel, LimitError
 from mixcode.models.arrays.tolerance import Tolerance
-from mixcode.models.arrays.v1.code import ArrayCode
+from mixcode.models.arrays.v1 import code as v1
 from mixcode.models.arrays.v1.structure.parts import MOST_VALUES
+from mixcode.models.arrays.v2 import code as v2
 from mixcode.plugin import DEFAULT_MEMORY_LIMIT, default_fenv
 
 LARGEST_ELEMENT = DEFAULT_MEMORY_LIMIT // 4  # a block is never less, and a reader holds it thrice
@@ -16,30 +17,39 @@ LARGEST_ELEMENT = DEFAULT_MEMORY_LIMIT // 4  # a block is never less, and a read
 class ArrayModel:
     """Finds an array's structure, sends it, and predicts each value from its neighbours.
 
-    With `max_error`, every number comes back within that distance of what it was. NaN,
+    With `max_error`, every number comes back within that distance of what it was; with
+    `relative_error`, within that share of its size; with both, within the looser. NaN,
     infinities, sentinels and the values in `exact` come back unchanged. `...` in `exact` adds
-    integers and whatever may be a fill value. The decoder needs neither argument.
+    integers and whatever may be a fill value. The decoder needs none of the arguments.
     """
 
+    version = 2
+    _code: type[v1.ArrayCode] = v2.ArrayCode
     dtype = None
     block_size = 4 * MOST_VALUES  # one part of float32
 
     @default_fenv
-    def __init__(self, max_error: float | None = None, exact: Any = ()) -> None:
-        self._tolerance = Tolerance.of(max_error, exact)
-        self.lossy = self._tolerance.error > 0
+    def __init__(
+        self,
+        max_error: float | None = None,
+        exact: Any = (),
+        *,
+        relative_error: float | None = None,
+    ) -> None:
+        self._tolerance = Tolerance.of(max_error, exact, relative_error)
+        self.lossy = self._tolerance.lossy
 
     def settings(self) -> dict[str, Any]:
         return {}
 
     def memory(self, count: int) -> int:
-        return ArrayCode.memory(count)
+        return self._code.memory(count)
 
     def code(self, channel: Channel, symbols: NDArray[Any]) -> None:
         if symbols.dtype.hasobject:
             raise ArgumentTypeError(f"dtype {symbols.dtype} holds objects, not fixed-width values")
         if channel.reading:
-            ArrayCode().code(channel, symbols)
+            self._code().code(channel, symbols)
             return
         if symbols.size and symbols.itemsize > LARGEST_ELEMENT:
             raise LimitError(
@@ -48,4 +58,14 @@ class ArrayModel:
         # Imported only now, so that a reader never loads it.
         from mixcode.models.arrays.planning.planner import SurveyPlanner
 
-        ArrayCode(SurveyPlanner(self._tolerance)).code(channel, symbols)
+        self._code(SurveyPlanner(self._tolerance)).code(channel, symbols)
+
+
+class ArrayModelV1(ArrayModel):
+    """Reads the files of version 1."""
+
+    version = 1
+    _code = v1.ArrayCode
+
+    def __init__(self, max_error: float | None = None, exact: Any = ()) -> None:
+        super().__init__(max_error, exact)

@@ -1,9 +1,9 @@
-"""What a caller allows the writer to change: `max_error` and `exact`."""
+"""What a caller allows the writer to change: `max_error`, `relative_error` and `exact`."""
 
 import math
 import numbers
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,30 +11,35 @@ from numpy.typing import NDArray
 
 from mixcode import ArgumentError, ArgumentTypeError
 
+_ROOT_HALF = 0.707  # just under
+
 
 @dataclass(frozen=True)
 class Tolerance:
     error: float = 0.0
     exact: tuple[Any, ...] = ()
     cautious: bool = False  # `exact` may lack a fill value, and integers may be codes or dates
+    relative: float = 0.0
 
     @classmethod
-    def of(cls, max_error: Any, exact: Any) -> "Tolerance":
+    def of(cls, max_error: Any, exact: Any, relative_error: Any = None) -> "Tolerance":
         """From a user's arguments, checked."""
-        if isinstance(max_error, bool) or not isinstance(max_error, numbers.Real | None):
-            raise ArgumentTypeError(f"max_error must be a number or None, not {max_error!r}")
-        given: Any = max_error.item() if isinstance(max_error, np.generic) else max_error or 0
-        if not 0 <= given < math.inf:
-            raise ArgumentError(f"max_error must be finite and not negative, not {max_error!r}")
-        error = float(min(given, sys.float_info.max))
-        error = math.nextafter(error, 0) if error > given else error  # a long integer may round up
+        error, relative = _bound("max_error", max_error), _bound("relative_error", relative_error)
+        if relative >= 1:
+            raise ArgumentError(
+                f"relative_error must be below 1, as 0.05 is for 5%, not {relative_error!r}"
+            )
         listed = isinstance(exact, list | tuple | set | frozenset)
         entries = list(exact) if listed else np.ravel(exact).tolist()
         values = [entry for entry in entries if entry is not ...]
         if not all(isinstance(value, numbers.Complex) for value in values):
             raise ArgumentTypeError(f"exact must be a list of numbers, not {exact!r}")
         plain = tuple(v.item() if isinstance(v, np.generic) else v for v in values)
-        return cls(error, plain, cautious=len(values) < len(entries))
+        return cls(error, plain, cautious=len(values) < len(entries), relative=relative)
+
+    @property
+    def lossy(self) -> bool:
+        return self.error > 0 or self.relative > 0
 
     def for_parts(self, values: NDArray[Any]) -> "Tolerance":
         """For the real and imaginary parts. A number that is not finite must keep both."""
@@ -43,8 +48,9 @@ class Tolerance:
             return EXACTLY
         parts = (part for value in self.exact for part in (value.real, value.imag) if part)
         zero = (0,) if 0 in self.exact else ()  # any other value is told by a non-zero part
-        error = self.error * 0.707  # just under the root of a half
-        return replace(self, error=error, exact=(*parts, *zero))
+        # One part may be within one bound and the other within the other, and both errors count.
+        relative = self.relative * (_ROOT_HALF if self.error else 1)
+        return Tolerance(self.error * _ROOT_HALF, (*parts, *zero), self.cautious, relative)
 
     def listed(self, dtype: np.dtype[Any]) -> NDArray[Any]:
         """The exact values as this dtype holds them."""
@@ -54,6 +60,16 @@ class Tolerance:
         limits = np.iinfo(dtype)
         fitting = [value for value in reals if limits.min <= value <= limits.max]
         return np.array([int(value) for value in fitting if value == int(value)], dtype)
+
+
+def _bound(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real | None):
+        raise ArgumentTypeError(f"{name} must be a number or None, not {value!r}")
+    given: Any = value.item() if isinstance(value, np.generic) else value or 0
+    if not 0 <= given < math.inf:
+        raise ArgumentError(f"{name} must be finite and not negative, not {value!r}")
+    bound = float(min(given, sys.float_info.max))
+    return math.nextafter(bound, 0) if bound > given else bound  # a long integer may round up
 
 
 EXACTLY = Tolerance()

@@ -16,7 +16,9 @@ NAMES = [name for name in SAMPLES if not re.fullmatch("level-[234578]", name)]
 
 def test_every_built_in_model_has_a_sample():
     recorded = " ".join(mixcode.describe(sample.compress(300)).model for sample in SAMPLES.values())
-    assert set(built_in_names()) <= set(re.findall(r"[\w-]+", recorded))
+    assert {name.partition(".")[0] for name in built_in_names()} <= set(
+        re.findall(r"[\w-]+", recorded)
+    )
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -22,10 +22,14 @@ from mixcode.models.arrays.planning.structure.floats import FloatSurvey
 from mixcode.models.arrays.planning.structure.integers import IntegerSurvey
 from mixcode.models.arrays.tolerance import EXACTLY, Tolerance
 from mixcode.models.arrays.v1.domain import Domain
-from mixcode.models.arrays.v1.planner import FloatPlan, IntegerPlan, NumberPlan, Planner, Split
+from mixcode.models.arrays.v1.planner import FloatPlan, IntegerPlan, Split
 from mixcode.models.arrays.v1.structure.members import Member
 from mixcode.models.arrays.v1.types import Keys, Values
+from mixcode.models.arrays.v2.planner import NumberPlan, Planner
+from mixcode.models.arrays.v2.records import MOST_RUNS, runs_of
 from mixcode.plugin import DEFAULT_MEMORY_LIMIT
+
+LEAST_RUN = 512  # bytes, on average, that repay a plane of their own
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class SurveyPlanner(Planner):
     tolerance: Tolerance = EXACTLY
 
     def repeats_rows(self, array: NDArray[Any]) -> bool:
-        return not self.tolerance.error and has_repeated_rows(array)
+        return not self.tolerance.lossy and has_repeated_rows(array)
 
     def uses(self, items: NDArray[Any]) -> Keys:
         return uses_of(items)
@@ -48,12 +52,16 @@ class SurveyPlanner(Planner):
             )
 
     def round_opaque(self, array: NDArray[Any], members: list[Member]) -> None:
-        if self.tolerance.error and not has_overlaps(array.dtype):
+        if self.tolerance.lossy and not has_overlaps(array.dtype):
             planes = {offset for offset, dtype in members if dtype.base.kind != "V"}
             round_within_bytes(array, planes, self.tolerance)
 
+    def joins_fields(self, array: NDArray[Any]) -> bool:
+        runs = len(runs_of(array.dtype))
+        return runs <= MOST_RUNS and (runs == 1 or array.nbytes >= runs * LEAST_RUN)
+
     def for_field(self, field: NDArray[Any]) -> Planner:
-        if not self.tolerance.error:
+        if not self.tolerance.lossy:
             return self
         return replace(self, tolerance=field_tolerance(field, self.tolerance))
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mixcode.models.arrays.planning.histogram import Histogram
 from mixcode.models.arrays.planning.structure.masks import repeated_values
 from mixcode.models.arrays.tolerance import Tolerance
-from mixcode.models.arrays.v1.structure.quantizers import Quantizer
+from mixcode.models.arrays.v2.quantizers import Quantizer
 
 
 def _nines(fewest: int, most: int) -> list[float]:
@@ -49,7 +49,7 @@ def beside(points: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
 
 
 def stand_ins(
-    values: NDArray[Any], points: NDArray[Any], quantizer: Quantizer, error: float
+    values: NDArray[Any], points: NDArray[Any], quantizer: Quantizer, errors: Any
 ) -> NDArray[Any]:
     """For values that may not become their points. Each stays in its cell, and is its own stand-in.
 
@@ -58,7 +58,7 @@ def stand_ins(
     if values.dtype.kind != "f":
         return np.asarray(np.where(values > points, points + 1, points - 1))
     below, above = beside(points)
-    reached = above.astype(np.float64) - values < error
+    reached = above.astype(np.float64) - values < errors
     reached &= quantizer.indices(above) == quantizer.indices(points)
     nearest = np.clip(values, below, above)
     return np.asarray(np.where(reached & (values < below), above, nearest))

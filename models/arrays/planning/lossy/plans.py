@@ -4,15 +4,21 @@ from collections.abc import Container
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from mixcode.models.arrays.planning.lossy.rounding import round_plane
+from mixcode.models.arrays.planning.lossy.rounding import Rounded, round_plane
 from mixcode.models.arrays.tolerance import EXACTLY, Tolerance
 from mixcode.models.arrays.v1.domain import Domain
-from mixcode.models.arrays.v1.planner import FloatPlan, NumberPlan, Planner
+from mixcode.models.arrays.v1.planner import FloatPlan
 from mixcode.models.arrays.v1.structure.grids import Grid
 from mixcode.models.arrays.v1.structure.members import as_numbers, flat_native
+from mixcode.models.arrays.v1.structure.quantizers import FloatQuantizer
 from mixcode.models.arrays.v1.types import Flags
+from mixcode.models.arrays.v2.planner import NumberPlan, Planner
+from mixcode.models.arrays.v2.quantizers import RelativeQuantizer
+
+_MOST_OCTAVES = 480  # that the numeric engine predicts well
 
 
 @dataclass
@@ -41,13 +47,37 @@ def plan_numbers(
     rounded = round_plane(values, tolerance)
     if rounded is None:
         return NumberPlan(values)
-    if rounded.suits_misses():
+    if isinstance(rounded.quantizer, FloatQuantizer) and rounded.suits_misses():
         # A mask among the data would spoil the predictions. A miss is nearly told by its index.
         grid, mask = Grid(rounded.quantizer.step), _if_any(rounded.apart)
         floats = _NearGrid(planner, rounded.values, domain, grid, mask)
         return NumberPlan(rounded.values, floats=floats)
     mask = _if_any(rounded.apart | rounded.missed)
-    return NumberPlan(rounded.values, rounded.error, rounded.indices, mask)
+    return NumberPlan(
+        rounded.values,
+        rounded.error,
+        rounded.indices,
+        mask,
+        relative=rounded.relative,
+        octave_bits=_octave_bits(rounded),
+    )
+
+
+def _octave_bits(rounded: Rounded) -> int | None:
+    """For values that leap to zero or past it, log2 of about how many cells an octave has."""
+    quantizer, indices = rounded.quantizer, rounded.indices[~(rounded.apart | rounded.missed)]
+    if not isinstance(quantizer, RelativeQuantizer) or rounded.values.dtype.kind != "f":
+        return None
+    sizes = np.abs(indices[indices != 0])
+    if not len(sizes) or indices.min() > 0 or indices.max() < 0:
+        return None
+    if 16 * np.count_nonzero(sizes < 2 * quantizer.first) > len(sizes):
+        return None  # the even cells around zero bridge it
+    one, two = quantizer.indices(
+        np.ldexp(np.finfo(quantizer.dtype).max, [-2, -1]).astype(quantizer.dtype)
+    ).tolist()
+    bits = min(int(1.4 * max(two - one, 1)).bit_length() - 1, 52)
+    return bits if int(sizes.max() - sizes.min()) >> bits < _MOST_OCTAVES else None
 
 
 def _if_any(mask: Flags) -> Flags | None:

@@ -21,10 +21,12 @@ from mixcode.models.arrays.planning.structure.masks import (
     repeated_values,
 )
 from mixcode.models.arrays.tolerance import Tolerance
-from mixcode.models.arrays.v1.structure.quantizers import IntegerQuantizer, Quantizer, quantizer_for
+from mixcode.models.arrays.v1.structure.quantizers import FloatQuantizer
 from mixcode.models.arrays.v1.types import Flags, Keys
+from mixcode.models.arrays.v2.quantizers import LEAST_RELATIVE, Quantizer, has_edge, quantizer_for
 
 _ERROR_BITS = 12  # the bound is rounded down to this many, so that it is cheap to send
+_RELATIVE_BITS = 9  # few enough for a float16, in which a caller may check the bound
 _FEW_VALUES = 16  # too few to tell a sentinel from the rest
 _FEW_MISSES = 256  # up to one value in this many is cheaper under the mask than as a miss
 _COMMON = Tolerance(exact=COMMON_FILLS)
@@ -35,6 +37,7 @@ class Rounded:
     """A plane as the reader will have it."""
 
     error: float
+    relative: float
     quantizer: Quantizer
     indices: Keys
     values: NDArray[Any]
@@ -44,39 +47,72 @@ class Rounded:
     def suits_misses(self) -> bool:
         """Whether many values miss their points, and few points are beyond the even grid."""
         count = np.count_nonzero(self.missed)
-        if isinstance(self.quantizer, IntegerQuantizer) or count * _FEW_MISSES <= len(self.values):
+        if not isinstance(self.quantizer, FloatQuantizer) or count * _FEW_MISSES <= len(
+            self.values
+        ):
             return False
         return bool(4 * np.count_nonzero(np.abs(self.indices) > self.quantizer.last) < count)
 
 
-def _bound_and_sentinels(values: NDArray[Any], tolerance: Tolerance) -> tuple[float, NDArray[Any]]:
-    """The bound to use, or 0 where rounding would gain nothing, and the sentinels."""
-    dtype, lossless = values.dtype, (0.0, values[:0])
-    fraction, exponent = math.frexp(tolerance.error)
-    error = math.ldexp(math.floor(fraction * 2**_ERROR_BITS), exponent - _ERROR_BITS)
-    if error < (float(np.finfo(dtype).smallest_normal) / 1024 if dtype.kind == "f" else 1):
-        return lossless
-    finite = values[np.isfinite(values)]
-    if not len(finite) or (tolerance.cautious and dtype.kind != "f"):
-        return lossless
+@dataclass(frozen=True)
+class _Bounds:
+    """Those that can move a value of some dtype, made short to send; 0 for the others."""
+
+    error: float
+    relative: float
+
+    @classmethod
+    def of(cls, tolerance: Tolerance, dtype: np.dtype[Any]) -> "_Bounds":
+        error = _shortened(tolerance.error, _ERROR_BITS)
+        relative = _shortened(tolerance.relative, _RELATIVE_BITS)
+        floats = dtype.kind == "f"
+        if error < (float(np.finfo(dtype).smallest_normal) / 1024 if floats else 1):
+            error = 0.0
+        if relative < (float(np.finfo(dtype).eps) / 2 if floats else LEAST_RELATIVE):
+            relative = 0.0
+        if error and relative and not has_edge(error, relative, dtype):  # one is always the looser
+            return cls(error, 0.0) if error > relative else cls(0.0, relative)
+        return cls(error, relative)
+
+    def at(self, values: NDArray[Any]) -> Any:
+        """About how far each of these may move."""
+        if not self.relative:
+            return self.error
+        return np.maximum(self.error, self.relative * np.abs(values.astype(np.float64)))
+
+
+def _shortened(bound: float, bits: int) -> float:
+    fraction, exponent = math.frexp(bound)
+    return math.ldexp(math.floor(fraction * 2**bits), exponent - bits)
+
+
+def _sentinels(
+    values: NDArray[Any], tolerance: Tolerance, bounds: _Bounds, quantizer: Quantizer
+) -> NDArray[Any] | None:
+    """None where rounding would gain nothing."""
+    dtype, finite = values.dtype, values[np.isfinite(values)]
+    if not len(finite):
+        return None
     histogram = Histogram.of(finite)
-    gaps = np.diff(histogram.values.astype(np.float64))
-    if len(histogram) < _FEW_VALUES and (not len(gaps) or gaps.max() > 2 * error):
-        return lossless
-    if len(histogram) * 16 < len(values) and gaps.min() > 2 * error:
-        return lossless
+    distinct = histogram.values
+    wide = np.diff(distinct.astype(np.float64)) > 2 * np.minimum(
+        bounds.at(distinct[1:]), bounds.at(distinct[:-1])
+    )
+    if len(histogram) < _FEW_VALUES and (not len(wide) or wide.any()):
+        return None
+    if len(histogram) * 16 < len(values) and wide.all():
+        return None
     # Once the rest is rounded its gaps are wide, and a sentinel stands out by being off the grid.
     often, room = repeated_values(histogram)
-    quantizer = quantizer_for(error, dtype)
-    lone = _off_grid(histogram.values[often[room > 2 * error]], quantizer)
+    lone = _off_grid(distinct[often[room > 2 * bounds.at(distinct[often])]], quantizer)
     # A chunk may hold a common fill value only once.
-    ends = histogram.values[[0, -1]][gaps[[0, -1]] > 2 * error]
+    ends = distinct[[0, -1]][wide[[0, -1]]]
     found = [find_sentinels(histogram), lone, ends[np.isin(ends, _COMMON.listed(dtype))]]
     if tolerance.cautious:
         others, guarded = suspects(histogram), guarded_values(tolerance, dtype)
         others = others[~np.isin(others, np.concatenate((guarded, *beside(guarded))))]
         found.append(_off_grid(others, quantizer))
-    return error, np.concatenate(found)
+    return np.concatenate(found)
 
 
 def _off_grid(values: NDArray[Any], quantizer: Quantizer) -> NDArray[Any]:
@@ -88,22 +124,28 @@ def _off_grid(values: NDArray[Any], quantizer: Quantizer) -> NDArray[Any]:
 
 def round_plane(values: NDArray[Any], tolerance: Tolerance) -> Rounded | None:
     """None where the values are to stay as they are."""
-    error, sentinels = _bound_and_sentinels(values, tolerance)
-    if not error:
+    bounds = _Bounds.of(tolerance, values.dtype)
+    if not (bounds.error or bounds.relative) or (tolerance.cautious and values.dtype.kind != "f"):
         return None
-    quantizer, guarded = quantizer_for(error, values.dtype), guarded_values(tolerance, values.dtype)
+    quantizer = quantizer_for(bounds.error, bounds.relative, values.dtype)
+    sentinels = _sentinels(values, tolerance, bounds, quantizer)
+    if sentinels is None:
+        return None
+    guarded = guarded_values(tolerance, values.dtype)
     fills = np.append(tolerance.listed(values.dtype), sentinels[sentinels != 0])
     apart = ~np.isfinite(values) | np.isin(values, fills)
     indices = quantizer.indices(np.where(apart, 0, values))
     points = quantizer.points(indices)
     kept = apart | _among(values, guarded)
+    if not bounds.error:
+        kept |= indices == 0  # subnormals, and the sign of zero
     moved = np.where(kept, values, points)
     mistaken = _among(points, guarded) & ~kept  # these would come to mean "missing"
-    near = stand_ins(values[mistaken], points[mistaken], quantizer, error)
+    near = stand_ins(values[mistaken], points[mistaken], quantizer, bounds.at(values[mistaken]))
     moved[mistaken] = np.where(np.isin(near, guarded), values[mistaken], near)
     bits = f"u{values.itemsize}"  # which tell −0.0 from 0.0
     missed = (moved.view(bits) != points.view(bits)) & ~apart
-    return Rounded(error, quantizer, indices, moved, apart, missed)
+    return Rounded(bounds.error, bounds.relative, quantizer, indices, moved, apart, missed)
 
 
 def _among(values: NDArray[Any], listed: NDArray[Any]) -> Flags:

@@ -14,10 +14,15 @@ SOME_FIELDS = 32  # a record with more fields than this and than rows is taken a
 
 
 def members_of(array: NDArray[Any]) -> list[Member]:
-    members = list(_members(array.dtype, 0))
-    if len(members) > max(SOME_FIELDS, array.size):
-        return [(0, np.dtype(f"V{array.itemsize}"))]
-    return members
+    return [(0, np.dtype(f"V{array.itemsize}"))] if is_wide(array) else all_members(array.dtype)
+
+
+def is_wide(array: NDArray[Any]) -> bool:
+    return len(all_members(array.dtype)) > max(SOME_FIELDS, array.size)
+
+
+def all_members(dtype: np.dtype[Any]) -> list[Member]:
+    return list(_members(dtype, 0))
 
 
 def _members(dtype: np.dtype[Any], start: int) -> Iterator[Member]:

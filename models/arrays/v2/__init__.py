@@ -1,0 +1,9 @@
+"""Version 2 of the array model: version 1, and what follows the codes that version 1 refuses.
+
+So it reads the bare bits of version 1 too. It is as frozen, and specified in docs/spec/arrays.md.
+
+- `code`: the way in
+- `planner`: the further questions that a writer answers
+- `records`: records of very many fields
+- `numbers`, `quantizers`: the grid of `relative_error`
+"""
