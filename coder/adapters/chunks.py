@@ -27,16 +27,30 @@ def plain_settings(max_error: Any, exact: Any) -> tuple[float | None, tuple[floa
     return None if max_error is None else float(max_error), tuple(sorted(set(finite)))
 
 
+@default_fenv
+def plain_relative(relative_error: Any) -> float | None:
+    array_coding(None, None, (), relative_error)
+    return float(relative_error) if relative_error else None
+
+
 def known_settings(stored: dict[str, Any]) -> dict[str, Any]:
     """A codec's stored configuration, unless it has a key that this release lacks."""
-    if unknown := sorted(set(stored) - {"max_error", "exact", "cautious"}):
+    if unknown := sorted(set(stored) - {"max_error", "relative_error", "exact", "cautious"}):
         raise VersionError(f"this version of mixcode has no codec setting {unknown[0]!r}")
     return stored
 
 
-def encode_chunk(chunk: NDArray[Any], max_error: float | None, exact: Any, cautious: bool) -> bytes:
+def encode_chunk(
+    chunk: NDArray[Any],
+    max_error: float | None,
+    relative_error: float | None,
+    exact: Any,
+    cautious: bool,
+) -> bytes:
     exact = (*exact, ...) if cautious else exact
-    return compress_array(chunk, max_error=max_error, exact=exact, threads=1)
+    return compress_array(
+        chunk, max_error=max_error, exact=exact, relative_error=relative_error, threads=1
+    )
 
 
 def numbers_in(fill_value: Any) -> Iterator[Any]:

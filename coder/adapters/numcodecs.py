@@ -9,6 +9,7 @@ from mixcode.adapters.chunks import (
     encode_chunk,
     known_settings,
     numbers_in,
+    plain_relative,
     plain_settings,
 )
 from mixcode.container.arrays import decompress_array
@@ -32,9 +33,15 @@ class Mixcode(Codec):  # type: ignore[misc]
     codec_id = "mixcode"
 
     def __init__(
-        self, max_error: float | None = None, exact: Any = (), cautious: bool = True
+        self,
+        max_error: float | None = None,
+        exact: Any = (),
+        cautious: bool = True,
+        *,
+        relative_error: float | None = None,
     ) -> None:
         self.max_error, values = plain_settings(max_error, exact)
+        self.relative_error = plain_relative(relative_error)
         self.exact, self.cautious = list(values), bool(cautious)
         # What is known of the Zarr arrays that use it. One codec may serve several.
         self._fills: frozenset[Any] = frozenset()
@@ -51,11 +58,14 @@ class Mixcode(Codec):  # type: ignore[misc]
 
     def get_config(self) -> dict[str, Any]:
         config = {"id": self.codec_id, "max_error": self.max_error, "exact": self.exact}
+        if self.relative_error:
+            config["relative_error"] = self.relative_error
         if saved := caller_locals("ArrayV2Metadata.to_dict").get("self"):
             self._heed(saved.fill_value, saved.filters)
             # Inherited, as through xarray's `.encoding`: the bound was chosen for other values.
             if self._owner is not None and self._owner is not saved.dtype:
                 self._may_round, config["max_error"] = False, None
+                config.pop("relative_error", None)
         return config if self.cautious else {**config, "cautious": False}
 
     @default_fenv
@@ -69,8 +79,10 @@ class Mixcode(Codec):  # type: ignore[misc]
         array = buf if isinstance(buf, np.ndarray) else ensure_ndarray(buf)
         # Outside Zarr a filter shows only by its output: Delta's is flat, and a codec's is bytes.
         flat = array.ndim == 1 and (self.cautious or array.dtype == np.uint8)
-        max_error = self.max_error if self._may_round and not flat else None
-        return encode_chunk(array, max_error, (*self.exact, *self._fills), self.cautious)
+        bounds = (
+            (self.max_error, self.relative_error) if self._may_round and not flat else (None, None)
+        )
+        return encode_chunk(array, *bounds, (*self.exact, *self._fills), self.cautious)
 
     def decode(self, buf: Any, out: Any = None) -> Any:
         return ndarray_copy(decompress_array(buf, threads=1), out)

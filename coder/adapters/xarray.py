@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mixcode.adapters import numcodecs, zarr
-from mixcode.adapters.chunks import plain_settings
+from mixcode.adapters.chunks import plain_relative, plain_settings
 from mixcode.errors import ArgumentError, ArgumentTypeError
 from mixcode.fenv import default_fenv
 
@@ -21,32 +21,44 @@ _LAYOUT = {2: {"chunks"}, 3: {"chunks", "shards", "fill_value"}}
 
 @default_fenv
 def encoding(
-    dataset: "Dataset", max_error: Mapping[Any, float] | None = None, *, zarr_format: int = 3
+    dataset: "Dataset",
+    max_error: Mapping[Any, float] | None = None,
+    *,
+    relative_error: Mapping[Any, float] | None = None,
+    zarr_format: int = 3,
 ) -> dict[Hashable, dict[str, Any]]:
-    """Mixcode for each variable of numbers or times, lossless unless `max_error` names it.
+    """Mixcode for each variable of numbers or times, lossless unless a bound names it.
 
     Bounds are in physical units. Give `to_zarr` the same `zarr_format`.
     """
-    bounds = {} if max_error is None else max_error
-    if not isinstance(bounds, Mapping):
-        raise ArgumentTypeError(f"max_error must map names of variables to bounds, not {bounds!r}")
+    errors = _checked_bounds(dataset, "max_error", max_error)
+    relatives = _checked_bounds(dataset, "relative_error", relative_error)
     if zarr_format not in _LAYOUT:
         raise ArgumentError(f"zarr_format must be 2 or 3, not {zarr_format!r}")
-    for name in bounds:
-        if name not in dataset.variables:
-            raise ArgumentError(f"max_error names {name!r}, which the dataset does not have")
-        if (dtype := dataset.variables[name].dtype).kind not in "iufc":
-            raise ArgumentError(f"max_error names {name!r}, which holds {dtype}, not numbers")
     return {
-        name: _encoding_of(variable, bounds.get(name), zarr_format)
+        name: _encoding_of(variable, errors.get(name), relatives.get(name), zarr_format)
         for name, variable in dataset.variables.items()
         if variable.dtype.kind in "biufcmM"
     }
 
 
-def _encoding_of(variable: "Variable", bound: float | None, zarr_format: int) -> dict[str, Any]:
+def _checked_bounds(dataset: "Dataset", keyword: str, bounds: Any) -> Mapping[Any, float]:
+    if not isinstance(bounds, Mapping | None):
+        raise ArgumentTypeError(f"{keyword} must map names of variables to bounds, not {bounds!r}")
+    for name in bounds or ():
+        if name not in dataset.variables:
+            raise ArgumentError(f"{keyword} names {name!r}, which the dataset does not have")
+        if (dtype := dataset.variables[name].dtype).kind not in "iufc":
+            raise ArgumentError(f"{keyword} names {name!r}, which holds {dtype}, not numbers")
+    return bounds or {}
+
+
+def _encoding_of(
+    variable: "Variable", error: float | None, relative: float | None, zarr_format: int
+) -> dict[str, Any]:
     kept = _kept_encoding(variable, zarr_format)
-    settings = {} if bound is None else _settings(bound, {**variable.attrs, **kept})
+    exactly = error is None and relative is None
+    settings = {} if exactly else _settings(error, relative, {**variable.attrs, **kept})
     if zarr_format == 2:
         return {**kept, "filters": None, "compressors": numcodecs.Mixcode(**settings)}
     codec = zarr.Mixcode(**settings)
@@ -65,13 +77,20 @@ def _kept_encoding(variable: "Variable", zarr_format: int) -> dict[str, Any]:
     return {key: value for key, value in given.items() if key in keys}
 
 
-def _settings(bound: float, attributes: dict[Any, Any]) -> dict[str, Any]:
+def _settings(
+    error: float | None, relative: float | None, attributes: dict[Any, Any]
+) -> dict[str, Any]:
     """The attributes hold packing only if the values are still packed."""
     fills = [attributes[key] for key in _FILLS if attributes.get(key) is not None]
-    error, exact = plain_settings(bound, [v for f in fills for v in np.ravel(f)])
-    if not error or "_Unsigned" in attributes:  # where −1 and 0 are the two ends of the range
+    error, exact = plain_settings(error, [v for f in fills for v in np.ravel(f)])
+    relative = plain_relative(relative)
+    if np.any(attributes.get("add_offset", 0)):  # a packed value's size is then not the real one
+        relative = None
+    # Under `_Unsigned`, −1 and 0 are the two ends of the range.
+    if not (error or relative) or "_Unsigned" in attributes:
         return {}
     if "scale_factor" in attributes:
         # A little less, because unpacking rounds too.
-        error *= 0.999 / abs(np.asarray(attributes["scale_factor"]).item())
-    return {"max_error": error, "exact": exact, "cautious": False}
+        error = error and error * (0.999 / abs(np.asarray(attributes["scale_factor"]).item()))
+        relative = relative and relative * 0.999
+    return {"max_error": error, "relative_error": relative, "exact": exact, "cautious": False}

@@ -12,6 +12,7 @@ from mixcode.adapters.chunks import (
     encode_chunk,
     known_settings,
     numbers_in,
+    plain_relative,
     plain_settings,
 )
 from mixcode.container.arrays import decompress_array
@@ -44,12 +45,23 @@ class Mixcode(ArrayBytesCodec):
     max_error: float | None
     exact: tuple[float, ...]
     cautious: bool
+    relative_error: float | None
 
     def __init__(
-        self, max_error: float | None = None, exact: Any = (), cautious: bool = True
+        self,
+        max_error: float | None = None,
+        exact: Any = (),
+        cautious: bool = True,
+        *,
+        relative_error: float | None = None,
     ) -> None:
         max_error, exact = plain_settings(max_error, exact)
         vars(self).update(max_error=max_error, exact=exact, cautious=bool(cautious))
+        vars(self).update(relative_error=plain_relative(relative_error))
+
+    @property
+    def _lossy(self) -> bool:
+        return bool(self.max_error or self.relative_error)
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
@@ -61,13 +73,15 @@ class Mixcode(ArrayBytesCodec):
 
     def to_dict(self) -> dict[str, Any]:
         settings: dict[str, Any] = {"max_error": self.max_error, "exact": list(self.exact)}
+        if self.relative_error:
+            settings["relative_error"] = self.relative_error
         if not self.cautious:
             settings["cautious"] = False
         return {"name": NAME, "configuration": settings}
 
     def evolve_from_array_spec(self, array_spec: ArraySpec) -> Self:
         pack_dtype(array_spec.dtype.to_native_dtype())  # refuses text of varying length at once
-        if self.max_error and (self._is_inherited(array_spec) or _array_has_filters()):
+        if self._lossy and (self._is_inherited(array_spec) or _array_has_filters()):
             return type(self)()
         return self
 
@@ -92,8 +106,8 @@ class Mixcode(ArrayBytesCodec):
             array = array.view(dtype)  # BitRound gives its floats as integers
         # One order, so that the bytes do not depend on how the writer held the values.
         array = np.asarray(array, dtype, order="C")
-        exact = (*self.exact, *numbers_in(spec.fill_value)) if self.max_error else ()
-        blob = encode_chunk(array, self.max_error, exact, self.cautious)
+        exact = (*self.exact, *numbers_in(spec.fill_value)) if self._lossy else ()
+        blob = encode_chunk(array, self.max_error, self.relative_error, exact, self.cautious)
         return spec.prototype.buffer.from_bytes(blob)
 
     def _decode_sync(self, blob: Buffer, spec: ArraySpec) -> NDBuffer:

@@ -28,6 +28,7 @@ def compress_array(
     max_error: float | None = None,
     exact: Any = (),
     *,
+    relative_error: float | None = None,
     note: bytes = b"",
     threads: int | None = None,
     executor: Executor | None = None,
@@ -35,8 +36,9 @@ def compress_array(
 ) -> bytes:
     """Compress an array or a sequence of symbols, keeping its dtype, shape and order.
 
-    The default model is lossless unless `max_error` bounds each element's error; values in `exact`
-    are then kept exactly. `note` is stored as it is, for `describe` to return.
+    The default model is lossless unless `max_error` bounds each element's error, or
+    `relative_error` its share of the element's size; given both, the looser holds. Values in
+    `exact` are kept exactly. `note` is stored as it is, for `describe` to return.
     """
     array = as_symbols(array)
     pack_dtype(array.dtype)  # refuses what a header cannot hold, before any work
@@ -44,8 +46,10 @@ def compress_array(
     note = bytes(as_bytes(note))
     if len(note) > MAX_NOTE_BYTES:
         raise LimitError(f"a note may have {MAX_NOTE_BYTES:,} bytes, not {len(note):,}")
-    coding = array_coding(model, max_error, exact)
-    if max_error and has_overlaps(array.dtype):  # rounding one field would garble another
+    coding = array_coding(model, max_error, exact, relative_error)
+    if (max_error or relative_error) and has_overlaps(
+        array.dtype
+    ):  # rounding one field would garble another
         coding = array_coding(None, None, ())
     if coding.digest is not None and array.nbytes > MAX_BLOCK_SIZE:
         raise LimitError(f"a model with side data codes at most {MAX_BLOCK_SIZE:,} bytes")

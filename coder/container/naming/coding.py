@@ -65,11 +65,15 @@ def byte_coding(level: int | None, model: Any) -> Coding:
 
 
 @default_fenv
-def array_coding(model: Any, max_error: float | None, exact: Any) -> Coding:
+def array_coding(
+    model: Any, max_error: float | None, exact: Any, relative_error: float | None = None
+) -> Coding:
     if model is None:
-        return _default("array", max_error=max_error, exact=exact)
-    if max_error is not None or not isinstance(exact, tuple) or exact:
-        raise ArgumentError("max_error and exact belong to the default model: omit model=")
+        return _default("array", max_error=max_error, exact=exact, relative_error=relative_error)
+    if max_error is not None or relative_error is not None or not isinstance(exact, tuple) or exact:
+        raise ArgumentError(
+            "max_error, relative_error and exact belong to the default model: omit model="
+        )
     return _chosen(model)
 
 

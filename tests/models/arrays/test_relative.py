@@ -14,7 +14,7 @@ RELATIVE = st.floats(-18, -0.01).map(lambda power: 10**power)
 
 
 def pack(array, relative, error=None, exact=()):
-    return mixcode.compress_array(array, ArrayModel(error, exact, relative_error=relative))
+    return mixcode.compress_array(array, max_error=error, exact=exact, relative_error=relative)
 
 
 def again(array, *bounds, **options):
