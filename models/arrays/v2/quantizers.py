@@ -40,13 +40,13 @@ class _Cells:
 
     def cells(self, numbers: Ordinals) -> Ordinals:
         zone = np.searchsorted(self.starts, numbers, "right") - 1
-        return self.firsts[zone] + (numbers - self.starts[zone]) // self.widths[zone]
+        return np.asarray(self.firsts[zone] + (numbers - self.starts[zone]) // self.widths[zone])
 
     def middles(self, cells: Ordinals) -> Ordinals:
         zone = np.searchsorted(self.firsts, cells, "right") - 1
         width = self.widths[zone]
         start = self.starts[zone] + (cells - self.firsts[zone]) * width
-        return start + np.minimum(width // 2, self.last - start)
+        return np.asarray(start + np.minimum(width // 2, self.last - start))
 
 
 class _FloatCells:
@@ -116,7 +116,7 @@ class RelativeQuantizer:
         return int(self._outer.cells(largest)[0]) - self._offset + 1
 
     def _ordinals(self, values: NDArray[Any]) -> Ordinals:
-        return np.abs(values).view(self._unsigned).astype(np.uint64)
+        return np.asarray(np.abs(values).view(self._unsigned), np.uint64)
 
     def _magnitudes(self, ordinals: Ordinals) -> NDArray[Any]:
         return ordinals.astype(self._unsigned).view(self.dtype)

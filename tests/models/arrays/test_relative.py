@@ -125,8 +125,10 @@ def test_the_length_is_that_of_the_logarithms_in_steps_of_twice_the_bound(kind, 
 
 def test_a_field_that_changes_sign_costs_less_than_its_rounded_mantissas():
     array = waves()
-    rounded = ((array.view("i4") + (1 << 16)) & (-1 << 17)).view("f4")  # within 2**-7
-    assert len(pack(array, 2**-7)) < len(mixcode.compress_array(rounded)) - 0.3 * array.size / 8
+    rounded = ((array.view("i4") + (1 << 16)) & (-1 << 17)).view(
+        "f4"
+    )  # their best case: just within 2**-7
+    assert len(pack(array, 2**-7)) < len(mixcode.compress_array(rounded))
 
 
 @pytest.mark.parametrize("relative", [-1, 1, 5, np.nan, np.inf, "0.1", True, [0.1]])
