@@ -14,7 +14,7 @@ from mixcode.compiler.marks import NATIVE, ByClass, Constant, Intrinsic, Marked
 from mixcode.compiler.packing import DTYPES, NUMBERS
 from mixcode.compiler.proxies import Compiled, class_of, compiled
 from mixcode.errors import ArgumentError, ArgumentTypeError
-from mixcode.fenv import default_fenv
+from mixcode.fenv import default_fenv, is_default
 
 
 @default_fenv
@@ -35,7 +35,26 @@ def call(target: Marked, given: tuple[Any, ...], keywords: dict[str, Any]) -> An
     return function(*arguments)
 
 
-Marked.dispatch = call
+def _call_with_arrays(target: Marked, given: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """A shortcut like `Marked`'s own, for which an array's dtype, rank and flags count too."""
+    key = (*[(v.dtype, v.ndim, v.flags.num) if type(v) is np.ndarray else type(v) for v in given],)
+    shortcut = target.shortcuts.get(key)
+    if shortcut and not keywords and is_default():
+        return shortcut[0](*given)
+    result = call(target, given, keywords)
+    whole = not keywords and len(given) == target.function.__code__.co_argcount
+    if whole and type(target) is not ByClass and all(map(_is_taken_as_it_is, given)):
+        target.shortcuts[key] = entry_for(target, *given), ()
+    return result
+
+
+def _is_taken_as_it_is(value: Any) -> bool:
+    if type(value) is np.ndarray:
+        return bool(value.ndim) and packing.is_addressable(value)
+    return type(value) in NUMBERS or isinstance(value, Compiled)
+
+
+Marked.dispatch = _call_with_arrays
 
 
 def _follows_from_class(given: Any, argument: Any) -> bool:

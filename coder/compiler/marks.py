@@ -29,7 +29,7 @@ class Marked:
         self.function = function
         self.entries: dict[tuple[Any, ...], Callable[..., Any]] = {}
         # Where the arguments' classes settle everything: what to call, and the defaults to add.
-        self.shortcuts: dict[tuple[type, ...], tuple[Callable[..., Any], tuple[Any, ...]]] = {}
+        self.shortcuts: dict[tuple[Any, ...], tuple[Callable[..., Any], tuple[Any, ...]]] = {}
         functools.update_wrapper(self, function)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
