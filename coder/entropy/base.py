@@ -16,6 +16,7 @@ DATA = label_number("data")
 NO_LIMIT = 2**63 - 1
 WORD = np.uint64(32)
 SMALLEST_RANGE = np.uint64(TOTAL)
+WIDEST_RANGE = np.uint64(2**64 - 1)
 
 _RAW_STEP = 16  # bits; a larger step would lose up to a bit where the range is at its smallest
 _STIR = np.uint64(0x9E3779B97F4A7C15)
@@ -113,6 +114,9 @@ class RangeChannel:
             if length > 62:
                 raise DamagedError("a count is longer than 63 bits")
         return ((1 << length) | self.low_bits(number, length)) - 1
+
+    def plain(self, words: Any) -> None:
+        raise NotImplementedError
 
     def label(self, label: Any) -> Any:
         outer, self.part = self.part, label

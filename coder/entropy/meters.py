@@ -46,6 +46,10 @@ class Meter(Writer):
         self.unbooked -= exact.log2((high - low) / TOTAL)
         self._write_share(low, high)
 
+    def plain(self, words: Any) -> None:
+        self.unbooked += 32 * len(words)
+        self._write_plain(words)
+
     def label(self, label: Any) -> Any:
         if self.unbooked:
             self.book()
@@ -122,6 +126,9 @@ class Trial(RangeChannel):
 
     def narrow(self, low: int, high: int) -> None:
         self._multiply((high - low) / TOTAL)
+
+    def plain(self, words: Any) -> None:
+        self.bits += 32 * len(words)
 
     def impossible(self) -> None:
         self.ruled_out = True

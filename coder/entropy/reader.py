@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from mixcode import lanes
 from mixcode.compiler.marks import native
 from mixcode.compiler.proxies import compiled, replaced
-from mixcode.entropy.base import SMALLEST_RANGE, WORD, RangeChannel, checked_limit
+from mixcode.entropy.base import SMALLEST_RANGE, WIDEST_RANGE, WORD, RangeChannel, checked_limit
 from mixcode.errors import TruncatedError
 from mixcode.exact import float_bits
 from mixcode.protocol.shares import TOTAL
 
 _PADDING_WORDS = 3  # the window of a whole message can reach two past its end; one is read ahead
+_LONG = 1 << 13  # words, from which a message is worth copying only once
 _BIG_WORD = np.dtype(">u4")
 _ONE_BIT = np.uint64(1)
 _SPARE_MANTISSA = 52 - 32
@@ -77,6 +78,18 @@ class Reader(RangeChannel):
         self.range = lanes.select(due, self.range << WORD, self.range)
         self.taken += int(due)
 
+    def plain(self, words: NDArray[np.uint32]) -> None:
+        if not len(words):
+            return
+        first, stop = self.taken, self.taken + len(words)
+        if stop + 2 >= len(self.words):
+            raise TruncatedError("the bits run out")
+        for index in range(len(words)):
+            lanes.store(words, index, lanes.load(self.words, first + index, 0))
+        window = np.uint64(self.words[stop]) << WORD | np.uint64(self.words[stop + 1])
+        self.offset, self.range = min(window, WIDEST_RANGE - _ONE_BIT), WIDEST_RANGE
+        self.taken = stop + 2
+
     def ran_out(self) -> bool:
         unknown = 32 * self.taken - self.length
         if unknown <= 0:
@@ -85,8 +98,12 @@ class Reader(RangeChannel):
 
 
 def _words(bits: bitarray) -> NDArray[np.uint32]:
-    padding = bytes(-bits.nbytes % 4 + 4 * _PADDING_WORDS)
-    return np.frombuffer(bits.tobytes() + padding, _BIG_WORD).astype(np.uint32)
+    whole = len(bits) // 32
+    if whole < _LONG:
+        padding = bytes(-bits.nbytes % 4 + 4 * _PADDING_WORDS)
+        return np.frombuffer(bits.tobytes() + padding, _BIG_WORD).astype(np.uint32)
+    parts = np.frombuffer(memoryview(bits), _BIG_WORD, whole), _words(bits[32 * whole :])
+    return np.concatenate(parts, dtype=np.uint32)
 
 
 _template = functools.cache(lambda: compiled(Reader(bitarray())))

@@ -12,7 +12,7 @@ from mixcode import lanes
 from mixcode.compiler.marks import kernel, native
 from mixcode.compiler.pointers import big_endian, poke, reallocate
 from mixcode.compiler.proxies import compiled, replaced
-from mixcode.entropy.base import SMALLEST_RANGE, WORD, RangeChannel
+from mixcode.entropy.base import SMALLEST_RANGE, WIDEST_RANGE, WORD, RangeChannel
 from mixcode.exact import bit_length
 
 _FULL_WORD = 0xFFFFFFFF
@@ -43,15 +43,20 @@ def _put(room: NDArray[np.int64], index: int, word: Any) -> None:
     poke(room[0] + 4 * index, big_endian(np.uint32(word)))
 
 
-@kernel(inline=False)
-def _put_held(room: NDArray[np.int64], count: int, held: int, uncarried: int, full: int) -> int:
-    """Gives the new count of words, and leaves room for two more."""
-    if count + full + 3 > room[1]:
-        capacity = (count + full) * 3 // 2 + 64
+@kernel
+def _make_room(room: NDArray[np.int64], count: int) -> None:
+    if count > room[1]:
+        capacity = count * 3 // 2 + 64
         address = reallocate(room[0], 4 * capacity)
         if address == 0:
             raise MemoryError("no room for the coded bits")
         room[0], room[1] = address, capacity
+
+
+@kernel(inline=False)
+def _put_held(room: NDArray[np.int64], count: int, held: int, uncarried: int, full: int) -> int:
+    """Gives the new count of words, and leaves room for two more."""
+    _make_room(room, count + full + 3)
     _put(room, count, held)
     for index in range(count + 1, count + 1 + full):
         _put(room, index, _FULL_WORD + held - uncarried)
@@ -129,14 +134,34 @@ class Writer(RangeChannel):
         spare = bit_length(self.range) - 1  # the bits that may be anything
         if _gap(self.low, spare) + (_ONE << np.uint64(spare)) > self.range:
             spare -= 1
-        last = self.low + _gap(self.low, spare)
-        uncarried = self.uncarried if self.full_words else self.held
-        held = self.held + (last < self.low)
-        count = _put_held(self.room, self.written, held, uncarried, self.full_words)
-        _put(self.room, count, last >> WORD)
-        _put(self.room, count + 1, last)
+        count = self._put_point(self.low + _gap(self.low, spare))
         self.first_word = self.room[0] + 4 * _UNSENT_WORDS
-        return int(32 * (count + 2 - _UNSENT_WORDS) - spare)
+        return int(32 * (count - _UNSENT_WORDS) - spare)
+
+    def _put_point(self, point: Any) -> int:
+        """Spell out a point of the interval after the words written. Gives the count of all."""
+        uncarried = self.uncarried if self.full_words else self.held
+        held = self.held + (point < self.low)
+        count = _put_held(self.room, self.written, held, uncarried, self.full_words)
+        _put(self.room, count, point >> WORD)
+        _put(self.room, count + 1, point)
+        return count + 2
+
+    def plain(self, words: NDArray[np.uint32]) -> None:
+        self._write_plain(words)
+
+    def _write_plain(self, words: NDArray[np.uint32]) -> None:
+        """The last word is held, though no carry can reach it."""
+        if not len(words):
+            return
+        count = self._put_point(self.low)
+        _make_room(self.room, count + len(words))
+        first = self.room[0] + 4 * count
+        for index in range(len(words)):
+            poke(first + 4 * index, big_endian(lanes.load(words, index, 0)))
+        self.written, self.held = count + len(words) - 1, int(words[-1])
+        self.full_words, self.plain_until = 0, self.room[1]
+        self.low, self.range = np.uint64(0), WIDEST_RANGE
 
 
 _template = functools.cache(lambda: compiled(Writer()))

@@ -30,6 +30,9 @@ class Channel(Protocol):
     def count(self, value: Any) -> int:
         """Code any `0 <= value < 2**63 - 1` in 2·floor(log2(value + 1)) + 1 bits (Elias gamma)."""
 
+    def plain(self, words: NDArray[Any]) -> None:
+        """Copy a flat uint32 array into the message, or fill it from there, for up to 65 bits."""
+
     def decide(self, ones: Any, bit: Any) -> int:
         """Code 0 or 1, where a 1 has the share `0 < ones < 2**32`. Nothing is checked."""
 
