@@ -216,6 +216,18 @@ def shuffle(a: Operand, b: Operand, order: tuple[int, ...]) -> Operand:
     return a.pick(b, order)
 
 
+@intrinsic
+def permute(vector: Operand, indices: Operand) -> Operand:
+    """The lane at each index, which must be less than the count."""
+    builder, result = vector.builder, llvm_type(vector.dtype, indices.count)(None)
+    for at in range(indices.count):
+        index = builder.extract_element(indices.ir, int32(at))
+        result = builder.insert_element(
+            result, builder.extract_element(vector.ir, index), int32(at)
+        )
+    return vector.result(result)
+
+
 def _fold(vector: Operand, combine: Any) -> Operand:
     if vector.count & (vector.count - 1):
         raise TypeError("folding needs a power of two of lanes")

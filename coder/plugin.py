@@ -2,6 +2,7 @@
 
 from mixcode.compiler.marks import by_class, lazy
 from mixcode.entropy.meters import Trial
+from mixcode.entropy.tables import TABLE_LANES, TableCode
 from mixcode.fenv import default_fenv
 from mixcode.protocol.interfaces import DEFAULT_MEMORY_LIMIT
 from mixcode.protocol.predictions import NEARLY_ONE, chance_of_one, contiguous, spread, surprisal
@@ -18,12 +19,14 @@ __all__ = [
     "DEFAULT_MEMORY_LIMIT",
     "MAX_ALPHABET",
     "NEARLY_ONE",
+    "TABLE_LANES",
     "TOTAL",
     "Batch",
     "Blueprint",
     "Direct",
     "Logits",
     "PredictorBlueprint",
+    "TableCode",
     "Trial",
     "Weights",
     "as_symbols",

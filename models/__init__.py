@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from mixcode.models.distributions.v1.continuous import StudentT as StudentT
     from mixcode.models.distributions.v1.custom import FromCDF as FromCDF
     from mixcode.models.distributions.v1.uniform import Uniform as Uniform
+    from mixcode.models.fast_arrays import FastArrayModel as FastArrayModel
     from mixcode.models.file import FileModel as FileModel
     from mixcode.models.regression import BayesLinear as BayesLinear
     from mixcode.models.regression import Network as Network
@@ -38,6 +39,7 @@ _MODULES = {
     "CTW": "universal.v1.trees.weighting",
     "Categorical": "distributions.v1.categorical",
     "Coin": "distributions.v1.coin",
+    "FastArrayModel": "fast_arrays",
     "FileModel": "file",
     "FromCDF": "distributions.v1.custom",
     "Gaussian": "distributions.v1.continuous",

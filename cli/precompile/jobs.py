@@ -38,6 +38,13 @@ def _arrays(make: Callable[[], Iterable[Any]]) -> None:
             mixcode.measure(array, models.ArrayModel(max_error))
 
 
+def _fast_arrays() -> None:
+    for array in *inputs.arrays_of_each_structure(), *inputs.arrays_of_each_dtype():
+        for max_error in None, 0.01, 3:
+            mixcode.decompress_array(mixcode.compress_array(array, max_error=max_error, level=0))
+            mixcode.measure(array, models.FastArrayModel(max_error))
+
+
 def _code(symbols: Any, model: Any) -> None:
     """Through every channel."""
     mixcode.measure(symbols, model)
@@ -187,6 +194,7 @@ _FAMILIES: dict[str, Family] = {
 JOBS: dict[str, Callable[[], None]] = {
     "arrays of each structure": partial(_arrays, inputs.arrays_of_each_structure),
     "levels 1 to 6": partial(_levels, 1, 2, 3, 4, 5, 6),
+    "arrays at level 0": _fast_arrays,
     "regression": _regression,
     "levels 7 to 9": partial(_levels, 7, 8, 9),
     **{name: partial(_distributions, make) for name, make in _FAMILIES.items()},

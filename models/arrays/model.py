@@ -48,13 +48,16 @@ class ArrayModel:
     def code(self, channel: Channel, symbols: NDArray[Any]) -> None:
         if symbols.dtype.hasobject:
             raise ArgumentTypeError(f"dtype {symbols.dtype} holds objects, not fixed-width values")
-        if channel.reading:
-            self._code().code(channel, symbols)
-            return
-        if symbols.size and symbols.itemsize > LARGEST_ELEMENT:
+        if not channel.reading and symbols.size and symbols.itemsize > LARGEST_ELEMENT:
             raise LimitError(
                 f"an element may have {LARGEST_ELEMENT:,} bytes, not {symbols.itemsize:,}"
             )
+        (self._read if channel.reading else self._write)(channel, symbols)
+
+    def _read(self, channel: Channel, symbols: NDArray[Any]) -> None:
+        self._code().code(channel, symbols)
+
+    def _write(self, channel: Channel, symbols: NDArray[Any]) -> None:
         # Imported only now, so that a reader never loads it.
         from mixcode.models.arrays.planning.planner import SurveyPlanner
 

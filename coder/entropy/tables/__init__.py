@@ -1,0 +1,14 @@
+"""The table coder: a two-part code of static tables and interleaved rANS, 32 symbols at a time.
+
+- `code`: `TableCode`, which puts both parts into a channel
+- `description`: part one, and the frequencies that it stands for
+- `fitting`: the writer's choice of tables, which is not format
+- `writer`, `reader`: what a model's kernel codes with
+
+It is specified in docs/spec/table-coder.md.
+"""
+
+from mixcode.entropy.tables.code import TableCode
+from mixcode.entropy.tables.description import TABLE_LANES
+
+__all__ = ["TABLE_LANES", "TableCode"]

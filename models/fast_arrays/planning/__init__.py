@@ -1,0 +1,11 @@
+"""How the writer makes its plans. No reader imports this, and none of it is format.
+
+Choices are made on samples. A pass over all values then maps them, and lists those that do not fit.
+
+- `planner`: from a field to the plan of its column, within the tolerance
+- `columns`: the stages for integers and for floats
+- `sampling`, `keys`, `repeats`: what those look at, and their passes
+- `planes`, `geometry`, `taps`: the engine's settings
+
+All of it is exact arithmetic in a fixed order, so that every CPU writes the same bytes.
+"""

@@ -1,0 +1,334 @@
+"""Chooses the stages for a column of integers or of floats' bits."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode.models.arrays.planning.estimates import mean_length
+from mixcode.models.arrays.planning.histogram import Histogram
+from mixcode.models.arrays.planning.structure.grids import find_grid
+from mixcode.models.arrays.v1.structure.grids import Grid, bits_of, mirror
+from mixcode.models.fast_arrays.planning.keys import Keyed, key_column
+from mixcode.models.fast_arrays.planning.planes import plan_plane
+from mixcode.models.fast_arrays.planning.repeats import distances_back, number_values
+from mixcode.models.fast_arrays.planning.sampling import places_in, trend_length
+from mixcode.models.fast_arrays.v1 import maps, stages
+from mixcode.models.fast_arrays.v1.engine.plane import HOLE
+from mixcode.models.fast_arrays.v1.stages import Plan
+from mixcode.models.fast_arrays.v1.syntax import Bits, Plane
+
+SHORT = 400  # values; a plane's tables and states would outweigh what they save
+_FEW_PATCHES = 16  # one value in so many
+_HIGHEST_ORDER = 7  # of differences
+_SEARCHED = 3  # how deep in patches, tables and misses a structure is still looked for
+_FLOAT32, _UPPER_HALF = 23, 20  # bits of a mantissa
+
+
+@dataclass(frozen=True)
+class Column:
+    values: Bits
+    shape: tuple[int, ...]
+    depth: int = 0
+
+    def holding(self, values: Bits) -> "Column":
+        """With another value in each place."""
+        return Column(values, self.shape, self.depth)
+
+    def beside(self, values: Bits) -> "Column":
+        """A second column that describes this one."""
+        shape = self.shape if len(values) == len(self.values) else values.shape
+        return Column(values, shape, self.depth + 1)
+
+    def sample(self) -> Bits:
+        return self.values[places_in(len(self.values))]
+
+
+def _plan(kind: int, values: Bits, *fields: int, members: tuple[Plan, ...] = ()) -> Plan:
+    return Plan(np.array([kind, *fields], np.int64), values, members)
+
+
+def _listed(values: Bits) -> Plan:
+    wide = values.astype(np.int64)
+    origin = np.sort(wide).item(len(wide) // 2)
+    apart, chained = mean_length(wide - origin), mean_length(np.diff(wide))
+    if not apart:
+        return _plan(stages.CONSTANT, values, origin)
+    usual = min(round(min(apart, chained) + 0.3), 64)
+    return _plan(stages.LISTED, values, origin, chained < apart, usual)
+
+
+def _patched(column: Column, plan: Plan, gaps: Plane, patches: Bits) -> Plan:
+    if not len(gaps):
+        return plan
+    lists = (plan_integers(Column(each, each.shape, column.depth + 1)) for each in (gaps, patches))
+    return _plan(stages.PATCHED, column.values, len(gaps), members=(plan, *lists))
+
+
+def _nearly_constant(column: Column, sample: Histogram) -> Plan | None:
+    if 128 * sample.counts.max() < 127 * sample.counts.sum():
+        return None
+    values, usual = column.values, sample.values[sample.counts.argmax()]
+    places = np.flatnonzero(values != usual)
+    if len(places) * 64 > len(values):
+        return None
+    gaps = (np.diff(places, prepend=-1) - 1).astype(np.int32)
+    return _patched(column, _plan(stages.CONSTANT, values, usual), gaps, values[places] - usual)
+
+
+def _keys_plan(column: Column, keyed: Keyed) -> Plan:
+    if len(keyed.keys) <= SHORT:
+        return _listed(keyed.keys)
+    return plan_plane(keyed.keys, column.shape, keyed.holes)
+
+
+def _mapped(
+    column: Column, keyed: Keyed | None, plan_keys: Callable[[Column, Keyed], Plan] = _keys_plan
+) -> Plan | None:
+    if keyed is None:
+        return None
+    members = [plan_keys(column, keyed)]
+    if len(keyed.misses):
+        members.append(plan_integers(column.beside(keyed.misses)))
+    plan = Plan(keyed.fields, column.values, tuple(members))
+    return _patched(column, plan, keyed.gaps, keyed.patches)
+
+
+def _plainly(column: Column) -> Plan:
+    """What holds any column."""
+    if len(column.values) <= SHORT:
+        return _listed(column.values)
+    if column.values.itemsize == 4:
+        return plan_plane(column.values, column.shape)
+    return _plan(stages.STORED, column.values)
+
+
+def _far_fill(numbers: NDArray[Any], counts: NDArray[Any]) -> int | None:
+    """Of sorted numbers, the place of a repeated end that lies far from the rest."""
+    if len(numbers) < 4:
+        return None
+    low, above, below, high = (float(numbers[at]) for at in (0, 1, -2, -1))
+    ends = (counts[0], 0, above - low), (counts[-1], len(numbers) - 1, high - below)
+    far = [end for end in ends if end[0] > 1 and 2 * end[2] > below - above]
+    return max(far)[1] if far and len(numbers) > 8 else None
+
+
+def _distinct_estimate(sample: Histogram) -> float:
+    """Chao's, from the values that were seen once and twice."""
+    once, twice = np.count_nonzero(sample.counts == 1), np.count_nonzero(sample.counts == 2)
+    return float(len(sample) + once * (once - 1) / (2 * twice + 2))
+
+
+def _by_repeats(
+    column: Column, sample: Histogram, step: int, fill: int | None, plan_list: Any, floats: bool
+) -> Plan | None:
+    """By ranks in a table of the values, or by distances back to them, if they are far apart."""
+    values, count, estimate = column.values, len(column.values), _distinct_estimate(sample)
+    if estimate > count / 2.5 or len(sample) < 2:
+        return None
+    gaps = np.sort(np.diff(sample.values.astype(np.float64)))
+    if gaps.item(len(gaps) // 2) * len(sample) < 3 * estimate * step:
+        return None
+    if not (found := number_values(values, int(min(8 * estimate + 256, count / 2.5)))):
+        return None
+    distinct, numbers = found
+    order = np.argsort(mirror(distinct.astype(np.int64), values.itemsize) if floats else distinct)
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.arange(len(order))
+    if len(distinct) * 16 > count:
+        distances, places = distances_back(numbers, len(distinct)), places_in(count, 256, 1)
+        steps = ranks[numbers[places]] - ranks[numbers[places - 1]]
+        if mean_length(distances[places]) + len(distinct) / count * 4 < mean_length(steps):
+            news = plan_list(Column(distinct, distinct.shape, _SEARCHED - 1))
+            members = news, plan_plane(distances, column.shape)
+            return _plan(stages.REPEATED, values, len(distinct), members=members)
+    if fill is not None:
+        ranks[distinct == fill] = HOLE
+    maps.expand(np.array([0, maps.TABLE, 0, 0, 0, 0, 0, 0]), numbers, ranks, ranks[:0], numbers)
+    table = distinct[order]
+    table = (
+        table if fill is None else np.where(table == fill, table[len(table) // 2 - 1 :][:1], table)
+    )
+    members = (
+        plan_list(Column(table, table.shape, _SEARCHED - 1)),
+        plan_plane(numbers, column.shape, fill is not None),
+    )
+    fields = maps.TABLE, len(table), 0, 0, fill is not None, fill or 0, 0
+    return _plan(stages.MAPPED, values, *fields, members=members)
+
+
+def _trend_order(values: Bits) -> tuple[int, float]:
+    """The order of the shortest differences, and their length."""
+    places = places_in(len(values), 128, _HIGHEST_ORDER)
+    order, length = 1, trend_length(values, places, 1)
+    while (
+        order < _HIGHEST_ORDER and (shorter := trend_length(values, places, order + 1)) < length - 1
+    ):
+        order, length = order + 1, shorter
+    return order, length
+
+
+def _summed(column: Column) -> Plan:
+    values = column.values
+    steps = np.diff(values, prepend=values[:1])
+    steps[0] = steps[1]
+    member = plan_integers(replace(column, values=steps), differenced=True)
+    return _plan(stages.SUMMED, values, (values[:1] - steps[:1]).item(), members=(member,))
+
+
+def _wide_integers(column: Column, origin: int, span: int, fill: int | None) -> Plan | None:
+    """Those that span more than a plane holds: as differences, or as upper and lower bits."""
+    values = column.values
+    length = _trend_order(values)[1]
+    if length + 3 < span.bit_length() and length < 34 and column.depth < _HIGHEST_ORDER + _SEARCHED:
+        return _summed(replace(column, depth=column.depth + 1))
+    step = 1 << (32 if length > 36 else min(max(span.bit_length() - 28, 1), 32))
+    return _mapped(column, key_column(values, maps.SCALED, (origin, step, 0), fill, True, 4))
+
+
+def plan_integers(column: Column, differenced: bool = False) -> Plan:
+    values = column.values
+    if len(values) <= SHORT or (column.depth > _SEARCHED and not differenced):
+        return _plainly(column)
+    sample = Histogram.of(column.sample())
+    if plan := _nearly_constant(column, sample):
+        return plan
+    at = _far_fill(sample.values, sample.counts)
+    fill = None if at is None else sample.values.item(at)
+    kept = sample.values if at is None else np.delete(sample.values, at)
+    origin = kept.item(len(kept) // 2)
+    trimmed = len(kept) // 64
+    span = kept.item(-1 - trimmed) - kept.item(trimmed)
+    near = kept[max(len(kept) // 2 - 32, 0) :][:64].tolist()
+    step = math.gcd(*(value - origin for value in near))
+    step = step if 0 < step < 2**62 else 1
+    if column.depth < _SEARCHED - 1 and len(sample) > 2:
+        plan = _by_repeats(column, sample, step, fill, plan_integers, floats=False)
+    if not plan and (step > 1 or fill is not None or values.itemsize == 8) and span < step << 30:
+        keyed = key_column(values, maps.SCALED, (origin, step, 0), fill, share=_FEW_PATCHES)
+        if not keyed and span < 1 << 30:
+            keyed = key_column(values, maps.SCALED, (origin, 1, 0), fill, share=4)
+        plan = _mapped(column, keyed)
+    if not plan and values.itemsize == 8:
+        plan = _wide_integers(column, origin, span, fill)
+    return plan or _plainly(column)
+
+
+def grid_numbers(grid: Grid) -> tuple[int, int, int]:
+    step, divisor, origin = np.array([grid.step, grid.divisor, grid.origin]).view(np.int64).tolist()
+    return step ^ maps.ONE, divisor ^ maps.ONE, origin
+
+
+def _on_wide_grid(column: Column, grid: Grid) -> Plan | None:
+    """For indices beyond a plane's range."""
+    values = column.values
+    indices = grid.indices(values.view(np.float64))
+    left = values - bits_of(grid.points(indices, np.dtype(np.float64)))
+    places = np.flatnonzero(left)
+    if 2 * len(places) > len(values):
+        return None
+    member = plan_integers(column.holding(indices))
+    plan = _plan(stages.GRIDDED, values, *grid_numbers(grid), members=(member,))
+    return _patched(column, plan, (np.diff(places, prepend=-1) - 1).astype(np.int32), left[places])
+
+
+def _in_binary(column: Column, sample: Bits, fill: int | None, mantissa: int) -> Plan:
+    """A column of 32 bits. Values that pass through zero are predicted in fixed point."""
+    used = int(np.bitwise_or.reduce(sample)) | 1 << mantissa
+    wasted = (used & -used).bit_length() - 1
+    octaves = np.sort(sample & 2**31 - 1) >> mantissa
+    top, usual = octaves.item(-1 - len(sample) // 256), octaves.item(len(sample) // 4)
+    negative, digits = np.count_nonzero(sample < 0), mantissa - wasted
+    keyed = None
+    if (
+        32 * min(negative, len(sample) - negative) > len(sample)
+        and top - usual < digits - 5 < top - 5
+    ):
+        numbers = mantissa, wasted, top - digits - 127
+        keyed = key_column(column.values, maps.FIXED, numbers, fill, share=_FEW_PATCHES)
+    for step in (1 << wasted, 1):
+        keyed = keyed or key_column(
+            column.values, maps.ORDERED, (0, step, 0), fill, share=_FEW_PATCHES
+        )
+    return _mapped(column, keyed) or _plainly(column)
+
+
+def _upper_halves(column: Column, keyed: Keyed) -> Plan:
+    sample = keyed.keys[places_in(len(keyed.keys))]
+    sample = np.append(sample[sample != HOLE], np.int32(0))
+    return _in_binary(
+        column.holding(keyed.keys), sample, HOLE if keyed.holes else None, _UPPER_HALF
+    )
+
+
+def _narrowed(column: Column, keyed: Keyed) -> Plan:
+    return plan_floats(column.holding(keyed.keys))
+
+
+def _float_fill(sample: Histogram, reals: NDArray[Any]) -> tuple[int | None, NDArray[Any]]:
+    """The value to take out, if any: one that is not finite or far from the rest. And which of
+    the sample's values are left."""
+    kept = np.isfinite(reals)
+    if not kept.all():
+        return sample.values.item(np.where(kept, 0, sample.counts).argmax()), kept
+    order = np.argsort(reals, kind="stable")
+    at = _far_fill(reals[order], sample.counts[order])
+    if at is None:
+        return None, kept
+    kept[order[at]] = False
+    return sample.values.item(order[at]), kept
+
+
+def plan_floats(column: Column, grid: Grid | None = None) -> Plan:
+    """`grid` is where the values are known to lie."""
+    values, dtype = column.values, np.dtype(f"f{column.values.itemsize}")
+    sample = Histogram.of(column.sample())
+    if plan := _nearly_constant(column, sample):
+        return plan
+    fill, kept = _float_fill(sample, sample.values.view(dtype))
+    bits, counts = sample.values[kept], sample.counts[kept]
+    reals = bits.view(dtype)
+    if len(reals) < 3 or len(values) < 16:
+        return plan_integers(column)
+    if grid and (plan := _on_grid(column, grid, reals, fill)):
+        return plan
+    if values.itemsize == 8 and (reals.astype(np.float32) == reals).all():
+        keyed = key_column(values, maps.WIDENED, (0, 0, 0), None, share=_FEW_PATCHES)
+        if plan := _mapped(column, keyed, _narrowed):
+            return plan
+    used = int(np.bitwise_or.reduce(bits)) | 1 << np.finfo(dtype).nmant
+    spare = used & -used
+    ordered = Histogram(np.unique(reals), counts)
+    grid = find_grid(ordered, spare.bit_length() - 1 + 52 - np.finfo(dtype).nmant)
+    if grid and (plan := _on_grid(column, grid, reals, fill)):
+        return plan
+    searched = len(values) > SHORT and column.depth < _SEARCHED - 1
+    if searched and (plan := _by_repeats(column, sample, spare, fill, plan_floats, floats=True)):
+        return plan
+    if grid and (plan := _on_grid(column, grid, reals, fill, misses=True)):
+        return plan
+    if len(values) <= SHORT:
+        return _plainly(column)
+    if fill is None and 64 * counts.max() > counts.sum():  # such as zero, or a limit
+        fill = bits.item(counts.argmax())
+    if values.itemsize == 4:
+        return _in_binary(column, bits, fill, _FLOAT32)
+    if fill is None and _trend_order(values)[1] < 34:
+        return plan_integers(column)
+    keyed = key_column(values, maps.SCALED, (1 << 31, 1 << 32, 0), fill, True, 4)
+    return _mapped(column, keyed, _upper_halves) or _plainly(column)
+
+
+def _on_grid(
+    column: Column, grid: Grid, reals: NDArray[Any], fill: int | None, misses: bool = False
+) -> Plan | None:
+    reach = max(abs(float(end) - grid.origin) for end in (reals.min(), reals.max()))
+    if reach * grid.divisor / grid.step > 2**30:
+        return _on_wide_grid(column, grid) if reals.itemsize == 8 and not misses else None
+    share = _FEW_PATCHES if misses else 4 * _FEW_PATCHES
+    return _mapped(
+        column, key_column(column.values, maps.GRID, grid_numbers(grid), fill, misses, share)
+    )

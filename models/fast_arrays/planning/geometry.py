@@ -1,0 +1,94 @@
+"""How a shape is woven into the lanes, and which neighbours may then be taps."""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mixcode.models.fast_arrays.v1.engine.history import ACROSS, DOWN
+from mixcode.models.fast_arrays.v1.engine.plane import MOST_PHASES
+from mixcode.models.fast_arrays.v1.engine.weave import Weave
+from mixcode.models.fast_arrays.v1.syntax import Fields
+from mixcode.plugin import TABLE_LANES as LANES
+
+MOST_CANDIDATES = 30
+
+_Taps = list[tuple[int, tuple[int, ...]]]
+
+# Neighbours as steps back along (channels, columns, rows, planes, volumes), the likeliest first.
+_IN_SERIES: _Taps = [(ACROSS, (0, back)) for back in range(1, 23)]
+_IN_CHANNELS: _Taps = [
+    *((track, (back,)) for back in (1, 2, 3) for track in (ACROSS, DOWN)),
+    *((ACROSS, (1, 1)), (DOWN, (1, 1)), (ACROSS, (1, 0, 1)), (ACROSS, (1, -1, 1))),
+]
+_IN_ROWS: _Taps = [
+    *((ACROSS, (0, *back)) for back in ((0, 1), (1, 0), (-1, 1), (1, 1), (2, 0), (0, 2))),
+    *((DOWN, (0, *back)) for back in ((1, 0), (0, 1), (-1, 1))),
+]
+_FURTHER_IN_ROWS: _Taps = [
+    *((ACROSS, (0, *back)) for back in ((-1, 2), (1, 2), (2, 1), (3, 0), (-2, 2), (0, 3))),
+    *((DOWN, (0, *back)) for back in ((1, 1), (2, 0), (0, 2))),
+]
+_IN_PLANES: _Taps = [
+    *((ACROSS, (0, *back, 1)) for back in ((0, 0), (0, 1), (1, 0), (-1, 0), (0, -1), (-1, 1))),
+    *((DOWN, (0, *back, 1)) for back in ((0, 0), (0, -1), (0, 1))),
+    *((track, back) for back in ((0, 0, 0, 2), (0, 0, 0, 0, 1)) for track in (ACROSS, DOWN)),
+    *((ACROSS, (0, 0, 1, 2)), (ACROSS, (0, 1, 1, 1))),
+]
+
+
+@dataclass(frozen=True)
+class Geometry:
+    weave: Weave
+    third: int  # the lag of the neighbour that joins west and north in the context
+    candidates: Fields  # as the format spells a tap: twice its lag, plus its track
+    flat: bool  # there are no rows
+
+
+def _weaves(count: int, strides: list[int], lengths: tuple[int, ...]) -> Iterator[Weave]:
+    """With rows, the best first: a row to each lane, a plane to each, or a stretch of rows."""
+    west, row = strides[:2]
+    rows = lengths[-2]
+    for skew in 2 * west, west:
+        yield Weave(count, row, skew, row, rows, west, row)
+    if len(lengths) > 2:
+        for skew in row + west, 2 * west:
+            yield Weave(count, strides[2], skew, row, rows, west, row)
+    stretch = -(-count // row // LANES)
+    if stretch > 1:
+        yield Weave(count, stretch * row, 0, row, rows if len(lengths) > 2 else stretch, west, row)
+
+
+def _reaches(weave: Weave, lag: int) -> bool:
+    return 0 < 2 * lag <= weave.count and 0 < weave.locate(lag)[0] <= weave.steps()
+
+
+@functools.lru_cache(maxsize=256)
+def geometry_of(shape: tuple[int, ...]) -> Geometry:
+    """A short last axis holds channels, each of which has its own taps."""
+    count, shape = math.prod(shape), tuple(length for length in shape if length > 1)
+    west = shape[-1] if len(shape) > 1 and shape[-1] <= MOST_PHASES <= count // shape[-1] else 1
+    lengths = shape[:-1] if west > 1 else shape
+    strides = list(itertools.accumulate(lengths[:0:-1], int.__mul__, initial=west))
+    weaves = _weaves(count, strides, lengths) if len(lengths) > 1 else ()
+    quick = (each for each in weaves if each.lap() >= 0 and each.steps() <= count // 14 + 96)
+    weave = next(quick, None)
+    flat = weave is None
+    if weave is None:
+        width = max(-(-count // west // LANES), 2) * west
+        weave = Weave(count, width, 0, width, 0, west, 1 if west > 1 else 2)
+        strides, steps, thirds = [west], _IN_SERIES, [west]
+    else:
+        steps = _IN_ROWS + _IN_PLANES + _FURTHER_IN_ROWS
+        thirds = [*strides[2:3], strides[1] - west, strides[1] + west, west]
+    taps = (
+        (sum(map(int.__mul__, back, [1, *strides])), track)
+        for track, back in (_IN_CHANNELS if west > 1 else []) + steps
+        if len(back) <= len(strides) + 1
+    )
+    spelt = dict.fromkeys(2 * lag + track for lag, track in taps if _reaches(weave, lag))
+    third = next(lag for lag in thirds if _reaches(weave, lag))
+    return Geometry(weave, third, np.array([*spelt][:MOST_CANDIDATES], np.int64), flat)

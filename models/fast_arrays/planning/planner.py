@@ -1,0 +1,72 @@
+"""The planner that `FastArrayModel` writes with."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode.models.arrays.planning.lossy.plans import field_tolerance
+from mixcode.models.arrays.planning.lossy.rounding import round_plane
+from mixcode.models.arrays.planning.planner import SurveyPlanner
+from mixcode.models.arrays.tolerance import Tolerance
+from mixcode.models.arrays.v1.structure.grids import Grid
+from mixcode.models.arrays.v1.structure.members import Member
+from mixcode.models.arrays.v1.structure.quantizers import FloatQuantizer
+from mixcode.models.fast_arrays.planning.columns import Column, plan_floats, plan_integers
+from mixcode.models.fast_arrays.planning.sampling import places_in
+from mixcode.models.fast_arrays.v1.code import column_of
+from mixcode.models.fast_arrays.v1.stages import INTERLEAVED, MOST_INTERLEAVED, Plan
+
+_LONG_TABLE = 1000  # rows
+_UNLIKE = 5  # bits by which the steps down unlike columns differ
+
+
+def _has_unlike_columns(numbers: NDArray[Any]) -> bool:
+    """Whether a table's columns step by very different amounts, or end in different zeros."""
+    if numbers.ndim != 2 or numbers.itemsize < 4:
+        return False
+    if not 1 < numbers.shape[1] <= MOST_INTERLEAVED or len(numbers) < max(
+        _LONG_TABLE, 16 * numbers.shape[1]
+    ):
+        return False
+    places = places_in(len(numbers), 31, 1)
+    steps = np.sort(np.abs(numbers[places].astype(np.float64) - numbers[places - 1]), axis=0)[15]
+    used = np.bitwise_or.reduce(numbers[places].view(f"i{numbers.itemsize}"), axis=0)
+    sizes = np.frexp([np.nan_to_num(steps), used & -used])[1]
+    return bool(np.ptp(sizes, axis=1).max() > _UNLIKE)
+
+
+@dataclass(frozen=True)
+class SamplePlanner:
+    tolerance: Tolerance
+
+    def round_opaque(self, array: NDArray[Any], members: list[Member]) -> None:
+        SurveyPlanner(self.tolerance).round_opaque(array, members)
+
+    def for_field(self, field: NDArray[Any]) -> "SamplePlanner":
+        if not self.tolerance.lossy:
+            return self
+        text = field.dtype.kind in "SU"
+        return SamplePlanner(Tolerance() if text else field_tolerance(field, self.tolerance))
+
+    def repeats(self, strings: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
+        distinct, numbers = np.unique(strings.view(f"V{strings.itemsize}"), return_inverse=True)
+        distinct = distinct if 3 * len(distinct) <= 2 * strings.size else distinct[:0]
+        return distinct.view(strings.dtype), numbers.astype(np.int32).reshape(strings.shape)
+
+    def plan(self, numbers: NDArray[Any]) -> Plan:
+        if _has_unlike_columns(numbers):
+            columns = np.ascontiguousarray(numbers.T)
+            members = tuple(map(self.plan, columns))
+            numbers[...] = columns.T
+            return Plan(np.array([INTERLEAVED, len(members)]), column_of(numbers), members)
+        grid = None
+        if self.tolerance.lossy and (rounded := round_plane(numbers.reshape(-1), self.tolerance)):
+            numbers.reshape(-1)[:] = rounded.values
+            if isinstance(rounded.quantizer, FloatQuantizer):
+                grid = Grid(rounded.quantizer.step)
+        column = Column(column_of(numbers), numbers.shape)
+        if numbers.dtype.kind == "f" and numbers.itemsize >= 4:
+            return plan_floats(column, grid)
+        return plan_integers(column)

@@ -1,0 +1,128 @@
+"""Fits the taps of one phase to a sample: forward selection under robust least squares."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode import exact, kernel, lanes
+from mixcode.models.arrays.v1.engine.least_squares import BATCH, GROUP, add_products
+from mixcode.models.arrays.v1.types import Floats
+from mixcode.models.fast_arrays.planning.sampling import length_of
+from mixcode.models.fast_arrays.v1.engine.history import ACROSS
+from mixcode.models.fast_arrays.v1.engine.plane import HOLE
+from mixcode.models.fast_arrays.v1.syntax import Fields, Plane
+
+# A row of the sample holds the difference from the west, the west less the origin, and the taps.
+TARGET, LEVEL, FIRST_TAP = range(3)
+WIDEST = 32
+_SQUARE = WIDEST * WIDEST
+
+
+@kernel
+def gather_rows(
+    plane: Plane,
+    places: Fields,
+    candidates: Fields,
+    west: int,
+    north: int,
+    origin: int,
+    rows: Floats,
+) -> None:
+    """A tap that touches a hole is 0, as in the engine."""
+    for number in range(len(places)):
+        place, row = places[number], rows[number]
+        row[TARGET] = np.int32(plane[place] - plane[place - west])
+        row[LEVEL] = np.int32(plane[place - west] - origin)
+        for tap in range(len(candidates)):
+            at = place - (candidates[tap] >> 1)
+            own = lanes.load(plane, at, 0)
+            other = lanes.load(plane, at - (west if candidates[tap] & 1 == ACROSS else north), 0)
+            difference = lanes.select((own == HOLE) | (other == HOLE), 0, np.int32(own - other))
+            lanes.store(row, FIRST_TAP + tap, difference)
+
+
+@kernel
+def _sweep(moments: Floats, width: int, pivot: int) -> None:
+    """Gauss-Jordan: the pivot's row becomes its coefficients in each other column's regression."""
+    inverse = 1.0 / moments[pivot * width + pivot]
+    for at in range(pivot * width, (pivot + 1) * width, GROUP):
+        lanes.store(moments, at, lanes.load(moments, at, GROUP) * inverse)
+    for line in range(width):
+        share = moments[line * width + pivot] if line != pivot else 0.0
+        for column in range(0, width, GROUP):
+            taken = lanes.load(moments, pivot * width + column, GROUP) * share
+            at = line * width + column
+            lanes.store(moments, at, lanes.load(moments, at, GROUP) - taken)
+
+
+@kernel
+def _select(rows: Floats, trust: Floats, worthwhile: float, most: int, weights: Floats) -> None:
+    """Take the most useful column for as long as it, or the next, saves enough bits a value."""
+    width, moments = rows.shape[1], lanes.scratch(np.float64, _SQUARE)
+    moments[:] = 0.0
+    for batch in range(0, len(rows), BATCH):
+        add_products(moments, 0, width, rows, trust, batch, width, 1.0)
+    least = lanes.scratch(np.float64, WIDEST)  # below this, a column only repeats those taken
+    for line in range(width):
+        least[line] = moments[line * width + line] * 2.0**-34 + 2.0**-200
+        for column in range(line):
+            moments[column * width + line] = moments[line * width + column]
+    weights[:] = 0.0
+    owed = 0.0
+    for _ in range(most):
+        best, explained = 0, 0.0
+        for line in range(1, width):
+            variance, covariance = moments[line * width + line], moments[line * width]
+            if variance > least[line] and covariance * covariance > explained * variance:
+                best, explained = line, covariance * covariance / variance
+        before = moments[0]
+        if not best or before < least[0]:
+            return
+        _sweep(moments, width, best)
+        least[best] = np.inf
+        owed += worthwhile - 0.5 * exact.log2(before / max(moments[0], 0.5 * least[0]))
+        if owed > 2 * worthwhile:
+            return
+        if owed <= 0:
+            owed = 0.0
+            for line in range(1, width):
+                weights[line] = moments[line * width] if least[line] == np.inf else 0.0
+
+
+@kernel
+def _residual(rows: Floats, number: int, weights: Floats) -> float:
+    width, total = rows.shape[1], lanes.splat(0.0, GROUP)
+    for at in range(0, width, GROUP):
+        total += lanes.load(rows, number * width + at, GROUP) * lanes.load(weights, at, GROUP)
+    return float(rows[number, TARGET] - lanes.total(total))
+
+
+@kernel
+def _roughness(rows: Floats, number: int) -> float:
+    width, total = rows.shape[1], lanes.splat(0.0, GROUP)
+    for at in range(0, width, GROUP):
+        total += lanes.absolute(lanes.load(rows, number * width + at, GROUP))
+    return float((lanes.total(total) - abs(rows[number, LEVEL])) / width)
+
+
+@kernel
+def fit_taps(
+    rows: Floats, worthwhile: float, most: int, weights: Floats, residuals: NDArray[np.float64]
+) -> None:
+    """A row counts less where it is rough, and the second time where it was badly predicted."""
+    trust = residuals
+    for number in range(len(rows)):
+        rough = _roughness(rows, number) + 0.5
+        trust[number] = 1.0 / (rough * rough)
+    _select(rows, trust, worthwhile, most, weights)
+    relative = 0.0
+    for number in range(len(rows)):
+        residual = _residual(rows, number, weights)
+        relative += length_of(residual * 2.0**20 / (_roughness(rows, number) + 0.5))
+        residuals[number] = residual
+    usual = exact.exp2(relative / len(rows) - 21)
+    for number in range(len(rows)):
+        expected = 3 * usual * (_roughness(rows, number) + 0.5) + 0.5
+        trust[number] = 1.0 / (expected * expected + residuals[number] * residuals[number])
+    _select(rows, trust, worthwhile, most, weights)
+    for number in range(len(rows)):
+        residuals[number] = _residual(rows, number, weights)

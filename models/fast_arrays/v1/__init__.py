@@ -1,0 +1,10 @@
+"""Version 1 of level 0 for arrays: all that a reader runs. See docs/spec/fast-arrays.md.
+
+Frozen: every constant, limit and order of arithmetic here is format, and old files depend on it.
+
+- `code`: from any dtype and shape to columns of 32 or 64 bits
+- `stages`: a column as a tree of stages, which a writer's `Plan` spells out
+- `maps`, `series`: the stages' arithmetic
+- `engine`: the stage that predicts a plane and codes it by tables
+- `syntax`: lists of numbers in the range coder
+"""

@@ -1,0 +1,118 @@
+"""Level 0, version 1, as a code that other models can embed."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode import Channel
+from mixcode.models.arrays.v1.structure.members import Member, as_numbers, is_wide, members_of
+from mixcode.models.arrays.v1.structure.parts import MOST_VALUES, parts, values_in
+from mixcode.models.arrays.v1.syntax import code_number
+from mixcode.models.arrays.v2.records import MOST_RUNS, runs_of
+from mixcode.models.fast_arrays.v1.stages import STRUCTURE, Plan, Stages
+from mixcode.models.fast_arrays.v1.syntax import Bits
+
+BYTES_PER_VALUE = 48  # of working memory, as a rule; each stage reserves its own too
+
+
+class Planner(Protocol):
+    """The questions that the format leaves to the writer."""
+
+    def round_opaque(self, array: NDArray[Any], members: list[Member]) -> None:
+        """May round in place the numbers that lie within members of plain bytes."""
+
+    def for_field(self, field: NDArray[Any]) -> "Planner":
+        """The planner of this field's numbers."""
+
+    def repeats(self, strings: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
+        """The distinct strings and each one's number, or no strings if they are to stay."""
+
+    def plan(self, numbers: NDArray[Any]) -> Plan:
+        """For `column_of(numbers)`. It may round them in place first."""
+
+
+def column_of(numbers: NDArray[Any]) -> Bits:
+    """The bits of contiguous, native numbers: a view, or a copy if they are narrow."""
+    flat = numbers.reshape(-1)
+    if flat.itemsize >= 4:
+        return flat.view(np.int32 if flat.itemsize == 4 else np.int64)
+    return (
+        _halves_in_order(flat.view(np.int16)) if flat.dtype.kind == "f" else flat.astype(np.int32)
+    )
+
+
+def _halves_in_order(bits: NDArray[Any]) -> Bits:
+    """Between a float16's bits and its place among them all, either way."""
+    return np.asarray(bits ^ (bits >> 15 & 0x7FFF), np.int32)
+
+
+def memory(count: int) -> int:
+    return BYTES_PER_VALUE * min(count, MOST_VALUES)
+
+
+def code_array(channel: Channel, array: NDArray[Any], planner: Planner | None) -> None:
+    """Code a contiguous array in place. Only a writer has a planner."""
+    if not array.nbytes:
+        return
+    channel.reserve(memory(array.size * values_in(array.dtype)))
+    outer = channel.label(STRUCTURE)
+    for part in parts(array.squeeze() if array.size > 1 else array.reshape(1)):
+        if part.dtype.names is None:
+            _code_field(channel, part, planner)
+        else:
+            _code_records(channel, part, planner)
+    channel.label(outer)
+
+
+def _code_records(channel: Channel, array: NDArray[Any], planner: Planner | None) -> None:
+    runs = runs_of(array.dtype) if is_wide(array) else []
+    members = runs if 0 < len(runs) <= MOST_RUNS else members_of(array)
+    if planner:
+        planner.round_opaque(array, members)
+    raw = array.view(f"V{array.itemsize}")[..., None].view(np.uint8)
+    for offset, dtype in members:
+        field = raw[..., offset : offset + dtype.itemsize].view(dtype.base)
+        _code_field(channel, field.reshape(array.shape + dtype.shape), planner)
+
+
+def _code_field(channel: Channel, field: NDArray[Any], planner: Planner | None) -> None:
+    planner = planner and planner.for_field(field)
+    if field.dtype.kind in "SU":
+        _code_strings(channel, field, planner)
+        return
+    for part in parts(as_numbers(field)):  # one huge element may still need cutting
+        _code_numbers(channel, part, planner)
+
+
+def _code_strings(channel: Channel, strings: NDArray[Any], planner: Planner | None) -> None:
+    distinct, numbers = planner.repeats(strings) if planner else (strings[:0], None)
+    count = code_number(channel, len(distinct), strings.size)
+    if count and numbers is None:
+        distinct, numbers = np.zeros(count, strings.dtype), np.empty(strings.shape, np.int32)
+    letter = "u1" if strings.dtype.kind == "S" else f"{strings.dtype.str[0]}u4"
+    for part in parts((distinct if count else strings)[..., None].view(letter)):
+        _code_numbers(channel, part, planner)
+    if count and numbers is not None:
+        for part in parts(numbers):
+            _code_numbers(channel, part, planner)
+        strings[...] = distinct.take(numbers, mode="clip")
+
+
+def _code_numbers(channel: Channel, numbers: NDArray[Any], planner: Planner | None) -> None:
+    own, flags = numbers, numbers.flags
+    if not (flags.c_contiguous and flags.aligned and numbers.dtype.isnative):
+        own = np.array(numbers, numbers.dtype.newbyteorder("="), order="C")
+    stages = Stages(channel, own.size)
+    if planner:
+        plan = planner.plan(own)
+        stages.code(plan.values, plan)
+    elif own.itemsize >= 4:
+        stages.code(column_of(own), None)
+    else:
+        column = np.empty(own.size, np.int32)
+        stages.code(column, None)
+        column = _halves_in_order(column) if own.dtype.kind == "f" else column
+        own.reshape(-1).view(f"i{own.itemsize}")[:] = column
+    if own is not numbers:
+        numbers[...] = own

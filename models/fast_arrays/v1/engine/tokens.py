@@ -1,0 +1,49 @@
+"""A residual as a token and raw bits. Token 0 is a hole.
+
+Small sizes have a token each. From 2**direct on, there are four tokens to an octave.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mixcode import lanes, native
+from mixcode.lanes import Lanes
+
+FEWEST_DIRECT, MOST_DIRECT = 3, 7
+
+
+@native(boundscheck=False)
+@dataclass(frozen=True)
+class Tokens:
+    direct: int
+    signed: int  # 1: the sign is the lowest bit of the size
+
+    def alphabet(self) -> int:
+        return 1 + (1 << self.direct) + 4 * (32 - self.direct)
+
+    def size_of(self, residuals: Lanes) -> Lanes:
+        return residuals << self.signed ^ residuals >> 31 & -self.signed
+
+    def token_of(self, sizes: Lanes) -> Lanes:
+        """A float's leading bits are the octave and its quarter. Clearing a bit well below those
+        keeps it from rounding up."""
+        halves = sizes >> 1 & 2**31 - 1
+        leading = lanes.reinterpret(lanes.convert(halves & ~(halves >> 8), np.float32), np.int32)
+        large = (leading >> 21) - 4 * (126 + self.direct) + (1 << self.direct)
+        return lanes.select(sizes >> self.direct == 0, sizes, large) + 1
+
+    def width_of(self, tokens: Lanes) -> Lanes:
+        beyond = tokens - (1 + (1 << self.direct))
+        return (beyond >> 2) + (self.direct - 2) & ~(beyond >> 31)
+
+    def code_rest(self, coder: Any, tokens: Lanes, sizes: Lanes) -> Lanes:
+        """Code the raw bits, and give the residuals."""
+        large, read = tokens > 1 << self.direct, tokens - 1
+        if lanes.mask_bits(large):
+            widths = self.width_of(tokens)
+            leading = lanes.select(large, read & 3 | 4, read)
+            read = leading << widths | coder.low_bits(sizes, widths)
+        halves = lanes.reinterpret(lanes.reinterpret(read, np.uint32) >> self.signed, np.int32)
+        return halves ^ -(read & self.signed)

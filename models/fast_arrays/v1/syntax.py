@@ -1,0 +1,61 @@
+"""Short lists of integers, straight in the range coder."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode import DamagedError, kernel, lanes
+from mixcode.exact import bit_length
+
+Fields = NDArray[np.int64]  # a stage's kind and settings
+Bits = NDArray[Any]  # a flat column of int32 or int64, whatever they stand for
+Plane = NDArray[np.int32]
+
+MOST_FIELDS = 1024
+
+
+@kernel
+def out_of_range() -> None:
+    raise DamagedError("an array's description holds a number that is out of range")
+
+
+@kernel
+def folded(number: Any) -> Any:
+    """0, −1, 1, −2, ... become 0, 1, 2, 3, ..."""
+    return lanes.select(number < 0, ~(number << 1), number << 1)
+
+
+@kernel
+def unfolded(number: int) -> int:
+    return (number >> 1 & 2**63 - 1) ^ -(number & 1)
+
+
+@kernel(inline=False)
+def _code_integer(channel: Any, value: int, usual: int) -> int:
+    """Any int64, folded: how far its length is from the usual one, and its other bits."""
+    digits = folded(value)
+    step = bit_length(digits) - usual
+    length = usual + unfolded(channel.count(folded(step))) if usual else channel.count(step)
+    if not 0 <= length <= 64:
+        out_of_range()
+    return unfolded(1 << length - 1 | channel.low_bits(digits, length - 1)) if length else 0
+
+
+@kernel
+def code_fields(channel: Any, fields: Fields) -> int:
+    """A reader gives room for the most. Gives how many there are."""
+    count = channel.count(len(fields) - 1) + 1
+    if count > len(fields):
+        out_of_range()
+    for index in range(count):
+        fields[index] = _code_integer(channel, fields[index], 0)
+    return int(count)
+
+
+@kernel
+def code_list(channel: Any, values: Fields, origin: int, chained: int, usual: int) -> None:
+    """Each value as its distance from the origin, or if chained from the value before."""
+    for index in range(len(values)):
+        values[index] = origin + _code_integer(channel, values[index] - origin, usual)
+        origin = values[index] if chained else origin
