@@ -100,9 +100,9 @@ def test_settings_survive_strict_json_and_pickling():
 def test_what_cannot_work_is_refused_before_any_write(tmp_path):
     with pytest.raises(mixcode.ArgumentError, match="max_error"):
         Mixcode(max_error=-1)
-    with pytest.raises(mixcode.VersionError, match="level"):
-        Mixcode.from_dict({"name": "mixcode", "configuration": {"level": 3}})
-    with pytest.raises(mixcode.VersionError, match="level"):
+    with pytest.raises(mixcode.VersionError, match="future"):
+        Mixcode.from_dict({"name": "mixcode", "configuration": {"future": 3}})
+    with pytest.raises(mixcode.VersionError, match="future"):
         numcodecs.get_codec({"id": "mixcode", "level": 3})
     with pytest.raises(mixcode.ArgumentTypeError, match="fixed-width"):
         zarr.create_array(tmp_path, shape=3, dtype=str, serializer=Mixcode())

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode.container.arrays import compress_array
-from mixcode.container.naming.coding import array_coding
+from mixcode.container.naming.coding import DEFAULT_LEVEL, array_coding
 from mixcode.errors import VersionError
 from mixcode.fenv import default_fenv
 
@@ -33,9 +33,16 @@ def plain_relative(relative_error: Any) -> float | None:
     return float(relative_error) if relative_error else None
 
 
+def plain_level(level: Any) -> int:
+    array_coding(None, None, (), level=level)
+    return DEFAULT_LEVEL if level is None else int(level)
+
+
 def known_settings(stored: dict[str, Any]) -> dict[str, Any]:
     """A codec's stored configuration, unless it has a key that this release lacks."""
-    if unknown := sorted(set(stored) - {"max_error", "relative_error", "exact", "cautious"}):
+    if unknown := sorted(
+        set(stored) - {"max_error", "relative_error", "exact", "cautious", "level"}
+    ):
         raise VersionError(f"this version of mixcode has no codec setting {unknown[0]!r}")
     return stored
 
@@ -46,10 +53,16 @@ def encode_chunk(
     relative_error: float | None,
     exact: Any,
     cautious: bool,
+    level: int,
 ) -> bytes:
     exact = (*exact, ...) if cautious else exact
     return compress_array(
-        chunk, max_error=max_error, exact=exact, relative_error=relative_error, threads=1
+        chunk,
+        max_error=max_error,
+        exact=exact,
+        relative_error=relative_error,
+        level=level,
+        threads=1,
     )
 
 

@@ -9,10 +9,12 @@ from mixcode.adapters.chunks import (
     encode_chunk,
     known_settings,
     numbers_in,
+    plain_level,
     plain_relative,
     plain_settings,
 )
 from mixcode.container.arrays import decompress_array
+from mixcode.container.naming.coding import DEFAULT_LEVEL
 from mixcode.errors import MissingExtraError
 from mixcode.fenv import default_fenv
 
@@ -39,9 +41,10 @@ class Mixcode(Codec):  # type: ignore[misc]
         cautious: bool = True,
         *,
         relative_error: float | None = None,
+        level: int = DEFAULT_LEVEL,
     ) -> None:
         self.max_error, values = plain_settings(max_error, exact)
-        self.relative_error = plain_relative(relative_error)
+        self.relative_error, self.level = plain_relative(relative_error), plain_level(level)
         self.exact, self.cautious = list(values), bool(cautious)
         # What is known of the Zarr arrays that use it. One codec may serve several.
         self._fills: frozenset[Any] = frozenset()
@@ -60,6 +63,8 @@ class Mixcode(Codec):  # type: ignore[misc]
         config = {"id": self.codec_id, "max_error": self.max_error, "exact": self.exact}
         if self.relative_error:
             config["relative_error"] = self.relative_error
+        if self.level != DEFAULT_LEVEL:
+            config["level"] = self.level
         if saved := caller_locals("ArrayV2Metadata.to_dict").get("self"):
             self._heed(saved.fill_value, saved.filters)
             # Inherited, as through xarray's `.encoding`: the bound was chosen for other values.
@@ -82,7 +87,7 @@ class Mixcode(Codec):  # type: ignore[misc]
         bounds = (
             (self.max_error, self.relative_error) if self._may_round and not flat else (None, None)
         )
-        return encode_chunk(array, *bounds, (*self.exact, *self._fills), self.cautious)
+        return encode_chunk(array, *bounds, (*self.exact, *self._fills), self.cautious, self.level)
 
     def decode(self, buf: Any, out: Any = None) -> Any:
         return ndarray_copy(decompress_array(buf, threads=1), out)

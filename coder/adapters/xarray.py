@@ -7,6 +7,7 @@ import numpy as np
 
 from mixcode.adapters import numcodecs, zarr
 from mixcode.adapters.chunks import plain_relative, plain_settings
+from mixcode.container.naming.coding import DEFAULT_LEVEL
 from mixcode.errors import ArgumentError, ArgumentTypeError
 from mixcode.fenv import default_fenv
 
@@ -25,6 +26,7 @@ def encoding(
     max_error: Mapping[Any, float] | None = None,
     *,
     relative_error: Mapping[Any, float] | None = None,
+    level: int = DEFAULT_LEVEL,
     zarr_format: int = 3,
 ) -> dict[Hashable, dict[str, Any]]:
     """Mixcode for each variable of numbers or times, lossless unless a bound names it.
@@ -36,7 +38,7 @@ def encoding(
     if zarr_format not in _LAYOUT:
         raise ArgumentError(f"zarr_format must be 2 or 3, not {zarr_format!r}")
     return {
-        name: _encoding_of(variable, errors.get(name), relatives.get(name), zarr_format)
+        name: _encoding_of(variable, errors.get(name), relatives.get(name), level, zarr_format)
         for name, variable in dataset.variables.items()
         if variable.dtype.kind in "biufcmM"
     }
@@ -54,14 +56,14 @@ def _checked_bounds(dataset: "Dataset", keyword: str, bounds: Any) -> Mapping[An
 
 
 def _encoding_of(
-    variable: "Variable", error: float | None, relative: float | None, zarr_format: int
+    variable: "Variable", error: float | None, relative: float | None, level: int, zarr_format: int
 ) -> dict[str, Any]:
     kept = _kept_encoding(variable, zarr_format)
     exactly = error is None and relative is None
     settings = {} if exactly else _settings(error, relative, {**variable.attrs, **kept})
     if zarr_format == 2:
-        return {**kept, "filters": None, "compressors": numcodecs.Mixcode(**settings)}
-    codec = zarr.Mixcode(**settings)
+        return {**kept, "filters": None, "compressors": numcodecs.Mixcode(**settings, level=level)}
+    codec = zarr.Mixcode(**settings, level=level)
     return {**kept, "filters": None, "serializer": codec, "compressors": None}
 
 

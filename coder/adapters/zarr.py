@@ -12,11 +12,13 @@ from mixcode.adapters.chunks import (
     encode_chunk,
     known_settings,
     numbers_in,
+    plain_level,
     plain_relative,
     plain_settings,
 )
 from mixcode.container.arrays import decompress_array
 from mixcode.container.format.dtypes import pack_dtype
+from mixcode.container.naming.coding import DEFAULT_LEVEL
 from mixcode.errors import ArgumentError, DamagedError, MissingExtraError
 from mixcode.fenv import default_fenv
 
@@ -46,6 +48,7 @@ class Mixcode(ArrayBytesCodec):
     exact: tuple[float, ...]
     cautious: bool
     relative_error: float | None
+    level: int
 
     def __init__(
         self,
@@ -54,10 +57,11 @@ class Mixcode(ArrayBytesCodec):
         cautious: bool = True,
         *,
         relative_error: float | None = None,
+        level: int = DEFAULT_LEVEL,
     ) -> None:
         max_error, exact = plain_settings(max_error, exact)
         vars(self).update(max_error=max_error, exact=exact, cautious=bool(cautious))
-        vars(self).update(relative_error=plain_relative(relative_error))
+        vars(self).update(relative_error=plain_relative(relative_error), level=plain_level(level))
 
     @property
     def _lossy(self) -> bool:
@@ -75,6 +79,8 @@ class Mixcode(ArrayBytesCodec):
         settings: dict[str, Any] = {"max_error": self.max_error, "exact": list(self.exact)}
         if self.relative_error:
             settings["relative_error"] = self.relative_error
+        if self.level != DEFAULT_LEVEL:
+            settings["level"] = self.level
         if not self.cautious:
             settings["cautious"] = False
         return {"name": NAME, "configuration": settings}
@@ -82,7 +88,7 @@ class Mixcode(ArrayBytesCodec):
     def evolve_from_array_spec(self, array_spec: ArraySpec) -> Self:
         pack_dtype(array_spec.dtype.to_native_dtype())  # refuses text of varying length at once
         if self._lossy and (self._is_inherited(array_spec) or _array_has_filters()):
-            return type(self)()
+            return type(self)(level=self.level)
         return self
 
     def _is_inherited(self, spec: ArraySpec) -> bool:
@@ -107,7 +113,9 @@ class Mixcode(ArrayBytesCodec):
         # One order, so that the bytes do not depend on how the writer held the values.
         array = np.asarray(array, dtype, order="C")
         exact = (*self.exact, *numbers_in(spec.fill_value)) if self._lossy else ()
-        blob = encode_chunk(array, self.max_error, self.relative_error, exact, self.cautious)
+        blob = encode_chunk(
+            array, self.max_error, self.relative_error, exact, self.cautious, self.level
+        )
         return spec.prototype.buffer.from_bytes(blob)
 
     def _decode_sync(self, blob: Buffer, spec: ArraySpec) -> NDBuffer:

@@ -29,6 +29,7 @@ def compress_array(
     exact: Any = (),
     *,
     relative_error: float | None = None,
+    level: int | None = None,
     note: bytes = b"",
     threads: int | None = None,
     executor: Executor | None = None,
@@ -38,7 +39,8 @@ def compress_array(
 
     The default model is lossless unless `max_error` bounds each element's error, or
     `relative_error` its share of the element's size; given both, the looser holds. Values in
-    `exact` are kept exactly. `note` is stored as it is, for `describe` to return.
+    `exact` are kept exactly. `level=0` is many times faster, for some more bytes.
+    `note` is stored as it is, for `describe` to return.
     """
     array = as_symbols(array)
     pack_dtype(array.dtype)  # refuses what a header cannot hold, before any work
@@ -46,11 +48,11 @@ def compress_array(
     note = bytes(as_bytes(note))
     if len(note) > MAX_NOTE_BYTES:
         raise LimitError(f"a note may have {MAX_NOTE_BYTES:,} bytes, not {len(note):,}")
-    coding = array_coding(model, max_error, exact, relative_error)
+    coding = array_coding(model, max_error, exact, relative_error, level)
     if (max_error or relative_error) and has_overlaps(
         array.dtype
     ):  # rounding one field would garble another
-        coding = array_coding(None, None, ())
+        coding = array_coding(None, None, (), level=level)
     if coding.digest is not None and array.nbytes > MAX_BLOCK_SIZE:
         raise LimitError(f"a model with side data codes at most {MAX_BLOCK_SIZE:,} bytes")
     # A caller's own model meets the symbols in C order, as in `encode`, whatever the memory holds.

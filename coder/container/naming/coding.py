@@ -16,6 +16,7 @@ from mixcode.runtime.kinds import require_model
 DEFAULT_LEVEL = 6
 # For models that state no block size. Round, so that restarts every 10 or 1,000 keep in step.
 DEFAULT_BLOCK_SYMBOLS = 16_000_000
+_LEVEL_OR_MODEL = "a level is a choice of model: give a level or a model, not both"
 
 
 class Coding(NamedTuple):
@@ -57,7 +58,7 @@ def byte_coding(level: int | None, model: Any) -> Coding:
             raise ArgumentError(f"level must be from 1 to 9, not {level!r}")
         return _default("file", level=int(level))
     if level is not None:
-        raise ArgumentError("a level is a choice of model: give a level or a model, not both")
+        raise ArgumentError(_LEVEL_OR_MODEL)
     coding = _chosen(model)
     if getattr(coding.model, "lossy", False):
         raise ArgumentError("a lossy model would change the bytes; use it with compress_array")
@@ -66,10 +67,19 @@ def byte_coding(level: int | None, model: Any) -> Coding:
 
 @default_fenv
 def array_coding(
-    model: Any, max_error: float | None, exact: Any, relative_error: float | None = None
+    model: Any,
+    max_error: float | None,
+    exact: Any,
+    relative_error: float | None = None,
+    level: int | None = None,
 ) -> Coding:
     if model is None:
-        return _default("array", max_error=max_error, exact=exact, relative_error=relative_error)
+        if level is not None and level not in range(10):
+            raise ArgumentError(f"level must be from 0 to 9, not {level!r}")
+        name = "fast-array" if level == 0 else "array"
+        return _default(name, max_error=max_error, exact=exact, relative_error=relative_error)
+    if level is not None:
+        raise ArgumentError(_LEVEL_OR_MODEL)
     if max_error is not None or relative_error is not None or not isinstance(exact, tuple) or exact:
         raise ArgumentError(
             "max_error, relative_error and exact belong to the default model: omit model="
