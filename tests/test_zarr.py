@@ -103,7 +103,7 @@ def test_what_cannot_work_is_refused_before_any_write(tmp_path):
     with pytest.raises(mixcode.VersionError, match="future"):
         Mixcode.from_dict({"name": "mixcode", "configuration": {"future": 3}})
     with pytest.raises(mixcode.VersionError, match="future"):
-        numcodecs.get_codec({"id": "mixcode", "level": 3})
+        numcodecs.get_codec({"id": "mixcode", "future": 3})
     with pytest.raises(mixcode.ArgumentTypeError, match="fixed-width"):
         zarr.create_array(tmp_path, shape=3, dtype=str, serializer=Mixcode())
 
