@@ -14,6 +14,7 @@ from mixcode.adapters.chunks import (
     plain_settings,
 )
 from mixcode.container.arrays import decompress_array
+from mixcode.container.buffers import as_bytes
 from mixcode.container.naming.coding import DEFAULT_LEVEL
 from mixcode.errors import MissingExtraError
 from mixcode.fenv import default_fenv
@@ -90,4 +91,4 @@ class Mixcode(Codec):  # type: ignore[misc]
         return encode_chunk(array, *bounds, (*self.exact, *self._fills), self.cautious, self.level)
 
     def decode(self, buf: Any, out: Any = None) -> Any:
-        return ndarray_copy(decompress_array(buf, threads=1), out)
+        return ndarray_copy(decompress_array(as_bytes(buf), threads=1), out)

@@ -2,11 +2,17 @@
 
 import errno
 import io
+import mmap
 from typing import Any
 
 import numpy as np
 
 from mixcode.errors import ArgumentTypeError
+
+
+def is_file(source: Any) -> bool:
+    """A memory map can be read too, but is a buffer."""
+    return hasattr(source, "read") and not isinstance(source, mmap.mmap)
 
 
 def as_bytes(data: Any) -> bytes | memoryview:

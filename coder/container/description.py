@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from mixcode.container.buffers import as_bytes
+from mixcode.container.buffers import as_bytes, is_file
 from mixcode.container.format.header import Header
 from mixcode.container.naming.notation import format_model
 from mixcode.container.pipeline.walk import Walk, skip
@@ -46,9 +46,8 @@ class Description:
 
 def describe(blob: Any) -> Description:
     """Describe a compressed buffer, or a binary file from where it stands to its end."""
-    is_file = hasattr(blob, "readinto") and hasattr(blob, "read")
     walk = Walk()
-    blocks = tuple(describe_blocks(blob if is_file else io.BytesIO(as_bytes(blob)), walk))
+    blocks = tuple(describe_blocks(blob if is_file(blob) else io.BytesIO(as_bytes(blob)), walk))
     container = sum(block.container_bytes for block in blocks) + walk.padding
     payload = sum(block.payload_bytes for block in blocks)
     layout = blocks[0].header.layout

@@ -15,6 +15,8 @@ from mixcode.errors import ArgumentError, LimitError, MissingModelError, ModelEr
 from mixcode.fenv import default_fenv
 from mixcode.runtime.authorship import is_built_in
 
+_BUILT_IN: dict[str, dict[int, Any]] = {}  # no later installation changes these
+
 
 class UnknownSettingError(ArgumentError):
     """A model's constructor has no such keyword."""
@@ -31,6 +33,8 @@ def model_names() -> list[str]:
 
 def _factories(name: str) -> dict[int, Any]:
     """The classes or functions that are registered as `name`, by version."""
+    if name in _BUILT_IN:
+        return _BUILT_IN[name]
     if not entry_points.named(name):
         forget_entry_points()  # it may have been installed since
     entries = entry_points.named(name)
@@ -51,6 +55,8 @@ def _factories(name: str) -> dict[int, Any]:
                 f"{rivals} are installed as {name!r}, two of them as version "
                 f"{version_of(factory)}; remove one"
             )
+    if is_built_in(entries[0].module):
+        _BUILT_IN[name] = factories
     return factories
 
 

@@ -1,5 +1,6 @@
 """Telling the built-in models from those that users wrote, however they are wrapped."""
 
+import functools
 from typing import Any
 
 from mixcode.compiler.packing import fields_of
@@ -9,6 +10,18 @@ from mixcode.runtime.kinds import Forking, is_model
 
 def is_built_in(module: str) -> bool:
     return module.startswith("mixcode.")
+
+
+def is_stateless(model: Any) -> bool:
+    """The built-in models of any dtype keep nothing from a call, and leave the symbols as a reader
+    gets them."""
+    return _is_stateless(model.__class__)
+
+
+@functools.lru_cache(64)
+def _is_stateless(kind: type) -> bool:
+    is_whole_model = is_built_in(kind.__module__) and hasattr(kind, "settings")
+    return is_whole_model and getattr(kind, "dtype", int) is None
 
 
 def plug_ins_within(model: Any) -> list[str]:

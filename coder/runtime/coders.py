@@ -21,6 +21,7 @@ from mixcode.errors import (
     TruncatedError,
 )
 from mixcode.fenv import default_fenv
+from mixcode.runtime.authorship import is_stateless
 from mixcode.runtime.direct import Attempts, has_direct
 from mixcode.runtime.driver import Driver
 from mixcode.runtime.started import drive, driver_for
@@ -150,7 +151,7 @@ class Decoder(Coder):
     of_streams: ClassVar[type["Decoder"]]
 
     def __new__(cls, bits: Any, *options: Any, **named: Any) -> "Decoder":
-        return object.__new__(cls.of_streams if isinstance(bits, list | tuple) else cls)
+        return object.__new__(cls.of_streams if isinstance(bits, (list, tuple)) else cls)
 
     def __init__(self, bits: Any, checked: bool = False, memory_limit: int | None = None) -> None:
         bits = _as_bits(bits)
@@ -179,14 +180,17 @@ class Decoder(Coder):
         return symbols.item() if plain else symbols
 
     @default_fenv
-    def _read(self, model: Any, shape: tuple[int, ...], dtype: DTypeLike | None) -> NDArray[Any]:
+    def _read(
+        self, model: Any, shape: tuple[int, ...], dtype: DTypeLike | None, into: Any = None
+    ) -> NDArray[Any]:
         saved = self._save()
         try:
             if has_direct(model):
-                symbols = np.empty(shape, model.direct.dtype if dtype is None else dtype)
+                kind = model.direct.dtype if dtype is None else dtype
+                symbols = np.empty(shape, kind) if into is None else into
                 if self._directly(model, symbols, saved):
                     return symbols
-            return self._read_generally(model, shape, dtype)
+            return self._read_generally(model, shape, dtype, into)
         except BaseException as error:
             cause = self._cause(error)
             self._rewind(saved)
@@ -195,12 +199,13 @@ class Decoder(Coder):
             raise cause from error
 
     def _read_generally(
-        self, model: Any, shape: tuple[int, ...], dtype: DTypeLike | None
+        self, model: Any, shape: tuple[int, ...], dtype: DTypeLike | None, into: Any
     ) -> NDArray[Any]:
         driver = driver_for(model)
         if dtype is None and driver.dtype is None:
             raise ArgumentError(f"{type(model).__name__} must be told the dtype to decode")
-        symbols = np.zeros(shape, driver.dtype if dtype is None else dtype)
+        kind = driver.dtype if dtype is None else dtype
+        symbols = np.zeros(shape, kind) if into is None else into
         self._code(driver, symbols)
         if self._channel.ran_out():
             raise TruncatedError(_RAN_OUT)
@@ -217,10 +222,20 @@ class Decoder(Coder):
         return TruncatedError(_RAN_OUT) if self._channel.ran_out() else error
 
 
+def read_into(decoder: Decoder, model: Any, zeros: NDArray[Any]) -> None:
+    """As `Decoder.read`, into a contiguous array of zeros."""
+    if not is_stateless(model):
+        decoder._read(model, zeros.shape, zeros.dtype, zeros)
+        return
+    model.code(decoder._channel, zeros)  # which needs no copy of itself, and no conversion
+    if decoder._channel.ran_out():
+        raise TruncatedError(_RAN_OUT)
+
+
 def _as_bits(bits: Any) -> bitarray:
     if isinstance(bits, bitarray):
         return bits if bits.endian == "big" else bitarray(bits, endian="big")
-    if not isinstance(bits, bytes | bytearray | memoryview):
+    if not isinstance(bits, (bytes, bytearray, memoryview)):
         raise ArgumentTypeError(f"bits must be a bitarray or bytes, not {type(bits).__name__}")
     return bitarray(buffer=bits, endian="big")
 

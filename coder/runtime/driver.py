@@ -11,6 +11,7 @@ from mixcode.compiler.labels import label_text
 from mixcode.compiler.proxies import Compiled
 from mixcode.entropy.base import DATA
 from mixcode.errors import ArgumentError, PredictionError, SymbolError
+from mixcode.runtime.authorship import is_stateless
 from mixcode.runtime.kinds import Forking, has_code
 from mixcode.runtime.loop import code_symbols
 from mixcode.runtime.states import working_copy
@@ -26,6 +27,8 @@ class Driver:
 
     def __init__(self, model: Any, state: Any = None) -> None:
         self.model = model
+        if state is None and is_stateless(model):
+            state = model
         self.in_pieces = state is None and isinstance(model, Forking) and hasattr(model, "pieces")
         self.state = working_copy(model) if state is None and not self.in_pieces else state
         self.whole = not self.in_pieces and has_code(self.state)

@@ -9,8 +9,10 @@ from mixcode.models import Coin
 def test_progress_advances_within_a_block():
     progress, encoder = Progress(), Encoder()
     progress.add(5000, 1000)
-    with progress.watching(Header(4000, bits=True), encoder):
-        encoder.write(np.arange(8000) % 2, Coin(0.5))
-        plain, packed = progress.sizes()
+    header = Header(4000, bits=True)
+    progress.watch(header, encoder)
+    encoder.write(np.arange(8000) % 2, Coin(0.5))
+    plain, packed = progress.sizes()
+    progress.forget(header)
     assert plain == 6000 and 1984 <= packed <= 2000
     assert progress.sizes() == (5000, 1000)

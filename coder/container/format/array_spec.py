@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -11,25 +11,20 @@ from numpy.typing import NDArray
 from mixcode.errors import DamagedError
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class ArraySpec:
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
     order: Literal["C", "F"]  # in memory
     transposed: bool  # the blocks hold the transpose, which for order "F" is contiguous
+    size: int = field(init=False)  # the whole array's bytes
 
-    @property
-    def size(self) -> int:
-        """The whole array's bytes."""
-        return math.prod(self.shape) * self.dtype.itemsize
-
-    @property
-    def _stored_shape(self) -> tuple[int, ...]:
-        return self.shape[::-1] if self.transposed else self.shape
+    def __post_init__(self) -> None:
+        self.size = math.prod(self.shape) * self.dtype.itemsize
 
     def slab_shape(self, size: int) -> tuple[int, ...]:
         """The shape of a slab of `size` bytes: whole rows of the first axis that has room."""
-        shape = self._stored_shape
+        shape = self.shape[::-1] if self.transposed else self.shape
         if size == self.size:
             return shape
         for axis in range(1, len(shape) + 1):
@@ -40,20 +35,8 @@ class ArraySpec:
 
     def slabs(self, array: NDArray[Any], block_size: int) -> Iterator[NDArray[Any]]:
         """Views of `array` in stored order, as raw elements, of at most `block_size` bytes."""
-        return _cut(self._raw(array), block_size)
-
-    def fill(self, array: NDArray[Any], offset: int, data: bytes) -> None:
-        """Put a slab's bytes in their place."""
-        raw = self._raw(array)
-        elements = np.frombuffer(data, raw.dtype)
-        first = offset // raw.itemsize
-        # `flat` takes at most 32 axes.
-        target = raw.reshape(-1) if raw.flags.c_contiguous else raw.squeeze().flat
-        target[first : first + len(elements)] = elements
-
-    def _raw(self, array: NDArray[Any]) -> NDArray[Any]:
         raw = np.asarray(array).view(f"V{self.dtype.itemsize}")  # copying these keeps padding too
-        return raw.T if self.transposed else raw
+        return _cut(raw.T if self.transposed else raw, block_size)
 
 
 def _cut(array: NDArray[Any], block_size: int) -> Iterator[NDArray[Any]]:

@@ -1,9 +1,13 @@
 """The header in front of every block. Each is complete, so a block decodes without the others."""
 
+import io
 import math
-import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
-from enum import IntEnum
+from itertools import compress
+from typing import TypeVar
+
+from zlib_ng.zlib_ng import crc32
 
 from mixcode.container.format import wire
 from mixcode.container.format.array_spec import ArraySpec
@@ -17,15 +21,18 @@ from mixcode.errors import (
     VersionError,
 )
 
+Value = TypeVar("Value")
+
 MAGIC = b"\x89MIX"
 VERSION = 1
 MAX_FIELD_BYTES = 1 << 23
 MAX_BLOCK_SIZE = 1 << 32
 MAX_NOTE_BYTES = 1 << 20
 MIB = 1 << 20
+_RESIDUE = crc32(bytes(4))  # the checksum of any bytes that end in their own
 
 
-class Flag(IntEnum):
+class Flag:
     """The seven that a lone block commonly has come first, to fit one byte."""
 
     LAST = 1 << 0
@@ -41,10 +48,13 @@ class Flag(IntEnum):
     MASKED = 1 << 10
     NOTE = 1 << 11
     PLUG_IN = 1 << 12
+    RESERVED = -1 << 13
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Header:
+    """A writer fills it in as the block passes along."""
+
     size: int  # of the original bytes
     payload_size: int = 0
     checksum: int = 0  # CRC-32 of the original bytes
@@ -75,7 +85,7 @@ class Header:
 
     @property
     def next_link(self) -> int:
-        return zlib.crc32(_pack_checksum(self.checksum), self.link)
+        return crc32(_pack_checksum(self.checksum), self.link)
 
 
 def pack_header(header: Header) -> bytes:
@@ -87,29 +97,31 @@ def pack_header(header: Header) -> bytes:
 
 def seal(fields: bytes, version: int = VERSION) -> bytes:
     """Frame a header's fields, in the way that every version of the format will."""
-    body = MAGIC + bytes([version]) + wire.pack_string(fields)
-    return body + _pack_checksum(zlib.crc32(body))
+    body = MAGIC + version.to_bytes() + wire.pack_string(fields)
+    return body + _pack_checksum(crc32(body))
 
 
 def read_header(source: wire.Source) -> Header | None:
     """Read and check one header; None if the source is at its end."""
-    magic = wire.read_up_to(source, len(MAGIC))
-    if not magic:
+    start = wire.read_up_to(source, len(MAGIC) + 1)
+    if not start:
         return None
-    if not MAGIC.startswith(magic):
+    if not MAGIC.startswith(start[: len(MAGIC)]):
         raise ForeignError("not a mixcode file")
-    version = wire.read_exactly(source, 1)[0]
+    if len(start) <= len(MAGIC):
+        raise TruncatedError("the file is truncated: it ends inside a block")
+    version = start[-1]
     length = wire.read_number(source)
     if length > MAX_FIELD_BYTES:
         raise DamagedError("the file is damaged: a header claims an impossible length")
-    fields = wire.read_exactly(source, length)
-    sealed = seal(fields, version)
-    if wire.read_exactly(source, 4) != sealed[-4:]:
+    rest = wire.read_exactly(source, length + 4)
+    sealed = start + wire.pack_number(length) + rest
+    if crc32(sealed) != _RESIDUE:
         raise DamagedError("the file is damaged: a header fails its checksum")
     if version != VERSION:
         raise VersionError(f"the file has format {version}, and needs a newer version of mixcode")
     try:
-        header = _read_fields(wire.Cursor(fields), len(sealed))
+        header = _read_fields(io.BytesIO(rest[:length]), len(sealed))
     except (TruncatedError, ValueError, TypeError, OverflowError) as error:
         raise DamagedError(f"the file is damaged: a header is malformed ({error})") from error
     _check(header)
@@ -133,7 +145,7 @@ def _pack_fields(header: Header) -> bytes:
         Flag.NOTE: header.note,
         Flag.PLUG_IN: header.payload_checksum is not None,
     }
-    flags = sum(flag for flag, value in present.items() if value)
+    flags = sum(compress(present, present.values()))
     parts = [wire.pack_number(flags), _pack_checksum(header.checksum)]
     if header.offset:
         parts += [wire.pack_number(header.offset), _pack_checksum(header.link)]
@@ -154,9 +166,36 @@ def _pack_fields(header: Header) -> bytes:
     return b"".join(parts)
 
 
-def _read_fields(source: wire.Source, length: int) -> Header:
+def _remembering(
+    read: Callable[[wire.Source], Value], may_share: Callable[[Value], bool]
+) -> Callable[[io.BytesIO], Value]:
+    """The chunks of a store repeat the same fields, so the last value is known by its bytes."""
+    last: tuple[bytes, Value] | None = None
+
+    def recall(source: io.BytesIO) -> Value:
+        nonlocal last
+        start = source.tell()
+        if (known := last) and source.read(len(known[0])) == known[0]:
+            return known[1]
+        source.seek(start)
+        value = read(source)
+        if may_share(value):
+            last = source.getvalue()[start : source.tell()], value
+        return value
+
+    return recall
+
+
+# A structure's names and a record's settings can be changed by whoever gets them.
+_read_axes = _remembering(
+    lambda source: (read_dtype(source), read_shape(source)), lambda axes: axes[0].kind != "V"
+)
+_read_record = _remembering(read_record, lambda record: not record.settings)
+
+
+def _read_fields(source: io.BytesIO, length: int) -> Header:
     flags = wire.read_number(source)
-    if flags & ~sum(Flag):
+    if flags & Flag.RESERVED:
         raise VersionError("the file uses a feature that needs a newer version of mixcode")
     checksum = _read_checksum(source)
     offset = link = 0
@@ -164,36 +203,37 @@ def _read_fields(source: wire.Source, length: int) -> Header:
         offset, link = wire.read_number(source), _read_checksum(source)
     layout = None
     if flags & Flag.ARRAY:
-        dtype, shape = read_dtype(source), read_shape(source)
-        transposed = bool(flags & Flag.TRANSPOSED)
+        dtype, shape = _read_axes(source)
+        transposed = flags & Flag.TRANSPOSED != 0
         layout = ArraySpec(dtype, shape, "F" if flags & Flag.FORTRAN else "C", transposed)
     last = bool(flags & Flag.LAST)
     size = layout.size - offset if layout and last else wire.read_number(source)
-    header = Header(
-        size=size,
-        payload_size=wire.read_number(source) if flags & Flag.CODED else size,
-        record=read_record(source) if flags & Flag.CODED else None,
-        digest=wire.read_string(source) if flags & Flag.SUPPLIED else None,
-        memory=wire.read_number(source) if flags & Flag.MEMORY else 0,
-        note=wire.read_string(source) if flags & Flag.NOTE else b"",
-        payload_checksum=_read_checksum(source) if flags & Flag.PLUG_IN else None,
-        checksum=checksum,
-        offset=offset,
-        link=link,
-        last=last,
-        flushed=bool(flags & Flag.FLUSHED),
-        masked=bool(flags & Flag.MASKED),
-        bits=bool(flags & Flag.BITS),
-        layout=layout,
-        length=length,
-    )
+    header = Header(size, size, checksum, offset, link, last)
+    header.layout, header.length = layout, length
+    header.flushed = flags & Flag.FLUSHED != 0
+    header.masked = flags & Flag.MASKED != 0
+    header.bits = flags & Flag.BITS != 0
+    if flags & Flag.CODED:
+        header.payload_size, header.record = wire.read_number(source), _read_record(source)
+    if flags & Flag.SUPPLIED:
+        header.digest = wire.read_string(source)
+    if flags & Flag.MEMORY:
+        header.memory = wire.read_number(source)
+    if flags & Flag.NOTE:
+        header.note = wire.read_string(source)
+    if flags & Flag.PLUG_IN:
+        header.payload_checksum = _read_checksum(source)
     if source.read(1):
         raise ValueError("bytes follow its last field")
     return header
 
 
 def _check(header: Header) -> None:
-    if max(header.size, header.payload_size // 16) > MAX_BLOCK_SIZE or header.offset >> 63:
+    if (
+        header.size > MAX_BLOCK_SIZE
+        or header.payload_size >> 4 > MAX_BLOCK_SIZE
+        or header.offset >> 63
+    ):
         raise LimitError(f"the file claims a block beyond the limit of {MAX_BLOCK_SIZE:,} bytes")
     if header.size < 0 or not (header.size or header.last):
         raise DamagedError("the file is damaged: a block has an impossible size")

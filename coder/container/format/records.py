@@ -21,7 +21,7 @@ MAX_MODEL_DEPTH = 6
 MAX_COMBINATIONS = 64
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Record:
     name: str
     version: int = 1
@@ -53,14 +53,16 @@ def pack_record(record: Record) -> bytes:
             f"the model's settings take {len(packed):,} bytes, and a file holds "
             f"{MAX_RECORD_BYTES:,}; let settings() return None and pass model= to read"
         )
-    _combinations(record, 1, set())
+    if record.settings:
+        _combinations(record, 1, set())
     return packed
 
 
 @default_fenv
 def read_record(source: wire.Source) -> Record:
     record = _Reader(source).record(0)
-    _combinations(record, 1, set())
+    if record.settings:
+        _combinations(record, 1, set())
     return record
 
 
@@ -151,7 +153,10 @@ class _Reader(_Budget):
         name = wire.read_word(self.source)
         count, versioned = divmod(wire.read_number(self.source), 2)
         version = wire.read_number(self.source) if versioned else 1
-        settings = {wire.read_word(self.source): self.value(depth + 1) for _ in range(count)}
+        settings = {}
+        for _ in range(count):
+            key = wire.read_word(self.source)
+            settings[key] = self.value(depth + 1)
         return Record(name, version, settings)
 
     def value(self, depth: int) -> Any:

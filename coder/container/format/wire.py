@@ -2,9 +2,8 @@
 
 import errno
 import io
-import mmap
 from collections.abc import Iterable
-from typing import Protocol
+from typing import Any, Literal, Protocol
 
 from mixcode.errors import DamagedError, TruncatedError, VersionError
 
@@ -23,6 +22,7 @@ _PLACES = {word: place for place, word in enumerate(WORDS)}
 
 MAX_NUMBER_BYTES = 19  # room for a 128-bit seed
 _READ_SIZE = 1 << 24
+_BYTES = [bytes([byte]) for byte in range(256)]
 
 
 class Source(Protocol):
@@ -34,7 +34,7 @@ class Source(Protocol):
 class Cursor:
     """A buffer read as a file, without a copy of the whole."""
 
-    def __init__(self, buffer: bytes | bytearray | mmap.mmap, position: int = 0) -> None:
+    def __init__(self, buffer: Any, position: int = 0) -> None:
         self.buffer = buffer
         self.position = position
 
@@ -42,6 +42,15 @@ class Cursor:
         data = bytes(self.buffer[self.position : self.position + size])
         self.position += len(data)
         return data
+
+    def tell(self) -> int:
+        return self.position
+
+    def seek(self, distance: int, whence: Literal[1]) -> None:
+        self.position += distance
+
+    def seekable(self) -> bool:
+        return True
 
 
 class Rejoined:
@@ -72,6 +81,9 @@ class Chain:
         self.position += len(data)
         return data
 
+    def rest_of_piece(self) -> bytes:
+        return self._piece.read()
+
 
 def is_seekable(file: object) -> bool:
     return hasattr(file, "seekable") and bool(file.seekable())
@@ -79,10 +91,12 @@ def is_seekable(file: object) -> bool:
 
 def read_up_to(source: Source, size: int) -> bytes:
     """Read `size` bytes or to the end, in pieces so that a false size allocates nothing."""
-    pieces = []
-    while size and (piece := source.read(min(size, _READ_SIZE))) != b"":
+    pieces: list[bytes] = []
+    while size and (piece := source.read(size if size < _READ_SIZE else _READ_SIZE)) != b"":
         if piece is None:  # which is not the end
             raise BlockingIOError(errno.EAGAIN, "a non-blocking file has no data ready")
+        if len(piece) == size and not pieces:
+            return piece
         pieces.append(piece)
         size -= len(piece)
     return b"".join(pieces)
@@ -96,23 +110,23 @@ def read_exactly(source: Source, size: int) -> bytes:
 
 
 def pack_number(number: int) -> bytes:
-    packed = bytearray()
+    packed = b""
     while number >= 0x80:
-        packed.append(number & 0x7F | 0x80)
+        packed += _BYTES[number & 0x7F | 0x80]
         number >>= 7
-    packed.append(number)
-    return bytes(packed)
+    return packed + _BYTES[number]
 
 
 def read_number(source: Source) -> int:
-    number = 0
-    for place in range(MAX_NUMBER_BYTES):
-        byte = read_exactly(source, 1)[0]
-        number |= (byte & 0x7F) << 7 * place
-        if byte < 0x80:
-            if place and not byte:
-                break  # each number has one spelling
-            return number
+    number = shift = 0
+    while (byte := (source.read(1) or read_exactly(source, 1))[0]) >= 0x80:
+        number |= byte - 0x80 << shift
+        shift += 7
+        if shift == 7 * MAX_NUMBER_BYTES:
+            break
+    else:
+        if byte or not shift:  # each number has one spelling
+            return number | byte << shift
     raise DamagedError("the file is damaged: a header holds a malformed number")
 
 

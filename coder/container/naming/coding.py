@@ -1,6 +1,5 @@
 """A writer's choice of model, with everything that the headers will say about it."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from mixcode.container.format.header import MAX_BLOCK_SIZE, MIB, Header
@@ -44,10 +43,10 @@ class Coding(NamedTuple):
         model = self.model.for_block(head, offset)
         return self._replace(model=model, doubted=not self.may_store)
 
-    def label(self, header: Header) -> Header:
+    def label(self, header: Header) -> None:
         """Name the model in a block's header."""
-        memory = stated_memory(self.model, header.count) // MIB
-        return replace(header, record=self.record, digest=self.digest, memory=memory)
+        header.record, header.digest = self.record, self.digest
+        header.memory = stated_memory(self.model, header.count) // MIB
 
 
 @default_fenv

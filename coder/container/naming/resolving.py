@@ -13,6 +13,9 @@ from mixcode.container.registry import (
     plug_ins_named,
 )
 from mixcode.errors import ArgumentError, DamagedError, MissingModelError, VersionError
+from mixcode.runtime.authorship import is_stateless
+
+_STATELESS: dict[tuple[str, int], Any] = {}  # one of each serves every block
 
 
 class UnknownModelError(MissingModelError, VersionError):
@@ -22,8 +25,10 @@ class UnknownModelError(MissingModelError, VersionError):
 def reader_model(header: Header, record: Record, supplied: Any) -> Any:
     if header.digest is not None:
         return _checked(supplied, record, header.digest)
+    if not record.settings and (record.name, record.version) in _STATELESS:
+        return _STATELESS[record.name, record.version]
     try:
-        return build(record)
+        model = build(record)
     except (MissingModelError, VersionError) as error:
         if supplied is not None and plug_ins_named(record):
             check_version(record, supplied)
@@ -37,6 +42,9 @@ def reader_model(header: Header, record: Record, supplied: Any) -> Any:
         if isinstance(error, UnknownSettingError) and not plug_ins_named(record):
             raise VersionError(f"the file needs a newer version of mixcode: {error}") from error
         raise DamagedError(f"has no model ({error})") from error
+    if not record.settings and is_stateless(model):
+        _STATELESS[record.name, record.version] = model
+    return model
 
 
 def _checked(supplied: Any, record: Record, digest: bytes) -> Any:

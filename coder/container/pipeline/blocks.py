@@ -1,15 +1,16 @@
 """One block between its original bytes and its payload. The only module here that codes."""
 
-import zlib
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from zlib_ng.zlib_ng import crc32
 
 from mixcode.container.buffers import as_bytes
 from mixcode.container.format.dtypes import without_gaps
-from mixcode.container.format.header import MAGIC, Header, pack_header
+from mixcode.container.format.header import Header
+from mixcode.container.format.magic import holds_magic, mask, unmask
 from mixcode.container.naming.coding import Coding, as_model, stated_memory
 from mixcode.container.naming.resolving import reader_model
 from mixcode.container.pipeline.faults import damage, decoding_fault
@@ -26,56 +27,67 @@ from mixcode.errors import (
     VersionError,
 )
 from mixcode.fenv import default_fenv
+from mixcode.runtime.authorship import is_stateless
 from mixcode.runtime.bare import Decoder, Encoder
+from mixcode.runtime.coders import read_into
 from mixcode.runtime.started import Running, driver_for, start
 from mixcode.runtime.support import alphabet
 
-# Masking hides the headers of a mixcode file within a payload from a search for blocks.
-_MASK = bytes((byte + 1) % 256 for byte in range(256))
-_UNMASK = bytes((byte - 1) % 256 for byte in range(256))
+Bytes = bytes | memoryview
+
+_BYTE = np.dtype(np.uint8)
 _NO_LIMIT = 1 << 62
 _CODED_FIELDS = 8  # the most that naming a default model adds to a header
 
 
 @default_fenv
-def encode_block(header: Header, data: bytes, coding: Coding | None, progress: Progress) -> Block:
+def encode_block(header: Header, data: Bytes, coding: Coding | None, progress: Progress) -> Block:
     """Code `data`, and complete the header that describes it."""
-    payload, restored = data, data
+    payload, restored = b"", data
     if coding and data:
         payload, restored = _encode(header, data, coding, progress)
     if coding is None or (coding.may_store and len(payload) + _CODED_FIELDS >= len(data)):
         header = replace(header, record=None, digest=None, bits=False, memory=0)
-        payload, restored = data, data
-    masked = MAGIC in payload
-    payload = payload.translate(_MASK) if masked else payload
+        payload = restored = bytes(data)
+    header.masked = holds_magic(payload)
+    payload = mask(payload) if header.masked else payload
     if coding and coding.plug_ins and data:
-        header = replace(header, payload_checksum=zlib.crc32(payload))
-    checksum = zlib.crc32(restored)
-    header = replace(header, payload_size=len(payload), checksum=checksum, masked=masked)
-    progress.add(header.size, len(pack_header(header)) + len(payload))
+        header.payload_checksum = crc32(payload)
+    header.payload_size, header.checksum = len(payload), crc32(restored)
+    progress.add(header.size, len(payload))
     return header, payload
 
 
 @default_fenv
 def decode_block(
-    header: Header, payload: bytes, supplied: Any, memory_limit: int, progress: Progress
+    header: Header,
+    payload: Bytes,
+    supplied: Any,
+    memory_limit: int,
+    progress: Progress,
+    into: NDArray[np.uint8] | None = None,
 ) -> bytes:
-    """A block's original bytes, checked. `supplied` is the reader's model, or None."""
-    data = payload.translate(_UNMASK) if header.masked else payload
+    """A block's original bytes, checked. `supplied` is the reader's model, or None.
+
+    Given `into`, which holds zeros, they go there instead.
+    """
+    data: Any = unmask(payload) if header.masked else payload
     if len(data) < header.payload_size:
         raise damage(header, "is cut short")
-    if header.payload_checksum is not None and zlib.crc32(payload) != header.payload_checksum:
+    if header.payload_checksum is not None and crc32(payload) != header.payload_checksum:
         raise damage(header, "fails its checksum")
     try:
         if header.record and header.size:
             model = reader_model(header, header.record, supplied)
-            data = _decode(header, data, model, memory_limit, progress)
-        if len(data) != header.size or zlib.crc32(data) != header.checksum:
+            data = _decode(header, data, model, memory_limit, progress, into)
+        elif into is not None:
+            into.data[:] = data
+        if len(data) != header.size or crc32(data) != header.checksum:
             raise DamagedError("fails its checksum")
     except DamagedError as error:
         raise decoding_fault(header, supplied, str(error)) from error.__cause__
     progress.add(header.size, header.length + header.payload_size)
-    return data
+    return bytes(data) if into is None else b""
 
 
 def takes_bits(model: Any) -> bool:
@@ -91,32 +103,37 @@ def file_symbols(data: Any, model: Any) -> NDArray[np.uint8]:
     return _symbols(Header(len(data), bits=takes_bits(as_model(model))), data)
 
 
-def _symbols(header: Header, data: bytes) -> NDArray[Any]:
+def _symbols(header: Header, data: Bytes) -> NDArray[Any]:
     if header.layout:
         return np.frombuffer(data, without_gaps(header.layout.dtype)).reshape(header.symbol_shape)
     symbols = np.frombuffer(data, np.uint8)
     return np.unpackbits(symbols) if header.bits else symbols
 
 
-def _encode(header: Header, data: bytes, coding: Coding, progress: Progress) -> tuple[bytes, bytes]:
+def _encode(header: Header, data: Bytes, coding: Coding, progress: Progress) -> tuple[bytes, Bytes]:
     """The payload, and the bytes that a reader will get from it."""
+    # The checksum is of a copy, the model's or this one, as the caller's array may be changing.
+    stateless = is_stateless(coding.model)
+    data = data if stateless else bytes(data)
     symbols = _symbols(header, data)
     encoder = Encoder()
     try:
-        with progress.watching(header, encoder):
-            coded = encoder.write(symbols, _afresh(coding.model))
+        progress.watch(header, encoder)
+        coded = encoder.write(symbols, _afresh(coding.model))
     except SymbolError as error:
         if not header.offset:
             raise
         first = header.offset * symbols.size // header.size
         raise SymbolError(f"{error}, in the block that starts at symbol {first}") from error
+    finally:
+        progress.forget(header)
     payload = encoder.finish().tobytes()
-    if getattr(coding.model, "lossy", False):
-        symbols = coded.astype(symbols.dtype, copy=False)
-        data = symbols.tobytes()
+    if stateless or getattr(coding.model, "lossy", False):
+        symbols = np.ascontiguousarray(coded, symbols.dtype)
+        data = symbols.reshape(-1).view(np.uint8).data
     converted = getattr(coding.model, "dtype", int) is not None
     if coding.doubted or coding.plug_ins or (converted and _has_other_spellings(symbols)):
-        data = _read_back(header, payload, data, coding)
+        data = _read_back(header, payload, bytes(data), coding)
     return payload, data
 
 
@@ -138,7 +155,7 @@ def _read_back(header: Header, payload: bytes, data: bytes, coding: Coding) -> b
     """What a reader will get, which must be the values that were written."""
     model = coding.model if coding.digest is not None else build(coding.record)
     try:
-        restored = _decode(header, payload, model, _NO_LIMIT, Progress())
+        restored = _decode(header, payload, model, _NO_LIMIT, Progress()).tobytes()
     except (DamagedError, LimitError) as error:
         raise _unreadable(coding, f"fails to decode it ({error.__cause__ or error})") from error
     if restored != data and not np.array_equal(_symbols(header, restored), _symbols(header, data)):
@@ -156,17 +173,24 @@ def _unreadable(coding: Coding, fault: str) -> ModelError:
 
 
 def _decode(
-    header: Header, payload: bytes, model: Any, memory_limit: int, progress: Progress
-) -> bytes:
+    header: Header,
+    payload: Bytes,
+    model: Any,
+    memory_limit: int,
+    progress: Progress,
+    into: NDArray[np.uint8] | None = None,
+) -> NDArray[np.uint8]:
     try:
-        dtype = without_gaps(header.layout.dtype) if header.layout else np.dtype(np.uint8)
+        dtype = without_gaps(header.layout.dtype) if header.layout else _BYTE
         if dtype.kind not in "biuf" and _converts(driver_for(model), dtype):
             raise ArgumentError(f"its model codes real numbers, not {dtype}")
         check_memory(_decoder_memory(header, model, dtype), memory_limit)
         decoder = Decoder(payload, memory_limit=memory_limit)
-        with progress.watching(header, decoder):
-            symbols = decoder.read(_afresh(model), header.symbol_shape, dtype)
-        return bytes((np.packbits(symbols) if header.bits else symbols).tobytes())
+        if into is None:
+            into = np.zeros(header.size * 8 if header.bits else header.size, np.uint8)
+        progress.watch(header, decoder)
+        read_into(decoder, _afresh(model), np.ndarray(header.symbol_shape, dtype, into))
+        return np.packbits(into) if header.bits else into
     except (LimitError, ModelError, OSError):
         raise
     except (MemoryError, RecursionError) as error:
@@ -176,6 +200,8 @@ def _decode(
         if isinstance(error, VersionError) and header.payload_checksum is not None:
             raise
         raise DamagedError(f"does not decode ({error})") from error
+    finally:
+        progress.forget(header)
 
 
 def _converts(model: Any, dtype: np.dtype[Any]) -> bool:

@@ -47,9 +47,12 @@ class Limits:
     def check(self, header: Header, start: int) -> None:
         """`start` is the block's place in the whole output."""
         stop = start - header.offset + header.layout.size if header.layout else start + header.size
-        if self.max_output is not None and stop > self.max_output:
+        self.check_output(stop)
+        check_memory(memory_need(header), self.memory)
+
+    def check_output(self, size: int) -> None:
+        if self.max_output is not None and size > self.max_output:
             raise LimitError(
-                f"the output takes {stop:,} bytes or more and the limit is {self.max_output:,}; "
+                f"the output takes {size:,} bytes or more and the limit is {self.max_output:,}; "
                 "raise it with --max-output or max_output="
             )
-        check_memory(memory_need(header), self.memory)

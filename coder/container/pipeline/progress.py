@@ -1,8 +1,6 @@
 """How far the work on a file has come, for another thread to watch."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from mixcode.container.format.header import Header
 from mixcode.runtime.bare import Decoder, Encoder
@@ -17,15 +15,11 @@ class Progress:
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Progress, ()  # nobody watches another process
 
-    @contextmanager
-    def watching(self, header: Header, coder: Encoder | Decoder) -> Iterator[None]:
-        with self._lock:
-            self._running[header] = coder
-        try:
-            yield
-        finally:
-            with self._lock:
-                del self._running[header]
+    def watch(self, header: Header, coder: Encoder | Decoder) -> None:
+        self._running[header] = coder
+
+    def forget(self, header: Header) -> None:
+        self._running.pop(header, None)
 
     def add(self, plain: int, packed: int) -> None:
         with self._lock:
@@ -36,7 +30,7 @@ class Progress:
         """The original and the compressed bytes so far: exact once no block is being coded."""
         with self._lock:
             plain, packed = self._plain, self._packed
-            for header, coder in self._running.items():
+            for header, coder in self._running.copy().items():
                 share = min(coder.position / header.count, 1)
                 plain += int(share * header.size)
                 if isinstance(coder, Encoder):

@@ -12,7 +12,7 @@ from mixcode.container.pipeline.blocks import decode_block
 from mixcode.container.pipeline.limits import Limits, memory_need
 from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.walk import Block, Walk
-from mixcode.container.pipeline.workers import Executor, Task, Workers
+from mixcode.container.pipeline.workers import Executor, Task, Workers, checked_threads
 from mixcode.errors import ArgumentError
 
 _SMALL_BLOCK = 1 << 12  # decodes in less time than it takes to start threads
@@ -32,14 +32,19 @@ class Reader:
         self.model = None if model is None else as_model(model)
         self.limits = Limits(memory_limit, max_output)
         self.progress = Progress()
-        self._threads, self._executor = threads, executor
-        self.workers()  # bad options are refused now
+        self._threads, self._executor = checked_threads(threads, executor), executor
+        self.shares_memory = executor is None  # with those who decode
 
     def workers(self) -> Workers[Any]:
         return Workers(self._threads, self._executor, self.limits.given_memory)
 
-    def task(self, header: Header, payload: bytes, final: bool = False) -> Task[bytes]:
-        run = partial(decode_block, header, payload, self.model, self.limits.memory, self.progress)
+    def task(
+        self, header: Header, payload: bytes | memoryview, final: bool = False, into: Any = None
+    ) -> Task[bytes]:
+        payload = payload if self.shares_memory else bytes(payload)
+        run = partial(
+            decode_block, header, payload, self.model, self.limits.memory, self.progress, into
+        )
         return Task(run, memory_need(header), final or header.size < _SMALL_BLOCK)
 
     def decode(self, blocks: Iterable[Block], live: bool = False) -> Iterator[bytes]:

@@ -26,9 +26,9 @@ class Walk:
     def next(self, source: wire.Source) -> Header | None:
         """The next header; None at a proper end. After an error the walk is where it was."""
         previous = self.previous
-        source, zeros = _after_zeros(source) if previous and previous.last else (source, 0)
+        rest, zeros = _after_zeros(source) if previous and previous.last else (source, 0)
         try:
-            header = read_header(source)
+            header = None if rest is None else read_header(rest)
         except ForeignError:
             if previous is None:
                 raise
@@ -53,7 +53,7 @@ class Walk:
             yield header, wire.read_exactly(source, header.payload_size)
 
 
-def _after_zeros(source: wire.Source) -> tuple[wire.Source, int]:
+def _after_zeros(source: wire.Source) -> tuple[wire.Source | None, int]:
     """Tapes and tar pad a file to whole records. Gives what follows, and the number of zeros."""
     zeros = 0
     while True:
@@ -61,7 +61,7 @@ def _after_zeros(source: wire.Source) -> tuple[wire.Source, int]:
         rest = piece.lstrip(b"\0")
         zeros += len(piece) - len(rest)
         if rest or not piece:
-            return wire.Rejoined(rest, source), zeros
+            return wire.Rejoined(rest, source) if rest else None, zeros
 
 
 def _follows(header: Header, previous: Header | None) -> bool:

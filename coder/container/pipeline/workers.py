@@ -3,8 +3,9 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from mixcode.container.pipeline.limits import whole_number
 from mixcode.container.pipeline.machine import core_count, memory_budget
@@ -19,10 +20,17 @@ class Executor(Protocol):
     def submit(self, function: Any, /, *arguments: Any) -> Any: ...
 
 
-class Task(NamedTuple, Generic[Result]):
+@dataclass(slots=True)
+class Task(Generic[Result]):
     run: Callable[[], Result]  # can be pickled, for an executor with processes
     memory: int
     final: bool = False  # no task follows soon, so every result is wanted now
+
+
+def checked_threads(threads: int | None, executor: Executor | None) -> int | None:
+    if executor is not None and not hasattr(executor, "submit"):
+        raise ArgumentTypeError(f"executor must be a concurrent.futures.Executor: {executor!r}")
+    return whole_number("threads", threads)
 
 
 class Workers(Generic[Result]):
@@ -31,14 +39,16 @@ class Workers(Generic[Result]):
     def __init__(
         self, threads: int | None, executor: Executor | None = None, memory: int | None = None
     ) -> None:
-        if executor is not None and not hasattr(executor, "submit"):
-            raise ArgumentTypeError(f"executor must be a concurrent.futures.Executor: {executor!r}")
-        self._threads = whole_number("threads", threads) or core_count()
+        self._given_threads = checked_threads(threads, executor)
         self._executor = executor
         self._memory = memory
         self._pool: Any = None
         self._flying: deque[tuple[Any, Task[Result]]] = deque()
         self._process = os.getpid()
+
+    @cached_property
+    def _threads(self) -> int:
+        return self._given_threads or core_count()
 
     @cached_property
     def _budget(self) -> int:
@@ -47,8 +57,11 @@ class Workers(Generic[Result]):
 
     def add(self, task: Task[Result]) -> Iterator[Result]:
         """Start a task, yielding the results that must make room for it."""
-        self._adopt()
         here = self._executor is None and (task.final or self._threads == 1)
+        if here and not self._flying and not self._pool:
+            yield task.run()
+            return
+        self._adopt()
         # Twice the threads may be in flight, so that one slow block does not idle the others.
         most = self._threads if here else 2 * self._threads
         while self._flying and (
@@ -66,7 +79,8 @@ class Workers(Generic[Result]):
             for task in _with_final(tasks):
                 yield from self.add(task)
         finally:
-            self.close()
+            if self._flying or self._pool:
+                self.close()
 
     def close(self) -> None:
         """Abandon what is in flight, without waiting for it."""
@@ -125,10 +139,10 @@ def _with_final(tasks: Iterable[Task[Result]]) -> Iterator[Task[Result]]:
                 yield task
     except Exception:
         if held:
-            yield held._replace(final=True)
+            yield replace(held, final=True)
         raise
     if held:
-        yield held._replace(final=True)
+        yield replace(held, final=True)
 
 
 class _Finished(Generic[Result]):

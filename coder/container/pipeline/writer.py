@@ -1,7 +1,6 @@
 """Writing a stream: bytes are cut into blocks, coded side by side and put out in order."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import partial
 
 from mixcode.container.format.header import Header, pack_header
@@ -30,20 +29,21 @@ class BlockWriter:
         self.progress = Progress()
         self._sink = sink
         self._memory_limit = whole_number("memory_limit", memory_limit)
-        self._workers = Workers[Block](threads, executor, self._memory_limit)
+        self._workers: Workers[Block] = Workers(threads, executor, self._memory_limit)
+        self._shares_memory = executor is None
         self._head = b""
         self._offset = self._link = 0
 
-    def add(self, data: bytes, header: Header) -> None:
+    def add(self, data: bytes | memoryview, header: Header) -> None:
         """Add a block. Its place, model and checksums are filled in here."""
-        header = replace(header, offset=self._offset, payload_size=len(data))
-        self._head += data[: HEAD_SIZE - len(self._head)]
+        data = data if self._shares_memory else bytes(data)
+        header.offset, header.payload_size = self._offset, len(data)
         self._offset += len(data)
         coding = self.coding if data or not header.offset else None  # a bare end names no model
         try:
             if coding:
-                coding = coding.for_block(self._head, header.offset)
-                header = coding.label(header)
+                coding = self._for_block(coding, data, header.offset)
+                coding.label(header)
             need = memory_need(header)
             if self._memory_limit is not None:
                 check_memory(need, self._memory_limit)
@@ -57,11 +57,19 @@ class BlockWriter:
         """After the end of a stream, begin another, whose blocks are stored."""
         self.coding, self._offset, self._link = None, 0, 0
 
+    def _for_block(self, coding: Coding, data: bytes | memoryview, offset: int) -> Coding:
+        if not hasattr(type(coding.model), "for_block"):
+            return coding
+        self._head += data[: HEAD_SIZE - len(self._head)]
+        return coding.for_block(self._head, offset)
+
     def _put(self, blocks: Iterable[Block]) -> None:
         for header, payload in blocks:
-            header = replace(header, link=self._link)
+            header.link = self._link
             self._link = header.next_link
-            self._sink(pack_header(header))
+            packed = pack_header(header)
+            self.progress.add(0, len(packed))
+            self._sink(packed)
             self._sink(payload)
 
 

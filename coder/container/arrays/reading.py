@@ -1,0 +1,161 @@
+"""From a checked file to an array, or to some of its rows."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, starmap
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode.container.arrays.selection import Selection
+from mixcode.container.format.array_spec import ArraySpec
+from mixcode.container.format.header import Header
+from mixcode.container.format.wire import Chain
+from mixcode.container.pipeline.limits import Limits
+from mixcode.container.pipeline.reader import Reader, check_bytes
+from mixcode.container.pipeline.sources import Located, locate
+from mixcode.container.pipeline.workers import Executor, Task
+from mixcode.errors import ArgumentError, LimitError
+
+_JOINED = "the file holds more after its array; joined arrays are not one"
+
+
+def decompress_array(
+    blob: Any,
+    model: Any = None,
+    *,
+    rows: slice | None = None,
+    out: NDArray[Any] | None = None,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    memory_limit: int | None = None,
+    max_output: int | None = None,
+) -> NDArray[Any]:
+    """The array in a buffer, a path or a binary file, which may hold a compressed .npy file.
+
+    `rows` is a slice of the first axis, and only the blocks that hold it are decoded. The result
+    goes to `out` if given, which may be mapped. `model` is needed only if the file could not
+    record it. The limits are in bytes.
+    """
+    reader = Reader(model, threads, executor, memory_limit, max_output)
+    if not isinstance(blob, bytes) and isinstance(blob, str | os.PathLike):
+        with open(blob, "rb") as file:
+            return _read(reader, file, rows, out)
+    return _read(reader, blob, rows, out)
+
+
+def _read(reader: Reader, source: Any, rows: slice | None, out: Any) -> NDArray[Any]:
+    found = locate(source, reader.limits if rows is None else Limits(reader.limits.given_memory))
+    blocks = iter(found)
+    first = next(blocks)
+    layout = first[0].layout
+    if layout is None:
+        size = sum(block[0].size for block in found) if isinstance(found, list) else None
+        return _read_npy(reader, chain([first], blocks), size, rows, out)
+    array = _read_stream(reader, first, blocks, Selection(layout, rows), out)
+    if next(blocks, None):
+        raise ArgumentError(_JOINED)
+    return array
+
+
+def _read_stream(
+    reader: Reader, first: Located, rest: Iterator[Located], selection: Selection, out: Any
+) -> NDArray[Any]:
+    array = _room(reader, selection, out)
+    # The caller's own array gets no byte that is unchecked, nor any after an error.
+    in_place = out is None and reader.shares_memory
+
+    places: list[int | None] = []
+
+    def task(header: Header, _: int, fetch: Callable[[], Any]) -> Task[bytes]:
+        into = selection.window(array, header.offset, header.size) if in_place else None
+        places.append(header.offset if into is None else None)
+        return reader.task(header, fetch(), header.last, into)
+
+    results: Iterable[bytes]
+    if first[0].last and selection.size and reader.shares_memory:
+        results = [task(*first).run()]  # one block needs no workers
+    else:
+        wanted = (b for b in _stream(first, rest) if selection.needs(b[0].offset, b[0].size))
+        results = reader.workers().map(starmap(task, wanted))
+    for index, data in enumerate(results):
+        if (place := places[index]) is not None:
+            selection.fill(array, place, data)
+    return array
+
+
+def _stream(block: Located, rest: Iterator[Located]) -> Iterator[Located]:
+    yield block
+    while not block[0].last:
+        yield (block := next(rest))
+
+
+def _read_npy(
+    reader: Reader, blocks: Iterator[Located], size: int | None, rows: slice | None, out: Any
+) -> NDArray[Any]:
+    """`size` is that of the .npy file, if it is known already."""
+    from mixcode.container.format.npy import read_npy_header
+
+    end = 0
+
+    def counted() -> Iterator[Located]:
+        nonlocal end
+        for header, start, fetch in blocks:
+            check_bytes(header)
+            end = start + header.size
+            yield header, start, fetch
+
+    # Until the .npy header is known, nothing tells which blocks hold the rows.
+    coming = counted()
+    singly = (piece for block in coming for piece in _decoded(reader, [block]))
+    pieces = _decoded(reader, coming) if rows is None else singly
+    file = Chain(data for _, data in pieces)
+    layout = read_npy_header(file)
+    base = file.position
+    if size is not None:
+        _check_npy_size(layout, size - base)
+    selection = Selection(layout, rows)
+    array = _room(reader, selection, out)
+    selection.fill(array, 0, file.rest_of_piece())
+    if rows is not None:
+        pieces = _decoded(reader, (b for b in coming if selection.needs(b[1] - base, b[0].size)))
+    for start, data in pieces:
+        selection.fill(array, start - base, data)
+    _check_npy_size(layout, end - base)
+    return array
+
+
+def _decoded(reader: Reader, blocks: Iterable[Located]) -> Iterator[tuple[int, bytes]]:
+    starts: list[int] = []
+
+    def tasks() -> Iterator[Task[bytes]]:
+        for header, start, fetch in blocks:
+            starts.append(start)
+            yield reader.task(header, fetch())
+
+    return ((starts[index], data) for index, data in enumerate(reader.workers().map(tasks())))
+
+
+def _check_npy_size(layout: ArraySpec, size: int) -> None:
+    if size != layout.size:
+        raise ArgumentError(
+            f"the .npy header calls for {layout.size:,} bytes and {size:,} "
+            "follow it: read the file with mixcode.decompress"
+        )
+
+
+def _room(reader: Reader, selection: Selection, out: Any) -> NDArray[Any]:
+    reader.limits.check_output(selection.size)
+    shape, dtype = selection.shape, selection.layout.dtype
+    if out is None:
+        try:
+            if not dtype.itemsize:  # `zeros` would widen S0 to S1
+                return np.ndarray(shape, dtype, order=selection.layout.order)
+            return np.zeros(shape, dtype, selection.layout.order)
+        except (MemoryError, ValueError) as error:
+            raise LimitError(f"an array of shape {shape} does not fit in memory") from error
+    fits = isinstance(out, np.ndarray) and (out.shape, out.dtype) == (shape, dtype)
+    if not fits or not out.flags.writeable:
+        raise ArgumentError(f"out must be a writable {dtype} array of shape {shape}")
+    return cast("NDArray[Any]", out)

@@ -1,0 +1,56 @@
+"""The blocks of a buffer or a file, each of whose payloads is fetched only if it is wanted."""
+
+import io
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any, BinaryIO
+
+from mixcode.container.buffers import as_bytes, is_file
+from mixcode.container.format import wire
+from mixcode.container.format.header import Header
+from mixcode.container.pipeline.limits import Limits
+from mixcode.container.pipeline.walk import Walk, skip
+
+# A header, the place of its original bytes over all streams, and what gives its payload.
+Located = tuple[Header, int, Callable[[], bytes | memoryview]]
+
+
+def locate(source: Any, limits: Limits) -> Iterable[Located]:
+    """A list, with every header checked, unless the source can be read only once."""
+    if type(source) is bytes:
+        return _listed(io.BytesIO(source), limits, memoryview(source))
+    if not is_file(source):
+        view = memoryview(as_bytes(source))
+        return _listed(wire.Cursor(view), limits, view)
+    return _listed(source, limits, None) if wire.is_seekable(source) else _reading(source, limits)
+
+
+def _listed(file: Any, limits: Limits, view: memoryview | None) -> list[Located]:
+    walk = Walk()
+    blocks: list[Located] = []
+    while header := walk.next(file):
+        start, position, size = walk.start - header.size, file.tell(), header.payload_size
+        limits.check(header, start)
+        if view is None:
+            blocks.append((header, start, partial(_read_at, file, position, size)))
+        else:
+            blocks.append((header, start, view[position : position + size].toreadonly))
+            if position + size == len(view) and header.last:
+                break
+        skip(file, size)
+    return blocks
+
+
+def _reading(file: wire.Source, limits: Limits) -> Iterator[Located]:
+    walk = Walk()
+    for header, payload in walk.blocks(file, limits):
+        yield header, walk.start - header.size, partial(bytes, payload)
+
+
+def _read_at(file: BinaryIO, position: int, size: int) -> bytes:
+    """Leaves the file where it was, which is at its end."""
+    end = file.tell()
+    file.seek(position)
+    payload = wire.read_exactly(file, size)
+    file.seek(end)
+    return payload
