@@ -54,6 +54,10 @@ def _check(options: Options, files: tuple[str, ...]) -> None:
         raise click.UsageError(f"{options.suffix!r} is not a suffix")
     if options.mode == "precompile" and files:
         raise click.UsageError("--precompile takes no file")
+    if options.bounded and options.remove:
+        raise click.UsageError("under an error bound the input is the only exact copy: omit --rm")
+    if options.bounded and options.model is not None:
+        raise click.UsageError("an error bound belongs to the default model: omit --model")
     if options.mode == "recover" and options.remove:
         raise click.UsageError("--recover always keeps the damaged file: omit --rm")
 

@@ -20,7 +20,7 @@ from mixcode.cli.sources import (
     remove_source,
 )
 from mixcode.cli.transfers import Transfer
-from mixcode.container.naming.coding import byte_coding
+from mixcode.container.naming.coding import Coding, array_coding, byte_coding
 from mixcode.errors import ArgumentError, MixcodeError
 
 
@@ -32,8 +32,7 @@ def run(names: tuple[str, ...], options: Options, console: Console, verbose: boo
 
             fill_cache(options.threads, console)
             return
-        compressing = options.mode == "compress"
-        coding = byte_coding(options.level, options.model) if compressing else None
+        coding = _coding(options) if options.mode == "compress" else None
         listing = Listing(verbose)
         for name in names:
             label = "(stdin)" if name == "-" else name
@@ -46,6 +45,12 @@ def run(names: tuple[str, ...], options: Options, console: Console, verbose: boo
                 if options.remove and source.path and options.mode in ("compress", "decompress"):
                     remove_source(source.path, source.status)
         listing.finish()
+
+
+def _coding(options: Options) -> Coding:
+    if options.bounded:
+        return array_coding(None, options.max_error, (), options.relative_error, options.level)
+    return byte_coding(1 if options.level == 0 else options.level, options.model)
 
 
 @contextmanager

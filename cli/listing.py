@@ -32,7 +32,10 @@ class Listing:
 
 def _details(found: "mixcode.Description") -> None:
     if found.shape is not None:
-        click.echo(printable(f"  array of {found.dtype}, shape {found.shape}, order {found.order}"))
+        kind = "masked array" if found.masked else "array"
+        click.echo(
+            printable(f"  {kind} of {found.dtype}, shape {found.shape}, order {found.order}")
+        )
     for block in found.blocks:
         click.echo(
             f"  at {block.start}: {block.size} bytes in {block.container_bytes} of header"

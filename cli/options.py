@@ -19,6 +19,13 @@ class Options(NamedTuple):
     threads: int
     memory_limit: int | None
     max_output: int | None
+    max_error: float | None
+    relative_error: float | None
+
+    @property
+    def bounded(self) -> bool:
+        """Whether the input is to be compressed as an array, within an error bound."""
+        return self.mode == "compress" and (self.max_error, self.relative_error) != (None, None)
 
 
 def size(text: str) -> int:
@@ -46,10 +53,16 @@ _DECLARATIONS = (
     _choice("level", 1, "-1", "--fast", help="The fastest of the levels -1 to -9."),
     _choice("level", 6, "-6", help="The default level."),
     _choice("level", 9, "-9", "--best", help="The level with the smallest output."),
-    *(_choice("level", max(n, 1), f"-{n}", hidden=True) for n in (0, 2, 3, 4, 5, 7, 8)),
+    *(_choice("level", n, f"-{n}", hidden=True) for n in (0, 2, 3, 4, 5, 7, 8)),
     click.option("-e", "--extreme", is_flag=True, hidden=True, expose_value=False),
     click.option(
         "--model", metavar="NAME[:KEY=VALUE,...]", help="Use this model in place of a level."
+    ),
+    click.option(
+        "--max-error", type=float, metavar="E", help="Move each number of a .npy file by at most E."
+    ),
+    click.option(
+        "--relative-error", type=float, metavar="R", help="The same, by R times the number's size."
     ),
     click.option("-c", "--stdout", is_flag=True, help="Write to standard output; keep the input."),
     click.option("--to-stdout", is_flag=True, hidden=True),

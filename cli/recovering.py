@@ -17,6 +17,7 @@ from mixcode.errors import DamagedError, LimitError
 # Only a header vouches for a gap's length, so the zeros stay in proportion to the damaged file.
 FREE_ZEROS = 256 * MIB
 ZEROS_PER_BYTE = 8
+_PARTS = ("data", "mask", "masked numbers")
 
 
 def recovered(
@@ -50,6 +51,9 @@ class _Gaps:
 
     def admit(self, piece: bytes | Loss | Header) -> bytes | Header | int:
         if isinstance(piece, Header):
+            if piece.masking:
+                part = _PARTS[piece.masking.part]
+                self._warn(f"a masked array becomes .npy files in a row; the next holds its {part}")
             return piece
         admitted = self._zeros(piece) if isinstance(piece, Loss) else piece
         self._output += admitted if isinstance(admitted, int) else len(admitted)

@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
+from numpy.lib.format import MAGIC_PREFIX
+
 from mixcode.cli.options import Options
 from mixcode.container.format.header import MAGIC, Header
 from mixcode.container.format.npy import as_npy
@@ -11,7 +13,7 @@ from mixcode.container.format.wire import Rejoined, Source
 from mixcode.container.naming.coding import Coding
 from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.reader import Reader
-from mixcode.container.pipeline.writer import ByteWriter
+from mixcode.container.pipeline.writer import BlockWriter, ByteWriter
 from mixcode.errors import ArgumentError
 
 _CHUNK = 1 << 20
@@ -26,7 +28,9 @@ class Transfer:
         self._coding = coding
 
     def convert(self, source: BinaryIO, output: BinaryIO, warn: Callable[[str], None]) -> None:
-        if self._coding:
+        if self._coding and self._options.bounded:
+            self._compress_npy(source, output, self._coding)
+        elif self._coding:
             self._compress(source, output, self._coding)
         elif self._options.mode == "recover":
             from mixcode.cli.recovering import recovered
@@ -65,6 +69,17 @@ class Transfer:
             writer.write(chunk)
         writer.finish()
 
+    def _compress_npy(self, source: BinaryIO, output: BinaryIO, coding: Coding) -> None:
+        from mixcode.container.arrays.writing import compress_npy
+
+        start = source.read(len(MAGIC_PREFIX))
+        if start != MAGIC_PREFIX:
+            raise ArgumentError("is not a .npy file, which --max-error and --relative-error need")
+        given = self._options
+        writer = BlockWriter(output.write, coding, given.threads, None, given.memory_limit)
+        self.progress = writer.progress
+        compress_npy(Rejoined(start, source), writer, coding)
+
     def _decompress(self, source: BinaryIO, output: BinaryIO) -> None:
         start = source.read(len(MAGIC))
         if self._options.force and self._options.stdout and start != MAGIC:
@@ -79,4 +94,8 @@ class Transfer:
         for piece in self._reader().read_announced(source):
             if isinstance(piece, Header) and piece.note and self._options.remove:
                 raise ArgumentError("a .npy file cannot keep the array's note: omit --rm")
+            if isinstance(piece, Header) and piece.masking:
+                raise ArgumentError(
+                    "a .npy file cannot keep a mask: read it with mixcode.decompress_array"
+                )
             yield piece

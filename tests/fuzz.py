@@ -127,7 +127,11 @@ def recover(blob, **limits):
     list(mixcode.recover(blob, **limits))
 
 
-READERS = (*[restore] * 12, read_in_pieces, read_after_a_seek, recover)
+def read_rows(blob, **limits):
+    mixcode.decompress_array(io.BytesIO(blob), rows=slice(None, None, -3), **limits)
+
+
+READERS = (*[restore] * 11, read_rows, read_in_pieces, read_after_a_seek, recover)
 
 
 def outcome(read, blob):
@@ -158,11 +162,15 @@ def supplying(name):
 def cases(names, seed, mutations, counts=(300,)):
     """Endless (sample's name, reader, damaged file)."""
     chance = random.Random(seed)
-    blocks = [(name, split(blob)[0]) for name in names for blob in intact_files(name, counts)]
+    files = [(name, split(blob)) for name in names for blob in intact_files(name, counts)]
     while True:
-        name, (header, payload) = chance.choice(blocks)
+        name, blocks = chance.choice(files)
+        # One part of a masked array is changed, and the others stay around it.
+        blocks = blocks if blocks[0][0].masking else blocks[:1]
+        place = chance.randrange(len(blocks)) if blocks[1:] else 0
         read = supplying(name) if name in SUPPLIED | PLUG_INS else chance.choice(READERS)
-        yield name, read, chance.choice(mutations)(header, payload, chance)
+        changed = chance.choice(mutations)(*blocks[place], chance)
+        yield name, read, join(blocks[:place]) + changed + join(blocks[place + 1 :])
 
 
 def seconds_for(read, blob):

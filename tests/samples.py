@@ -77,6 +77,20 @@ def with_fill(count):
     return field
 
 
+def masked(count, **options):
+    """With two different flags under the mask."""
+    values = (walk(count) / 4).astype("<f4")
+    values[::5], values[1] = -1, -2.125
+    return np.ma.array(values, mask=(np.arange(count) % 5 == 0) | (values == -2.125), **options)
+
+
+def masked_structures(count):
+    array = np.ma.array(padded(count), hard_mask=True)
+    array.mask["b"][::2, 1] = True
+    array.fill_value = (1, 2, np.datetime64(4, "s"))
+    return array
+
+
 def npy(count):
     header = f"{{'descr': '<i4', 'fortran_order': False, 'shape': ({count},), }}\n".encode()
     return b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header + walk(count).tobytes()
@@ -157,6 +171,8 @@ SAMPLES = {
     "array-structures": named(padded, "array"),
     "array-text": named(lambda count: np.frombuffer(text(4 * count), "S4"), "array"),
     "array-lossy": Sample(with_fill, {"max_error": 0.05}),
+    "masked-array": Sample(lambda count: masked(count, fill_value=-1, hard_mask=True)),
+    "masked-lossy": Sample(masked, {"max_error": 0.3}),
 }
 
 # More ways through the same models, for which a small file is not enough.
@@ -187,6 +203,8 @@ LARGER = {
             "flags": lambda n: draws(n, 9, 0) == 0,
         }.items()
     },
+    "masked-nomask": Sample(lambda count: np.ma.array(letters(count).astype("i1"))),
+    "masked-structures": Sample(masked_structures),
     "array-lossy-integers": Sample(walk, {"max_error": 3}),
 }
 
@@ -224,4 +242,10 @@ def restore(blob, **limits):
 def comparable(original):
     if isinstance(original, bytes):
         return original
-    return original.dtype, original.shape, original.tobytes()
+    data = np.asarray(original).tobytes()
+    if np.ma.isMaskedArray(original):
+        mask = b"nomask" if original.mask is np.ma.nomask else original.mask.tobytes()
+        fill = np.asarray(original.fill_value)
+        fields = [fill[name] for name in fill.dtype.names or ()] or [fill]
+        data += mask + repr([original.hardmask, *(each.tolist() for each in fields)]).encode()
+    return original.dtype, original.shape, data

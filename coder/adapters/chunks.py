@@ -12,6 +12,7 @@ from mixcode.container.arrays import compress_array
 from mixcode.container.naming.coding import DEFAULT_LEVEL, array_coding
 from mixcode.errors import VersionError
 from mixcode.fenv import default_fenv
+from mixcode.runtime.symbols import as_symbols
 
 
 @default_fenv
@@ -57,7 +58,7 @@ def encode_chunk(
 ) -> bytes:
     exact = (*exact, ...) if cautious else exact
     return compress_array(
-        chunk,
+        as_symbols(chunk),  # refuses a mask, which no store would give back
         max_error=max_error,
         exact=exact,
         relative_error=relative_error,

@@ -40,6 +40,7 @@ class Description:
     dtype: np.dtype[Any] | None  # this and the next two are None for bytes
     shape: tuple[int, ...] | None
     order: str | None
+    masked: bool  # the sizes and streams then count the mask too
     note: bytes
     blocks: tuple[BlockDescription, ...] = field(repr=False)
 
@@ -62,6 +63,7 @@ def describe(blob: Any) -> Description:
         dtype=layout.dtype if layout else None,
         shape=layout.shape if layout else None,
         order=layout.order if layout else None,
+        masked=blocks[0].header.masking is not None,
         note=blocks[0].header.note,
         blocks=blocks,
     )

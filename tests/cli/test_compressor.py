@@ -385,3 +385,50 @@ def test_help_to_a_full_disk_is_a_plain_error():
     with open("/dev/full", "wb") as full:
         done = spawn("--help", stdout=full)
     assert (done.returncode, done.stderr) == (1, b"mixcode: No space left on device\n")
+
+
+FIELD = np.random.default_rng(0).normal(size=(30, 40)).cumsum(1)
+
+
+@pytest.mark.parametrize(
+    ("array", "flags", "options"),
+    [
+        (FIELD, ["--max-error", "0.1"], {"max_error": 0.1}),
+        (FIELD.T, ["-0", "--relative-error=0.1"], {"relative_error": 0.1, "level": 0}),
+        (FIELD[:0], ["--max-error", "0"], {}),
+    ],
+)
+def test_a_npy_file_is_compressed_within_a_bound(run, folder, monkeypatch, array, flags, options):
+    monkeypatch.setattr(mixcode.models.ArrayModel, "block_size", 3000)
+    np.save("a.npy", array)
+    assert run(*flags, "a.npy").returncode == 0
+    blob = (folder / "a.npy.mix").read_bytes()
+    assert blob == mixcode.compress_array(array, **options)
+    back = np.load(io.BytesIO(run(*flags, "-dc", "a.npy.mix").stdout))
+    assert np.array_equal(back, mixcode.decompress_array(blob))
+
+
+def test_a_bound_refuses_what_it_cannot_keep(run, folder):
+    np.save("a.npy", FIELD)
+    whole = (folder / "a.npy").read_bytes()
+    for flag in "--rm", "--model=toy":
+        with pytest.raises(click.UsageError, match=flag[:4]):
+            run("--relative-error=0.1", flag, "a.npy")
+    assert "max_error" in run("--max-error=nan", "a.npy").stderr
+    for data, cause in (DATA, "not a .npy"), (whole[:-1], "cut short"), (whole * 2, "holds more"):
+        (folder / "a").write_bytes(data)
+        result = run("--max-error=1", "a")
+        assert result.returncode == 1 and "a: " in result.stderr and cause in result.stderr
+    assert names() == ["a", "a.npy"]
+
+
+def test_a_mask_is_never_dropped(run, folder):
+    array = np.ma.masked_less(FIELD, 0)
+    (folder / "m.mix").write_bytes(mixcode.compress_array(array))
+    result = run("-d", "--rm", "m.mix")
+    assert result.returncode == 1 and "mask" in result.stderr and names() == ["a", "m.mix"]
+    assert run("-t", "m.mix").returncode == 0 and b"masked array" in run("-lv", "m.mix").stdout
+    result = run("--recover", "-c", "m.mix")
+    file = io.BytesIO(result.stdout)
+    assert np.array_equal(np.load(file), FIELD) and np.array_equal(np.load(file), array.mask)
+    assert "its mask" in result.stderr

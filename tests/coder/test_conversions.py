@@ -103,6 +103,8 @@ def test_what_would_change_is_refused(words, values):
     values = values() if callable(values) else values
     calls = (mixcode.compress_array, mixcode.encode, mixcode.measure)
     for call in calls[0], *(partial(call, model=Gaussian(0, 1)) for call in calls[1:]):
+        if values is MASKED and call is mixcode.compress_array:  # which keeps the mask
+            continue
         with pytest.raises(MixcodeError, match=words):
             call(values)
 

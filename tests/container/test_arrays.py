@@ -118,10 +118,10 @@ def test_values_on_a_decimal_grid_decode_as_they_do_without_a_container(dtype):
 
 @pytest.mark.parametrize(
     "array",
-    [np.array([{}]), np.zeros(1, "i4,O"), np.ma.array([1], mask=[1]), np.array(["a"], "T"), None],
+    [np.array([{}]), np.zeros(1, "i4,O"), np.array(["a"], "T"), None],
 )
-def test_object_and_masked_arrays_are_refused(array):
-    with pytest.raises(ArgumentTypeError, match=r"object|mask"):
+def test_object_arrays_are_refused(array):
+    with pytest.raises(ArgumentTypeError, match="object"):
         mixcode.compress_array(array, Coin(0.5))
 
 

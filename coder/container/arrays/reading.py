@@ -16,7 +16,7 @@ from mixcode.container.pipeline.limits import Limits
 from mixcode.container.pipeline.reader import Reader, check_bytes
 from mixcode.container.pipeline.sources import Located, locate
 from mixcode.container.pipeline.workers import Executor, Task
-from mixcode.errors import ArgumentError, LimitError
+from mixcode.errors import ArgumentError, DamagedError, LimitError
 
 _JOINED = "the file holds more after its array; joined arrays are not one"
 
@@ -53,10 +53,36 @@ def _read(reader: Reader, source: Any, rows: slice | None, out: Any) -> NDArray[
     if layout is None:
         size = sum(block[0].size for block in found) if isinstance(found, list) else None
         return _read_npy(reader, chain([first], blocks), size, rows, out)
-    array = _read_stream(reader, first, blocks, Selection(layout, rows), out)
+    if layout.masking:
+        array = _read_masked(reader, first, blocks, rows, out)
+    else:
+        array = _read_stream(reader, first, blocks, Selection(layout, rows), out)
     if next(blocks, None):
         raise ArgumentError(_JOINED)
     return array
+
+
+def _read_masked(
+    reader: Reader, first: Located, rest: Iterator[Located], rows: slice | None, out: Any
+) -> NDArray[Any]:
+    from mixcode.container.arrays import masks  # numpy.ma is slow to import
+
+    def part(block: Located, dtype: np.dtype[Any], out: Any = None) -> NDArray[Any]:
+        layout = block[0].layout
+        if layout is None or layout.dtype != dtype:
+            raise DamagedError("the file is damaged: the parts of its masked array do not agree")
+        return _read_stream(reader, block, rest, Selection(layout, rows), out)
+
+    layout, masking = first[0].layout, first[0].masking
+    assert layout and masking
+    if out is not None and not isinstance(out, np.ma.MaskedArray):
+        raise ArgumentError("the file holds a masked array, so out must be one too")
+    data, mask = part(first, layout.dtype, out), None
+    if masking.parts > 1:
+        mask = part(next(rest), np.ma.make_mask_descr(layout.dtype))
+        if masking.parts > 2:
+            masks.uncover(np.asarray(data), mask, part(next(rest), layout.dtype))
+    return masks.assemble(data, mask, masking)
 
 
 def _read_stream(

@@ -3,12 +3,21 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mixcode.errors import DamagedError
+
+
+class Masking(NamedTuple):
+    """Which part of a masked array a stream holds: 0 its data, 1 its mask, 2 the masked numbers."""
+
+    part: int
+    parts: int
+    hard: bool = False
+    fill: bytes = b""  # one element; empty for NumPy's default
 
 
 @dataclass(slots=True)
@@ -17,6 +26,7 @@ class ArraySpec:
     shape: tuple[int, ...]
     order: Literal["C", "F"]  # in memory
     transposed: bool  # the blocks hold the transpose, which for order "F" is contiguous
+    masking: Masking | None = None
     size: int = field(init=False)  # the whole array's bytes
 
     def __post_init__(self) -> None:
@@ -43,7 +53,10 @@ def _cut(array: NDArray[Any], block_size: int) -> Iterator[NDArray[Any]]:
     if array.nbytes <= block_size or array.ndim == 0:
         yield array
     elif rows := block_size // (array.nbytes // len(array)):
-        yield from np.array_split(array, -(-len(array) // rows))  # even, so that no tail is tiny
+        count = -(-len(array) // rows)
+        rows, longer = divmod(len(array), count)  # even, so that no tail is tiny
+        for slab in range(count):
+            yield array[slab * rows + min(slab, longer) :][: rows + (slab < longer)]
     else:
         for row in range(len(array)):
             yield from _cut(array[row, ...], block_size)

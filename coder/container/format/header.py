@@ -10,7 +10,7 @@ from typing import TypeVar
 from zlib_ng.zlib_ng import crc32
 
 from mixcode.container.format import wire
-from mixcode.container.format.array_spec import ArraySpec
+from mixcode.container.format.array_spec import ArraySpec, Masking
 from mixcode.container.format.dtypes import pack_dtype, pack_shape, read_dtype, read_shape
 from mixcode.container.format.records import Record, pack_record, read_record
 from mixcode.errors import (
@@ -48,7 +48,8 @@ class Flag:
     MASKED = 1 << 10
     NOTE = 1 << 11
     PLUG_IN = 1 << 12
-    RESERVED = -1 << 13
+    PART = 1 << 13
+    RESERVED = -1 << 14
 
 
 @dataclass(slots=True, eq=False)
@@ -82,6 +83,15 @@ class Header:
     def count(self) -> int:
         """The number of symbols."""
         return math.prod(self.symbol_shape)
+
+    @property
+    def masking(self) -> Masking | None:
+        return self.layout.masking if self.layout else None
+
+    @property
+    def may_end_file(self) -> bool:
+        masking = self.masking
+        return self.last and (masking is None or masking.part + 1 == masking.parts)
 
     @property
     def next_link(self) -> int:
@@ -144,6 +154,7 @@ def _pack_fields(header: Header) -> bytes:
         Flag.MASKED: header.masked,
         Flag.NOTE: header.note,
         Flag.PLUG_IN: header.payload_checksum is not None,
+        Flag.PART: header.masking,
     }
     flags = sum(compress(present, present.values()))
     parts = [wire.pack_number(flags), _pack_checksum(header.checksum)]
@@ -151,6 +162,9 @@ def _pack_fields(header: Header) -> bytes:
         parts += [wire.pack_number(header.offset), _pack_checksum(header.link)]
     if layout:
         parts += [pack_dtype(layout.dtype), pack_shape(layout.shape)]
+    if masking := header.masking:
+        parts.append(wire.pack_number(masking.part + 4 * masking.parts + 16 * masking.hard))
+        parts.append(wire.pack_string(masking.fill))
     if not (layout and header.last):
         parts.append(wire.pack_number(header.size))
     if header.record:
@@ -206,6 +220,10 @@ def _read_fields(source: io.BytesIO, length: int) -> Header:
         dtype, shape = _read_axes(source)
         transposed = flags & Flag.TRANSPOSED != 0
         layout = ArraySpec(dtype, shape, "F" if flags & Flag.FORTRAN else "C", transposed)
+    if flags & Flag.PART:
+        if layout is None:
+            raise ValueError("bytes have no mask")
+        layout.masking = _read_masking(source, layout)
     last = bool(flags & Flag.LAST)
     size = layout.size - offset if layout and last else wire.read_number(source)
     header = Header(size, size, checksum, offset, link, last)
@@ -226,6 +244,16 @@ def _read_fields(source: io.BytesIO, length: int) -> Header:
     if source.read(1):
         raise ValueError("bytes follow its last field")
     return header
+
+
+def _read_masking(source: wire.Source, layout: ArraySpec) -> Masking:
+    number = wire.read_number(source)
+    if number >> 5:
+        raise VersionError("the file's masked array needs a newer version of mixcode")
+    masking = Masking(number & 3, number >> 2 & 3, number >= 16, wire.read_string(source))
+    if masking.part >= masking.parts or len(masking.fill) not in (0, layout.dtype.itemsize):
+        raise ValueError("it describes no masked array")
+    return masking
 
 
 def _check(header: Header) -> None:

@@ -11,6 +11,7 @@ from mixcode.container.format import wire
 from mixcode.container.format.array_spec import ArraySpec
 from mixcode.container.format.header import MAGIC, Header, read_header
 from mixcode.container.pipeline.reader import Reader
+from mixcode.container.pipeline.walk import is_next_part
 from mixcode.container.pipeline.workers import Task
 from mixcode.errors import DamagedError, TruncatedError
 
@@ -87,15 +88,17 @@ def _tasks(blob: bytes | mmap.mmap, reader: Reader) -> Iterator[Task[Piece]]:
     offset = 0  # the same within its stream: 0 between streams
     position = 0  # in the file, where the next header should be
     output = 0
-    layout = None
+    layout = previous = None
     for found, header, payload in _Search(blob).blocks():
         if offset and (header.offset < offset or header.layout != layout):
             end = _end(start, offset, layout)
             yield _lost(start, end)
             start, offset = end or start, 0
-        elif not (offset or header.offset or _is_padding(blob, position, found)):
+        elif not (offset or header.offset) and not (
+            _is_padding(blob, position, found) and is_next_part(header, previous)
+        ):
             yield _lost(start, None)  # what may have been a whole stream
-        layout = header.layout
+        layout, previous = header.layout, header
         if layout and not offset:
             yield Task(partial(replace, header), 0)
         if header.offset > offset:
@@ -110,7 +113,7 @@ def _tasks(blob: bytes | mmap.mmap, reader: Reader) -> Iterator[Task[Piece]]:
         offset = 0 if header.last else header.offset + header.size
     if offset:
         yield _lost(start, _end(start, offset, layout))
-    elif not position or _NOT_ZERO.search(blob, position):
+    elif not (previous and previous.may_end_file) or _NOT_ZERO.search(blob, position):
         yield _lost(start, None)
 
 

@@ -35,7 +35,7 @@ def _listed(file: Any, limits: Limits, view: memoryview | None) -> list[Located]
             blocks.append((header, start, partial(_read_at, file, position, size)))
         else:
             blocks.append((header, start, view[position : position + size].toreadonly))
-            if position + size == len(view) and header.last:
+            if position + size == len(view) and header.may_end_file:
                 break
         skip(file, size)
     return blocks

@@ -37,7 +37,7 @@ class Walk:
         if header is None:
             if previous is None:
                 raise TruncatedError("the file is empty; even no data compress to a few bytes")
-            if not previous.last:
+            if not previous.may_end_file:
                 raise TruncatedError("the file is truncated: its last block is missing")
             self.padding += zeros
             return None
@@ -66,9 +66,21 @@ def _after_zeros(source: wire.Source) -> tuple[wire.Source | None, int]:
 
 def _follows(header: Header, previous: Header | None) -> bool:
     if previous is None or previous.last:
-        return header.offset == 0
+        return header.offset == 0 and is_next_part(header, previous)
     expected = previous.offset + previous.size, previous.next_link, previous.layout
     return (header.offset, header.link, header.layout) == expected
+
+
+def is_next_part(header: Header, previous: Header | None) -> bool:
+    """Whether a stream may follow the one before, given that a masked array has several."""
+    now = header.masking
+    if previous is None or previous.may_end_file:
+        return now is None or now.part == 0
+    before = previous.masking
+    if not (now and before and header.layout and previous.layout):
+        return False
+    expected = before.part + 1, before.parts, previous.layout.shape
+    return (now.part, now.parts, header.layout.shape) == expected
 
 
 def skip(file: BinaryIO, size: int) -> None:

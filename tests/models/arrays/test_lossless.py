@@ -90,7 +90,7 @@ def test_objects_are_refused_by_name():
     with pytest.raises(mixcode.ArgumentTypeError, match="objects"):
         mixcode.encode(np.array([None]), ArrayModel())
     with pytest.raises(mixcode.ArgumentTypeError, match="masked"):
-        mixcode.compress_array(np.ma.masked_equal([1, 2], 2))
+        mixcode.encode(np.ma.masked_equal([1, 2], 2), ArrayModel())
 
 
 def test_bare_bits_of_nested_subarrays():
