@@ -56,9 +56,9 @@ class Kernel(Marked):
 
 
 class Attempt(Kernel):
-    """A kernel for work so brief that calling it is most of the cost. It starts with the GIL, so
-    it may look into Python's objects. If it raises, it returns None and its arguments' cells stay
-    as they were."""
+    """A kernel for work so brief that calling it is most of the cost. It keeps the GIL, unless
+    its last argument is a number other than 0. If it raises, it returns None and its
+    arguments' cells stay as they were."""
 
 
 class Intrinsic(Marked):

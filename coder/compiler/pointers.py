@@ -45,7 +45,7 @@ def reallocate(address: Operand, size: Operand) -> Operand:
 
 @intrinsic
 def python_integer(address: Operand) -> Operand:
-    """The value of a Python `int`, or -2**63 if it does not fit. It needs the GIL."""
+    """The value of a Python `int`, or -2**63 if it does not fit. It only reads the object."""
     builder, word = address.builder, address.ir.type
     with builder.goto_entry_block():
         overflow = builder.alloca(ir.IntType(32))
@@ -53,18 +53,6 @@ def python_integer(address: Operand) -> Operand:
     value = address.call("PyLong_AsLongLongAndOverflow", word, item, overflow)
     fits = builder.icmp_signed("==", builder.load(overflow), ir.IntType(32)(0))
     return address.result(builder.select(fits, value, word(-(2**63))))
-
-
-@intrinsic
-def release_gil(unused: Operand) -> Operand:
-    """Gives the thread's state, for `acquire_gil`."""
-    state = unused.call("PyEval_SaveThread", ir.IntType(8).as_pointer())
-    return unused.result(unused.builder.ptrtoint(state, llvm_type(np.int64)), np.int64)
-
-
-@intrinsic
-def acquire_gil(thread: Operand) -> None:
-    thread.call("PyEval_RestoreThread", ir.VoidType(), _pointer(thread, np.uint8))
 
 
 @intrinsic

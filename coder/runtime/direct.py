@@ -16,7 +16,7 @@ from mixcode import lanes
 from mixcode.compiler.calls import entry_for
 from mixcode.compiler.layout import Address
 from mixcode.compiler.marks import Attempt, native
-from mixcode.compiler.pointers import acquire_gil, address_of, release_gil
+from mixcode.compiler.pointers import address_of
 from mixcode.compiler.proxies import compiled
 from mixcode.fenv import default_fenv
 from mixcode.protocol.interfaces import Channel
@@ -125,14 +125,8 @@ def _attempt(
     require(stop or run.size <= _BRIEF)
     room, most = address_of(lanes.scratch(np.float64, _ROOM)), 0 if stop else _BRIEF
     whole = Batch(types, given, run, start, (stop or run.size) - start, most, room)
-    thread = release_gil(0) if stop else 0
-    try:
-        last, failed = direct.code_all(channel, whole), False
-    except Exception:
-        failed = True
-    if stop:
-        acquire_gil(thread)
-    require(not failed and not channel.ran_out())
+    last = direct.code_all(channel, whole)
+    require(not channel.ran_out())
     return last
 
 

@@ -7,7 +7,8 @@ holds Python hooks to unpack a compound result and to raise an exception, and an
 
 import itertools
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from mixcode.compiler.backend.emit import assemble
 from mixcode.compiler.backend.kinds import Stored, is_members, kind_of, layout_of
 from mixcode.compiler.backend.library import Library, contexts
 from mixcode.compiler.fingerprint import class_with, fingerprint
-from mixcode.compiler.layout import CELL, Address, Fixed, Layout, Members, Record
+from mixcode.compiler.layout import CELL, Address, Fixed, Layout, Members, Number, Record
 from mixcode.compiler.machine_code import ENTRY_NAME, MachineCode
 from mixcode.compiler.marks import Attempt, Kernel, Marked
 from mixcode.compiler.packing import DATA_OFFSET, SHAPE_OFFSET
@@ -136,18 +137,32 @@ def _define_entry(
     for i, home in homes.items():
         values[i] = cells.stack_cells(builder, layouts[i].cells)
         cells.copy_bytes(builder, values[i], home, sizes[i])
-    thread = None if attempt else python.save_thread()
     kinds = tuple(map(kind_of, layouts))
-    status, value = context.call_conv.call_function(builder, body, result, kinds, values)
+    release = cgutils.true_bit
+    if attempt:
+        counts = isinstance(layouts[-1], Number)
+        release = cgutils.is_true(builder, values[-1]) if counts else cgutils.false_bit
+    with _without_gil(python, release):
+        status, value = context.call_conv.call_function(builder, body, result, kinds, values)
     if attempt:
         with cgutils.if_unlikely(builder, status.is_error):
             python.return_none()
     for i, home in homes.items():
         cells.copy_bytes(builder, home, values[i], sizes[i])
     if not attempt:
-        python.restore_thread(thread)
         _raise_if_failed(python, hooks, status)
     builder.ret(_box(python, hooks, result, value))
+
+
+@contextmanager
+def _without_gil(python: Any, condition: Any) -> Iterator[None]:
+    builder = python.builder
+    thread = cgutils.alloca_once(builder, _OBJECT)
+    with builder.if_then(condition):
+        builder.store(python.save_thread(), thread)
+    yield
+    with builder.if_then(condition):
+        python.restore_thread(builder.load(thread))
 
 
 def _raise_if_failed(python: Any, hooks: Any, status: Any) -> None:
