@@ -28,9 +28,8 @@ class Watch:
     def __init__(self, file: Any, target: object) -> None:
         # Imported during the exit, it would miss its own exit handler, and print errors.
         importlib.import_module("llvmlite.binding")
-        self.file = weakref.ref(
-            file, lambda _: None
-        )  # from Python 3.15, needed to be cleared early
+        # From Python 3.15, only a reference with a callback is cleared before finalizers run.
+        self.file = weakref.ref(file, lambda _: None)
         self._target = target
         self._process = os.getpid()
         _watches[self] = None
