@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,10 @@ MAX_FIELDS = 100_000
 
 # Only these spellings reach `np.dtype`, which would also parse objects and whole structures.
 _PLAIN = re.compile(r"[<>|][biufcSUV]\d{1,10}|[<>][mM]8(\[\d{0,10}[A-Za-z]{1,2}\])?", re.ASCII)
-_STRUCTURE, _SUBARRAY = "{", "("
+_STRUCTURE, _SUBARRAY, _RUNS = "{", "(", "{#"
+_LAST_NUMBER = re.compile(r"(\D*)(\d{0,18})(.*)", re.ASCII | re.DOTALL)  # of a reversed name
+_LEAST_SAVING = 1024  # bytes, for which runs are worth a file that older readers refuse
+_LONGEST_SPELLING = 1 << 23  # of the fields that runs stand for: what a header could hold
 
 
 def pack_shape(shape: tuple[int, ...]) -> bytes:
@@ -32,13 +36,19 @@ def read_shape(source: Source) -> tuple[int, ...]:
     return shape
 
 
-def pack_dtype(dtype: np.dtype[Any]) -> bytes:
+def pack_dtype(dtype: np.dtype[Any], runs: bool = True) -> bytes:
+    """With `runs`, a structure of many numbered fields gets a compact form."""
     if dtype.hasobject:
         raise ArgumentTypeError(
             f"an array of dtype {dtype} holds references to Python objects, which cannot be "
             "stored; convert it to a fixed-width dtype"
         )
-    return _pack(dtype, 0)
+    spelled = _pack(dtype, 0)
+    if runs and dtype.names and _LEAST_SAVING < len(spelled) <= _LONGEST_SPELLING:
+        compact = _pack_runs(dtype)
+        if compact and len(spelled) - len(compact) >= max(_LEAST_SAVING, len(compact)):
+            return compact
+    return spelled
 
 
 def _pack(dtype: np.dtype[Any], depth: int) -> bytes:
@@ -72,6 +82,8 @@ def read_dtype(source: Source, depth: int = 0) -> np.dtype[Any]:
         return np.dtype((read_dtype(source, depth + 1), shape))
     if word == _STRUCTURE:
         return _read_structure(source, depth)
+    if word == _RUNS and not depth:
+        return _read_runs(source)
     if not _PLAIN.fullmatch(word):
         raise VersionError(f"the dtype {word[:40]!r} needs a newer version of mixcode")
     return np.dtype(word)
@@ -89,6 +101,80 @@ def _read_structure(source: Source, depth: int) -> np.dtype[Any]:
         fields["names"].append(read_word(source))
         fields["titles"].append(read_word(source) if titled else None)
         fields["formats"].append(read_dtype(source, depth + 1))
+    dtype: np.dtype[Any] = np.dtype(fields, align=bool(aligned))
+    return dtype
+
+
+@dataclass
+class _Run:
+    """Adjacent fields of one dtype, whose names count up. With no digits, one of any name."""
+
+    offset: int
+    count: int
+    digits: int  # at least, with leading zeros
+    first: int
+    stem: str
+    ending: str
+    member: np.dtype[Any]
+
+    def field(self, place: int) -> tuple[str, int]:
+        number = str(self.first + place).zfill(self.digits) if self.digits else ""
+        return self.stem + number + self.ending, self.offset + place * self.member.itemsize
+
+
+def _numbered(name: str) -> list[str]:
+    """What stands before a name's last number, the digits if any, and what stands after."""
+    return [part[::-1] for part in _LAST_NUMBER.findall(name[::-1])[0][::-1]]
+
+
+def _pack_runs(dtype: np.dtype[Any]) -> bytes | None:
+    """None for a structure with titles."""
+    fields: Any = dtype.fields
+    runs: list[_Run] = []
+    packed: list[bytes] = []  # equal dtypes may yet differ, as in being aligned
+    for name in dtype.names or ():
+        member, offset, *title = fields[name]
+        if title:
+            return None
+        spelled = _pack(member, 1)
+        if runs and packed[-1] == spelled and runs[-1].field(runs[-1].count) == (name, offset):
+            runs[-1].count += 1
+            continue
+        stem, number, ending = _numbered(name)
+        runs.append(_Run(offset, 1, len(number), int(number or 0), stem, ending, member))
+        packed.append(spelled)
+    pieces = [
+        pack_word(_RUNS),
+        *map(pack_number, (dtype.itemsize, 2 * len(runs) + dtype.isalignedstruct)),
+    ]
+    for run, spelled in zip(runs, packed, strict=True):
+        pieces += map(pack_number, (run.offset, run.count, run.digits, run.first))
+        pieces += [pack_word(run.stem), pack_word(run.ending), spelled]
+    return b"".join(pieces)
+
+
+def _read_runs(source: Source) -> np.dtype[Any]:
+    fields: Any = {"names": [], "offsets": [], "formats": [], "itemsize": read_number(source)}
+    runs, aligned = divmod(read_number(source), 2)
+    spelling = 0
+    for _ in range(runs):
+        offset, count, digits, first = (read_number(source) for _ in range(4))
+        run = _Run(
+            offset,
+            count,
+            digits,
+            first,
+            read_word(source),
+            read_word(source),
+            read_dtype(source, 1),
+        )
+        spelling += count * (len(run.stem) + digits + len(run.ending) + len(_pack(run.member, 1)))
+        if not 0 < count <= MAX_FIELDS - len(fields["names"]) or spelling > _LONGEST_SPELLING:
+            raise DamagedError("the file is damaged: it claims a dtype of too many fields")
+        for name, offset in map(run.field, range(count)):
+            fields["names"].append(name)
+            fields["offsets"].append(offset)
+        fields["formats"] += [run.member] * count
     dtype: np.dtype[Any] = np.dtype(fields, align=bool(aligned))
     return dtype
 

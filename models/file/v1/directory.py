@@ -34,7 +34,7 @@ def code_directory(
 
 
 def _code_dtype(channel: Channel, dtype: np.dtype[Any]) -> np.dtype[Any]:
-    packed = pack_dtype(dtype)
+    packed = pack_dtype(dtype, runs=False)  # which this version's first readers lack
     length = _code_count(channel, len(packed), LONGEST_DTYPE)
     packed = bytes(channel.low_bits(byte, 8) for byte in packed.ljust(length)[:length])
     try:
