@@ -82,7 +82,7 @@ def write_absent(names):
         if not any(FOLDER.glob(f"*/{path.name}")):
             blob = sample.compress(sample.golden_count)
             known[name] = digest(read(name, blob))
-            if "max_error" not in sample.options:
+            if not {"max_error", "relative_error"} & sample.options.keys():
                 assert known[name] == digest(comparable(sample.make(sample.golden_count)))
             path.write_bytes(blob)
             (folder / "digests.json").write_text(json.dumps(known, indent=1, sort_keys=True) + "\n")

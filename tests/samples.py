@@ -91,6 +91,43 @@ def masked_structures(count):
     return array
 
 
+def dome(count):
+    """So smooth that rounding is its only noise."""
+    rows, columns = np.indices((max(count // 80, 1), 80))
+    return np.sqrt(9999 + rows**2 + 2 * (columns - 30) ** 2)
+
+
+def holed(field):
+    field.flat[::97] = np.nan
+    return field
+
+
+def terraces(count):
+    """Whole numbers that seldom change from one place to the next."""
+    return (dome(count) * 8 + bell(dome(count).size).clip(-9, 9).reshape(-1, 80) // 4) // 50
+
+
+def enlarged(count):
+    """Every other column is the mean of its neighbours."""
+    knots = 10 * walk(max(count // 80, 1) * 41).reshape(-1, 41) + 3
+    return (np.repeat(knots, 2, 1)[:, 1:-1] + np.repeat(knots, 2, 1)[:, 2:]) // 2
+
+
+def spread(count):
+    """Both signs and many exponents."""
+    return np.ldexp(bell(count) + draws(count, 999, "fractions") / 999, -draws(count, 12, "powers"))
+
+
+def sensors(count):
+    """Two records of many numbered fields."""
+    fields = [("when", "<u2"), *((f"sensor_{n:03}_mV", "<f4") for n in range(max(count, 80)))]
+    records = np.zeros(2, fields)
+    for record, values in zip(records, letters(2 * len(fields)).reshape(2, -1), strict=True):
+        for name, value in zip(records.dtype.names, values, strict=True):
+            record[name] = value
+    return records
+
+
 def npy(count):
     header = f"{{'descr': '<i4', 'fortran_order': False, 'shape': ({count},), }}\n".encode()
     return b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header + walk(count).tobytes()
@@ -173,6 +210,10 @@ SAMPLES = {
     "array-lossy": Sample(with_fill, {"max_error": 0.05}),
     "masked-array": Sample(lambda count: masked(count, fill_value=-1, hard_mask=True)),
     "masked-lossy": Sample(masked, {"max_error": 0.3}),
+    "array-relative": Sample(spread, {"relative_error": 0.01}),
+    "array-contours": named(terraces, "array", small_count=2080, golden_count=8000),
+    "array-wide-records": named(sensors, "array"),
+    "array-smooth": Sample(dome, {"max_error": 0.2}, small_count=4160, golden_count=5000),
 }
 
 # More ways through the same models, for which a small file is not enough.
@@ -206,6 +247,11 @@ LARGER = {
     "masked-nomask": Sample(lambda count: np.ma.array(letters(count).astype("i1"))),
     "masked-structures": Sample(masked_structures),
     "array-lossy-integers": Sample(walk, {"max_error": 3}),
+    "array-relative-integers": Sample(lambda n: walk(n) ** 3, {"relative_error": 0.02}),
+    "array-both-bounds": Sample(with_fill, {"max_error": 0.05, "relative_error": 0.01}),
+    "array-scaled": named(lambda n: spread(n).astype("<f4").astype("<f8") / 9.81, "array"),
+    "array-surface": Sample(lambda n: holed(dome(n)), {"max_error": 0.01}, golden_count=8000),
+    "array-enlarged": named(enlarged, "array", golden_count=8000),
 }
 
 

@@ -91,6 +91,8 @@ def arrays_of_each_structure() -> Iterator[NDArray[Any]]:
     yield np.kron(draws(6, 10, 10), np.ones((8, 8), np.int64))
     yield draws(9, count) == 0
     yield np.zeros(count)
+    yield np.rint(smooth / 24)  # contours
+    yield np.sqrt(999 + (np.indices((100, 120)) ** 2).sum(axis=0))  # near a cubic surface
     yield np.frombuffer(text(6 * count)[: 4 * count], "S4")
     yield np.frombuffer(text(600)[:480], "S24")[draws(20, count)]
     yield field(500, 600).astype(np.float32)  # enough to be surveyed by samples

@@ -36,6 +36,8 @@ def _arrays(make: Callable[[], Iterable[Any]]) -> None:
         for max_error in None, 0.01, 3:
             mixcode.decompress_array(mixcode.compress_array(array, max_error=max_error))
             mixcode.measure(array, models.ArrayModel(max_error))
+        mixcode.decompress_array(mixcode.compress_array(array, relative_error=0.001))
+        mixcode.measure(array, models.ArrayModel(relative_error=0.001))
 
 
 def _fast_arrays() -> None:

@@ -33,4 +33,4 @@ def total_log2(values: NDArray[Any], weights: NDArray[Any] | None = None) -> flo
 
 def mean_length(residuals: NDArray[Any]) -> float:
     """About how many bits a residual has, sign included."""
-    return _total_length(residuals.astype(np.float64).ravel()) / max(residuals.size, 1)
+    return _total_length(residuals.astype(np.float64, copy=False).ravel()) / max(residuals.size, 1)

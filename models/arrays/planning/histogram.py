@@ -21,10 +21,11 @@ class Histogram:
 
     @classmethod
     def of(cls, values: NDArray[Any]) -> "Histogram":
-        if values.dtype == np.int64 and 0 <= values.min() <= values.max() < 2 * len(values):
-            counts = np.bincount(values)
+        least = min(int(values.min()), 0) if values.dtype == np.int64 else None
+        if least is not None and int(values.max()) - least < 2 * len(values):
+            counts = np.bincount(values - least if least else values)
             distinct = np.flatnonzero(counts)
-            return cls(distinct, counts[distinct])
+            return cls(distinct + least, counts[distinct])
         ordered = np.sort(values)
         starts = np.flatnonzero(np.concatenate(([True], ordered[1:] != ordered[:-1], [True])))
         return cls(ordered[starts[:-1]], starts[1:] - starts[:-1])

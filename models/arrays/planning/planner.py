@@ -3,15 +3,18 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import LimitError
 from mixcode.dtypes import has_overlaps
 from mixcode.models.arrays.planning.lossy.plans import (
     field_tolerance,
-    plan_numbers,
+    plan_rounded,
     round_within_bytes,
 )
+from mixcode.models.arrays.planning.lossy.rounding import Dropped, round_plane
+from mixcode.models.arrays.planning.methods.search import fit_logarithms
 from mixcode.models.arrays.planning.structure.columns import (
     choose_split,
     find_interleaving,
@@ -20,11 +23,13 @@ from mixcode.models.arrays.planning.structure.columns import (
 )
 from mixcode.models.arrays.planning.structure.floats import FloatSurvey
 from mixcode.models.arrays.planning.structure.integers import IntegerSurvey
+from mixcode.models.arrays.planning.structure.scaling import find_scaling, shortened
 from mixcode.models.arrays.tolerance import EXACTLY, Tolerance
 from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.planner import FloatPlan, IntegerPlan, Split
 from mixcode.models.arrays.v1.structure.members import Member
 from mixcode.models.arrays.v1.types import Keys, Values
+from mixcode.models.arrays.v2.logarithms import LogarithmSettings
 from mixcode.models.arrays.v2.planner import NumberPlan, Planner
 from mixcode.models.arrays.v2.records import MOST_RUNS, runs_of
 from mixcode.plugin import DEFAULT_MEMORY_LIMIT
@@ -37,6 +42,7 @@ class SurveyPlanner(Planner):
     """Chooses by surveys and trials of the values, and rounds them within the tolerance."""
 
     tolerance: Tolerance = EXACTLY
+    dropped: Dropped | None = None  # what rounding took from each index of the column at hand
 
     def repeats_rows(self, array: NDArray[Any]) -> bool:
         return not self.tolerance.lossy and has_repeated_rows(array)
@@ -72,10 +78,21 @@ class SurveyPlanner(Planner):
         return choose_split(array)
 
     def numbers(self, values: NDArray[Any], domain: Domain) -> NumberPlan:
-        return plan_numbers(self, values, domain, self.tolerance)
+        if rounded := round_plane(values, self.tolerance):
+            return plan_rounded(replace(self, dropped=rounded.dropped(values)), rounded, domain)
+        if values.dtype != np.float64 or not domain.later_methods:
+            return NumberPlan(values)
+        floats = self.floats(values, domain)
+        plain = floats.as_bits() or floats.fits_float32() or floats.grid()
+        if found := not plain and find_scaling(values):
+            return NumberPlan(values, scaling=found[0], short=shortened(values, *found))
+        return NumberPlan(values, floats=floats)
+
+    def logarithms(self, keys: Keys, domain: Domain, octave: int) -> LogarithmSettings:
+        return fit_logarithms(keys, domain, octave)
 
     def floats(self, values: Values, domain: Domain) -> FloatPlan:
         return FloatSurvey(self, values, domain)
 
     def integers(self, keys: Keys, domain: Domain) -> IntegerPlan:
-        return IntegerSurvey(self, keys, domain)
+        return IntegerSurvey(self, keys, domain, self.dropped)

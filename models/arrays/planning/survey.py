@@ -1,14 +1,16 @@
 """Measurements of a plane, mostly on a sample of its places."""
 
+import functools
+
 import numpy as np
 
 from mixcode import kernel
-from mixcode.models.arrays.planning.estimates import mean_length
+from mixcode.models.arrays.planning.estimates import mean_length, total_log2
 from mixcode.models.arrays.planning.histogram import Histogram
 from mixcode.models.arrays.v1.domain import Domain, median
 from mixcode.models.arrays.v1.engine.cells import FINEST, INTEGERS, values_of
 from mixcode.models.arrays.v1.engine.mixer import HASH_FACTOR
-from mixcode.models.arrays.v1.types import Keys
+from mixcode.models.arrays.v1.types import Floats, Keys
 
 SAMPLE = 1024
 _GOLDEN = 0.6180339887498949
@@ -22,10 +24,14 @@ def sample_places(domain: Domain, count: int, first: int = 0) -> Keys:
     if total <= count:
         picks = np.arange(max(total, 0))
     else:
-        steps = np.arange(count)
-        jitter = steps * _GOLDEN
-        picks = ((steps + jitter % 1) * (total / count)).astype(np.int64)
+        picks = (_jittered(count) * (total / count)).astype(np.int64)
     return first + picks if places is None else places[picks]
+
+
+@functools.lru_cache(maxsize=32)
+def _jittered(count: int) -> Floats:
+    steps = np.arange(count)
+    return steps + steps * _GOLDEN % 1
 
 
 def patches(keys: Keys, domain: Domain) -> Keys:
@@ -91,6 +97,17 @@ def recurs(histogram: Histogram, patch: Keys, roughness: float) -> bool:
     copies = max(np.count_nonzero(here == west), np.count_nonzero(here == north)) / len(here)
     popular = roughness > 8 and histogram.counts.max() > 0.01 * histogram.counts.sum()
     return bool(popular or copies > min(0.02 + 3 / (1 << int(roughness)), 0.45))
+
+
+def lumpiness(histogram: Histogram) -> float:
+    """About the bits a key that it saves to know which of the nearest keys are common."""
+    keys, counts = histogram.values, histogram.counts
+    if not 64 < len(keys) < counts.sum() // 8:
+        return 0.0
+    below, ranks = np.concatenate(([0], np.cumsum(counts))), np.arange(len(keys))
+    low, high = np.maximum(ranks - 4, 0), np.minimum(ranks + 5, len(keys))
+    towering = np.maximum(counts - 1, 0.5) * (high - low) / (below[high] - below[low])
+    return total_log2(towering, counts) / int(below[-1])
 
 
 def follows_side_info(keys: Keys, domain: Domain) -> bool:

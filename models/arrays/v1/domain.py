@@ -46,6 +46,7 @@ class Domain:
     last: bool = True  # or else coding the plane adds it to the references
     depth: int = 0
     data: bool = True  # for the ledger: the plane holds the values, not a description of them
+    later_methods: Callable[..., Keys] | None = None  # codes by those that a later version adds
 
     @functools.cached_property
     def size(self) -> int:

@@ -5,5 +5,7 @@ So it reads the bare bits of version 1 too. It is as frozen, and specified in do
 - `code`: the way in
 - `planner`: the further questions that a writer answers
 - `records`: records of very many fields
-- `numbers`, `quantizers`: the grid of `relative_error`
+- `numbers`: a column's further forms, which are `scaled`, and `quantizers` and `logarithms` for
+  `relative_error`
+- `methods`: further ways to code a plane of keys, which are `contours` and `knots`
 """

@@ -7,12 +7,19 @@ from numpy.typing import NDArray
 
 from mixcode.models.arrays.v1 import planner as v1
 from mixcode.models.arrays.v1.domain import Domain
+from mixcode.models.arrays.v1.methods.neighbourhood import Neighbourhood
+from mixcode.models.arrays.v1.types import Keys, Values
+from mixcode.models.arrays.v2.logarithms import LogarithmSettings
+from mixcode.models.arrays.v2.scaled import Scaling
 
 
 @dataclass(frozen=True)
 class NumberPlan(v1.NumberPlan):
     relative: float = 0.0  # the quantizer's relative bound, or 0 for none
-    octave_bits: int | None = None  # if given, indices are sent as floats with this mantissa
+    as_logarithms: bool = False  # of the indices, none of which is then 0
+    scaling: Scaling | None = None  # without a quantizer: what leads from `short` to the values
+    short: Values | None = None
+    planner: "Planner | None" = None  # for the column's planes, in place of the one that was asked
 
 
 class Planner(v1.Planner):
@@ -22,3 +29,6 @@ class Planner(v1.Planner):
 
     def numbers(self, values: NDArray[Any], domain: Domain) -> NumberPlan:
         return NumberPlan(values)
+
+    def logarithms(self, keys: Keys, domain: Domain, octave: int) -> LogarithmSettings:
+        return LogarithmSettings(domain, octave, Neighbourhood(domain.strides))

@@ -76,8 +76,10 @@ class RelativeQuantizer:
     def __init__(self, error: float, relative: float, dtype: np.dtype[Any]) -> None:
         self.dtype, self._unsigned = dtype, np.dtype(f"u{dtype.itemsize}")
         self._outer: _Cells | _FloatCells
+        self.octave = 0  # how many cells an octave of floats has
         if dtype.kind == "f":
             self._outer = _FloatCells(relative, dtype)
+            self.octave = self._outer.octave.count
         else:
             self._outer = _Cells(relative, 0, int(np.iinfo(dtype).max) + 1)
         self._inner = absolute.quantizer_for(error, dtype) if error else None

@@ -53,7 +53,40 @@ def numbered():
     return np.where(new, new.cumsum() - 1, integers(new.cumsum()))
 
 
+def in_feet():
+    """Two regions of multiples of 20 and of 25 feet, in metres; one value in 32 is on neither."""
+    lattices = np.where(np.arange(300) < 140, 20, 25) * 0.3048
+    heights = np.sin(np.indices((300, 300)) / 30).sum(axis=0) * 200 + 6 * noise((300, 300))
+    on_lattices = (heights / lattices).round() * lattices
+    return np.where(integers(32, heights.shape), on_lattices, heights).round()
+
+
+def enlarged():
+    knots = 4 * steps(64, (51, 101))
+    rows = (np.repeat(knots, 2, 0)[1:-1] + np.repeat(knots, 2, 0)[2:]) // 2
+    return (np.repeat(rows, 2, 1)[:, :-2] + np.repeat(rows, 2, 1)[:, 1:-1]) // 2
+
+
+def single(seed=0):
+    """Float32 of every size in float64, each of NORMAL + 24.5 bits."""
+    return np.float64(np.float32(noise(seed=seed)))
+
+
+def thirds():
+    """The same sum comes out a little differently from different terms."""
+    return sum((steps(4096, seed=seed) + 10**7) / 3 for seed in range(3))
+
+
 KINDS = {
+    "lattices": (in_feet, 2.9),
+    "interpolated": (enlarged, (NORMAL + 6.3) / 4),
+    "other units": (lambda: single() * 1.943844, NORMAL + 24.5),
+    "hundredths": (lambda: single() / 100, NORMAL + 24.5),
+    "means": (thirds, NORMAL + 12.8 + 1.3),
+    "packed by slices": (
+        lambda: np.float32(sheet() * 2 + 1e5 + integers(32, (100, 1)) / 16), NORMAL + 3.3
+    ),
+    "corners": (lambda: noise()[np.arange(N)[:, None] // 4 + integers(8, (N, 3))], 55 / 12 + 4.2),
     "noise": (lambda: steps(1000), NORMAL + 9.97),
     "resonance": (resonance, NORMAL + 6),
     "sheet": (sheet, NORMAL + 3),

@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mixcode.models.arrays.planning.histogram import Histogram
 from mixcode.models.arrays.planning.lossy.rounding import Rounded, round_plane
+from mixcode.models.arrays.planning.structure.masks import find_mask
 from mixcode.models.arrays.tolerance import EXACTLY, Tolerance
 from mixcode.models.arrays.v1.domain import Domain
+from mixcode.models.arrays.v1.methods.numeric import SHORT_PLANE
 from mixcode.models.arrays.v1.planner import FloatPlan
 from mixcode.models.arrays.v1.structure.grids import Grid
 from mixcode.models.arrays.v1.structure.members import as_numbers, flat_native
 from mixcode.models.arrays.v1.structure.quantizers import FloatQuantizer
 from mixcode.models.arrays.v1.types import Flags
+from mixcode.models.arrays.v2.logarithms import OCTAVES
 from mixcode.models.arrays.v2.planner import NumberPlan, Planner
 from mixcode.models.arrays.v2.quantizers import RelativeQuantizer
-
-_MOST_OCTAVES = 480  # that the numeric engine predicts well
 
 
 @dataclass
@@ -41,43 +43,40 @@ class _NearGrid(FloatPlan):
         return self.known_grid
 
 
-def plan_numbers(
-    planner: Planner, values: NDArray[Any], domain: Domain, tolerance: Tolerance
-) -> NumberPlan:
-    rounded = round_plane(values, tolerance)
-    if rounded is None:
-        return NumberPlan(values)
+def plan_rounded(planner: Planner, rounded: Rounded, domain: Domain) -> NumberPlan:
     if isinstance(rounded.quantizer, FloatQuantizer) and rounded.suits_misses():
         # A mask among the data would spoil the predictions. A miss is nearly told by its index.
         grid, mask = Grid(rounded.quantizer.step), _if_any(rounded.apart)
         floats = _NearGrid(planner, rounded.values, domain, grid, mask)
         return NumberPlan(rounded.values, floats=floats)
-    mask = _if_any(rounded.apart | rounded.missed)
+    mask, signed = rounded.apart | rounded.missed, _passes_zero(rounded)
+    if signed:
+        mask |= rounded.indices == 0
+        rest = domain.without(mask)
+        backgrounds = find_mask(rounded.indices, rest, Histogram.of(rest.present(rounded.indices)))
+        mask = mask if backgrounds is None else mask | backgrounds
     return NumberPlan(
         rounded.values,
         rounded.error,
         rounded.indices,
-        mask,
+        _if_any(mask),
         relative=rounded.relative,
-        octave_bits=_octave_bits(rounded),
+        as_logarithms=signed,
+        planner=planner,
     )
 
 
-def _octave_bits(rounded: Rounded) -> int | None:
-    """For values that leap to zero or past it, log2 of about how many cells an octave has."""
-    quantizer, indices = rounded.quantizer, rounded.indices[~(rounded.apart | rounded.missed)]
-    if not isinstance(quantizer, RelativeQuantizer) or rounded.values.dtype.kind != "f":
-        return None
-    sizes = np.abs(indices[indices != 0])
-    if not len(sizes) or indices.min() > 0 or indices.max() < 0:
-        return None
-    if 16 * np.count_nonzero(sizes < 2 * quantizer.first) > len(sizes):
-        return None  # the even cells around zero bridge it
-    one, two = quantizer.indices(
-        np.ldexp(np.finfo(quantizer.dtype).max, [-2, -1]).astype(quantizer.dtype)
-    ).tolist()
-    bits = min(int(1.4 * max(two - one, 1)).bit_length() - 1, 52)
-    return bits if int(sizes.max() - sizes.min()) >> bits < _MOST_OCTAVES else None
+def _passes_zero(rounded: Rounded) -> bool:
+    """Whether the indices are logarithms of both signs, with no even cells to bridge them."""
+    quantizer = rounded.quantizer
+    if not isinstance(quantizer, RelativeQuantizer) or not quantizer.octave:
+        return False
+    indices = rounded.indices[~(rounded.apart | rounded.missed) & (rounded.indices != 0)]
+    if len(indices) <= SHORT_PLANE or not indices.min() < 0 < indices.max():
+        return False
+    sizes = np.abs(indices)
+    bridged = 16 * np.count_nonzero(sizes < 2 * quantizer.first) > len(sizes)
+    return not bridged and int(sizes.max() - sizes.min()) < OCTAVES * quantizer.octave
 
 
 def _if_any(mask: Flags) -> Flags | None:

@@ -1,6 +1,7 @@
 """Moves each value of a plane to its quantizer's point, unless it may stand for a missing one."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,8 +23,16 @@ from mixcode.models.arrays.planning.structure.masks import (
 )
 from mixcode.models.arrays.tolerance import Tolerance
 from mixcode.models.arrays.v1.structure.quantizers import FloatQuantizer
-from mixcode.models.arrays.v1.types import Flags, Keys
-from mixcode.models.arrays.v2.quantizers import LEAST_RELATIVE, Quantizer, has_edge, quantizer_for
+from mixcode.models.arrays.v1.types import Flags, Floats, Keys
+from mixcode.models.arrays.v2.quantizers import (
+    LEAST_RELATIVE,
+    Quantizer,
+    RelativeQuantizer,
+    has_edge,
+    quantizer_for,
+)
+
+Dropped = Callable[[Keys | slice], Floats]  # what rounding took from these places, in steps
 
 _ERROR_BITS = 12  # the bound is rounded down to this many, so that it is cheap to send
 _RELATIVE_BITS = 9  # few enough for a float16, in which a caller may check the bound
@@ -43,6 +52,18 @@ class Rounded:
     values: NDArray[Any]
     apart: Flags  # listed values, sentinels, and what is not finite
     missed: Flags  # the other values that are not their points
+
+    def dropped(self, originals: NDArray[Any]) -> Dropped | None:
+        """None unless the grid is even, and most values were not on it already."""
+        if isinstance(self.quantizer, RelativeQuantizer):
+            return None
+        step, some = self.quantizer.step, slice(0, None, len(originals) // 256 | 1)
+
+        def dropped(at: Keys | slice) -> Floats:
+            losses = np.subtract(originals[at], self.values[at], dtype=np.float64)
+            return np.where(self.apart[at], 0, losses / step)
+
+        return dropped if 2 * np.count_nonzero(dropped(some)) > len(originals[some]) else None
 
     def suits_misses(self) -> bool:
         """Whether many values miss their points, and few points are beyond the even grid."""
@@ -134,7 +155,7 @@ def round_plane(values: NDArray[Any], tolerance: Tolerance) -> Rounded | None:
     guarded = guarded_values(tolerance, values.dtype)
     fills = np.append(tolerance.listed(values.dtype), sentinels[sentinels != 0])
     apart = ~np.isfinite(values) | np.isin(values, fills)
-    indices = quantizer.indices(np.where(apart, 0, values))
+    indices = quantizer.indices(np.where(apart, 0, values) if apart.any() else values)
     points = quantizer.points(indices)
     kept = apart | _among(values, guarded)
     if not bounds.error:

@@ -9,10 +9,11 @@ from mixcode import Channel, kernel
 from mixcode.models.arrays.planning.methods.taps import TAP_SAMPLE, choose_taps
 from mixcode.models.arrays.planning.survey import sample_places
 from mixcode.models.arrays.v1.domain import median
-from mixcode.models.arrays.v1.engine.cells import FINEST, convert
+from mixcode.models.arrays.v1.engine.cells import FINEST
 from mixcode.models.arrays.v1.engine.least_squares import FIRST_TAP, WIDEST
 from mixcode.models.arrays.v1.methods.numeric import MEMORY, SHORT_PLANE, NumericSettings
 from mixcode.models.arrays.v1.types import Flags, Floats, Keys
+from mixcode.models.arrays.v2.logarithms import LogarithmSettings
 
 
 class FittedSettings(NumericSettings):
@@ -27,7 +28,7 @@ class FittedSettings(NumericSettings):
         anchor = self.anchor_value
         self._known = buffer.values(anchor)
         own = self._known[buffer.origin :]
-        convert(keys, self.wasted_bits, shift, own)
+        self.convert(keys, own)
         if domain.mask is not None:
             _bridge(own, domain.mask, anchor)
         steps = np.abs(own[places] - own[places - 1])
@@ -49,6 +50,10 @@ class FittedSettings(NumericSettings):
     def code(self, channel: Channel) -> None:
         del self._known  # before the real engine takes as much memory again
         super().code(channel)
+
+
+class FittedLogarithms(FittedSettings, LogarithmSettings):
+    pass
 
 
 @kernel

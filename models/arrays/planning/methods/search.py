@@ -11,12 +11,13 @@ from mixcode.models.arrays.planning.estimates import mean_length, total_log2
 from mixcode.models.arrays.planning.histogram import Histogram
 from mixcode.models.arrays.planning.methods.bins import binned_bits, choose_edges, rough_bits
 from mixcode.models.arrays.planning.methods.lookback import distance_bits, distances_of
-from mixcode.models.arrays.planning.methods.numeric import FittedSettings
+from mixcode.models.arrays.planning.methods.numeric import FittedLogarithms, FittedSettings
 from mixcode.models.arrays.planning.methods.periods import choose_neighbourhood
 from mixcode.models.arrays.planning.methods.trial import WHOLE_TRIAL, SampledTrial
 from mixcode.models.arrays.planning.survey import (
     follows_side_info,
     is_numbered,
+    lumpiness,
     mutual_information,
     patches,
     recurs,
@@ -29,16 +30,20 @@ from mixcode.models.arrays.v1.engine.cells import INTEGERS, values_of
 from mixcode.models.arrays.v1.methods.labels import HEAVIEST, symbolic_engine
 from mixcode.models.arrays.v1.methods.plan import Method, MethodPlan, no_keys
 from mixcode.models.arrays.v1.types import Keys
+from mixcode.models.arrays.v2.contours import LARGEST_KEY, contour_engine
+from mixcode.models.arrays.v2.methods import LaterMethod
 
 REPEATS = 0.03  # the share of long repeats that is worth following; a trial would not see them
+LUMPY = 0.5  # bits a value
 SETTINGS_BITS = 100  # about what the numeric engine's settings take
+STILL_LEARNING = 0.92  # about what a slow learner spends on a whole plane, against its trial
 TINY = 256  # in a plane shorter than this, an estimate must do for a trial
 SHORT = 2048  # in a plane shorter than this, setting up a trial takes longer than coding
 
 
 @dataclass
 class Candidate:
-    method: Method
+    method: int
     keys: Keys  # what the method is given: the plane's keys, or their ranks
     bits: float = 0.0
     numeric: FittedSettings | None = None
@@ -71,6 +76,12 @@ class MethodSearch:
             and 2 * len(histogram) < domain.count
             and repeated_share(present[: 1 << 16], self.roughness, 26) > 2 * REPEATS
         )
+        # So does a lattice that most keys lie on, which may differ by region.
+        self.lumpy = (
+            self.roughness > 1.5
+            and lumpiness(histogram) > LUMPY
+            and self.entropy > (self.roughness + 1) * domain.count
+        )
         steps = self.patch[0] - self.patch[1]
         self.step_bits = mean_length(steps[steps != 0])  # where a key changes
         self.near = choose_neighbourhood(keys, domain, len(histogram))
@@ -85,8 +96,17 @@ class MethodSearch:
     def ranks(self) -> Keys:
         return self.histogram.ranks(self.keys)
 
+    def tried_bits(self) -> float:
+        """For the whole plane, by the engines that suit a smooth one."""
+        plain = self._numeric(Method.VALUES, 0.0)[:1]
+        return self._best(
+            self._candidates() if self._has_contours() else plain, SampledTrial(self.domain, 1 / 28)
+        ).bits
+
     def plan(self) -> MethodPlan:
         best = self._choose()
+        if best.method == LaterMethod.CONTOURS:
+            return MethodPlan(best.method)
         if best.method == Method.BINNED:
             return MethodPlan(best.method, edges=best.numbers)
         if best.method == Method.LOOKBACK:
@@ -120,7 +140,11 @@ class MethodSearch:
         if len(candidates) == 1 and not (labelled or looks_back or binned < self.roughness + slack):
             return candidates[0]
         decisions = self.entropy / domain.count if labelled else 1.0
-        share = max(16384 / domain.count, 0.1) if self.short_matches else 1 / (24 + 4 * decisions)
+        share = (
+            max(16384 / domain.count, 0.1)
+            if self.short_matches or self.lumpy
+            else 1 / (24 + 4 * decisions)
+        )
         trial = SampledTrial(domain, share)
         best = self._with_best_shift(self._best(candidates, trial), trial)
         best.bits *= 1 - self.repeats  # which the trial did not see
@@ -139,11 +163,16 @@ class MethodSearch:
         behind = counted - min(self.roughness, ranked)
         gradual = self.step_bits < 2 and len(histogram) > 16 and not self.repeating
         exact = (
-            (self.recurring or self.repeating or self.short_matches)
+            (self.recurring or self.repeating or self.short_matches or self.lumpy)
             and count >= TINY
             and not gradual
         )
         candidates = []
+        if self._has_contours():
+            return [
+                Candidate(LaterMethod.CONTOURS, self.keys),
+                self._numeric(Method.VALUES, 0.0)[0],
+            ]
         if (exact or behind < 1 + (count >= TINY)) and 2 * len(histogram) < count:
             candidates.append(Candidate(Method.LABELS, self.ranks, table + 1.5 * len(histogram)))
             lopsided = len(histogram) == 2 or counted < 0.5  # too few surprises for a fair trial
@@ -155,6 +184,18 @@ class MethodSearch:
         if not by_rank or self.repeating or ranked > self.roughness - (count >= SHORT) * 3:
             candidates += self._on_values()
         return candidates
+
+    def _has_contours(self) -> bool:
+        """Whether a grid's keys seldom change, and then mostly by one."""
+        domain, keys = self.domain, self.histogram.values
+        grid = domain.later_methods and len(domain.strides) > 1 and domain.count >= SHORT
+        small = self.wasted_bits == INTEGERS and -LARGEST_KEY <= keys[0] <= keys[-1] <= LARGEST_KEY
+        slow = (
+            self.roughness < (0.6 if len(domain.strides) == 2 else 0.3)
+            and 0 < self.step_bits < 2
+            and len(keys) > 4
+        )
+        return bool(grid and small and slow and not self.repeating)
 
     def _on_values(self) -> list[Candidate]:
         candidates, shift = self._numeric(Method.VALUES, 0.0), self._shift()
@@ -203,6 +244,9 @@ class MethodSearch:
                 candidate.bits += slow * trial.bits(
                     numeric.trial_engine(candidate.keys), candidate.keys
                 )
+            elif candidate.method == LaterMethod.CONTOURS:
+                engine = contour_engine(self.domain, self.keys)
+                candidate.bits += STILL_LEARNING * trial.bits(engine, self.keys)
             else:
                 self._try_labels(candidate, trial)
         return min(candidates, key=_bits)
@@ -213,7 +257,7 @@ class MethodSearch:
         tried = trial.bits(engine, ranks)
         rarities = self.domain.count / counts[ranks[trial.places]]
         counted = trial.scale * total_log2(rarities) + 2 * len(counts)
-        candidate.bits += min(self.slow * tried, counted)
+        candidate.bits += min((STILL_LEARNING if self.lumpy else self.slow) * tried, counted)
         if tried > 0.98 * counted and not self._informed():
             candidate.method = Method.COUNTED
 
@@ -244,6 +288,8 @@ class MethodSearch:
         domain, distinct = self.domain, len(self.histogram)
         if not (self.recurring and domain.may_nest and 16 < distinct < domain.count / 8):
             return False
+        if 0 < self.step_bits < 2:
+            return False
         present = domain.present(self.keys)
         steps = np.diff(present)
         steps = steps[steps != 0]
@@ -267,6 +313,14 @@ class MethodSearch:
         each = 0.0 if self._is_numbered() else each
         bits = distance_bits(distances) + each * len(fresh) + 2 * SETTINGS_BITS
         return Candidate(Method.LOOKBACK, self.keys, 1.01 * bits, numbers=distances)
+
+
+def fit_logarithms(keys: Keys, domain: Domain, octave: int) -> FittedLogarithms:
+    """They guess where keys come in long repeats, which numeric predictions would miss."""
+    near = choose_neighbourhood(keys, domain, domain.count)
+    settings = FittedLogarithms(domain, octave, near).choose(keys, 0.0)
+    settings.guessing = repeated_share(domain.present(keys), 3.0, 64) > REPEATS
+    return settings
 
 
 def _bits(candidate: Candidate) -> float:

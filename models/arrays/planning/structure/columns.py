@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from mixcode.models.arrays.planning.estimates import mean_length
 from mixcode.models.arrays.planning.histogram import Histogram
 from mixcode.models.arrays.planning.methods.search import SHORT
+from mixcode.models.arrays.planning.structure.grids import find_grid
 from mixcode.models.arrays.planning.survey import sample_places
 from mixcode.models.arrays.v1.domain import Domain, median
 from mixcode.models.arrays.v1.engine.match_model import MULTIPLIERS
@@ -59,7 +60,24 @@ def _unlike(table: NDArray[Any]) -> bool:
     return own + 0.25 < min(west - 1, both)
 
 
+def _share_values(array: NDArray[Any]) -> bool:
+    """Whether long values recur from column to column, as the corners of a mesh's cells do."""
+    if array.dtype.kind != "f" or array.size < SHORT or array.shape[-1] > NARROW:
+        return False
+    rows = array.reshape(-1, array.shape[-1])
+    rows = rows[len(rows) // 2 :][:256]
+    distinct = np.unique(rows[np.isfinite(rows)]).astype(rows.dtype.newbyteorder("="))
+    if len(distinct) < SHORTEST or len(distinct) > 0.6 * sum(
+        len(np.unique(each)) for each in rows.T
+    ):
+        return False
+    grid = find_grid(Histogram.of(distinct), 0)  # short decimals recur by chance
+    return not grid or int(np.ptp(grid.indices(distinct))) > len(distinct) ** 2
+
+
 def choose_split(array: NDArray[Any]) -> Split:
+    if _share_values(array):
+        return Split.WHOLE
     if array.shape[-1] <= CHANNELS and array.size >= SHORTEST * array.shape[-1]:
         return Split.COLUMNS
     if array.ndim > 2 or array.size < SHORT:

@@ -5,8 +5,8 @@ import functools
 import numpy as np
 
 from mixcode.models.arrays.planning.histogram import Histogram
-from mixcode.models.arrays.planning.structure.grids import find_grid
-from mixcode.models.arrays.planning.structure.integers import IntegerSurvey
+from mixcode.models.arrays.planning.structure.grids import binary_grid, find_grid
+from mixcode.models.arrays.planning.structure.integers import IntegerSurvey, local_step
 from mixcode.models.arrays.planning.structure.masks import find_mask
 from mixcode.models.arrays.planning.survey import sample_places
 from mixcode.models.arrays.v1.domain import Domain
@@ -51,7 +51,19 @@ class FloatSurvey(FloatPlan):
         return plan
 
     def grid(self) -> Grid | None:
-        return find_grid(self.histogram, self._wasted_bits) if self.domain.may_nest else None
+        return self._grid if self.domain.may_nest else None
+
+    @functools.cached_property
+    def _grid(self) -> Grid | None:
+        if grid := find_grid(self.histogram, self._wasted_bits):
+            return grid
+        # Only integers can have a step taken out, so floats of like size become those.
+        ends = self.histogram.values[[0, -1]].astype(np.float64)
+        if self.domain.depth or not 0 < ends[1] / 4 < ends[0]:
+            return None
+        step = local_step(bits_of(self.values), self.domain)
+        spare = self._wasted_bits - (MANTISSA - np.finfo(self.values.dtype).nmant)
+        return binary_grid(self.histogram.values) if step >> spare > 1 else None
 
     def splits_signs(self) -> bool:
         return self.domain.may_nest and _is_mirrored(self.histogram, self._wasted_bits)

@@ -46,7 +46,7 @@ def _decimal_grids(sample: Values) -> list[Grid]:
     return grids + [Grid(step=float(sample.dtype.type(1 / grid.divisor))) for grid in grids]
 
 
-def _binary_grid(distinct: Values) -> Grid:
+def binary_grid(distinct: Values) -> Grid:
     """The largest power of two that divides every value."""
     fractions, exponents = np.frexp(distinct.astype(np.float64))
     digits = (fractions * 2.0**53).astype(np.int64)
@@ -57,6 +57,12 @@ def _measured_grids(distinct: Values) -> list[Grid]:
     """Grids whose step is the least gap, refined on ever longer distances."""
     values = distinct.astype(np.float64)
     gaps = np.diff(values)
+    if (
+        distinct.itemsize == 8
+        and len(apart := np.flatnonzero(gaps > np.abs(values[1:]) * 2.0**-48)) > 16
+    ):
+        values = distinct = values[np.append(apart, len(gaps))]  # sums may reach a point unalike
+        gaps = np.diff(values)
     at = int(np.argmin(gaps))
     step = float(median(gaps[gaps < 1.5 * gaps[at]])) if 0 < gaps[at] < LARGEST else 0.0
     if not step > 4 * np.spacing(np.abs(distinct[at])) or not values[-1] - values[0] < step * 2**40:
@@ -84,8 +90,8 @@ def find_grid(histogram: Histogram, wasted_bits: int) -> Grid | None:
     if grids and not _misses(grids[0], sample).any() and _saving(grids[0], sample) > 1:
         return grids[0]
     free = wasted_bits - (52 - np.finfo(sample.dtype).nmant)
-    if _saving(_binary_grid(sample), sample) > free + WORTHWHILE:
-        grids.append(_binary_grid(distinct))
+    if _saving(binary_grid(sample), sample) > free + WORTHWHILE:
+        grids.append(binary_grid(distinct))
     if len(distinct) > 16:
         grids += _measured_grids(histogram.values)
     savings = [

@@ -1,42 +1,73 @@
 """The choices for a plane of keys, from its histogram and from samples."""
 
 import functools
+from dataclasses import dataclass
 
 import numpy as np
 
 from mixcode.models.arrays.planning.estimates import mean_length, total_log2
 from mixcode.models.arrays.planning.histogram import Histogram
+from mixcode.models.arrays.planning.lossy.rounding import Dropped
+from mixcode.models.arrays.planning.methods.knots import LARGEST, SHORTEST, find_surface
 from mixcode.models.arrays.planning.methods.search import MethodSearch
 from mixcode.models.arrays.planning.structure.masks import find_mask
 from mixcode.models.arrays.planning.survey import is_numbered, patches, roughness, sample_places
 from mixcode.models.arrays.v1.domain import Domain, median
+from mixcode.models.arrays.v1.engine.cells import INTEGERS
 from mixcode.models.arrays.v1.methods.plan import MethodPlan
 from mixcode.models.arrays.v1.planner import IntegerPlan
 from mixcode.models.arrays.v1.structure.integers import HIGHEST_ORDER
 from mixcode.models.arrays.v1.types import Flags, Keys
+from mixcode.models.arrays.v2.knots import Surface
+from mixcode.models.arrays.v2.methods import KnotPlan, LaterMethod
 
 
+@dataclass
 class IntegerSurvey(IntegerPlan):
+    dropped: Dropped | None = None  # by rounding, from the column that this plane may be
+
+    @functools.cached_property
+    def surface(self) -> Surface | None:
+        """One that beats the engines, for a column's own plane with few places masked."""
+        domain, histogram = self.domain, self.histogram
+        whole = domain.later_methods and 16 * domain.count > 15 * domain.size >= 15 * SHORTEST
+        if (
+            not whole
+            or len(histogram) <= 8
+            or not -LARGEST < histogram.values[0] < histogram.values[-1] < LARGEST
+        ):
+            return None
+        fit = find_surface(self.keys, domain, self.dropped)
+        if fit and fit.bits < MethodSearch(self.keys, domain, INTEGERS, histogram).tried_bits():
+            return fit.surface
+        return None
+
     @functools.cached_property
     def histogram(self) -> Histogram:
         return Histogram.of(self.domain.present(self.keys))
 
     def mask(self) -> Flags | None:
-        return find_mask(self.keys, self.domain, self.histogram)
+        return None if self.surface else find_mask(self.keys, self.domain, self.histogram)
 
     def origin_and_step(self) -> tuple[int, int]:
-        return _origin_and_step(self.histogram)
+        return (0, 1) if self.surface else _origin_and_step(self.histogram)
 
     def scaled(self, keys: Keys, origin: int, step: int) -> IntegerPlan:
         plan = IntegerSurvey(self.planner, keys, self.domain)
+        if step == 1:  # a shift makes no surface fit better
+            plan.surface = self.surface
         plan.histogram = Histogram((self.histogram.values - origin) // step, self.histogram.counts)
         return plan
 
     def divisor(self) -> int:
-        return _rough_step(self.keys, self.domain, self.histogram)
+        if self.surface:
+            return 0
+        return _rough_step(self.keys, self.domain, self.histogram) or local_step(
+            self.keys, self.domain
+        )
 
     def difference_order(self) -> int:
-        return _trend_order(self.keys, self.domain, self.histogram)
+        return 0 if self.surface else _trend_order(self.keys, self.domain, self.histogram)
 
     def difference_mask(self, order: int) -> Flags | None:
         return _find_spikes(self.keys, self.domain) if order > 1 else None
@@ -45,6 +76,8 @@ class IntegerSurvey(IntegerPlan):
         return _is_shapeless(self.keys, self.domain, self.histogram)
 
     def method(self, wasted_bits: int) -> MethodPlan:
+        if self.surface:
+            return KnotPlan(LaterMethod.KNOTS, surface=self.surface)
         return MethodSearch(self.keys, self.domain, wasted_bits, self.histogram).plan()
 
 
@@ -84,6 +117,21 @@ def _rough_step(keys: Keys, domain: Domain, histogram: Histogram) -> int:
             if saved > most and 4 * len(remainders) < len(distinct):
                 best, most = step, saved
     return best
+
+
+def local_step(keys: Keys, domain: Domain) -> int:
+    """A step between neighbours, as where each slice was packed from its own origin, or 0."""
+    if domain.count < SHORTEST or not domain.may_nest:
+        return 0
+    places = sample_places(domain, 256, 1)
+    places = places if domain.mask is None else places[~domain.mask[places - 1]]
+    distances = keys[places] - keys[places - 1]
+    distances = distances[distances != 0]
+    if len(distances) < 128:
+        return 0
+    step = int(median(np.gcd.reduce(distances[:120].reshape(-1, 8), axis=1)))
+    held = 1 < step < 1 << 62 and 32 * np.count_nonzero(distances % step) < len(distances)
+    return step if held and len(np.unique(distances)) > 16 else 0
 
 
 def _trend_order(keys: Keys, domain: Domain, histogram: Histogram) -> int:

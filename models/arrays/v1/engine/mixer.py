@@ -44,7 +44,7 @@ def _chances() -> Any:
     return (odds / (1 + odds) * 2.0**32).astype(np.uint32)
 
 
-_CHANCES = _chances()
+CHANCES = _chances()
 
 
 @native(boundscheck=False)
@@ -76,8 +76,8 @@ class Mixer:
         total = (
             lanes.total(odds * (weights * STEPS)) + (prior * prior_weight + LARGEST_ODDS) * STEPS
         )
-        step = lanes.minimum(lanes.maximum(total, 0.0), len(_CHANCES) - 1.0)
-        ones = np.int64(lanes.load(_CHANCES, int(step), 0))
+        step = lanes.minimum(lanes.maximum(total, 0.0), len(CHANCES) - 1.0)
+        ones = np.int64(lanes.load(CHANCES, int(step), 0))
         bit = channel.decide(ones, bit)
 
         chance = np.float32(ones) * np.float32(2.0**-32)

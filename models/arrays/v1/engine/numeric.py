@@ -26,7 +26,7 @@ WARM_UP = 8192  # after this many values, the scale learns from every other one
 
 
 @kernel
-def _within(value: float, limit: float) -> float:
+def within(value: float, limit: float) -> float:
     return float(lanes.minimum(lanes.maximum(value, -limit), limit))
 
 
@@ -128,9 +128,9 @@ class NumericEngine:
 
         value, limit = self.predicted(key), scale * JUMP
         lanes.store(self.values, at, self.unrounded(value, expected, scale))
-        lanes.store(self.residuals, at, _within(value - fitted, limit))
+        lanes.store(self.residuals, at, within(value - fitted, limit))
         if cells.single or not guessed:  # a lucky guess says nothing of the distribution
-            residual, likely = _within(value - expected, limit), scale + 0.15 * abs(value - fitted)
+            residual, likely = within(value - expected, limit), scale + 0.15 * abs(value - fitted)
             self.distribution.update(number)
             scale_model.track(abs(residual), self.least)
             scale_model.update_lms(around, residual, scale)
@@ -142,16 +142,20 @@ class NumericEngine:
     def unrounded(self, value: float, expected: float, scale: float) -> float:
         """Where residuals are mostly rounding, the prediction hints at the value before that."""
         if self.rounded and 0.2 < scale < 0.6:
-            return value + 0.625 * _within(expected - value, 0.5)
+            return value + 0.625 * within(expected - value, 0.5)
         return value
+
+    def unwarped(self, centre: float, scale: float) -> tuple[float, float]:
+        """The value whose logarithm is predicted, and how fast it grows with that."""
+        raised = exact.exp2(within(centre, -FINEST))
+        return raised - self.shift, raised * exact.LN2
 
     def lay_out(self, centre: float, scale: float) -> tuple[float, float]:
         """Place the cells and choose the CDF. Gives the centre as a value, and the scale in
         the predictor's terms, once it is no less than the keys can resolve."""
         cells, slope = self.cells, 1.0
         if self.shift:
-            raised = exact.exp2(_within(centre, -FINEST))
-            centre, slope = raised - self.shift, raised * exact.LN2
+            centre, slope = self.unwarped(centre, scale)
             scale *= slope
         centre = cells.clamp(centre)
         unit = cells.unit(centre)

@@ -33,8 +33,11 @@ class KeyPlane:
 
 def code_by_method(channel: Channel, plane: KeyPlane, plan: MethodPlan) -> Keys:
     domain = plane.domain
-    method = Method(code_number(channel, plan.method, max(Method)))
-    keys = _code_by(channel, method, plane, plan)
+    method = code_number(channel, plan.method, 1 << 63 if domain.later_methods else max(Method))
+    if domain.later_methods and method > max(Method):
+        keys = domain.later_methods(channel, method, plane, plan)
+    else:
+        keys = _code_by(channel, Method(method), plane, plan)
     if method > Method.RANKS and not domain.last:  # the numeric engine adds its own
         values = values_of(domain.present(keys), plane.wasted_bits)
         centred = domain.scatter(values - median(values))
@@ -52,18 +55,18 @@ def _code_by(channel: Channel, method: Method, plane: KeyPlane, plan: MethodPlan
     near = plan.neighbourhood.code(channel, domain)
     if method == Method.VALUES:
         settings = plan.numeric or NumericSettings(domain, plane.wasted_bits, near)
-        _code_numeric(channel, keys, settings)
+        code_numeric(channel, keys, settings)
         return keys
 
     size = code_number(channel, max(len(plan.table) - 1, 0), domain.count - 1) + 1
     table = code_table(channel, np.resize(plan.table, size), domain.listing(size))
     ranks = keys if plan.ranks is None else plan.ranks
     if method == Method.RANKS:
-        _code_numeric(channel, ranks, plan.numeric or NumericSettings(domain, INTEGERS, near))
+        code_numeric(channel, ranks, plan.numeric or NumericSettings(domain, INTEGERS, near))
     else:
         weights = _code_weights(channel, np.resize(plan.weights, size), plane)
         engine = symbolic_engine(domain, near, weights, contextual=method == Method.LABELS)
-        _run(channel, engine, ranks, domain)
+        run_engine(channel, engine, ranks, domain)
     return table.take(ranks, mode="clip")
 
 
@@ -76,15 +79,15 @@ def _code_weights(channel: Channel, weights: Keys, plane: KeyPlane) -> Keys:
     return weights
 
 
-def _code_numeric(channel: Channel, keys: Keys, settings: NumericSettings) -> None:
+def code_numeric(channel: Channel, keys: Keys, settings: NumericSettings) -> None:
     settings.code(channel)
     engine, domain = settings.engine(), settings.domain
-    _run(channel, engine, keys, domain)
+    run_engine(channel, engine, keys, domain)
     if not domain.last:
         domain.add_reference(settings.reference(engine))
 
 
-def _run(channel: Channel, engine: Any, keys: Keys, domain: Domain) -> None:
+def run_engine(channel: Channel, engine: Any, keys: Keys, domain: Domain) -> None:
     with domain.labelled(channel):
         for start in range(0, domain.size, SLICE):
             engine.run(channel, keys, start, min(start + SLICE, domain.size))

@@ -7,7 +7,7 @@ import numpy as np
 
 from mixcode import Channel, DamagedError, compiled
 from mixcode.models.arrays.v1.domain import Domain, Reference, around, earlier
-from mixcode.models.arrays.v1.engine.cells import Cells, values_of
+from mixcode.models.arrays.v1.engine.cells import Cells, convert
 from mixcode.models.arrays.v1.engine.guesses import Guesses
 from mixcode.models.arrays.v1.engine.least_squares import FIRST_TAP, WIDEST, LeastSquares
 from mixcode.models.arrays.v1.engine.numeric import NumericEngine
@@ -65,7 +65,13 @@ class NumericSettings:
 
     @property
     def anchor_value(self) -> float:
-        return float(values_of(np.array([self.anchor]), self.wasted_bits, self.shift)[0])
+        value = np.empty(1)
+        self.convert(np.array([self.anchor]), value)
+        return float(value[0])
+
+    def convert(self, keys: Keys, values: Floats) -> None:
+        """Give the keys as the engine predicts them."""
+        convert(keys, self.wasted_bits, self.shift, values)
 
     def code(self, channel: Channel) -> None:
         self.anchor = code_key(channel, self.anchor)
@@ -85,7 +91,7 @@ class NumericSettings:
         """A fresh engine; for a trial, one that is given the keys and a buffer of their values."""
         domain, buffer, anchor = self.domain, self.buffer, self.anchor_value
         matcher = self.neighbourhood.matcher(domain, keys, self.guessing)
-        engine = NumericEngine(
+        engine = self.new_engine(
             buffer.values(anchor) if values is None else values,
             buffer.residuals(),
             buffer.origin,
@@ -95,9 +101,11 @@ class NumericSettings:
             ScaleModel(buffer.neighbours, math.ldexp(1.0, self.scale_exponent)),
             Guesses(domain.size * self.guessing, matcher),
             self.guessing,
-            self.shift,
         )
         return compiled(engine)
+
+    def new_engine(self, *parts: Any) -> NumericEngine:
+        return NumericEngine(*parts, self.shift)  # type: ignore[call-arg]
 
     def reference(self, engine: Any) -> Reference:
         origin = self.buffer.origin

@@ -27,7 +27,7 @@ def no_keys() -> Keys:
 class MethodPlan:
     """Each method looks only at its own fields."""
 
-    method: Method = Method.VALUES
+    method: int = Method.VALUES
     neighbourhood: Neighbourhood = field(default_factory=Neighbourhood)
     numeric: NumericSettings | None = None
     table: Keys = field(default_factory=no_keys)  # the distinct keys, in order

@@ -12,9 +12,18 @@ from numpy.typing import NDArray
 
 from mixcode import DamagedError
 from mixcode.models.arrays.v1.structure.grids import bits_of, from_bits
-from mixcode.models.arrays.v1.types import Keys
+from mixcode.models.arrays.v1.types import Flags, Keys
 
 _STEP_BITS = 9  # a short step keeps its multiples exact, and costs under 0.006 bits a value
+
+
+def _zones_of(numbers: NDArray[Any], starts: NDArray[Any]) -> Any:
+    """The zone of each number; a scalar if they share one, which is quicker to index by."""
+    if numbers.size:
+        low, high = np.searchsorted(starts, (numbers.min(), numbers.max()), "right")
+        if low == high:
+            return low - 1
+    return np.searchsorted(starts, numbers, "right") - 1
 
 
 class IntegerQuantizer:
@@ -35,6 +44,10 @@ class IntegerQuantizer:
         points[indices > self.limits.max // self.step] = self.limits.max
         points[indices < -(-self.limits.min // self.step)] = self.limits.min
         return points
+
+
+def _where(flags: Flags) -> Flags | slice:
+    return slice(None) if flags.all() else flags
 
 
 class FloatQuantizer:
@@ -64,26 +77,27 @@ class FloatQuantizer:
         self.starts, self.stops, self.widths, self.firsts = np.array(zones).T
 
     def indices(self, values: NDArray[Any]) -> Keys:
-        wide = values.astype(np.float64)
-        nearest = np.rint(wide / self.step)
+        nearest = np.divide(values, self.step, dtype=np.float64)
+        np.rint(nearest, out=nearest)
         if self.dtype.itemsize == 8:  # where the quotient's own rounding may pick the wrong side
-            missed = wide - nearest * self.step
+            missed = values - nearest * self.step
             nearest += np.sign(missed) * (np.abs(missed) > self.step / 2)
         indices = np.asarray(nearest.astype(np.int64))
-        outer = ~(np.abs(wide) < (self.last + 0.5) * self.step)
-        if outer.any():
+        edge = (self.last + 0.5) * self.step
+        if not -edge < float(values.min(initial=0)) <= float(values.max(initial=0)) < edge:
+            outer = _where(~(np.abs(values, dtype=np.float64) < edge))
             bits = bits_of(np.abs(values[outer]))
-            zone = np.searchsorted(self.starts, bits, "right") - 1
+            zone = _zones_of(bits, self.starts)
             sizes = self.firsts[zone] + (bits - self.starts[zone]) // self.widths[zone]
             indices[outer] = np.where(values[outer] < 0, -sizes, sizes)
         return indices
 
     def points(self, indices: Keys) -> NDArray[Any]:
-        points = (indices * self.step).astype(self.dtype)
-        outer = np.abs(indices) > self.last
-        if outer.any():
+        points = np.multiply(indices, self.step, out=np.empty(indices.shape, self.dtype))
+        if not -self.last <= indices.min(initial=0) <= indices.max(initial=0) <= self.last:
+            outer = _where(np.abs(indices) > self.last)
             sizes = np.abs(indices[outer])
-            zone = np.searchsorted(self.firsts, sizes, "right") - 1
+            zone = _zones_of(sizes, self.firsts)
             width = self.widths[zone]
             bits = self.starts[zone] + (sizes - self.firsts[zone]) * width + width // 2
             far = from_bits(np.minimum(bits, self.stops[zone] - 1), self.dtype)

@@ -1,0 +1,81 @@
+"""Finds the factor by which short floats, such as float32, became long float64."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+
+from mixcode.models.arrays.planning.estimates import mean_length
+from mixcode.models.arrays.planning.survey import sample_places
+from mixcode.models.arrays.v1.domain import Domain
+from mixcode.models.arrays.v1.structure.floats import MANTISSA
+from mixcode.models.arrays.v1.structure.grids import bits_of
+from mixcode.models.arrays.v1.types import Flags, Values
+from mixcode.models.arrays.v2.scaled import Scaling
+
+SHORTEST = 512  # of the planes that are worth the search
+_SINGLE, _LONGEST = 23, 34  # mantissa bits of a float32, and at most of a sum of some
+_COUNTS = np.arange(3.0, 32.0, 2.0)  # of the terms of a mean, less its powers of two
+
+
+def shortened(values: Values, scaling: Scaling, bits: int) -> Values:
+    """The values before the scaling, rounded to this many mantissa bits."""
+    before = Scaling(scaling.factor, not scaling.divides).apply(values)
+    return np.where(np.isfinite(before), _rounded(before, bits), before)
+
+
+def _rounded(values: Values, bits: int) -> Values:
+    unit = 1 << MANTISSA - bits
+    return ((bits_of(values) + unit // 2) & -unit).view(np.float64)
+
+
+def _nearly_short(values: Values, bits: int) -> Flags:
+    return np.asarray(np.abs(bits_of(values) - bits_of(_rounded(values, bits))) <= 2)
+
+
+def _common_factor(sizes: Values) -> float | None:
+    """The ratio of two scaled float32 is that of their mantissas, which float64 still shows."""
+    first, *others = (math.frexp(size)[0] for size in sizes.tolist())
+    mantissa = 1
+    for other in others:
+        ratio = Fraction(other) / Fraction(first)
+        fraction = ratio.limit_denominator(1 << _SINGLE + 2)
+        mantissa = math.lcm(mantissa, fraction.denominator)
+        if abs(fraction - ratio) > 2.0**-50 or mantissa >> _SINGLE + 2:
+            return None
+    return 2 * math.frexp(first / mantissa)[0]
+
+
+def _scalings(sample: Values) -> list[Scaling]:
+    held = np.count_nonzero(_nearly_short(sample * _COUNTS[:, None], _LONGEST), axis=1)
+    if 4 * held.max() > 3 * len(sample):
+        return [Scaling(float(_COUNTS[np.argmax(4 * held > 3 * len(sample))]), divides=True)]
+    factor = _common_factor(np.abs(sample[len(sample) // 3 :: 7][:5]))
+    if factor is None:
+        return []
+    return [
+        Scaling(near + floats * math.ulp(near), divides)
+        for near, divides in ((factor, False), (1 / factor, True))
+        for floats in range(-2, 3)
+    ]
+
+
+def find_scaling(values: Values) -> tuple[Scaling, int] | None:
+    """The scaling, and the mantissa bits of the floats before it."""
+    if len(values) < SHORTEST:
+        return None
+    sample = np.unique(values[sample_places(Domain(values.shape), 128)])
+    sample = sample[(np.abs(sample) > 2.0**-120) & (np.abs(sample) < 2.0**120)]
+    if len(sample) < 64 or 2 * np.count_nonzero(_nearly_short(sample, _LONGEST)) > len(sample):
+        return None
+
+    def length(scaling: Scaling, bits: int) -> float:
+        back = scaling.apply(shortened(sample, scaling, bits))
+        return bits + 1.5 * mean_length(bits_of(sample) - bits_of(back))
+
+    scalings = _scalings(sample)
+    if not scalings:
+        return None
+    scaling = min(scalings, key=lambda each: length(each, _LONGEST))
+    bits = min(range(_SINGLE, _LONGEST + 1), key=lambda each: length(scaling, each))
+    return (scaling, bits) if length(scaling, bits) < _LONGEST + 6 else None
