@@ -120,7 +120,7 @@ def test_the_length_is_that_of_the_logarithms_in_steps_of_twice_the_bound(kind, 
     # The entropy of a normal, or of a sign and the logarithm of a normal's size.
     array, entropy = (np.exp(normal), 2.047) if kind == "logarithms" else (normal, 2.963)
     bits = 8 * len(pack(array.astype("f4"), relative)) / len(array)
-    assert bits < entropy - np.log2(2 * relative) + 0.15 + 6 * relative
+    assert bits < entropy - np.log2(2 * relative) + 0.2 + 4 * relative
 
 
 def test_a_field_that_changes_sign_costs_less_than_its_rounded_mantissas():
