@@ -1,12 +1,13 @@
-"""Prints the built-in machine code that a precompiled wheel would lack, or could not hold.
+"""Fails on any built-in machine code that a precompiled wheel would lack, or could not hold.
 
-It runs the jobs of `mixcode --precompile`, and then inputs that were made for other tests. The
-manual's examples write files into the current folder.
+It runs the jobs of `mixcode --precompile`, and then inputs that were made for other tests.
 """
 
 import contextlib
 import io
 import runpy
+import sys
+import tempfile
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -60,16 +61,17 @@ def round_trip(name):
         goldens.read(name, path.read_bytes())
 
 
-def main():
+def faults():
     for name, job in JOBS.items():
         if any(code.needs_numba or not code.portable for code in first_called_by(job)[1]):
-            print(f"{name}: needs Numba, or an address, at run time")
+            yield f"{name}: needs Numba, or an address, at run time"
     others = {name: partial(round_trip, name) for name in goldens.GOLDEN}
     others |= {page: partial(run_page, page) for page in PAGES}
     for name, work in others.items():
-        for entry in first_called_by(work)[0]:
-            print(f"{name}: {entry}")
+        yield from (f"{name}: {entry}" for entry in first_called_by(work)[0])
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        found = "\n".join(faults())
+    sys.exit(found or None)

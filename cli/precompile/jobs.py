@@ -1,9 +1,10 @@
 """Every built-in path, as small jobs on the public interface. The longest come first.
 
 Machine code depends on types and never on sizes, so a job need only meet each type once.
-tests/cli/test_precompile.py fails if other inputs reach code that these do not.
+tests/unlisted_paths.py fails if other inputs reach code that these do not.
 """
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
@@ -22,6 +23,13 @@ from mixcode.cli.precompile.inputs import draws
 Family = Callable[[tuple[int, ...]], Iterable[Any]]
 
 _FEW, _MANY = 4, 600  # symbols in a call
+_BOUNDS: tuple[dict[str, Any], ...] = (
+    {},
+    {"max_error": 0.01},
+    {"max_error": 3},
+    {"relative_error": 0.01},
+    {"max_error": 0.01, "relative_error": 0.01},
+)
 
 
 def _levels(*levels: int) -> None:
@@ -31,20 +39,12 @@ def _levels(*levels: int) -> None:
             mixcode.measure(data, models.FileModel(level))
 
 
-def _arrays(make: Callable[[], Iterable[Any]]) -> None:
-    for array in make():
-        for max_error in None, 0.01, 3:
-            mixcode.decompress_array(mixcode.compress_array(array, max_error=max_error))
-            mixcode.measure(array, models.ArrayModel(max_error))
-        mixcode.decompress_array(mixcode.compress_array(array, relative_error=0.001))
-        mixcode.measure(array, models.ArrayModel(relative_error=0.001))
-
-
-def _fast_arrays() -> None:
-    for array in *inputs.arrays_of_each_structure(), *inputs.arrays_of_each_dtype():
-        for max_error in None, 0.01, 3:
-            mixcode.decompress_array(mixcode.compress_array(array, max_error=max_error, level=0))
-            mixcode.measure(array, models.FastArrayModel(max_error))
+def _arrays(level: int, *makers: Callable[[], Iterable[Any]]) -> None:
+    model = models.ArrayModel if level else models.FastArrayModel
+    for array in itertools.chain.from_iterable(make() for make in makers):
+        for bounds in _BOUNDS:
+            mixcode.decompress_array(mixcode.compress_array(array, level=level, **bounds))
+            mixcode.measure(array, model(**bounds))
 
 
 def _code(symbols: Any, model: Any) -> None:
@@ -194,15 +194,17 @@ _FAMILIES: dict[str, Family] = {
     "Coin and Uniform": _simple,
 }
 JOBS: dict[str, Callable[[], None]] = {
-    "arrays of each structure": partial(_arrays, inputs.arrays_of_each_structure),
+    "arrays of each structure": partial(_arrays, 6, inputs.arrays_of_each_structure),
     "levels 1 to 6": partial(_levels, 1, 2, 3, 4, 5, 6),
-    "arrays at level 0": _fast_arrays,
+    "arrays at level 0": partial(
+        _arrays, 0, inputs.arrays_of_each_structure, inputs.arrays_of_each_dtype
+    ),
     "regression": _regression,
     "levels 7 to 9": partial(_levels, 7, 8, 9),
     **{name: partial(_distributions, make) for name, make in _FAMILIES.items()},
     **{" ".join(names): partial(_codes, *names) for names in _CODES},
     "combinations": _combinations,
     "plain predictors": _plain_predictors,
-    "arrays of each dtype": partial(_arrays, inputs.arrays_of_each_dtype),
+    "arrays of each dtype": partial(_arrays, 6, inputs.arrays_of_each_dtype),
     "mixlab": _mixlab,
 }

@@ -1,20 +1,34 @@
-"""`mixcode --precompile`, and the list of built-in paths behind it."""
+"""`mixcode --precompile`."""
 
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 
 def python(*arguments, **options):
     return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, **options)
 
 
-def test_after_precompiling_other_inputs_compile_nothing_built_in(tmp_path):
-    done = python("-m", "mixcode.cli.compressor", "--precompile")
+def test_precompiling_fills_the_cache(tmp_path):
+    """With one job. `.ci/run` takes them all, and checks the list with tests/unlisted_paths.py."""
+    script = """if True:
+        from mixcode.cli import compressor
+        from mixcode.cli.precompile.jobs import JOBS
+        for name in set(JOBS) - {"switching"}:
+            del JOBS[name]
+        compressor.main()
+    """
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    done = python("-c", script, "--precompile", env=environment)
     assert done.returncode == 0, done.stderr
-    done = python(Path(__file__).parents[1] / "unlisted_paths.py", cwd=tmp_path)
-    assert (done.returncode, done.stdout) == (0, ""), done.stdout + done.stderr
+    script = """if True:
+        import sys, mixcode
+        model = mixcode.load_model("switching")
+        mixcode.decode(mixcode.encode([1, 0, 1], model), model, 3)
+        assert "numba" not in sys.modules
+    """
+    done = python("-c", script, env=environment)
+    assert done.returncode == 0, done.stderr
 
 
 def test_precompiling_needs_somewhere_to_write(tmp_path):
