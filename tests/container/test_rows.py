@@ -165,9 +165,9 @@ def test_bad_rows_are_refused():
         read(as_array(np.array(1), 400), rows=np.s_[:])
 
 
-@pytest.mark.parametrize("size", [4, 5, 600, 601])
-def test_the_magic_is_found_at_every_place(size):
-    for place in range(size - 3):
+@pytest.mark.parametrize("size", [4, 20_000, 20_001])
+def test_the_magic_is_found_at_odd_and_even_places(size):
+    for place in {*range(size - 3)[:9], *range(size - 3)[-9:]}:
         before, after = bytes(place), bytes(size - 4 - place)
         assert holds_magic(before + MAGIC + after)
         assert not holds_magic(before + MAGIC[:3] + b"\0" + after)

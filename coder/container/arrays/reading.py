@@ -1,8 +1,9 @@
 """From a checked file to an array, or to some of its rows."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, starmap
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any, cast
 
 import numpy as np
@@ -10,7 +11,6 @@ from numpy.typing import NDArray
 
 from mixcode.container.arrays.selection import Selection
 from mixcode.container.format.array_spec import ArraySpec
-from mixcode.container.format.header import Header
 from mixcode.container.format.wire import Chain
 from mixcode.container.pipeline.limits import Limits
 from mixcode.container.pipeline.reader import Reader, check_bytes
@@ -90,25 +90,24 @@ def _read_stream(
 ) -> NDArray[Any]:
     array = _room(reader, selection, out)
     # The caller's own array gets no byte that is unchecked, nor any after an error.
-    in_place = out is None and reader.shares_memory
-
-    places: list[int | None] = []
-
-    def task(header: Header, _: int, fetch: Callable[[], Any]) -> Task[bytes]:
-        into = selection.window(array, header.offset, header.size) if in_place else None
-        places.append(header.offset if into is None else None)
-        return reader.task(header, fetch(), header.last, into)
-
-    results: Iterable[bytes]
-    if first[0].last and selection.size and reader.shares_memory:
-        results = [task(*first).run()]  # one block needs no workers
+    filled = array if out is None and reader.shares_memory else None
+    if first[0].last and selection.size and reader.shares_memory:  # one block needs no workers
+        results: Iterable[tuple[int, bytes]] = [(0, _task(reader, selection, filled, first).run())]
     else:
         wanted = (b for b in _stream(first, rest) if selection.needs(b[0].offset, b[0].size))
-        results = reader.workers().map(starmap(task, wanted))
-    for index, data in enumerate(results):
-        if (place := places[index]) is not None:
-            selection.fill(array, place, data)
+        tasks = ((b[0].offset, _task(reader, selection, filled, b)) for b in wanted)
+        results = _placed(reader, tasks)
+    for offset, data in results:
+        if data:
+            selection.fill(array, offset, data)
     return array
+
+
+def _task(reader: Reader, selection: Selection, array: Any, block: Located) -> Task[bytes]:
+    """It gives no bytes if it can decode straight into `array`."""
+    header, _, fetch = block
+    into = None if array is None else selection.window(array, header.offset, header.size)
+    return reader.task(header, fetch(), header.last, into)
 
 
 def _stream(block: Located, rest: Iterator[Located]) -> Iterator[Located]:
@@ -153,14 +152,21 @@ def _read_npy(
 
 
 def _decoded(reader: Reader, blocks: Iterable[Located]) -> Iterator[tuple[int, bytes]]:
-    starts: list[int] = []
+    return _placed(reader, ((start, reader.task(header, get())) for header, start, get in blocks))
 
-    def tasks() -> Iterator[Task[bytes]]:
-        for header, start, fetch in blocks:
-            starts.append(start)
-            yield reader.task(header, fetch())
 
-    return ((starts[index], data) for index, data in enumerate(reader.workers().map(tasks())))
+def _placed(
+    reader: Reader, tasks: Iterable[tuple[int, Task[bytes]]]
+) -> Iterator[tuple[int, bytes]]:
+    """Each task's place and result."""
+    places: deque[int] = deque()
+
+    def noted() -> Iterator[Task[bytes]]:
+        for place, task in tasks:
+            places.append(place)
+            yield task
+
+    return ((places.popleft(), data) for data in reader.workers().map(noted()))
 
 
 def _check_npy_size(layout: ArraySpec, size: int) -> None:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from mixcode.container.buffers import as_bytes
 from mixcode.container.format.array_spec import ArraySpec, Masking
-from mixcode.container.format.dtypes import MAX_RANK, field_axes, has_overlaps, pack_dtype
-from mixcode.container.format.header import MAX_BLOCK_SIZE, MAX_NOTE_BYTES, Header
+from mixcode.container.format.dtypes import MAX_RANK, field_axes, has_overlaps
+from mixcode.container.format.header import MAX_BLOCK_SIZE, MAX_NOTE_BYTES, Header, pack_axes
 from mixcode.container.format.wire import Source, read_up_to
 from mixcode.container.naming.coding import Coding, array_coding
 from mixcode.container.pipeline.workers import Executor
@@ -41,7 +41,7 @@ def compress_array(
     """
     masked = array if _is_masked(array) else None
     array = as_symbols(array if masked is None else np.ma.getdata(masked, subok=False))
-    pack_dtype(array.dtype)  # refuses what a header cannot hold, before any work
+    pack_axes(array.dtype, array.shape)  # refuses what a header cannot hold, before any work
     _check_axes(array)
     note = bytes(as_bytes(note))
     if len(note) > MAX_NOTE_BYTES:

@@ -1,12 +1,13 @@
 """The header in front of every block. Each is complete, so a block decodes without the others."""
 
+import functools
 import io
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import compress
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import numpy as np
 from zlib_ng.zlib_ng import crc32
 
 from mixcode.container.format import wire
@@ -138,30 +139,44 @@ def read_header(source: wire.Source) -> Header | None:
     return header
 
 
+def pack_axes(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
+    """Only among NumPy's plain numbers are equal dtypes sure to be spelled alike."""
+    return (_pack_common_axes if dtype.isbuiltin == 1 else _pack_axes)(dtype, shape)
+
+
+def _pack_axes(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
+    return pack_dtype(dtype) + pack_shape(shape)
+
+
+_pack_common_axes = functools.lru_cache(16)(_pack_axes)
+
+
 def _pack_fields(header: Header) -> bytes:
     layout = header.layout
-    present = {
-        Flag.LAST: header.last,
-        Flag.CODED: header.record,
-        Flag.BITS: header.bits,
-        Flag.SUPPLIED: header.digest is not None,
-        Flag.MEMORY: header.memory,
-        Flag.ARRAY: layout,
-        Flag.LATER: header.offset,
-        Flag.FORTRAN: layout and layout.order == "F",
-        Flag.TRANSPOSED: layout and layout.transposed,
-        Flag.FLUSHED: header.flushed,
-        Flag.MASKED: header.masked,
-        Flag.NOTE: header.note,
-        Flag.PLUG_IN: header.payload_checksum is not None,
-        Flag.PART: header.masking,
-    }
-    flags = sum(compress(present, present.values()))
+    flags = (
+        header.last * Flag.LAST
+        | (header.record is not None) * Flag.CODED
+        | header.bits * Flag.BITS
+        | (header.digest is not None) * Flag.SUPPLIED
+        | (header.memory > 0) * Flag.MEMORY
+        | (header.offset > 0) * Flag.LATER
+        | header.flushed * Flag.FLUSHED
+        | header.masked * Flag.MASKED
+        | bool(header.note) * Flag.NOTE
+        | (header.payload_checksum is not None) * Flag.PLUG_IN
+    )
+    if layout:
+        flags |= (
+            Flag.ARRAY
+            | (layout.order == "F") * Flag.FORTRAN
+            | layout.transposed * Flag.TRANSPOSED
+            | (layout.masking is not None) * Flag.PART
+        )
     parts = [wire.pack_number(flags), _pack_checksum(header.checksum)]
     if header.offset:
         parts += [wire.pack_number(header.offset), _pack_checksum(header.link)]
     if layout:
-        parts += [pack_dtype(layout.dtype), pack_shape(layout.shape)]
+        parts.append(pack_axes(layout.dtype, layout.shape))
     if masking := header.masking:
         parts.append(wire.pack_number(masking.part + 4 * masking.parts + 16 * masking.hard))
         parts.append(wire.pack_string(masking.fill))

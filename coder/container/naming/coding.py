@@ -1,5 +1,6 @@
 """A writer's choice of model, with everything that the headers will say about it."""
 
+import functools
 from typing import Any, NamedTuple
 
 from mixcode.container.format.header import MAX_BLOCK_SIZE, MIB, Header
@@ -15,6 +16,7 @@ from mixcode.runtime.kinds import require_model
 DEFAULT_LEVEL = 6
 # For models that state no block size. Round, so that restarts every 10 or 1,000 keep in step.
 DEFAULT_BLOCK_SYMBOLS = 16_000_000
+_PLAIN = {float, type(None)}
 _LEVEL_OR_MODEL = "a level is a choice of model: give a level or a model, not both"
 
 
@@ -76,7 +78,10 @@ def array_coding(
         if level is not None and level not in range(10):
             raise ArgumentError(f"level must be from 0 to 9, not {level!r}")
         name = "fast-array" if level == 0 else "array"
-        return _default(name, max_error=max_error, exact=exact, relative_error=relative_error)
+        bounds = {type(max_error), type(relative_error)}
+        plain = type(exact) is tuple and all(value is ... for value in exact) and bounds <= _PLAIN
+        make = _shared_default if plain else _default
+        return make(name, max_error=max_error, exact=exact, relative_error=relative_error)
     if level is not None:
         raise ArgumentError(_LEVEL_OR_MODEL)
     if max_error is not None or relative_error is not None or not isinstance(exact, tuple) or exact:
@@ -102,6 +107,9 @@ def _default(name: str, **settings: Any) -> Coding:
     factory = find_factory(name)
     model = factory(**settings)
     return Coding(model, Record(name, version_of(factory), model.settings()), may_store=True)
+
+
+_shared_default = functools.lru_cache(16)(_default)  # for the many chunks of a store
 
 
 def _chosen(choice: Any) -> Coding:

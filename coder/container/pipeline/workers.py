@@ -39,16 +39,12 @@ class Workers(Generic[Result]):
     def __init__(
         self, threads: int | None, executor: Executor | None = None, memory: int | None = None
     ) -> None:
-        self._given_threads = checked_threads(threads, executor)
+        self._threads = checked_threads(threads, executor) or core_count()
         self._executor = executor
         self._memory = memory
         self._pool: Any = None
         self._flying: deque[tuple[Any, Task[Result]]] = deque()
         self._process = os.getpid()
-
-    @cached_property
-    def _threads(self) -> int:
-        return self._given_threads or core_count()
 
     @cached_property
     def _budget(self) -> int:
