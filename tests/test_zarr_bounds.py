@@ -192,7 +192,7 @@ def test_a_derived_variable_does_not_inherit_the_bound(tmp_path, version, layout
 @both_formats
 def test_the_xarray_encoding_bounds_what_is_named_and_keeps_the_rest(tmp_path, version):
     values = np.where(GAPS, np.nan, WALK)
-    days = np.datetime64("2020-01-01", "s") + np.arange(60) * 86400
+    days = np.datetime64("2020-01-01", "ns") + np.arange(60) * np.timedelta64(1, "D")
     variables = dict.fromkeys(["packed", "filled", "other"], (DIMS, values))
     variables |= {"series": ("y", WALK[:, 40]), "name": ("y", days.astype(str).astype(object))}
     data = xr.Dataset(variables, {"y": days, "level": 2.5})
