@@ -113,7 +113,6 @@ def held_out_arrays(root):
         "orography_2d": variable(ncar / "nug/orog_mod3_rectilinear_grid_2D.nc", "orog"),
         "zonal_wind_3d": variable(root / "windspharm/examples/example_data/uwnd_mean.nc", "uwnd"),
         "brain_3d": volume(root / BRAINS / "inia19-t1-brain.nii.gz")[56:72],
-        "winter_height_3d": variable(root / "eofs/examples/example_data/hgt_djf.nc", "z"),
         "altitude": variable(solar / "Altitude.h5", "Altitude")[400:1000, 2100:3100],
         "head_mri": volume(root / BRAINS / "ch2.nii.gz")[80:96],
         "aerial_photo": np.load(root / "pywt/data/aero.npz")["data"],
@@ -133,6 +132,7 @@ def tuning_arrays(root):
     return {
         "storm_pressure_3d": variable(ncar / "cdf/Pstorm.cdf", "p"),
         "air_temp_3d": variable(ncar / "cdf/vinth2p.nc", "T")[0],
+        "winter_height_3d": variable(root / "eofs/examples/example_data/hgt_djf.nc", "z"),
         "wind_3d": variable(ncar / "cdf/nc4uvt.nc", "V"),
         "sea_temp_3d": variable(ncar / "cdf/sstdata_netcdf.nc", "sst"),
         "sea_temp_2d": variable(ncar / "nug/tos_ocean_bipolar_grid.nc", "tos"),

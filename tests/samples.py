@@ -118,6 +118,15 @@ def spread(count):
     return np.ldexp(bell(count) + draws(count, 999, "fractions") / 999, -draws(count, 12, "powers"))
 
 
+def monthly_means(count):
+    """Sums of float32, each row over its month's days, with fills in a corner."""
+    days = np.array([[31], [28], [31], [30]])
+    terms = (280 + spread(count - count % 4).reshape(4, -1)).astype("<f4").astype("<f8")
+    means = (terms * (days - 1) + terms[:, ::-1]) / days
+    means[:, : count // 40] = 1e20
+    return means
+
+
 def sensors(count):
     """Two records of many numbered fields."""
     fields = [("when", "<u2"), *((f"sensor_{n:03}_mV", "<f4") for n in range(max(count, 80)))]
@@ -250,6 +259,7 @@ LARGER = {
     "array-relative-integers": Sample(lambda n: walk(n) ** 3, {"relative_error": 0.02}),
     "array-both-bounds": Sample(with_fill, {"max_error": 0.05, "relative_error": 0.01}),
     "array-scaled": named(lambda n: spread(n).astype("<f4").astype("<f8") / 9.81, "array"),
+    "array-means": named(monthly_means, "array"),
     "array-surface": Sample(lambda n: holed(dome(n)), {"max_error": 0.01}, golden_count=8000),
     "array-enlarged": named(enlarged, "array", golden_count=8000),
 }

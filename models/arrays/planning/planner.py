@@ -23,7 +23,7 @@ from mixcode.models.arrays.planning.structure.columns import (
 )
 from mixcode.models.arrays.planning.structure.floats import FloatSurvey
 from mixcode.models.arrays.planning.structure.integers import IntegerSurvey
-from mixcode.models.arrays.planning.structure.scaling import find_scaling, shortened
+from mixcode.models.arrays.planning.structure.scaling import find_means, find_scaling, shortened
 from mixcode.models.arrays.tolerance import EXACTLY, Tolerance
 from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.planner import FloatPlan, IntegerPlan, Split
@@ -86,6 +86,10 @@ class SurveyPlanner(Planner):
         plain = floats.as_bits() or floats.fits_float32() or floats.grid()
         if found := not plain and find_scaling(values):
             return NumberPlan(values, scaling=found[0], short=shortened(values, *found))
+        if averaged := not plain and find_means(floats):
+            means, bits = averaged
+            sums = shortened(values, means.scaling(len(values)), bits)
+            return NumberPlan(values, means=means, short=sums)
         return NumberPlan(values, floats=floats)
 
     def logarithms(self, keys: Keys, domain: Domain, octave: int) -> LogarithmSettings:

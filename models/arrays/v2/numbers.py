@@ -18,12 +18,13 @@ from mixcode.models.arrays.v2.logarithms import LogarithmSettings, indices_of, k
 from mixcode.models.arrays.v2.methods import code_by_later_method
 from mixcode.models.arrays.v2.planner import NumberPlan, Planner
 from mixcode.models.arrays.v2.quantizers import RelativeQuantizer, quantizer_for
-from mixcode.models.arrays.v2.scaled import Scaling, code_scaled
+from mixcode.models.arrays.v2.scaled import Means, Scaling, code_means, code_scaled
 
 
 class Form(IntEnum):
     RELATIVE = 0
     SCALED = 1
+    MEANS = 2
 
 
 def code_numbers(
@@ -38,18 +39,23 @@ def _code_planned(
     channel: Channel, plan: NumberPlan, domain: Domain, planner: Planner
 ) -> NDArray[Any]:
     values = plan.values
-    if not code_flag(channel, plan.error or plan.relative or plan.scaling):
+    if not code_flag(channel, plan.error or plan.relative or plan.scaling or plan.means):
         return code_unquantized(channel, plan, domain, planner)
     if error := code_float(channel, 0.0 if plan.relative else plan.error):
         return code_quantized(channel, plan, quantizer_for(error, 0, values.dtype), domain, planner)
-    form = channel.count(int(Form.SCALED if plan.scaling else Form.RELATIVE))
+    form = channel.count(
+        int(Form.MEANS if plan.means else Form.SCALED if plan.scaling else Form.RELATIVE)
+    )
     if form == Form.RELATIVE:
         return _code_relative(channel, plan, domain, planner)
-    if form != Form.SCALED:
+    if form > Form.MEANS:
         raise VersionError("an array has a form that needs a newer version of mixcode")
     if values.dtype != np.float64:
         raise DamagedError("an array is scaled, and is not of float64")
     short = values if plan.short is None else plan.short
+    if form == Form.MEANS:
+        means = plan.means or Means(np.zeros(domain.shape[0], np.int64))
+        return code_means(channel, values, short, means, domain, planner)
     return code_scaled(channel, values, short, plan.scaling or Scaling(), domain, planner)
 
 

@@ -10,7 +10,7 @@ from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.methods.neighbourhood import Neighbourhood
 from mixcode.models.arrays.v1.types import Keys, Values
 from mixcode.models.arrays.v2.logarithms import LogarithmSettings
-from mixcode.models.arrays.v2.scaled import Scaling
+from mixcode.models.arrays.v2.scaled import Means, Scaling
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class NumberPlan(v1.NumberPlan):
     relative: float = 0.0  # the quantizer's relative bound, or 0 for none
     as_logarithms: bool = False  # of the indices, none of which is then 0
     scaling: Scaling | None = None  # without a quantizer: what leads from `short` to the values
+    means: Means | None = None  # the same, in place of a scaling
     short: Values | None = None
     planner: "Planner | None" = None  # for the column's planes, in place of the one that was asked
 

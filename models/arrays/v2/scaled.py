@@ -1,27 +1,38 @@
-"""Floats that were shorter before they were multiplied or divided, as by a change of units."""
+"""Floats that were shorter before a product or quotient, as by a change of units or a mean."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from mixcode import Channel
+from mixcode import Channel, DamagedError
 from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.planner import Planner
 from mixcode.models.arrays.v1.structure.floats import code_floats
 from mixcode.models.arrays.v1.structure.grids import bits_of, from_bits
-from mixcode.models.arrays.v1.structure.integers import code_integers
+from mixcode.models.arrays.v1.structure.integers import code_exceptions, code_integers
 from mixcode.models.arrays.v1.syntax import code_flag, code_float
-from mixcode.models.arrays.v1.types import Values
+from mixcode.models.arrays.v1.types import Flags, Keys, Values
 
 
 @dataclass(frozen=True)
 class Scaling:
-    factor: float = 1.0
+    factor: float | Values = 1.0  # for all values, or for each
     divides: bool = False
 
     def apply(self, short: Values) -> Values:
         scaled = short / self.factor if self.divides else short * self.factor
         return np.where(np.isnan(scaled), short, scaled)  # a new NaN's bits depend on the CPU
+
+
+@dataclass(frozen=True)
+class Means:
+    """Each slice along the first axis holds sums that were divided by a count of its own."""
+
+    counts: Keys
+    mask: Flags | None = None  # of the values that are no means
+
+    def scaling(self, size: int) -> Scaling:
+        return Scaling(np.repeat(self.counts.astype(np.float64), size // len(self.counts)), True)
 
 
 def code_scaled(
@@ -32,8 +43,34 @@ def code_scaled(
     domain: Domain,
     planner: Planner,
 ) -> Values:
+    factor = code_float(channel, float(scaling.factor))
+    scaling = Scaling(factor, code_flag(channel, scaling.divides))
+    return from_bits(_code_bits(channel, values, short, scaling, domain, planner), values.dtype)
+
+
+def code_means(
+    channel: Channel, values: Values, sums: Values, means: Means, domain: Domain, planner: Planner
+) -> Values:
+    counts = code_integers(channel, means.counts, domain.listing(len(means.counts)), planner)
+    if counts.min() < 1:
+        raise DamagedError("an array's means have a count below 1")
+    mask, exceptions = code_exceptions(channel, means.mask, bits_of(values), domain, planner)
+    rest = domain if mask is None else domain.without(mask)
+    bits = _code_bits(channel, values, sums, Means(counts).scaling(domain.size), rest, planner)
+    if mask is not None:
+        bits[mask] = exceptions
+    return from_bits(bits, values.dtype)
+
+
+def _code_bits(
+    channel: Channel,
+    values: Values,
+    short: Values,
+    scaling: Scaling,
+    domain: Domain,
+    planner: Planner,
+) -> Keys:
     """The short floats, then how far each value's bits lie from those of the scaled one."""
-    scaling = Scaling(code_float(channel, scaling.factor), code_flag(channel, scaling.divides))
     points = bits_of(scaling.apply(code_floats(channel, planner.floats(short, domain))))
     misses = code_integers(channel, bits_of(values) - points, domain.companion(points), planner)
-    return from_bits(points + misses, values.dtype)
+    return points + misses

@@ -69,8 +69,22 @@ def test_scaled_floats_keep_every_odd_value():
     assert 8 * len(blob) < 1.05 * plain < 30 * len(values)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("counts", [[31, 28, 31, 30] * 2, [90, 91, 90, 59], [365, 366], [45] * 3])
+@pytest.mark.parametrize("hole", [280.5, np.nan, 1e20, 1.7e308])
+def test_means_over_different_counts_cost_what_their_sums_do(counts, hole):
+    rng = np.random.default_rng(0)
+    terms = [rng.normal(280, 1, (count, 30, 40)).astype("f4") for count in counts]
+    means = np.stack([each.mean(axis=0, dtype="f8") for each in terms])
+    means[:, :5] = hole
+    means[0, 9, :3] = np.inf, -0.0, 5e-324
+    blob = mixcode.compress_array(means)
+    assert mixcode.decompress_array(blob).tobytes() == means.tobytes()
+    assert 8 * len(blob) < 24 * means.size < 0.75 * bits(means, ArrayModelV1())
+
+
 @pytest.mark.parametrize(
-    "name", ["contours", "smooth", "surface", "enlarged", "scaled", "wide-records"]
+    "name", ["contours", "smooth", "surface", "enlarged", "scaled", "means", "wide-records"]
 )
 def test_the_samples_take_the_ways_that_version_1_lacks(name):
     sample = (SAMPLES | LARGER)[f"array-{name}"]
@@ -85,7 +99,7 @@ class LaterForm:
         channel.count(0)  # one series
         code_flag(channel, True)
         code_float(channel, 0.0)
-        channel.count(2)
+        channel.count(3)
 
 
 class LaterMethod:

@@ -6,16 +6,19 @@ from fractions import Fraction
 import numpy as np
 
 from mixcode.models.arrays.planning.estimates import mean_length
+from mixcode.models.arrays.planning.structure.floats import FloatSurvey
 from mixcode.models.arrays.planning.survey import sample_places
-from mixcode.models.arrays.v1.domain import Domain
+from mixcode.models.arrays.v1.domain import Domain, median
 from mixcode.models.arrays.v1.structure.floats import MANTISSA
 from mixcode.models.arrays.v1.structure.grids import bits_of
-from mixcode.models.arrays.v1.types import Flags, Values
-from mixcode.models.arrays.v2.scaled import Scaling
+from mixcode.models.arrays.v1.types import Flags, Keys, Values
+from mixcode.models.arrays.v2.scaled import Means, Scaling
 
 SHORTEST = 512  # of the planes that are worth the search
 _SINGLE, _LONGEST = 23, 34  # mantissa bits of a float32, and at most of a sum of some
 _COUNTS = np.arange(3.0, 32.0, 2.0)  # of the terms of a mean, less its powers of two
+_DAYS = np.arange(1, 368, 2)  # the same, up to a leap year's
+_FROM_SLICE, _LEAST_SLICE = 8, 64  # values
 
 
 def shortened(values: Values, scaling: Scaling, bits: int) -> Values:
@@ -79,3 +82,43 @@ def find_scaling(values: Values) -> tuple[Scaling, int] | None:
     scaling = min(scalings, key=lambda each: length(each, _LONGEST))
     bits = min(range(_SINGLE, _LONGEST + 1), key=lambda each: length(scaling, each))
     return (scaling, bits) if length(scaling, bits) < _LONGEST + 6 else None
+
+
+def find_means(plan: FloatSurvey) -> tuple[Means, int] | None:
+    """A count for each slice, as for months or seasons, and the mantissa bits of the sums."""
+    values, domain = plan.values, plan.domain
+    slices = domain.shape[0] if len(domain.shape) > 1 else len(values)
+    if len(values) < max(SHORTEST, slices * _LEAST_SLICE):
+        return None
+    if 5 * len(plan.histogram) < len(values):  # ranks cost less
+        return None
+    table = values.reshape(slices, -1)
+    last = table[-1]
+    places = np.flatnonzero(np.isfinite(last) & (last != np.roll(last, 1)))  # no runs of fills
+    if len(places) < _FROM_SLICE:
+        return None
+    sample = table[:, places[(2 * np.arange(_FROM_SLICE) + 1) * len(places) // (2 * _FROM_SLICE)]]
+    few = _odd_counts(sample[:: -math.ceil(slices / 4)])
+    if 2 * np.count_nonzero(few > 1) < len(few):
+        return None
+    counts = _odd_counts(sample)
+    if 8 * np.count_nonzero(counts == 0) > slices:
+        return None
+    means = Means(_alike(counts, int(median(counts[counts > 0]))), plan.mask())
+    sums = sample * means.counts[:, None]
+    held = [np.count_nonzero(_nearly_short(sums, bits)) for bits in range(_SINGLE, _LONGEST + 1)]
+    return means, _SINGLE + held.index(held[-1])
+
+
+def _odd_counts(sample: Values) -> Keys:
+    """For each row, the least odd factor that makes most of it short, or 0."""
+    held = np.count_nonzero(_nearly_short(sample[:, None] * _DAYS[:, None], _LONGEST), axis=2)
+    return np.where(2 * held.max(axis=1) > _FROM_SLICE, _DAYS[held.argmax(axis=1)], 0)
+
+
+def _alike(counts: Keys, usual: int) -> Keys:
+    """Doubled until they are close, so that the sums of one slice predict the next."""
+    counts, goal = np.where(counts, counts, usual), usual << 10 - usual.bit_length()
+    for _ in range(11):
+        counts = np.where(2 * counts**2 < goal**2, 2 * counts, counts)
+    return counts
