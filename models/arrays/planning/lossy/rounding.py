@@ -107,71 +107,96 @@ def _shortened(bound: float, bits: int) -> float:
     return math.ldexp(math.floor(fraction * 2**bits), exponent - bits)
 
 
-def _sentinels(
-    values: NDArray[Any], tolerance: Tolerance, bounds: _Bounds, quantizer: Quantizer
-) -> NDArray[Any] | None:
-    """None where rounding would gain nothing."""
-    dtype, finite = values.dtype, values[np.isfinite(values)]
-    if not len(finite):
-        return None
-    histogram = Histogram.of(finite)
-    distinct = histogram.values
-    wide = np.diff(distinct.astype(np.float64)) > 2 * np.minimum(
-        bounds.at(distinct[1:]), bounds.at(distinct[:-1])
-    )
-    if len(histogram) < _FEW_VALUES and (not len(wide) or wide.any()):
-        return None
-    if len(histogram) * 16 < len(values) and wide.all():
-        return None
-    # Once the rest is rounded its gaps are wide, and a sentinel stands out by being off the grid.
-    often, room = repeated_values(histogram)
-    lone = _off_grid(distinct[often[room > 2 * bounds.at(distinct[often])]], quantizer)
-    # A chunk may hold a common fill value only once.
-    ends = distinct[[0, -1]][wide[[0, -1]]]
-    found = [find_sentinels(histogram), lone, ends[np.isin(ends, _COMMON.listed(dtype))]]
-    if tolerance.cautious:
-        others, guarded = suspects(histogram), guarded_values(tolerance, dtype)
-        others = others[~np.isin(others, np.concatenate((guarded, *beside(guarded))))]
-        found.append(_off_grid(others, quantizer))
-    return np.concatenate(found)
+def finite_histogram(values: NDArray[Any]) -> Histogram | None:
+    finite = values[np.isfinite(values)]
+    return Histogram.of(finite) if len(finite) else None
 
 
 def _off_grid(values: NDArray[Any], quantizer: Quantizer) -> NDArray[Any]:
     """The first few that rounding would change."""
+    if not len(values):
+        return values
     return np.asarray(
         values[quantizer.points(quantizer.indices(values)) != values][:MOST_SENTINELS]
     )
 
 
+@dataclass(frozen=True)
+class Rounding:
+    """How a tolerance moves the values of a dtype."""
+
+    tolerance: Tolerance
+    bounds: _Bounds
+    quantizer: Quantizer
+    guarded: NDArray[Any]
+
+    @classmethod
+    def of(cls, tolerance: Tolerance, dtype: np.dtype[Any]) -> "Rounding | None":
+        bounds = _Bounds.of(tolerance, dtype)
+        if not (bounds.error or bounds.relative) or (tolerance.cautious and dtype.kind != "f"):
+            return None
+        quantizer = quantizer_for(bounds.error, bounds.relative, dtype)
+        return cls(tolerance, bounds, quantizer, guarded_values(tolerance, dtype))
+
+    def sentinels(self, histogram: Histogram | None, count: int) -> NDArray[Any] | None:
+        """Among `count` values. None where rounding would gain nothing."""
+        if histogram is None:
+            return None
+        distinct, bounds, quantizer = histogram.values, self.bounds, self.quantizer
+        wide = np.diff(distinct.astype(np.float64)) > 2 * np.minimum(
+            bounds.at(distinct[1:]), bounds.at(distinct[:-1])
+        )
+        if len(histogram) < _FEW_VALUES and (not len(wide) or wide.any()):
+            return None
+        if len(histogram) * 16 < count and wide.all():
+            return None
+        # Once the rest is rounded its gaps are wide, and a sentinel is told by being off the grid.
+        often, room = repeated_values(histogram)
+        lone = _off_grid(distinct[often[room > 2 * bounds.at(distinct[often])]], quantizer)
+        # A chunk may hold a common fill value only once.
+        ends = distinct[[0, -1]][wide[[0, -1]]]
+        common = ends[np.isin(ends, _COMMON.listed(distinct.dtype))] if len(ends) else ends
+        found = [find_sentinels(histogram), lone, common]
+        if self.tolerance.cautious:
+            others, guarded = suspects(histogram), self.guarded
+            others = others[~np.isin(others, np.concatenate((guarded, *beside(guarded))))]
+            found.append(_off_grid(others, quantizer))
+        return np.concatenate(found)
+
+    def apply(self, values: NDArray[Any], sentinels: NDArray[Any]) -> Rounded:
+        """What becomes of each value depends on no other."""
+        bounds, quantizer, guarded = self.bounds, self.quantizer, self.guarded
+        fills = np.append(self.tolerance.listed(values.dtype), sentinels[sentinels != 0])
+        apart = ~np.isfinite(values) | np.isin(values, fills)
+        indices = quantizer.indices(np.where(apart, 0, values) if apart.any() else values)
+        points = quantizer.points(indices)
+        kept = apart | _among(values, guarded)
+        if not bounds.error:
+            kept |= indices == 0  # subnormals, and the sign of zero
+        moved = np.where(kept, values, points)
+        mistaken = _among(points, guarded) & ~kept  # these would come to mean "missing"
+        if mistaken.any():
+            near = stand_ins(
+                values[mistaken], points[mistaken], quantizer, bounds.at(values[mistaken])
+            )
+            moved[mistaken] = np.where(np.isin(near, guarded), values[mistaken], near)
+        bits = f"u{values.itemsize}"  # which tell −0.0 from 0.0
+        missed = (moved.view(bits) != points.view(bits)) & ~apart
+        return Rounded(bounds.error, bounds.relative, quantizer, indices, moved, apart, missed)
+
+
 def round_plane(values: NDArray[Any], tolerance: Tolerance) -> Rounded | None:
     """None where the values are to stay as they are."""
-    bounds = _Bounds.of(tolerance, values.dtype)
-    if not (bounds.error or bounds.relative) or (tolerance.cautious and values.dtype.kind != "f"):
+    rounding = Rounding.of(tolerance, values.dtype)
+    if rounding is None:
         return None
-    quantizer = quantizer_for(bounds.error, bounds.relative, values.dtype)
-    sentinels = _sentinels(values, tolerance, bounds, quantizer)
-    if sentinels is None:
-        return None
-    guarded = guarded_values(tolerance, values.dtype)
-    fills = np.append(tolerance.listed(values.dtype), sentinels[sentinels != 0])
-    apart = ~np.isfinite(values) | np.isin(values, fills)
-    indices = quantizer.indices(np.where(apart, 0, values) if apart.any() else values)
-    points = quantizer.points(indices)
-    kept = apart | _among(values, guarded)
-    if not bounds.error:
-        kept |= indices == 0  # subnormals, and the sign of zero
-    moved = np.where(kept, values, points)
-    mistaken = _among(points, guarded) & ~kept  # these would come to mean "missing"
-    near = stand_ins(values[mistaken], points[mistaken], quantizer, bounds.at(values[mistaken]))
-    moved[mistaken] = np.where(np.isin(near, guarded), values[mistaken], near)
-    bits = f"u{values.itemsize}"  # which tell −0.0 from 0.0
-    missed = (moved.view(bits) != points.view(bits)) & ~apart
-    return Rounded(bounds.error, bounds.relative, quantizer, indices, moved, apart, missed)
+    sentinels = rounding.sentinels(finite_histogram(values), len(values))
+    return None if sentinels is None else rounding.apply(values, sentinels)
 
 
 def _among(values: NDArray[Any], listed: NDArray[Any]) -> Flags:
     """Few of a long list lie within the values' range, and `isin` is slow for a long list."""
-    if len(listed):
-        numbers = values[~np.isnan(values)]
-        listed = listed[(numbers.min() <= listed) & (listed <= numbers.max())]
-    return np.isin(values, listed)
+    if not len(listed):
+        return np.zeros(len(values), bool)
+    least, greatest = np.fmin.reduce(values), np.fmax.reduce(values)
+    return np.isin(values, listed[(least <= listed) & (listed <= greatest)])
