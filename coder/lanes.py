@@ -47,6 +47,17 @@ def aligned_copy(array: NDArray[Any]) -> NDArray[Any]:
 
 
 @intrinsic
+def from_cache_line(array: Memory) -> Memory:
+    """The array from its first element on a cache line. It must be longer than one."""
+    first, builder = array.first, array.first.builder
+    address = first.result(builder.ptrtoint(first.ir, llvm_type(np.int64)), np.int64)
+    spare = builder.and_(builder.neg(address.ir), address.ir.type(CACHE_LINE - 1))
+    skipped = address.result(builder.udiv(spare, address.ir.type(first.dtype.itemsize)))
+    start = first.result(array.pointer(skipped))
+    return Memory(start, arithmetic("sub", array.size, skipped), array.writable)
+
+
+@intrinsic
 def load(array: Memory, index: Operand, count: Operand) -> Operand:
     """`count` lanes from `index` on; a count of 0 gives the scalar."""
     first = array.first
@@ -292,6 +303,18 @@ def gather(array: Memory, indices: Operand) -> Operand:
     for at, pointer in enumerate(_elements(array, indices)):
         vector = first.builder.insert_element(vector, first.builder.load(pointer), int32(at))
     return first.result(vector)
+
+
+@intrinsic
+def look_up(array: Memory, source: Operand, target: Operand, count: Operand) -> None:
+    """`array[target:][:count] = array[array[source:][:count]]`, leaving the vector units free."""
+    builder, size = count.builder, array.first.dtype.itemsize
+    for at in range(count.constant):
+        step = count.result(int32(at), np.int32).astype(np.int64)
+        place, home = (array.pointer(arithmetic("add", each, step)) for each in (source, target))
+        # Atomic accesses keep LLVM from moving the elements through vectors.
+        index = array.first.result(builder.load_atomic(place, "monotonic", size))
+        builder.store_atomic(builder.load(array.pointer(index)), home, "unordered", size)
 
 
 @intrinsic

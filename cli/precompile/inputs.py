@@ -96,3 +96,13 @@ def arrays_of_each_structure() -> Iterator[NDArray[Any]]:
     yield np.frombuffer(text(6 * count)[: 4 * count], "S4")
     yield np.frombuffer(text(600)[:480], "S24")[draws(20, count)]
     yield field(500, 600).astype(np.float32)  # enough to be surveyed by samples
+
+
+def long_arrays() -> Iterator[NDArray[Any]]:
+    """For what level 0 does only with many values, or only at one width."""
+    count = 40_000
+    for dtype in np.float32, np.float64:
+        smooth = field(200, count // 200).astype(dtype)
+        yield smooth
+        yield smooth.ravel()[np.arange(count) // 6 + draws(8, count)]
+    yield np.arange(count) * 10**12 + draws(9, count)

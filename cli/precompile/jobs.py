@@ -197,7 +197,7 @@ JOBS: dict[str, Callable[[], None]] = {
     "arrays of each structure": partial(_arrays, 6, inputs.arrays_of_each_structure),
     "levels 1 to 6": partial(_levels, 1, 2, 3, 4, 5, 6),
     "arrays at level 0": partial(
-        _arrays, 0, inputs.arrays_of_each_structure, inputs.arrays_of_each_dtype
+        _arrays, 0, inputs.arrays_of_each_structure, inputs.arrays_of_each_dtype, inputs.long_arrays
     ),
     "regression": _regression,
     "levels 7 to 9": partial(_levels, 7, 8, 9),

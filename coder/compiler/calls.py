@@ -41,6 +41,8 @@ def _call_with_arrays(target: Marked, given: tuple[Any, ...], keywords: dict[str
     shortcut = target.shortcuts.get(key)
     if shortcut and not keywords and is_default():
         return shortcut[0](*given)
+    if str in key and type(target) is not ByClass and isinstance(given[0], Compiled):
+        return target(*[label_number(v) if type(v) is str else v for v in given], **keywords)
     result = call(target, given, keywords)
     whole = not keywords and len(given) == target.function.__code__.co_argcount
     if whole and type(target) is not ByClass and all(map(_is_taken_as_it_is, given)):

@@ -12,6 +12,7 @@ from mixcode.compiler.proxies import compiled, replaced
 from mixcode.entropy.tables.description import (
     COARSEST,
     FINEST,
+    MOST_STATES,
     SYMBOLS,
     TABLE_LANES,
     Roots,
@@ -20,7 +21,7 @@ from mixcode.entropy.tables.description import (
     code_states,
 )
 from mixcode.entropy.tables.fitting import fit_tables
-from mixcode.entropy.tables.reader import SPARE_SLOTS, SPARE_WORDS, TableReader, fill_slots
+from mixcode.entropy.tables.reader import SPARE_SLOTS, SPARE_WORDS, TableReader
 from mixcode.entropy.tables.writer import TableWriter, count_records, encode_records
 from mixcode.errors import ArgumentError, DamagedError
 
@@ -36,17 +37,25 @@ class TableCode:
 
     Symbols lie below `alphabet`, and each context has its own table. `calls` is the most that the
     kernel makes, where one of `low_bits` counts twice if a width may pass 16. The tables go on the
-    ledger's current line, and the symbols on that of `label`.
+    ledger's current line, and the symbols on that of `label`. With two `banks` of states, a kernel
+    may `choose` for the next `code` but one, which is faster.
     """
 
     def __init__(
-        self, channel: Any, contexts: int, alphabet: int, calls: int, label: str = "data"
+        self,
+        channel: Any,
+        contexts: int,
+        alphabet: int,
+        calls: int,
+        label: str = "data",
+        banks: int = 1,
     ) -> None:
         if not (0 <= contexts <= MOST_CONTEXTS and 0 < alphabet <= SYMBOLS):
             raise ArgumentError(f"a table code has up to 4,096 contexts of {SYMBOLS} symbols")
         if not 0 <= calls <= MOST_CALLS:
             raise ArgumentError(f"a table code takes up to {MOST_CALLS:,} calls")
         self._channel, self._alphabet, self._label = channel, alphabet, label_number(label)
+        self._other = TABLE_LANES * (banks > 1)
         self._roots, self._room = np.zeros((contexts, SYMBOLS), np.uint8), calls * TABLE_LANES
 
     def __enter__(self) -> Any:
@@ -62,12 +71,18 @@ class TableCode:
         return replaced(
             _template(TableWriter),
             records=self._records[: self._room],
+            chosen=np.zeros(MOST_STATES, np.int32),
+            other=self._other,
             contexts=len(self._roots),
             alphabet=self._alphabet,
         )
 
     def _send(self) -> None:
-        writer, roots, states = self._coder, self._roots, np.empty(TABLE_LANES, np.uint32)
+        writer, roots, states = (
+            self._coder,
+            self._roots,
+            np.empty(TABLE_LANES + self._other, np.uint32),
+        )
         words = self._records[: writer.recorded + TABLE_LANES].view(np.uint16)
         counts = np.zeros((len(roots) + 1, SYMBOLS), np.int32)
         sizes = _encode(writer, counts, roots, states, words)
@@ -76,22 +91,27 @@ class TableCode:
         _code_words(self._channel, states, pairs, self._label)
 
     def _receive(self) -> Any:
-        roots, states = self._roots, np.empty(TABLE_LANES, np.uint32)
-        sizes = _code_tables(self._channel, 0, roots, self._alphabet, self._room)
+        sizes = _code_tables(self._channel, 0, self._roots, self._alphabet, self._room)
         count, precision = sizes >> _PRECISION_BITS, COARSEST + sizes % (1 << _PRECISION_BITS)
         pairs = np.empty((count + 1 + SPARE_WORDS) // 2, np.uint32)
-        _code_words(self._channel, states, pairs[: (count + 1) // 2], self._label)
-        slots = np.empty((len(roots) + 1 << precision) + SPARE_SLOTS, np.uint32)
-        fill_slots(roots, precision, slots)
-        return replaced(
+        slots = np.empty((len(self._roots) + 1 << precision) + SPARE_SLOTS, np.uint32)
+        reader = replaced(
             _template(TableReader),
             slots=slots,
-            states=states,
             words=pairs.view(np.uint16),
             cursor=count % 2,
-            contexts=len(roots),
+            contexts=len(self._roots),
             precision=precision,
+            other=self._other,
         )
+        _prepare(self._channel, reader, self._roots, pairs, self._label)
+        return reader
+
+
+@kernel
+def _prepare(channel: Any, reader: TableReader, roots: Roots, pairs: Words, line: int) -> None:
+    states = reader.prepare(roots)
+    _code_words(channel, states, pairs[: len(pairs) - SPARE_WORDS // 2], line)
 
 
 @kernel

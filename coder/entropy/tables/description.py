@@ -11,6 +11,7 @@ from mixcode.errors import DamagedError
 from mixcode.exact import bit_length
 
 TABLE_LANES = 32
+MOST_STATES = 2 * TABLE_LANES
 GROUP = 8  # lanes that take or give their words together
 SYMBOL_BITS = 8
 SYMBOLS = 1 << SYMBOL_BITS
@@ -90,19 +91,19 @@ def cumulate(roots: Roots, precision: int, starts: NDArray[np.int32]) -> int:
         if rare == before:
             break
         least = max(least, (rest - 1) // ((1 << precision) - rare) + 1)
-    shared, below, singles = (1 << precision) - rare, 0, 0
+    scale, below, singles = (((1 << precision) - rare << 32) - 1) // rest + 1, 0, 0
     starts[0] = 0
     for symbol in range(span):
         weight = _square(roots[symbol])
         singles += 0 < weight < least
         below += weight if weight >= least else 0
-        starts[symbol + 1] = singles + below * shared // rest
+        starts[symbol + 1] = singles + (below * scale >> 32)
     return span
 
 
 @kernel
 def code_states(channel: Any, states: Words) -> None:
-    for lane in range(TABLE_LANES):
+    for lane in range(len(states)):
         state = np.int64(states[lane])
         length = channel.low_bits(bit_length(state) - WORD_BITS - 1, 4) + WORD_BITS
         states[lane] = 1 << length | channel.low_bits(state, length)

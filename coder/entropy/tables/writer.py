@@ -24,9 +24,12 @@ from mixcode.errors import ModelError, SymbolError
 from mixcode.lanes import Lanes
 
 _WORD = (1 << WORD_BITS) - 1
+_BYTES = 2 * GROUP  # of a group's words
 _RAW = 1 << 30  # marks a record of a width and raw bits; any other has a context and a symbol
-# For each set of a group's lanes, the order that puts those last.
-_SET_LAST = np.argsort(np.arange(256)[:, None] >> np.arange(GROUP) & 1, kind="stable").astype("u1")
+# For each set of a group's lanes, the order of bytes that puts those lanes' words last.
+_SET_LAST = np.argsort(np.arange(256)[:, None] >> np.arange(_BYTES) // 2 & 1, kind="stable").astype(
+    "u1"
+)
 
 
 @native(boundscheck=False)
@@ -35,13 +38,20 @@ class TableWriter(LaneCoder):
 
     def __init__(self) -> None:
         self.records = np.zeros(0, np.int32)
+        self.chosen = np.zeros(0, np.int32)
         self.recorded = 0
+        self.bank = self.choosing = self.other = 0
         self.contexts = 0
         self.alphabet = 0
 
-    def code(self, contexts: Lanes, symbols: Lanes) -> Lanes:
+    def choose(self, contexts: Lanes) -> None:
         contexts = lanes.minimum(lanes.reinterpret(contexts, np.uint32), self.contexts)
-        contexts = lanes.reinterpret(contexts, np.int32)
+        self.choosing ^= self.other
+        lanes.store(self.chosen, self.choosing, lanes.reinterpret(contexts, np.int32))
+
+    def code(self, symbols: Lanes) -> Lanes:
+        self.bank ^= self.other
+        contexts = lanes.load(self.chosen, self.bank, TABLE_LANES)
         symbols = lanes.select(contexts == self.contexts, 0, symbols)
         if lanes.largest(lanes.reinterpret(symbols, np.uint32)) >= self.alphabet:
             raise SymbolError("is outside the alphabet")
@@ -89,8 +99,9 @@ def _fill_shares(roots: Roots, precision: int, shares: NDArray[np.int32]) -> Non
 @kernel
 def _give_words(states: Lanes, due: Lanes, words: NDArray[np.uint16], cursor: int) -> Any:
     """Put the due lanes' low words before the cursor. Gives their states, and the new cursor."""
-    order = lanes.convert(lanes.load(_SET_LAST, lanes.mask_bits(due) * GROUP, GROUP), np.int32)
-    lanes.store(words, cursor - GROUP, lanes.convert(lanes.permute(states, order), np.uint16))
+    order = lanes.load(_SET_LAST, lanes.mask_bits(due) * _BYTES, _BYTES)
+    given = lanes.permute(lanes.reinterpret(lanes.convert(states, np.uint16), np.uint8), order)
+    lanes.store(words, cursor - GROUP, lanes.reinterpret(given, np.uint16))
     return lanes.select(due, states >> WORD_BITS, states), cursor - lanes.count_true(due)
 
 
@@ -114,9 +125,9 @@ def encode_records(
     """Gives where the words start. They end with their array, which may be the records' own."""
     _fill_shares(roots, precision, shares)
     states[:] = LEAST_STATE
-    cursor = len(words)
+    cursor, bank = len(words), writer.bank
     for first in range(writer.recorded - GROUP, -1, -GROUP):
-        lane = first & TABLE_LANES - 1
+        lane = bank + (first & TABLE_LANES - 1)
         records, state = lanes.load(writer.records, first, GROUP), lanes.load(states, lane, GROUP)
         if lanes.load(writer.records, first, 0) & _RAW:
             widths = lanes.reinterpret(records >> WORD_BITS & 31, np.uint32)
@@ -127,5 +138,6 @@ def encode_records(
             sizes = share >> 16
             state, cursor = _give_words(state, state >> 32 - precision >= sizes, words, cursor)
             state += _quotients(state, sizes) * ((1 << precision) - sizes) + (share & _WORD)
+            bank ^= writer.other if lane == bank else 0
         lanes.store(states, lane, state)
     return cursor

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from mixcode.models.arrays.planning.estimates import mean_length
 from mixcode.models.arrays.planning.histogram import Histogram
-from mixcode.models.arrays.planning.structure.grids import find_grid
 from mixcode.models.arrays.v1.structure.grids import Grid, bits_of, mirror
+from mixcode.models.fast_arrays.planning.grids import grid_of
 from mixcode.models.fast_arrays.planning.keys import Keyed, key_column
 from mixcode.models.fast_arrays.planning.planes import plan_plane
-from mixcode.models.fast_arrays.planning.repeats import distances_back, number_values
+from mixcode.models.fast_arrays.planning.repeats import distances_back, find_period, number_values
 from mixcode.models.fast_arrays.planning.sampling import places_in, trend_length
 from mixcode.models.fast_arrays.v1 import maps, stages
-from mixcode.models.fast_arrays.v1.engine.plane import HOLE
+from mixcode.models.fast_arrays.v1.engine.settings import HOLE
 from mixcode.models.fast_arrays.v1.stages import Plan
 from mixcode.models.fast_arrays.v1.syntax import Bits, Plane
 
@@ -33,6 +33,7 @@ class Column:
     values: Bits
     shape: tuple[int, ...]
     depth: int = 0
+    holes: bool = False  # it has keys, and HOLE is one
 
     def holding(self, values: Bits) -> "Column":
         """With another value in each place."""
@@ -71,12 +72,38 @@ def _patched(column: Column, plan: Plan, gaps: Plane, patches: Bits) -> Plan:
 def _nearly_constant(column: Column, sample: Histogram) -> Plan | None:
     if 128 * sample.counts.max() < 127 * sample.counts.sum():
         return None
-    values, usual = column.values, sample.values[sample.counts.argmax()]
+    usual = sample.values.item(sample.counts.argmax())
+    few = 64 * np.count_nonzero(column.values != usual) <= len(column.values)
+    return _sparse(column, usual) if few else None
+
+
+def _gaps(places: NDArray[Any]) -> Plane:
+    return (np.diff(places, prepend=-1) - 1).astype(np.int32)
+
+
+def _sparse(column: Column, usual: int) -> Plan:
+    values = column.values
     places = np.flatnonzero(values != usual)
-    if len(places) * 64 > len(values):
+    constant = _plan(stages.CONSTANT, values, usual)
+    return _patched(column, constant, _gaps(places), values[places] - usual)
+
+
+def plan_periodic(column: Column, plan_list: Callable[[Column], Plan]) -> Plan | None:
+    """For values that come round again, as those of a tiled or broadcast array do."""
+    values = column.values
+    period = len(values) > SHORT and find_period(values, places_in(len(values), 256))
+    if not period:
         return None
-    gaps = (np.diff(places, prepend=-1) - 1).astype(np.int32)
-    return _patched(column, _plan(stages.CONSTANT, values, usual), gaps, values[places] - usual)
+    distances = np.zeros(len(values), np.int32)
+    distances[period:] = (values[period:] == values[:-period]) * period
+    news, rows = values[distances == 0], column.shape[1:]
+    whole = len(news) == period and period % math.prod(rows) == 0
+    shape = (period // math.prod(rows), *rows) if whole else news.shape
+    steps = np.diff(distances, prepend=np.int32(0))
+    spelt = _plan(stages.SUMMED, distances, 0, members=(_sparse(Column(steps, steps.shape), 0),))
+    return _plan(
+        stages.REPEATED, values, len(news), members=(plan_list(Column(news, shape)), spelt)
+    )
 
 
 def _keys_plan(column: Column, keyed: Keyed) -> Plan:
@@ -102,18 +129,19 @@ def _plainly(column: Column) -> Plan:
     if len(column.values) <= SHORT:
         return _listed(column.values)
     if column.values.itemsize == 4:
-        return plan_plane(column.values, column.shape)
+        return plan_plane(column.values, column.shape, column.holes)
     return _plan(stages.STORED, column.values)
 
 
 def _far_fill(numbers: NDArray[Any], counts: NDArray[Any]) -> int | None:
     """Of sorted numbers, the place of a repeated end that lies far from the rest."""
-    if len(numbers) < 4:
+    if len(numbers) < 3:
         return None
     low, above, below, high = (float(numbers[at]) for at in (0, 1, -2, -1))
     ends = (counts[0], 0, above - low), (counts[-1], len(numbers) - 1, high - below)
-    far = [end for end in ends if end[0] > 1 and 2 * end[2] > below - above]
-    return max(far)[1] if far and len(numbers) > 8 else None
+    least = (below - above) / 2 if len(numbers) > 8 else 64 * (below - above + 1)
+    far = [end for end in ends if end[0] > 1 and end[2] > least]
+    return max(far)[1] if far else None
 
 
 def _distinct_estimate(sample: Histogram) -> float:
@@ -186,7 +214,16 @@ def _wide_integers(column: Column, origin: int, span: int, fill: int | None) -> 
     if length + 3 < span.bit_length() and length < 34 and column.depth < _HIGHEST_ORDER + _SEARCHED:
         return _summed(replace(column, depth=column.depth + 1))
     step = 1 << (32 if length > 36 else min(max(span.bit_length() - 28, 1), 32))
-    return _mapped(column, key_column(values, maps.SCALED, (origin, step, 0), fill, True, 4))
+    return _mapped(column, key_column(values, maps.SCALED, (origin, step, 0), fill, True, 2))
+
+
+def _common_step(ordered: Bits) -> int:
+    """Of the distances between the middle values, and between some from all over."""
+    middle = len(ordered) // 2
+    some = ordered[max(middle - 16, 0) : middle + 16].tolist()
+    some += ordered[len(ordered) // 16 :: len(ordered) // 16 + 1][:14].tolist()
+    step = math.gcd(*[value - some[0] for value in some])
+    return step if 0 < step < 2**62 else 1
 
 
 def plan_integers(column: Column, differenced: bool = False) -> Plan:
@@ -196,18 +233,18 @@ def plan_integers(column: Column, differenced: bool = False) -> Plan:
     sample = Histogram.of(column.sample())
     if plan := _nearly_constant(column, sample):
         return plan
-    at = _far_fill(sample.values, sample.counts)
+    holed = column.holes and sample.values[0] == HOLE and len(sample) > 1
+    at = 0 if holed else _far_fill(sample.values, sample.counts)
     fill = None if at is None else sample.values.item(at)
     kept = sample.values if at is None else np.delete(sample.values, at)
     origin = kept.item(len(kept) // 2)
     trimmed = len(kept) // 64
     span = kept.item(-1 - trimmed) - kept.item(trimmed)
-    near = kept[max(len(kept) // 2 - 32, 0) :][:64].tolist()
-    step = math.gcd(*(value - origin for value in near))
-    step = step if 0 < step < 2**62 else 1
+    step = _common_step(kept)
     if column.depth < _SEARCHED - 1 and len(sample) > 2:
         plan = _by_repeats(column, sample, step, fill, plan_integers, floats=False)
-    if not plan and (step > 1 or fill is not None or values.itemsize == 8) and span < step << 30:
+    unfit = step > 1 or values.itemsize == 8 or not (holed or fill is None)
+    if not plan and unfit and span < step << 30:
         keyed = key_column(values, maps.SCALED, (origin, step, 0), fill, share=_FEW_PATCHES)
         if not keyed and span < 1 << 30:
             keyed = key_column(values, maps.SCALED, (origin, 1, 0), fill, share=4)
@@ -222,37 +259,35 @@ def grid_numbers(grid: Grid) -> tuple[int, int, int]:
     return step ^ maps.ONE, divisor ^ maps.ONE, origin
 
 
-def _on_wide_grid(column: Column, grid: Grid) -> Plan | None:
+def _on_wide_grid(column: Column, grid: Grid, share: int) -> Plan | None:
     """For indices beyond a plane's range."""
     values = column.values
     indices = grid.indices(values.view(np.float64))
     left = values - bits_of(grid.points(indices, np.dtype(np.float64)))
     places = np.flatnonzero(left)
-    if 2 * len(places) > len(values):
+    if share * len(places) > len(values):
         return None
     member = plan_integers(column.holding(indices))
     plan = _plan(stages.GRIDDED, values, *grid_numbers(grid), members=(member,))
-    return _patched(column, plan, (np.diff(places, prepend=-1) - 1).astype(np.int32), left[places])
+    return _patched(column, plan, _gaps(places), left[places])
 
 
 def _in_binary(column: Column, sample: Bits, fill: int | None, mantissa: int) -> Plan:
     """A column of 32 bits. Values that pass through zero are predicted in fixed point."""
+    share = 2 if fill in (0, HOLE) else _FEW_PATCHES  # either zero may stand for both
     used = int(np.bitwise_or.reduce(sample)) | 1 << mantissa
     wasted = (used & -used).bit_length() - 1
     octaves = np.sort(sample & 2**31 - 1) >> mantissa
     top, usual = octaves.item(-1 - len(sample) // 256), octaves.item(len(sample) // 4)
-    negative, digits = np.count_nonzero(sample < 0), mantissa - wasted
-    keyed = None
+    negative, digits, keyed = np.count_nonzero(sample < 0), mantissa - wasted, None
     if (
-        32 * min(negative, len(sample) - negative) > len(sample)
+        64 * min(negative, len(sample) - negative) > len(sample)
         and top - usual < digits - 5 < top - 5
     ):
         numbers = mantissa, wasted, top - digits - 127
-        keyed = key_column(column.values, maps.FIXED, numbers, fill, share=_FEW_PATCHES)
+        keyed = key_column(column.values, maps.FIXED, numbers, fill, share=share)
     for step in (1 << wasted, 1):
-        keyed = keyed or key_column(
-            column.values, maps.ORDERED, (0, step, 0), fill, share=_FEW_PATCHES
-        )
+        keyed = keyed or key_column(column.values, maps.ORDERED, (0, step, 0), fill, share=share)
     return _mapped(column, keyed) or _plainly(column)
 
 
@@ -269,11 +304,11 @@ def _narrowed(column: Column, keyed: Keyed) -> Plan:
 
 
 def _float_fill(sample: Histogram, reals: NDArray[Any]) -> tuple[int | None, NDArray[Any]]:
-    """The value to take out, if any: one that is not finite or far from the rest. And which of
+    """The value to take out, if any: one that is not finite, or far from the rest. And which of
     the sample's values are left."""
     kept = np.isfinite(reals)
     if not kept.all():
-        return sample.values.item(np.where(kept, 0, sample.counts).argmax()), kept
+        return _commonest(sample, ~kept), kept
     order = np.argsort(reals, kind="stable")
     at = _far_fill(reals[order], sample.counts[order])
     if at is None:
@@ -282,8 +317,24 @@ def _float_fill(sample: Histogram, reals: NDArray[Any]) -> tuple[int | None, NDA
     return sample.values.item(order[at]), kept
 
 
-def plan_floats(column: Column, grid: Grid | None = None) -> Plan:
-    """`grid` is where the values are known to lie."""
+def _commonest(sample: Histogram, among: NDArray[Any]) -> int | None:
+    return sample.values.item((sample.counts * among).argmax()) if among.any() else None
+
+
+def plan_rounded(column: Column, step: float) -> Plan:
+    """For floats that were rounded to multiples of a step, but for fills and the largest."""
+    sample = Histogram.of(column.sample())
+    if plan := _nearly_constant(column, sample):
+        return plan
+    indices = sample.values.view(f"f{column.values.itemsize}") / np.float64(step)
+    off = (indices != np.rint(indices)) | ~(np.abs(indices) < 2**30)
+    if 4 * np.count_nonzero(off) < len(sample) + 4:
+        numbers, fill = grid_numbers(Grid(step)), _commonest(sample, off)
+        plan = _mapped(column, key_column(column.values, maps.GRID, numbers, fill, share=128))
+    return plan or plan_floats(column, Grid(step))
+
+
+def plan_floats(column: Column, likely: Grid | None = None) -> Plan:
     values, dtype = column.values, np.dtype(f"f{column.values.itemsize}")
     sample = Histogram.of(column.sample())
     if plan := _nearly_constant(column, sample):
@@ -293,42 +344,55 @@ def plan_floats(column: Column, grid: Grid | None = None) -> Plan:
     reals = bits.view(dtype)
     if len(reals) < 3 or len(values) < 16:
         return plan_integers(column)
-    if grid and (plan := _on_grid(column, grid, reals, fill)):
-        return plan
     if values.itemsize == 8 and (reals.astype(np.float32) == reals).all():
         keyed = key_column(values, maps.WIDENED, (0, 0, 0), None, share=_FEW_PATCHES)
         if plan := _mapped(column, keyed, _narrowed):
             return plan
     used = int(np.bitwise_or.reduce(bits)) | 1 << np.finfo(dtype).nmant
     spare = used & -used
-    ordered = Histogram(np.unique(reals), counts)
-    grid = find_grid(ordered, spare.bit_length() - 1 + 52 - np.finfo(dtype).nmant)
-    if grid and (plan := _on_grid(column, grid, reals, fill)):
+    if _common_step(bits) > 2 * spare:  # as in one binade of a quantizer
+        return plan_integers(column)
+    grid = likely or grid_of(reals, spare)
+    if grid and (plan := _on_grid(column, grid, reals, fill, 64)):
         return plan
     searched = len(values) > SHORT and column.depth < _SEARCHED - 1
     if searched and (plan := _by_repeats(column, sample, spare, fill, plan_floats, floats=True)):
         return plan
-    if grid and (plan := _on_grid(column, grid, reals, fill, misses=True)):
-        return plan
-    if len(values) <= SHORT:
-        return _plainly(column)
+    if grid:
+        plan = _on_grid(column, grid, reals, fill, 8)
+        plan = plan or _on_grid(column, grid, reals, fill, _FEW_PATCHES, misses=True)
     if fill is None and 64 * counts.max() > counts.sum():  # such as zero, or a limit
         fill = bits.item(counts.argmax())
+    return plan or _without_structure(column, bits, fill)
+
+
+def _without_structure(column: Column, sample: Bits, fill: int | None) -> Plan:
+    values = column.values
+    if len(values) <= SHORT:
+        return _plainly(column)
     if values.itemsize == 4:
-        return _in_binary(column, bits, fill, _FLOAT32)
+        return _in_binary(column, sample, fill, _FLOAT32)
     if fill is None and _trend_order(values)[1] < 34:
         return plan_integers(column)
-    keyed = key_column(values, maps.SCALED, (1 << 31, 1 << 32, 0), fill, True, 4)
+    keyed = key_column(values, maps.SCALED, (1 << 31, 1 << 32, 0), fill, misses=True)
     return _mapped(column, keyed, _upper_halves) or _plainly(column)
 
 
+def _indices(column: Column, keyed: Keyed) -> Plan:
+    """A grid's indices may lie on a coarser one."""
+    return plan_integers(Column(keyed.keys, column.shape, column.depth, keyed.holes))
+
+
 def _on_grid(
-    column: Column, grid: Grid, reals: NDArray[Any], fill: int | None, misses: bool = False
+    column: Column,
+    grid: Grid,
+    reals: NDArray[Any],
+    fill: int | None,
+    share: int,
+    misses: bool = False,
 ) -> Plan | None:
     reach = max(abs(float(end) - grid.origin) for end in (reals.min(), reals.max()))
     if reach * grid.divisor / grid.step > 2**30:
-        return _on_wide_grid(column, grid) if reals.itemsize == 8 and not misses else None
-    share = _FEW_PATCHES if misses else 4 * _FEW_PATCHES
-    return _mapped(
-        column, key_column(column.values, maps.GRID, grid_numbers(grid), fill, misses, share)
-    )
+        return _on_wide_grid(column, grid, share) if reals.itemsize == 8 and not misses else None
+    keyed = key_column(column.values, maps.GRID, grid_numbers(grid), fill, misses, share)
+    return _mapped(column, keyed, _indices)

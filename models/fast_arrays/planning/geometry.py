@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mixcode.models.fast_arrays.v1.engine.history import ACROSS, DOWN
-from mixcode.models.fast_arrays.v1.engine.plane import MOST_PHASES
+from mixcode.models.fast_arrays.v1.engine.settings import MOST_PHASES
 from mixcode.models.fast_arrays.v1.engine.weave import Weave
 from mixcode.models.fast_arrays.v1.syntax import Fields
 from mixcode.plugin import TABLE_LANES as LANES
@@ -43,8 +43,10 @@ _IN_PLANES: _Taps = [
 @dataclass(frozen=True)
 class Geometry:
     weave: Weave
-    third: int  # the lag of the neighbour that joins west and north in the context
+    near: tuple[int, ...]  # the lags of three neighbours for the context
+    early: tuple[int, ...]  # the same, with none from the step before
     candidates: Fields  # as the format spells a tap: twice its lag, plus its track
+    reach: int  # the farthest that any of those looks back
     flat: bool  # there are no rows
 
 
@@ -90,5 +92,19 @@ def geometry_of(shape: tuple[int, ...]) -> Geometry:
         if len(back) <= len(strides) + 1
     )
     spelt = dict.fromkeys(2 * lag + track for lag, track in taps if _reaches(weave, lag))
+    candidates = [*spelt][:MOST_CANDIDATES]
     third = next(lag for lag in thirds if _reaches(weave, lag))
-    return Geometry(weave, third, np.array([*spelt][:MOST_CANDIDATES], np.int64), flat)
+    near = west, west if flat else weave.north, third
+    reach = max(candidates) // 2 + max(weave.north, west)
+    return Geometry(weave, near, _early(weave, near), np.array(candidates, np.int64), reach, flat)
+
+
+def _early(weave: Weave, near: tuple[int, ...]) -> tuple[int, ...]:
+    """Each lag, or else the nearest to its west that is not from the step before."""
+
+    def moved(lag: int) -> int:
+        return lag if weave.locate(lag)[0] > 1 else lag + weave.west
+
+    lags = list(dict.fromkeys(map(moved, near)))
+    lags += [lags[-1] + weave.west, lags[0]] if weave.west == 1 else [lags[0]] * 2
+    return tuple(lags[:3]) if all(_reaches(weave, lag) for lag in lags) else ()

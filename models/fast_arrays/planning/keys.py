@@ -6,7 +6,7 @@ import numpy as np
 
 from mixcode import exact, kernel, lanes
 from mixcode.lanes import Lanes
-from mixcode.models.fast_arrays.v1.engine.plane import HOLE
+from mixcode.models.fast_arrays.v1.engine.settings import HOLE
 from mixcode.models.fast_arrays.v1.maps import (
     FIXED,
     GRID,
@@ -53,12 +53,24 @@ def nearest_keys(reals: Lanes) -> Lanes:
 
 
 @kernel
+def _inverse(odd: int) -> int:
+    """Modulo 2**32, by Newton's method."""
+    inverse = odd
+    for _ in range(4):
+        inverse *= 2 - odd * inverse
+    return inverse
+
+
+@kernel
 def _scaled_keys(mapping: Map, run: Lanes) -> Lanes:
-    step = mapping.second
-    distances = lanes.convert(run - mapping.first, np.int64)
-    if step & step - 1:
-        return nearest_keys(lanes.convert(distances, np.float64) / step)
-    wide = distances + (step >> 1) >> exact.bit_length(step) - 1
+    """The nearest key for a power of two. For any other step, only a multiple has a key."""
+    step, distances = mapping.second, lanes.convert(run, np.int64) - mapping.first
+    zeros = exact.bit_length(step & -step) - 1
+    if step >> zeros > 1:
+        keys = lanes.convert(distances >> zeros, np.int32) * _inverse(step >> zeros)
+        points = lanes.convert(keys, np.int64) * step
+        return lanes.select(points == distances, keys, HOLE)
+    wide = distances + (step >> 1) >> zeros
     keys = lanes.convert(wide, np.int32)
     return lanes.select(lanes.convert(keys, np.int64) == wide, keys, HOLE)
 
@@ -104,7 +116,9 @@ def _contract(
         run, inside = take(values, first), (1 << min(len(values) - first, RUN)) - 1
         found = _keys(mapping, run, like)
         if mapping.holes > 1:
-            found = lanes.select(run == mapping.fill, HOLE, found)
+            # A product with a mask has zeros of both signs, and a patch for one is cheaper.
+            unsigned = int((mapping.kind == FIXED) | (mapping.kind == ORDERED))
+            found = lanes.select((run ^ mapping.fill) << unsigned == 0, HOLE, found)
         left = run - mapping.points(found, like)
         if mapping.kind == FIXED:
             sent = ~(-1 << mapping.lacking(found)) << mapping.second

@@ -1,5 +1,7 @@
 """The planner that `FastArrayModel` writes with."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,13 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode.models.arrays.planning.lossy.plans import field_tolerance
-from mixcode.models.arrays.planning.lossy.rounding import round_plane
 from mixcode.models.arrays.planning.planner import SurveyPlanner
 from mixcode.models.arrays.tolerance import Tolerance
-from mixcode.models.arrays.v1.structure.grids import Grid
 from mixcode.models.arrays.v1.structure.members import Member
-from mixcode.models.arrays.v1.structure.quantizers import FloatQuantizer
-from mixcode.models.fast_arrays.planning.columns import Column, plan_floats, plan_integers
+from mixcode.models.fast_arrays.planning.columns import (
+    Column,
+    plan_floats,
+    plan_integers,
+    plan_periodic,
+    plan_rounded,
+)
+from mixcode.models.fast_arrays.planning.rounding import round_in_place
 from mixcode.models.fast_arrays.planning.sampling import places_in
 from mixcode.models.fast_arrays.v1.code import column_of
 from mixcode.models.fast_arrays.v1.stages import INTERLEAVED, MOST_INTERLEAVED, Plan
@@ -61,12 +67,9 @@ class SamplePlanner:
             members = tuple(map(self.plan, columns))
             numbers[...] = columns.T
             return Plan(np.array([INTERLEAVED, len(members)]), column_of(numbers), members)
-        grid = None
-        if self.tolerance.lossy and (rounded := round_plane(numbers.reshape(-1), self.tolerance)):
-            numbers.reshape(-1)[:] = rounded.values
-            if isinstance(rounded.quantizer, FloatQuantizer):
-                grid = Grid(rounded.quantizer.step)
+        step = round_in_place(numbers.reshape(-1), self.tolerance) if self.tolerance.lossy else None
         column = Column(column_of(numbers), numbers.shape)
-        if numbers.dtype.kind == "f" and numbers.itemsize >= 4:
-            return plan_floats(column, grid)
-        return plan_integers(column)
+        floats = numbers.dtype.kind == "f" and numbers.itemsize >= 4
+        plan: Callable[[Column], Plan] = plan_floats if floats else plan_integers
+        plan = functools.partial(plan_rounded, step=step) if step else plan
+        return plan_periodic(column, plan) or plan(column)

@@ -1,5 +1,7 @@
 """Fits the taps of one phase to a sample: forward selection under robust least squares."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,7 +10,7 @@ from mixcode.models.arrays.v1.engine.least_squares import BATCH, GROUP, add_prod
 from mixcode.models.arrays.v1.types import Floats
 from mixcode.models.fast_arrays.planning.sampling import length_of
 from mixcode.models.fast_arrays.v1.engine.history import ACROSS
-from mixcode.models.fast_arrays.v1.engine.plane import HOLE
+from mixcode.models.fast_arrays.v1.engine.settings import HOLE
 from mixcode.models.fast_arrays.v1.syntax import Fields, Plane
 
 # A row of the sample holds the difference from the west, the west less the origin, and the taps.
@@ -25,13 +27,14 @@ def gather_rows(
     west: int,
     north: int,
     origin: int,
+    levelled: bool,
     rows: Floats,
 ) -> None:
     """A tap that touches a hole is 0, as in the engine."""
     for number in range(len(places)):
         place, row = places[number], rows[number]
         row[TARGET] = np.int32(plane[place] - plane[place - west])
-        row[LEVEL] = np.int32(plane[place - west] - origin)
+        row[LEVEL] = np.int32(plane[place - west] - origin) * levelled
         for tap in range(len(candidates)):
             at = place - (candidates[tap] >> 1)
             own = lanes.load(plane, at, 0)
@@ -108,20 +111,25 @@ def _roughness(rows: Floats, number: int) -> float:
 def fit_taps(
     rows: Floats, worthwhile: float, most: int, weights: Floats, residuals: NDArray[np.float64]
 ) -> None:
-    """A row counts less where it is rough, and the second time where it was badly predicted."""
-    trust = residuals
+    """A row counts less where it is rough, and the second time where it was badly predicted.
+    The residuals go at the end of their array."""
+    trust = residuals = residuals[len(residuals) - len(rows) :]
+    lengths = 0.0
     for number in range(len(rows)):
-        rough = _roughness(rows, number) + 0.5
-        trust[number] = 1.0 / (rough * rough)
+        trust[number] = _roughness(rows, number)
+        lengths += length_of(trust[number])
+    floor = exact.exp2(lengths / max(len(rows), 1)) / 8 + 0.25  # or a few calm rows would rule
+    for number in range(len(rows)):
+        trust[number] = 1.0 / ((trust[number] + floor) * (trust[number] + floor))
     _select(rows, trust, worthwhile, most, weights)
     relative = 0.0
     for number in range(len(rows)):
         residual = _residual(rows, number, weights)
-        relative += length_of(residual * 2.0**20 / (_roughness(rows, number) + 0.5))
+        relative += length_of(residual * 2.0**20 / math.sqrt(_roughness(rows, number) + 0.5))
         residuals[number] = residual
-    usual = exact.exp2(relative / len(rows) - 21)
+    usual = exact.exp2(relative / max(len(rows), 1) - 21)
     for number in range(len(rows)):
-        expected = 3 * usual * (_roughness(rows, number) + 0.5) + 0.5
+        expected = 3 * usual * math.sqrt(_roughness(rows, number) + 0.5) + 0.5
         trust[number] = 1.0 / (expected * expected + residuals[number] * residuals[number])
     _select(rows, trust, worthwhile, most, weights)
     for number in range(len(rows)):

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import Channel
+from mixcode import Channel, kernel
 from mixcode.models.arrays.v1.structure.members import Member, as_numbers, is_wide, members_of
 from mixcode.models.arrays.v1.structure.parts import MOST_VALUES, parts, values_in
 from mixcode.models.arrays.v1.syntax import code_number
@@ -55,14 +55,17 @@ def code_array(channel: Channel, array: NDArray[Any], planner: Planner | None) -
     """Code a contiguous array in place. Only a writer has a planner."""
     if not array.nbytes:
         return
-    channel.reserve(memory(array.size * values_in(array.dtype)))
-    outer = channel.label(STRUCTURE)
-    for part in parts(array.squeeze() if array.size > 1 else array.reshape(1)):
-        if part.dtype.names is None:
-            _code_field(channel, part, planner)
-        else:
-            _code_records(channel, part, planner)
+    outer = _begin(channel, memory(array.size * values_in(array.dtype)))
+    array = array.squeeze() if array.size > 1 else array.reshape(1)
+    for part in parts(array):
+        (_code_field if part.dtype.names is None else _code_records)(channel, part, planner)
     channel.label(outer)
+
+
+@kernel
+def _begin(channel: Channel, size: int) -> Any:
+    channel.reserve(size)
+    return channel.label(STRUCTURE)
 
 
 def _code_records(channel: Channel, array: NDArray[Any], planner: Planner | None) -> None:
@@ -80,9 +83,11 @@ def _code_field(channel: Channel, field: NDArray[Any], planner: Planner | None) 
     planner = planner and planner.for_field(field)
     if field.dtype.kind in "SU":
         _code_strings(channel, field, planner)
-        return
-    for part in parts(as_numbers(field)):  # one huge element may still need cutting
-        _code_numbers(channel, part, planner)
+    elif (numbers := as_numbers(field)).size <= MOST_VALUES:
+        _code_numbers(channel, numbers, planner)
+    else:  # one huge element
+        for part in parts(numbers):
+            _code_numbers(channel, part, planner)
 
 
 def _code_strings(channel: Channel, strings: NDArray[Any], planner: Planner | None) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mixcode import kernel, lanes, native
 from mixcode.lanes import Lanes
-from mixcode.models.fast_arrays.v1.engine.plane import HOLE
+from mixcode.models.fast_arrays.v1.engine.settings import HOLE
 from mixcode.models.fast_arrays.v1.syntax import Bits, Fields, Plane, out_of_range
 from mixcode.plugin import TABLE_LANES as LANES
 

@@ -18,7 +18,7 @@ CONSTANT, PLANE, MAPPED, LISTED, STORED, PATCHED, SUMMED, REPEATED, INTERLEAVED,
 STRUCTURE = "structure"
 MOST_LISTED = 1024
 MOST_INTERLEAVED = 256
-DEEPEST = 24
+DEEPEST, _SHALLOW = 32, 4
 _EFFORT, _SPARE_EFFORT = 32, 4096  # all stages together hold at most so many times the values
 _NO_MISSES = np.zeros(0, np.int32)
 
@@ -37,12 +37,14 @@ class Stages:
 
     def __init__(self, channel: Channel, count: int) -> None:
         self._channel, self._reading = channel, channel.reading
-        self._effort, self._depth = _EFFORT * count + _SPARE_EFFORT, 0
+        self._most, self._held, self._depth = _EFFORT * count + _SPARE_EFFORT, 0, 0
 
     def code(self, values: Bits, plan: Plan | None, label: str = "data") -> None:
-        self._effort, self._depth = self._effort - len(values), self._depth + 1
-        if self._effort < 0 or self._depth > DEEPEST:
+        self._held, self._depth = self._held + len(values), self._depth + 1
+        if self._held > self._most or self._depth > DEEPEST:
             raise DamagedError("an array has too many stages")
+        if self._depth > _SHALLOW:  # or else the array's own reserve covers them
+            self._channel.reserve(8 * self._held)
         fields = plan.fields if plan else np.zeros(MOST_FIELDS, np.int64)
         fields = fields[: code_fields(self._channel, fields)]
         kind = fields.item(0)

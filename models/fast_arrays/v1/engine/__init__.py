@@ -3,5 +3,7 @@
 - `weave`: which value each lane has at each step
 - `history`: the recent steps, where a neighbour is one vector load away
 - `tokens`: a residual as a symbol and raw bits
-- `plane`: the settings, the prediction, the context and the loop
+- `settings`: what a writer chose, and its limits
+- `step`: the context, the prediction and the value
+- `plane`: the loop
 """

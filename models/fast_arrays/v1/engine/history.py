@@ -28,9 +28,6 @@ class History:
         place = now - back
         return lanes.load(self.ring, place + (place >> 63 & len(self.ring)), LANES)
 
-    def floats(self, now: int, back: int) -> Lanes:
-        return lanes.reinterpret(self.load(now, back), np.float32)
-
     def store(self, now: int, track: int, values: Lanes) -> None:
         lanes.store(self.ring, now + track * TRACK + LANES, lanes.reinterpret(values, np.int32))
 

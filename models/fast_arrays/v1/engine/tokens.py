@@ -1,4 +1,4 @@
-"""A residual as a token and raw bits. Token 0 is a hole.
+"""A residual as a token and raw bits.
 
 Small sizes have a token each. From 2**direct on, there are four tokens to an octave.
 """
@@ -21,10 +21,14 @@ class Tokens:
     signed: int  # 1: the sign is the lowest bit of the size
 
     def alphabet(self) -> int:
-        return 1 + (1 << self.direct) + 4 * (32 - self.direct)
+        return (1 << self.direct) + 4 * (32 - self.direct)
 
     def size_of(self, residuals: Lanes) -> Lanes:
         return residuals << self.signed ^ residuals >> 31 & -self.signed
+
+    def residual_of(self, sizes: Lanes) -> Lanes:
+        halves = lanes.reinterpret(lanes.reinterpret(sizes, np.uint32) >> self.signed, np.int32)
+        return halves ^ -(sizes & self.signed)
 
     def token_of(self, sizes: Lanes) -> Lanes:
         """A float's leading bits are the octave and its quarter. Clearing a bit well below those
@@ -32,18 +36,16 @@ class Tokens:
         halves = sizes >> 1 & 2**31 - 1
         leading = lanes.reinterpret(lanes.convert(halves & ~(halves >> 8), np.float32), np.int32)
         large = (leading >> 21) - 4 * (126 + self.direct) + (1 << self.direct)
-        return lanes.select(sizes >> self.direct == 0, sizes, large) + 1
+        return lanes.select(sizes >> self.direct == 0, sizes, large)
 
     def width_of(self, tokens: Lanes) -> Lanes:
-        beyond = tokens - (1 + (1 << self.direct))
-        return (beyond >> 2) + (self.direct - 2) & ~(beyond >> 31)
+        widths = (tokens >> 2) + (self.direct - 2 - (1 << self.direct - 2))
+        return lanes.select(tokens >= 1 << self.direct, widths, 0)
 
-    def code_rest(self, coder: Any, tokens: Lanes, sizes: Lanes) -> Lanes:
-        """Code the raw bits, and give the residuals."""
-        large, read = tokens > 1 << self.direct, tokens - 1
-        if lanes.mask_bits(large):
-            widths = self.width_of(tokens)
-            leading = lanes.select(large, read & 3 | 4, read)
-            read = leading << widths | coder.low_bits(sizes, widths)
-        halves = lanes.reinterpret(lanes.reinterpret(read, np.uint32) >> self.signed, np.int32)
-        return halves ^ -(read & self.signed)
+    def code_size(self, coder: Any, tokens: Lanes, sizes: Lanes) -> Lanes:
+        """Code the raw bits, if any lane has them."""
+        large = tokens >= 1 << self.direct
+        if not lanes.mask_bits(large):
+            return tokens
+        widths = self.width_of(tokens)
+        return lanes.select(large, tokens & 3 | 4, tokens) << widths | coder.low_bits(sizes, widths)

@@ -1,0 +1,143 @@
+"""A plane's settings: the fields that spell them, their ranges, and the room that they need."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mixcode import kernel, lanes, native
+from mixcode.lanes import Lanes
+from mixcode.models.fast_arrays.v1.engine.history import GROUP, PITCH, SCALE, TRACK, TRACKS, VALUE
+from mixcode.models.fast_arrays.v1.engine.tokens import FEWEST_DIRECT, MOST_DIRECT, Tokens
+from mixcode.models.fast_arrays.v1.engine.weave import Weave
+from mixcode.models.fast_arrays.v1.syntax import Fields, out_of_range
+from mixcode.plugin import TABLE_LANES as LANES
+
+HOLE = -(2**31)  # where a plane has holes, this value is one
+WEIGHT_UNIT = 2.0**-16
+MOST_PHASES, MOST_TAPS = 16, 24
+SHORE_CONTEXTS = 7  # by which of three neighbours are missing
+LEAST_EXPONENT = -8  # of a scale
+_FAR = 2**31 - 1
+
+# In the order of the fields. The taps follow, each as twice its lag plus its track, and a weight.
+_RANGES = np.array(
+    [
+        (0, _FAR),  # the stage's kind
+        *((1, _FAR), (0, _FAR), (1, _FAR), (0, _FAR), (1, MOST_PHASES), (1, _FAR)),  # Weave
+        *((HOLE, _FAR), (0, 1), (0, 1), (0, 1), (-_FAR, _FAR), (0, MOST_TAPS)),  # Predictor
+        *(
+            (1, _FAR),
+            (1, _FAR),
+            (1, _FAR),
+            (0, 1),
+            (1, 64),
+            (0, 63),
+            (1, 64),
+            (1, 8),
+        ),  # Contexts
+        *((FEWEST_DIRECT, MOST_DIRECT), (0, 1)),  # Tokens
+    ]
+)
+SETTINGS = len(_RANGES)
+# Places in a plane's layout: its sizes, and how far back in the ring each neighbour and tap is.
+STEPS, CONTEXTS, ALPHABET, BANKS, RING, LAPS, GROUPS = range(7)
+WEST, NORTH, WEST_SCALE, NORTH_SCALE, THIRD_SCALE, TAPS = range(7, 13)
+
+
+@native(boundscheck=False)
+@dataclass(frozen=True)
+class Predictor:
+    origin: int
+    holes: int
+    anchored: int  # 1: the taps predict the difference from the west, not from the origin
+    clamped: int  # 1: the prediction lies between the west and the north
+    level: int  # the weight of the west's own distance from the origin
+    taps: int  # in each phase
+
+
+@native(boundscheck=False)
+@dataclass(frozen=True)
+class Contexts:
+    """A value's scale is the sum of three neighbours', each of which took in its own error."""
+
+    first: int  # their lags
+    second: int
+    third: int
+    ahead: int  # 1: none is from the step before, and the table code has two banks
+    rate: int  # the newest error's share of a scale, in 64ths
+    lowest: int  # in octaves above the least scale
+    levels: int  # an octave each
+    fractions: int  # classes of how far the prediction was rounded
+
+    def count(self) -> int:
+        return SHORE_CONTEXTS + self.levels * self.fractions
+
+    def limited(self, scales: Lanes) -> Lanes:
+        """The bits of the nearest scales that have a level."""
+        bits = lanes.maximum(lanes.reinterpret(scales, np.int32), self._exponent() << 23)
+        return lanes.minimum(bits, (self._exponent() + self.levels << 23) - 1)
+
+    def _exponent(self) -> int:
+        return 127 + LEAST_EXPONENT + self.lowest
+
+    def of_scales(self, limited: Lanes) -> Lanes:
+        return (limited >> 23) + (SHORE_CONTEXTS - self._exponent())
+
+    def of_fractions(self, fractions: Lanes) -> Lanes:
+        classes = lanes.convert(lanes.absolute(fractions) * (2.0 * self.fractions), np.int32)
+        return lanes.minimum(classes, self.fractions - 1) * self.levels
+
+    def followed(self, limited: Lanes, errors: Lanes) -> Lanes:
+        return lanes.reinterpret(limited, np.float32) * ((64 - self.rate) / 192) + errors
+
+
+@kernel
+def settings_of(fields: Fields, count: int) -> tuple[Weave, Predictor, Contexts, Tokens]:
+    f = fields
+    return (
+        Weave(count, f[1], f[2], f[3], f[4], f[5], f[6]),
+        Predictor(f[7], f[8], f[9], f[10], f[11], f[12]),
+        Contexts(f[13], f[14], f[15], f[16], f[17], f[18], f[19], f[20]),
+        Tokens(f[21], f[22]),
+    )
+
+
+@kernel
+def _check(fields: Fields, count: int) -> None:
+    if len(fields) < SETTINGS:
+        out_of_range()
+    for index in range(SETTINGS):
+        if not _RANGES[index, 0] <= fields[index] <= _RANGES[index, 1]:
+            out_of_range()
+    weave, predictor, contexts, _ = settings_of(fields, count)
+    if len(fields) != SETTINGS + 2 * weave.west * predictor.taps or weave.width > count:
+        out_of_range()
+    if contexts.ahead and contexts.fractions > 1:
+        out_of_range()
+    if weave.lap() < 0 or weave.row < weave.west or weave.steps() > count // 8 + 256:
+        out_of_range()
+
+
+@kernel
+def lay_out(fields: Fields, count: int, layout: Fields) -> None:
+    _check(fields, count)
+    weave, predictor, contexts, tokens = settings_of(fields, count)
+    farthest = widest = 0
+    for index in range(WEST, TAPS + weave.west * predictor.taps):
+        if index < TAPS:
+            lag = (weave.west, weave.north, contexts.first, contexts.second, contexts.third)[
+                index - WEST
+            ]
+            track = VALUE if index < WEST_SCALE else SCALE
+        else:
+            lag, track = divmod(fields[SETTINGS + 2 * (index - TAPS)], 2)
+        steps, lanes_back = weave.locate(lag)
+        if not (0 < lag <= count and contexts.ahead * (track == SCALE) < steps <= weave.steps()):
+            out_of_range()
+        layout[index] = steps * PITCH - track * TRACK - LANES + lanes_back
+        farthest, widest = max(farthest, steps), max(widest, lanes_back)
+    layout[STEPS], layout[CONTEXTS] = weave.steps(), contexts.count()
+    layout[ALPHABET], layout[RING] = tokens.alphabet() + predictor.holes, (farthest + 2) * PITCH
+    layout[BANKS] = 1 + contexts.ahead
+    layout[GROUPS] = (widest + GROUP - 1) // GROUP
+    layout[LAPS] = (weave.lap() + 1) * layout[GROUPS] * TRACKS * GROUP
