@@ -177,6 +177,48 @@ def named(make, model, **counts):
     return Sample(make, {"model": model}, **counts)
 
 
+def _volume(count):
+    return bell(count).reshape(10, -1, 40).cumsum(0).cumsum(1).cumsum(2)
+
+
+def _land(field):
+    return np.where(np.indices(field.shape).sum(0) % 50 < 15, np.nan, field)
+
+
+def _reals(count):
+    return draws(count, 2**32, 0) / 2**31 - 1 + draws(count, 2**32, 1) / 2**63
+
+
+# Level 0: each of its stages, maps and weaves. Its engine takes only hundreds of values or more.
+FAST = {
+    f"fast-{name}": named(make, "fast-array", golden_count=count)
+    for name, (make, count) in {
+        "series": (lambda n: walk(n).cumsum().astype("i4"), 32_000),
+        "surface": (lambda n: _land(bell(n).reshape(-1, 100).cumsum(0).cumsum(1) / 10), 32_000),
+        "volume": (lambda n: _volume(n).astype("i4"), 4000),
+        "narrow": (lambda n: bell(n).reshape(-1, 5, 20).cumsum(0).cumsum(2), 4000),
+        "contours": (lambda n: (_volume(n).reshape(-1, 80) // 400).astype("i1"), 4000),
+        "blocks": (
+            lambda n: draws(n // 32, 999, 0).reshape(-1, 25).repeat(8, 0).repeat(4, 1),
+            4000,
+        ),
+        "echo": (lambda n: np.convolve(bell(n), [9, -8, 7, -6, 5, -4, 3, -2, 1]), 4000),
+        "tall": (lambda n: bell(n).reshape(-1, 20).cumsum(0).astype("i2"), 4000),
+        "channels": (lambda n: (walk(n // 4)[:, None] + letters(n).reshape(-1, 4)) * 3, 4000),
+        "signed": (lambda n: _land(_reals(n).reshape(-1, 40)).astype("f4"), 2000),
+        "doubles": (lambda n: _land(_reals(n).reshape(-1, 40) + 3), 2000),
+        "widened": (lambda n: (_reals(n) + 3).astype("f4").astype("f8"), 1000),
+        "halves": (lambda n: (walk(n) / 7).astype(">f2"), 1000),
+        "table": (lambda n: _reals(50)[walk(n) % 50], 4000),
+        "lookback": (lambda n: _reals(n)[np.arange(n) // 4 + draws(n, 4, 1)], 4000),
+        "clock": (lambda n: np.arange(n) * 10**12 + bell(n), 1000),
+        "long-decimals": (lambda n: (walk(n) + 1e13) / 1000, 1000),
+        "sparse": (lambda n: np.where(draws(n, 500, 0), 0, walk(n)), 4000),
+        "columns": (lambda n: np.stack([walk(n) / 100, walk(n) * 2.0**20], 1), 1000),
+        "text": (lambda n: np.frombuffer(text(400), "S4")[draws(n, 100, 0)], 1000),
+    }.items()
+}
+
 SAMPLES = {
     "stored": Sample(lambda count: noise(count) + b"\x89MIX", golden_count=100),
     "stored-array": Sample(lambda count: padded(1)),
@@ -217,6 +259,9 @@ SAMPLES = {
     "array-structures": named(padded, "array"),
     "array-text": named(lambda count: np.frombuffer(text(4 * count), "S4"), "array"),
     "array-lossy": Sample(with_fill, {"max_error": 0.05}),
+    "fast-array": named(padded, "fast-array"),
+    "fast-plane": named(lambda count: letters(count) // 4, "fast-array", small_count=416),
+    "fast-lossy": Sample(with_fill, {"max_error": 0.05, "level": 0}),
     "masked-array": Sample(lambda count: masked(count, fill_value=-1, hard_mask=True)),
     "masked-lossy": Sample(masked, {"max_error": 0.3}),
     "array-relative": Sample(spread, {"relative_error": 0.01}),
@@ -253,6 +298,7 @@ LARGER = {
             "flags": lambda n: draws(n, 9, 0) == 0,
         }.items()
     },
+    **FAST,
     "masked-nomask": Sample(lambda count: np.ma.array(letters(count).astype("i1"))),
     "masked-structures": Sample(masked_structures),
     "array-lossy-integers": Sample(walk, {"max_error": 3}),

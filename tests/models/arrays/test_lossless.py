@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import mixcode
-from mixcode.models import ArrayModel
+from mixcode.models import ArrayModel, FastArrayModel
 
 PADDED = np.dtype(
     [("flag", "?"), ("when", ">M8[s]"), ("xy", "<f4", (2,)), ("z", "c16")], align=True
@@ -21,10 +21,10 @@ def raw(array):
 
 
 def check(array):
-    blob = mixcode.compress_array(array, ArrayModel())  # a chosen model is never passed over
-    back = mixcode.decompress_array(blob)
-    assert (back.dtype, back.shape) == (array.dtype, array.shape)
-    assert raw(back) == raw(array)
+    for model in ArrayModel(), FastArrayModel():  # a chosen model is never passed over
+        back = mixcode.decompress_array(mixcode.compress_array(array, model))
+        assert (back.dtype, back.shape) == (array.dtype, array.shape)
+        assert raw(back) == raw(array)
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)

@@ -1,0 +1,120 @@
+"""Level 0 beside pcodec's default level and SZ3, on one thread, with checksums.
+
+    python benchmarks/fast_arrays.py FOLDER [lossless] [lossy] [chunks]
+
+FOLDER holds .npy files. Each time is the best of several calls, with the two sides taking turns.
+"""
+
+import argparse
+import time
+from functools import partial
+from pathlib import Path
+from statistics import geometric_mean
+
+import numpy as np
+import pcodec
+import pysz
+
+import mixcode
+
+RELATIVE_ERRORS = 1e-2, 1e-3, 1e-4
+FILL = 1e9  # a field's values beyond this, and NaN, are fill values
+CHUNK = 10_000
+TURNS, CALLS = 2, 3
+
+
+def race(*calls):
+    """Each one's result, and its best time."""
+    results, best = [None] * len(calls), [np.inf] * len(calls)
+    for _ in range(TURNS):
+        for number, call in enumerate(calls):
+            for _ in range(CALLS):
+                start = time.perf_counter()
+                results[number] = call()
+                best[number] = min(best[number], time.perf_counter() - start)
+    return results, best
+
+
+def compare(array, error, write, read):
+    """The ratios of size and of speed each way, our seconds, and what both sides gave back."""
+    ours = partial(mixcode.compress_array, array, max_error=error, level=0, threads=1)
+    (blob, other), writing = race(ours, write)
+    back, reading = race(partial(mixcode.decompress_array, blob, threads=1), partial(read, other))
+    ratios = len(blob) / len(other), writing[1] / writing[0], reading[1] / reading[0]
+    return [*ratios, *(1e9 * seconds / array.size for seconds in writing + reading)], back
+
+
+def beside_pcodec(array):
+    flat = array.ravel()
+    flat = flat.view("i8") if flat.dtype.kind in "mM" else flat
+    config = pcodec.ChunkConfig(enable_8_bit=True)
+    write = partial(pcodec.standalone.simple_compress, flat, config)
+    row, back = compare(array, None, write, pcodec.standalone.simple_decompress)
+    if any(each.tobytes() != array.tobytes() for each in back):
+        raise SystemExit("an array did not come back")
+    return row
+
+
+def beside_sz3(field, relative):
+    """SZ3 knows no fill values. It gets the field with those replaced by the mean, at no charge
+    for a mask, or as it is if that is smaller and within the bound."""
+    valid = np.abs(field) < FILL
+    error = relative * float(np.ptp(field[valid]))
+    config = pysz.szConfig()
+
+    def write(values):
+        config.errorBoundMode, config.absErrorBound = pysz.szErrorBoundMode.ABS, error
+        return pysz.sz.compress(values, config)[0]
+
+    def read(blob):
+        return pysz.sz.decompress(blob, field.dtype, field.shape)[0]
+
+    def is_bounded(back):
+        return np.abs(back[valid] - field[valid]).max() <= error
+
+    plain = np.where(valid, field, field[valid].mean())
+    if not valid.all() and len(blob := write(field)) < len(write(plain)) and is_bounded(read(blob)):
+        plain = field
+    row, (back, _) = compare(field, error, partial(write, plain), read)
+    if not is_bounded(back) or back[~valid].tobytes() != field[~valid].tobytes():
+        raise SystemExit("a field broke its bound")
+    return row
+
+
+def report(title, rows):
+    print(f"{title}\n{'':24}   size  write   read   ns a value: write ours, peer's; read")
+    means = [geometric_mean(column) for column in zip(*rows.values(), strict=True)]
+    for name, row in (*rows.items(), ("geometric mean", means)):
+        print(f"{name[:24]:24}" + "".join(f"{x:7.3f}" if x < 10 else f"{x:7.1f}" for x in row))
+    print(f"{'largest':24}{max(row[0] for row in rows.values()):7.3f}\n", flush=True)
+
+
+def chunk_of(array):
+    """From the middle: whole rows where these are short, or else a square of the last two axes."""
+    if array.ndim == 1 or array.shape[-1] < 100 or array.size < 100 * array.shape[-1]:
+        rows = array.reshape(-1, *array.shape[1:][-1:])
+        count = CHUNK // rows[0].size or 1
+        return rows[(len(rows) - count) // 2 :][:count].copy()
+    rows = array.reshape(-1, array.shape[-1])
+    return rows[(len(rows) - 100) // 2 :, (rows.shape[1] - 100) // 2 :][:100, :100].copy()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("sections", nargs="*", default=["lossless", "lossy", "chunks"])
+    options = parser.parse_args()
+    arrays = {path.stem: np.load(path) for path in sorted(options.folder.glob("*.npy"))}
+    if "lossless" in options.sections:
+        report("beside pcodec", {name: beside_pcodec(array) for name, array in arrays.items()})
+    fields = {name: a for name, a in arrays.items() if a.dtype == np.float32 and a.ndim in (2, 3)}
+    for relative in RELATIVE_ERRORS if "lossy" in options.sections else ():
+        rows = {name: beside_sz3(field, relative) for name, field in fields.items()}
+        report(f"beside SZ3, at {relative:g} of the range", rows)
+    if "chunks" in options.sections:
+        rows = {name: beside_pcodec(chunk_of(array)) for name, array in arrays.items()}
+        report(f"beside pcodec, on about {CHUNK:,} values", rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+"""Streams that no writer makes. Under NUMBA_BOUNDSCHECK=1 these also check every index."""
+
+import numpy as np
+import pytest
+from samples import FAST
+
+import mixcode
+from mixcode.models import FastArrayModel
+from mixcode.models.fast_arrays.v1 import stages
+from mixcode.models.fast_arrays.v1.syntax import code_fields
+
+NUMBERS = [0, 1, 2, 3, -1, 31, 32, 33, 64, 1000, 2**31 - 1, -(2**31), 2**62, -(2**63)]
+
+
+def read(bits, array):
+    """Whether the bits were refused. Anything but a named error fails the test."""
+    try:
+        decoder = mixcode.Decoder(bits.tobytes() + bytes(999), memory_limit=1 << 27)
+        decoder.read(FastArrayModel(), array.shape, array.dtype)
+    except (mixcode.FormatError, mixcode.LimitError):
+        return True
+    return False
+
+
+@pytest.mark.parametrize("name", FAST)
+def test_any_value_in_any_field_is_read_safely(name, monkeypatch):
+    sample, rng, calls = FAST[name], np.random.default_rng(0), []
+    array, model = sample.make(min(sample.golden_count, 4000)), FastArrayModel()
+
+    def lying(channel, fields):
+        calls.append(fields)
+        told = fields.copy()
+        if len(calls) == target:
+            place = rng.integers(len(told))
+            told[place] = rng.choice([*NUMBERS, told[place] ^ 1, told[place] // 2])
+        return code_fields(channel, told)
+
+    refused, count = 0, 1
+    for _ in range(120):
+        target = rng.integers(count) + 1
+        with monkeypatch.context() as patch:
+            patch.setattr(stages, "code_fields", lying)
+            bits = mixcode.encode(array, model)
+        count, calls[:] = len(calls), []
+        refused += read(bits, array)
+    assert refused
+
+
+class Spelt:
+    """Writes lists of fields, as if they were stages."""
+
+    dtype = None
+
+    def __init__(self, lists):
+        self.lists = lists
+
+    def code(self, channel, symbols):
+        for fields in self.lists:
+            code_fields(channel, np.array(fields, np.int64))
+
+
+def test_stages_cannot_nest_or_multiply_without_end():
+    array, constant = np.zeros(5000, np.int32), [stages.CONSTANT, 0]
+
+    def patched(depth):
+        return [[stages.PATCHED, array.size], *patched(depth - 1) * 3] if depth else [constant]
+
+    for lists in [[stages.SUMMED, 0]] * 99, patched(5):
+        with pytest.raises(mixcode.DamagedError, match="too many stages"):
+            mixcode.decode(mixcode.encode(array, Spelt(lists)), FastArrayModel(), 5000, np.int32)

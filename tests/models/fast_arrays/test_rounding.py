@@ -1,0 +1,77 @@
+"""Level 0 rounds to the very values that the array model does, so it keeps all its promises."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import mixcode
+from mixcode.models import ArrayModel, FastArrayModel
+from mixcode.models.arrays.planning.lossy.rounding import round_plane
+from mixcode.models.arrays.tolerance import Tolerance
+from mixcode.models.fast_arrays.planning import rounding
+
+
+def again(array, model):
+    return mixcode.decompress_array(mixcode.compress_array(array, model))
+
+
+def field(shape, seed=0):
+    walk = np.random.default_rng(seed).normal(size=shape).cumsum(0).cumsum(1)
+    return 20 * (walk - walk.min()) / np.ptp(walk)
+
+
+@settings(max_examples=80)
+@given(
+    st.integers(0, 99),
+    st.sampled_from(["f4", "f8"]),
+    st.sampled_from([-10, 0, 250, 1e13]),
+    st.sampled_from([1e-9, 1e-4, 0.003, 0.5, 30]),
+    st.lists(st.sampled_from([np.nan, -np.inf, 1e20, -999.9, -9999, -0.0, 0.0]), max_size=3),
+    st.sampled_from([(), (...,), (0, 5.0, 255.5)]),
+)
+def test_a_large_field_is_rounded_as_the_array_model_does(seed, dtype, mean, error, fills, exact):
+    rng, array = np.random.default_rng(seed), (field((199, 301), seed) + mean).astype(dtype)
+    for fill in fills:
+        array.flat[rng.integers(0, array.size, rng.choice([1, 70, 20_000]))] = fill
+    with np.errstate(all="ignore"):
+        rounded = round_plane(array.ravel(), Tolerance.of(error, exact))
+    expected = rounded.values if rounded else array
+    assert again(array, FastArrayModel(error, exact)).tobytes() == expected.tobytes()
+
+
+def test_a_field_with_one_fill_is_never_sorted(monkeypatch):
+    monkeypatch.setattr(rounding, "finite_histogram", None)
+    array = field((300, 400)).astype(np.float32)
+    array[:100], array[200, 7] = 1e20, -999
+    back = again(array, FastArrayModel(0.01))
+    assert (back[:100] == array[:100]).all() and back[200, 7] == -999
+    assert 0.009 < np.abs(back - array).max() <= 0.01
+
+
+def test_a_repeated_value_beyond_a_gap_is_kept_though_the_bound_is_wider():
+    array = field((300, 400)).astype(np.float32)
+    array[np.abs(array - 9.01) < 0.002] = 9.01
+    array[:3] = 9.01
+    assert (again(array, FastArrayModel(0.1))[:3] == array[:3]).all()
+
+
+@pytest.mark.parametrize("dtype", ["f2", ">f4", "f8", "i2", "u8", "c8", "f4,i4,S2"])
+@pytest.mark.parametrize(("error", "relative"), [(1.5, None), (None, 0.01), (0.5, 0.003)])
+def test_every_dtype_and_bound_gives_the_array_models_values(dtype, error, relative):
+    array = (field((40, 50)) * 30).astype(dtype)
+    fast, usual = (
+        again(array, model(error, relative_error=relative))
+        for model in (FastArrayModel, ArrayModel)
+    )
+    assert fast.tobytes() == usual.tobytes() != array.tobytes()
+
+
+@pytest.mark.parametrize("mean", [0, 280])
+@pytest.mark.parametrize("exact", [(), (...,)])
+def test_each_tenfold_error_saves_its_bits(mean, exact):
+    noise = np.random.default_rng(0).normal(mean, 1, (200, 300)).astype(np.float32)
+    for error in 0.1, 0.01, 0.001:
+        blob = mixcode.compress_array(noise, max_error=error, exact=exact, level=0)
+        ideal = np.log2(np.sqrt(2 * np.pi * np.e) / (2 * error))
+        assert 8 * len(blob) / noise.size < ideal + 0.3

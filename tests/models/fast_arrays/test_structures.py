@@ -1,0 +1,118 @@
+"""Each kind of array comes back, at near its information. tests/models/arrays has every dtype."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import mixcode
+from mixcode.models import FastArrayModel
+
+COUNT = 60_000
+NORMAL = math.log2(2 * math.pi * math.e) / 2
+
+
+def bits_per_value(array):
+    blob = mixcode.compress_array(array, FastArrayModel())
+    assert mixcode.decompress_array(blob).tobytes() == array.tobytes()
+    return 8 * len(blob) / array.size
+
+
+def noise(*shape, scale=8, seed=0):
+    return np.rint(np.random.default_rng(seed).normal(0, scale, shape or COUNT)).astype(np.int64)
+
+
+def picks(size):
+    return np.random.default_rng(1).integers(0, size, COUNT)
+
+
+def with_land(fill, dtype):
+    field = (noise(200, 300).cumsum(0).cumsum(1) / 8).astype(dtype)
+    return np.where(np.add.outer(np.arange(200), np.arange(300)) % 200 < 100, field, fill)
+
+
+def far_apart(dtype):
+    return np.sort(np.random.default_rng(0).normal(size=500)).astype(dtype)[walk() % 500]
+
+
+def walk():
+    return noise().cumsum()
+
+
+WALK = NORMAL + 3
+KINDS = {
+    "constant": (lambda: np.full(COUNT, 1.5), 0.01),
+    "sparse": (lambda: picks(9) * (picks(1000) == 0), 0.03),
+    "noise": (noise, WALK + 0.1),
+    "walk": (lambda: walk().astype("i2"), WALK + 0.1),
+    "second order": (lambda: walk().cumsum(), WALK + 0.2),
+    "surface": (lambda: noise(200, 300).cumsum(0).cumsum(1).astype(">i4"), WALK + 0.2),
+    "volume": (lambda: noise(30, 40, 50).cumsum(0).cumsum(1).cumsum(2), WALK + 0.8),
+    "narrow volume": (lambda: noise(150, 20, 20).cumsum(0).cumsum(2), WALK + 0.8),
+    "tall": (lambda: noise(3000, 20).cumsum(0), WALK + 0.3),
+    "channels": (lambda: walk()[:, None].repeat(3, 1) + noise(COUNT, 3, scale=1), 3.9),
+    "loudness": (lambda: noise(scale=np.repeat([1, 64] * 30, 1000)), WALK + 0.25),
+    "days": (lambda: (walk() * 86_400).astype("M8[s]"), WALK + 0.1),
+    "clock": (lambda: 10**18 + np.arange(COUNT) * 10**9 + noise(), WALK + 0.8),
+    "decimals": (lambda: walk() / 100, WALK + 0.1),
+    "long decimals": (lambda: (walk() + 10**13) / 1000, WALK + 0.1),
+    "stray decimals": (lambda: walk() / 100 + (picks(50) == 0) / 3, WALK + 1.5),
+    "packed": (lambda: (walk() * np.float32(0.0137)).astype("f4"), WALK + 0.6),
+    "once float32": (lambda: (300 + walk() * 2.0**-15).astype("f4").astype("f8"), WALK + 0.1),
+    "few floats": (lambda: far_apart("f4"), WALK + 0.6),
+    "few doubles": (lambda: far_apart("f8"), WALK + 1),
+    "mesh": (lambda: np.random.default_rng(0).random(COUNT)[np.arange(COUNT) // 6 + picks(8)], 14),
+    "weights": (lambda: np.random.default_rng(0).normal(size=COUNT).astype("f4"), 26.7),
+    "doubles": (lambda: np.random.default_rng(0).normal(size=COUNT), 55.8),
+    "smooth doubles": (lambda: 3 + np.sin(np.arange(COUNT) / 3000), 12),
+    "tiled": (lambda: np.resize(far_apart("f8")[:777], COUNT), 1),
+    "two zeros": (lambda: np.random.default_rng(0).normal(size=COUNT) * (picks(4) == 0), 16),
+    "masked floats": (lambda: (noise(scale=2**26) * 1.0 * (picks(4) == 0)).astype("f4"), 8.8),
+    "NaN": (lambda: with_land(np.nan, "f4"), WALK / 2 + 0.5),
+    "fill": (lambda: with_land(np.float64(1e20), "f8"), WALK / 2 + 0.5),
+    "unlike columns": (lambda: np.stack([walk() / 100, walk() * 2.0**20], 1), WALK + 0.1),
+    "words": (lambda: np.array(["north", "east", "south", "west"])[picks(4)], 2.1),
+    "random": (lambda: picks(2**32).astype("u4"), 32.01),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_costs_about_its_information(kind):
+    make, most = KINDS[kind]
+    assert bits_per_value(make()) < most
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(st.sampled_from([2, 3, 7, 16, 17, 31, 32, 33, 64, 65, 130]), min_size=1, max_size=4),
+    st.sampled_from([0.2, 5, 1e5, 1e9]),
+    st.sampled_from([0, 0.01, 0.5, 0.99]),
+)
+def test_every_weave_comes_back(shape, scale, missing):
+    shape[0] = max(min(shape[0] * 9, 70_000 // math.prod(shape[1:])), 1)
+    field = noise(*shape, scale=scale).cumsum(0).cumsum(-1)
+    holes = np.random.default_rng(0).random(shape) < missing
+    bits_per_value(field.astype(np.int32))
+    bits_per_value(np.where(holes, np.nan, field / 7).astype(np.float32))
+
+
+def test_the_ledger_shows_both_parts():
+    array = noise(200, 300).cumsum(0).cumsum(1)
+    ledger = mixcode.measure(array, FastArrayModel())
+    assert set(ledger.parts) == {"structure", "data"}
+    assert 100 < ledger.parts["structure"] < ledger.parts["data"] / 100
+    assert ledger.coded_bits == len(mixcode.encode(array, FastArrayModel()))
+    assert 0 <= ledger.rounding_bits <= 64
+
+
+def test_levels_choose_the_model():
+    array = walk()
+    fast, usual = (mixcode.compress_array(array, level=level) for level in (0, 6))
+    assert fast == mixcode.compress_array(array, FastArrayModel())
+    assert usual == mixcode.compress_array(array) != fast
+    with pytest.raises(mixcode.ArgumentError, match="0 to 9"):
+        mixcode.compress_array(array, level=10)
+    with pytest.raises(mixcode.ArgumentError, match="not both"):
+        mixcode.compress_array(array, "array", level=0)
