@@ -113,7 +113,9 @@ def version_of(model: Any) -> int:
 
 
 def check_version(record: Record, model: Any) -> None:
-    if version_of(model) != record.version:
+    # `also_reads` speaks for the version beside it, not for a subclass's own.
+    owner = next((cls for cls in type(model).__mro__ if "version" in vars(cls)), object)
+    if record.version not in (version_of(model), *vars(owner).get("also_reads", ())):
         name = record.name or type(model).__name__
         raise _other_version(name, record.version, str(version_of(model)))
 

@@ -24,6 +24,7 @@ class ArrayModel:
     """
 
     version = 2
+    also_reads = (1,)
     _code: type[v1.ArrayCode] = v2.ArrayCode
     dtype = None
     block_size = 4 * MOST_VALUES  # one part of float32

@@ -82,7 +82,7 @@ class SurveyPlanner(Planner):
             return plan_rounded(replace(self, dropped=rounded.dropped(values)), rounded, domain)
         if values.dtype != np.float64 or not domain.later_methods:
             return NumberPlan(values)
-        floats = self.floats(values, domain)
+        floats = FloatSurvey(self, values, domain)
         plain = floats.as_bits() or floats.fits_float32() or floats.grid()
         if found := not plain and find_scaling(values):
             return NumberPlan(values, scaling=found[0], short=shortened(values, *found))

@@ -165,3 +165,19 @@ def test_runs_cannot_claim_more_than_a_header_could_spell_out(count, digits):
     packed = pack_word("{#") + numbers + b"".join(map(pack_word, ("f", "", "|u1")))
     with pytest.raises(mixcode.DamagedError, match="too many fields"):
         read_dtype(io.BytesIO(packed))
+
+
+def test_a_subclass_reads_what_it_wrote_under_version_1():
+    class Then(ArrayModelV1):
+        pass
+
+    class Now(ArrayModel):
+        pass
+
+    class Changed(ArrayModel):
+        version = 3
+
+    blob = mixcode.compress_array(LATITUDES[:9], Then())
+    assert mixcode.decompress_array(blob, Now()).tobytes() == LATITUDES[:9].tobytes()
+    with pytest.raises(mixcode.VersionError, match="version 1"):
+        mixcode.decompress_array(blob, Changed())
