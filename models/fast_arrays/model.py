@@ -18,12 +18,6 @@ class FastArrayModel(ArrayModel):
 
     version = 1
 
-    def start(self) -> "FastArrayModel":
-        """It has no state, and a deep copy would take as long as reading a small chunk."""
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        return twin
-
     def memory(self, count: int) -> int:
         return memory(count)
 
