@@ -50,7 +50,7 @@ def run(names: tuple[str, ...], options: Options, console: Console, verbose: boo
 def _coding(options: Options) -> Coding:
     if options.bounded:
         return array_coding(None, options.max_error, (), options.relative_error, options.level)
-    return byte_coding(1 if options.level == 0 else options.level, options.model)
+    return byte_coding(options.level, options.model)
 
 
 @contextmanager

@@ -1,13 +1,16 @@
 """The parts that the built-in models are made from, as docs/parts.md describes them."""
 
 from mixcode.compiler.marks import by_class, lazy
+from mixcode.compiler.state import restore
 from mixcode.entropy.meters import Trial
-from mixcode.entropy.tables import TABLE_LANES, TableCode
+from mixcode.entropy.tables import TABLE_LANES, TableCode, Tokens
 from mixcode.fenv import default_fenv
 from mixcode.protocol.interfaces import DEFAULT_MEMORY_LIMIT
 from mixcode.protocol.predictions import NEARLY_ONE, chance_of_one, contiguous, spread, surprisal
 from mixcode.protocol.rows import MAX_ALPHABET, Logits, Weights
 from mixcode.protocol.shares import TOTAL, up_to
+from mixcode.repeats.copies import Copies
+from mixcode.repeats.search import find_repeats
 from mixcode.runtime.direct import Batch, Direct, range_check
 from mixcode.runtime.loop import code_symbols
 from mixcode.runtime.started import Blueprint, PredictorBlueprint, is_predictor
@@ -23,10 +26,12 @@ __all__ = [
     "TOTAL",
     "Batch",
     "Blueprint",
+    "Copies",
     "Direct",
     "Logits",
     "PredictorBlueprint",
     "TableCode",
+    "Tokens",
     "Trial",
     "Weights",
     "as_symbols",
@@ -35,6 +40,7 @@ __all__ = [
     "code_symbols",
     "contiguous",
     "default_fenv",
+    "find_repeats",
     "flat_piece",
     "is_predictor",
     "lazy",
@@ -42,6 +48,7 @@ __all__ = [
     "position",
     "range_check",
     "renewable",
+    "restore",
     "spread",
     "support",
     "surprisal",

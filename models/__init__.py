@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from mixcode.models.arrays import ArrayModel as ArrayModel
     from mixcode.models.bytes import ByteModel as ByteModel
+    from mixcode.models.bytes.model import ByteStreamModel as ByteStreamModel
     from mixcode.models.combining.v1.mixture import Mixture as Mixture
     from mixcode.models.combining.v1.mixture import Switching as Switching
     from mixcode.models.combining.v1.restart import Restart as Restart
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from mixcode.models.distributions.v1.uniform import Uniform as Uniform
     from mixcode.models.fast_arrays import FastArrayModel as FastArrayModel
     from mixcode.models.file import FileModel as FileModel
+    from mixcode.models.file.fast import FastFileModel as FastFileModel
     from mixcode.models.regression import BayesLinear as BayesLinear
     from mixcode.models.regression import Network as Network
     from mixcode.models.universal.v1.kt import KT as KT
@@ -36,10 +38,12 @@ _MODULES = {
     "BestTree": "universal.v1.trees.best_tree",
     "Blend": "distributions.v1.blend",
     "ByteModel": "bytes",
+    "ByteStreamModel": "bytes.model",
     "CTW": "universal.v1.trees.weighting",
     "Categorical": "distributions.v1.categorical",
     "Coin": "distributions.v1.coin",
     "FastArrayModel": "fast_arrays",
+    "FastFileModel": "file.fast",
     "FileModel": "file",
     "FromCDF": "distributions.v1.custom",
     "Gaussian": "distributions.v1.continuous",

@@ -59,7 +59,9 @@ def test_files_are_the_same_in_every_state(name):
     fixed = Sample(lambda _: original, sample.options, write=sample.write)
     blob = fixed.compress(0)
     expected = restore(blob)
-    assert {"max_error", "relative_error"} & sample.options.keys() or expected == comparable(original)
+    assert {"max_error", "relative_error"} & sample.options.keys() or expected == comparable(
+        original
+    )
     for each in STATES:
         with state(each):
             written, read = fixed.compress(0), restore(blob)

@@ -72,5 +72,6 @@ def describe(blob: Any) -> Description:
 def describe_blocks(file: BinaryIO, walk: Walk) -> Iterator[BlockDescription]:
     while header := walk.next(file):
         skip(file, header.payload_size)
-        start = walk.start - header.size
-        yield BlockDescription(start, header.size, header.length, header.payload_size, header)
+        yield BlockDescription(
+            header.start, header.size, header.length, header.payload_size, header
+        )

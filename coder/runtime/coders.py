@@ -154,7 +154,7 @@ class Decoder(Coder):
         return object.__new__(cls.of_streams if isinstance(bits, (list, tuple)) else cls)
 
     def __init__(self, bits: Any, checked: bool = False, memory_limit: int | None = None) -> None:
-        bits = _as_bits(bits)
+        bits = as_bits(bits)
         if checked:
             reader: Any = compiled(checks.CheckedReader(*checks.split_table(bits), memory_limit))
         else:
@@ -232,7 +232,7 @@ def read_into(decoder: Decoder, model: Any, zeros: NDArray[Any]) -> None:
         raise TruncatedError(_RAN_OUT)
 
 
-def _as_bits(bits: Any) -> bitarray:
+def as_bits(bits: Any) -> bitarray:
     if isinstance(bits, bitarray):
         return bits if bits.endian == "big" else bitarray(bits, endian="big")
     if not isinstance(bits, (bytes, bytearray, memoryview)):

@@ -189,9 +189,10 @@ def drive(driver: Driver, channel: Any, symbols: NDArray[Any]) -> NDArray[Any]:
 
 
 def _begins_afresh(code: Any) -> bool:
-    """The built-in codes plan each message as a whole. A plug-in's keeps what its fields hold."""
+    """Most built-in codes plan each message as a whole. A plug-in's keeps what its fields hold."""
     author = next(cls for cls in class_of(code).__mro__ if "code" in vars(cls))
-    return is_built_in(author.__module__) and not predicts(code)
+    carries_on = predicts(code) or getattr(author, "carries_on", False)
+    return is_built_in(author.__module__) and not carries_on
 
 
 @default_fenv

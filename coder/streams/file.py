@@ -121,7 +121,7 @@ class _WritingFile(MixcodeFile):
         return self._place
 
     def flush(self) -> None:
-        """Make all that was written decodable. Each flush ends a block, which costs space."""
+        """Make all that was written decodable, at the cost of some bytes."""
         self._check_open()
         if not (self.ending or self._exited):
             self._guard.run(self._writer.flush)

@@ -153,7 +153,7 @@ class Decompressor:
             return None
         if header:
             check_bytes(header)
-            self._reader.limits.check(header, self._walk.start - header.size)
+            self._reader.limits.check(header, header.start)
             del self._input[: header.length]
         return header
 

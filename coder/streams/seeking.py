@@ -4,47 +4,75 @@ import bisect
 import io
 import itertools
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, BinaryIO
 
 from mixcode.container.format.wire import is_seekable
+from mixcode.container.pipeline.limits import Limits
 from mixcode.container.pipeline.reader import Reader, check_bytes, only_bytes
-from mixcode.container.pipeline.walk import Walk, skip
+from mixcode.container.pipeline.walk import Block, Walk, skip
 from mixcode.errors import ArgumentError
+
+Mark = tuple[Walk, int]
 
 
 class BlockIndex:
-    """Where blocks begin, found by stepping from header to header only as far as is asked."""
+    """Where decoding can begin, found by stepping from header to header only as far as is asked.
+    A run counts as one block."""
 
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-        self._marks = [(Walk(), file.tell())]  # before each block, and after the last one seen
+    def __init__(self, file: BinaryIO, limits: Limits) -> None:
+        self._file, self._limits = file, limits
+        self._marks: list[Mark] = []
+        self._end = Walk(), file.tell()  # after the last block seen
 
-    def find(self, place: float) -> tuple[Walk, int]:
+    def find(self, place: float) -> Mark:
         """A walk that stands before the block holding `place` or at the end, and its position."""
-        while self._marks[-1][0].start <= place and self._extend():
-            pass
+        with _staying(self._file):
+            while self._end[0].start <= place and self._extend():
+                pass
         found = bisect.bisect_right(self._marks, place, key=lambda mark: mark[0].start)
-        walk, position = self._marks[found - 1]
+        walk, position = self._marks[found - 1] if place < self._end[0].start else self._end
         return replace(walk), position
 
+    def revisit(self, place: int) -> list[Block]:
+        walk, position = self.find(place)
+        with _staying(self._file):
+            self._file.seek(position)
+            blocks = walk.blocks(self._file, self._limits)
+            run = [next(blocks)]
+            if run[0][0].carried is not None:
+                run += itertools.takewhile(lambda block: block[0].carried, blocks)
+        return run
+
     def _extend(self) -> bool:
-        walk, position = self._marks[-1]
-        walk = replace(walk)
-        self._file.seek(position)
+        walk = replace(self._end[0])
+        self._file.seek(self._end[1])
         header = walk.next(self._file)
         if header:
             check_bytes(header)
             skip(self._file, header.payload_size)
-            self._marks.append((walk, self._file.tell()))
+            if not header.carried or not self._marks:
+                self._marks.append(self._end)
+            self._end = walk, self._file.tell()
         return header is not None
+
+
+@contextmanager
+def _staying(file: BinaryIO) -> Iterator[None]:
+    position = file.tell()
+    try:
+        yield
+    finally:
+        file.seek(position)
 
 
 class RawReader(io.RawIOBase):
     def __init__(self, file: BinaryIO, reader: Reader) -> None:
         self._file = file
         self._reader = reader
-        self._index = BlockIndex(file) if is_seekable(file) else None
+        self._index = BlockIndex(file, reader.limits) if is_seekable(file) else None
+        reader.revisit = self._index.revisit if self._index else None
         self._blocks: Iterator[bytes] | None = reader.read(file)  # None: resume at `_place`
         self._failure: BaseException | None = None
         self._block = memoryview(b"")
@@ -77,13 +105,13 @@ class RawReader(io.RawIOBase):
         if whence == io.SEEK_CUR:
             offset += self._place
         elif whence == io.SEEK_END:
-            offset += self._find(self._index, float("inf"))[0].start
+            offset += self._index.find(float("inf"))[0].start
         elif whence != io.SEEK_SET:
             raise ArgumentError(f"whence must be 0, 1 or 2, not {whence!r}")
         offset = max(offset, 0)
         if not self._start <= offset <= self._start + len(self._block):
             self._blocks = None
-            walk, position = self._find(self._index, offset)
+            walk, position = self._index.find(offset)
             self._file.seek(position)
             if walk.next(self._file) is None:
                 offset = walk.start  # as in `lzma`, a place beyond the end is the end
@@ -94,14 +122,8 @@ class RawReader(io.RawIOBase):
     def close(self) -> None:
         self._blocks = None
         self._block = memoryview(b"")
+        self._reader.history.blocks.clear()
         super().close()
-
-    def _find(self, index: BlockIndex, place: float) -> tuple[Walk, int]:
-        position = self._file.tell()
-        try:
-            return index.find(place)
-        finally:
-            self._file.seek(position)
 
     def _piece(self, size: int | None) -> memoryview:
         while self._place >= self._start + len(self._block) and self._advance():

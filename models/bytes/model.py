@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import ArgumentError, Channel
-from mixcode.models.bytes.planning.levels import DEFAULT_LEVEL, LEVELS
-from mixcode.models.bytes.v1.parts import PartPlan, code_bytes
+from mixcode.models.bytes.planning.levels import DEFAULT_LEVEL, LEAST_EXPECTED, LEVELS
+from mixcode.models.bytes.v1.parts import PART_SIZE, PartPlan, code_bytes
+from mixcode.models.bytes.v1.stream import Stream
 
 
 class ByteModel:
@@ -40,5 +41,33 @@ class ByteModel:
 
         return cut(data, LEVELS[self.level])
 
+    def for_flush(self, size: int) -> "ByteStreamModel":
+        return ByteStreamModel(self.level, size)
+
     def __repr__(self) -> str:
         return f"ByteModel({self.level})"
+
+
+class ByteStreamModel:
+    """`ByteModel` for flushed files. Once started, it keeps what it learns from call to call.
+
+    `size` is that of the first call, for `memory`.
+    """
+
+    dtype = np.uint8
+    alphabet = 256
+    carries_on = True
+
+    def __init__(self, level: int = DEFAULT_LEVEL, size: int = 0) -> None:
+        self._level, self._size = LEVELS[ByteModel(level).level], size
+
+    def settings(self) -> dict[str, Any]:
+        return {}
+
+    def memory(self, count: int) -> int:
+        return self._level.memory(max(2 * count, 2 * self._size, LEAST_EXPECTED)) + PART_SIZE
+
+    def start(self) -> Stream:
+        from mixcode.models.bytes.planning.streaming import StreamingPlanner
+
+        return Stream(StreamingPlanner(self._level))

@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from mixcode.container.arrays.selection import Selection
 from mixcode.container.format.array_spec import ArraySpec
+from mixcode.container.format.header import Header
 from mixcode.container.format.wire import Chain
 from mixcode.container.pipeline.limits import Limits
 from mixcode.container.pipeline.reader import Reader, check_bytes
 from mixcode.container.pipeline.sources import Located, locate
+from mixcode.container.pipeline.walk import Block
 from mixcode.container.pipeline.workers import Executor, Task
 from mixcode.errors import ArgumentError, DamagedError, LimitError
 
@@ -51,7 +53,10 @@ def _read(reader: Reader, source: Any, rows: slice | None, out: Any) -> NDArray[
     first = next(blocks)
     layout = first[0].layout
     if layout is None:
-        size = sum(block[0].size for block in found) if isinstance(found, list) else None
+        size = None
+        if isinstance(found, list):
+            size, by_start = sum(h.size for h, _ in found), {h.start: (h, get) for h, get in found}
+            reader.revisit = lambda place: _fetched(by_start[p] for p in [place] if p in by_start)
         return _read_npy(reader, chain([first], blocks), size, rows, out)
     if layout.masking:
         array = _read_masked(reader, first, blocks, rows, out)
@@ -105,7 +110,7 @@ def _read_stream(
 
 def _task(reader: Reader, selection: Selection, array: Any, block: Located) -> Task[bytes]:
     """It gives no bytes if it can decode straight into `array`."""
-    header, _, fetch = block
+    header, fetch = block
     into = None if array is None else selection.window(array, header.offset, header.size)
     return reader.task(header, fetch(), header.last, into)
 
@@ -126,10 +131,14 @@ def _read_npy(
 
     def counted() -> Iterator[Located]:
         nonlocal end
-        for header, start, fetch in blocks:
+        for header, fetch in blocks:
             check_bytes(header)
-            end = start + header.size
-            yield header, start, fetch
+            end = header.start + header.size
+            yield header, fetch
+
+    def is_needed(header: Header) -> bool:
+        for_later = header.carried is not None or (header.kept and not reader.revisit)
+        return for_later or selection.needs(header.start - base, header.size)
 
     # Until the .npy header is known, nothing tells which blocks hold the rows.
     coming = counted()
@@ -144,7 +153,7 @@ def _read_npy(
     array = _room(reader, selection, out)
     selection.fill(array, 0, file.rest_of_piece())
     if rows is not None:
-        pieces = _decoded(reader, (b for b in coming if selection.needs(b[1] - base, b[0].size)))
+        pieces = _decoded(reader, (b for b in coming if is_needed(b[0])))
     for start, data in pieces:
         selection.fill(array, start - base, data)
     _check_npy_size(layout, end - base)
@@ -152,7 +161,11 @@ def _read_npy(
 
 
 def _decoded(reader: Reader, blocks: Iterable[Located]) -> Iterator[tuple[int, bytes]]:
-    return _placed(reader, ((start, reader.task(header, get())) for header, start, get in blocks))
+    return ((header.start, data) for header, data in reader.decoded(_fetched(blocks)))
+
+
+def _fetched(blocks: Iterable[Located]) -> Iterator[Block]:
+    return ((header, bytes(fetch())) for header, fetch in blocks)
 
 
 def _placed(

@@ -1,4 +1,4 @@
-"""The header in front of every block. Each is complete, so a block decodes without the others."""
+"""The header in front of every block, in its full form."""
 
 import functools
 import io
@@ -50,7 +50,19 @@ class Flag:
     NOTE = 1 << 11
     PLUG_IN = 1 << 12
     PART = 1 << 13
-    RESERVED = -1 << 14
+    KEPT = 1 << 14
+    COPIES = 1 << 15
+    CARRIED = 1 << 16
+    RESERVED = -1 << 17
+
+
+@dataclass(slots=True)
+class Copying:
+    """A block that repeats earlier ones has a list of copies, and then only its literals."""
+
+    list_size: int
+    literals: int
+    checksum: int = 0  # CRC-32 of the literals
 
 
 @dataclass(slots=True, eq=False)
@@ -72,13 +84,30 @@ class Header:
     layout: ArraySpec | None = None
     note: bytes = b""
     payload_checksum: int | None = None  # CRC-32, which tells damage from a changed plug-in
+    kept: bool = False  # later blocks may copy from its literals
+    copying: Copying | None = None
+    carried: int | None = None  # in a run, the literals that its model has coded before
     length: int = 0  # of this header in its file, once that is known
+    start: int = 0  # of the original bytes over all streams, likewise
+
+    @property
+    def literals(self) -> int:
+        """The bytes that are coded or stored."""
+        return self.copying.literals if self.copying else self.size
+
+    @property
+    def literal_checksum(self) -> int:
+        return self.copying.checksum if self.copying else self.checksum
+
+    @property
+    def list_size(self) -> int:
+        return self.copying.list_size if self.copying else 0
 
     @property
     def symbol_shape(self) -> tuple[int, ...]:
         if self.layout:
             return self.layout.slab_shape(self.size)
-        return (self.size * 8 if self.bits else self.size,)
+        return (self.literals * 8 if self.bits else self.literals,)
 
     @property
     def count(self) -> int:
@@ -96,7 +125,7 @@ class Header:
 
     @property
     def next_link(self) -> int:
-        return crc32(_pack_checksum(self.checksum), self.link)
+        return crc32(wire.pack_checksum(self.checksum), self.link)
 
 
 def pack_header(header: Header) -> bytes:
@@ -109,12 +138,12 @@ def pack_header(header: Header) -> bytes:
 def seal(fields: bytes, version: int = VERSION) -> bytes:
     """Frame a header's fields, in the way that every version of the format will."""
     body = MAGIC + version.to_bytes() + wire.pack_string(fields)
-    return body + _pack_checksum(crc32(body))
+    return body + wire.pack_checksum(crc32(body))
 
 
-def read_header(source: wire.Source) -> Header | None:
-    """Read and check one header; None if the source is at its end."""
-    start = wire.read_up_to(source, len(MAGIC) + 1)
+def read_header(source: wire.Source, start: bytes = b"") -> Header | None:
+    """Read and check one header, whose `start` was read already; None at the source's end."""
+    start += wire.read_up_to(source, len(MAGIC) + 1 - len(start))
     if not start:
         return None
     if not MAGIC.startswith(start[: len(MAGIC)]):
@@ -164,6 +193,9 @@ def _pack_fields(header: Header) -> bytes:
         | header.masked * Flag.MASKED
         | bool(header.note) * Flag.NOTE
         | (header.payload_checksum is not None) * Flag.PLUG_IN
+        | header.kept * Flag.KEPT
+        | (header.copying is not None) * Flag.COPIES
+        | (header.carried is not None) * Flag.CARRIED
     )
     if layout:
         flags |= (
@@ -172,9 +204,9 @@ def _pack_fields(header: Header) -> bytes:
             | layout.transposed * Flag.TRANSPOSED
             | (layout.masking is not None) * Flag.PART
         )
-    parts = [wire.pack_number(flags), _pack_checksum(header.checksum)]
+    parts = [wire.pack_number(flags), wire.pack_checksum(header.checksum)]
     if header.offset:
-        parts += [wire.pack_number(header.offset), _pack_checksum(header.link)]
+        parts += [wire.pack_number(header.offset), wire.pack_checksum(header.link)]
     if layout:
         parts.append(pack_axes(layout.dtype, layout.shape))
     if masking := header.masking:
@@ -191,7 +223,12 @@ def _pack_fields(header: Header) -> bytes:
     if header.note:
         parts.append(wire.pack_string(header.note))
     if header.payload_checksum is not None:
-        parts.append(_pack_checksum(header.payload_checksum))
+        parts.append(wire.pack_checksum(header.payload_checksum))
+    if copying := header.copying:
+        parts += map(wire.pack_number, (copying.list_size, copying.literals))
+        parts.append(wire.pack_checksum(copying.checksum))
+    if header.carried is not None:
+        parts.append(wire.pack_number(header.carried))
     return b"".join(parts)
 
 
@@ -226,10 +263,10 @@ def _read_fields(source: io.BytesIO, length: int) -> Header:
     flags = wire.read_number(source)
     if flags & Flag.RESERVED:
         raise VersionError("the file uses a feature that needs a newer version of mixcode")
-    checksum = _read_checksum(source)
+    checksum = wire.read_checksum(source)
     offset = link = 0
     if flags & Flag.LATER:
-        offset, link = wire.read_number(source), _read_checksum(source)
+        offset, link = wire.read_number(source), wire.read_checksum(source)
     layout = None
     if flags & Flag.ARRAY:
         dtype, shape = _read_axes(source)
@@ -255,7 +292,14 @@ def _read_fields(source: io.BytesIO, length: int) -> Header:
     if flags & Flag.NOTE:
         header.note = wire.read_string(source)
     if flags & Flag.PLUG_IN:
-        header.payload_checksum = _read_checksum(source)
+        header.payload_checksum = wire.read_checksum(source)
+    header.kept = flags & Flag.KEPT != 0
+    if flags & Flag.COPIES:
+        header.copying = Copying(*map(wire.read_number, [source] * 2), wire.read_checksum(source))
+        if not header.record:
+            header.payload_size = header.list_size + header.literals
+    if flags & Flag.CARRIED:
+        header.carried = wire.read_number(source)
     if source.read(1):
         raise ValueError("bytes follow its last field")
     return header
@@ -280,15 +324,13 @@ def _check(header: Header) -> None:
         raise LimitError(f"the file claims a block beyond the limit of {MAX_BLOCK_SIZE:,} bytes")
     if header.size < 0 or not (header.size or header.last):
         raise DamagedError("the file is damaged: a block has an impossible size")
+    if header.literals > header.size or header.list_size > header.payload_size:
+        raise DamagedError("the file is damaged: a block's copies do not fit it")
+    if header.carried is not None and (header.last or not header.record):
+        raise DamagedError("the file is damaged: a block cannot carry its model on")
     if layout := header.layout:
+        if header.kept or header.copying or header.carried is not None:
+            raise VersionError("the file uses a feature that needs a newer version of mixcode")
         if layout.dtype.subdtype or header.bits or header.offset + header.size > layout.size:
             raise DamagedError("the file is damaged: a block does not fit its array")
         layout.slab_shape(header.size)
-
-
-def _pack_checksum(checksum: int) -> bytes:
-    return checksum.to_bytes(4, "little")
-
-
-def _read_checksum(source: wire.Source) -> int:
-    return int.from_bytes(wire.read_exactly(source, 4), "little")

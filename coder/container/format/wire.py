@@ -16,7 +16,7 @@ WORDS = (
     *("model", "models", "prior", "every", "theta", "size", "weights", "logits", "mean", "scale"),
     *("accuracy", "components", "depth", "max_bits", "dof", "rate", "order", "offset"),
     *("|b1", "|u1", "|i1", "<u2", "<i2", "<u4", "<i4", "<u8", "<i8", "<f2", "<f4", "<f8"),
-    *("<c8", "<c16", "<M8[ns]", "fast-array"),
+    *("<c8", "<c16", "<M8[ns]", "fast-array", "fast-file", "byte-stream", "trained"),
 )
 _PLACES = {word: place for place, word in enumerate(WORDS)}
 
@@ -137,6 +137,14 @@ def pack_signed(number: int) -> bytes:
 def read_signed(source: Source) -> int:
     half, negative = divmod(read_number(source), 2)
     return -half - 1 if negative else half
+
+
+def pack_checksum(checksum: int) -> bytes:
+    return checksum.to_bytes(4, "little")
+
+
+def read_checksum(source: Source) -> int:
+    return int.from_bytes(read_exactly(source, 4), "little")
 
 
 def pack_string(data: bytes) -> bytes:

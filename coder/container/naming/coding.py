@@ -3,6 +3,7 @@
 import functools
 from typing import Any, NamedTuple
 
+from mixcode.container.format.brief import TRAINED
 from mixcode.container.format.header import MAX_BLOCK_SIZE, MIB, Header
 from mixcode.container.format.records import Record
 from mixcode.container.naming.notation import parse_model
@@ -12,10 +13,13 @@ from mixcode.errors import ArgumentError, ModelError
 from mixcode.fenv import default_fenv
 from mixcode.runtime.authorship import plug_ins_within
 from mixcode.runtime.kinds import require_model
+from mixcode.runtime.started import is_predictor, start
 
 DEFAULT_LEVEL = 6
 # For models that state no block size. Round, so that restarts every 10 or 1,000 keep in step.
 DEFAULT_BLOCK_SYMBOLS = 16_000_000
+_CODED_FIELDS = 8  # the most that naming a default model adds to a header
+_SAVED_BY_A_RECORD = 6  # beside the header of a stored block
 _PLAIN = {float, type(None)}
 _LEVEL_OR_MODEL = "a level is a choice of model: give a level or a model, not both"
 
@@ -27,11 +31,12 @@ class Coding(NamedTuple):
     may_store: bool = False  # the model is our choice, not the caller's
     doubted: bool = False  # the reader's model will differ from this one, so blocks are checked
     plug_ins: tuple[str, ...] = ()  # its parts that are not built in, for which they are too
+    memory: int = 0  # of a started model, which no longer states it
 
     def block_size(self, itemsize: float, whole: bool = False) -> int:
         """Bytes to a block, for symbols of `itemsize` bytes."""
         # Side data line up with the symbols only if these are not cut.
-        if self.digest is not None and (whole or self.digest):
+        if self.digest is not None and (whole or self.digest) and self.record.name != TRAINED:
             return MAX_BLOCK_SIZE
         default = int(DEFAULT_BLOCK_SYMBOLS * min(itemsize, 8))
         size = getattr(self.model, "block_size", None) or default
@@ -39,25 +44,42 @@ class Coding(NamedTuple):
             raise ModelError(f"block_size must be from 1 to {MAX_BLOCK_SIZE:,}, not {size!r}")
         return int(size)
 
+    def stores(self, size: int, payload_size: int) -> bool:
+        """Whether a block is shorter as it is."""
+        if self.record.name == TRAINED:
+            return payload_size > size + _SAVED_BY_A_RECORD
+        return self.may_store and payload_size + _CODED_FIELDS >= size
+
+    def for_flush(self, size: int) -> "Coding | None":
+        """The coding that carries on from flush to flush, if there is one."""
+        if self.plug_ins or self.digest is not None:  # these are checked, or lined up, by blocks
+            return None
+        if not hasattr(type(self.model), "for_flush"):
+            return self if is_predictor(self.model) and not self.doubted else None
+        model = self.model.for_flush(size)
+        return model and Coding(model, _bare_record(type(model)))
+
     def for_block(self, head: bytes, offset: int) -> "Coding":
         if not hasattr(type(self.model), "for_block"):
             return self
         model = self.model.for_block(head, offset)
         return self._replace(model=model, doubted=not self.may_store)
 
+    def started(self) -> "Coding":
+        return self._replace(model=start(self.model), memory=stated_memory(self.model, 0))
+
     def label(self, header: Header) -> None:
         """Name the model in a block's header."""
         header.record, header.digest = self.record, self.digest
-        header.memory = stated_memory(self.model, header.count) // MIB
+        header.memory = (self.memory or stated_memory(self.model, header.count)) // MIB
 
 
 @default_fenv
 def byte_coding(level: int | None, model: Any) -> Coding:
     if model is None:
         level = DEFAULT_LEVEL if level is None else level
-        if level not in range(1, 10):
-            raise ArgumentError(f"level must be from 1 to 9, not {level!r}")
-        return _default("file", level=int(level))
+        _check_level(level)
+        return _shared_default("file", level=int(level)) if level else _shared_default("fast-file")
     if level is not None:
         raise ArgumentError(_LEVEL_OR_MODEL)
     coding = _chosen(model)
@@ -75,8 +97,7 @@ def array_coding(
     level: int | None = None,
 ) -> Coding:
     if model is None:
-        if level is not None and level not in range(10):
-            raise ArgumentError(f"level must be from 0 to 9, not {level!r}")
+        _check_level(level or 0)
         name = "fast-array" if level == 0 else "array"
         bounds = {type(max_error), type(relative_error)}
         plain = type(exact) is tuple and all(value is ... for value in exact) and bounds <= _PLAIN
@@ -103,6 +124,11 @@ def stated_memory(model: Any, count: int) -> int:
     return int(model.memory(count)) if callable(getattr(type(model), "memory", None)) else 0
 
 
+def _check_level(level: int) -> None:
+    if level not in range(10):
+        raise ArgumentError(f"level must be from 0 to 9, not {level!r}")
+
+
 def _default(name: str, **settings: Any) -> Coding:
     factory = find_factory(name)
     model = factory(**settings)
@@ -110,6 +136,11 @@ def _default(name: str, **settings: Any) -> Coding:
 
 
 _shared_default = functools.lru_cache(16)(_default)  # for the many chunks of a store
+
+
+@functools.cache
+def _bare_record(built_in: type) -> Record:
+    return Record(find_name(built_in) or "", version_of(built_in))
 
 
 def _chosen(choice: Any) -> Coding:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from mixcode.container.format.brief import TRAINED
 from mixcode.container.format.header import Header
 from mixcode.container.format.records import Record
 from mixcode.container.naming.recording import side_digest
@@ -49,11 +50,17 @@ def reader_model(header: Header, record: Record, supplied: Any) -> Any:
 
 def _checked(supplied: Any, record: Record, digest: bytes) -> Any:
     wanted = f"a {record.name[:80]!r} model with side data" if record.name else "its own model"
+    if trained := record.name == TRAINED:
+        wanted = f"the trained model {digest.hex()}"
     if supplied is None:
-        raise MissingModelError(f"the file does not hold {wanted}: pass the same one as model=")
+        raise MissingModelError(
+            f"the file does not hold {wanted}: pass the same one as model={' or -D' * trained}"
+        )
     if record.name and find_name(type(supplied)) not in (record.name, None):
         raise MissingModelError(f"the file needs {wanted}, not a {type(supplied).__name__}")
     check_version(record, supplied)
-    if digest and side_digest(supplied) != digest:
-        raise MissingModelError("the model's side data are not those the file was written with")
+    if digest and not (given := side_digest(supplied)).startswith(digest):
+        names = f"it needs the model {digest.hex()}, not {given[: len(digest)].hex() or 'this one'}"
+        what = "trained model is not the one" if trained else "model's side data are not those"
+        raise MissingModelError(f"the {what} the file was written with: {names}")
     return supplied

@@ -16,6 +16,7 @@ from mixcode.container.naming.resolving import reader_model
 from mixcode.container.pipeline.faults import damage, decoding_fault
 from mixcode.container.pipeline.limits import BYTES_PER_SYMBOL, check_memory
 from mixcode.container.pipeline.progress import Progress
+from mixcode.container.pipeline.runs import Run
 from mixcode.container.pipeline.walk import Block
 from mixcode.container.registry import build
 from mixcode.errors import (
@@ -37,23 +38,26 @@ Bytes = bytes | memoryview
 
 _BYTE = np.dtype(np.uint8)
 _NO_LIMIT = 1 << 62
-_CODED_FIELDS = 8  # the most that naming a default model adds to a header
 
 
 @default_fenv
-def encode_block(header: Header, data: Bytes, coding: Coding | None, progress: Progress) -> Block:
-    """Code `data`, and complete the header that describes it."""
+def encode_block(
+    header: Header, data: Bytes, coding: Coding | None, progress: Progress, copies: bytes = b""
+) -> Block:
+    """Code the literals after their list of copies, and complete the header."""
     payload, restored = b"", data
     if coding and data:
         payload, restored = _encode(header, data, coding, progress)
-    if coding is None or (coding.may_store and len(payload) + _CODED_FIELDS >= len(data)):
+    if coding is None or coding.stores(len(data), len(payload)):
         header = replace(header, record=None, digest=None, bits=False, memory=0)
         payload = restored = bytes(data)
+    payload = copies + payload
     header.masked = holds_magic(payload)
     payload = mask(payload) if header.masked else payload
     if coding and coding.plug_ins and data:
         header.payload_checksum = crc32(payload)
-    header.payload_size, header.checksum = len(payload), crc32(restored)
+    header.payload_size = len(payload)
+    header.checksum = header.checksum if header.copying else crc32(restored)
     progress.add(header.size, len(payload))
     return header, payload
 
@@ -66,8 +70,9 @@ def decode_block(
     memory_limit: int,
     progress: Progress,
     into: NDArray[np.uint8] | None = None,
+    run: Run | None = None,
 ) -> bytes:
-    """A block's original bytes, checked. `supplied` is the reader's model, or None.
+    """A block's literals, checked. `supplied` is the reader's model, or None.
 
     Given `into`, which holds zeros, they go there instead.
     """
@@ -76,16 +81,19 @@ def decode_block(
         raise damage(header, "is cut short")
     if header.payload_checksum is not None and crc32(payload) != header.payload_checksum:
         raise damage(header, "fails its checksum")
+    data = data[header.list_size :]
     try:
-        if header.record and header.size:
-            model = reader_model(header, header.record, supplied)
+        if header.record and (header.literals or run):
+            model = (run.model_for if run else reader_model)(header, header.record, supplied)
             data = _decode(header, data, model, memory_limit, progress, into)
         elif into is not None:
             into.data[:] = data
-        if len(data) != header.size or crc32(data) != header.checksum:
+        if len(data) != header.literals or crc32(data) != header.literal_checksum:
             raise DamagedError("fails its checksum")
     except DamagedError as error:
         raise decoding_fault(header, supplied, str(error)) from error.__cause__
+    if run:
+        run.pass_over(header)
     progress.add(header.size, header.length + header.payload_size)
     return bytes(data) if into is None else b""
 
@@ -119,7 +127,7 @@ def _encode(header: Header, data: Bytes, coding: Coding, progress: Progress) -> 
     encoder = Encoder()
     try:
         progress.watch(header, encoder)
-        coded = encoder.write(symbols, _afresh(coding.model))
+        coded = encoder.write(symbols, _afresh(header, coding.model))
     except SymbolError as error:
         if not header.offset:
             raise
@@ -137,9 +145,9 @@ def _encode(header: Header, data: Bytes, coding: Coding, progress: Progress) -> 
     return payload, data
 
 
-def _afresh(model: Any) -> Any:
-    """Blocks are independent, so each begins with its own copy of a started model."""
-    return start(model) if isinstance(model, Running) else model
+def _afresh(header: Header, model: Any) -> Any:
+    """Outside a run, each block begins with its own copy of a started model."""
+    return start(model) if isinstance(model, Running) and header.carried is None else model
 
 
 def _has_other_spellings(symbols: NDArray[Any]) -> bool:
@@ -187,9 +195,9 @@ def _decode(
         check_memory(_decoder_memory(header, model, dtype), memory_limit)
         decoder = Decoder(payload, memory_limit=memory_limit)
         if into is None:
-            into = np.zeros(header.size * 8 if header.bits else header.size, np.uint8)
+            into = np.zeros(header.count if header.bits else header.literals, np.uint8)
         progress.watch(header, decoder)
-        read_into(decoder, _afresh(model), np.ndarray(header.symbol_shape, dtype, into))
+        read_into(decoder, _afresh(header, model), np.ndarray(header.symbol_shape, dtype, into))
         return np.packbits(into) if header.bits else into
     except (LimitError, ModelError, OSError):
         raise

@@ -23,6 +23,8 @@ def whole_number(name: str, value: int | None) -> int | None:
 def memory_need(header: Header) -> int:
     """The bytes that coding a block takes, buffers included."""
     need = header.memory * MIB + header.size + 2 * header.payload_size
+    if header.copying:
+        need += 2 * header.size
     if header.record and (header.bits or not header.memory):
         need += header.count * BYTES_PER_SYMBOL
     return need

@@ -31,7 +31,7 @@ class Progress:
         with self._lock:
             plain, packed = self._plain, self._packed
             for header, coder in self._running.copy().items():
-                share = min(coder.position / header.count, 1)
+                share = min(coder.position / max(header.count, 1), 1)
                 plain += int(share * header.size)
                 if isinstance(coder, Encoder):
                     packed += coder.settled_bytes

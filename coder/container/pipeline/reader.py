@@ -1,7 +1,7 @@
 """Reading streams: blocks are decoded side by side, and come out checked and in order."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -9,8 +9,11 @@ from mixcode.container.format.header import Header
 from mixcode.container.format.wire import Source, is_seekable
 from mixcode.container.naming.coding import as_model
 from mixcode.container.pipeline.blocks import decode_block
+from mixcode.container.pipeline.faults import damage
+from mixcode.container.pipeline.history import History, Key
 from mixcode.container.pipeline.limits import Limits, memory_need
 from mixcode.container.pipeline.progress import Progress
+from mixcode.container.pipeline.runs import Run
 from mixcode.container.pipeline.walk import Block, Walk
 from mixcode.container.pipeline.workers import Executor, Task, Workers, checked_threads
 from mixcode.errors import ArgumentError
@@ -19,7 +22,7 @@ _SMALL_BLOCK = 1 << 12  # decodes in less time than it takes to start threads
 
 
 class Reader:
-    """A reader's options, and the decoding of blocks under them."""
+    """A reader's options, and the decoding of one file's blocks under them."""
 
     def __init__(
         self,
@@ -34,25 +37,40 @@ class Reader:
         self.progress = Progress()
         self._threads, self._executor = checked_threads(threads, executor), executor
         self.shares_memory = executor is None  # with those who decode
+        self.history, self._run = History(self.limits.given_memory), Run()
+        # Set by a caller who skips blocks. It gives the block at a place, or the whole of its run.
+        self.revisit: Callable[[int], Iterable[Block]] | None = None
 
     def workers(self) -> Workers[Any]:
         return Workers(self._threads, self._executor, self.limits.given_memory)
 
     def task(
-        self, header: Header, payload: bytes | memoryview, final: bool = False, into: Any = None
+        self,
+        header: Header,
+        payload: bytes | memoryview,
+        final: bool = False,
+        into: Any = None,
+        run: Run | None = None,
     ) -> Task[bytes]:
+        """It gives the block's literals."""
         payload = payload if self.shares_memory else bytes(payload)
-        run = partial(
-            decode_block, header, payload, self.model, self.limits.memory, self.progress, into
+        run = None if header.carried is None else run or self._run
+        decode = partial(
+            decode_block, header, payload, self.model, self.limits.memory, self.progress, into, run
         )
-        return Task(run, memory_need(header), final or header.size < _SMALL_BLOCK)
+        final = final or header.size < _SMALL_BLOCK or run is not None
+        return Task(decode, memory_need(header), final, local=run is not None)
+
+    def decoded(self, blocks: Iterable[Block], live: bool = False) -> Iterator[Block]:
+        """Each header with its original bytes. With `live`, never wait for more input where the
+        writer may have paused."""
+        for header, payload, literals in self._literals(blocks, live, self._run):
+            data = self._restored(header, payload, literals) if header.copying else literals
+            self.pass_over(header, literals)
+            yield header, data
 
     def decode(self, blocks: Iterable[Block], live: bool = False) -> Iterator[bytes]:
-        """With `live`, never wait for more input where the writer may have paused."""
-        return self.workers().map(
-            self.task(header, payload, live and (header.last or header.flushed))
-            for header, payload in blocks
-        )
+        return (data for _, data in self.decoded(blocks, live))
 
     def read(self, source: Source, arrays: bool = False) -> Iterator[bytes]:
         """The original bytes of every stream in `source`, a block at a time."""
@@ -61,18 +79,51 @@ class Reader:
 
     def read_announced(self, source: Source) -> Iterator[bytes | Header]:
         """The same for bytes and arrays alike, with each array's first header before its bytes."""
-        headers: deque[Header] = deque()
-
-        def blocks() -> Iterator[Block]:
-            for block in Walk().blocks(source, self.limits):
-                headers.append(block[0])
-                yield block
-
-        for data in self.decode(blocks(), not is_seekable(source)):
-            header = headers.popleft()
+        blocks = Walk().blocks(source, self.limits)
+        for header, data in self.decoded(blocks, not is_seekable(source)):
             if header.layout and not header.offset:
                 yield header
             yield data
+
+    def pass_over(self, header: Header, literals: bytes) -> None:
+        if header.last:
+            self.history.blocks.clear()
+        elif header.kept:
+            self.history.keep(header, literals)
+
+    def _literals(
+        self, blocks: Iterable[Block], live: bool, run: Run
+    ) -> Iterator[tuple[Header, bytes, bytes]]:
+        waiting: deque[Block] = deque()
+
+        def tasks() -> Iterator[Task[bytes]]:
+            for header, payload in blocks:
+                waiting.append((header, payload))
+                yield self.task(header, payload, live and (header.last or header.flushed), run=run)
+
+        for literals in self.workers().map(tasks()):
+            yield *waiting.popleft(), literals
+
+    def _restored(self, header: Header, payload: bytes, literals: bytes) -> bytes:
+        from mixcode.container.pipeline.far import read_copy_list  # most files start sooner without
+
+        copies, kept = read_copy_list(header, payload), self.history.blocks
+        found = {key: kept[key] for key in copies.sources if key in kept}
+        missing = sorted(set(copies.sources) - found.keys())
+        for earlier, _, data in self._literals(self._revisited(header, missing), False, Run()):
+            if (key := (earlier.offset, earlier.literal_checksum)) in missing:
+                found[key] = self.history.keep(earlier, data)
+        if found.keys() != set(copies.sources):
+            raise damage(header, "copies from a block that is missing")
+        return copies.restore(header, literals, found)
+
+    def _revisited(self, header: Header, keys: list[Key]) -> Iterator[Block]:
+        reached = 0
+        for offset, _ in keys:
+            place = header.start - header.offset + offset
+            for block in self.revisit(place) if self.revisit and place >= reached else ():
+                reached = block[0].start + block[0].size
+                yield block
 
 
 def only_bytes(blocks: Iterable[Block]) -> Iterator[Block]:

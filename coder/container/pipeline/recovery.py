@@ -5,15 +5,17 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from mixcode.container.format import wire
 from mixcode.container.format.array_spec import ArraySpec
+from mixcode.container.format.brief import read_any_header
 from mixcode.container.format.header import MAGIC, Header, read_header
+from mixcode.container.pipeline.far import read_copy_list
 from mixcode.container.pipeline.reader import Reader
 from mixcode.container.pipeline.walk import is_next_part
 from mixcode.container.pipeline.workers import Task
-from mixcode.errors import DamagedError, TruncatedError
+from mixcode.errors import DamagedError, ForeignError, TruncatedError
 
 _NOT_ZERO = re.compile(rb"[^\0]")
 _REREADINGS = 8  # of the whole file, on account of headers and payloads that overlap others
@@ -33,6 +35,19 @@ class Loss:
 Piece = bytes | Loss | Header
 
 
+class _Found(NamedTuple):
+    place: int
+    header: Header
+    payload: bytes
+    task: Task[bytes]
+
+
+class _Decoded(NamedTuple):
+    header: Header
+    payload: bytes
+    literals: bytes
+
+
 def recover(
     blob: bytes | mmap.mmap,
     model: Any = None,
@@ -48,7 +63,7 @@ def recover(
 
 def salvage(blob: bytes | mmap.mmap, reader: Reader) -> Iterator[Piece]:
     """As `recover`, with one of each array's headers before its bytes."""
-    return _joined(reader.workers().map(_tasks(blob, reader)))
+    return _joined(_restored(reader.workers().map(_tasks(blob, reader)), reader))
 
 
 class _Search(wire.Cursor):
@@ -69,8 +84,9 @@ class _Search(wire.Cursor):
             self._ration -= size
         return super().read(size)
 
-    def blocks(self) -> Iterator[tuple[int, Header, bytes]]:
-        """Every sound header, with its place and payload. Damage may have cut a payload short."""
+    def blocks(self, reader: Reader) -> Iterator[_Found]:
+        """Every sound header. Damage may have cut its payload short."""
+        yield from self._brief_blocks(0, None, reader)
         place = 0
         while (place := self.buffer.find(MAGIC, place)) >= 0:
             self.position = place
@@ -79,17 +95,37 @@ class _Search(wire.Cursor):
             except (DamagedError, TruncatedError):
                 header = None
             if header:
-                yield place, header, self.read(header.payload_size)
+                payload = self.read(header.payload_size)
+                end = self.position
+                yield _Found(place, header, payload, reader.task(header, payload))
+                yield from self._brief_blocks(end, header, reader)
             place += header.length if header else 1
 
+    def _brief_blocks(
+        self, place: int, previous: Header | None, reader: Reader
+    ) -> Iterator[_Found]:
+        """Those that follow from a place. Only decoding shows that a brief header is sound."""
+        while self.buffer[place : place + len(MAGIC)] != MAGIC:
+            self.position = place
+            try:
+                if not (header := read_any_header(self, previous)):
+                    return
+                reader.limits.check(header, 0)
+                payload = self.read(header.payload_size)
+                literals = reader.task(header, payload).run()
+            except (DamagedError, ForeignError, TruncatedError):
+                return
+            yield _Found(place, header, payload, Task(partial(bytes, literals), 0, True, True))
+            place, previous = place + header.length + header.payload_size, header
 
-def _tasks(blob: bytes | mmap.mmap, reader: Reader) -> Iterator[Task[Piece]]:
+
+def _tasks(blob: bytes | mmap.mmap, reader: Reader) -> Iterator[Task[Any]]:
     start = 0  # in the original, of what is yet to be accounted for
     offset = 0  # the same within its stream: 0 between streams
     position = 0  # in the file, where the next header should be
     output = 0
     layout = previous = None
-    for found, header, payload in _Search(blob).blocks():
+    for found, header, payload, task in _Search(blob).blocks(reader):
         if offset and (header.offset < offset or header.layout != layout):
             end = _end(start, offset, layout)
             yield _lost(start, end)
@@ -106,9 +142,8 @@ def _tasks(blob: bytes | mmap.mmap, reader: Reader) -> Iterator[Task[Piece]]:
             start += header.offset - offset
         reader.limits.check(header, output)
         position = found + header.length + header.payload_size
-        task = reader.task(header, payload)
-        loss = Loss(start, start + header.size)
-        yield Task(partial(_attempt, task.run, loss), task.memory, task.final)
+        header.start = start
+        yield replace(task, run=partial(_attempt, task.run, header, payload))
         start, output = start + header.size, output + header.size
         offset = 0 if header.last else header.offset + header.size
     if offset:
@@ -126,11 +161,35 @@ def _is_padding(blob: bytes | mmap.mmap, start: int, stop: int) -> bool:
     return start == stop or (0 < start < stop and not _NOT_ZERO.search(blob, start, stop))
 
 
-def _attempt(decode: Callable[[], bytes], loss: Loss) -> bytes | Loss:
+def _attempt(decode: Callable[[], bytes], header: Header, payload: bytes) -> Any:
     try:
-        return decode()
+        return _Decoded(header, payload, decode())
     except DamagedError:
-        return loss
+        return Loss(header.start, header.start + header.size)
+
+
+def _restored(results: Iterator[Piece | _Decoded], reader: Reader) -> Iterator[Piece]:
+    for result in results:
+        if not isinstance(result, _Decoded):
+            yield result
+            continue
+        yield from _with_copies(*result, reader) if result.header.copying else [result.literals]
+        reader.pass_over(result.header, result.literals)
+
+
+def _with_copies(header: Header, payload: bytes, literals: bytes, reader: Reader) -> list[Piece]:
+    """A lost block takes with it just the stretches that were copied from it."""
+    try:
+        copies = read_copy_list(header, payload)
+        data = copies.restore(header, literals, reader.history.blocks)
+    except DamagedError:
+        return [Loss(header.start, header.start + header.size)]
+    pieces: list[Piece] = []
+    done = 0
+    for start, stop in copies.gaps(reader.history.blocks):
+        pieces += [data[done:start], Loss(header.start + start, header.start + stop)]
+        done = stop
+    return [piece for piece in (*pieces, data[done:]) if piece]
 
 
 def _lost(start: int, stop: int | None) -> Task[Piece]:

@@ -11,8 +11,8 @@ from mixcode.container.format.header import Header
 from mixcode.container.pipeline.limits import Limits
 from mixcode.container.pipeline.walk import Walk, skip
 
-# A header, the place of its original bytes over all streams, and what gives its payload.
-Located = tuple[Header, int, Callable[[], bytes | memoryview]]
+# A header, and what gives its payload.
+Located = tuple[Header, Callable[[], bytes | memoryview]]
 
 
 def locate(source: Any, limits: Limits) -> Iterable[Located]:
@@ -29,12 +29,12 @@ def _listed(file: Any, limits: Limits, view: memoryview | None) -> list[Located]
     walk = Walk()
     blocks: list[Located] = []
     while header := walk.next(file):
-        start, position, size = walk.start - header.size, file.tell(), header.payload_size
-        limits.check(header, start)
+        position, size = file.tell(), header.payload_size
+        limits.check(header, header.start)
         if view is None:
-            blocks.append((header, start, partial(_read_at, file, position, size)))
+            blocks.append((header, partial(_read_at, file, position, size)))
         else:
-            blocks.append((header, start, view[position : position + size].toreadonly))
+            blocks.append((header, view[position : position + size].toreadonly))
             if position + size == len(view) and header.may_end_file:
                 break
         skip(file, size)
@@ -42,9 +42,8 @@ def _listed(file: Any, limits: Limits, view: memoryview | None) -> list[Located]
 
 
 def _reading(file: wire.Source, limits: Limits) -> Iterator[Located]:
-    walk = Walk()
-    for header, payload in walk.blocks(file, limits):
-        yield header, walk.start - header.size, partial(bytes, payload)
+    for header, payload in Walk().blocks(file, limits):
+        yield header, partial(bytes, payload)
 
 
 def _read_at(file: BinaryIO, position: int, size: int) -> bytes:

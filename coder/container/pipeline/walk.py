@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from mixcode.container.format import wire
-from mixcode.container.format.header import Header, read_header
+from mixcode.container.format.brief import SHORTEST_HEADER, read_any_header
+from mixcode.container.format.header import Header
 from mixcode.container.pipeline.limits import Limits
 from mixcode.errors import DamagedError, ForeignError, TruncatedError
 
 Block = tuple[Header, bytes]
-
-_SHORTEST_HEADER = 16  # so much can be read without passing the end of one
 
 
 @dataclass
@@ -28,7 +27,7 @@ class Walk:
         previous = self.previous
         rest, zeros = _after_zeros(source) if previous and previous.last else (source, 0)
         try:
-            header = None if rest is None else read_header(rest)
+            header = None if rest is None else read_any_header(rest, previous)
         except ForeignError:
             if previous is None:
                 raise
@@ -43,13 +42,14 @@ class Walk:
             return None
         if not _follows(header, previous):
             raise DamagedError("the file is damaged: blocks are missing or out of order")
+        header.start = self.start
         self.previous, self.start = header, self.start + header.size
         self.padding += zeros
         return header
 
     def blocks(self, source: wire.Source, limits: Limits) -> Iterator[Block]:
         while header := self.next(source):
-            limits.check(header, self.start - header.size)
+            limits.check(header, header.start)
             yield header, wire.read_exactly(source, header.payload_size)
 
 
@@ -57,7 +57,7 @@ def _after_zeros(source: wire.Source) -> tuple[wire.Source | None, int]:
     """Tapes and tar pad a file to whole records. Gives what follows, and the number of zeros."""
     zeros = 0
     while True:
-        piece = wire.read_up_to(source, _SHORTEST_HEADER)
+        piece = wire.read_up_to(source, SHORTEST_HEADER)  # which cannot pass the end of one
         rest = piece.lstrip(b"\0")
         zeros += len(piece) - len(rest)
         if rest or not piece:

@@ -25,6 +25,7 @@ class Task(Generic[Result]):
     run: Callable[[], Result]  # can be pickled, for an executor with processes
     memory: int
     final: bool = False  # no task follows soon, so every result is wanted now
+    local: bool = False  # it uses what this thread holds
 
 
 def checked_threads(threads: int | None, executor: Executor | None) -> int | None:
@@ -53,7 +54,7 @@ class Workers(Generic[Result]):
 
     def add(self, task: Task[Result]) -> Iterator[Result]:
         """Start a task, yielding the results that must make room for it."""
-        here = self._executor is None and (task.final or self._threads == 1)
+        here = task.local or (self._executor is None and (task.final or self._threads == 1))
         if here and not self._flying and not self._pool:
             yield task.run()
             return

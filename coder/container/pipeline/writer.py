@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Any
 
-from mixcode.container.format.header import Header, pack_header
+from mixcode.container.format.brief import LONGEST_BRIEF, pack_briefly
+from mixcode.container.format.header import Header
 from mixcode.container.naming.coding import Coding
 from mixcode.container.pipeline.blocks import encode_block, takes_bits
 from mixcode.container.pipeline.limits import check_memory, memory_need, whole_number
@@ -12,6 +14,7 @@ from mixcode.container.pipeline.walk import Block
 from mixcode.container.pipeline.workers import Executor, Task, Workers
 
 HEAD_SIZE = 1 << 16  # what a model's `for_block` sees of the start of the stream
+_WORTH_A_SEARCH = LONGEST_BRIEF  # bytes in a block, for repeats across blocks
 
 
 class BlockWriter:
@@ -33,6 +36,13 @@ class BlockWriter:
         self._shares_memory = executor is None
         self._head = b""
         self._offset = self._link = 0
+        self._far: Any = None
+        self._run: Coding | None = None  # with its model started
+        self._carried = self._longest_run = 0
+
+    @property
+    def in_run(self) -> bool:
+        return self._run is not None
 
     def add(self, data: bytes | memoryview, header: Header) -> None:
         """Add a block. Its place, model and checksums are filled in here."""
@@ -40,34 +50,77 @@ class BlockWriter:
         header.offset, header.payload_size = self._offset, len(data)
         self._offset += len(data)
         coding = self.coding if data or not header.offset else None  # a bare end names no model
+        copies = b""
         try:
             if coding:
-                coding = self._for_block(coding, data, header.offset)
+                coding, copies, data = self._prepare(coding, header, data)
                 coding.label(header)
             need = memory_need(header)
             if self._memory_limit is not None:
                 check_memory(need, self._memory_limit)
-            run = partial(encode_block, header, data, coding, self.progress)
-            self._put(self._workers.add(Task(run, need, header.last or header.flushed)))
+            run = partial(encode_block, header, data, coding, self.progress, copies)
+            local = header.carried is not None
+            self._put(self._workers.add(Task(run, need, header.last or header.flushed, local)))
         except BaseException:
             self._workers.close()
             raise
+        if header.last:
+            self._far = self._run = None
 
     def restart_stored(self) -> None:
         """After the end of a stream, begin another, whose blocks are stored."""
         self.coding, self._offset, self._link = None, 0, 0
 
+    def _prepare(
+        self, coding: Coding, header: Header, data: bytes | memoryview
+    ) -> tuple[Coding, bytes, bytes | memoryview]:
+        """The block's own coding, its list of copies and its literals."""
+        copies = b""
+        if not (self._run and header.flushed and header.size < _WORTH_A_SEARCH):
+            own = self._for_block(coding, data, header.offset)
+            copies, data = self._take_out_repeats(own, header, data)
+            coding = coding.for_block(b"", header.offset) if copies else own
+            if not (header.flushed and data and coding.for_flush(len(data))):
+                self._run = None
+                return coding, copies, data
+        return self._carry_on(coding, header), copies, data
+
     def _for_block(self, coding: Coding, data: bytes | memoryview, offset: int) -> Coding:
         if not hasattr(type(coding.model), "for_block"):
             return coding
-        self._head += data[: HEAD_SIZE - len(self._head)]
+        if offset == len(self._head):
+            self._head += data[: HEAD_SIZE - offset]
         return coding.for_block(self._head, offset)
+
+    def _take_out_repeats(
+        self, coding: Coding, header: Header, data: bytes | memoryview
+    ) -> tuple[bytes, bytes | memoryview]:
+        shortest = getattr(coding.model, "shortest_copy", None)
+        worth = self._far if header.last else header.size >= _WORTH_A_SEARCH
+        if not (shortest and worth and data) or header.layout:
+            return b"", data
+        from mixcode.container.pipeline.far import Deduplicator  # one block starts sooner without
+
+        self._far = self._far or Deduplicator(self._memory_limit)
+        copies, literals = self._far.take_out(header, data, shortest)
+        return copies, literals
+
+    def _carry_on(self, coding: Coding, header: Header) -> Coding:
+        """A run is no longer than a block, so that a seek or a fault costs no more."""
+        if self._run is None or self._carried + header.literals > self._longest_run:
+            self._longest_run = coding.block_size(1 / 8 if header.bits else 1)
+            first = coding.for_block(b"", header.offset).for_flush(header.literals)
+            assert first
+            self._run, self._carried = first.started(), 0
+        header.carried = self._carried
+        self._carried += header.literals
+        return self._run
 
     def _put(self, blocks: Iterable[Block]) -> None:
         for header, payload in blocks:
             header.link = self._link
             self._link = header.next_link
-            packed = pack_header(header)
+            packed = pack_briefly(header)
             self.progress.add(0, len(packed))
             self._sink(packed)
             self._sink(payload)
@@ -105,6 +158,8 @@ class ByteWriter:
             self._cut(flushed=True)
 
     def finish(self) -> None:
+        if self.blocks.in_run and self.blocks.coding:
+            self.flush()
         self._cut(last=True)
 
     def _cut(self, last: bool = False, flushed: bool = False) -> None:

@@ -4,11 +4,13 @@
 - `description`: part one, and the frequencies that it stands for
 - `fitting`: the writer's choice of tables, which is not format
 - `writer`, `reader`: what a model's kernel codes with
+- `tokens`: numbers that are too large for a table
 
 It is specified in docs/spec/table-coder.md.
 """
 
 from mixcode.entropy.tables.code import TableCode
 from mixcode.entropy.tables.description import TABLE_LANES
+from mixcode.entropy.tables.tokens import Tokens
 
-__all__ = ["TABLE_LANES", "TableCode"]
+__all__ = ["TABLE_LANES", "TableCode", "Tokens"]

@@ -13,39 +13,50 @@ from mixcode.models.bytes.planning.kinds import ByteStructure, Kind
 from mixcode.models.bytes.planning.levels import CHUNK, LEVELS, Level
 from mixcode.models.bytes.planning.noise import CELL, find_noise, runs
 from mixcode.models.bytes.planning.plans import choose_plan
-from mixcode.models.bytes.planning.repeats import find_repeats
 from mixcode.models.bytes.v1.parts import PartPlan
 from mixcode.models.bytes.v1.pieces import COPY, FIRST_PLAN, MOST_PLANS, STORED, Piece
+from mixcode.models.bytes.v1.plan import Plan
+from mixcode.plugin import find_repeats
 
 _SPAN = 16  # chunks that share a structure
 _CELLS = CHUNK // CELL
 _MOSTLY_NOISE = 0.9
 _WORTH_A_STRUCTURE = 4  # chunks
 _WORTH_A_PLAN = 32  # bytes
+_SHORTEST_COPY = 4096  # the mixer passes a shorter repeat about as fast, and learns from it
+_SHORTEST_IN_NOISE = 48
 
 
-def cut(data: NDArray[np.uint8], level: Level) -> PartPlan:
-    """Pieces that cover the data, the plans that they name, and the tables that those need."""
+def cut(
+    data: NDArray[np.uint8], level: Level, known: dict[ByteStructure, Plan] | None = None
+) -> PartPlan:
+    """Pieces that cover the data, the plans that they name, and the tables that those need.
+
+    `known` has the plans of a stream so far. It gains the new ones, which can code any byte.
+    """
     if len(data) < _WORTH_A_PLAN:
         return PartPlan([Piece(STORED, len(data))])
-    noisy = find_noise(data)
-    if noisy.mean() > _MOSTLY_NOISE:  # effort on the rest would cost time and hardly save a byte
+    noisy, streaming = find_noise(data), known is not None
+    if noisy.mean() > _MOSTLY_NOISE and not streaming:  # effort would hardly save a byte
         level = LEVELS[1]
+    known = {} if known is None else known
     by_chunk = find_structures(data, noisy)
-    structures = list(dict.fromkeys(by_chunk))
-    methods = np.repeat([FIRST_PLAN + structures.index(each) for each in by_chunk], _CELLS)
+    structures = list(dict.fromkeys([*known, *by_chunk]))[:MOST_PLANS]
+    numbers = {structure: number for number, structure in enumerate(structures)}
+    methods = np.repeat([FIRST_PLAN + numbers.get(each, 0) for each in by_chunk], _CELLS)
     methods = np.where(noisy, STORED, methods[: len(noisy)])
-    pieces = list(_pieces(len(data), methods, find_repeats(data, noisy)))
+    repeats = find_repeats(data, np.where(noisy, _SHORTEST_IN_NOISE, _SHORTEST_COPY))
+    pieces = list(_pieces(len(data), methods, repeats.rows))
 
     counts, start = np.zeros((FIRST_PLAN + len(structures), 256), np.int64), 0
     for piece in pieces:
         if piece.method >= FIRST_PLAN:
             kinds.count_bytes(data[start : piece.stop], counts[piece.method])
         start = piece.stop
-    plans = [
-        choose_plan(level, *pair) for pair in zip(structures, counts[FIRST_PLAN:], strict=True)
-    ]
-    return PartPlan(pieces, plans, level.sizes(int(counts.sum())))
+    for structure, seen in zip(structures, counts[FIRST_PLAN:], strict=True):
+        if structure not in known:
+            known[structure] = choose_plan(level, structure, seen + streaming)
+    return PartPlan(pieces, list(known.values()), level.sizes(int(counts.sum())))
 
 
 def find_structures(data: NDArray[np.uint8], noisy: NDArray[np.bool]) -> list[ByteStructure]:
@@ -82,12 +93,12 @@ def _pieces(size: int, methods: NDArray[Any], repeats: NDArray[Any]) -> Iterator
     """The repeats, and between them the runs of cells with one method."""
     stretches = (Piece(int(methods[start]), stop * CELL) for start, stop in runs(methods))
     stretch, done = next(stretches), 0
-    for start, stop, distance in [*repeats.tolist(), (size, size, 0)]:
+    for start, stop, _, offset in [*repeats.tolist(), (size, size, 0, size)]:
         while done < start:
             while stretch.stop <= done:
                 stretch = next(stretches)
             done = min(stretch.stop, start)
             yield Piece(stretch.method, done)
-        if distance:
-            yield Piece(COPY, stop, distance)
+        if offset < start:
+            yield Piece(COPY, stop, start - offset)
             done = stop

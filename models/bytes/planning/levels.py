@@ -8,6 +8,7 @@ from mixcode.models.bytes.v1.tables import TableSizes
 
 DEFAULT_LEVEL = 6
 CHUNK = 16384  # bytes that share a plan, at the least
+LEAST_EXPECTED = 1 << 22  # bytes that a stream's tables are made for
 
 
 class Effort(NamedTuple):

@@ -33,50 +33,57 @@ def code_bytes(channel: Channel, symbols: NDArray[np.uint8], planner: Planner) -
     """A reader never calls the planner."""
     for start in range(0, len(symbols), PART_SIZE):
         data = symbols[start : start + PART_SIZE]
-        _Part(channel, data, PartPlan() if channel.reading else planner(data)).code()
+        Part(data).code(channel, len(data), PartPlan() if channel.reading else planner(data))
 
 
-class _Part:
+class Part:
     """Sizes and plans are sent when a piece first needs them."""
 
-    def __init__(self, channel: Channel, data: NDArray[np.uint8], chosen: PartPlan) -> None:
-        self.channel, self.data = channel, data
-        self.tables: Tables | None = None
-        self.coders: dict[int, tuple[Plan, Any]] = {}
-        self.pieces, self.plans, self.sizes = chosen
+    def __init__(self, data: NDArray[np.uint8]) -> None:
+        self.data = data
+        self.done = 0
+        self.method: int | None = None  # of the last piece that was mixed
+        self._sizes = TableSizes()
+        self._tables: Tables | None = None
+        self._coders: dict[int, tuple[Plan, Any]] = {}
+        self._distance = 0
 
-    def code(self) -> None:
-        channel = self.channel
-        given, start, distance = iter(self.pieces), 0, 0
-        while start < len(self.data):
+    def code(self, channel: Channel, stop: int, chosen: PartPlan) -> None:
+        """Code the next bytes, up to `stop`."""
+        given = iter(chosen.pieces)
+        while self.done < stop:
             outer = channel.label("settings")
-            piece = next(given, Piece()).code(channel, start, len(self.data))
-            if piece.method >= FIRST_PLAN and piece.method not in self.coders:
-                self._add_coder(piece.method)
+            piece = next(given, Piece()).code(channel, self.done, stop)
+            if piece.method >= FIRST_PLAN and piece.method not in self._coders:
+                self._add_coder(channel, piece.method, chosen)
             channel.label(outer)
-            if piece.method == STORED:
-                pieces.code_stored(channel, self.data[start : piece.stop])
-            elif piece.method == COPY:
-                pieces.copy(channel, self.data, start, piece.stop, piece.distance)
-            else:
-                self._mix(*self.coders[piece.method], start, piece.stop, distance)
-            start, distance = piece.stop, piece.distance
+            self.code_piece(channel, piece)
 
-    def _add_coder(self, method: int) -> None:
-        if self.tables is None:
-            self.sizes = self.sizes.code(self.channel, len(self.data))
-        plan = self.plans[method - FIRST_PLAN].code(self.channel)
-        self.channel.reserve(self.sizes.memory(len(self.data), len(self.coders) + 1))
-        self.tables = self.tables or Tables(self.sizes, len(self.data))
-        self.coders[method] = plan, compiled(PieceCoder(plan, self.tables))
+    def code_piece(self, channel: Channel, piece: Piece) -> None:
+        if piece.method == STORED:
+            pieces.code_stored(channel, self.data[self.done : piece.stop])
+        elif piece.method == COPY:
+            pieces.copy(channel, self.data, self.done, piece.stop, piece.distance)
+        else:
+            self._mix(channel, *self._coders[piece.method], self.done, piece.stop)
+            self.method = piece.method
+        self.done, self._distance = piece.stop, piece.distance
 
-    def _mix(self, plan: Plan, coder: Any, start: int, stop: int, distance: int) -> None:
-        assert self.tables is not None
-        self.tables.extend_window(self.data, start, stop)
-        if plan.x86 and not self.channel.reading:
+    def _add_coder(self, channel: Channel, method: int, chosen: PartPlan) -> None:
+        if self._tables is None:
+            self._sizes = chosen.sizes.code(channel, len(self.data))
+        plan = chosen.plans[method - FIRST_PLAN].code(channel)
+        channel.reserve(self._sizes.memory(len(self.data), len(self._coders) + 1))
+        self._tables = self._tables or Tables(self._sizes, len(self.data))
+        self._coders[method] = plan, compiled(PieceCoder(plan, self._tables))
+
+    def _mix(self, channel: Channel, plan: Plan, coder: Any, start: int, stop: int) -> None:
+        assert self._tables is not None
+        self._tables.extend_window(self.data, start, stop)
+        if plan.x86 and not channel.reading:
             convert_addresses(self.data[start:stop], start, False)
-        coder.resume(start, distance)
+        coder.resume(start, self._distance)
         for position in range(start, stop, _SLICE):
-            coder.code(self.channel, self.data, min(position + _SLICE, stop))
+            coder.code(channel, self.data, min(position + _SLICE, stop))
         if plan.x86:
             convert_addresses(self.data[start:stop], start, True)

@@ -15,15 +15,17 @@ from mixcode.models.fast_arrays.planning.sampling import places_in
 from mixcode.models.fast_arrays.planning.taps import FIRST_TAP, LEVEL, fit_taps, gather_rows
 from mixcode.models.fast_arrays.v1.engine.history import ACROSS
 from mixcode.models.fast_arrays.v1.engine.settings import (
+    FEWEST_DIRECT,
     HOLE,
     LEAST_EXPONENT,
+    MOST_DIRECT,
     WEIGHT_UNIT,
     Contexts,
     Predictor,
 )
-from mixcode.models.fast_arrays.v1.engine.tokens import FEWEST_DIRECT, MOST_DIRECT, Tokens
 from mixcode.models.fast_arrays.v1.stages import PLANE, STORED, Plan
 from mixcode.models.fast_arrays.v1.syntax import Fields, Plane
+from mixcode.plugin import Tokens
 
 _MOST_TAPS, _CALM_TAPS, _CALM = 7, 12, 1.6  # below these bits, more taps average the rounding out
 _TAP_BITS = 48  # to send one

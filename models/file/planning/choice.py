@@ -1,28 +1,31 @@
 """The share of a file's array that lies in one block, and whether it does better as bytes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from mixcode import encode
-from mixcode.models.bytes import ByteModel
+from mixcode import Channel, encode
 from mixcode.models.file.planning.headers import find_array
 from mixcode.models.file.v1.embedded import Bytes, EmbeddedArray
+
+Code = Callable[[Channel, Any], None]
 
 SHORTEST = 256  # bytes that are worth a description as an array
 _EXCERPT = 1 << 15  # bytes in each of the stretches on which the two models are compared
 
 
 def choose_arrays(
-    block: Bytes, head: bytes | None, offset: int, rival: ByteModel
+    block: Bytes, head: bytes | None, offset: int, code_array: Code, code_bytes: Code
 ) -> list[EmbeddedArray]:
     """For a block at `offset` in a stream that starts with `head`; None if the block is all."""
     whole = find_array(block[: 1 << 16].tobytes() if head is None else head)
     if whole is None:
         return []
     arrays = list(within(replace(whole, start=whole.start - offset), 0, len(block)))
-    return arrays if arrays and _beats(rival, block, max(arrays, key=_size)) else []
+    better = arrays and _is_shorter(block, max(arrays, key=_size), code_array, code_bytes)
+    return arrays if better else []
 
 
 def within(array: EmbeddedArray, start: int, stop: int) -> Iterator[EmbeddedArray]:
@@ -44,8 +47,8 @@ def within(array: EmbeddedArray, start: int, stop: int) -> Iterator[EmbeddedArra
         yield from within(rows_from(last), start, stop)
 
 
-def _beats(rival: ByteModel, block: Bytes, array: EmbeddedArray) -> bool:
-    from mixcode.models.arrays.model import LARGEST_ELEMENT, ArrayModel  # few files come this far
+def _is_shorter(block: Bytes, array: EmbeddedArray, code_array: Code, code_bytes: Code) -> bool:
+    from mixcode.models.arrays.model import LARGEST_ELEMENT  # few files come this far
 
     if array.dtype.itemsize > LARGEST_ELEMENT:
         return False
@@ -55,8 +58,18 @@ def _beats(rival: ByteModel, block: Bytes, array: EmbeddedArray) -> bool:
         stretches = (list(within(array, start, start + _EXCERPT)) for start in starts)
         tried = [max(stretch, key=_size) for stretch in stretches if stretch]
     data = [block[each.start : each.stop] for each in tried]
-    as_arrays = sum(len(encode(each.read(block), ArrayModel())) for each in tried)
-    return not data or as_arrays <= len(encode(np.concatenate(data), rival))
+    as_arrays = sum(_length(each.read(block), code_array) for each in tried)
+    return not data or as_arrays <= _length(np.concatenate(data), code_bytes)
+
+
+def _length(symbols: Any, code: Code) -> int:
+    class Member:
+        dtype = None
+
+        def code(self, channel: Channel, symbols: Any) -> None:
+            code(channel, symbols)
+
+    return len(encode(symbols, Member()))
 
 
 def _size(array: EmbeddedArray) -> int:

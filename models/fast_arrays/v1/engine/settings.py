@@ -7,11 +7,12 @@ import numpy as np
 from mixcode import kernel, lanes, native
 from mixcode.lanes import Lanes
 from mixcode.models.fast_arrays.v1.engine.history import GROUP, PITCH, SCALE, TRACK, TRACKS, VALUE
-from mixcode.models.fast_arrays.v1.engine.tokens import FEWEST_DIRECT, MOST_DIRECT, Tokens
 from mixcode.models.fast_arrays.v1.engine.weave import Weave
 from mixcode.models.fast_arrays.v1.syntax import Fields, out_of_range
 from mixcode.plugin import TABLE_LANES as LANES
+from mixcode.plugin import Tokens
 
+FEWEST_DIRECT, MOST_DIRECT = 3, 7
 HOLE = -(2**31)  # where a plane has holes, this value is one
 WEIGHT_UNIT = 2.0**-16
 MOST_PHASES, MOST_TAPS = 16, 24

@@ -21,9 +21,9 @@ from mixcode.models.fast_arrays.v1.engine.settings import (
     Contexts,
     Predictor,
 )
-from mixcode.models.fast_arrays.v1.engine.tokens import Tokens
 from mixcode.models.fast_arrays.v1.syntax import Fields
 from mixcode.plugin import TABLE_LANES as LANES
+from mixcode.plugin import Tokens
 
 _FARTHEST = 2.0**30  # of a guess
 

@@ -8,16 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from mixcode import lanes, native
+from mixcode import lanes
+from mixcode.compiler.marks import native
 from mixcode.lanes import Lanes
-
-FEWEST_DIRECT, MOST_DIRECT = 3, 7
 
 
 @native(boundscheck=False)
 @dataclass(frozen=True)
 class Tokens:
-    direct: int
+    direct: int  # from 3 to 7
     signed: int  # 1: the sign is the lowest bit of the size
 
     def alphabet(self) -> int:

@@ -1,0 +1,1 @@
+"""Long repeats, within a block or across blocks: `search` finds them, and `copies` sends them."""

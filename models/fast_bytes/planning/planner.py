@@ -1,0 +1,73 @@
+"""Which bytes are copied, which are sorted together, and under what filter."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode.models.bytes.planning.cutting import find_structures
+from mixcode.models.bytes.planning.kinds import ByteStructure, Kind
+from mixcode.models.bytes.planning.levels import CHUNK
+from mixcode.models.bytes.planning.noise import find_noise, runs
+from mixcode.models.fast_bytes.planning.sorting import estimate_bits, sort
+from mixcode.models.fast_bytes.v1.code import (
+    CELL,
+    FIRST_STRIDE,
+    PLAIN,
+    STORED,
+    X86,
+    Grouping,
+    filtered,
+)
+from mixcode.models.fast_bytes.v1.ranks import Bytes
+from mixcode.models.fast_bytes.v1.transform import LONGEST
+from mixcode.plugin import Copies, find_repeats
+
+_SHORTEST_COPY = 256
+_WORTH_SORTING = 256  # bytes, below which the tables cost more than they save
+_WORTH_A_GROUP = 64  # cells
+_LARGEST_GROUP = LONGEST // CELL
+_SAMPLE = 1 << 15
+_BINARY = -1  # plain too, but sorted apart from text
+
+
+class SortingPlanner:
+    sort = staticmethod(sort)
+
+    def copies(self, data: Bytes) -> Copies:
+        return find_repeats(data, _SHORTEST_COPY)
+
+    def group(self, literals: Bytes) -> Grouping:
+        if len(literals) < _WORTH_SORTING:
+            return Grouping([STORED], [])
+        kinds = _kinds(literals)
+        methods: list[int] = []
+        groups = np.zeros(len(kinds), np.int64)
+        for kind in np.unique(kinds).tolist():
+            (cells,) = np.nonzero(kinds == kind)
+            for share in np.array_split(cells, -(-len(cells) // _LARGEST_GROUP)):
+                groups[share] = len(methods)
+                methods.append(PLAIN if kind == _BINARY else kind)
+        return Grouping(
+            methods, [(int(groups[start]), stop - start) for start, stop in runs(groups)]
+        )
+
+
+def _kinds(data: Bytes) -> NDArray[np.int64]:
+    """A method for each cell."""
+    noisy = find_noise(data)
+    by_chunk = find_structures(data, noisy)
+    methods = {each: _method(data, each, by_chunk) for each in dict.fromkeys(by_chunk)}
+    kinds = np.repeat([methods[each] for each in by_chunk], CHUNK // CELL)[: len(noisy)]
+    names, counts = np.unique(kinds, return_counts=True)
+    kinds[np.isin(kinds, names[counts < _WORTH_A_GROUP])] = names[counts.argmax()]
+    return np.where(noisy, STORED, kinds)
+
+
+def _method(data: Bytes, structure: ByteStructure, by_chunk: list[ByteStructure]) -> int:
+    if structure.kind == Kind.X86:
+        return X86
+    if not structure.stride:
+        return _BINARY if structure.kind == Kind.BINARY else PLAIN
+    chunks = [index for index, each in enumerate(by_chunk) if each == structure]
+    sample = data[chunks[(len(chunks) - 1) // 2] * CHUNK :][:_SAMPLE]
+    method = FIRST_STRIDE + structure.stride - 1
+    return method if estimate_bits(filtered(sample, method)) < estimate_bits(sample) else _BINARY

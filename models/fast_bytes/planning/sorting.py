@@ -1,0 +1,124 @@
+"""The Burrows–Wheeler transform of some bytes, as ranked runs."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydivsufsort import divsufsort
+from pydivsufsort.dll import libdivsufsort
+
+from mixcode import kernel, lanes
+from mixcode.exact import bit_length
+from mixcode.models.fast_bytes.v1.ranks import (
+    SYMBOLS,
+    WIDTH,
+    Bytes,
+    Runs,
+    move_up,
+    next_rank,
+    steps_for,
+)
+from mixcode.models.fast_bytes.v1.transform import CHAIN_UNIT, Sorted, chain_length
+from mixcode.plugin import TABLE_LANES
+
+_CAUTION = 8
+_AHEAD = 32  # suffixes whose bytes are on their way
+_EXCERPTS, _EXCERPT = 16, 1024  # runs on which the cautions are compared
+
+
+def sort(data: Bytes) -> Sorted:
+    size, length = len(data), chain_length(len(data))
+    rows = np.zeros(-(-size // length) + 1, np.int64)
+    runs = np.empty(size + 2 * TABLE_LANES, np.uint32)
+    count = _find_runs(data, _suffix_array(data), length, rows, runs)
+    caution = _choose_caution(runs[:count])
+    _rank(runs[:count], caution)
+    runs = runs[: steps_for(count) * TABLE_LANES]
+    runs[count:] = 0
+    return Sorted(runs, count, caution, rows)
+
+
+def _suffix_array(data: Bytes) -> NDArray[np.int32]:
+    # Where it is built with OpenMP, its own threads would ignore `threads` and hang after a fork.
+    if hasattr(libdivsufsort, "omp_set_num_threads"):
+        libdivsufsort.omp_set_num_threads(1)
+    return np.asarray(divsufsort(data.tobytes()))  # an array would leak a ctypes class
+
+
+@kernel
+def _find_runs(data: Bytes, suffixes: Any, length: int, rows: Any, runs: Runs) -> int:
+    """Row 0 is the empty suffix. Gives the number of runs."""
+    size = len(data)
+    last, row, start, count = np.int64(data[size - 1]), 1, 0, 0
+    runs[0] = 1 << 8 | last
+    for index in range(size):
+        lanes.prefetch(data, lanes.load(suffixes, min(index + _AHEAD, size - 1), 0) - 1)
+        suffix = np.int64(lanes.load(suffixes, index, 0))
+        if lanes.rarely(suffix == 0):
+            rows[-1] = row
+            continue
+        if lanes.rarely((size - suffix) & CHAIN_UNIT - 1 == 0) and (size - suffix) % length == 0:
+            rows[(size - suffix) // length] = row
+        symbol = np.int64(lanes.load(data, suffix - 1, 0))
+        count, start = count + (symbol != last), lanes.select(symbol != last, row, start)
+        last, row = symbol, row + 1
+        lanes.store(runs, count, row - start << 8 | symbol)
+    return count + 1
+
+
+@kernel
+def _rank(runs: Runs, caution: int) -> None:
+    """Replace each run's byte by its rank."""
+    recent = lanes.scratch(np.uint8, SYMBOLS)
+    for place in range(SYMBOLS):
+        recent[place] = place
+    for index in range(len(runs)):
+        run, rank = np.int64(lanes.load(runs, index, 0)), 0
+        found = lanes.mask_bits(lanes.load(recent, 0, WIDTH) == np.uint8(run))
+        while lanes.rarely(found == 0):
+            rank += WIDTH
+            found = lanes.mask_bits(lanes.load(recent, rank, WIDTH) == np.uint8(run))
+        rank += bit_length(found) - 1
+        move_up(recent, 0, rank, next_rank(rank, run >> 8, caution))
+        lanes.store(runs, index, run & -256 | rank)
+
+
+def _choose_caution(runs: Runs) -> int:
+    """Where bytes come in turns, moving each straight to the front is better."""
+    if len(runs) < 2 * _EXCERPTS * _EXCERPT:
+        return _CAUTION
+    stretches = runs[: len(runs) // _EXCERPTS * _EXCERPTS].reshape(_EXCERPTS, -1)
+    sizes = {}
+    for caution in 0, _CAUTION:
+        sample = stretches[:, :_EXCERPT].flatten()
+        _rank(sample, caution)
+        sizes[caution] = _rank_bits(sample, caution)
+    return min(sizes, key=sizes.__getitem__)
+
+
+@kernel
+def _rank_bits(runs: Runs, caution: int) -> int:
+    """About what the ranks cost, in 256ths of a bit, with a table for each excerpt."""
+    counts, total, excluded = lanes.scratch(np.int64, SYMBOLS), 0, SYMBOLS
+    for first in range(0, len(runs), _EXCERPT):
+        counts[:] = 0
+        for index in range(first, min(first + _EXCERPT, len(runs))):
+            rank = np.int64(runs[index]) & 255
+            counts[rank - (rank > excluded)] += 1
+            excluded = next_rank(rank, np.int64(runs[index]) >> 8, caution)
+        for rank in range(SYMBOLS):
+            total += counts[rank] * (_log(_EXCERPT) - _log(counts[rank]))
+    return total
+
+
+@kernel
+def _log(number: int) -> int:
+    """256 times the binary logarithm, interpolated."""
+    return int(lanes.reinterpret(np.float32(max(number, 1)), np.int32) >> 15) - (127 << 8)
+
+
+def estimate_bits(data: Bytes) -> int:
+    """For comparing filters."""
+    found = sort(data)
+    runs = found.runs[: found.count]
+    return _rank_bits(runs, found.caution) // 256 + int(np.frexp(runs >> 8)[1].sum()) * 3 // 2

@@ -1,0 +1,136 @@
+"""A part is its copies and its literals, which are dealt to groups that are coded apart."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from mixcode import Channel, DamagedError, kernel, lanes
+from mixcode.models.bytes.v1.x86 import convert_addresses
+from mixcode.models.fast_bytes.v1.ranks import Bytes
+from mixcode.models.fast_bytes.v1.transform import BYTES_PER_BYTE, LONGEST, Sorted, code_sorted
+from mixcode.plugin import Copies
+
+PART_SIZE = 1 << 24
+CELL = 1024
+MOST_GROUPS = 64
+STORED, PLAIN, X86, FIRST_STRIDE = range(4)  # a group's method; the stride is 1 at the last
+
+
+class Grouping(NamedTuple):
+    methods: Sequence[int]
+    spans: Sequence[tuple[int, int]]  # a group, and how many cells of the literals it takes next
+
+
+class Planner(Protocol):
+    """The questions that the format leaves to the writer."""
+
+    def copies(self, data: Bytes) -> Copies: ...
+
+    def group(self, literals: Bytes) -> Grouping: ...
+
+    def sort(self, data: Bytes) -> Sorted: ...
+
+
+def memory(count: int) -> int:
+    return (BYTES_PER_BYTE + 2) * min(count, PART_SIZE)
+
+
+def code_fast_bytes(channel: Channel, symbols: Bytes, planner: Planner | None) -> None:
+    """Only a writer has a planner."""
+    outer = channel.label("settings")
+    channel.reserve(memory(len(symbols)))
+    for start in range(0, len(symbols), PART_SIZE):
+        data = symbols[start : start + PART_SIZE]
+        copies = (planner.copies(data) if planner else Copies()).code(channel, len(data))
+        if not len(copies.rows):
+            _code_literals(channel, data, planner)
+        elif planner:
+            _code_literals(channel, copies.literals(data), planner)
+        else:
+            literals = np.empty(len(data) - copies.copied(), np.uint8)
+            _code_literals(channel, literals, None)
+            copies.spread(literals, data)
+            copies.paste(data, data)
+    channel.label(outer)
+
+
+def _code_literals(channel: Channel, literals: Bytes, planner: Planner | None) -> None:
+    given = planner.group(literals) if planner else Grouping([0] * MOST_GROUPS, [])
+    count = channel.count(len(given.methods) - 1) + 1
+    if count > MOST_GROUPS:
+        raise DamagedError("a part has too many groups")
+    methods = [channel.count(method) for method in given.methods[:count]]
+    if count == 1:
+        _code_group(channel, literals, methods[0], planner)
+        return
+    members = _code_spans(channel, given.spans, count, literals)
+    for method, spans in zip(methods, members, strict=True):
+        group, start = np.concatenate([literals[:0], *spans]), 0
+        _code_group(channel, group, method, planner)
+        for span in spans:
+            span[:], start = group[start : start + len(span)], start + len(span)
+
+
+def _code_spans(
+    channel: Channel, given: Sequence[tuple[int, int]], groups: int, literals: Bytes
+) -> list[list[Bytes]]:
+    """Gives each group's stretches of the literals."""
+    members: list[list[Bytes]] = [[] for _ in range(groups)]
+    spans, start = iter(given), 0
+    while start < len(literals):
+        group, cells = next(spans, (0, 1))
+        group = channel.low_bits(group, (groups - 1).bit_length())
+        stop = start + (channel.count(cells - 1) + 1) * CELL
+        if group >= groups:
+            raise DamagedError("a span has no group")
+        members[group].append(literals[start:stop])
+        start = stop
+    return members
+
+
+def _code_group(channel: Channel, data: Bytes, method: int, planner: Planner | None) -> None:
+    if method == STORED:
+        _code_stored(channel, data)
+    elif not 0 < len(data) <= LONGEST:
+        raise DamagedError("a group has an impossible size")
+    elif planner:
+        code_sorted(channel, data, planner.sort(filtered(data, method)))
+    else:
+        code_sorted(channel, data, None)
+        _filter(data, method, True)
+
+
+def _code_stored(channel: Channel, data: Bytes) -> None:
+    whole = len(data) // 4 * 4
+    outer, words = channel.label("data"), data[:whole].view("<u4").astype(np.uint32)
+    channel.plain(words)
+    data[:whole] = words.astype("<u4", copy=False).view(np.uint8)
+    data[whole:] = [channel.low_bits(byte, 8) for byte in data[whole:].tolist()]
+    channel.label(outer)
+
+
+def filtered(data: Bytes, method: int) -> Bytes:
+    data = data if method == PLAIN else data.copy()
+    _filter(data, method, False)
+    return data
+
+
+def _filter(data: Bytes, method: int, restoring: bool) -> None:
+    if method == X86:
+        convert_addresses(data, 0, restoring)
+    elif method >= FIRST_STRIDE:
+        _difference(data, min(method - FIRST_STRIDE + 1, len(data)), restoring)
+
+
+@kernel
+def _difference(data: Bytes, stride: int, restoring: bool) -> None:
+    """From the byte of the record before."""
+    if restoring:
+        for index in range(stride, len(data)):
+            before = lanes.load(data, index - stride, 0)
+            lanes.store(data, index, lanes.load(data, index, 0) + before)
+    else:
+        for index in range(len(data) - 1, stride - 1, -1):
+            before = lanes.load(data, index - stride, 0)
+            lanes.store(data, index, lanes.load(data, index, 0) - before)

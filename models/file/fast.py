@@ -1,0 +1,46 @@
+"""The model behind level 0."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from mixcode import Channel
+from mixcode.models.bytes import ByteModel
+from mixcode.models.fast_bytes.v1.code import code_fast_bytes, memory
+from mixcode.models.file.base import FileCode
+from mixcode.models.file.v1.embedded import Bytes
+
+_WORTH_TABLES = 1 << 18  # bytes in a flush, below which learning along is much shorter
+_WRITERS_SHARE = 4  # it holds the suffixes and the table coder's records too
+
+
+class FastFileModel(FileCode):
+    """As `FileModel`, with two-part codes for both the arrays and the other bytes."""
+
+    shortest_copy = 256
+
+    def for_flush(self, size: int) -> Any:
+        return None if self._head or size >= _WORTH_TABLES else ByteModel(1).for_flush(size)
+
+    def memory(self, count: int) -> int:
+        if self._head == b"":
+            return _WRITERS_SHARE * memory(count)
+        from mixcode.models.fast_arrays.v1 import code as arrays
+
+        return max(_WRITERS_SHARE * memory(count), arrays.memory(count) + 2 * count)
+
+    def _code_array(self, channel: Channel, values: NDArray[Any]) -> None:
+        from mixcode.models.fast_arrays.model import FastArrayModel
+
+        FastArrayModel().code(channel, values)
+
+    def _code_bytes(self, channel: Channel, data: Bytes) -> None:
+        if channel.reading:
+            code_fast_bytes(channel, data, None)
+        else:
+            from mixcode.models.fast_bytes.planning.planner import SortingPlanner
+
+            code_fast_bytes(channel, data, SortingPlanner())
+
+    def __repr__(self) -> str:
+        return "FastFileModel()"
