@@ -50,6 +50,15 @@ DEBIAN = {
     "mricron-data=1.2.20211006+dfsg-4": "Chris Rorden; the Colin 27 and INIA19 templates",
     "pocketsphinx-testdata=0.8+5prealpha+1-15": "Carnegie Mellon University; LibriVox",
 }
+# Libraries of Python, by their developers.
+ARCHIVES = {
+    "one-version": [["astropy==6.1.7", "django==5.1.4", "statsmodels==0.14.4"]],
+    "two-versions": [
+        ["scipy==1.13.1", "sympy==1.12.1", "django==5.0.9"],
+        ["scipy==1.14.1", "sympy==1.13.3", "django==5.1.4"],
+    ],
+}
+INSTALL = "uv", "pip", "install", "-q", "--no-deps", "--python", sys.executable
 
 NCAR = "usr/share/ncarg/data"
 BRAINS = "usr/share/mricron/templates"
@@ -71,8 +80,7 @@ FILES = {
 
 
 def unpack_packages(root):
-    install = ["uv", "pip", "install", "-q", "--no-deps", "--python", sys.executable]
-    subprocess.run([*install, "--target", root, *PYPI], check=True)
+    subprocess.run([*INSTALL, "--target", root, *PYPI], check=True)
     subprocess.run(["apt-get", "download", "-qq", *DEBIAN], cwd=root, check=True)
     for package in root.glob("*.deb"):
         subprocess.run(["dpkg-deb", "-x", package, root], check=True)
@@ -170,6 +178,19 @@ def save_files(root, folder):
             (folder / name).write_bytes(file.read(MOST_BYTES))
 
 
+def save_archives(root, folder):
+    """Each folder holds one large tar file."""
+    for name, releases in ARCHIVES.items():
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        for number, packages in enumerate(releases):
+            target = root / name / str(number)
+            wheels = ["--python-version", "3.11", "--python-platform", "x86_64-manylinux_2_28"]
+            subprocess.run([*INSTALL, *wheels, "--target", target, *packages], check=True)
+        plain = ["--sort=name", "--mtime=@0", "--owner=0", "--group=0", "--exclude=bin"]
+        tar = ["tar", *plain, "-cf", folder / name / f"{name}.tar", "-C", root / name, "."]
+        subprocess.run(tar, check=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
@@ -180,6 +201,7 @@ def main():
         save_arrays(tuning_arrays(root), folder / "tuning/arrays")
         save_arrays(held_out_arrays(root), folder / "held-out/arrays")
         save_files(root, folder / "held-out/files")
+        save_archives(root, folder / "held-out")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,8 @@ the machine's load touches them all alike.
 """
 
 import argparse
+import lzma
+import random
 import resource
 import shutil
 import statistics
@@ -85,19 +87,19 @@ def levels() -> list[Codec]:
     decompress = partial(mixcode.decompress, threads=1)
     return [
         Codec(f"mixcode -{level}", partial(mixcode.compress, level=level, threads=1), decompress)
-        for level in range(1, 10)
+        for level in range(10)
     ]
 
 
 def peers() -> list[Codec]:
     piped = {
-        XZ: ("xz -9e -T1", "xz -d -T1"),
-        "zstd -19": ("zstd -19", "zstd -d"),
+        "zstd -19": ("zstd -19 --long=30", "zstd -d --long=30"),
         "brotli -q 11": ("brotli -q 11 -w 24", "brotli -d"),
         "bzip3": ("bzip3 -e", "bzip3 -d"),
     }
     extract = partial(zpaq, "x a.zpaq", "a.zpaq", "f")
     return [
+        Codec(XZ, partial(lzma.compress, preset=9 | lzma.PRESET_EXTREME), lzma.decompress),
         *(Codec(name, *(partial(pipe, way) for way in ways)) for name, ways in piped.items()),
         Codec("PPMd o16", partial(pyppmd.compress, **PPMD), partial(pyppmd.decompress, **PPMD)),
         *(
@@ -110,22 +112,25 @@ def peers() -> list[Codec]:
 def warm_up(paths: list[Path]) -> None:
     """Compile or load everything that these files need. The slow levels share one kernel."""
     for path in paths:
-        data = path.read_bytes()
-        for level in range(1, 10):
-            sample = data if level in (1, 6) else data[:20_000]
+        data = path.read_bytes()[: 1 << 21]
+        for level in range(10):
+            sample = data if level in (0, 1, 6) else data[:20_000]
             mixcode.decompress(mixcode.compress(sample, level=level, threads=1), threads=1)
+    mixcode.decompress(mixcode.compress(random.Random(0).randbytes(9 << 20) * 2, 0))  # far repeats
 
 
 def print_table(codecs: dict[str, Codec], megabytes: float) -> None:
     xz, rows = codecs[XZ], []
     for codec in codecs.values():
         row = {"Codec": codec.name, f"Size / {XZ}": f"{codec.size_over(xz):.3f}"}
+        row[f"Worst file / {XZ}"] = f"{max(codec.ratios(xz)):.3f}"
         if ZPAQ in codecs:
             row[f"Size / {ZPAQ}"] = f"{codec.size_over(codecs[ZPAQ]):.3f}"
             row[f"Worst file / {ZPAQ}"] = f"{max(codec.ratios(codecs[ZPAQ])):.3f}"
         row["Compress MB/s"] = f"{megabytes / codec.compress_seconds:.2f}"
         row["Decompress MB/s"] = f"{megabytes / codec.decompress_seconds:.2f}"
         row[f"Compress speed / {XZ}"] = f"{xz.compress_seconds / codec.compress_seconds:.2f}"
+        row[f"Decompress speed / {XZ}"] = f"{xz.decompress_seconds / codec.decompress_seconds:.2f}"
         rows.append(row)
     for cells in rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows):
         print("| " + " | ".join(cells) + " |")
@@ -172,7 +177,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", default=[""], help="parts of names; xz always runs")
     parser.add_argument("--each", action="store_true", help="also list every file's sizes")
     arguments = parser.parse_args()
-    if missing := [t for t in ("xz", "zstd", "brotli", "bzip3", "zpaq") if not shutil.which(t)]:
+    if missing := [t for t in ("zstd", "brotli", "bzip3", "zpaq") if not shutil.which(t)]:
         parser.error(f"these peers are not installed: {', '.join(missing)}")
     paths = [path for folder in arguments.folders for path in sorted(folder.glob("*"))]
     paths = [path for path in paths if path.is_file() and path.stat().st_size]

@@ -46,7 +46,12 @@ def command(
 
 
 def _check(options: Options, files: tuple[str, ...]) -> None:
-    if options.output is not None and (options.stdout or len(files) > 1 or not options.output):
+    several = len(files) > 1 and options.mode != "train"
+    if options.mode == "train" and (options.output is None or not files or options.remove):
+        raise click.UsageError("--train takes sample files and -o MODEL, and keeps the samples")
+    if options.trained is not None and (options.model is not None or options.bounded):
+        raise click.UsageError("-D is a choice of model: omit --model and any error bound")
+    if options.output is not None and (options.stdout or several or not options.output):
         raise click.UsageError("-o takes a path for the output of one file, and excludes -c")
     if options.output is not None and options.output.endswith(("/", os.sep)):
         raise click.UsageError("-o takes the path of a file, not of a directory")

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from mixcode.cli.console import Console
+import mixcode
+from mixcode.cli.console import ERROR, Console
 from mixcode.cli.listing import Listing
 from mixcode.cli.options import Options
 from mixcode.cli.output import is_sink, safe_output
@@ -23,6 +24,8 @@ from mixcode.cli.transfers import Transfer
 from mixcode.container.naming.coding import Coding, array_coding, byte_coding
 from mixcode.errors import ArgumentError, MixcodeError
 
+_LONGEST_SAMPLE = 1 << 23  # all that training takes
+
 
 def run(names: tuple[str, ...], options: Options, console: Console, verbose: bool) -> None:
     """Process every file. A failure costs that file alone."""
@@ -32,6 +35,14 @@ def run(names: tuple[str, ...], options: Options, console: Console, verbose: boo
 
             fill_cache(options.threads, console)
             return
+        if options.mode == "train":
+            _train(names, options, console)
+            return
+        if options.trained is not None:
+            with _reporting(console, options.trained):
+                options = options._replace(model=mixcode.load_trained(options.trained), level=None)
+            if options.model is None:
+                return
         coding = _coding(options) if options.mode == "compress" else None
         listing = Listing(verbose)
         for name in names:
@@ -45,6 +56,23 @@ def run(names: tuple[str, ...], options: Options, console: Console, verbose: boo
                 if options.remove and source.path and options.mode in ("compress", "decompress"):
                     remove_source(source.path, source.status)
         listing.finish()
+
+
+def _train(names: tuple[str, ...], options: Options, console: Console) -> None:
+    """Each file is one sample."""
+    assert options.output is not None
+    samples = []
+    for name in names:
+        with _reporting(console, name), open_source(name, options) as source:
+            if os.path.exists(options.output):
+                check_distinct(source, os.stat(options.output))
+            samples.append(source.file.read(_LONGEST_SAMPLE))
+    if console.status != ERROR:
+        # The model holds the samples, so it is no more readable than they are.
+        statuses = (os.stat(name) for name in names if os.path.isfile(name))
+        like = min(statuses, key=lambda status: status.st_mode & 0o077, default=None)
+        with safe_output(options.output, options.force, like=like, sync=False) as output:
+            output.write(mixcode.train(samples).to_bytes())
 
 
 def _coding(options: Options) -> Coding:

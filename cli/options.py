@@ -10,7 +10,8 @@ import click
 class Options(NamedTuple):
     mode: str
     level: int | None
-    model: str | None
+    model: Any  # a string, or what -D names
+    trained: str | None
     stdout: bool
     output: str | None
     force: bool
@@ -50,14 +51,17 @@ _DECLARATIONS = (
     _choice("mode", "list", "-l", "--list", help="List sizes and models, decoding nothing."),
     _choice("mode", "recover", "--recover", help="Save the intact blocks of a damaged file."),
     _choice("mode", "precompile", "--precompile", help="Compile every built-in model now."),
-    _choice("level", 1, "-1", "--fast", help="The fastest of the levels -1 to -9."),
+    _choice("mode", "train", "--train", help="Learn a model for small files, and write it to -o."),
+    _choice("level", 0, "-0", help="The fastest level, by far when decoding."),
+    _choice("level", 1, "-1", "--fast", help="The fastest of the adaptive levels, -1 to -9."),
     _choice("level", 6, "-6", help="The default level."),
     _choice("level", 9, "-9", "--best", help="The level with the smallest output."),
-    *(_choice("level", n, f"-{n}", hidden=True) for n in (0, 2, 3, 4, 5, 7, 8)),
+    *(_choice("level", n, f"-{n}", hidden=True) for n in (2, 3, 4, 5, 7, 8)),
     click.option("-e", "--extreme", is_flag=True, hidden=True, expose_value=False),
     click.option(
         "--model", metavar="NAME[:KEY=VALUE,...]", help="Use this model in place of a level."
     ),
+    click.option("-D", "trained", metavar="MODEL", help="Use the model that --train wrote."),
     click.option(
         "--max-error", type=float, metavar="E", help="Move each number of a .npy file by at most E."
     ),

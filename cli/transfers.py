@@ -7,6 +7,7 @@ from typing import BinaryIO
 from numpy.lib.format import MAGIC_PREFIX
 
 from mixcode.cli.options import Options
+from mixcode.container.format.brief import RECORD_MAGIC
 from mixcode.container.format.header import MAGIC, Header
 from mixcode.container.format.npy import as_npy
 from mixcode.container.format.wire import Rejoined, Source
@@ -82,7 +83,8 @@ class Transfer:
 
     def _decompress(self, source: BinaryIO, output: BinaryIO) -> None:
         start = source.read(len(MAGIC))
-        if self._options.force and self._options.stdout and start != MAGIC:
+        ours = start == MAGIC or (self._options.trained and start.startswith(RECORD_MAGIC))
+        if self._options.force and self._options.stdout and not ours:
             output.write(start)  # as xz -dcf does, so that it can stand in for cat
             output.writelines(iter(lambda: source.read(_CHUNK), b""))
             return

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from mixcode.container.pipeline.blocks import file_symbols
     from mixcode.container.pipeline.recovery import Loss, recover
     from mixcode.grid import round_to_grid
+    from mixcode.models.trained import load_trained, train
     from mixcode.protocol.interfaces import Channel, Code, Predictor
     from mixcode.runtime.bare import Decoder, Encoder, decode, encode
     from mixcode.runtime.check import check_model
@@ -84,6 +85,7 @@ __all__ = [
     "file_symbols",
     "kernel",
     "load_model",
+    "load_trained",
     "measure",
     "native",
     "open",
@@ -91,6 +93,7 @@ __all__ = [
     "register_fsspec",
     "round_to_grid",
     "start",
+    "train",
 ]
 
 _NAMES_IN = {
@@ -103,6 +106,7 @@ _NAMES_IN = {
     "container.pipeline.blocks": "file_symbols",
     "container.pipeline.recovery": "Loss recover",
     "grid": "round_to_grid",
+    "models.trained": "load_trained train",
     "protocol.interfaces": "Channel Code Predictor",
     "runtime.bare": "Decoder Encoder decode encode",
     "runtime.check": "check_model",

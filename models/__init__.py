@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from mixcode.models.file.fast import FastFileModel as FastFileModel
     from mixcode.models.regression import BayesLinear as BayesLinear
     from mixcode.models.regression import Network as Network
+    from mixcode.models.trained import TrainedModel as TrainedModel
     from mixcode.models.universal.v1.kt import KT as KT
     from mixcode.models.universal.v1.nml import NML as NML
     from mixcode.models.universal.v1.programs.mixture import Programs as Programs
@@ -57,6 +58,7 @@ _MODULES = {
     "Restart": "combining.v1.restart",
     "StudentT": "distributions.v1.continuous",
     "Switching": "combining.v1.mixture",
+    "TrainedModel": "trained",
     "TwoPart": "combining.v1.two_part",
     "Uniform": "distributions.v1.uniform",
     "nine_coins": "distributions.v1.coin",

@@ -165,8 +165,9 @@ def cases(names, seed, mutations, counts=(300,)):
     files = [(name, split(blob)) for name in names for blob in intact_files(name, counts)]
     while True:
         name, blocks = chance.choice(files)
-        # One part of a masked array is changed, and the others stay around it.
-        blocks = blocks if blocks[0][0].masking else blocks[:1]
+        # Of blocks that need each other, one is changed, and the others stay around it.
+        first = blocks[0][0]
+        blocks = blocks if first.masking or first.kept or first.carried == 0 else blocks[:1]
         place = chance.randrange(len(blocks)) if blocks[1:] else 0
         read = supplying(name) if name in SUPPLIED | PLUG_INS else chance.choice(READERS)
         changed = chance.choice(mutations)(*blocks[place], chance)

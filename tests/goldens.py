@@ -12,8 +12,9 @@ from pathlib import Path
 
 import byte_samples
 import numpy as np
-from samples import LARGER, SAMPLES, Sample, bell, comparable, draws, restore
+from samples import LARGER, SAMPLES, Sample, bell, comparable, draws, restore, text
 
+import mixcode
 from mixcode.models import BayesLinear, Network
 
 FOLDER = Path(__file__).parent / "golden"
@@ -33,8 +34,17 @@ def regression(model):
     return Sample(targets, {"model": model}, golden_count=300)
 
 
+def trained():
+    """Its file is a golden one too."""
+    path = FOLDER / "0.2.0/lines.trained"
+    if not path.exists():
+        mixcode.train(text(1000).splitlines()).save(path)
+    return mixcode.load_trained(path)
+
+
 # The reader must be given these models again.
 SUPPLIED = {
+    "trained": Sample(lambda count: text(2000)[-count:], {"model": trained()}, golden_count=90),
     "network": regression(Network(inputs(300), 0.1)),
     "network-plain": regression(Network(inputs(300), 0.1, heavy_tails=False, varying_noise=False)),
     "bayes-linear": regression(BayesLinear(inputs(300), 0.1)),
@@ -53,6 +63,10 @@ KINDS = {
         "picture": byte_samples.picture,
         "machine-code": byte_samples.machine_code,
     }.items()
+}
+KINDS |= {
+    f"fast-bytes-{name}": Sample(KINDS[f"bytes-{name}"].make, {"level": 0}, golden_count=70_000)
+    for name in ("table", "records", "machine-code")
 }
 GOLDEN = SAMPLES | LARGER | KINDS | SUPPLIED
 

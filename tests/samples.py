@@ -155,6 +155,25 @@ def in_flushed_blocks(data, **options):
     return first + compressor.compress(data[half:]) + compressor.flush()
 
 
+def flushed_by_lines(data, **options):
+    compressor = mixcode.Compressor(**options)
+    lines = data.splitlines(keepends=True)
+    frames = [compressor.compress(line) + compressor.flush(end=False) for line in lines]
+    return b"".join(frames) + compressor.flush()
+
+
+def in_two_blocks(data):
+    model = mixcode.models.FileModel(1)
+    model.block_size = -(-len(data) // 2)
+    return mixcode.compress(data, model=model)
+
+
+def revised(count):
+    """Words, and then the same with one changed."""
+    first = (text(count) + b"?") * (1 + 1400 // count)
+    return first + first[:600] + b"!" + first[601:]
+
+
 @dataclass(frozen=True)
 class Sample:
     make: object  # a function from a rough count to bytes or an array
@@ -247,6 +266,10 @@ SAMPLES = {
         f"level-{level}": Sample(archive, {"level": level}, small_count=90, golden_count=60_000)
         for level in range(1, 10)
     },
+    "level-0": Sample(archive, {"level": 0}, small_count=90, golden_count=200_000),
+    "fast-file": named(lambda count: text(50) * (count // 50) + text(260), "fast-file"),
+    "byte-stream": Sample(lambda count: text(count) + b"\nend\n", write=flushed_by_lines),
+    "far-copies": Sample(revised, write=in_two_blocks, small_count=40),
     "npy": named(npy, "file"),
     "wav": named(wav, "file"),
     "array-integers": named(walk, "array"),
@@ -299,6 +322,10 @@ LARGER = {
         }.items()
     },
     **FAST,
+    "fast-npy": named(npy, "fast-file", golden_count=4000),
+    "fast-wav": named(wav, "fast-file", golden_count=4000),
+    "flushed-kinds": Sample(archive, write=flushed_by_lines, golden_count=30_000),
+    "flushed-kt": Sample(text, {"model": "kt:alphabet=256"}, write=flushed_by_lines),
     "masked-nomask": Sample(lambda count: np.ma.array(letters(count).astype("i1"))),
     "masked-structures": Sample(masked_structures),
     "array-lossy-integers": Sample(walk, {"max_error": 3}),

@@ -36,7 +36,22 @@ def _levels(*levels: int) -> None:
     for level in levels:
         for data in *inputs.files(), inputs.npy_file():
             mixcode.decompress(mixcode.compress(data, level))
-            mixcode.measure(data, models.FileModel(level))
+            mixcode.measure(data, models.FileModel(level) if level else models.FastFileModel())
+
+
+def _streams() -> None:
+    """Repeats across blocks, and flushes."""
+    compressor, data = mixcode.Compressor(), inputs.text(300_000)
+    pieces = [
+        compressor.compress(each) + compressor.flush(end=False) for each in (data, data, b"a")
+    ]
+    mixcode.decompress(b"".join(pieces) + compressor.flush())
+
+
+def _trained() -> None:
+    model = mixcode.train([inputs.text(size) for size in range(60, 200)])
+    mixcode.decompress(mixcode.compress(inputs.text(99), model=model), model)
+    mixcode.measure(inputs.text(99), model)
 
 
 def _arrays(level: int, *makers: Callable[[], Iterable[Any]]) -> None:
@@ -201,6 +216,9 @@ JOBS: dict[str, Callable[[], None]] = {
     ),
     "regression": _regression,
     "levels 7 to 9": partial(_levels, 7, 8, 9),
+    "level 0": partial(_levels, 0),
+    "streams": _streams,
+    "trained": _trained,
     **{name: partial(_distributions, make) for name, make in _FAMILIES.items()},
     **{" ".join(names): partial(_codes, *names) for names in _CODES},
     "combinations": _combinations,

@@ -21,7 +21,7 @@ def compress(
 ) -> bytes:
     """Compress the bytes of any buffer into a file that names its model and checks itself.
 
-    Give a `level` from 1 to 9 (the default is 6), or a `model` as an object or a string.
+    Give a `level` from 0 to 9 (the default is 6), or a `model` as an object or a string.
     The result does not depend on `threads` or `executor`.
     """
     view = as_bytes(data)

@@ -16,6 +16,7 @@ from mixcode.fenv import default_fenv
 from mixcode.runtime.authorship import is_built_in
 
 _BUILT_IN: dict[str, dict[int, Any]] = {}  # no later installation changes these
+_OWN_NAMES: dict[type, str] = {}
 
 
 class UnknownSettingError(ArgumentError):
@@ -72,7 +73,12 @@ def find_factory(name: str, version: int | None = None) -> Any:
 
 def find_name(kind: type) -> str | None:
     """The name of exactly this class, not of a base class, which would predict differently."""
-    return _name_among(entry_points.own(), kind) or _name_among(entry_points.installed(), kind)
+    if kind in _OWN_NAMES:
+        return _OWN_NAMES[kind]
+    name = _name_among(entry_points.own(), kind) or _name_among(entry_points.installed(), kind)
+    if name in _BUILT_IN:
+        _OWN_NAMES[kind] = name
+    return name
 
 
 def _name_among(entries: entry_points.Named, kind: type) -> str | None:

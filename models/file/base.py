@@ -17,7 +17,7 @@ class FileCode:
     dtype = np.uint8
     alphabet = 256
     block_size = 1 << 24
-    shortest_copy = 128
+    shortest_copy = 512
     _head: bytes | None = None  # of the stream, unless the block is all of it
     _offset = 0
 

@@ -295,7 +295,8 @@ def _read_fields(source: io.BytesIO, length: int) -> Header:
         header.payload_checksum = wire.read_checksum(source)
     header.kept = flags & Flag.KEPT != 0
     if flags & Flag.COPIES:
-        header.copying = Copying(*map(wire.read_number, [source] * 2), wire.read_checksum(source))
+        sizes = wire.read_number(source), wire.read_number(source)
+        header.copying = Copying(*sizes, wire.read_checksum(source))
         if not header.record:
             header.payload_size = header.list_size + header.literals
     if flags & Flag.CARRIED:

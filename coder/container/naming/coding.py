@@ -57,7 +57,7 @@ class Coding(NamedTuple):
         if not hasattr(type(self.model), "for_flush"):
             return self if is_predictor(self.model) and not self.doubted else None
         model = self.model.for_flush(size)
-        return model and Coding(model, _bare_record(type(model)))
+        return model and Coding(model, _bare_record(model))
 
     def for_block(self, head: bytes, offset: int) -> "Coding":
         if not hasattr(type(self.model), "for_block"):
@@ -138,19 +138,19 @@ def _default(name: str, **settings: Any) -> Coding:
 _shared_default = functools.lru_cache(16)(_default)  # for the many chunks of a store
 
 
-@functools.cache
-def _bare_record(built_in: type) -> Record:
-    return Record(find_name(built_in) or "", version_of(built_in))
+def _bare_record(model: Any) -> Record:
+    return Record(find_name(type(model)) or "", version_of(model))
 
 
 def _chosen(choice: Any) -> Coding:
     model = as_model(choice)
+    if find_name(type(model)) == TRAINED:  # too large to be searched for plug-ins at each record
+        return Coding(model, _bare_record(model), side_digest(model))
     origin = parse_model(choice) if isinstance(choice, str) else None
     record = record_of(model, origin)
     plug_ins = tuple(sorted(plug_ins_named(record)) or plug_ins_within(model))
     if record is None:
-        name = find_name(type(model)) or ""
-        return Coding(model, Record(name, version_of(model)), side_digest(model), plug_ins=plug_ins)
+        return Coding(model, _bare_record(model), side_digest(model), plug_ins=plug_ins)
     try:
         rebuilt = rebuild(record)
     except ArgumentError as error:

@@ -14,7 +14,7 @@ from mixcode.container.pipeline.walk import Block
 from mixcode.container.pipeline.workers import Executor, Task, Workers
 
 HEAD_SIZE = 1 << 16  # what a model's `for_block` sees of the start of the stream
-_WORTH_A_SEARCH = LONGEST_BRIEF  # bytes in a block, for repeats across blocks
+_WORTH_A_SEARCH = LONGEST_BRIEF  # bytes in a flush, for repeats across blocks
 
 
 class BlockWriter:
@@ -96,7 +96,7 @@ class BlockWriter:
         self, coding: Coding, header: Header, data: bytes | memoryview
     ) -> tuple[bytes, bytes | memoryview]:
         shortest = getattr(coding.model, "shortest_copy", None)
-        worth = self._far if header.last else header.size >= _WORTH_A_SEARCH
+        worth = self._far if header.last else not header.flushed or header.size >= _WORTH_A_SEARCH
         if not (shortest and worth and data) or header.layout:
             return b"", data
         from mixcode.container.pipeline.far import Deduplicator  # one block starts sooner without

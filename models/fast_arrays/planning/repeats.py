@@ -86,7 +86,7 @@ def find_period(values: Bits, places: Fields) -> int:
                 _agreement(values, late[:8], lag) > 0.7
                 and _agreement(values, late, lag) > _PERIODIC
             ):
-                return lag
+                return int(lag)
             if not tries:
                 return 0
     return 0

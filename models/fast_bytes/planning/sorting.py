@@ -103,7 +103,7 @@ def _rank_bits(runs: Runs, caution: int) -> int:
     for first in range(0, len(runs), _EXCERPT):
         counts[:] = 0
         for index in range(first, min(first + _EXCERPT, len(runs))):
-            rank = np.int64(runs[index]) & 255
+            rank = int(np.int64(runs[index]) & 255)
             counts[rank - (rank > excluded)] += 1
             excluded = next_rank(rank, np.int64(runs[index]) >> 8, caution)
         for rank in range(SYMBOLS):

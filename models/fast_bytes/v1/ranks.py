@@ -33,13 +33,13 @@ def steps_for(count: int) -> int:
 
 
 @kernel
-def next_rank(rank: Any, length: Any, caution: int) -> Any:
+def next_rank(rank: Any, length: Any, caution: Any) -> Any:
     """A byte moves only part of the way to the front after a short run, to `caution` at most."""
     return lanes.minimum(rank >> lanes.minimum(length, 8), caution)
 
 
 @kernel
-def move_up(lists: Bytes, first: int, rank: int, target: int) -> Any:
+def move_up(lists: Bytes, first: int, rank: Any, target: int) -> Any:
     """Move the byte at `rank` of the list at `first` to `target`, and give it."""
     symbol, places = lanes.load(lists, first + rank, 0), lanes.ramp(np.uint8, WIDTH)
     chunk = rank & -WIDTH

@@ -131,7 +131,7 @@ def _link(runs: Runs, names: Bytes, starts: Any, links: Runs) -> None:
             lanes.store(links, row, ramp + np.uint32(link))
             for done in range(_FILL, length, _FILL):
                 lanes.store(links, row + done, ramp + np.uint32(link + (done << 8)))
-            row += length
+            row += int(length)
     links[row] = 0
 
 

@@ -9,9 +9,9 @@ from mixcode.models.bytes.planning.depths import choose_depths
 from mixcode.models.bytes.planning.kinds import ByteStructure, Kind
 from mixcode.models.bytes.planning.levels import LEVELS
 from mixcode.models.bytes.planning.noise import find_noise
-from mixcode.models.bytes.planning.repeats import find_repeats
 from mixcode.models.bytes.v1.mixing.tree import satisfies_kraft
 from mixcode.models.bytes.v1.pieces import MOST_PLANS, STORED
+from mixcode.plugin import find_repeats
 
 
 def as_array(data):
@@ -72,9 +72,9 @@ def test_even_byte_counts_alone_are_not_noise(data):
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3000)), min_size=1, max_size=8))
 def test_repeats_are_real_and_in_order(parts):
     data, done = as_array(b"x" + b"".join(samples.noise(size, seed) for seed, size in parts)), 0
-    for start, stop, distance in find_repeats(data, find_noise(data)):
-        assert max(done, distance) <= start < stop
-        assert np.array_equal(data[start:stop], data[start - distance : stop - distance])
+    for start, stop, _, offset in find_repeats(data, 48).rows:
+        assert max(done, offset + 1) <= start <= stop - 48
+        assert np.array_equal(data[start:stop], data[offset:][: stop - start])
         done = stop
 
 

@@ -1,0 +1,88 @@
+"""`TrainedModel`, as `train` and `load_trained` give it."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode import ArgumentError, Channel
+from mixcode.models.trained.v1.prior import (
+    LARGEST_FILE,
+    RECORD_SIZE,
+    Prior,
+    pack_prior,
+    read_prior,
+)
+from mixcode.plugin import default_fenv
+
+
+class TrainedModel:
+    """Codes each record as if it came next after the samples. It never changes."""
+
+    dtype = np.uint8
+    alphabet = 256
+    block_size = RECORD_SIZE
+
+    def __init__(self, prior: Prior | None = None) -> None:
+        if not isinstance(prior, Prior):
+            raise ArgumentError("a trained model comes from mixcode.train or mixcode.load_trained")
+        self._prior = prior
+
+    @property
+    def name(self) -> str:
+        """What its records, and errors about them, call it."""
+        return hashlib.sha256(self.side_data()).hexdigest()[:4]
+
+    def settings(self) -> None:
+        return None
+
+    def side_data(self) -> bytes:
+        return self._prior.digest
+
+    def memory(self, count: int) -> int:
+        return len(self._prior.content) + count
+
+    def start(self) -> Prior:
+        return self._prior
+
+    def code(self, channel: Channel, symbols: NDArray[np.uint8]) -> None:
+        self._prior.code(channel, symbols)
+
+    def to_bytes(self) -> bytes:
+        return pack_prior(self._prior)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model, which holds the samples themselves too. An older file at the path
+        stays whole if this fails."""
+        target = Path(os.path.realpath(path))
+        partial = target.with_name(f".mixcode-{os.urandom(8).hex()}.part")
+        try:
+            with partial.open("xb") as file:
+                if target.exists():
+                    partial.chmod(target.stat().st_mode)
+                file.write(self.to_bytes())
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_bytes, (self.to_bytes(),)
+
+    def __repr__(self) -> str:
+        return f"<trained model {self.name}>"
+
+
+@default_fenv
+def _from_bytes(file: bytes) -> TrainedModel:
+    return TrainedModel(read_prior(file))
+
+
+def load_trained(path: str | os.PathLike[str]) -> TrainedModel:
+    """The model that `save` wrote."""
+    with open(path, "rb") as file:
+        return _from_bytes(file.read(LARGEST_FILE))

@@ -1,0 +1,162 @@
+"""What training leaves, its file, and coding a record from it."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from zlib_ng import zlib_ng
+
+from mixcode import (
+    Channel,
+    DamagedError,
+    ForeignError,
+    TruncatedError,
+    VersionError,
+    compiled,
+    decode,
+    encode,
+)
+from mixcode.models.bytes.v1.contexts.matches import MARGIN, POSITION_BITS
+from mixcode.models.bytes.v1.plan import Plan
+from mixcode.models.bytes.v1.tables import Tables, TableSizes
+from mixcode.models.trained.v1.coder import GAP, RecordCoder
+
+MAGIC, VERSION = b"\x89MIXtrained", 1
+MOST_LEARNT = 1 << 23  # bytes of samples and gaps
+RECORD_SIZE = 1 << 24  # longer input is coded as several records
+LARGEST_FILE = 1 << 28
+
+_HEAD_SIZE = 256  # bytes for the settings
+_DIGEST_SIZE = 32
+_LARGEST_SIZES = TableSizes(21, 22, 18)
+_LARGEST_WEIGHT = 1e6
+_NEVER = np.float32(2)  # no error is as large
+
+
+@dataclass
+class Settings:
+    plan: Plan
+    sizes: TableSizes
+    learnt: int  # bytes in the window
+
+    dtype = np.uint8
+
+    def code(self, channel: Channel, symbols: Any) -> None:
+        self.learnt = channel.count(self.learnt)
+        self.sizes, self.plan = self.sizes.code(channel, self.learnt), self.plan.code(channel)
+
+    def start(self) -> Any:
+        return _Itself(self)
+
+
+class _Itself:
+    """Keeps `decode` from filling in a copy."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    def code(self, channel: Channel, symbols: Any) -> None:
+        self.settings.code(channel, symbols)
+
+
+class Engine:
+    """A coder, and those of its arrays that training fills."""
+
+    def __init__(self, settings: Settings) -> None:
+        tables = Tables(settings.sizes, settings.learnt + GAP + RECORD_SIZE)
+        coder = RecordCoder(settings.plan, tables)
+        mixer = coder.mixer
+        self.arrays: list[NDArray[Any]] = [
+            *(tables.buckets, tables.long_index, tables.short_index),
+            *(rows.table for rows in (mixer.weights, mixer.biases, mixer.history_biases)),
+            tables.window[MARGIN : MARGIN + settings.learnt],
+        ]
+        self.coder = compiled(coder)
+
+
+class Prior:
+    """Each thread codes on its own copy of the tables, and undoes its changes after a record."""
+
+    def __init__(self, content: bytes) -> None:
+        """`content` is the settings, and then each array."""
+        self.content, self.digest = content, hashlib.sha256(content).digest()
+        self.settings = Settings(Plan(), TableSizes(), 0)
+        decode(content[:_HEAD_SIZE], self.settings, 0)
+        self._check_settings()
+        engine = Engine(self.settings)
+        self._arrays = _split(content, engine.arrays)
+        self._idle = [self._primed(engine)]
+
+    @classmethod
+    def of(cls, settings: Settings, engine: Engine) -> "Prior":
+        head = encode(b"", settings).tobytes().ljust(_HEAD_SIZE, b"\0")
+        return cls(b"".join([head, *(array.data for array in engine.arrays)]))
+
+    def code(self, channel: Channel, symbols: NDArray[np.uint8]) -> None:
+        for start in range(0, len(symbols), RECORD_SIZE):
+            try:
+                engine = self._idle.pop()
+            except IndexError:
+                engine = self._primed(Engine(self.settings))
+            coder, position = engine.coder, self.settings.learnt + GAP
+            coder.begin(position)
+            record = symbols[start : start + RECORD_SIZE]
+            for done in range(0, len(record), 1 << 16):  # with chances for Ctrl-C
+                coder.code_record(channel, record[done : done + (1 << 16)])
+            coder.forget(position, *self._arrays[:3])
+            self._idle.append(engine)  # but not after an error
+
+    def _primed(self, engine: Engine) -> Engine:
+        for own, learnt in zip(engine.arrays, self._arrays, strict=True):
+            own[...] = learnt
+        engine.coder.mixer.error_threshold, engine.coder.mixer.steps = _NEVER, 1
+        return engine
+
+    def _check_settings(self) -> None:
+        plan, sizes, largest = self.settings.plan, vars(self.settings.sizes), vars(_LARGEST_SIZES)
+        fits = self.settings.learnt <= MOST_LEARNT and all(sizes[k] <= largest[k] for k in sizes)
+        if not fits or plan.flag_range or plan.x86 or not all(plan.depths):
+            raise DamagedError("the trained model is damaged: its settings are impossible")
+
+
+def _split(content: bytes, like: list[NDArray[Any]]) -> list[NDArray[Any]]:
+    """The arrays, checked for whatever would lead a kernel astray."""
+    stops = np.cumsum([_HEAD_SIZE, *(array.nbytes for array in like)]).tolist()
+    if stops[-1] != len(content):
+        raise DamagedError("the trained model is damaged: its tables do not have their sizes")
+    arrays = [
+        np.frombuffer(content, array.dtype, array.size, start).reshape(array.shape)
+        for array, start in zip(like, stops, strict=False)
+    ]
+    farthest = max((index & (1 << POSITION_BITS) - 1).max() for index in arrays[1:3])
+    tame = all((np.abs(rows) < _LARGEST_WEIGHT).all() for rows in arrays[3:6])
+    if farthest >= MARGIN + max(len(arrays[-1]), 1) or not tame:
+        raise DamagedError("the trained model is damaged: its tables hold impossible values")
+    return arrays
+
+
+def pack_prior(prior: Prior) -> bytes:
+    return MAGIC + bytes([VERSION]) + prior.digest + zlib_ng.compress(prior.content, 2)
+
+
+def read_prior(file: bytes) -> Prior:
+    start = len(MAGIC) + 1 + _DIGEST_SIZE
+    if not MAGIC.startswith(file[: len(MAGIC)]):
+        raise ForeignError("not a trained model of mixcode's")
+    if len(file) > len(MAGIC) and file[len(MAGIC)] != VERSION:
+        raise VersionError("the trained model needs a newer version of mixcode, or is damaged")
+    inflater = zlib_ng.decompressobj()
+    try:
+        content = inflater.decompress(file[start:], LARGEST_FILE)
+    except zlib_ng.error as error:  # type: ignore[misc]
+        raise DamagedError(f"the trained model is damaged ({error})") from error
+    if not inflater.eof and len(content) < LARGEST_FILE:
+        raise TruncatedError("the trained model is truncated")
+    if inflater.unused_data or not inflater.eof:
+        raise DamagedError("the trained model is damaged: it does not end where it should")
+    prior = Prior(content)
+    if prior.digest != file[start - _DIGEST_SIZE : start]:
+        raise DamagedError("the trained model is damaged: it fails its checksum")
+    return prior
