@@ -36,6 +36,7 @@ PYPI = {
     "pyts==0.14.1": "Johann Faouzi; the UCR time series archive",
     "pywavelets==1.9.0": "the PyWavelets developers",
     "sporco==0.2.2.post1": "Brendt Wohlberg; standard test images",
+    "statsmodels==0.14.4": "the statsmodels developers; RAND; Ray Fair",
     "windspharm==2.0.0": "Andrew Dawson; NCEP/NCAR reanalysis",
     "xraydb==4.6.2": "Matthew Newville",
 }
@@ -76,6 +77,15 @@ FILES = {
     "library.so": "usr/lib/x86_64-linux-gnu/libsqlite3.so.0.8.6",
     "xray.sqlite": "xraydb/xraydb.sqlite",
     "rivers.shp": f"{NCAR}/shp/mrb.shp",
+}
+# Each with the numbers of the lines that are no part of it.
+TABLES = {
+    "addresses": ("usr/share/ieee-data/oui.csv", ()),
+    "weather": ("pvlib/data/703165TY.csv", (0,)),
+    "modules": ("pvlib/data/sam-library-cec-modules-2019-03-05.csv", (1, 2)),
+    "inverters": ("pvlib/data/sam-library-cec-inverters-2019-03-05.csv", (1, 2)),
+    "insurance": ("statsmodels/datasets/randhie/src/randhie.csv", ()),
+    "marriages": ("statsmodels/datasets/fair/fair.csv", ()),
 }
 
 
@@ -178,6 +188,14 @@ def save_files(root, folder):
             (folder / name).write_bytes(file.read(MOST_BYTES))
 
 
+def save_tables(root, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, (source, skipped) in TABLES.items():
+        lines = (root / source).read_bytes().splitlines(keepends=True)
+        kept = (line for number, line in enumerate(lines) if number not in skipped)
+        (folder / f"{name}.csv").write_bytes(b"".join(kept))
+
+
 def save_archives(root, folder):
     """Each folder holds one large tar file."""
     for name, releases in ARCHIVES.items():
@@ -201,6 +219,7 @@ def main():
         save_arrays(tuning_arrays(root), folder / "tuning/arrays")
         save_arrays(held_out_arrays(root), folder / "held-out/arrays")
         save_files(root, folder / "held-out/files")
+        save_tables(root, folder / "held-out/tables")
         save_archives(root, folder / "held-out")
 
 

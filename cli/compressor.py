@@ -63,6 +63,10 @@ def _check(options: Options, files: tuple[str, ...]) -> None:
         raise click.UsageError("under an error bound the input is the only exact copy: omit --rm")
     if options.bounded and options.model is not None:
         raise click.UsageError("an error bound belongs to the default model: omit --model")
+    if options.table and options.remove:
+        raise click.UsageError("--table keeps values and not bytes: omit --rm")
+    if options.table and (options.bounded or (options.model, options.trained) != (None, None)):
+        raise click.UsageError("--table has its own model: omit --model, -D and any error bound")
     if options.mode == "recover" and options.remove:
         raise click.UsageError("--recover always keeps the damaged file: omit --rm")
 

@@ -112,7 +112,10 @@ def _process(
     else:
         with _open_output(source, options) as output:
             with working:
-                transfer.convert(source.file, output, lambda m: console.warn(f"{label}: {m}", -1))
+                name = output_path(source, options)
+                transfer.convert(
+                    source.file, output, name, lambda m: console.warn(f"{label}: {m}", -1)
+                )
             if options.remove and source.path:
                 with console.progress("verifying", source.size, transfer.poll):
                     _verify(source.file, output, options, transfer)

@@ -36,6 +36,8 @@ def _details(found: "mixcode.Description") -> None:
         click.echo(
             printable(f"  {kind} of {found.dtype}, shape {found.shape}, order {found.order}")
         )
+    if found.rows is not None:
+        click.echo(f"  table of {found.rows} rows")
     for block in found.blocks:
         click.echo(
             f"  at {block.start}: {block.size} bytes in {block.container_bytes} of header"

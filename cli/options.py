@@ -12,6 +12,7 @@ class Options(NamedTuple):
     level: int | None
     model: Any  # a string, or what -D names
     trained: str | None
+    table: bool
     stdout: bool
     output: str | None
     force: bool
@@ -62,6 +63,9 @@ _DECLARATIONS = (
         "--model", metavar="NAME[:KEY=VALUE,...]", help="Use this model in place of a level."
     ),
     click.option("-D", "trained", metavar="MODEL", help="Use the model that --train wrote."),
+    click.option(
+        "--table", is_flag=True, help="Keep a Parquet or Arrow file's values, not its bytes."
+    ),
     click.option(
         "--max-error", type=float, metavar="E", help="Move each number of a .npy file by at most E."
     ),

@@ -1,14 +1,16 @@
 """The command's work on open files: compressing, decoding, recovering and comparing."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterator
+from types import SimpleNamespace
 from typing import BinaryIO
 
 from numpy.lib.format import MAGIC_PREFIX
 
 from mixcode.cli.options import Options
 from mixcode.container.format.brief import RECORD_MAGIC
-from mixcode.container.format.header import MAGIC, Header
+from mixcode.container.format.header import MAGIC, Header, read_header
 from mixcode.container.format.npy import as_npy
 from mixcode.container.format.wire import Rejoined, Source
 from mixcode.container.naming.coding import Coding
@@ -20,6 +22,24 @@ from mixcode.errors import ArgumentError
 _CHUNK = 1 << 20
 
 
+class _Recorder:
+    def __init__(self, source: BinaryIO, taken: bytes) -> None:
+        self._source, self.taken = source, taken
+
+    def read(self, size: int) -> bytes:
+        self.taken += (data := self._source.read(size))
+        return data
+
+
+class _Counted:
+    def __init__(self, output: BinaryIO, progress: Progress) -> None:
+        self._output, self._progress = output, progress
+
+    def write(self, data: bytes) -> int:
+        self._progress.add(0, len(data))
+        return self._output.write(data)
+
+
 class Transfer:
     """The work on one file. `coding` is None unless that is to compress it."""
 
@@ -28,8 +48,16 @@ class Transfer:
         self._options = options
         self._coding = coding
 
-    def convert(self, source: BinaryIO, output: BinaryIO, warn: Callable[[str], None]) -> None:
-        if self._coding and self._options.bounded:
+    def convert(
+        self, source: BinaryIO, output: BinaryIO, name: str | None, warn: Callable[[str], None]
+    ) -> None:
+        """`name` is the output's, if it has one."""
+        if self._coding and self._options.table:
+            from mixcode.cli import tables
+
+            tables.compress(source, _Counted(output, self.progress), self._options)
+            self.progress.add(os.fstat(source.fileno()).st_size, 0)
+        elif self._coding and self._options.bounded:
             self._compress_npy(source, output, self._coding)
         elif self._coding:
             self._compress(source, output, self._coding)
@@ -38,10 +66,11 @@ class Transfer:
 
             output.writelines(as_npy(recovered(source, self._reader(), warn)))
         else:
-            self._decompress(source, output)
+            self._decompress(source, output, name)
 
     def test(self, source: BinaryIO) -> None:
-        deque(self._reader().read(source, arrays=True), maxlen=0)
+        if rest := self._unless_table(source, b"", None, None):
+            deque(self._reader().read(rest, arrays=True), maxlen=0)
 
     def decodes_to(self, packed: BinaryIO, plain: BinaryIO) -> bool:
         blocks = as_npy(self._pieces(packed))
@@ -81,16 +110,36 @@ class Transfer:
         self.progress = writer.progress
         compress_npy(Rejoined(start, source), writer, coding)
 
-    def _decompress(self, source: BinaryIO, output: BinaryIO) -> None:
+    def _decompress(self, source: BinaryIO, output: BinaryIO, name: str | None) -> None:
         start = source.read(len(MAGIC))
         ours = start == MAGIC or (self._options.trained and start.startswith(RECORD_MAGIC))
         if self._options.force and self._options.stdout and not ours:
             output.write(start)  # as xz -dcf does, so that it can stand in for cat
             output.writelines(iter(lambda: source.read(_CHUNK), b""))
             return
-        for data in as_npy(self._pieces(Rejoined(start, source))):
-            output.write(data)
-            output.flush()
+        if rest := self._unless_table(source, start, output, name):
+            for data in as_npy(self._pieces(rest)):
+                output.write(data)
+                output.flush()
+
+    def _unless_table(
+        self, source: BinaryIO, start: bytes, output: BinaryIO | None, name: str | None
+    ) -> Source | None:
+        """Decode a table, or give the source back with its `start`, which was read."""
+        start += source.read(len(MAGIC) - len(start))
+        recorder = _Recorder(source, start)
+        header = read_header(recorder, start) if start == MAGIC else None
+        start = recorder.taken
+        if header is None or header.rows is None:
+            return Rejoined(start, source)
+        from mixcode.cli import tables
+
+        piped = SimpleNamespace(read=Rejoined(start, source).read)
+        tables.decompress(piped, output, name, self._options)
+        self.progress.add(
+            output.tell() if output and output.seekable() else 0, os.fstat(source.fileno()).st_size
+        )
+        return None
 
     def _pieces(self, source: Source) -> Iterator[bytes | Header]:
         for piece in self._reader().read_announced(source):

@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from mixcode.runtime.support import alphabet
     from mixcode.streams.file import open, register_fsspec
     from mixcode.streams.incremental import Compressor, Decompressor
+    from mixcode.tables.interface import compress_table, decompress_table, open_table
 
 __all__ = [
     "ArgumentError",
@@ -77,9 +78,11 @@ __all__ = [
     "compiled",
     "compress",
     "compress_array",
+    "compress_table",
     "decode",
     "decompress",
     "decompress_array",
+    "decompress_table",
     "describe",
     "encode",
     "file_symbols",
@@ -89,6 +92,7 @@ __all__ = [
     "measure",
     "native",
     "open",
+    "open_table",
     "recover",
     "register_fsspec",
     "round_to_grid",
@@ -115,6 +119,7 @@ _NAMES_IN = {
     "runtime.support": "alphabet",
     "streams.file": "open register_fsspec",
     "streams.incremental": "Compressor Decompressor",
+    "tables.interface": "compress_table decompress_table open_table",
 }
 _HOMES = {name: module for module, names in _NAMES_IN.items() for name in names.split()}
 _MODULES = ("exact", "grid", "lanes", "models")

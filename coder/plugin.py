@@ -6,6 +6,7 @@ from mixcode.entropy.meters import Trial
 from mixcode.entropy.tables import TABLE_LANES, TableCode, Tokens
 from mixcode.fenv import default_fenv
 from mixcode.protocol.interfaces import DEFAULT_MEMORY_LIMIT
+from mixcode.protocol.leaves import Leaf, Strings
 from mixcode.protocol.predictions import NEARLY_ONE, chance_of_one, contiguous, spread, surprisal
 from mixcode.protocol.rows import MAX_ALPHABET, Logits, Weights
 from mixcode.protocol.shares import TOTAL, up_to
@@ -28,8 +29,10 @@ __all__ = [
     "Blueprint",
     "Copies",
     "Direct",
+    "Leaf",
     "Logits",
     "PredictorBlueprint",
+    "Strings",
     "TableCode",
     "Tokens",
     "Trial",

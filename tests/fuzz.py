@@ -25,8 +25,9 @@ from toys import join, split
 import mixcode
 from mixcode.container.format.header import seal
 from mixcode.container.format.records import Record
-from mixcode.container.format.wire import read_string
+from mixcode.container.format.wire import pack_string, read_string
 from mixcode.errors import MixcodeError
+from mixcode.tables.index import pack_index
 
 LIMITS = {"memory_limit": 1 << 29, "max_output": 1 << 17, "threads": 1}
 SLOW_SECONDS = 5
@@ -106,6 +107,36 @@ def vary(value, chance):
     return chance.choice([*NUMBERS, *REALS, None, True, "", [], [0.5], np.ones((2, 2))])
 
 
+def with_column(blob, chance):
+    """A table's file, with one leaf changed behind its checksums."""
+    blocks, reader = split(blob), mixcode.open_table(blob)
+    header, payload = blocks[1]
+    entries, base = reader.index(next(reader.blocks()))
+    messages = [payload[base + entry.start :][: entry.size] for entry in entries]
+    leaf, other = chance.randrange(len(entries)), chance.randrange(len(entries))
+    messages[leaf] = scramble(messages[leaf], chance) + chance.choice([b"", chance.randbytes(999)])
+    match chance.randrange(8):
+        case 0:
+            messages[leaf], entries[leaf] = messages[other], entries[other]
+        case 1:
+            entries[leaf] = entries[leaf]._replace(parents=[other] * 4)
+        case 2:
+            entries[leaf] = entries[leaf]._replace(length=chance.choice([0, 1, 299]))
+    entries[leaf] = entries[leaf]._replace(
+        size=len(messages[leaf]), checksum=zlib.crc32(messages[leaf])
+    )
+    index = pack_index(entries, header.rows)
+    payload = b"".join([pack_string(index), *messages])
+    header = replace(header, checksum=zlib.crc32(index), payload_size=len(payload))
+    return join([blocks[0], (header, payload), (replace(blocks[2][0], link=header.next_link), b"")])
+
+
+def read_table(blob, **limits):
+    table = mixcode.decompress_table(blob, **limits | {"max_output": 1 << 24})
+    for column in table.columns:
+        column.validate()
+
+
 # Each changed type of setting or symbol costs a compilation, which the tests cannot afford.
 QUICK_MUTATIONS = (with_payload, with_payload, with_size)
 ALL_MUTATIONS = (*QUICK_MUTATIONS, with_payload, with_fields, with_dtype, with_settings)
@@ -165,6 +196,9 @@ def cases(names, seed, mutations, counts=(300,)):
     files = [(name, split(blob)) for name in names for blob in intact_files(name, counts)]
     while True:
         name, blocks = chance.choice(files)
+        if blocks[0][0].rows is not None:
+            yield name, read_table, with_column(join(blocks), chance)
+            continue
         # Of blocks that need each other, one is changed, and the others stay around it.
         first = blocks[0][0]
         blocks = blocks if first.masking or first.kept or first.carried == 0 else blocks[:1]

@@ -7,6 +7,7 @@ Beside it, in `digests.json`, stands the SHA-256 of what it decoded to when it w
 import hashlib
 import json
 import sys
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
@@ -68,7 +69,17 @@ KINDS |= {
     f"fast-bytes-{name}": Sample(KINDS[f"bytes-{name}"].make, {"level": 0}, golden_count=70_000)
     for name in ("table", "records", "machine-code")
 }
-GOLDEN = SAMPLES | LARGER | KINDS | SUPPLIED
+TABLES = {
+    f"table-{name}-{level}": Sample(
+        lambda count, name=name: getattr(import_module("table_samples"), name)(count),
+        {"level": level},
+        golden_count=count,
+        write=lambda table, level: mixcode.compress_table(table, level),
+    )
+    for name, count in {"orders": 8200, "nested": 200}.items()
+    for level in (0, 6)
+}
+GOLDEN = SAMPLES | LARGER | KINDS | SUPPLIED | TABLES
 
 
 def read(name, blob):

@@ -8,6 +8,7 @@ import hashlib
 import re
 import struct
 from dataclasses import dataclass, field
+from importlib import import_module
 from importlib.metadata import distribution
 
 import numpy as np
@@ -363,6 +364,8 @@ def built_in_names():
 
 def restore(blob, **limits):
     """Decode bytes or an array, to something that compares bit for bit."""
+    if mixcode.describe(blob).rows is not None:
+        return comparable(mixcode.decompress_table(blob, **limits))
     if mixcode.describe(blob).shape is None:
         return mixcode.decompress(blob, **limits)
     return comparable(mixcode.decompress_array(blob, **limits))
@@ -371,6 +374,8 @@ def restore(blob, **limits):
 def comparable(original):
     if isinstance(original, bytes):
         return original
+    if hasattr(original, "schema"):
+        return import_module("table_samples").spelled(original)
     data = np.asarray(original).tobytes()
     if np.ma.isMaskedArray(original):
         mask = b"nomask" if original.mask is np.ma.nomask else original.mask.tobytes()

@@ -29,7 +29,7 @@ def test_python_blocks(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=name)
 def test_examples(example):
-    runpy.run_path(str(example), run_name="__main__")
+    subprocess.run([sys.executable, example], check=True, timeout=300)
 
 
 def test_the_readmes_commands(tmp_path):

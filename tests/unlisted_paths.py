@@ -21,7 +21,15 @@ from mixcode.compiler.fingerprint import fingerprint, is_name
 from mixcode.compiler.layout import Members, Record
 from mixcode.compiler.on_demand import tokens_in
 
-PAGES = "README.md", "docs/api.md", "docs/arrays.md", "docs/distributions.md", "docs/files.md"
+PAGES = (
+    "README.md",
+    "docs/api.md",
+    "docs/arrays.md",
+    "docs/distributions.md",
+    "docs/files.md",
+    "docs/levels.md",
+    "docs/tables.md",
+)
 
 
 def spelled(layout):

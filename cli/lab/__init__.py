@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from mixcode.cli.lab.coins import coins
+from mixcode.cli.lab.columns import table
 from mixcode.cli.lab.explain import explain
 from mixcode.cli.lab.fit import fit
 from mixcode.cli.lab.restore import restore
@@ -36,3 +37,4 @@ main.add_command(fit)
 main.add_command(restore)
 main.add_command(coins)
 main.add_command(explain)
+main.add_command(table)

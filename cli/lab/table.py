@@ -62,8 +62,8 @@ def tidy(name: str) -> str:
     return " ".join(name.split())
 
 
-def read_table(path: Path, known: str, encoding: str = "utf-8-sig") -> Table:
-    """Read the table whose header names the column `known`, which settles the separator."""
+def read_table(path: Path, known: str | None, encoding: str = "utf-8-sig") -> Table:
+    """If the header is `known` to name a column, that settles it and the separator."""
     with path.open("rb") as file:
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
@@ -81,7 +81,8 @@ def read_table(path: Path, known: str, encoding: str = "utf-8-sig") -> Table:
         )
     csv.field_size_limit(MAX_BYTES)  # a text column may hold whole documents
     lines = io.StringIO(text, newline="").readlines()
-    start, separator = _find_header(lines[:_HEADER_LINES], known)
+    rows = _split_every_way(lines[:_HEADER_LINES])
+    start, separator = _guess_header(rows) if known is None else _find_header(rows, known)
     table = _columns(_records(lines, start, separator), separator)
     if any(line.strip().strip(separator) for line in lines[:start]):
         table.notes.insert(0, f"left out the text above the header, which is line {start + 1}")
@@ -115,8 +116,7 @@ class _Row(NamedTuple):
         )
 
 
-def _find_header(lines: list[str], known: str) -> tuple[int, str]:
-    """The first row that names the column, unless that is a title."""
+def _split_every_way(lines: list[str]) -> list[_Row]:
     rows = []
     for start in range(len(lines)):
         for separator in _SEPARATORS:
@@ -125,6 +125,28 @@ def _find_header(lines: list[str], known: str) -> tuple[int, str]:
                 while cells and not cells[-1].strip():
                     cells.pop()
                 rows.append(_Row(start, separator, list(map(tidy, cells))))
+    return rows
+
+
+def _guess_header(rows: list[_Row]) -> tuple[int, str]:
+    """The first row that is as wide as most, under the separator that splits the most rows."""
+    rows = [row for row in rows if row.cells]
+    if not rows:
+        raise TableError("the table is empty")
+    widths = {s: sorted(len(row.cells) for row in rows if row.separator == s) for s in _SEPARATORS}
+    usual = {s: each[len(each) // 2] for s, each in widths.items() if each}
+    headers = [
+        next(row for row in rows if row.separator == s and len(row.cells) >= width)
+        for s, width in usual.items()
+    ]
+    header = max(headers, key=lambda row: len(row.words))  # decimal commas split no words
+    if not header.words:
+        raise TableError("the table has no header")
+    return header.start, header.separator
+
+
+def _find_header(rows: list[_Row], known: str) -> tuple[int, str]:
+    """The first row that names the column, unless that is a title."""
     header = None
     for row in rows:
         if known and known.casefold() in map(str.casefold, row.cells):

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mixcode.plugin import Leaf, Strings
+
 _DTYPES = "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8 c8 c16 >i4 >f8 M8[s] m8[ns] S5 U3 V3 u1,f4"
 
 
@@ -40,6 +42,27 @@ def files() -> Iterator[bytes]:
     yield from kinds
     yield b"".join([noise, *kinds, noise, bytes(40_000)])
     yield text(60)
+
+
+def leaves(count: int) -> list[Leaf]:
+    """A table's columns, of each form and with each kind of dependence."""
+    few, many = draws(30, count), draws(10**6, count)
+    numbers = few, few // 4, draws(7, count) + few, many, many + few, few.cumsum(), many / 100
+    floats = np.sqrt(many), np.sqrt(few).astype(np.float32), np.sqrt(many).round(2)
+    patterns = b"%d", b"%07d", b"a%xz", b"\n\0\x1f%xz" + text(20)
+    strings = [
+        np.array([each % n for n in column], object) for each in patterns for column in (few, many)
+    ]
+    return [_leaf(column) for column in (*numbers, *floats, *strings)]
+
+
+def _leaf(column: NDArray[Any]) -> Leaf:
+    numbers = {value: number for number, value in enumerate(dict.fromkeys(column.tolist()), 1)}
+    codes = np.array([numbers[value] for value in column.tolist()], np.int32)
+    if column.dtype != object:
+        return Leaf(np.array(list(numbers), column.dtype), codes)
+    offsets = np.cumsum([0, *map(len, numbers)])
+    return Leaf(Strings(offsets, np.frombuffer(bytearray().join(numbers), np.uint8)), codes)
 
 
 def npy_file() -> bytes:

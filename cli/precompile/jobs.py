@@ -18,6 +18,9 @@ from mixcode.cli.lab.coins import compare
 from mixcode.cli.lab.explain import DEFAULT_MODELS
 from mixcode.cli.precompile import inputs
 from mixcode.cli.precompile.inputs import draws
+from mixcode.entropy.reader import new_reader
+from mixcode.entropy.writer import message, new_writer
+from mixcode.models.tables.model import TableModel
 
 # Gives models whose parameters have a shape, and under which 0 and 1 can occur.
 Family = Callable[[tuple[int, ...]], Iterable[Any]]
@@ -46,6 +49,16 @@ def _streams() -> None:
         compressor.compress(each) + compressor.flush(end=False) for each in (data, data, b"a")
     ]
     mixcode.decompress(b"".join(pieces) + compressor.flush())
+
+
+def _tables() -> None:
+    """Straight through the model, so that this needs no Arrow."""
+    for level, count in itertools.product((0, 6), (100, 9000)):
+        model, leaves = TableModel(level), inputs.leaves(count)
+        channels, read = [new_writer() for _ in leaves], dict[int, Any]()
+        for number, parents in model.write(leaves, channels):
+            channel = new_reader(message(channels[number]), None)
+            read[number] = model.read(channel, count, 1 << 30, [read[each] for each in parents])
 
 
 def _trained() -> None:
@@ -216,6 +229,7 @@ JOBS: dict[str, Callable[[], None]] = {
     ),
     "regression": _regression,
     "levels 7 to 9": partial(_levels, 7, 8, 9),
+    "tables": _tables,
     "level 0": partial(_levels, 0),
     "streams": _streams,
     "trained": _trained,

@@ -42,6 +42,7 @@ class Description:
     order: str | None
     masked: bool  # the sizes and streams then count the mask too
     note: bytes
+    rows: int | None  # of a table
     blocks: tuple[BlockDescription, ...] = field(repr=False)
 
 
@@ -65,6 +66,7 @@ def describe(blob: Any) -> Description:
         order=layout.order if layout else None,
         masked=blocks[0].header.masking is not None,
         note=blocks[0].header.note,
+        rows=None if blocks[0].header.rows is None else sum(b.header.rows or 0 for b in blocks),
         blocks=blocks,
     )
 

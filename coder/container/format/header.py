@@ -53,7 +53,8 @@ class Flag:
     KEPT = 1 << 14
     COPIES = 1 << 15
     CARRIED = 1 << 16
-    RESERVED = -1 << 17
+    TABLE = 1 << 17
+    RESERVED = -1 << 18
 
 
 @dataclass(slots=True)
@@ -87,6 +88,7 @@ class Header:
     kept: bool = False  # later blocks may copy from its literals
     copying: Copying | None = None
     carried: int | None = None  # in a run, the literals that its model has coded before
+    rows: int | None = None  # in a table's block
     length: int = 0  # of this header in its file, once that is known
     start: int = 0  # of the original bytes over all streams, likewise
 
@@ -196,6 +198,7 @@ def _pack_fields(header: Header) -> bytes:
         | header.kept * Flag.KEPT
         | (header.copying is not None) * Flag.COPIES
         | (header.carried is not None) * Flag.CARRIED
+        | (header.rows is not None) * Flag.TABLE
     )
     if layout:
         flags |= (
@@ -227,8 +230,7 @@ def _pack_fields(header: Header) -> bytes:
     if copying := header.copying:
         parts += map(wire.pack_number, (copying.list_size, copying.literals))
         parts.append(wire.pack_checksum(copying.checksum))
-    if header.carried is not None:
-        parts.append(wire.pack_number(header.carried))
+    parts += (wire.pack_number(each) for each in (header.carried, header.rows) if each is not None)
     return b"".join(parts)
 
 
@@ -301,6 +303,12 @@ def _read_fields(source: io.BytesIO, length: int) -> Header:
             header.payload_size = header.list_size + header.literals
     if flags & Flag.CARRIED:
         header.carried = wire.read_number(source)
+    if flags & Flag.TABLE:
+        header.rows = wire.read_number(source)
+        if flags & (
+            Flag.ARRAY | Flag.BITS | Flag.KEPT | Flag.COPIES | Flag.CARRIED | Flag.SUPPLIED
+        ):
+            raise VersionError("the file's table needs a newer version of mixcode")
     if source.read(1):
         raise ValueError("bytes follow its last field")
     return header

@@ -16,7 +16,7 @@ WORDS = (
     *("model", "models", "prior", "every", "theta", "size", "weights", "logits", "mean", "scale"),
     *("accuracy", "components", "depth", "max_bits", "dof", "rate", "order", "offset"),
     *("|b1", "|u1", "|i1", "<u2", "<i2", "<u4", "<i4", "<u8", "<i8", "<f2", "<f4", "<f8"),
-    *("<c8", "<c16", "<M8[ns]", "fast-array", "fast-file", "byte-stream", "trained"),
+    *("<c8", "<c16", "<M8[ns]", "fast-array", "fast-file", "byte-stream", "trained", "table"),
 )
 _PLACES = {word: place for place, word in enumerate(WORDS)}
 

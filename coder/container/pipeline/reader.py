@@ -53,6 +53,7 @@ class Reader:
         run: Run | None = None,
     ) -> Task[bytes]:
         """It gives the block's literals."""
+        _check_not_table(header)
         payload = payload if self.shares_memory else bytes(payload)
         run = None if header.carried is None else run or self._run
         decode = partial(
@@ -132,6 +133,12 @@ def only_bytes(blocks: Iterable[Block]) -> Iterator[Block]:
         yield header, payload
 
 
+def _check_not_table(header: Header) -> None:
+    if header.rows is not None:
+        raise ArgumentError("the file holds a table: read it with mixcode.decompress_table")
+
+
 def check_bytes(header: Header) -> None:
+    _check_not_table(header)
     if header.layout:
         raise ArgumentError("the file holds an array: read it with mixcode.decompress_array")

@@ -68,7 +68,8 @@ def _follows(header: Header, previous: Header | None) -> bool:
     if previous is None or previous.last:
         return header.offset == 0 and is_next_part(header, previous)
     expected = previous.offset + previous.size, previous.next_link, previous.layout
-    return (header.offset, header.link, header.layout) == expected
+    alike = (header.rows is None) == (previous.rows is None)
+    return alike and (header.offset, header.link, header.layout) == expected
 
 
 def is_next_part(header: Header, previous: Header | None) -> bool:

@@ -1,0 +1,89 @@
+"""The command's work on tables: Parquet and Arrow IPC files, in and out."""
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+import mixcode
+import mixcode.tables  # names the extra if it is missing
+from mixcode.cli.options import Options
+from mixcode.container.format.wire import read_up_to
+from mixcode.errors import ArgumentError
+
+import pyarrow as pa  # isort: skip
+import pyarrow.parquet as pq  # isort: skip
+
+_ROWS = 1 << 14  # that are read at once
+_WRITERS = {
+    **dict.fromkeys((".parquet", ".parq", ".pq"), pq.ParquetWriter),
+    **dict.fromkeys((".arrow", ".feather", ".ipc"), pa.ipc.new_file),
+    ".arrows": pa.ipc.new_stream,
+}
+_STARTS = b"PAR1", b"ARRO", b"\xff\xff\xff\xff"
+
+
+@contextmanager
+def arrows_errors(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except pa.ArrowException as error:
+        raise ArgumentError(f"{doing}: {error}") from error
+
+
+def is_arrow(start: bytes) -> bool:
+    return start[:4] in _STARTS
+
+
+def read_batches(source: BinaryIO) -> Any:
+    """An Arrow stream of a Parquet file, or of an IPC file or stream."""
+    start = read_up_to(source, 4)
+    if not is_arrow(start):
+        raise ArgumentError(
+            "is neither Parquet nor Arrow IPC; CSV keeps every byte without --table"
+        )
+    if source.seekable():
+        source.seek(-len(start), os.SEEK_CUR)
+    else:  # both kinds of file are read from their ends
+        source = pa.BufferReader(start + source.read())
+    if start == b"PAR1":
+        file = pq.ParquetFile(source)
+        return pa.RecordBatchReader.from_batches(file.schema_arrow, file.iter_batches(_ROWS))
+    if start == b"ARRO":
+        file = pa.ipc.open_file(source)
+        batches = map(file.get_batch, range(file.num_record_batches))
+        return pa.RecordBatchReader.from_batches(file.schema, batches)
+    return pa.ipc.open_stream(source)
+
+
+def compress(source: BinaryIO, output: Any, options: Options) -> None:
+    with arrows_errors("cannot be read as a table"):
+        stream = read_batches(source)
+        limits: dict[str, Any] = {"threads": options.threads, "memory_limit": options.memory_limit}
+        with mixcode.open_table(
+            output, "w", schema=stream.schema, level=options.level, **limits
+        ) as writer:
+            writer.write(stream)
+
+
+def decompress(source: Any, output: BinaryIO | None, name: str | None, options: Options) -> None:
+    """In the format that the name's suffix says; with no name, as an IPC stream. With no output,
+    only check."""
+    limits: dict[str, Any] = {
+        "memory_limit": options.memory_limit,
+        "max_output": options.max_output,
+    }
+    reader = mixcode.open_table(source, threads=options.threads, **limits)
+    if output is None:
+        deque(reader, maxlen=0)
+        return
+    if options.remove:
+        raise ArgumentError("a table keeps its values and not its bytes: omit --rm")
+    suffix = ".arrows" if name is None else os.path.splitext(name)[1].lower()
+    if suffix not in _WRITERS:
+        raise ArgumentError(f"holds a table, whose output must end in {', '.join(_WRITERS)}")
+    refusal = f"cannot be written as {suffix}, but can as .arrows"
+    with arrows_errors(refusal), _WRITERS[suffix](output, reader.schema) as writer:
+        for batch in reader:
+            writer.write_batch(batch)

@@ -1,0 +1,110 @@
+"""A batch of rows between Arrow and its payload."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+from zlib_ng.zlib_ng import crc32
+
+from mixcode.container.format import wire
+from mixcode.container.format.header import MIB, Header
+from mixcode.container.format.magic import holds_magic, mask
+from mixcode.container.format.records import Record
+from mixcode.container.pipeline.faults import damage
+from mixcode.container.pipeline.limits import memory_need
+from mixcode.container.pipeline.walk import Block
+from mixcode.container.registry import find_factory, version_of
+from mixcode.entropy.reader import new_reader
+from mixcode.entropy.writer import message, new_writer
+from mixcode.errors import DamagedError, FormatError, LimitError, VersionError
+from mixcode.fenv import default_fenv
+from mixcode.protocol.interfaces import DEFAULT_MEMORY_LIMIT
+from mixcode.runtime.coders import as_bits
+from mixcode.tables import nesting
+from mixcode.tables.index import Entry, pack_index
+from mixcode.tables.leaves import Builder, leaf_of
+
+MODEL = "table"
+BYTES_PER_VALUE = 8  # in a block's size, beside its strings
+WORKING_SHARE = 4  # of memory, beside that size
+
+
+@default_fenv
+def encode_rows(batches: Sequence[Any], level: int) -> Block:
+    """The header lacks its place in the stream."""
+    rows = sum(batch.num_rows for batch in batches)
+    pieces = zip(*(batch.columns for batch in batches), strict=True)
+    arrays = (_joined(column) for column in pieces)
+    pairs = [leaf_of(flat) for array in arrays for flat in nesting.flat_arrays(array)]
+    leaves = [leaf for leaf, _ in pairs]
+    counts = [len(leaf.codes) for leaf in leaves]  # type: ignore[arg-type]
+    size = 1 + BYTES_PER_VALUE * sum(counts) + sum(strings for _, strings in pairs)
+    factory = find_factory(MODEL)
+    header = Header(size, record=Record(MODEL, version_of(factory)), rows=rows)
+    header.memory = WORKING_SHARE * size // MIB + 1
+    if memory_need(header) + 2 * size > DEFAULT_MEMORY_LIMIT:
+        raise LimitError(
+            f"a row, with its dictionaries, takes {size // MIB:,} MiB; 280 is the most"
+        )
+
+    channels = [new_writer() for _ in leaves]
+    parents = dict(factory(level).write(leaves, channels))
+    messages = [message(channel).tobytes() for channel in channels]
+    entries = [
+        Entry(counts[number], parents[number], len(each), crc32(each))
+        for number, each in enumerate(messages)
+    ]
+    index = pack_index(entries, rows)
+    payload = b"".join([wire.pack_string(index), *messages])
+    header.masked, header.checksum, header.payload_size = (
+        holds_magic(payload),
+        crc32(index),
+        len(payload),
+    )
+    return header, mask(payload) if header.masked else payload
+
+
+def _joined(arrays: Sequence[Any]) -> Any:
+    return arrays[0] if len(arrays) == 1 else pa.concat_arrays(list(arrays))
+
+
+@default_fenv
+def decode_rows(
+    header: Header,
+    messages: dict[int, tuple[Entry, bytes]],
+    columns: Sequence[tuple[Any, range]],
+    memory_limit: int,
+) -> list[Any]:
+    """An array for each type and its leaves. Each message comes after its parents'."""
+    if not header.record or header.record.name != MODEL or header.record.settings:
+        raise VersionError("the file's table needs a newer version of mixcode")
+    model = find_factory(MODEL, header.record.version)()
+    room = header.size - BYTES_PER_VALUE * sum(entry.length for entry, _ in messages.values())
+    try:
+        if room < 0:
+            raise DamagedError("its columns are too long")
+        decoded: dict[int, Any] = {}
+        for number, (entry, data) in messages.items():
+            if crc32(data) != entry.checksum:
+                raise DamagedError("a column fails its checksum")
+            channel = new_reader(as_bits(data), memory_limit)
+            parents = [decoded[parent] for parent in entry.parents]
+            decoded[number] = model.read(channel, entry.length, room, parents)
+        builder = Builder(room)
+        return [
+            _array(builder, kind, [decoded[n] for n in leaves], header) for kind, leaves in columns
+        ]
+    except LimitError:
+        raise
+    except MemoryError as error:
+        raise LimitError(f"a block needs more memory than there is ({error})") from error
+    except (pa.ArrowException, FormatError) as error:
+        raise damage(header, f"is malformed ({error})") from error
+
+
+def _array(builder: Builder, kind: Any, columns: list[Any], header: Header) -> Any:
+    array = nesting.join(kind, (partial(builder.array, each.leaf, each.count) for each in columns))
+    if len(array) != header.rows:
+        raise DamagedError("a column has the wrong length")
+    return array

@@ -1,0 +1,81 @@
+"""`compress_table`, `decompress_table` and `open_table`."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+from mixcode.container.pipeline.workers import Executor
+from mixcode.errors import ArgumentError
+from mixcode.tables.reading import TableReader
+
+
+def compress_table(
+    table: Any,
+    level: int | None = 6,
+    *,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    memory_limit: int | None = None,
+) -> bytes:
+    """Compress a pandas DataFrame, or anything with Arrow's stream interface, a batch at a time.
+
+    Level 0 is the two-part code. The result does not depend on `threads` or `executor`.
+    """
+    from mixcode.tables.batches import as_stream
+    from mixcode.tables.writing import TableWriter
+
+    output, (schema, batches) = io.BytesIO(), as_stream(table)
+    with TableWriter(output, "w", schema, level, threads, executor, memory_limit) as writer:
+        for batch in batches:
+            writer.write(batch)
+    return output.getvalue()
+
+
+def decompress_table(
+    source: Any,
+    columns: Sequence[str] | None = None,
+    rows: slice | None = None,
+    *,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    memory_limit: int | None = None,
+    max_output: int | None = None,
+) -> Any:
+    """The `pyarrow.Table` in a buffer, a path or a binary file.
+
+    With a list of `columns` or a slice of `rows`, only what those need is read and decoded.
+    """
+    with TableReader(source, columns, rows, threads, executor, memory_limit, max_output) as reader:
+        return reader.read_all()
+
+
+def open_table(
+    file: Any,
+    mode: str = "r",
+    *,
+    schema: Any = None,
+    level: int | None = None,
+    columns: Sequence[str] | None = None,
+    rows: slice | None = None,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    memory_limit: int | None = None,
+    max_output: int | None = None,
+) -> Any:
+    """Open a path or a binary file, to read or write a table batch by batch.
+
+    For the mode "r" the result is an Arrow stream. For "w" or "x" it has `write`, and needs the
+    `schema`. A file object that was passed in is not closed.
+    """
+    if (mode := mode.removesuffix("b")) not in ("r", "w", "x"):
+        raise ArgumentError(f"a table's mode is 'r', 'w' or 'x', not {mode!r}")
+    others = (schema, level) if mode == "r" else (columns, rows, max_output)
+    if any(option is not None for option in others):
+        raise ArgumentError(
+            "schema and level are for writing; columns, rows and max_output for reading"
+        )
+    if mode == "r":
+        return TableReader(file, columns, rows, threads, executor, memory_limit, max_output)
+    from mixcode.tables.writing import TableWriter
+
+    return TableWriter(file, mode, schema, level, threads, executor, memory_limit)

@@ -1,0 +1,238 @@
+"""Reading a table, or only some of its columns and rows."""
+
+import io
+import os
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from zlib_ng.zlib_ng import crc32
+
+from mixcode.container.buffers import as_bytes, is_file
+from mixcode.container.format import wire
+from mixcode.container.format.header import Header
+from mixcode.container.format.magic import unmask
+from mixcode.container.pipeline.blocks import decode_block
+from mixcode.container.pipeline.faults import damage
+from mixcode.container.pipeline.limits import Limits, memory_need
+from mixcode.container.pipeline.progress import Progress
+from mixcode.container.pipeline.walk import Walk, skip
+from mixcode.container.pipeline.workers import Executor, Task, Workers, checked_threads
+from mixcode.errors import (
+    ArgumentError,
+    ArgumentTypeError,
+    DamagedError,
+    TruncatedError,
+    VersionError,
+)
+from mixcode.tables.batches import leaves_of
+from mixcode.tables.blocks import decode_rows
+from mixcode.tables.index import Entry, in_order, read_index
+
+Placed = tuple[Header, Any, int]  # with a file that holds its payload, and the position there
+
+
+class TableReader:
+    """An Arrow stream. Make one with `open_table`. Unless it reads a pipe, each use starts anew."""
+
+    def __init__(
+        self,
+        source: Any,
+        columns: Sequence[str] | None = None,
+        rows: slice | None = None,
+        threads: int | None = None,
+        executor: Executor | None = None,
+        memory_limit: int | None = None,
+        max_output: int | None = None,
+    ) -> None:
+        if rows is not None and not isinstance(rows, slice):
+            raise ArgumentTypeError(f"rows must be a slice, not {type(rows).__name__}")
+        self._threads, self._executor = checked_threads(threads, executor), executor
+        self._limits, self._rows, self._lock = (
+            Limits(memory_limit, max_output),
+            rows,
+            threading.Lock(),
+        )
+        self._owned = isinstance(source, str | os.PathLike) and not is_file(source)
+        if self._owned:
+            source = open(source, "rb")  # noqa: SIM115
+        self._file = source if is_file(source) else io.BytesIO(as_bytes(source))
+        try:
+            self._walk = Walk()
+            self._schema = self._read_schema()
+            self._chosen = _chosen(self._schema, columns)
+        except BaseException:
+            self.close()
+            raise
+        self._position = self._file.tell() if wire.is_seekable(self._file) else None
+        self._used = False
+        self.schema = self._schema
+        if columns is not None:
+            self.schema = pa.schema([self._schema[n] for n in self._chosen], self._schema.metadata)
+
+    def _read_schema(self) -> Any:
+        header, payload = next(self._walk.blocks(self._file, self._limits))
+        if header.rows is None:
+            what, how = (
+                ("an array", "decompress_array") if header.layout else ("bytes", "decompress")
+            )
+            raise ArgumentError(f"the file holds {what}, not a table: read it with mixcode.{how}")
+        described = decode_block(header, payload, None, self._limits.memory, Progress())
+        try:
+            schema = pa.ipc.read_schema(pa.py_buffer(described))
+            self._leaves = leaves_of(schema)
+        except (pa.ArrowException, OSError, ArgumentTypeError, UnicodeError) as error:
+            raise VersionError(f"the table needs a newer mixcode or pyarrow ({error})") from error
+        return schema
+
+    def blocks(self) -> Iterator[Placed]:
+        """Those with rows, each with its header checked."""
+        if self._position is None and self._used:
+            raise ArgumentError("a pipe can be read only once")
+        self._used, file, position = True, self._file, self._position
+        walk = Walk(self._walk.previous, self._walk.start)
+        while True:
+            with self._lock:
+                if position is not None:
+                    file.seek(position)
+                ended = walk.previous is not None and walk.previous.last
+                if not (header := walk.next(file)):
+                    return
+                if ended:
+                    raise ArgumentError(
+                        "the file holds more after its table; joined ones are not one"
+                    )
+                self._limits.check(header, 0)
+                if position is None:
+                    placed = header, io.BytesIO(wire.read_exactly(file, header.payload_size)), 0
+                else:
+                    placed = header, file, file.tell()
+                    skip(file, header.payload_size)
+                    position = file.tell()
+            if header.size:
+                yield placed
+
+    def _read(self, block: Placed, start: int, size: int) -> bytes:
+        header, file, position = block
+        if start + size > header.payload_size:
+            raise damage(header, "has a column outside it")
+        with self._lock:
+            file.seek(position + start)
+            data = wire.read_exactly(file, size)
+        return unmask(data) if header.masked else data
+
+    def index(self, block: Placed) -> tuple[list[Entry], int]:
+        """Gives where the messages start too."""
+        header = block[0]
+        try:
+            head = io.BytesIO(self._read(block, 0, min(header.payload_size, 9)))
+            size = wire.read_number(head)
+            index = self._read(block, head.tell(), size)
+            if crc32(index) != header.checksum:
+                raise DamagedError("it fails its checksum")
+            count = self._leaves[-1].stop if self._leaves else 0
+            return read_index(index, count, header.rows or 0), head.tell() + size
+        except (DamagedError, TruncatedError) as error:
+            raise damage(header, f"has no index ({error})") from error
+
+    def _task(self, block: Placed) -> Task[list[Any]]:
+        entries, base = self.index(block)
+        needed = in_order(
+            entries, (leaf for column in self._chosen for leaf in self._leaves[column])
+        )
+        messages = {
+            n: (entries[n], self._read(block, base + entries[n].start, entries[n].size))
+            for n in needed
+        }
+        columns = [(self._schema[column].type, self._leaves[column]) for column in self._chosen]
+        run = partial(decode_rows, block[0], messages, columns, self._limits.memory)
+        return Task(run, memory_need(block[0]))
+
+    def _selected(self) -> Iterator[tuple[Placed, range]]:
+        """Each block that is needed, and which of its rows."""
+        if self._rows is None:
+            yield from ((block, range(block[0].rows or 0)) for block in self.blocks())
+            return
+        blocks = list(self.blocks())
+        stops = np.cumsum([0, *(block[0].rows for block in blocks)], dtype=object).tolist()
+        try:
+            wanted = range(stops[-1])[self._rows]
+        except (TypeError, ValueError) as error:
+            raise ArgumentError(f"rows is not a slice of rows: {error}") from None
+        ascending, step = wanted[:: 1 if wanted.step > 0 else -1], abs(wanted.step)
+        found = []
+        for block, start, stop in zip(blocks, stops, stops[1:], strict=False):
+            first = max(ascending.start, start + (ascending.start - start) % step)
+            if own := range(first - start, min(stop, ascending.stop) - start, step):
+                found.append((block, own[:: wanted.step // step]))
+        yield from found[:: wanted.step // step]
+
+    def __iter__(self) -> Iterator[Any]:
+        selections: deque[range] = deque()
+        output = 0
+
+        def tasks() -> Iterator[Task[list[Any]]]:
+            nonlocal output
+            for block, rows in self._selected():
+                self._limits.check_output(output := output + block[0].size)
+                selections.append(rows)
+                yield self._task(block)
+
+        workers: Workers[Any] = Workers(self._threads, self._executor, self._limits.given_memory)
+        for arrays in workers.map(tasks()):
+            yield _batch(arrays, self.schema, selections.popleft())
+
+    def read_all(self) -> Any:
+        return pa.Table.from_batches(list(self), self.schema)
+
+    def __arrow_c_schema__(self) -> Any:
+        return self.schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        stream = pa.RecordBatchReader.from_batches(self.schema, iter(self))
+        return stream.__arrow_c_stream__(requested_schema)
+
+    def close(self) -> None:
+        if self._owned:
+            self._file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: Any) -> None:
+        self.close()
+
+
+def _chosen(schema: Any, columns: Sequence[str] | None) -> Sequence[int]:
+    if columns is None:
+        return range(len(schema))
+    if isinstance(columns, str):
+        raise ArgumentTypeError(f"columns must be a list of names, such as [{columns!r}]")
+    chosen = []
+    for name in columns:
+        if not (found := isinstance(name, str) and schema.get_all_field_indices(name)):
+            raise ArgumentError(f"the table has no column named {name!r}")
+        chosen += found
+    return chosen
+
+
+def _batch(arrays: list[Any], schema: Any, rows: range) -> Any:
+    if not arrays:
+        nothing = pa.Array.from_buffers(pa.struct([]), len(rows), [None], children=[])
+        return pa.RecordBatch.from_struct_array(nothing).replace_schema_metadata(schema.metadata)
+    batch = pa.RecordBatch.from_arrays(arrays, schema=schema)
+    if rows.step == 1:
+        return batch.slice(rows.start, len(rows))
+    indices = np.arange(rows.start, rows.stop, rows.step)
+    return pa.RecordBatch.from_arrays([_taken(each, indices) for each in arrays], schema=schema)
+
+
+def _taken(array: Any, indices: Any) -> Any:
+    try:
+        return array.take(indices)
+    except pa.ArrowNotImplementedError:  # as for views of strings
+        return pa.concat_arrays([array.slice(index, 1) for index in indices.tolist()])

@@ -1,0 +1,1 @@
+"""Tables: each column is coded from earlier ones. `v1` is the format, and `planning` the search."""

@@ -1,0 +1,240 @@
+"""Choosing a column's regressors, and a fit that outliers do not spoil."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mixcode import kernel, lanes
+from mixcode.models.tables.planning.costs import spread
+from mixcode.models.tables.planning.forms import Keyed
+from mixcode.models.tables.v1.parents import MOST_TERMS, Fit, Term
+
+_WIDTH = 16
+_ROOM = MOST_TERMS + 1
+_NORMAL = _ROOM * (_ROOM + 1)
+_WORTH_A_STEP = 0.01  # of the squares that are left
+_WORTH_A_TERM = 0.04  # bits a row
+_PRECISION = 40  # bits of a coefficient
+
+
+class Fitted(NamedTuple):
+    fit: Fit  # whose parents are the table's columns
+    cost: float  # in bits a row, of the residuals
+    plain_cost: float  # the same without the fit
+    step_cost: float  # and of the differences from row to row
+
+
+class Regressions:
+    """Row 2·c of each matrix is a sample of column c, and the next the same a row earlier."""
+
+    def __init__(self, columns: Sequence[Keyed], rows: Any) -> None:
+        self._columns, self._rows = columns, rows
+        self._values, self._present = np.zeros((2, 2 * len(columns), len(rows)))
+        both = np.stack([rows, np.maximum(rows - 1, 0)])
+        self._centres = [0] * len(columns)
+        for number, column in enumerate(columns):
+            if column.is_numeric and column.size > 1:
+                codes = column.codes.take(both)
+                ordered = np.sort(codes[0])
+                median = ordered[(len(ordered) + np.count_nonzero(ordered == 0) - 1) // 2]
+                self._centres[number] = centre = int(column.values[median - 1])
+                self._present[2 * number : 2 * number + 2] = present = codes > 0
+                self._values[2 * number : 2 * number + 2] = (
+                    column.values[codes - 1] - centre
+                ) * present
+        self._centred = np.empty_like(self._values)
+        self._squares = np.empty(len(self._values))
+        _centre(self._values, self._present, self._centred, self._squares)
+        self._work = np.zeros((_ROOM + 3, len(rows)))
+
+    def fit(self, child: int, candidates: Sequence[int]) -> Fitted:
+        offered = np.array([2 * each + lag for lag in (0, 1) for each in candidates], np.int64)
+        chosen, solution, costs = np.zeros(MOST_TERMS, np.int64), np.zeros(_ROOM), np.zeros(3)
+        count = _select(
+            self._centred, self._squares.take(offered), 2 * child, offered, chosen, self._work
+        )
+        count = _refine(
+            self._values, self._present, 2 * child, chosen[:count], solution, self._work, costs
+        )
+        intercept, terms = self._centres[child] + round(solution[0]), []
+        real = 0.0
+        for row, coefficient in zip(chosen[:count].tolist(), solution[1:].tolist(), strict=False):
+            shift = 0 if coefficient.is_integer() else max(_PRECISION - np.frexp(coefficient)[1], 0)
+            numerator = round(coefficient * 2 ** int(shift))
+            if abs(numerator) >> 62 or shift > 255:
+                return Fitted(Fit(), costs[1], *costs[1:])
+            terms.append(Term(row // 2, row % 2, numerator, int(shift)))
+            if shift:
+                real += coefficient * self._centres[row // 2]
+            else:
+                intercept -= numerator * self._centres[row // 2]
+        intercept = (intercept - round(real) + 2**63) % 2**64 - 2**63
+        return Fitted(Fit(intercept, tuple(terms)), *costs.tolist())
+
+
+@kernel
+def _dot(first: Any, second: Any) -> float:
+    sums = lanes.splat(0.0, _WIDTH)
+    for row in range(0, len(first), _WIDTH):
+        sums += lanes.load(first, row, _WIDTH) * lanes.load(second, row, _WIDTH)
+    return float(lanes.total(sums))
+
+
+@kernel
+def _weighted_dot(first: Any, second: Any, weights: Any) -> float:
+    sums = lanes.splat(0.0, _WIDTH)
+    for row in range(0, len(first), _WIDTH):
+        product = lanes.load(first, row, _WIDTH) * lanes.load(second, row, _WIDTH)
+        sums += product * lanes.load(weights, row, _WIDTH)
+    return float(lanes.total(sums))
+
+
+@kernel
+def _add_multiple(target: Any, factor: float, source: Any) -> None:
+    for row in range(len(target)):
+        lanes.store(target, row, lanes.load(target, row, 0) + factor * lanes.load(source, row, 0))
+
+
+@kernel
+def _centre(values: Any, present: Any, centred: Any, squares: Any) -> None:
+    for index in range(len(values)):
+        mean = _dot(values[index], present[index]) / max(_dot(present[index], present[index]), 1.0)
+        for row in range(values.shape[1]):
+            centred[index, row] = (values[index, row] - mean) * present[index, row]
+        squares[index] = _dot(centred[index], centred[index])
+
+
+@kernel
+def _select(centred: Any, left: Any, child: int, offered: Any, chosen: Any, work: Any) -> int:
+    """Forward selection by least squares. `left` is each candidate's square that is unexplained."""
+    residuals = work[MOST_TERMS]
+    residuals[:] = 0.0
+    _add_multiple(residuals, 1.0, centred[child])
+    whole = _dot(residuals, residuals)
+    for count in range(MOST_TERMS):
+        squares = _dot(residuals, residuals)
+        best, most = -1, max(_WORTH_A_STEP * squares, 1e-20 * whole)
+        for index in range(len(offered)):
+            if left[index] > 0:
+                along = _dot(centred[offered[index]], residuals)
+                if along * along > most * left[index]:
+                    best, most = index, along * along / left[index] * 1.001
+        if best < 0:
+            return count
+        chosen[count], unit = offered[best], work[count]
+        unit[:] = 0.0
+        _add_multiple(unit, 1.0, centred[offered[best]])
+        for earlier in range(count):
+            _add_multiple(unit, -_dot(unit, work[earlier]), work[earlier])
+        _add_multiple(unit, 1 / np.sqrt(_dot(unit, unit) + 1e-30) - 1, unit)
+        _add_multiple(residuals, -_dot(residuals, unit), unit)
+        for index in range(len(offered)):
+            along = _dot(centred[offered[index]], unit)
+            rest = left[index] - along * along
+            left[index] = rest if rest > 1e-12 * left[index] else 0.0
+    return MOST_TERMS
+
+
+@kernel
+def _solve(normal: Any, size: int, solution: Any) -> None:
+    """Each row of the normal equations ends in its right side."""
+    step = _ROOM + 1
+    for pivot in range(size):
+        normal[pivot * step + pivot] = normal[pivot * step + pivot] * (1 + 1e-13) + 1e-200
+        for row in range(size):
+            factor = normal[row * step + pivot] / normal[pivot * step + pivot] * (row != pivot)
+            for column in range(step):
+                normal[row * step + column] -= factor * normal[pivot * step + column]
+    for row in range(size):
+        value = normal[row * step + _ROOM] / normal[row * step + row]
+        solution[row] = value if abs(value) < 1e18 else 0.0
+
+
+@kernel
+def _residuals(values: Any, child: int, terms: Any, solution: Any, residuals: Any) -> None:
+    residuals[:] = -solution[0]
+    _add_multiple(residuals, 1.0, values[child])
+    for index in range(len(terms)):
+        _add_multiple(residuals, -solution[index + 1], values[terms[index]])
+
+
+@kernel(inline=False)
+def _robust_fit(
+    values: Any, present: Any, child: int, terms: Any, solution: Any, work: Any, rounds: int
+) -> float:
+    """Reweighted least squares, on the rows that have every term. Gives the residuals' cost."""
+    ones, complete, weights, residuals = work[0], work[1], work[2], work[3]
+    ones[:] = 1.0
+    for row in range(len(ones)):
+        complete[row] = present[child, row]
+        for term in terms:
+            complete[row] *= present[term, row]
+        weights[row] = complete[row]
+    normal, size = lanes.scratch(np.float64, _NORMAL), len(terms) + 1
+    for _ in range(rounds):
+        normal[:] = 0.0
+        for row in range(size):
+            first = values[terms[row - 1]] if row else ones
+            normal[row * (_ROOM + 1) + _ROOM] = _weighted_dot(first, values[child], weights)
+            for column in range(row + 1):
+                product = _weighted_dot(
+                    first, values[terms[column - 1]] if column else ones, weights
+                )
+                normal[row * (_ROOM + 1) + column] = normal[column * (_ROOM + 1) + row] = product
+        _solve(normal, size, solution)
+        _residuals(values, child, terms, solution, residuals)
+        _reweigh(residuals, complete, weights)
+    return _rounded_if_better(values, child, terms, solution, residuals, complete)
+
+
+@kernel
+def _reweigh(residuals: Any, complete: Any, weights: Any) -> None:
+    """As under a Cauchy distribution, whose scale is the geometric mean of their sizes."""
+    logs = count = 0
+    for row in range(len(weights)):
+        logs += (lanes.reinterpret(abs(residuals[row]) + 0.25, np.int64) >> 32) * int(complete[row])
+        count += int(complete[row])
+    scale = 2 * lanes.reinterpret(logs // max(count, 1) << 32, np.float64) + 0.25
+    for row in range(len(weights)):
+        weights[row] = complete[row] / (1 + residuals[row] * residuals[row] / (scale * scale))
+
+
+@kernel
+def _rounded_if_better(
+    values: Any, child: int, terms: Any, solution: Any, residuals: Any, complete: Any
+) -> float:
+    """Sums and differences have whole coefficients, which a few exceptions hide."""
+    cost, rounded = spread(residuals, complete), lanes.scratch(np.float64, _ROOM)
+    for index in range(len(terms) + 1):
+        rounded[index] = np.rint(solution[index])
+        if index and abs(rounded[index] - solution[index]) > 0.05 * abs(solution[index]):
+            return cost
+    _residuals(values, child, terms, rounded, residuals)
+    if spread(residuals, complete) > cost + 0.02:
+        return cost
+    for index in range(len(terms) + 1):
+        solution[index] = rounded[index]
+    return spread(residuals, complete)
+
+
+@kernel
+def _refine(
+    values: Any, present: Any, child: int, terms: Any, solution: Any, work: Any, costs: Any
+) -> int:
+    """Keep the first terms that pay. Gives their number, and fills in a `Fitted`'s costs."""
+    own, steps, both = present[child], work[4], work[5]
+    for row in range(len(own)):
+        steps[row] = values[child, row] - values[child + 1, row]
+        both[row] = own[row] * present[child + 1, row]
+    costs[1], costs[2] = spread(values[child], own), spread(steps, both)
+    costs[0], kept, trial = costs[1], 0, lanes.scratch(np.float64, _ROOM)
+    for count in range(1, len(terms) + 1):
+        cost = _robust_fit(values, present, child, terms[:count], trial, work, 4)
+        share = _dot(work[1], work[1]) / max(_dot(own, own), 1.0)
+        cost = share * cost + (1 - share) * (costs[1] + 1)
+        if cost < costs[0] - _WORTH_A_TERM * (count - kept):
+            costs[0], kept = cost, count
+            for index in range(count + 1):
+                solution[index] = trial[index]
+    return kept

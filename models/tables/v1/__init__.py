@@ -1,0 +1,1 @@
+"""Version 1 of the table model, frozen. See docs/spec/tables.md."""

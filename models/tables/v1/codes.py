@@ -1,0 +1,157 @@
+"""A column's codes: mixed, looked up in lists by a parent, or as plain integers."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mixcode import Channel, DamagedError, compiled, kernel, lanes
+from mixcode.models.tables.v1.lists import (
+    LISTED,
+    Codes,
+    Keys,
+    Planners,
+    code_integers,
+    code_list,
+    code_numbers,
+    require,
+)
+from mixcode.models.tables.v1.parents import CHANGED as CHANGED_VIEW
+from mixcode.models.tables.v1.parents import EXACT, Column
+from mixcode.plugin import TABLE_LANES, TableCode, Tokens
+
+INTEGERS, LOOKED_UP, MIXED = range(3)
+VIEWS = 4  # of parents, among a row's features
+NO_PARENT = -1
+FEW_LISTS = 64  # so many have a table each; more share them by their lengths
+
+_NONE = np.zeros(0, np.int32)
+_DIRECT = 4
+_SLICE = 1 << 18
+_MOST_BUCKET_BITS = 20
+
+
+class CodesPlan(NamedTuple):
+    """Each method looks only at its own fields. The defaults are the blanks that a reader fills."""
+
+    method: int = INTEGERS
+    codes: Codes = _NONE  # under LOOKED_UP, each row's place in its list
+    listing: int = LISTED
+    parent: int = NO_PARENT
+    lengths: Any = _NONE
+    entries: Any = None  # the plan of all the lists, joined
+    order: int = 0
+    bucket_bits: int = 0
+    views: Sequence[tuple[int, int]] = ((NO_PARENT, 0),) * VIEWS
+    masks: Sequence[int] = ()
+
+
+class CodesCoder:
+    def __init__(
+        self, channel: Channel, parents: Sequence[Column], planners: Planners | None
+    ) -> None:
+        self._channel, self._parents, self._planners = channel, parents, planners
+
+    def code(self, plan: CodesPlan, count: int, size: int, guesses: Any = None) -> Codes:
+        """Gives `count` codes below `size`. `guesses` gives a guess at each, if it is called."""
+        method = self._channel.count(plan.method)
+        if method == MIXED:
+            return self._mix(plan, count, size, guesses and guesses())
+        if method == LOOKED_UP:
+            return self._look_up(plan, count, size)
+        require(method == INTEGERS)
+        return self._integers(plan, count, size)
+
+    def _parent(self, number: int) -> Column:
+        require(0 <= number < len(self._parents))
+        return self._parents[number]
+
+    def _look_up(self, plan: CodesPlan, count: int, size: int) -> Codes:
+        """Each of the parent's values has a list of the codes that occur with it."""
+        channel, parent = self._channel, self._channel.count(plan.parent + 1) - 1
+        lists, total = (np.zeros(count, np.int32), 1) if parent < 0 else self._parent(parent).ranks
+        lengths = code_list(channel, np.zeros(total, np.int64) if channel.reading else plan.lengths)
+        longest, stops = lengths.view(np.uint64).max(), lengths.cumsum()
+        require(longest <= size and 0 < stops[-1] <= count)
+        inner = CodesCoder(channel, (), self._planners)
+        entries = inner.code_entries(plan.entries or CodesPlan(), int(stops[-1]), size)
+        places = np.zeros(count, np.int32) if channel.reading or longest == 1 else plan.codes.copy()
+        if longest > 1:
+            tables = np.arange(total) if total <= FEW_LISTS else np.frexp(lengths**2)[1]
+            tables = np.where(lengths > 1, tables, FEW_LISTS).astype(np.int32)
+            calls, tokens = 3 * (count // TABLE_LANES + 1), Tokens(_DIRECT, 0)
+            contexts = int(tables[lengths > 1].max()) + 1
+            with TableCode(channel, contexts, tokens.alphabet(), calls) as coder:
+                _code_places(coder, tables.take(lists), places)
+        _find_entries(lists, stops, entries, places)
+        return places
+
+    def code_entries(self, plan: CodesPlan, count: int, size: int) -> Codes:
+        if self._channel.low_bits(plan.method == MIXED, 1):
+            return self._mix(plan, count, size, None)
+        return self._integers(plan, count, size)
+
+    def _integers(self, plan: CodesPlan, count: int, size: int) -> Codes:
+        codes: Codes = code_integers(self._channel, plan.codes, count, plan.listing, self._planners)
+        require(not count or codes.view(np.uint32).max() < size)
+        return codes
+
+    def _mix(self, plan: CodesPlan, count: int, size: int, guesses: Codes | None) -> Codes:
+        from mixcode.models.tables.v1 import mixer, neighbours, tree  # level 0 stops sooner without
+
+        channel = self._channel
+        given = (number for parent, view in plan.views for number in (parent + 1, view))
+        fields = code_numbers(
+            channel, plan.order, plan.bucket_bits, *given, *plan.masks, exact=False
+        )
+        require(2 + 2 * VIEWS < len(fields) <= 2 + 2 * VIEWS + mixer.MOST_CONTEXTS)
+        (order, bits), masks = fields[:2], fields[2 + 2 * VIEWS :]
+        require(0 < bits <= min(count.bit_length() + 3, _MOST_BUCKET_BITS))
+        counts = (
+            np.zeros(size, np.int64) if channel.reading else np.bincount(plan.codes, minlength=size)
+        )
+        counts = code_list(channel, counts)
+        require(counts.view(np.uint64).max() <= count == counts.sum())
+        channel.reserve((64 << bits) + 48 * count + 180 * size)
+
+        table, groups = np.zeros((count, neighbours.FEATURES), np.int32), 0
+        for feature in range(VIEWS):
+            parent, view = fields[2 + 2 * feature] - 1, fields[3 + 2 * feature]
+            if parent != NO_PARENT:
+                require(EXACT <= view <= CHANGED_VIEW)
+                table[:, feature] = self._parent(parent).view(view)
+                if feature == neighbours.GROUP_BY and view == EXACT:
+                    groups = self._parent(parent).ranks[1]
+        if guesses is not None:
+            table[:, neighbours.GUESS] = guesses
+        near = neighbours.Neighbours(table, size, guesses is not None, groups)
+        engine = compiled(mixer.CodeMixer(tree.CountTree(counts), near, order, masks, bits))
+        engine.tree.build()
+        codes = np.zeros(count, np.int32) if channel.reading else plan.codes.copy()
+        for start in range(0, count, _SLICE):
+            engine.code(channel, codes, start, min(start + _SLICE, count))
+        return codes
+
+
+@kernel
+def _code_places(coder: Any, tables: Codes, places: Codes) -> None:
+    tokens = Tokens(_DIRECT, 0)
+    for row in range(0, len(places), TABLE_LANES):
+        coder.choose(lanes.load_padded(tables, row, TABLE_LANES, FEW_LISTS))
+        given = lanes.load_padded(places, row, TABLE_LANES, 0)
+        coded = tokens.code_size(coder, coder.code(tokens.token_of(given)), given)
+        if row + TABLE_LANES <= len(places):
+            lanes.store(places, row, coded)
+        else:
+            for lane in range(len(places) - row):
+                places[row + lane] = lanes.lane(coded, lane)
+
+
+@kernel
+def _find_entries(lists: Codes, stops: Keys, entries: Codes, places: Codes) -> None:
+    """A list runs back from its stop."""
+    for row in range(len(places)):
+        entry = lanes.load(stops, lanes.load(lists, row, 0), 0) - 1 - lanes.load(places, row, 0)
+        if lanes.rarely(np.uint64(entry) >= np.uint64(len(entries))):
+            raise DamagedError("a code lies outside its list")
+        lanes.store(places, row, lanes.load(entries, entry, 0))

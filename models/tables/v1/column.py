@@ -1,0 +1,138 @@
+"""A column is its form, its values and its codes.
+
+With a dictionary the values are the distinct ones. Without, they are those of all rows that are
+not null, and the codes only tell which those are.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from mixcode import Channel
+from mixcode.models.tables.v1 import floats
+from mixcode.models.tables.v1.codes import CodesCoder, CodesPlan
+from mixcode.models.tables.v1.forms import FLOAT32, FLOAT64, STRINGS, Form
+from mixcode.models.tables.v1.lists import (
+    LISTED,
+    Codes,
+    Keys,
+    Planners,
+    code_integers,
+    code_numbers,
+    code_strings,
+    require,
+)
+from mixcode.models.tables.v1.parents import Column, Fit
+from mixcode.plugin import Leaf
+
+_NO_KEYS = np.zeros(0, np.int64)
+
+
+@dataclass
+class ColumnPlan:
+    """The defaults are the blanks that a reader fills."""
+
+    form: Form = field(default_factory=Form)
+    size: int = 0  # of the values
+    values: Any = field(default_factory=lambda: _NO_KEYS)  # keys, or strings
+    listing: int = LISTED  # for strings, whether they go by the fast code
+    misses: Keys | None = None
+    miss_listing: int = LISTED
+    dictionary: bool = False
+    codes: CodesPlan | None = None
+    fit: Fit | None = None
+    subtracts: bool = False  # the values are what the fit leaves; or else it is only a guess
+    summed: bool = False  # they are steps from the last row that is not null
+    as_floats: bool = False  # the keys are places among all floats, and go as those floats
+
+
+def code_column(
+    channel: Channel,
+    count: int,
+    room: int,
+    parents: Sequence[Column],
+    plan: ColumnPlan,
+    planners: Planners | None,
+) -> Column:
+    """Only a writer has planners. The strings, if there are any, have at most `room` bytes."""
+    given = plan.dictionary, plan.misses is not None, plan.fit is not None
+    flags = sum(
+        flag << at for at, flag in enumerate((*given, plan.subtracts, plan.summed, plan.as_floats))
+    )
+    flags, absent = code_numbers(
+        channel, flags, plan.size if plan.dictionary else count - plan.size
+    )
+    dictionary, missing, fitted, subtracts, summed, as_floats = (flags >> at & 1 for at in range(6))
+    form, size = plan.form.code(channel), absent if dictionary else count - absent
+    require(0 <= size <= count and fitted >= subtracts and flags >> 6 == 0)
+    fit = (plan.fit or Fit()).code(channel, len(parents)) if fitted else None
+
+    if form.kind == STRINGS:
+        require(not (missing or fitted))
+        strings = code_strings(channel, plan.values, size, room, bool(plan.listing), planners)
+        keys = None
+    else:
+        keys = _code_keys(channel, plan, size, form if as_floats else None, planners)
+
+    def guesses() -> Codes | None:
+        if fit is None or keys is None or subtracts or not dictionary:
+            return None
+        return guess_codes(keys, fit.predict(parents, count), fit.unknown(parents))
+
+    codes, coder = None, CodesCoder(channel, parents, planners)
+    if dictionary:
+        codes = coder.code(plan.codes or CodesPlan(), count, size + 1, guesses)
+    elif absent:
+        codes = _numbered(coder.code(plan.codes or CodesPlan(), count, 2), size)
+    if keys is None:
+        return Column(Leaf(strings, codes), count, None, size if dictionary else None)
+
+    if subtracts or summed:
+        keys, codes = _by_rows(keys, codes)
+        keys = keys.cumsum() if summed else keys
+    if fit and subtracts:
+        predictions = fit.predict(parents, count)
+        keys = keys + (predictions if codes is None else predictions[codes > 0])
+    misses = None
+    if missing:
+        given_misses = _NO_KEYS if plan.misses is None else plan.misses
+        misses = code_integers(channel, given_misses, len(keys), plan.miss_listing, planners)
+    values = form.values(keys, misses) if channel.reading else keys  # which a writer never uses
+    return Column(
+        Leaf(values, codes), count, keys, size if dictionary > subtracts + summed else None
+    )
+
+
+def _code_keys(
+    channel: Channel, plan: ColumnPlan, size: int, as_floats: Form | None, planners: Planners | None
+) -> Any:
+    if as_floats is None:
+        return code_integers(channel, plan.values, size, plan.listing, planners)
+    require(as_floats.kind in (FLOAT32, FLOAT64))
+    values = floats.floats_of(plan.values, None, floats.BITS, 0, as_floats.width)
+    values = code_integers(channel, values, size, plan.listing, planners)
+    return floats.mirrored(values.view(f"i{as_floats.width}")).astype(np.int64)
+
+
+def guess_codes(keys: Keys, predictions: Keys, unknown: Any) -> Codes:
+    """The code of the nearest key, and 0 where there is no prediction."""
+    middles = np.maximum.accumulate(keys[:-1] + (keys[1:] - keys[:-1] >> 1))
+    return np.where(unknown, 0, np.searchsorted(middles, predictions) + 1).astype(np.int32)
+
+
+def _numbered(present: Any, size: int) -> Codes:
+    codes: Codes = present.cumsum(dtype=np.int32)
+    require(codes[-1] == size)
+    return np.asarray(codes * present)
+
+
+def _by_rows(keys: Keys, codes: Codes | None) -> tuple[Keys, Codes | None]:
+    """Gives a key for each row that is not null, and codes to suit."""
+    if codes is None:
+        return keys, None
+    present = codes > 0
+    if present.all():
+        return keys.take(codes - 1), None
+    return keys.take(codes[present] - 1), _numbered(present, present.sum())

@@ -1,0 +1,76 @@
+"""Floats as integer keys, which keep their order, and misses, which make them exact again."""
+
+from typing import Any
+
+import numpy as np
+
+from mixcode import kernel, lanes
+from mixcode.models.tables.v1.lists import Keys
+
+BITS, PLACES, DIGITS = range(3)  # keys count floats, decimal places or significant digits
+MOST_PLACES, MOST_DIGITS = 22, 15
+
+_POWERS = np.array([float(10**power) for power in range(MOST_PLACES + 1)])  # all exact
+_LARGEST_KEY = 2.0**53
+
+
+@kernel
+def place_of(value: Any, narrow: bool) -> int:
+    """Among all floats of its width, in order."""
+    if narrow:
+        short = np.int64(lanes.reinterpret(np.float32(value), np.int32))
+        return int(short ^ (short >> 31 & 0x7FFFFFFF))
+    bits = lanes.reinterpret(np.float64(value), np.int64)
+    return int(bits ^ (bits >> 63 & 0x7FFFFFFFFFFFFFFF))
+
+
+@kernel
+def _scaled(value: float, places: int) -> float:
+    return float(value * _POWERS[places] if places >= 0 else value / _POWERS[-places])
+
+
+@kernel
+def key_of(value: float, form: int, count: int) -> int:
+    """The nearest point's, or 0 if there is none."""
+    places, size = count, abs(value)
+    if form == DIGITS:
+        places = MOST_PLACES
+        while places > -MOST_PLACES and not _scaled(size, places) < _POWERS[count] - 0.5:
+            places -= 1
+    if not _scaled(size, places) < _LARGEST_KEY:
+        return 0
+    key = int(_scaled(size, places) + 0.5)
+    if form == DIGITS:
+        key += (MOST_PLACES - places) * 9 * int(_POWERS[count - 1])
+    return -key if value < 0 else key
+
+
+@kernel
+def point_of(key: int, form: int, count: int) -> float:
+    """Under DIGITS, each power of ten has as many keys as there are numbers of that many digits."""
+    if form == PLACES:
+        return float(key / _POWERS[count])
+    least = int(_POWERS[count - 1])
+    decade = min(max(abs(key) - least, 0) // (9 * least), 2 * MOST_PLACES)
+    size = _scaled(float(abs(key) - decade * 9 * least), decade - MOST_PLACES)
+    return -size if key < 0 else size
+
+
+@kernel
+def find_points(keys: Keys, form: int, count: int, narrow: bool, places: Keys) -> None:
+    for index in range(len(keys)):
+        places[index] = place_of(point_of(keys[index], form, count), narrow)
+
+
+def mirrored(numbers: Any) -> Any:
+    """Between a float's bits and its place, either way."""
+    top = 8 * numbers.itemsize - 1
+    return numbers ^ (numbers >> top & (1 << top) - 1)
+
+
+def floats_of(keys: Keys, misses: Keys | None, form: int, count: int, width: int) -> Any:
+    places = keys
+    if form != BITS:
+        find_points(keys, form, count, width == 4, places := np.empty_like(keys))
+    places = places if misses is None else places + misses
+    return mirrored(places.astype(f"i{width}", copy=False)).view(f"f{width}")

@@ -1,0 +1,52 @@
+"""How a column's values are made from integer keys."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mixcode import Channel
+from mixcode.models.tables.v1 import floats
+from mixcode.models.tables.v1.lists import Keys, code_list, code_numbers, require
+from mixcode.models.tables.v1.numerals import fill_template, print_numerals
+
+INTEGERS, STRINGS, FLOAT64, FLOAT32, TEMPLATE, NUMERALS = range(6)
+LONGEST_PATTERN = 64
+
+_NO_PATTERN = np.zeros(0, np.int64)
+
+
+class Form(NamedTuple):
+    kind: int = INTEGERS
+    origin: int = 0
+    step: int = 1
+    scale: int = floats.BITS
+    digits: int = 0  # places or significant ones for floats, or else the pattern's length
+    pattern: Keys = _NO_PATTERN
+
+    @property
+    def width(self) -> int:
+        return 4 if self.kind == FLOAT32 else 8
+
+    def code(self, channel: Channel) -> "Form":
+        kind, origin, step, scale, digits = code_numbers(channel, *self[:5])
+        require(INTEGERS <= kind <= NUMERALS and floats.BITS <= scale <= floats.DIGITS)
+        if kind < TEMPLATE:
+            least, most = (
+                (1, floats.MOST_DIGITS) if scale == floats.DIGITS else (0, floats.MOST_PLACES)
+            )
+            require(least <= digits <= most)
+            return Form(kind, origin, step, scale, digits)
+        require(0 < digits <= LONGEST_PATTERN)
+        pattern = code_list(channel, np.resize(self.pattern, digits))
+        return Form(kind, origin, step, scale, digits, pattern)
+
+    def values(self, keys: Keys, misses: Keys | None) -> Any:
+        keys = keys * self.step if self.step != 1 else keys
+        keys = keys + self.origin if self.origin else keys
+        if self.kind == INTEGERS:
+            return keys
+        if self.kind == TEMPLATE:
+            return fill_template(keys, self.pattern)
+        if self.kind == NUMERALS:
+            return print_numerals(keys, misses, self.pattern)
+        return floats.floats_of(keys, misses, self.scale, self.digits, self.width)

@@ -1,0 +1,184 @@
+"""Lists of integers and of strings, by a small adaptive code or by the array and byte models."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode import Channel, DamagedError, kernel, lanes
+from mixcode.exact import bit_length
+from mixcode.models.fast_arrays.v1.syntax import code_fields, folded, unfolded
+from mixcode.plugin import Strings
+
+Keys = NDArray[np.int64]
+Codes = NDArray[np.int32]
+
+LISTED, STEPS, FAST, ADAPTIVE = range(4)
+NO_SEPARATOR = 256
+
+_MOST_NUMBERS = 64
+# Where each kind of decision has its counters.
+_SAME, _MOVES, _UPWARD, _FARTHER, _LEADING = 0, 4, 8, 12, 44
+_COUNTERS = _LEADING + 4 * 65
+_PATIENCE = 250  # the count at which a counter stops slowing down
+_RATES = (65536 / (np.arange(256) + 1.6)).astype(np.int64)
+
+
+class Planners(Protocol):
+    """A writer's, for each model that this one embeds."""
+
+    def arrays(self, fast: bool) -> Any: ...
+
+    def bytes(self, fast: bool) -> Any: ...
+
+
+def require(condition: Any) -> None:
+    if not condition:
+        raise DamagedError("a column's description is impossible")
+
+
+def code_numbers(channel: Channel, *numbers: int, exact: bool = True) -> list[int]:
+    """A few integers of any size. If `exact`, a reader gives as many as it expects."""
+    fields = np.zeros(_MOST_NUMBERS, np.int64) if channel.reading else np.array(numbers, np.int64)
+    coded: list[int] = fields[: code_fields(channel, fields)].tolist()
+    require(len(coded) == len(numbers) or not exact)
+    return coded
+
+
+def code_integers(
+    channel: Channel, values: Any, count: int, method: int, planners: Planners | None
+) -> Any:
+    """A reader gives only the dtype of the values. Floats go to the array models alone."""
+    method = channel.low_bits(method, 2)
+    values = np.zeros(count, values.dtype) if channel.reading else np.array(values)
+    if method == FAST:
+        from mixcode.models.fast_arrays.v1.code import code_array
+
+        code_array(channel, values, planners and planners.arrays(True))
+    elif method == ADAPTIVE:
+        from mixcode.models.arrays.v2.code import ArrayCode
+
+        ArrayCode(planners and planners.arrays(False)).code(channel, values)
+    else:
+        require(values.dtype.kind == "i")
+        return code_list(channel, values, method == STEPS).astype(values.dtype, copy=False)
+    return values
+
+
+def code_list(channel: Channel, values: Any, steps: bool = False) -> Keys:
+    """With `steps`, each is sent as its difference from the one before."""
+    wide: Keys = values.astype(np.int64, copy=not channel.reading)
+    _code_list(channel, wide, steps)
+    return wide
+
+
+@kernel
+def _decide(channel: Any, counters: Any, place: int, bit: Any) -> int:
+    """A counter is a probability of 24 bits, above a count of 8."""
+    counter = lanes.load(counters, place, 0)
+    probability, count = counter >> 8, counter & 255
+    coded = channel.decide((probability << 8) * 2047 // 2048 + (1 << 20), bit)
+    probability += ((coded << 24) - coded - probability) * lanes.load(_RATES, count, 0) >> 16
+    lanes.store(counters, place, probability << 8 | min(count + 1, _PATIENCE))
+    return int(coded)
+
+
+@kernel
+def _code_length(channel: Any, counters: Any, length: int, usual: int) -> int:
+    """As a walk from the usual length."""
+    if not _decide(channel, counters, _MOVES + min(usual, 3), length != usual):
+        return usual
+    up = _decide(channel, counters, _UPWARD + min(usual, 3), length > usual)
+    distance = 1
+    while distance < 64 and _decide(
+        channel, counters, _FARTHER + 2 * min(distance, 15) + up, abs(length - usual) > distance
+    ):
+        distance += 1
+    length = usual + (distance if up else -distance)
+    if not 0 <= length <= 64:
+        raise DamagedError("a number in a list is too long")
+    return length
+
+
+@kernel
+def _code_digits(channel: Any, counters: Any, number: int, length: int) -> int:
+    digits, raw = min(length, 1), max(length - 3, 0)
+    for shift in range(length - 2, raw - 1, -1):
+        place = _LEADING + 4 * length + digits
+        digits = 2 * digits + _decide(channel, counters, place, number >> shift & 1)
+    return int(digits << raw | channel.low_bits(number, raw))
+
+
+@kernel
+def _code_list(channel: Any, values: Keys, steps: bool) -> None:
+    counters = lanes.scratch(np.int64, _COUNTERS)
+    counters[:] = 1 << 31
+    signed = origin = 0
+    for index in range(0 if channel.reading else len(values)):
+        signed |= values[index] - origin >> 63
+        origin = values[index] if steps else 0
+    signed, origin, last, mean, history = channel.low_bits(signed, 1), 0, 0, 0, 0
+    for index in range(len(values)):
+        number = values[index] - origin
+        number = folded(number) if signed else number
+        same = _decide(channel, counters, _SAME + history, number == last)
+        history = (2 * history + same) & 3
+        if not same:
+            length = _code_length(channel, counters, bit_length(number), mean + 8 >> 4)
+            last = _code_digits(channel, counters, number, length)
+            mean += 16 * length - mean >> min(index, 2)
+        values[index] = origin + (unfolded(last) if signed else last)
+        origin = values[index] if steps else 0
+
+
+def code_strings(
+    channel: Channel, given: Any, count: int, most: int, fast: bool, planners: Planners | None
+) -> Strings:
+    """Each ends in a separator if some byte is free for that. They have `most` bytes at most."""
+    separator, joined = NO_SEPARATOR, np.zeros(0, np.uint8)
+    if not channel.reading:
+        separator = next((byte for byte in b"\n\0\x1f" if byte not in given.data), NO_SEPARATOR)
+        ends = given.offsets[1:]
+        joined = given.data if separator == NO_SEPARATOR else np.insert(given.data, ends, separator)
+    size, separator, quick = code_numbers(channel, len(joined), separator ^ 10, fast)
+    separator ^= 10
+    require(0 <= size <= most + count and 0 <= separator <= NO_SEPARATOR)
+    joined = np.zeros(size, np.uint8) if channel.reading else joined.copy()
+    _code_bytes(channel, joined, bool(quick), planners)
+    if separator == NO_SEPARATOR:
+        lengths = np.zeros(count, np.int64) if channel.reading else np.diff(given.offsets)
+        lengths = code_list(channel, lengths)
+        require(not count or 0 <= lengths.min() <= lengths.max() <= size)
+        strings = Strings(np.append(0, lengths.cumsum()), joined)
+    else:
+        offsets = np.zeros(count + 1, np.int64)
+        strings = Strings(offsets, joined[: _split(joined, separator, offsets)])
+    require(strings.offsets[-1] == len(strings.data))
+    return strings
+
+
+def _code_bytes(channel: Channel, data: Any, fast: bool, planners: Planners | None) -> None:
+    if fast:
+        from mixcode.models.fast_bytes.v1.code import code_fast_bytes
+
+        code_fast_bytes(channel, data, planners and planners.bytes(True))
+    else:
+        from mixcode.models.bytes.v1.parts import code_bytes
+
+        code_bytes(channel, data, planners and planners.bytes(False))  # type: ignore[arg-type]
+
+
+@kernel
+def _split(joined: Any, separator: int, offsets: Keys) -> int:
+    """Take the separators out. Gives the size of what is left."""
+    size = count = 0
+    for index in range(len(joined)):
+        byte = joined[index]
+        joined[size] = byte
+        size, count = size + (byte != separator), count + (byte == separator)
+        if count >= len(offsets):
+            break
+        offsets[count] = lanes.select(byte == separator, size, offsets[count])
+    if count != len(offsets) - 1:
+        raise DamagedError("a column has the wrong number of strings")
+    return size

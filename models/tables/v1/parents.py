@@ -1,0 +1,106 @@
+"""A coded column as later ones see it: as a context, and as a term of a linear fit."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode import Channel
+from mixcode.models.tables.v1.lists import Codes, Keys, code_numbers, require
+from mixcode.plugin import Leaf
+
+EXACT, BINNED, CHANGED = range(3)  # views of a context
+BINS = 16
+MOST_TERMS = 4
+
+_FARTHEST = 2.0**62
+
+
+class Column:
+    """`keys` has one for each of the leaf's values, unless those are plain strings."""
+
+    def __init__(self, leaf: Leaf, count: int, keys: Keys | None, distinct: int | None) -> None:
+        self.leaf, self.count, self.keys, self.distinct = leaf, count, keys, distinct
+
+    @cached_property
+    def ranks(self) -> tuple[Codes, int]:
+        """Codes that are equal where the values are, and how many there may be."""
+        codes = self.leaf.codes
+        codes = np.arange(1, self.count + 1, dtype=np.int32) if codes is None else codes
+        if self.distinct is not None or self.keys is None:
+            return codes, (self.count if self.distinct is None else self.distinct) + 1
+        distinct, ranks = np.unique(self.keys, return_inverse=True)
+        return np.append(0, ranks + 1).astype(np.int32).take(codes), len(distinct) + 1
+
+    @cached_property
+    def row_keys(self) -> Keys:
+        """A null's is 0."""
+        require(self.keys is not None)
+        assert self.keys is not None
+        return (
+            self.keys if self.leaf.codes is None else np.append(0, self.keys).take(self.leaf.codes)
+        )
+
+    def view(self, view: int) -> NDArray[Any]:
+        return view_of(*self.ranks, view)
+
+
+def view_of(codes: Codes, size: int, view: int) -> NDArray[Any]:
+    if view == CHANGED:
+        return np.append(True, codes[1:] != codes[:-1])
+    if view == EXACT:
+        return codes
+    counts = np.bincount(codes, minlength=size)
+    bins = (2 * counts.cumsum() - counts) * BINS // (2 * len(codes)) + 1
+    bins[0] = 0
+    return np.asarray(bins.astype(np.int32).take(codes))
+
+
+class Term(NamedTuple):
+    parent: int
+    lag: int  # 1 takes the row before
+    numerator: int
+    shift: int  # the coefficient's binary places
+
+
+class Fit(NamedTuple):
+    intercept: int = 0
+    terms: tuple[Term, ...] = ()
+
+    def code(self, channel: Channel, parents: int) -> "Fit":
+        given = (number for term in self.terms for number in term)
+        intercept, *rest = code_numbers(channel, self.intercept, *given, exact=False)
+        require(len(rest) % 4 == 0 and len(rest) <= 4 * MOST_TERMS)
+        terms = tuple(Term(*rest[at : at + 4]) for at in range(0, len(rest), 4))
+        require(
+            all(0 <= t.parent < parents and t.lag in (0, 1) and 0 <= t.shift < 256 for t in terms)
+        )
+        return Fit(intercept, terms)
+
+    def predict(self, parents: Sequence[Column], count: int) -> Keys:
+        """Whole coefficients stay in integers, which wrap, so that large keys add up exactly."""
+        whole, real = np.full(count, self.intercept, np.int64), None
+        for parent, lag, numerator, shift in self.terms:
+            keys = _lagged(parents[parent].row_keys, lag)
+            if shift:
+                term = keys * (numerator / (1 << shift))
+                real = term if real is None else real + term
+            else:
+                whole += keys * numerator
+        if real is not None:
+            whole += np.rint(real.clip(-_FARTHEST, _FARTHEST)).astype(np.int64)
+        return whole
+
+    def unknown(self, parents: Sequence[Column]) -> Any:
+        """The rows in which a term is null."""
+        rows: Any = False
+        for term in self.terms:
+            if (codes := parents[term.parent].leaf.codes) is not None:
+                rows = rows | _lagged(codes == 0, term.lag)
+        return rows
+
+
+def _lagged(values: NDArray[Any], lag: int) -> NDArray[Any]:
+    return np.concatenate([values[:1], values[:-1]]) if lag else values
