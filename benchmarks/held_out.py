@@ -84,7 +84,7 @@ TABLES = {
     "weather": ("pvlib/data/703165TY.csv", (0,)),
     "modules": ("pvlib/data/sam-library-cec-modules-2019-03-05.csv", (1, 2)),
     "inverters": ("pvlib/data/sam-library-cec-inverters-2019-03-05.csv", (1, 2)),
-    "insurance": ("statsmodels/datasets/randhie/src/randhie.csv", ()),
+    "insurance": ("statsmodels/datasets/randhie/randhie.csv", ()),
     "marriages": ("statsmodels/datasets/fair/fair.csv", ()),
 }
 

@@ -213,6 +213,15 @@ def multiply_shift(a: Operand, b: Operand, shift: Operand) -> Operand:
 
 
 @intrinsic
+def dot_pairs(a: Operand, b: Operand) -> Operand:
+    """From lanes of int16, the sum of each two neighbouring products, as int32."""
+    a, b = matched(a, b)
+    products = arithmetic("mul", a.astype(np.int32), b.astype(np.int32))
+    evens, odds = (products.pick(products, range(first, a.count, 2)) for first in (0, 1))
+    return arithmetic("add", evens, odds)
+
+
+@intrinsic
 def lane(vector: Operand, index: Operand) -> Operand:
     """One lane; the index is taken modulo the count."""
     index = index.astype(np.uint32)

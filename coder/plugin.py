@@ -12,6 +12,7 @@ from mixcode.protocol.rows import MAX_ALPHABET, Logits, Weights
 from mixcode.protocol.shares import TOTAL, up_to
 from mixcode.repeats.copies import Copies
 from mixcode.repeats.search import find_repeats
+from mixcode.runtime.cores import own_threads
 from mixcode.runtime.direct import Batch, Direct, range_check
 from mixcode.runtime.loop import code_symbols
 from mixcode.runtime.started import Blueprint, PredictorBlueprint, is_predictor
@@ -47,6 +48,7 @@ __all__ = [
     "flat_piece",
     "is_predictor",
     "lazy",
+    "own_threads",
     "pieces",
     "position",
     "range_check",

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from mixcode.models.fast_arrays import FastArrayModel as FastArrayModel
     from mixcode.models.file import FileModel as FileModel
     from mixcode.models.file.fast import FastFileModel as FastFileModel
+    from mixcode.models.language import LanguageModel as LanguageModel
     from mixcode.models.regression import BayesLinear as BayesLinear
     from mixcode.models.regression import Network as Network
     from mixcode.models.trained import TrainedModel as TrainedModel
@@ -49,6 +50,7 @@ _MODULES = {
     "FromCDF": "distributions.v1.custom",
     "Gaussian": "distributions.v1.continuous",
     "KT": "universal.v1.kt",
+    "LanguageModel": "language",
     "Laplace": "distributions.v1.continuous",
     "Logistic": "distributions.v1.continuous",
     "Mixture": "combining.v1.mixture",

@@ -13,10 +13,11 @@ from pathlib import Path
 
 import byte_samples
 import numpy as np
-from samples import LARGER, SAMPLES, Sample, bell, comparable, draws, restore, text
+import tiny_llama
+from samples import LARGER, SAMPLES, Sample, bell, comparable, draws, noise, restore, text
 
 import mixcode
-from mixcode.models import BayesLinear, Network
+from mixcode.models import BayesLinear, LanguageModel, Network
 
 FOLDER = Path(__file__).parent / "golden"
 
@@ -35,6 +36,11 @@ def regression(model):
     return Sample(targets, {"model": model}, golden_count=300)
 
 
+def by_tokens(data, model):
+    with tiny_llama.always_tokens():
+        return mixcode.compress(data, model=model)
+
+
 def trained():
     """Its file is a golden one too."""
     path = FOLDER / "0.2.0/lines.trained"
@@ -45,6 +51,12 @@ def trained():
 
 # The reader must be given these models again.
 SUPPLIED = {
+    "language": Sample(
+        lambda count: text(count) + b"\xff" + noise(count // 9) + text(count // 9),
+        {"model": LanguageModel(tiny_llama.folder())},
+        golden_count=9000,
+        write=by_tokens,
+    ),
     "trained": Sample(lambda count: text(2000)[-count:], {"model": trained()}, golden_count=90),
     "network": regression(Network(inputs(300), 0.1)),
     "network-plain": regression(Network(inputs(300), 0.1, heavy_tails=False, varying_noise=False)),

@@ -1,6 +1,7 @@
 """Every bit of a real compressed file, by what it pays for and by where it is spent."""
 
 import collections
+import io
 import itertools
 import math
 from collections.abc import Iterator
@@ -12,8 +13,11 @@ from numpy.typing import NDArray
 
 import mixcode
 from mixcode import models
-from mixcode.container.description import BlockDescription
+from mixcode.container.format.header import Header
 from mixcode.container.naming.coding import byte_coding
+from mixcode.container.pipeline.far import read_copy_list
+from mixcode.container.pipeline.limits import Limits
+from mixcode.container.pipeline.walk import Walk
 from mixcode.container.pipeline.writer import HEAD_SIZE
 
 # Multiples of this add exactly in a float, in any order, up to files of 2**33 bits.
@@ -59,7 +63,7 @@ def account(data: bytes, choice: Choice, stretch: int) -> Account:
     parts: dict[str, float] = collections.defaultdict(float)
     overheads = {"rounding": 0.0, "termination": 0.0, "padding": 0.0}
     stretch_bits, marked = np.zeros(-(-len(data) // stretch)), True
-    for block, ledger in _ledgers(data, choice, described.blocks):
+    for block, ledger in _ledgers(data, blob, choice):
         for label, bits in ledger.parts.items():
             parts[f"{label} (model)" if label in ("container", *overheads) else label] += bits
         overheads["rounding"] += ledger.rounding_bits
@@ -83,20 +87,27 @@ def account(data: bytes, choice: Choice, stretch: int) -> Account:
     )
 
 
-def _ledgers(
-    data: bytes, choice: Choice, blocks: tuple[BlockDescription, ...]
-) -> Iterator[tuple[BlockDescription, mixcode.Ledger]]:
+def _ledgers(data: bytes, blob: bytes, choice: Choice) -> Iterator[tuple[Header, mixcode.Ledger]]:
     """Each block's ledger, which must account for the payload that is really there."""
     coding = byte_coding(*arguments(choice))
-    for block in (block for block in blocks if block.size):
+    for block, payload in Walk().blocks(io.BytesIO(blob), Limits(1 << 62)):
+        if not block.size:
+            continue
         stop = block.start + block.size
-        if block.model is None:
-            bits = 8 * block.size
-            ledger = mixcode.Ledger({"stored": bits}, 0.0, bits, np.full(block.size, 8.0))
+        literals, head = data[block.start : stop], data[: min(stop, HEAD_SIZE)]
+        if block.copying:
+            copies = read_copy_list(block, payload).copies
+            literals, head = copies.literals(np.frombuffer(literals, np.uint8)).tobytes(), b""
+        if block.record and literals:
+            model = coding.for_block(head, block.start).model
+            ledger = mixcode.measure(mixcode.file_symbols(literals, model), model)
         else:
-            model = coding.for_block(data[: min(stop, HEAD_SIZE)], block.start).model
-            ledger = mixcode.measure(mixcode.file_symbols(data[block.start : stop], model), model)
-        if -(-ledger.coded_bits // 8) != block.payload_bytes:
+            bits = 8 * len(literals)
+            ledger = mixcode.Ledger({"stored": bits}, 0.0, bits, np.full(len(literals), 8.0))
+        if bits := 8 * block.list_size:
+            parts = {**ledger.parts, "copies": bits}
+            ledger = mixcode.Ledger(parts, ledger.termination_bits, ledger.coded_bits + bits, None)
+        if -(-ledger.coded_bits // 8) != block.payload_size:
             raise mixcode.ModelError("the model coded the same block in two different lengths")
         yield block, ledger
 

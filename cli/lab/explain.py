@@ -35,7 +35,7 @@ _TYPED_FLIPS = re.compile(rb"[01\s,]{8,}|[HThts\s,]{8,}")
     f"[default: {', '.join(DEFAULT_MODELS)} and level {DEFAULT_LEVEL}]",
 )
 @click.option(
-    "--level", "levels", multiple=True, type=click.IntRange(1, 9), help="A level to compare."
+    "--level", "levels", multiple=True, type=click.IntRange(0, 9), help="A level to compare."
 )
 @click.option("--html", type=NEW_FILE, help="Shade the text by what it costs under the best model.")
 @output_options

@@ -1,8 +1,10 @@
 """Small inputs that between them take every way through the byte and array models."""
 
 import io
+import json
 import struct
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -63,6 +65,28 @@ def _leaf(column: NDArray[Any]) -> Leaf:
         return Leaf(np.array(list(numbers), column.dtype), codes)
     offsets = np.cumsum([0, *map(len, numbers)])
     return Leaf(Strings(offsets, np.frombuffer(bytearray().join(numbers), np.uint8)), codes)
+
+
+def write_checkpoint(folder: Path) -> Path:
+    """The least Llama, whose every size is 2 and every weight 0."""
+    sizes = "hidden_size", "intermediate_size", "vocab_size"
+    config = {"model_type": "llama", "num_hidden_layers": 1, "num_attention_heads": 1}
+    matrices = [f"self_attn.{each}_proj" for each in "qkvo"]
+    matrices += (f"mlp.{each}_proj" for each in ("gate", "up", "down"))
+    shapes = {f"layers.0.{name}": [2, 2] for name in matrices} | {
+        "embed_tokens": [2, 2],
+        "norm": [2],
+    }
+    shapes |= {f"layers.0.{name}_layernorm": [2] for name in ("input", "post_attention")}
+    entries = {
+        f"{name}.weight": {"dtype": "F32", "shape": shape, "data_offsets": [0, 8 * len(shape)]}
+        for name, shape in shapes.items()
+    }
+    head = json.dumps(entries).encode()
+    (folder / "model.safetensors").write_bytes(len(head).to_bytes(8, "little") + head + bytes(16))
+    (folder / "config.json").write_text(json.dumps(config | dict.fromkeys(sizes, 2)))
+    (folder / "tokenizer.json").write_text(json.dumps({"model": {"vocab": {"a": 0, "b": 1}}}))
+    return folder
 
 
 def npy_file() -> bytes:

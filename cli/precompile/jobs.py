@@ -5,22 +5,29 @@ tests/unlisted_paths.py fails if other inputs reach code that these do not.
 """
 
 import itertools
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import mixcode
-from mixcode import models
+from mixcode import compiled, models
 from mixcode.cli.lab.accounts import account, weight_path
 from mixcode.cli.lab.coins import compare
 from mixcode.cli.lab.explain import DEFAULT_MODELS
 from mixcode.cli.precompile import inputs
 from mixcode.cli.precompile.inputs import draws
+from mixcode.entropy.meters import Meter
 from mixcode.entropy.reader import new_reader
 from mixcode.entropy.writer import message, new_writer
+from mixcode.models.language.planning.recording import planned
+from mixcode.models.language.v1.code import code_text
+from mixcode.models.language.v1.llama import Llama
 from mixcode.models.tables.model import TableModel
+from mixcode.plugin import Copies
 
 # Gives models whose parameters have a shape, and under which 0 and 1 can occur.
 Family = Callable[[tuple[int, ...]], Iterable[Any]]
@@ -59,6 +66,19 @@ def _tables() -> None:
         for number, parents in model.write(leaves, channels):
             channel = new_reader(message(channels[number]), None)
             read[number] = model.read(channel, count, 1 << 30, [read[each] for each in parents])
+
+
+def _language() -> None:
+    """Straight through the code, so that this needs no tokenizer."""
+    with tempfile.TemporaryDirectory() as folder:
+        llama = Llama(inputs.write_checkpoint(Path(folder)))
+        block = np.frombuffer(bytearray(b"ab" * 9), np.uint8)
+        plan = planned(
+            block, llama, Copies(), [], np.tile(np.array([0, 1], np.int32), 9), lambda _: None
+        )[0]
+        for channel in compiled(Meter(len(block))), new_writer():
+            code_text(channel, block, llama, plan, models.ByteModel(9).code)
+        code_text(new_reader(message(channel), None), block, llama, None, models.ByteModel(9).code)
 
 
 def _trained() -> None:
@@ -230,6 +250,7 @@ JOBS: dict[str, Callable[[], None]] = {
     "regression": _regression,
     "levels 7 to 9": partial(_levels, 7, 8, 9),
     "tables": _tables,
+    "language": _language,
     "level 0": partial(_levels, 0),
     "streams": _streams,
     "trained": _trained,

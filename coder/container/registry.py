@@ -6,6 +6,7 @@ attributes tell apart.
 
 import inspect
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -133,12 +134,15 @@ def _other_version(name: str, needed: int, present: str) -> VersionError:
 
 
 @default_fenv
-def build(record: Record) -> Any:
-    """Make the model of a record. Whatever its constructor raises becomes a named error."""
+def build(record: Record, adopt: Callable[[Any], Any] | None = None) -> Any:
+    """Make the model of a record. Whatever its constructor raises becomes a named error.
+
+    `adopt` gives what is to stand for the model, and for each member.
+    """
     factory = find_factory(record.name, record.version)
-    settings = {key: _build_value(value) for key, value in record.settings.items()}
+    settings = {key: _build_value(value, adopt) for key, value in record.settings.items()}
     try:
-        return factory(**settings)
+        model = factory(**settings)
     except LimitError:
         raise
     except MemoryError as error:
@@ -146,6 +150,12 @@ def build(record: Record) -> Any:
     except Exception as error:
         kind = ArgumentError if _takes(factory, settings) else UnknownSettingError
         raise kind(f"the model {record.name!r} refuses its settings: {error}") from error
+    return adopt(model) if adopt else model
+
+
+def for_reader(record: Record, supplied: Any) -> Any:
+    """As `build`. A model that a header can only name may have the reader's stand in for it."""
+    return build(record, lambda m: m.for_reader(supplied) if hasattr(type(m), "for_reader") else m)
 
 
 def _takes(factory: Any, settings: dict[str, Any]) -> bool:
@@ -156,7 +166,7 @@ def _takes(factory: Any, settings: dict[str, Any]) -> bool:
     return True
 
 
-def _build_value(value: Any) -> Any:
+def _build_value(value: Any, adopt: Callable[[Any], Any] | None) -> Any:
     if isinstance(value, list | tuple):
-        return type(value)(map(_build_value, value))
-    return build(value) if isinstance(value, Record) else value
+        return type(value)(_build_value(item, adopt) for item in value)
+    return build(value, adopt) if isinstance(value, Record) else value

@@ -125,6 +125,9 @@ class RangeChannel:
     def advance(self) -> None:
         self.position += self.part == DATA
 
+    def rearrange(self, places: Any) -> None:
+        pass
+
     def ran_out(self) -> bool:
         """Whether bits past the end could have changed what was read."""
         return False

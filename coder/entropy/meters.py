@@ -63,6 +63,17 @@ class Meter(Writer):
             self.position += 1
         self.book()
 
+    def rearrange(self, places: Any) -> None:
+        first = self.position - len(places)
+        if first < 0 or self.position > len(self.symbol_bits):
+            return
+        bits = self.symbol_bits[first : self.position]
+        for index in range(len(places)):
+            while 0 <= places[index] < len(places) and places[places[index]] != places[index]:
+                other = places[index]
+                bits[index], bits[other] = bits[other], bits[index]
+                places[index], places[other] = places[other], other
+
     def book(self) -> None:
         """Add the cost so far to the current line, by a compensated sum, which does not drift."""
         line = self._line()

@@ -11,6 +11,8 @@ class Channel(Protocol):
     """Writes, reads or measures. Each method that codes takes the value to write and returns it,
     or ignores it and returns the value read."""
 
+    position: int  # the symbols so far, which is what progress shows
+
     @property
     def reading(self) -> bool: ...
 
@@ -57,6 +59,10 @@ class Channel(Protocol):
 
     def advance(self) -> None:
         """Mark the end of a symbol. `code` does so itself."""
+
+    def rearrange(self, places: NDArray[Any]) -> None:
+        """Tell a ledger where each of the last symbols belongs among them, if they were coded out
+        of order. The int64 array is used up."""
 
     def reserve(self, size: int) -> None:
         """Say how many bytes are about to be allocated, so that a file cannot ask for too many."""

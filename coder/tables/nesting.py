@@ -85,7 +85,7 @@ def survey(array: Any) -> tuple[int, list[Any]]:
     if types.is_primitive(kind):
         return 8 * len(array), []
     own, members = split(array)
-    size, dictionaries = max(own.nbytes, 8 * len(own)), []
+    size, dictionaries = max(own.nbytes, 8 * len(own)), list[Any]()
     if types.is_dictionary(storage_of(kind)):
         return size, members
     for more, found in map(survey, members):

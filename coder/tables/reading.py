@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
@@ -158,7 +159,7 @@ class TableReader:
             yield from ((block, range(block[0].rows or 0)) for block in self.blocks())
             return
         blocks = list(self.blocks())
-        stops = np.cumsum([0, *(block[0].rows for block in blocks)], dtype=object).tolist()
+        stops = [0, *accumulate(block[0].rows or 0 for block in blocks)]
         try:
             wanted = range(stops[-1])[self._rows]
         except (TypeError, ValueError) as error:

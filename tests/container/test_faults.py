@@ -16,7 +16,12 @@ NAMES = [name for name in SAMPLES if not re.fullmatch("level-[234578]", name)]
 
 
 def test_every_built_in_model_has_a_sample():
-    samples = [*SAMPLES.values(), SUPPLIED["trained"], TABLES["table-nested-0"]]
+    samples = [
+        *SAMPLES.values(),
+        SUPPLIED["trained"],
+        SUPPLIED["language"],
+        TABLES["table-nested-0"],
+    ]
     recorded = " ".join(mixcode.describe(sample.compress(300)).model for sample in samples)
     assert {name.partition(".")[0] for name in built_in_names()} <= set(
         re.findall(r"[\w-]+", recorded)

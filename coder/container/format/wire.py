@@ -17,6 +17,8 @@ WORDS = (
     *("accuracy", "components", "depth", "max_bits", "dof", "rate", "order", "offset"),
     *("|b1", "|u1", "|i1", "<u2", "<i2", "<u4", "<i4", "<u8", "<i8", "<f2", "<f4", "<f8"),
     *("<c8", "<c16", "<M8[ns]", "fast-array", "fast-file", "byte-stream", "trained", "table"),
+    *("language", "source", "revision", "digest", "HuggingFaceTB/SmolLM2-135M"),
+    *("93efa2f097d58c2a74874c7e644dbc9b0cee75a2", "c83e3d3855057c82"),
 )
 _PLACES = {word: place for place, word in enumerate(WORDS)}
 

@@ -7,11 +7,16 @@ from mixcode.container.format.brief import TRAINED
 from mixcode.container.format.header import MAX_BLOCK_SIZE, MIB, Header
 from mixcode.container.format.records import Record
 from mixcode.container.naming.notation import parse_model
-from mixcode.container.naming.recording import rebuild, record_of, same_model, side_digest
+from mixcode.container.naming.recording import (
+    rebuild,
+    record_of,
+    same_model,
+    side_digest,
+)
 from mixcode.container.registry import build, find_factory, find_name, plug_ins_named, version_of
 from mixcode.errors import ArgumentError, ModelError
 from mixcode.fenv import default_fenv
-from mixcode.runtime.authorship import plug_ins_within
+from mixcode.runtime.authorship import is_built_in, plug_ins_within
 from mixcode.runtime.kinds import require_model
 from mixcode.runtime.started import is_predictor, start
 
@@ -63,7 +68,7 @@ class Coding(NamedTuple):
         if not hasattr(type(self.model), "for_block"):
             return self
         model = self.model.for_block(head, offset)
-        return self._replace(model=model, doubted=not self.may_store)
+        return self._replace(model=model, doubted=not is_built_in(type(self.model).__module__))
 
     def started(self) -> "Coding":
         return self._replace(model=start(self.model), memory=stated_memory(self.model, 0))
@@ -152,7 +157,7 @@ def _chosen(choice: Any) -> Coding:
     if record is None:
         return Coding(model, _bare_record(model), side_digest(model), plug_ins=plug_ins)
     try:
-        rebuilt = rebuild(record)
+        rebuilt = rebuild(record, model)
     except ArgumentError as error:
         raise ModelError(f"settings() does not rebuild the model: {error}") from error
     doubted = not plug_ins and record is not origin and not same_model(rebuilt, model)

@@ -7,7 +7,7 @@ from typing import Any
 
 from mixcode.container.format.records import MAX_DEPTH, Record, pack_record, read_record
 from mixcode.container.format.wire import Cursor
-from mixcode.container.registry import build, find_name, version_of
+from mixcode.container.registry import find_name, for_reader, version_of
 from mixcode.errors import LimitError, MixcodeError, ModelError
 from mixcode.runtime.kinds import is_model
 
@@ -33,9 +33,9 @@ def record_of(model: Any, origin: Record | None = None) -> Record | None:
         return None
 
 
-def rebuild(record: Record) -> Any:
+def rebuild(record: Record, supplied: Any = None) -> Any:
     """The model that a reader will make, by way of the very bytes that it will read."""
-    return build(read_record(Cursor(pack_record(record))))
+    return for_reader(read_record(Cursor(pack_record(record))), supplied)
 
 
 def same_model(first: Any, second: Any) -> bool:

@@ -8,9 +8,9 @@ from mixcode.container.format.records import Record
 from mixcode.container.naming.recording import side_digest
 from mixcode.container.registry import (
     UnknownSettingError,
-    build,
     check_version,
     find_name,
+    for_reader,
     plug_ins_named,
 )
 from mixcode.errors import ArgumentError, DamagedError, MissingModelError, VersionError
@@ -29,12 +29,16 @@ def reader_model(header: Header, record: Record, supplied: Any) -> Any:
     if not record.settings and (record.name, record.version) in _STATELESS:
         return _STATELESS[record.name, record.version]
     try:
-        model = build(record)
+        model = for_reader(record, supplied)
     except (MissingModelError, VersionError) as error:
         if supplied is not None and plug_ins_named(record):
             check_version(record, supplied)
             return supplied
-        if isinstance(error, MissingModelError) and header.payload_checksum is None:
+        if (
+            isinstance(error, MissingModelError)
+            and header.payload_checksum is None
+            and plug_ins_named(record)
+        ):
             raise UnknownModelError(
                 f"the file needs a newer version of mixcode, or a plug-in: {error}"
             ) from error

@@ -18,7 +18,7 @@ from mixcode.container.pipeline.limits import BYTES_PER_SYMBOL, check_memory
 from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.runs import Run
 from mixcode.container.pipeline.walk import Block
-from mixcode.container.registry import build
+from mixcode.container.registry import for_reader
 from mixcode.errors import (
     ArgumentError,
     DamagedError,
@@ -161,7 +161,7 @@ def _has_other_spellings(symbols: NDArray[Any]) -> bool:
 
 def _read_back(header: Header, payload: bytes, data: bytes, coding: Coding) -> bytes:
     """What a reader will get, which must be the values that were written."""
-    model = coding.model if coding.digest is not None else build(coding.record)
+    model = coding.model if coding.digest is not None else for_reader(coding.record, coding.model)
     try:
         restored = _decode(header, payload, model, _NO_LIMIT, Progress()).tobytes()
     except (DamagedError, LimitError) as error:

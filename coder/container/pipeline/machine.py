@@ -1,4 +1,4 @@
-"""The cores and the memory that this process may use."""
+"""The memory that this process may use."""
 
 import os
 import sys
@@ -7,12 +7,6 @@ from contextlib import suppress
 from mixcode.protocol.interfaces import DEFAULT_MEMORY_LIMIT
 
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-
-
-def core_count() -> int:
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def memory_budget() -> int:

@@ -4,12 +4,13 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Generic, Protocol, TypeVar
 
 from mixcode.container.pipeline.limits import whole_number
-from mixcode.container.pipeline.machine import core_count, memory_budget
+from mixcode.container.pipeline.machine import memory_budget
 from mixcode.errors import ArgumentTypeError
+from mixcode.runtime.cores import ALLOWED_THREADS, core_count
 
 Result = TypeVar("Result")
 
@@ -56,7 +57,7 @@ class Workers(Generic[Result]):
         """Start a task, yielding the results that must make room for it."""
         here = task.local or (self._executor is None and (task.final or self._threads == 1))
         if here and not self._flying and not self._pool:
-            yield task.run()
+            yield _run(task.run, self._threads)
             return
         self._adopt()
         # Twice the threads may be in flight, so that one slow block does not idle the others.
@@ -66,7 +67,9 @@ class Workers(Generic[Result]):
         ):
             yield self._oldest()
             self._adopt()
-        self._flying.append((_Finished(task.run) if here else self._submit(task), task))
+        self._flying.append(
+            (_Finished(partial(_run, task.run)) if here else self._submit(task), task)
+        )
         if here or task.final:
             yield from self._drain()
 
@@ -108,7 +111,7 @@ class Workers(Generic[Result]):
             from concurrent.futures import ThreadPoolExecutor
 
             self._pool = self._pool or ThreadPoolExecutor(self._threads, "mixcode")
-            return self._pool.submit(task.run)
+            return self._pool.submit(_run, task.run)
         except RuntimeError:  # the main thread has ended, or no more threads are allowed
             return _Finished(task.run)
 
@@ -164,6 +167,10 @@ class _Finished(Generic[Result]):
         return False
 
 
-def _run(function: Callable[[], Result]) -> Result:
+def _run(function: Callable[[], Result], threads: int = 1) -> Result:
     """Dask names a task after its function, and would spell out a `partial` with all its data."""
-    return function()
+    token = ALLOWED_THREADS.set(threads)
+    try:
+        return function()
+    finally:
+        ALLOWED_THREADS.reset(token)

@@ -118,7 +118,7 @@ def spread(residuals: Any, weights: Any) -> float:
     counts[:] = 0
     for row in range(len(residuals)):
         size = np.float32(int(min(abs(residuals[row]), 2.0**62) + 0.5) + 1)
-        token = (np.int64(lanes.reinterpret(size, np.int32)) >> 21) - (127 << 2)
+        token = int(np.int64(lanes.reinterpret(size, np.int32)) >> 21) - (127 << 2)
         weight = int(weights[row])
         counts[2 * token + ((residuals[row] < 0) & (token > 0))] += weight
         raw, total = raw + max((token >> 2) - 2, 0) * weight, total + weight

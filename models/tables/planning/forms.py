@@ -30,8 +30,10 @@ class Keyed(NamedTuple):
     def is_numeric(self) -> bool:
         return self.form.kind != forms.STRINGS
 
-    def row_keys(self, rows: Any = slice(None)) -> Keys:
-        return np.append(0, self.values).take(self.codes[rows])
+    def row_keys(
+        self,
+    ) -> Any:
+        return np.append(0, self.values).take(self.codes)
 
 
 def keyed(leaf: Leaf) -> Keyed:
@@ -161,7 +163,9 @@ def _as_numerals(strings: Strings) -> Parsed | None:
         printed = numerals.print_numerals(keys, misses, pattern)
     except DamagedError:
         return None
-    same = all(map(np.array_equal, printed, strings))
+    same = np.array_equal(printed.offsets, strings.offsets) and np.array_equal(
+        printed.data, strings.data
+    )
     return (
         (Form(forms.NUMERALS, digits=len(pattern), pattern=pattern), keys, misses) if same else None
     )
@@ -178,7 +182,7 @@ def _parse(offsets: Keys, data: Any, prefix: int, keys: Keys, places: Keys) -> b
             if data[place] == POINT:
                 point = stop - place - 1
             elif ZERO <= data[place] <= ZERO + 9:
-                key = 10 * key + np.int64(data[place]) - ZERO
+                key = 10 * key + int(np.int64(data[place])) - ZERO
             else:
                 return False
         keys[index], places[index] = -key if data[start] == MINUS else key, point

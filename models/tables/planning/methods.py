@@ -243,7 +243,7 @@ class ColumnPlanner:
         listed = len(entries) * (np.frexp(size)[1] + 1) + entropy(np.bincount(lengths)) * total
         inner = self._entries(entries, size)
         plan = CodesPlan(LOOKED_UP, places.take(numbers), lengths=lengths, entries=inner)
-        return given * len(codes) + listed + 4 * min(np.count_nonzero(cells), 2000), plan
+        return given * len(codes) + listed + 4 * min(int(np.count_nonzero(cells)), 2000), plan
 
 
 def _spread(numbers: Any) -> float:

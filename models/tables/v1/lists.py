@@ -54,11 +54,11 @@ def code_integers(
     if method == FAST:
         from mixcode.models.fast_arrays.v1.code import code_array
 
-        code_array(channel, values, planners and planners.arrays(True))
+        code_array(channel, values, planners.arrays(True) if planners else None)
     elif method == ADAPTIVE:
         from mixcode.models.arrays.v2.code import ArrayCode
 
-        ArrayCode(planners and planners.arrays(False)).code(channel, values)
+        ArrayCode(planners.arrays(False) if planners else None).code(channel, values)
     else:
         require(values.dtype.kind == "i")
         return code_list(channel, values, method == STEPS).astype(values.dtype, copy=False)
@@ -161,7 +161,7 @@ def _code_bytes(channel: Channel, data: Any, fast: bool, planners: Planners | No
     if fast:
         from mixcode.models.fast_bytes.v1.code import code_fast_bytes
 
-        code_fast_bytes(channel, data, planners and planners.bytes(True))
+        code_fast_bytes(channel, data, planners.bytes(True) if planners else None)
     else:
         from mixcode.models.bytes.v1.parts import code_bytes
 

@@ -1,0 +1,86 @@
+"""Tokens for any bytes: the tokenizer's own wherever those spell the bytes exactly."""
+
+import functools
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode import MissingExtraError
+from mixcode.models.language.v1.llama import Llama
+
+try:
+    import tokenizers
+except ImportError as error:
+    raise MissingExtraError(
+        "the model needs tokenizers: pip install 'mixcode[language]'"
+    ) from error
+
+_INVALID, _VALID = r"[\udc80-\udcff]", r"[^\udc80-\udcff]{1,2000}"
+# Invalid bytes, or a piece of text that ends, if it can, where no token is cut.
+_PIECES = re.compile(rf"{_INVALID}+|{_VALID}(?:(?<=\S)(?= \S)|\Z|(?={_INVALID}))|{_VALID}")
+_LONGEST_GUESS = 32
+
+
+def _faithful(part: Any) -> Any:
+    """A tokenizer's description without whatever would change the text."""
+    if isinstance(part, list):
+        return [each for each in map(_faithful, part) if each is not None]
+    if not isinstance(part, dict):
+        return part
+    if part.get("type") in ("Prepend", "Lowercase", "Strip", "NFC", "NFD", "NFKC", "NFKD"):
+        return None
+    plain = {"add_prefix_space": False, "prepend_scheme": "never"}
+    return {key: plain.get(key, _faithful(value)) for key, value in part.items()}
+
+
+class Tokenizer:
+    def __init__(self, llama: Llama) -> None:
+        described = json.loads(llama.tokenizer)
+        described |= {key: _faithful(described.get(key)) for key in ("normalizer", "pre_tokenizer")}
+        described |= {
+            "added_tokens": [],
+            "post_processor": None,
+            "truncation": None,
+            "padding": None,
+        }
+        self._table, self._library = llama.table, None
+        with suppress(Exception):  # the library raises no other class; the table alone will do
+            self._library = tokenizers.Tokenizer.from_str(json.dumps(described)).compile()
+        self._numbers = {text: number for number, text in reversed(list(enumerate(llama.table)))}
+
+    def __call__(self, data: bytes) -> NDArray[np.int32]:
+        tokens: list[int] = []
+        for piece in _PIECES.findall(data.decode(errors="surrogateescape")):
+            tokens += self._of_piece(piece)
+        return np.array(tokens, np.int32)
+
+    def _of_piece(self, piece: str) -> list[int]:
+        """Where the tokenizer's miss the bytes, the halves are tried apart."""
+        data = piece.encode(errors="surrogateescape")
+        if "\udc80" <= piece[0] <= "\udcff" or not self._library:
+            return self._greedily(data)
+        tokens: list[int] = []
+        with suppress(Exception):  # as for a character that it has no token for
+            tokens = [each for each in self._library.encode(piece).ids if self._table[each]]
+        if b"".join(map(self._table.__getitem__, tokens)) == data:
+            return tokens
+        if len(piece) <= _LONGEST_GUESS:
+            return self._greedily(data)
+        middle = max(piece.rfind(" ", 0, len(piece) // 2), len(piece) // 4)
+        return self._of_piece(piece[:middle]) + self._of_piece(piece[middle:])
+
+    def _greedily(self, data: bytes) -> list[int]:
+        tokens, start = [], 0
+        while start < len(data):
+            starts = (data[start : start + size] for size in range(_LONGEST_GUESS, 0, -1))
+            text = next(each for each in starts if each in self._numbers)
+            tokens.append(self._numbers[text])
+            start += len(text)
+        return tokens
+
+
+tokenizer_of = functools.lru_cache(1)(Tokenizer)

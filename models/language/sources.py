@@ -1,0 +1,86 @@
+"""Finding a checkpoint, in a folder or on the Hugging Face Hub."""
+
+import functools
+import json
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from mixcode import ArgumentError, MissingExtraError, MissingModelError
+from mixcode.models.language.v1.checkpoint import read_shape
+from mixcode.models.language.v1.llama import Llama
+from mixcode.plugin import default_fenv
+
+_FILES = ["config.json", "tokenizer.json", "model*.safetensors"]
+_loading = threading.Lock()
+
+
+def download(name: str, revision: str | None) -> Path:
+    """The folder, whose name is the commit's. What is in the cache needs no network."""
+    try:
+        import huggingface_hub as hub
+    except ImportError as error:
+        raise MissingExtraError(
+            "the model needs its extra: pip install 'mixcode[language]'"
+        ) from error
+
+    def fetch(patterns: list[str] = _FILES, **options: Any) -> Any:
+        return hub.snapshot_download(name, revision=revision, allow_patterns=patterns, **options)
+
+    try:
+        if _is_whole(folder := Path(fetch(local_files_only=True))):
+            return folder
+    except (OSError, ValueError):
+        pass
+    try:
+        _check_architecture(name, Path(fetch(_FILES[:1])))
+        size = sum(file.file_size for file in fetch(dry_run=True) if file.will_download)
+        print(f"mixcode: downloading {name}, {size / 1e6:,.0f} MB", file=sys.stderr)
+        return Path(fetch())
+    except ArgumentError:
+        raise
+    except Exception as error:  # its HTTP library's errors share no base with its own
+        cause = str(error).strip().partition("\n")[0]
+        raise MissingModelError(
+            f"{name} is no folder, and cannot be downloaded: {cause}"
+        ) from error
+
+
+def _is_whole(folder: Path) -> bool:
+    shards = [path.stem.rpartition("-of-")[2] for path in folder.glob(_FILES[2])]
+    expected = int(shards[0]) if shards and shards[0].isdigit() else 1
+    return len(shards) == expected and all((folder / name).exists() for name in _FILES[:2])
+
+
+def _check_architecture(name: str, folder: Path) -> None:
+    with _refusing(name):
+        read_shape(json.loads((folder / "config.json").read_bytes()))
+
+
+@contextmanager
+def _refusing(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ArgumentError as error:
+        raise ArgumentError(f"{name} cannot serve as a language model: {error}") from error
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
+        raise ArgumentError(
+            f"{name} is no checkpoint in Hugging Face's layout: {error!r}"
+        ) from error
+
+
+def load(name: str, folder: Path) -> Llama:
+    """Blocks, threads and calls share the last one, while its files stay as they are."""
+    with _refusing(name), _loading:
+        paths = sorted(path for pattern in _FILES for path in folder.glob(pattern))
+        stamps = tuple((s.st_ino, s.st_size, s.st_ctime_ns) for s in map(Path.stat, paths))
+        return _load(folder.resolve(), stamps)
+
+
+@functools.lru_cache(1)
+@default_fenv
+def _load(folder: Path, stamps: Any) -> Llama:
+    return Llama(folder)

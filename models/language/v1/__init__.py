@@ -1,0 +1,1 @@
+"""Version 1 of the language model, frozen. See docs/spec/language.md."""

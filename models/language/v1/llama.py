@@ -1,0 +1,80 @@
+"""A checkpoint that is ready to run, and the digest that names it."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode import compiled, lanes
+from mixcode.models.language.v1.attention import Cache
+from mixcode.models.language.v1.checkpoint import as_floats, read_shape, read_tensors
+from mixcode.models.language.v1.matrices import ROWS, padded
+from mixcode.models.language.v1.network import Pass, Weights
+from mixcode.models.language.v1.vocabulary import read_vocabulary
+
+DIGEST_SIZE = 16  # hexadecimal digits
+
+
+class Llama:
+    def __init__(self, folder: Path) -> None:
+        config = json.loads((folder / "config.json").read_bytes())
+        self.shape, tensors = read_shape(config), read_tensors(folder)
+        if config.get("tie_word_embeddings"):
+            tensors.pop("lm_head.weight", None)
+        self.tokenizer = (folder / "tokenizer.json").read_text("utf-8")
+        self.table = read_vocabulary(json.loads(self.tokenizer), self.shape.vocabulary)
+        self.lengths = np.array(list(map(len, self.table)), np.int64)
+        self.weights = compiled(Weights(self.shape, tensors))
+        self.embeddings = tensors["embed_tokens.weight"]
+
+        digest = hashlib.sha256(np.array([*self.shape[:-1], *self.shape[-1]], "<f8").tobytes())
+        digest.update(self.lengths.astype("<i8").tobytes() + b"".join(self.table))
+        for name in sorted(tensors):
+            digest.update(f"{name} {tensors[name].dtype.str}".encode())
+            digest.update(tensors[name].reshape(-1).view(np.uint8).data)
+        self.digest = digest.hexdigest()[:DIGEST_SIZE]
+
+
+class Runner:
+    """Runs up to `steps` positions of each of some streams at once, which its threads share."""
+
+    def __init__(self, llama: Llama, streams: int, length: int, steps: int, threads: int) -> None:
+        self._llama, shape = llama, llama.shape
+        cache = compiled(Cache(shape, streams, length))
+        self._share = padded(-(-streams // threads), max(ROWS // steps, 1))  # streams to a thread
+        count = -(-streams // self._share)
+        self._passes = [compiled(Pass(shape, cache, self._share * steps)) for _ in range(count)]
+        self._logits = lanes.aligned((streams * steps, padded(shape.vocabulary)), np.float32)
+        self._pool = ThreadPoolExecutor(count - 1, "mixcode") if count > 1 else None
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown()
+
+    def logits(self, tokens: NDArray[Any], position: int) -> NDArray[np.float32]:
+        """`tokens` has a row for each stream, from `position` on. So has the result."""
+        streams, steps = tokens.shape
+        starts: Sequence[int] = range(0, streams, self._share)
+        others = [
+            self._pool.submit(self._run, tokens, position, each)
+            for each in starts[1:]
+            if self._pool
+        ]
+        self._run(tokens, position, 0)
+        for other in others:
+            other.result()
+        return self._logits[: tokens.size].reshape(streams, steps, -1)
+
+    def _run(self, tokens: NDArray[Any], position: int, first: int) -> None:
+        shape, own = self._llama.shape, tokens[first : first + self._share]
+        known = np.where(own < shape.vocabulary, own, shape.first_token).ravel()
+        room = self._passes[first // self._share]
+        room.states[: own.size, : shape.width] = as_floats(self._llama.embeddings[known])
+        streams, steps = np.divmod(np.arange(own.size), own.shape[1])
+        logits = self._logits[first * own.shape[1] :]
+        room.run(self._llama.weights, streams + first, steps + position, logits)
