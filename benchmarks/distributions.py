@@ -92,10 +92,10 @@ def peer_decode(stack: bool, words: Any, build: Callable[[], Any], count: int) -
     return coder.decode(model, *(parameters or [count]))
 
 
-def peer_results(work: Work) -> list[float]:
+def peer_results(work: Work, stacks: Any = (False, True)) -> list[float]:
     """The best encoding time, decoding time and size in bits."""
     results = []
-    for stack, build in itertools.product((False, True), work.theirs):
+    for stack, build in itertools.product(stacks, work.theirs):
         encode = functools.partial(peer_encode, stack, work.symbols, build)
         words = encode()
         decode = functools.partial(peer_decode, stack, words, build, len(work.symbols))
@@ -148,6 +148,36 @@ def compare_arrays(count: int) -> None:
         times = [f"{a / count * 1e9:.1f} / {b / count * 1e9:.1f} ({b / a:.2f}×)" for a, b in pairs]
         sizes = f"{ours[2] - ideal:.1f} / {theirs[2] - ideal:.1f}"
         print_row(work.name, *times, sizes, f"{extra_memory(work):.2f}")
+    print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.2f}× as fast.")
+
+
+def pushed(work: Work) -> Any:
+    stack = mixcode.Stack()
+    stack.push(work.symbols, work.ours())
+    return stack.finish()
+
+
+def stack_results(work: Work) -> tuple[float, float, int]:
+    bits = pushed(work)
+
+    def pop() -> Any:
+        return mixcode.Stack(bits).pop(work.ours(), len(work.symbols))
+
+    assert np.array_equal(pop(), work.symbols)
+    return seconds(lambda: pushed(work)), seconds(pop), len(bits)
+
+
+def compare_stacks(count: int = 10**6) -> None:
+    names = "Work", "Push, ns", "Pop, ns", "Bits over ideal"
+    print_head(f"{count:,} symbols: Stack / constriction's AnsCoder, per symbol", *names)
+    ratios = []
+    for work in workloads(count):
+        ours, theirs = stack_results(work), peer_results(work, stacks=[True])
+        ideal = mixcode.measure(work.symbols, work.ours()).ideal_bits
+        pairs = list(zip(ours[:2], theirs[:2], strict=True))
+        ratios += [b / a for a, b in pairs]
+        times = [f"{a / count * 1e9:.1f} / {b / count * 1e9:.1f} ({b / a:.2f}×)" for a, b in pairs]
+        print_row(work.name, *times, f"{ours[2] - ideal:.1f} / {theirs[2] - ideal:.1f}")
     print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.2f}× as fast.")
 
 
@@ -214,6 +244,7 @@ def main() -> None:
     parser.add_argument("--counts", type=int, nargs="*", default=[10, 1000, 10**6])
     for count in parser.parse_args().counts:
         compare_arrays(count)
+    compare_stacks()
     logits_against_weights()
     peaked_excess()
     other_models()

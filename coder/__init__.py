@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from mixcode.runtime.bare import Decoder, Encoder, decode, encode
     from mixcode.runtime.check import check_model
     from mixcode.runtime.ledger import Ledger, measure
+    from mixcode.runtime.stack import Stack
     from mixcode.runtime.started import start
     from mixcode.runtime.support import alphabet
     from mixcode.streams.file import open, register_fsspec
@@ -70,6 +71,7 @@ __all__ = [
     "ModelError",
     "PredictionError",
     "Predictor",
+    "Stack",
     "SymbolError",
     "TruncatedError",
     "VersionError",
@@ -115,6 +117,7 @@ _NAMES_IN = {
     "runtime.bare": "Decoder Encoder decode encode",
     "runtime.check": "check_model",
     "runtime.ledger": "Ledger measure",
+    "runtime.stack": "Stack",
     "runtime.started": "start",
     "runtime.support": "alphabet",
     "streams.file": "open register_fsspec",

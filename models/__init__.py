@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from mixcode.models.arrays import ArrayModel as ArrayModel
     from mixcode.models.bytes import ByteModel as ByteModel
     from mixcode.models.bytes.model import ByteStreamModel as ByteStreamModel
+    from mixcode.models.combining.v1.bits_back import BitsBack as BitsBack
     from mixcode.models.combining.v1.mixture import Mixture as Mixture
     from mixcode.models.combining.v1.mixture import Switching as Switching
     from mixcode.models.combining.v1.restart import Restart as Restart
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from mixcode.models.file.fast import FastFileModel as FastFileModel
     from mixcode.models.language import LanguageModel as LanguageModel
     from mixcode.models.regression import BayesLinear as BayesLinear
+    from mixcode.models.regression import Learner as Learner
     from mixcode.models.regression import Network as Network
     from mixcode.models.trained import TrainedModel as TrainedModel
     from mixcode.models.universal.v1.kt import KT as KT
@@ -38,6 +40,7 @@ _MODULES = {
     "ArrayModel": "arrays",
     "BayesLinear": "regression",
     "BestTree": "universal.v1.trees.best_tree",
+    "BitsBack": "combining.v1.bits_back",
     "Blend": "distributions.v1.blend",
     "ByteModel": "bytes",
     "ByteStreamModel": "bytes.model",
@@ -52,6 +55,7 @@ _MODULES = {
     "KT": "universal.v1.kt",
     "LanguageModel": "language",
     "Laplace": "distributions.v1.continuous",
+    "Learner": "regression",
     "Logistic": "distributions.v1.continuous",
     "Mixture": "combining.v1.mixture",
     "NML": "universal.v1.nml",

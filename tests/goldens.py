@@ -17,7 +17,7 @@ import tiny_llama
 from samples import LARGER, SAMPLES, Sample, bell, comparable, draws, noise, restore, text
 
 import mixcode
-from mixcode.models import BayesLinear, LanguageModel, Network
+from mixcode.models import BayesLinear, LanguageModel, Learner, Network
 
 FOLDER = Path(__file__).parent / "golden"
 
@@ -34,6 +34,17 @@ def targets(count):
 
 def regression(model):
     return Sample(targets, {"model": model}, golden_count=300)
+
+
+def quadrants(count):
+    return (inputs(count) > 0) @ [1, 2]
+
+
+def blots(count):
+    """Images of 9 by 18 pixels, each with a blot where the inputs say."""
+    down, across = (inputs(count).T[:, :, None, None] + 2) * 2
+    distance = abs(np.arange(9)[:, None] - down) + abs(np.arange(18) / 2 - across)
+    return (3 - distance).clip(0)
 
 
 def by_tokens(data, model):
@@ -60,6 +71,11 @@ SUPPLIED = {
     "trained": Sample(lambda count: text(2000)[-count:], {"model": trained()}, golden_count=90),
     "network": regression(Network(inputs(300), 0.1)),
     "network-plain": regression(Network(inputs(300), 0.1, heavy_tails=False, varying_noise=False)),
+    "learner-values": regression(Learner(inputs(300), 0.1)),
+    "learner-labels": Sample(
+        quadrants, {"model": Learner(inputs(99), classes=20)}, golden_count=99
+    ),
+    "learner-images": Sample(quadrants, {"model": Learner(blots(99), classes=4)}, golden_count=99),
     "bayes-linear": regression(BayesLinear(inputs(300), 0.1)),
     "linear-two-part": regression(BayesLinear(inputs(300), 0.1).two_part()),
 }

@@ -4,6 +4,7 @@ Like those of `samples`, they come from exact arithmetic alone. Never change one
 """
 
 import struct
+from dataclasses import dataclass
 
 import numpy as np
 from samples import bell, draws, letters, noise, text, walk
@@ -160,3 +161,12 @@ def wav_24(count):
     form = struct.pack("<IHHIIHH", 16, 1, 2, 8000, 48000, 6, 24)
     body = b"WAVEfmt " + form + b"data" + struct.pack("<I", len(frames)) + frames + text(200)
     return b"RIFF" + struct.pack("<I", len(body)) + body
+
+
+@dataclass(frozen=True)
+class Case:
+    make: object  # gives the original: bytes, an array, or a list of those
+    write: object  # from the original to the file
+    read: object  # from the file to the original
+    suffix: str = ".mix"
+    lossy: bool = False

@@ -25,6 +25,7 @@ PAGES = (
     "README.md",
     "docs/api.md",
     "docs/arrays.md",
+    "docs/bits-back.md",
     "docs/distributions.md",
     "docs/files.md",
     "docs/levels.md",

@@ -1,5 +1,6 @@
-"""`mixlab coins`: the two-part code against the mixture, on nine coins."""
+"""`mixlab coins`: the two-part code against the mixture and bits back, on nine coins."""
 
+import hashlib
 import json
 import math
 import os
@@ -21,6 +22,7 @@ from mixcode.cli.lab.plotting import new_figure
 
 _SHOWN_BITS = 96
 _BAR = 40
+_EARLIER = hashlib.shake_128().digest(8) + b"\1"  # what a stack held before, for a refund to take
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,15 @@ class Message:
     parts: dict[str, float]
     coded_bits: int
     bits: str
+
+
+@dataclass(frozen=True)
+class Growth:
+    """What the flips add to a stack that already holds other bits."""
+
+    ideal_bits: float
+    parts: dict[str, float]
+    coded_bits: int
 
 
 @dataclass(frozen=True)
@@ -41,6 +52,7 @@ class Comparison:
     kept_share: float
     two_part: Message
     mixture: Message
+    bits_back: Growth
     gap_bits: float
 
 
@@ -59,7 +71,7 @@ def coins(
     plot: Path | None,
     force: bool,
 ) -> None:
-    """Code flips by the best of nine coins, and by their mixture.
+    """Code flips by the best of nine coins, by their mixture, and with bits back.
 
     Flips are 0 and 1, or H and T, as in `mixlab coins 1101111011`. A FILE of - is standard input.
     """
@@ -106,6 +118,7 @@ def compare(flips: NDArray[np.uint8]) -> Comparison:
         kept_share=shares[best],
         two_part=two_part,
         mixture=mixture,
+        bits_back=_bits_back(flips, thetas, shares),
         gap_bits=math.log1p(others / shares[best]) / math.log(2),
     )
 
@@ -120,6 +133,23 @@ def _message(flips: NDArray[np.uint8], model: object) -> tuple[Message, Any]:
     return Message(ledger.ideal_bits, ledger.parts, len(bits), bits.to01()), running
 
 
+def _bits_back(flips: NDArray[np.uint8], thetas: list[float], shares: list[float]) -> Growth:
+    model = models.BitsBack(
+        models.Uniform(len(thetas)),
+        lambda coin: models.Coin(thetas[coin]),
+        lambda _: models.Categorical(shares),
+    )
+    stack = mixcode.Stack(_EARLIER)
+    before = len(stack)
+    parts = mixcode.measure(flips[None], model).parts
+    stack.push(flips[None], model)
+    growth = Growth(math.fsum(parts.values()), parts, len(stack) - before)
+    popped = stack.pop(model, (1, len(flips)), np.uint8)[0]
+    if not np.array_equal(popped, flips) or stack.finish().tobytes() != _EARLIER:
+        raise click.ClickException("the stack did not give back the flips and its earlier bits")
+    return growth
+
+
 def _report(found: Comparison) -> str:
     shares = [("coin", "share", "")]
     for theta, share in zip(found.coins, found.shares, strict=True):
@@ -129,6 +159,8 @@ def _report(found: Comparison) -> str:
     for name, code in ("two-part", found.two_part), ("mixture", found.mixture):
         shown = code.bits[:_SHOWN_BITS] + "..." * (code.coded_bits > _SHOWN_BITS)
         codes.append((name, f"{code.ideal_bits:z.6f}", f"{code.coded_bits}", shown))
+    back = found.bits_back
+    codes.append(("bits back", f"{back.ideal_bits:z.6f}", f"{back.coded_bits}", "(on a stack)"))
     gap = f"{found.gap_bits:.6f}" if found.gap_bits >= 1e-4 else f"{found.gap_bits:.2g}"
     codes.append(("gap", gap, f"{found.two_part.coded_bits - found.mixture.coded_bits}", ""))
     return (
@@ -136,5 +168,7 @@ def _report(found: Comparison) -> str:
         f"{table(shares, '<><')}\n\n{table(codes, '<>><')}\n\n"
         f"The two-part code names coin {found.best_coin} in "
         f"{found.two_part.parts['index']:.6f} bits. It keeps {found.kept_share:.1%} of the\n"
-        "probability that the mixture gives these flips, and the gap is -log2 of that share."
+        "probability that the mixture gives these flips, and the gap is -log2 of that share.\n"
+        "Bits back pays for a coin too, but lets earlier bits on a stack choose it, and so gets\n"
+        f"{-back.parts['refund']:z.6f} of them back."
     )

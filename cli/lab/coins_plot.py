@@ -21,7 +21,8 @@ def draw(figure: Figure, found: "Comparison") -> None:
     )
     each.set_title(
         f"two-part code {found.two_part.ideal_bits:,.2f} bits, "
-        f"mixture {found.mixture.ideal_bits:z,.2f} bits",
+        f"mixture {found.mixture.ideal_bits:z,.2f} bits, "
+        f"bits back {found.bits_back.ideal_bits:z,.2f} bits",
         fontsize="medium",
     )
     _draw_shares(each, found)

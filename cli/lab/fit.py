@@ -1,4 +1,4 @@
-"""`mixlab fit`: code a table's column with the network that makes it shortest."""
+"""`mixlab fit`: a table's column in a two-part code and a prequential one."""
 
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
@@ -34,6 +34,13 @@ def _accuracy(
     help="Round the column to multiples of STEP.  [default: its last decimal, which loses nothing]",
 )
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out of the inputs.")
+@click.option("--labels", is_flag=True, help="Take the column as labels, each as it is written.")
+@click.option(
+    "--prequential",
+    "learnt",
+    is_flag=True,
+    help="Write the prequential code for numbers, as always for labels.",
+)
 @plot_option
 @click.option(
     "--effort",
@@ -49,40 +56,54 @@ def fit(
     output: Path | None,
     accuracy: Decimal | None,
     ignore: tuple[str, ...],
+    labels: bool,
+    learnt: bool,
     plot: Path | None,
     effort: float,
     decimal: str | None,
     encoding: str,
     force: bool,
 ) -> None:
-    """Code a column of a CSV table with a neural network.
+    """Code a CSV table's column of numbers or labels with neural networks.
 
-    The other numeric columns are the inputs. The network's size is the one with the shortest
-    expected message. `mixlab restore` gives the column back from the file and the inputs.
+    The other numeric columns are the inputs. The two-part code sends the model whose message is
+    shortest; the prequential one sends none, and learns as it goes. `mixlab restore` gives the
+    column back from the file and the inputs.
     """
     import mixcode
-    from mixcode.cli.lab import fit_plot, fit_report
+    from mixcode.cli.lab import fit_plot, fit_report, prequential
+    from mixcode.cli.lab.classifier import two_part_bits
     from mixcode.cli.lab.regression_data import read_regression
+    from mixcode.cli.lab.restore import decoded
     from mixcode.models import Network
 
     check_outputs([output, plot], [table], force)
     figure = fit_plot.blank() if plot else None
-    data = read_regression(table, target, ignore, accuracy, decimal, encoding)
+    data = read_regression(table, target, ignore, accuracy, decimal, encoding, labels)
     for note in data.notes:
         click.echo(f"Note: {note}", err=True)
     click.echo(fit_report.subject(data))
-    with fit_report.progress_bar() as progress:
-        fitted = Network(data.inputs, effort=effort).fit(data.steps, progress)
-    click.echo(f"\n{fit_report.sizes(fitted)}")
-    click.echo(f"\n{fit_report.ledger(mixcode.measure(data.steps, fitted), len(data.steps))}")
+    if data.recipe.labels:
+        fitted, two_part = None, two_part_bits(data.inputs, data.steps, len(data.recipe.labels))
+    else:
+        with fit_report.progress_bar() as progress:
+            fitted = Network(data.inputs, effort=effort).fit(data.steps, progress)
+        ledger = mixcode.measure(data.steps, fitted)
+        click.echo(f"\n{fit_report.sizes(fitted)}\n\n{fit_report.ledger(ledger, len(data.steps))}")
+        two_part = ledger.ideal_bits - ledger.parts["data"], ledger.coded_bits
+    curves = prequential.learn(data, blind=False), prequential.learn(data, blind=True)
+    click.echo(f"\n{fit_report.comparison(data, *two_part, *curves)}")
     if output:
-        blob = mixcode.compress_array(data.steps, fitted, note=data.recipe.to_note())
-        restored = mixcode.decompress_array(blob, model=Network(data.inputs))
-        if (restored != data.steps).any():
+        if fitted and not learnt:
+            blob = mixcode.compress_array(data.steps, fitted, note=data.recipe.to_note())
+        else:
+            blob = prequential.compress(data)
+        if (decoded(blob, data.inputs, data.recipe) != data.steps).any():
             raise click.ClickException("the file did not decode to the column, and was not written")
         with watched_output(output, force) as file:
             file.write(blob)
-        click.echo(f"\nWrote and checked {len(blob):,} bytes, with the header and column names.")
+        code = "two-part" if fitted and not learnt else "prequential"
+        click.echo(f"\nWrote and checked the {code} code: {len(blob):,} bytes, with its header.")
     if plot and figure:
-        fit_plot.draw(figure, fitted, data)
+        fit_plot.draw(figure, fitted, data, two_part[1], *curves)
         save_figure(figure, plot, force)

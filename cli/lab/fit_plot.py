@@ -1,10 +1,11 @@
-"""The figure of `mixlab fit --plot`: length against size, and the fit."""
+"""The figure of `mixlab fit --plot`: length against size, the fit, and bits against rows seen."""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mixcode.cli.lab.plotting import new_figure
+from mixcode.cli.lab.prequential import Learning
 from mixcode.cli.lab.regression_data import Regression
 from mixcode.models.regression import FittedNetwork
 
@@ -17,11 +18,43 @@ _MAX_POINTS = 5000
 
 
 def blank() -> "Figure":
-    return new_figure(13, 4.4)
+    return new_figure(10, 7.4)
 
 
-def draw(figure: "Figure", fitted: FittedNetwork, data: Regression) -> None:
-    parts, excess, fit = figure.subplots(1, 3, width_ratios=[1, 1, 1.2])
+def draw(
+    figure: "Figure",
+    fitted: FittedNetwork | None,
+    data: Regression,
+    two_part_bits: int,
+    *curves: Learning,
+) -> None:
+    if fitted:
+        *panels, learning = figure.subplots(2, 2).flat
+        summary = _draw_network(fitted, data, *panels)
+    else:
+        figure.set_size_inches(7.2, 4.6)
+        learning, summary = figure.subplots(), f"{len(data.recipe.labels)} labels"
+    _draw_learning(learning, two_part_bits, *curves)
+    for axes in figure.axes:
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.suptitle(f"{_short(data.recipe.target)}: {summary}", parse_math=False)
+
+
+def _draw_learning(axes: "Axes", two_part_bits: int, seeing: Learning, blind: Learning) -> None:
+    rows = len(seeing.row_bits)
+    starts = np.unique(np.geomspace(1, rows, 40).astype(int)) - 1
+    for each, name, colour in (blind, "with no inputs", "0.6"), (seeing, "prequential", _DATA):
+        totals, label = each.row_bits.cumsum(), f"{name}: {each.bits:,} bits"
+        axes.plot(starts + 1, totals[starts] / (starts + 1), color=colour, label=label)
+    label = f"two-part: {two_part_bits:,} bits"
+    axes.plot(rows, two_part_bits / rows, "o", color=_MODEL, label=label)
+    axes.set(title="Learning", xlabel="rows seen", ylabel="bits a row so far", xscale="log")
+    axes.legend(frameon=False)
+
+
+def _draw_network(
+    fitted: FittedNetwork, data: Regression, parts: "Axes", excess: "Axes", fit: "Axes"
+) -> str:
     _draw_parts(parts, fitted)
     _draw_excess(excess, fitted)
     if data.inputs.shape[1] == 1:
@@ -31,13 +64,9 @@ def draw(figure: "Figure", fitted: FittedNetwork, data: Regression) -> None:
     for axes in parts, excess:
         axes.set_xlabel("hidden units")
         axes.locator_params(axis="x", integer=True, min_n_ticks=1)
-    for axes in parts, excess, fit:
-        axes.spines[["top", "right"]].set_visible(False)
     units = "hidden unit" if fitted.hidden == 1 else "hidden units"
-    figure.suptitle(
-        f"{_short(data.recipe.target)}: {fitted.hidden} {units}, "
-        f"{fitted.expected_bits:,.0f} bits expected; noise: {fitted.noise}",
-        parse_math=False,
+    return (
+        f"{fitted.hidden} {units}, {fitted.expected_bits:,.0f} bits expected; noise: {fitted.noise}"
     )
 
 

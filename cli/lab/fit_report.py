@@ -4,10 +4,13 @@ import math
 import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 
 from tqdm import tqdm
 
 from mixcode import Ledger
+from mixcode.cli.lab.outputs import table
+from mixcode.cli.lab.prequential import Learning
 from mixcode.cli.lab.regression_data import Regression
 from mixcode.models.regression import FittedNetwork
 from mixcode.models.regression.planning.objective.lengths import real_parts
@@ -18,10 +21,9 @@ _PARTS = ("structure", "hyperparameters", "accuracies", "weights", "data")
 def subject(data: Regression) -> str:
     recipe = data.recipe
     inputs = textwrap.shorten(", ".join(map(repr, recipe.inputs)), 400)
-    return (
-        f"Target: {recipe.target!r}, {len(data.steps):,} rows, accuracy {recipe.accuracy:f}\n"
-        f"Inputs: {inputs}"
-    )
+    labels = textwrap.shorten(", ".join(map(repr, recipe.labels)), 200)
+    kind = f"{len(recipe.labels)} labels: {labels}" if labels else f"accuracy {recipe.accuracy:f}"
+    return f"Target: {recipe.target!r}, {len(data.steps):,} rows, {kind}\nInputs: {inputs}"
 
 
 @contextmanager
@@ -63,3 +65,23 @@ def ledger(measured: Ledger, rows: int) -> str:
     for name, bits in entries:
         lines.append(f"{name:16}{bits:12,.1f}{bits * math.log(2):12,.1f}{bits / rows:12.3f}")
     return "\n".join(lines)
+
+
+def comparison(
+    data: Regression, model_bits: float, two_part_bits: int, seeing: Learning, blind: Learning
+) -> str:
+    rows, sent = len(data.steps), "a linear classifier" if data.recipe.labels else "the network"
+    codes = [("Code", "bits", "bits a row", "")]
+    for name, bits, remark in (
+        ("two-part", two_part_bits, f"of which {model_bits:,.0f} send {sent}"),
+        ("prequential", seeing.bits, "sends no weights"),
+        ("no inputs", blind.bits, "prequential, from the column alone"),
+    ):
+        codes.append((name, f"{bits:,}", f"{bits / rows:.3f}", remark))
+    curve = [("Rows seen", "bits a row", "with no inputs")]
+    for start, stop in pairwise([0, *(1 << n for n in range(4, (rows // 2).bit_length())), rows]):
+        means = (f"{each.row_bits[start:stop].mean():.3f}" for each in (seeing, blind))
+        curve.append((f"{start:,} to {stop - 1:,}", next(means), next(means)))
+    saved = blind.bits - seeing.bits
+    verdict = f"{saved:,} bits, or {saved / rows:.3f} a row" if saved > 0 else "nothing"
+    return f"{table(codes, '<>><')}\n\n{table(curve, '<>>')}\n\nThe inputs save {verdict}."

@@ -1,5 +1,6 @@
 """A table's target and inputs as numbers, and the note by which a file remembers them."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Context, Decimal, InvalidOperation, localcontext
@@ -8,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from mixcode.cli.lab.labels import numbered
 from mixcode.cli.lab.numerals import decimal_mark, first_text, numerals
 from mixcode.cli.lab.table import Column, Table, TableError, read_table, tidy
 from mixcode.errors import ForeignError
@@ -24,23 +26,33 @@ class Recipe:
     accuracy: Decimal
     places: int  # every value shows at least this many decimals
     inputs: tuple[str, ...]
+    labels: tuple[str, ...] = ()  # if there are any, a step is a place among them
 
     def to_note(self) -> bytes:
+        if self.labels:  # they may hold tabs, and JSON has none
+            return json.dumps([self.target, self.inputs, self.labels], ensure_ascii=False).encode()
         return "\t".join([self.target, str(self.accuracy), str(self.places), *self.inputs]).encode()
 
     @staticmethod
     def from_note(note: bytes, path: Path) -> "Recipe":
         try:
+            match b"\t" in note or json.loads(note):
+                case [str(name), [_, *_] as inputs, [_, *_] as labels]:
+                    return Recipe(
+                        name, Decimal(1), 0, tuple(map(str, inputs)), tuple(map(str, labels))
+                    )
             target, accuracy, places, first, *others = note.decode().split("\t")
             recipe = Recipe(target, Decimal(accuracy), int(places), (first, *others))
             if usable_accuracy(recipe.accuracy) and 0 <= recipe.places <= _EXACT.prec:
                 return recipe
-        except (ValueError, InvalidOperation):
+        except (ValueError, InvalidOperation, RecursionError):
             pass
         raise ForeignError(f"{path} was not written by `mixlab fit`")
 
     def spell(self, steps: int) -> str:
         """A value as the table wrote it, if the table was consistent about trailing zeros."""
+        if self.labels:
+            return self.labels[steps]
         with localcontext(_EXACT):
             value = (steps * self.accuracy).normalize()
             return f"{value:.{max(_places(value), self.places)}f}"
@@ -65,17 +77,26 @@ def read_regression(
     accuracy: Decimal | None = None,
     mark: str | None = None,
     encoding: str = "utf-8-sig",
+    labels: bool = False,
 ) -> Regression:
-    """Read the target, and as inputs every other numeric column that is not ignored."""
+    """Read the target, and as inputs every other numeric column that is not ignored. The target is
+    labels if it is mostly text."""
     table = read_table(path, tidy(target), encoding)
     goal = table.column(tidy(target))
     inputs = _input_columns(table, {goal.name, *(table.column(tidy(n)).name for n in ignored)})
-    mark = mark or decimal_mark([*inputs, goal], table.separator)
-    values = list(map(Decimal, numerals(goal, mark, "mend or delete the row", table.notes)))
-    with localcontext(_EXACT):
-        steps, accuracy = _to_steps(goal, values, accuracy, table.notes)
-    places = min(*map(_places, values), _EXACT.prec)
-    recipe = Recipe(goal.name, accuracy, places, tuple(column.name for column in inputs))
+    columns = tuple(column.name for column in inputs)
+    if labels or first_text(goal):
+        if accuracy:
+            raise TableError(f"--accuracy is for numbers, but {goal} holds labels")
+        mark = mark or decimal_mark(inputs, table.separator)
+        names, steps = numbered(goal, as_written=labels)
+        recipe = Recipe(goal.name, Decimal(1), 0, columns, names)
+    else:
+        mark = mark or decimal_mark([*inputs, goal], table.separator)
+        values = list(map(Decimal, numerals(goal, mark, "mend or delete the row", table.notes)))
+        with localcontext(_EXACT):
+            steps, accuracy = _to_steps(goal, values, accuracy, table.notes)
+        recipe = Recipe(goal.name, accuracy, min(*map(_places, values), _EXACT.prec), columns)
     remedy = "mend or delete the row, or leave the column out with --ignore"
     return Regression(recipe, _matrix(inputs, mark, remedy, table.notes), steps, table.notes)
 
@@ -86,7 +107,7 @@ def read_inputs(
     """Read the columns that a file was coded with; the table need not hold the target."""
     table = read_table(path, recipe.inputs[0], encoding)
     inputs = [table.column(name) for name in recipe.inputs]
-    targets = [column for column in table.columns if column.name == recipe.target]
+    targets = [each for each in table.columns if each.name == recipe.target and not recipe.labels]
     mark = mark or decimal_mark([*inputs, *targets], table.separator)
     return _matrix(inputs, mark, "it was a number when the file was made", [])
 

@@ -2,13 +2,21 @@
 
 import csv
 import io
+import re
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from mixcode.cli.lab.options import EXISTING_FILE, NEW_FILE, check_outputs, table_options
 from mixcode.cli.signals import watched_output
 from mixcode.errors import MissingModelError
+
+if TYPE_CHECKING:
+    from mixcode.cli.lab.regression_data import Recipe
+
+_FORMULA = re.compile(r"[=@]|[-+](?![\d.,]*\Z)")  # a sign alone, or a number, is safe
 
 
 @click.command()
@@ -25,7 +33,6 @@ def restore(
     """
     import mixcode
     from mixcode.cli.lab.regression_data import Recipe, read_inputs
-    from mixcode.models import Network
 
     check_outputs([output], [file, table], force)
     blob = file.read_bytes()
@@ -37,18 +44,31 @@ def restore(
             f"{file} was coded with {description.shape[0]:,} rows, but {table} has {len(inputs):,}"
         )
     try:
-        steps = mixcode.decompress_array(blob, model=Network(inputs))
+        steps = decoded(blob, inputs, recipe)
     except MissingModelError:
         raise click.ClickException(
             f"the inputs in {table} differ from those that {file} was coded with: "
             f"a value or the order of rows has changed in {', '.join(map(repr, recipe.inputs))}"
         ) from None
-    # A spreadsheet would run a name that starts like a formula.
+    # A spreadsheet would run a name or a label that starts like a formula.
     name = f"'{recipe.target}" if recipe.target.startswith(tuple("=+-@")) else recipe.target
+    cells = (f"'{c}" if _FORMULA.match(c) else c for c in map(recipe.spell, steps.tolist()))
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(zip([name, *map(recipe.spell, steps.tolist())]))
+    csv.writer(text, lineterminator="\n").writerows(zip([name, *cells]))
     if output:
         with watched_output(output, force) as sink:
             sink.write(text.getvalue().encode())
     else:
         click.echo(text.getvalue().encode(), nl=False)
+
+
+def decoded(blob: bytes, inputs: Any, recipe: "Recipe") -> Any:
+    """The column's steps, by whichever of the two codes wrote them."""
+    import mixcode
+    from mixcode.cli.lab import prequential
+    from mixcode.models import Network
+
+    if not recipe.labels:
+        with suppress(MissingModelError):
+            return mixcode.decompress_array(blob, model=Network(inputs))
+    return prequential.decompress(blob, inputs, recipe)

@@ -23,6 +23,7 @@ from mixcode.cli.precompile.inputs import draws
 from mixcode.entropy.meters import Meter
 from mixcode.entropy.reader import new_reader
 from mixcode.entropy.writer import message, new_writer
+from mixcode.models.distributions.v1.base import Distribution
 from mixcode.models.language.planning.recording import planned
 from mixcode.models.language.v1.code import code_text
 from mixcode.models.language.v1.llama import Llama
@@ -102,6 +103,10 @@ def _code(symbols: Any, model: Any) -> None:
         encoder = mixcode.Encoder(checked)
         encoder.write(symbols, model)
         mixcode.Decoder(encoder.finish(), checked).read(model, np.shape(symbols))
+    if isinstance(model, Distribution):
+        stack = mixcode.Stack()
+        stack.push(symbols, model)
+        stack.pop(model, np.shape(symbols))
 
 
 def _step(model: Any) -> None:
@@ -178,6 +183,8 @@ def _combinations() -> None:
         _code(draws(2, _MANY), models.Mixture([narrow, wide]))
     _code(draws(2, _MANY), models.Mixture([models.KT(alphabet=3), models.Uniform(3)]))
     _code(draws(2, _MANY), models.Blend([models.Gaussian(0, 1), models.Laplace(0, 9)], [9, 1]))
+    for row in {"weights": [1, 2]}, {"logits": [1, 2]}:
+        models.Blend([models.Categorical(**row), models.Uniform(3)], [9, 1])
 
 
 class _Plain:
@@ -216,6 +223,13 @@ def _regression() -> None:
         network.assess(targets, network.weights)
 
 
+def _learners() -> None:
+    table, labels = draws(1000, 9, 2), draws(3, 9)
+    for model in models.Learner(table, classes=3), models.Learner(table, 1):
+        mixcode.measure(labels, model)
+        mixcode.decompress_array(mixcode.compress_array(labels, model), model)
+
+
 def _mixlab() -> None:
     compare(draws(2, _MANY).astype(np.uint8))
     for choice in DEFAULT_MODELS:
@@ -248,6 +262,7 @@ JOBS: dict[str, Callable[[], None]] = {
         _arrays, 0, inputs.arrays_of_each_structure, inputs.arrays_of_each_dtype, inputs.long_arrays
     ),
     "regression": _regression,
+    "learners": _learners,
     "levels 7 to 9": partial(_levels, 7, 8, 9),
     "tables": _tables,
     "language": _language,

@@ -42,6 +42,7 @@ class RangeChannel:
 
     reading = False
     checking = False
+    gapless = False
 
     def __init__(self, memory_limit: int | None = None) -> None:
         self.range = SMALLEST_RANGE

@@ -1,8 +1,7 @@
 """The encoding channel."""
 
-import ctypes
 import functools
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from bitarray import bitarray
@@ -10,32 +9,15 @@ from numpy.typing import NDArray
 
 from mixcode import lanes
 from mixcode.compiler.marks import kernel, native
-from mixcode.compiler.pointers import big_endian, poke, reallocate
+from mixcode.compiler.pointers import big_endian, poke
 from mixcode.compiler.proxies import compiled, replaced
 from mixcode.entropy.base import SMALLEST_RANGE, WIDEST_RANGE, WORD, RangeChannel
+from mixcode.entropy.room import bytes_at, make_room, new_room
 from mixcode.exact import bit_length
 
 _FULL_WORD = 0xFFFFFFFF
 _UNSENT_WORDS = 2  # the first `held` word, and the zero word above the first range
 _ONE = np.uint64(1)
-_READ_ONLY = 0x100
-_memory_at = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.c_int)(
-    ("PyMemoryView_FromMemory", ctypes.pythonapi)
-)
-
-
-class _Room(ctypes.Structure):
-    """The memory for the words written, freed with the last array that views these fields."""
-
-    _fields_ = (("address", ctypes.c_void_p), ("capacity", ctypes.c_int64))
-    _free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
-
-    def __del__(self) -> None:
-        self._free(self.address)
-
-
-def _new_room() -> NDArray[np.int64]:
-    return np.frombuffer(cast(bytes, _Room()), np.int64)
 
 
 @kernel
@@ -43,20 +25,10 @@ def _put(room: NDArray[np.int64], index: int, word: Any) -> None:
     poke(room[0] + 4 * index, big_endian(np.uint32(word)))
 
 
-@kernel
-def _make_room(room: NDArray[np.int64], count: int) -> None:
-    if count > room[1]:
-        capacity = count * 3 // 2 + 64
-        address = reallocate(room[0], 4 * capacity)
-        if address == 0:
-            raise MemoryError("no room for the coded bits")
-        room[0], room[1] = address, capacity
-
-
 @kernel(inline=False)
 def _put_held(room: NDArray[np.int64], count: int, held: int, uncarried: int, full: int) -> int:
     """Gives the new count of words, and leaves room for two more."""
-    _make_room(room, count + full + 3)
+    make_room(room, count + full + 3)
     _put(room, count, held)
     for index in range(count + 1, count + 1 + full):
         _put(room, index, _FULL_WORD + held - uncarried)
@@ -82,7 +54,7 @@ class Writer(RangeChannel):
         self.uncarried = 0  # what `held` was when the first of those came
         self.written = 0
         self.plain_until = 0  # from this count on, a word needs more room or follows full ones
-        self.room = _new_room()
+        self.room = new_room()
         self.first_word = 0  # the address of the message, once it has an end
 
     def decide(self, ones: int, bit: int) -> int:
@@ -155,7 +127,7 @@ class Writer(RangeChannel):
         if not len(words):
             return
         count = self._put_point(self.low)
-        _make_room(self.room, count + len(words))
+        make_room(self.room, count + len(words))
         first = self.room[0] + 4 * count
         for index in range(len(words)):
             poke(first + 4 * index, big_endian(lanes.load(words, index, 0)))
@@ -169,13 +141,13 @@ _template = functools.cache(lambda: compiled(Writer()))
 
 def new_writer() -> Writer:
     """`compiled(Writer())`, in a fifth of the time."""
-    return replaced(_template(), room=_new_room())
+    return replaced(_template(), room=new_room())
 
 
 def message(writer: Writer) -> bitarray:
     """The bits that decode to all that was written so far."""
     length, bits = writer.end(), bitarray(endian="big")
-    bits.frombytes(_memory_at(writer.first_word, -(-length // 8), _READ_ONLY))
+    bits.frombytes(bytes_at(writer.first_word, -(-length // 8)))
     del bits[length:]
     return bits
 

@@ -20,6 +20,10 @@ class Channel(Protocol):
     def checking(self) -> bool:
         """Whether `witness` has any effect."""
 
+    @property
+    def gapless(self) -> bool:
+        """Whether any bits must read as a value that writes those very bits, as on a stack."""
+
     def code(self, distribution: Any, value: Any, label: Any = "") -> Any:
         """Code one value under a probability of 1, an array of weights or a distribution."""
 

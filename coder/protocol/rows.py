@@ -124,6 +124,8 @@ class Row:
         scaling = self._scaling(lanes.scratch(np.float64, self.kept))
         if channel.reading:
             point = float(channel.target())
+            if channel.gapless and lanes.rarely(point >= TOTAL - 2 * len(self.entries) - 64):
+                point = min(point, self._shares_before(len(self.entries), scaling) - 1)
             start, below = self._block_holding(point, scaling)
         else:
             point = 0.0
@@ -139,8 +141,16 @@ class Row:
             channel.impossible()
         if channel.checking:
             channel.witness(self.signature())
-        channel.narrow(high - share, high)
+        last = channel.gapless and self._is_last(start + lane)
+        channel.narrow(high - share, TOTAL if last else high)
         return int(start + lane)
+
+    def _is_last(self, symbol: int) -> bool:
+        """Of the possible ones. Where no gap may be left, it takes what rounding leaves over."""
+        start = symbol + 1
+        while start < len(self.entries) and not self._count(start):
+            start += _BLOCK
+        return start >= len(self.entries)
 
     def _shares_before(self, stop: int, scaling: "_Scaling") -> Any:
         sums = lanes.splat(0.0, _BLOCK)

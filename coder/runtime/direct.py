@@ -106,7 +106,7 @@ class Direct:
 
 def has_direct(model: Any) -> bool:
     direct = getattr(model, "direct", None)
-    return isinstance(direct, type) and issubclass(direct, Direct)
+    return isinstance(direct, type) and issubclass(direct, Direct) and not isinstance(model, type)
 
 
 @Attempt

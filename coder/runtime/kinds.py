@@ -38,7 +38,14 @@ def is_model(model: Any) -> bool:
     return predicts(model) or has_code(model) or has_start(model)
 
 
+def is_for_stacks(model: Any) -> bool:
+    """Whether it pushes and pops by itself."""
+    return hasattr(type(model), "push") and hasattr(type(model), "pop") and not is_model(model)
+
+
 def require_model(model: Any) -> None:
+    if is_for_stacks(model):
+        raise ModelError(f"a {type(model).__name__} takes bits back, which needs a mixcode.Stack")
     if isinstance(model, type):
         raise ModelError(f"{model.__name__} is a class; pass an instance, as in {model.__name__}()")
     if not is_model(model):

@@ -13,6 +13,8 @@ from mixcode.compiler.proxies import compiled
 from mixcode.entropy.meters import Meter
 from mixcode.entropy.writer import interval_bits, message
 from mixcode.fenv import default_fenv
+from mixcode.runtime.kinds import is_for_stacks
+from mixcode.runtime.stack import Stack
 from mixcode.runtime.started import drive, driver_for
 from mixcode.runtime.symbols import as_symbols
 
@@ -70,10 +72,41 @@ class Ledger:
         printer.text(str(self))
 
 
+class _MeteredStack(Stack):
+    """What is popped counts as a refund."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: dict[str, list[float]] = {}
+        self._line = "data"
+
+    def label(self, name: str) -> str:
+        outer, self._line = self._line, name
+        return outer
+
+    def push(self, symbols: Any, model: Any) -> None:
+        super().push(symbols, model)
+        self._book(symbols, model, 1)
+
+    def pop(self, model: Any, count: Any = (), dtype: Any = None) -> Any:
+        symbols = super().pop(model, count, dtype)
+        self._book(symbols, model, -1)
+        return symbols
+
+    def _book(self, symbols: Any, model: Any, sign: int) -> None:
+        if not is_for_stacks(model):
+            self.lines.setdefault(self._line, []).append(sign * measure(symbols, model).ideal_bits)
+
+
 @default_fenv
 def measure(symbols: Any, model: Any) -> Ledger:
     """Encode the symbols, and account for every bit."""
     array = as_symbols(symbols)
+    if is_for_stacks(model):
+        stack = _MeteredStack()
+        stack.push(array, model)
+        parts = {label: math.fsum(bits) for label, bits in stack.lines.items()}
+        return Ledger(parts, 0.0, len(stack), None, stack.finish())
     meter = compiled(Meter(array.size))
     drive(driver_for(model), meter, array)
     if meter.unbooked or not meter.lines:

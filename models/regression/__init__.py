@@ -2,6 +2,7 @@
 
 from mixcode.models.regression.assessment import Assessment, Weights
 from mixcode.models.regression.bayes_linear import BayesLinear, TwoPartLinear
+from mixcode.models.regression.learner import Learner
 from mixcode.models.regression.network import FittedNetwork, Network, Size
 from mixcode.models.regression.prediction import Prediction
 
@@ -9,6 +10,7 @@ __all__ = [
     "Assessment",
     "BayesLinear",
     "FittedNetwork",
+    "Learner",
     "Network",
     "Prediction",
     "Size",

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mixcode import Channel, DamagedError, PredictionError, compiled, exact, kernel, lanes, native
 from mixcode.grid import step_of, value_at
-from mixcode.models.distributions.v1.search import Searched
+from mixcode.models.distributions.v1.search import Searched, search, search_between, step_limits
 from mixcode.plugin import TOTAL, lazy
 
 _NARROW = 1e-5  # below this share of the tail, density times width is the more exact
@@ -99,6 +99,7 @@ class TabulatedBins(Bins):
 
     reach = 0
     resolution = 0
+    core = 0  # within so many scales of the mean, every bin has a share
 
     @lazy
     def table(cls: Any) -> NDArray[np.uint32]:
@@ -122,6 +123,9 @@ class TabulatedBins(Bins):
 
     def transmit(self, channel: Channel, value: Any) -> Any:
         frame = self._frame()
+        if channel.gapless:
+            step = 0 if channel.reading else step_of(self.accuracy, value)
+            return value_at(self.accuracy, self._transmit_gaplessly(channel, step, frame))
         channel.witness(self.mean)
         channel.witness(self.scale)
         distance = 0
@@ -141,6 +145,42 @@ class TabulatedBins(Bins):
             fine = channel.low_bits(distance, frame.shift) if lanes.rarely(frame.shift) else 0
             distance = (bin_ << frame.shift) | fine
         return value_at(self.accuracy, _wrapping_sum(frame.centre, distance))
+
+    def _transmit_gaplessly(self, channel: Channel, step: int, frame: "_Frame") -> int:
+        """An escape could spell any value, so here each tail has a share, and is searched."""
+        highest = step_limits(self.accuracy)[1]
+        extent = abs(float(frame.centre)) + 2.0**14 * exact.power_of_two(frame.shift)
+        if lanes.rarely(extent > 0.5 * highest):
+            return search(self, channel, step)[0]
+        distance = _wrapping_sum(step, -frame.centre)
+        bin_, low, high = distance >> frame.shift, 0, 0
+        if channel.reading:
+            bin_, low, high = self._find(min(max(channel.target(), 1), _ESCAPE - 1), frame)
+        elif abs(float(bin_) * frame.pitch) < _FAR:
+            low, high = self._edge(bin_, frame), self._edge(bin_ + 1, frame)
+        start, low = frame.origin + bin_ * frame.pitch, max(low, 1)
+        inside = low < high and start + frame.pitch > self._place(-self.core)
+        inside = inside and start <= self._place(self.core) and channel.holds(low, high)
+        if lanes.rarely(not inside):
+            return self._transmit_tail(channel, step, frame)
+        channel.narrow(low, high)
+        fine = channel.low_bits(distance, frame.shift) if frame.shift else 0
+        return int(frame.centre + (bin_ << frame.shift | fine))
+
+    def _place(self, z: int) -> int:
+        return (self.reach + z) * self.resolution * _UNIT
+
+    def _transmit_tail(self, channel: Channel, step: int, frame: "_Frame") -> int:
+        first = (self._place(-self.core) - frame.origin) // frame.pitch
+        stop = (self._place(self.core) - frame.origin) // frame.pitch + 1
+        start, end = max(self._edge(first, frame), 1), self._edge(stop, frame)
+        upper = channel.target() >= end if channel.reading else step > frame.centre
+        channel.narrow(end if upper else 0, TOTAL if upper else start)
+        low, high = step_limits(self.accuracy)
+        low = frame.centre + (stop << frame.shift) if upper else low
+        high = high if upper else frame.centre + (first << frame.shift) - 1
+        below, above = (end / _ESCAPE, 1.0) if upper else (0.0, start / _ESCAPE)
+        return search_between(self, channel, step, low, high, below, above)[0]
 
     def _frame(self) -> "_Frame":
         mean, scale = self.locate()

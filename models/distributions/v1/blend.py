@@ -1,7 +1,7 @@
 """A weighted sum of distributions on one grid."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,7 @@ from mixcode.models.distributions.v1.base import (
     numbers,
 )
 from mixcode.models.distributions.v1.categorical import Categorical
+from mixcode.models.distributions.v1.finite import Stepped, is_finite, merged
 from mixcode.models.distributions.v1.search import Searched
 from mixcode.plugin import by_class, surprisal
 
@@ -29,10 +30,28 @@ class Blend(Distribution):
 
     def __init__(self, components: Sequence[Distribution], weights: ArrayLike) -> None:
         self.components = list(components)
-        self.accuracy = _common_accuracy(self.components)
+        accuracy = _common_accuracy(self.components)
         self.weights = _as_weights(weights, len(self.components))
         shapes = {f"components[{k}]": each.shape for k, each in enumerate(self.components)}
         self.shape = broadcast(shapes | {"rows of weights": self.weights.shape[:-1]})
+        self._rows = merged(self.components, self.weights)
+        if self._rows:
+            self.alphabet = self._rows.alphabet
+        else:
+            self.accuracy = accuracy
+            self._parts = [Stepped(each) if is_finite(each) else each for each in self.components]
+
+    def on_grid(self, accuracy: float) -> "Blend":
+        if not all(hasattr(each, "on_grid") for each in self.components):
+            return self
+        return Blend([each.on_grid(accuracy) for each in self.components], self.weights)  # type: ignore[attr-defined]
+
+    def start(self) -> Any:
+        return self._rows.start() if self._rows else super().start()
+
+    def pieces(self, shape: Shape) -> Iterator[tuple[slice, Any]]:
+        self.require_fit(shape)
+        return self._rows.pieces(shape) if self._rows else super().pieces(shape)
 
     @staticmethod
     @kernel
@@ -45,14 +64,16 @@ class Blend(Distribution):
         return None if self.shape else {"components": self.components, "weights": self.weights}
 
     def single(self) -> Any:
-        components = [compiled(each.single()) for each in self.components]
+        if self._rows:
+            return self._rows.single()
+        components = [compiled(each.single()) for each in self._parts]
         return Blended(components, frozen(self.weights.astype(np.float64).ravel()), self.accuracy)
 
     def series(self, shape: Shape, piece: slice) -> Any:
         columns = [
             column(each, shape, piece, np.float64) for each in np.moveaxis(self.weights, -1, 0)
         ]
-        components = [compiled(each.state(shape, piece)) for each in self.components]
+        components = [compiled(each.state(shape, piece)) for each in self._parts]
         return _Blends(components, frozen(np.stack(columns, axis=1)), self.accuracy)
 
     def __repr__(self) -> str:
@@ -62,18 +83,19 @@ class Blend(Distribution):
 def _common_accuracy(components: list[Any]) -> float:
     if not components:
         raise ArgumentError("a Blend needs at least one component")
-    for index, component in enumerate(components):
-        if not (isinstance(component, Distribution) and hasattr(component, "accuracy")):
+    accuracies = [1 if is_finite(each) else getattr(each, "accuracy", None) for each in components]
+    for index, (component, accuracy) in enumerate(zip(components, accuracies, strict=True)):
+        if not isinstance(component, Distribution) or accuracy is None:
             raise ModelError(
-                f"components[{index}] is a {type(component).__name__}; a Blend takes "
-                "distributions that have an accuracy, such as Gaussian"
+                f"components[{index}] is a {type(component).__name__}; a Blend takes Categorical, "
+                "Uniform, and distributions that have an accuracy, such as Gaussian"
             )
-        if component.accuracy != components[0].accuracy:
+        if accuracy != accuracies[0]:
             raise ArgumentError(
-                f"components[{index}] has accuracy {component.accuracy}, "
-                f"but components[0] has {components[0].accuracy}"
+                f"components[{index}] has accuracy {accuracy}, "
+                f"but components[0] has {accuracies[0]}"
             )
-    return components[0].accuracy  # type: ignore[no-any-return]
+    return accuracies[0]  # type: ignore[return-value]
 
 
 def _as_weights(weights: Any, count: int) -> NDArray[Any]:

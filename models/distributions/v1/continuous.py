@@ -56,6 +56,9 @@ class _LocationScale(Elementwise):
     def accuracy(self) -> Any:
         return self.parameters[-1]
 
+    def on_grid(self, accuracy: float) -> "_LocationScale":
+        return type(self)(*self.parameters[:-1], accuracy=accuracy)  # type: ignore[misc]
+
     def arguments(self) -> dict[str, Any] | None:
         parameters = super().arguments()
         return parameters and parameters | {"accuracy": self.accuracy}

@@ -43,6 +43,9 @@ class FromCDF(Elementwise):
     def in_kernel(cdf: Any, accuracy: float = 1) -> Any:
         return _Bins(cdf, accuracy)
 
+    def on_grid(self, accuracy: float) -> "FromCDF":
+        return FromCDF(self.source, *self.parameters, accuracy=accuracy)
+
     def arguments(self) -> None:
         return None  # a file never names code
 

@@ -8,8 +8,9 @@ still decodes.
 from dataclasses import dataclass
 from typing import Any
 
-from mixcode import Channel, PredictionError, kernel, native
+from mixcode import Channel, PredictionError, SymbolError, kernel, native
 from mixcode.grid import step_of, value_at
+from mixcode.plugin import by_class
 
 _LOWEST, _HIGHEST = -(2**63), 2**63 - 1
 _FARTHEST = 2.0**61
@@ -38,11 +39,41 @@ class Searched:
 @kernel
 def search(distribution: Any, channel: "Channel | Unsent", step: int) -> tuple[int, float]:
     """Code a step of the grid. Gives it, and the probability that the search gave it."""
+    low, high = _LOWEST, _HIGHEST
+    if channel.gapless:
+        low, high = step_limits(distribution.accuracy)
+    return search_between(distribution, channel, step, low, high, 0.0, 1.0)
+
+
+@kernel
+def _real_limits(accuracy: float) -> tuple[int, int]:
+    farthest = int(min(2.0**50, 1e308 / accuracy))
+    return -farthest, farthest
+
+
+@kernel
+def _whole_limits(accuracy: int) -> tuple[int, int]:
+    return -(_HIGHEST // accuracy) - (accuracy == 1), _HIGHEST // accuracy
+
+
+@by_class
+def step_limits(cls: type) -> Any:
+    """`step_limits(accuracy)` bound the steps whose values lead back to them."""
+    return _real_limits if cls is float else _whole_limits
+
+
+@kernel
+def search_between(
+    distribution: Any, channel: Any, step: int, low: int, high: int, below: float, above: float
+) -> tuple[int, float]:
+    """`below` and `above` are the CDF at the ends."""
+    if channel.gapless and not channel.reading and not low <= step <= high:
+        raise SymbolError("is too far out on its grid for a stack")
     accuracy = distribution.accuracy
     middle, width = distribution.locate()
     centre = int(_clamped(middle / accuracy, -_FARTHEST, _FARTHEST))
+    centre = min(max(centre, low + 1), high) if channel.gapless else centre
     stride = int(_clamped(width / accuracy, 1.0, _FARTHEST))
-    low, high, below, above = _LOWEST, _HIGHEST, 0.0, 1.0
     probe, chance = centre, 1.0
     while low < high:
         edge = _clamped(_checked(distribution.cdf((probe - 0.5) * accuracy)), below, above)
@@ -74,6 +105,8 @@ def _checked(probability: float) -> float:
 @dataclass
 class Unsent:
     """A channel for a search that is made only to learn its probability."""
+
+    reading = gapless = False
 
     def bit(self, probability: float, bit: bool) -> bool:
         return bit

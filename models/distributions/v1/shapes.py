@@ -14,7 +14,7 @@ _LARGEST_DOF = 1e7  # already Gaussian to seven digits; beyond it `log_gamma` ca
 
 @native(boundscheck=False)
 class GaussianBins(TabulatedBins):
-    reach, resolution = 7, 256
+    reach, resolution, core = 7, 256, 5
 
     def log_density(self, z: float) -> float:
         return -0.5 * z * z - _HALF_LOG_2PI
@@ -48,7 +48,7 @@ def _inverse_mills_ratio(z: float) -> float:
 
 @native(boundscheck=False)
 class LaplaceBins(TabulatedBins):
-    reach, resolution = 23, 128
+    reach, resolution, core = 23, 128, 13
 
     def log_density(self, z: float) -> float:
         return -z - exact.LN2
@@ -59,7 +59,7 @@ class LaplaceBins(TabulatedBins):
 
 @native(boundscheck=False)
 class LogisticBins(TabulatedBins):
-    reach, resolution = 23, 128
+    reach, resolution, core = 23, 128, 13
 
     def log_density(self, z: float) -> float:
         return 2.0 * self.log_tail(z) + z

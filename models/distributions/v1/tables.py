@@ -85,12 +85,16 @@ class TabulatedRow:
             entry = self._first(channel.estimate() >> self.shift)
         low, high = self._start(entry), self._start(entry + 1)
         if channel.reading and lanes.rarely(not channel.holds(low, high)):
-            entry = self._find(channel.target())
+            point = channel.target()
+            entry = self._find(min(point, self._end() - 1) if channel.gapless else point)
             low, high = self._start(entry), self._start(entry + 1)
         if not channel.reading and lanes.rarely(low == high):
             channel.impossible()
-        channel.narrow(low, high)
+        channel.narrow(low, TOTAL if channel.gapless and high == self._end() else high)
         return entry
+
+    def _end(self) -> Any:
+        return self._start(len(self.starts) - 1)
 
     def _start(self, entry: int) -> Any:
         return lanes.load(self.starts, entry, 0)

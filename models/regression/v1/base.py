@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -15,24 +16,29 @@ from mixcode.models.regression.v1.units import MAX_STEPS, Standardiser
 from mixcode.plugin import default_fenv
 
 MAX_ROWS = 1_000_000
-MAX_INPUTS = 2_000
 
 
 class RegressionCode:
     """A code for one target a row, on a grid of `accuracy`, given inputs that both sides know."""
 
+    most_inputs = 2_000
+
     @default_fenv
     def __init__(self, inputs: ArrayLike, accuracy: float = 1) -> None:
         self.inputs = input_matrix(inputs)
         self.inputs.flags.writeable = False
-        if len(self.inputs) > MAX_ROWS or self.inputs.shape[1] > MAX_INPUTS:
+        if len(self.inputs) > MAX_ROWS or self.inputs.shape[1] > self.most_inputs:
             raise ArgumentError(
                 f"inputs shaped {self.inputs.shape} are over the limit of "
-                f"{MAX_ROWS:,} rows of {MAX_INPUTS:,}"
+                f"{MAX_ROWS:,} rows of {self.most_inputs:,}"
             )
         self.accuracy = checked_accuracy(accuracy)
         self.standardiser = Standardiser(self.inputs, column_names(inputs))
-        self.design = self.standardiser.design(self.inputs)
+
+    @cached_property
+    @default_fenv
+    def design(self) -> Floats:
+        return self.standardiser.design(self.inputs)
 
     def start(self) -> Self:
         return copy.copy(self)  # coding changes nothing, so the inputs can be shared
@@ -42,7 +48,7 @@ class RegressionCode:
 
     @default_fenv
     def side_data(self) -> bytes:
-        digest = hashlib.sha256(self.inputs.astype("<f8", copy=False).tobytes())
+        digest = hashlib.sha256(self.inputs.astype("<f8", copy=False).reshape(-1).data)
         return (
             digest.digest()
             + f"{self.inputs.shape} {float(self.accuracy)} {self._format()}".encode()

@@ -22,7 +22,7 @@ _SLICE_WORK = 1 << 24  # multiplications in one compiled call
 
 
 @mixcode.native(boundscheck=False)
-class _Posterior:
+class Posterior:
     """The normal–inverse-gamma posterior after the rows so far."""
 
     def __init__(self, inputs: Floats, unit: float) -> None:
@@ -66,7 +66,7 @@ def code_mixture(channel: Channel, steps: Integers, design: Floats, scaling: Tar
     """Each target by the Student t that the rows before it predict."""
     scaling = scaling.sent(channel)
     inputs = np.ascontiguousarray(design.T)
-    posterior = mixcode.compiled(_Posterior(inputs, float(1 << scaling.exponent)))
+    posterior = mixcode.compiled(Posterior(inputs, float(1 << scaling.exponent)))
     steps -= scaling.origin
     stride = max(_SLICE_WORK // (inputs.shape[1] ** 2 + 100), 1)
     for start in range(0, len(steps), stride):

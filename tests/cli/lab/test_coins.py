@@ -60,3 +60,11 @@ def test_a_mistake_is_named(arguments, message):
     result = coins(*arguments)
     assert result.exit_code
     assert message in result.stderr
+
+
+@pytest.mark.parametrize(("ones", "flips"), [(8, 10), (0, 0), (75, 100), (90_000, 100_000)])
+def test_bits_back_costs_what_the_mixture_does(ones, flips):
+    found = json.loads(coins("--ones", ones, "--flips", flips, "--json").stdout)
+    back, mixture = found["bits_back"], found["mixture"]["ideal_bits"]
+    assert back["ideal_bits"] == pytest.approx(mixture, abs=1e-6)
+    assert abs(back["coded_bits"] - mixture) < 1.01

@@ -40,7 +40,7 @@ def report():
 
 def test_the_report_matches_the_file(report):
     assert re.search(r"^ +1 +\d+ .* Gaussian  <- chosen$", report, re.MULTILINE)
-    bits = {name: float(bits) for name, bits in re.findall(r"^(\w+) +([\d.]+) ", report, re.M)}
+    bits = {name: float(bits) for name, bits in re.findall(r"^(\w+) +(\d+\.\d) ", report, re.M)}
     message = bits.pop("message")
     assert sum(bits.values()) == pytest.approx(message, abs=0.3)
     assert 0 <= 8 * mixcode.describe(Path("y.mix").read_bytes()).payload_bytes - message < 8

@@ -1,0 +1,44 @@
+"""Memory for 32-bit words that compiled code can enlarge."""
+
+import ctypes
+from typing import cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode.compiler.marks import kernel
+from mixcode.compiler.pointers import reallocate
+
+_READ_ONLY = 0x100
+_memory_at = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.c_int)(
+    ("PyMemoryView_FromMemory", ctypes.pythonapi)
+)
+
+
+class _Room(ctypes.Structure):
+    """The memory for the words written, freed with the last array that views these fields."""
+
+    _fields_ = (("address", ctypes.c_void_p), ("capacity", ctypes.c_int64))
+    _free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
+
+    def __del__(self) -> None:
+        self._free(self.address)
+
+
+def new_room() -> NDArray[np.int64]:
+    return np.frombuffer(cast(bytes, _Room()), np.int64)
+
+
+@kernel
+def make_room(room: NDArray[np.int64], count: int) -> None:
+    if count > room[1]:
+        capacity = count * 3 // 2 + 64
+        address = reallocate(room[0], 4 * capacity)
+        if address == 0:
+            raise MemoryError("no room for the coded bits")
+        room[0], room[1] = address, capacity
+
+
+def bytes_at(address: int, size: int) -> bytes:
+    """A view, not a copy."""
+    return cast(bytes, _memory_at(address, size, _READ_ONLY))
