@@ -41,6 +41,8 @@ def read_index(index: bytes, leaves: int, rows: int) -> list[Entry]:
             Entry(length, parents, wire.read_number(source), wire.read_checksum(source), start)
         )
         start += entries[-1].size
+    if any(entries[parent].length != each.length for each in entries for parent in each.parents):
+        raise DamagedError("a column's parent has another length")
     return entries
 
 
@@ -54,7 +56,7 @@ def in_order(entries: Sequence[Entry], wanted: Iterable[int]) -> list[int]:
             waiting = next((parent for parent in entry.parents if parent not in done), None)
             if waiting is None:
                 done[path.pop()] = None
-            elif len(path) > len(entries) or entries[waiting].length != entry.length:
+            elif len(path) > len(entries):
                 raise DamagedError("a column's parents are impossible")
             else:
                 path.append(waiting)

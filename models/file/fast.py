@@ -17,8 +17,6 @@ _WRITERS_SHARE = 4  # it holds the suffixes and the table coder's records too
 class FastFileModel(FileCode):
     """As `FileModel`, with two-part codes for both the arrays and the other bytes."""
 
-    shortest_copy = 256
-
     def for_flush(self, size: int) -> Any:
         return None if self._head or size >= _WORTH_TABLES else ByteModel(1).for_flush(size)
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode.models.bytes.planning.cutting import find_structures
-from mixcode.models.bytes.planning.kinds import ByteStructure, Kind
+from mixcode.models.bytes.planning.kinds import ByteStructure, Kind, broad_kinds
 from mixcode.models.bytes.planning.levels import CHUNK
 from mixcode.models.bytes.planning.noise import find_noise, runs
 from mixcode.models.fast_bytes.planning.sorting import estimate_bits, sort
@@ -22,6 +22,7 @@ from mixcode.models.fast_bytes.v1.transform import LONGEST
 from mixcode.plugin import Copies, find_repeats
 
 _SHORTEST_COPY = 256
+_SHORTEST_IN_CODE = 8192  # a copy shifts the addresses that the x86 filter makes after it
 _WORTH_SORTING = 256  # bytes, below which the tables cost more than they save
 _WORTH_A_GROUP = 64  # cells
 _LARGEST_GROUP = LONGEST // CELL
@@ -33,7 +34,8 @@ class SortingPlanner:
     sort = staticmethod(sort)
 
     def copies(self, data: Bytes) -> Copies:
-        return find_repeats(data, _SHORTEST_COPY)
+        code = broad_kinds(data, np.zeros(len(data) // CELL + 1, bool)) == Kind.X86
+        return find_repeats(data, np.where(code, _SHORTEST_IN_CODE, _SHORTEST_COPY))
 
     def group(self, literals: Bytes) -> Grouping:
         if len(literals) < _WORTH_SORTING:
@@ -68,6 +70,7 @@ def _method(data: Bytes, structure: ByteStructure, by_chunk: list[ByteStructure]
     if not structure.stride:
         return _BINARY if structure.kind == Kind.BINARY else PLAIN
     chunks = [index for index, each in enumerate(by_chunk) if each == structure]
-    sample = data[chunks[(len(chunks) - 1) // 2] * CHUNK :][:_SAMPLE]
+    starts = dict.fromkeys(chunks[len(chunks) * n // 8] * CHUNK for n in (1, 3, 5, 7))
+    sample = np.concatenate([data[start:][: _SAMPLE // len(starts)] for start in starts])
     method = FIRST_STRIDE + structure.stride - 1
     return method if estimate_bits(filtered(sample, method)) < estimate_bits(sample) else _BINARY
