@@ -40,6 +40,16 @@ def table(size):
     return "".join(lines).encode()[:size]
 
 
+def series(size):
+    """Columns that follow their own past, with quoted commas, long fields and ragged lines."""
+    dice, lines, levels = random.Random(4), [], [500, 900]
+    for row in range(size // 10):
+        levels = [level + (dice.random() < 0.2) * dice.randint(-1, 1) for level in levels]
+        remark = {0: '"a, b' + "c" * 40 + '"', 1: '"', 2: "x,y"}.get(row % 997, "")
+        lines.append(f"{levels[0]},{dice.randrange(100)},{levels[1]},{remark}\n")
+    return "".join(lines).encode()[:size]
+
+
 def genes(size):
     dice = random.Random(3)
     lines = ("".join(dice.choices("ACGT", k=70)) + "\n" for _ in range(size // 70 + 1))

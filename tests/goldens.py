@@ -97,6 +97,7 @@ KINDS |= {
     f"fast-bytes-{name}": Sample(KINDS[f"bytes-{name}"].make, {"level": 0}, golden_count=70_000)
     for name in ("table", "records", "machine-code")
 }
+KINDS["fast-bytes-series"] = Sample(byte_samples.series, {"level": 0}, golden_count=90_000)
 TABLES = {
     f"table-{name}-{level}": Sample(
         lambda count, name=name: getattr(import_module("table_samples"), name)(count),

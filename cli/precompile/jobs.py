@@ -24,6 +24,7 @@ from mixcode.entropy.meters import Meter
 from mixcode.entropy.reader import new_reader
 from mixcode.entropy.writer import message, new_writer
 from mixcode.models.distributions.v1.base import Distribution
+from mixcode.models.fast_bytes.v1.columns import Dialect, dealt
 from mixcode.models.language.planning.recording import planned
 from mixcode.models.language.v1.code import code_text
 from mixcode.models.language.v1.llama import Llama
@@ -48,6 +49,11 @@ def _levels(*levels: int) -> None:
         for data in *inputs.files(), inputs.npy_file():
             mixcode.decompress(mixcode.compress(data, level))
             mixcode.measure(data, models.FileModel(level) if level else models.FastFileModel())
+
+
+def _columns() -> None:
+    data = np.frombuffer(bytearray(b"a,b\n"), np.uint8)
+    dealt(data, Dialect(ord(","), 2)).gather(data)
 
 
 def _streams() -> None:
@@ -267,6 +273,7 @@ JOBS: dict[str, Callable[[], None]] = {
     "tables": _tables,
     "language": _language,
     "level 0": partial(_levels, 0),
+    "columns at level 0": _columns,
     "streams": _streams,
     "trained": _trained,
     **{name: partial(_distributions, make) for name, make in _FAMILIES.items()},

@@ -12,6 +12,7 @@ from samples import archive, draws, noise, npy, text, wav
 
 import mixcode
 from mixcode.models import FastFileModel
+from mixcode.models.fast_bytes.v1.columns import Dialect, dealt
 
 
 def size_of(data):
@@ -30,6 +31,19 @@ def test_it_is_about_as_small_as_xz(kind):
 def test_samples_go_to_the_array_code(make):
     data = make(50_000)
     assert size_of(data) < 0.85 * len(lzma.compress(data))
+
+
+def test_independent_columns_are_sorted_apart():
+    data = byte_samples.series(300_000)
+    assert size_of(data) < 0.85 * len(lzma.compress(data))
+
+
+@given(st.lists(st.sampled_from([b",", b"\n", b'"', b"\0", b"a" * 31, b"b"])), st.integers(1, 4))
+def test_any_lines_are_dealt_and_gathered(pieces, count):
+    data = np.frombuffer(b"".join(pieces), np.uint8)
+    for delimiter in b',\n"\0':
+        dealt(data, Dialect(delimiter, count)).gather(gathered := np.zeros_like(data))
+        assert np.array_equal(gathered, data)
 
 
 def test_noise_is_stored_and_its_repeats_are_copied():

@@ -4,29 +4,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode.models.bytes.planning.cutting import find_structures
-from mixcode.models.bytes.planning.kinds import ByteStructure, Kind, broad_kinds
+from mixcode.models.bytes.planning.kinds import ByteStructure, Kind, broad_kinds, text_structure
 from mixcode.models.bytes.planning.levels import CHUNK
 from mixcode.models.bytes.planning.noise import find_noise, runs
 from mixcode.models.fast_bytes.planning.sorting import estimate_bits, sort
 from mixcode.models.fast_bytes.v1.code import (
     CELL,
+    COLUMNS,
     FIRST_STRIDE,
     PLAIN,
+    SHORTEST_SORTED,
     STORED,
     X86,
     Grouping,
     filtered,
 )
+from mixcode.models.fast_bytes.v1.columns import MOST_COLUMNS, Dialect, dealt
 from mixcode.models.fast_bytes.v1.ranks import Bytes
 from mixcode.models.fast_bytes.v1.transform import LONGEST
 from mixcode.plugin import Copies, find_repeats
 
 _SHORTEST_COPY = 256
 _SHORTEST_IN_CODE = 8192  # a copy shifts the addresses that the x86 filter makes after it
-_WORTH_SORTING = 256  # bytes, below which the tables cost more than they save
 _WORTH_A_GROUP = 64  # cells
 _LARGEST_GROUP = LONGEST // CELL
 _SAMPLE = 1 << 15
+_WORTH_A_COLUMN = 20_000  # bytes, on average
 _BINARY = -1  # plain too, but sorted apart from text
 
 
@@ -37,8 +40,11 @@ class SortingPlanner:
         code = broad_kinds(data, np.zeros(len(data) // CELL + 1, bool)) == Kind.X86
         return find_repeats(data, np.where(code, _SHORTEST_IN_CODE, _SHORTEST_COPY))
 
+    def dialect(self, data: Bytes) -> Dialect:
+        return _dialect(data, text_structure(data).delimiter)
+
     def group(self, literals: Bytes) -> Grouping:
-        if len(literals) < _WORTH_SORTING:
+        if len(literals) < SHORTEST_SORTED:
             return Grouping([STORED], [])
         kinds = _kinds(literals)
         methods: list[int] = []
@@ -67,10 +73,26 @@ def _kinds(data: Bytes) -> NDArray[np.int64]:
 def _method(data: Bytes, structure: ByteStructure, by_chunk: list[ByteStructure]) -> int:
     if structure.kind == Kind.X86:
         return X86
-    if not structure.stride:
+    if structure.kind != Kind.TABLE and not structure.stride:
         return _BINARY if structure.kind == Kind.BINARY else PLAIN
     chunks = [index for index, each in enumerate(by_chunk) if each == structure]
     starts = dict.fromkeys(chunks[len(chunks) * n // 8] * CHUNK for n in (1, 3, 5, 7))
     sample = np.concatenate([data[start:][: _SAMPLE // len(starts)] for start in starts])
+    if structure.kind == Kind.TABLE:
+        return COLUMNS if _pays_to_deal(sample, structure.delimiter, len(chunks) * CHUNK) else PLAIN
     method = FIRST_STRIDE + structure.stride - 1
     return method if estimate_bits(filtered(sample, method)) < estimate_bits(sample) else _BINARY
+
+
+def _dialect(data: Bytes, delimiter: int) -> Dialect:
+    lines = data[len(data) // 2 :][:CHUNK].tobytes().split(b"\n")
+    counts = sorted(line.count(delimiter) for line in lines)
+    return Dialect(delimiter, min(counts[len(counts) // 2] + 1, MOST_COLUMNS))
+
+
+def _pays_to_deal(sample: Bytes, delimiter: int, size: int) -> bool:
+    dialect = _dialect(sample, delimiter)
+    if dialect.columns < 2 or size < _WORTH_A_COLUMN * dialect.columns:
+        return False
+    bits = sum(estimate_bits(each) for each in dealt(sample, dialect).each if len(each))
+    return bits < estimate_bits(sample)

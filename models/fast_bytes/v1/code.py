@@ -7,6 +7,7 @@ import numpy as np
 
 from mixcode import Channel, DamagedError, kernel, lanes
 from mixcode.models.bytes.v1.x86 import convert_addresses
+from mixcode.models.fast_bytes.v1.columns import MOST_COLUMNS, Columns, Dialect, dealt
 from mixcode.models.fast_bytes.v1.ranks import Bytes
 from mixcode.models.fast_bytes.v1.transform import BYTES_PER_BYTE, LONGEST, Sorted, code_sorted
 from mixcode.plugin import Copies
@@ -14,7 +15,10 @@ from mixcode.plugin import Copies
 PART_SIZE = 1 << 24
 CELL = 1024
 MOST_GROUPS = 64
-STORED, PLAIN, X86, FIRST_STRIDE = range(4)  # a group's method; the stride is 1 at the last
+SHORTEST_SORTED = 256  # bytes, below which the tables cost more than they save
+STORED, PLAIN, X86, COLUMNS, FIRST_STRIDE = range(
+    5
+)  # a group's method; the stride is 1 at the last
 
 
 class Grouping(NamedTuple):
@@ -29,11 +33,13 @@ class Planner(Protocol):
 
     def group(self, literals: Bytes) -> Grouping: ...
 
+    def dialect(self, data: Bytes) -> Dialect: ...
+
     def sort(self, data: Bytes) -> Sorted: ...
 
 
 def memory(count: int) -> int:
-    return (BYTES_PER_BYTE + 2) * min(count, PART_SIZE)
+    return (BYTES_PER_BYTE + 3) * min(count, PART_SIZE)
 
 
 def code_fast_bytes(channel: Channel, symbols: Bytes, planner: Planner | None) -> None:
@@ -94,11 +100,29 @@ def _code_group(channel: Channel, data: Bytes, method: int, planner: Planner | N
         _code_stored(channel, data)
     elif not 0 < len(data) <= LONGEST:
         raise DamagedError("a group has an impossible size")
+    elif method == COLUMNS:
+        _code_columns(channel, data, planner)
     elif planner:
         code_sorted(channel, data, planner.sort(filtered(data, method)))
     else:
         code_sorted(channel, data, None)
         _filter(data, method, True)
+
+
+def _code_columns(channel: Channel, data: Bytes, planner: Planner | None) -> None:
+    given = planner.dialect(data) if planner else Dialect()
+    delimiter, count = channel.low_bits(given.delimiter, 8), channel.count(given.columns - 1) + 1
+    if count > MOST_COLUMNS:
+        raise DamagedError("a group has too many columns")
+    written = dealt(data, given) if planner else None
+    sizes = list(map(channel.count, map(len, written.each) if written else [0] * count))
+    if sum(sizes) != len(data):
+        raise DamagedError("a group's columns do not add up to it")
+    columns = written or Columns(delimiter, np.array(sizes))
+    for column in columns.each:
+        _code_group(channel, column, PLAIN if len(column) >= SHORTEST_SORTED else STORED, planner)
+    if not planner:
+        columns.gather(data)
 
 
 def _code_stored(channel: Channel, data: Bytes) -> None:
