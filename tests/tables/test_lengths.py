@@ -50,6 +50,12 @@ def test_repeated_rows_are_paid_for_once():
     assert bits_a_row(6, **columns) < 8 + 5
 
 
+def test_rows_that_recur_only_now_and_then_are_paid_for_once():
+    picks = draws(12_000, 12_000, "rows")  # of which 63% are new
+    table = pa.table({f"c{n}": draws(12_000, 2**24, n)[picks] for n in range(6)})
+    assert 8 * len(mixcode.compress_table(table)) / 12_000 < 0.78 * 6 * 24
+
+
 def test_a_table_that_repeats_is_paid_for_once():
     assert bits_a_row(6, twice=np.tile(SMALL[: ROWS // 2], 2)) < 3.3
 

@@ -31,6 +31,7 @@ class Links:
     recurs: bool = False  # the row before is a good context
     fitted: Fitted | None = None
     exact: list[int] = field(default_factory=list)  # the best contexts of its exact values
+    exact_gain: float = 0.0  # of the first of those
 
 
 def _sample(count: int, size: int) -> Any:
@@ -170,6 +171,7 @@ class Graph:
             rivals += [(gain, context, feature) for context, gain in best]
             if self._exact[feature]:
                 links.exact = [self._features[each][0] for each, _ in best if self._exact[each]]
+                links.exact_gain = best[0][1] if best else 0.0
         if not rivals:
             return
         rivals.sort(reverse=True)
@@ -207,7 +209,8 @@ class Graph:
 
 
 def _views(column: Keyed, mixing: bool) -> list[int]:
-    exact = 0 < column.size <= len(column.codes) // 2 and column.codes.min() < column.size
+    most = len(column.codes) * (7 if mixing else 4) // 8
+    exact = 0 < column.size <= most and column.codes.min() < column.size
     return [EXACT] * bool(exact) + [BINNED] * (
         mixing and column.is_numeric and column.size > _FEW_VALUES
     )

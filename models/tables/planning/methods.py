@@ -28,6 +28,7 @@ from mixcode.plugin import Strings
 _WORTH_TABLES = 1024  # numbers
 _WORTH_THE_ARRAY_MODEL = 4096
 _WORTH_THE_BYTE_MODEL = 160  # bytes
+_WORTH_A_DICTIONARY = 1.0  # bits a row, in the sample, where most repeats go unseen
 _LONG_DICTIONARY = 1 << 16
 
 
@@ -69,8 +70,13 @@ class ColumnPlanner:
         if count < SHORTEST_SEARCHED:
             return 3 * size > count
         if self._level:
-            return 2 * size > count >= _WORTH_THE_ARRAY_MODEL * 2 or size > _LONG_DICTIONARY
+            diverse = 2 * size > count >= _WORTH_THE_ARRAY_MODEL * 2
+            return (diverse and not self._repeats_with_a_parent()) or size > _LONG_DICTIONARY
         return 4 * size > count
+
+    def _repeats_with_a_parent(self) -> bool:
+        """As where whole rows recur."""
+        return self._links.exact_gain > _WORTH_A_DICTIONARY
 
     def _own(self, fit: Fit) -> Fit:
         terms = (term._replace(parent=self._number(term.parent)) for term in fit.terms)
