@@ -30,6 +30,7 @@ _WORTH_A_GROUP = 64  # cells
 _LARGEST_GROUP = LONGEST // CELL
 _SAMPLE = 1 << 15
 _WORTH_A_COLUMN = 20_000  # bytes, on average
+_SAMPLE_BIAS = 0.004  # for each column, since short ones look dearer than they are
 _BINARY = -1  # plain too, but sorted apart from text
 
 
@@ -95,4 +96,4 @@ def _pays_to_deal(sample: Bytes, delimiter: int, size: int) -> bool:
     if dialect.columns < 2 or size < _WORTH_A_COLUMN * dialect.columns:
         return False
     bits = sum(estimate_bits(each) for each in dealt(sample, dialect).each if len(each))
-    return bits < estimate_bits(sample)
+    return bits < estimate_bits(sample) * (1 + _SAMPLE_BIAS * dialect.columns)
