@@ -167,7 +167,7 @@ CONTAINER = {
         models.Network(inputs(600), key=5),
     ),
     "supplied-learner": supplied(
-        lambda: (inputs(8300)[:, 0] * 500).round() + bell(8300),
+        lambda: (abs(inputs(8300)[:, 0]) * 500).round() + bell(8300),
         models.Learner(inputs(8300), 1, hidden=(5, 16, 3)),
     ),
     "supplied-parameters": supplied(lambda: walk(900), models.Laplace(walk(900) + letters(900), 2)),

@@ -54,6 +54,12 @@ def test_hidden_layers_learn_what_a_line_cannot():
         assert bits(labels, inputs, classes=2, hidden=hidden) < 220
 
 
+def test_useless_inputs_cost_little():
+    inputs = normal(2000, 40)
+    labels = np.digitize(inputs[:, 0], [-1, 0, 1])
+    assert bits(labels, inputs, classes=4) < 500
+
+
 def test_a_wild_input_does_not_hide_its_column():
     inputs = normal(1000)
     labels = (inputs > 0.5).astype(int)

@@ -70,6 +70,9 @@ class Labels:
             forecast = self.forecasts[2 + number * len(_SHARPNESS) + index]
             _softmax(logits, self.outputs, _SHARPNESS[index], forecast)
 
+    def coarseness(self) -> float:
+        return 1.0
+
     def find_errors(self, logits: Any, label: int, errors: Any) -> None:
         _softmax(logits, self.outputs, 1.0, self.chances)
         for index in range(self.outputs):

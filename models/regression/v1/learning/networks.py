@@ -86,6 +86,19 @@ class Layer:
                     active, self.returned[unit, row], np.float32(0)
                 )
 
+    def prune(self, inputs: int, rate: float) -> None:
+        """Shrink an input's weights the faster the smaller they are, so that useless ones go."""
+        width, unit = self.weights.shape[1], float(self.pace) * float(self.pace)
+        for first in range(0, inputs * width, width):
+            squares = lanes.splat(np.float32(0), WIDTH)
+            for place in range(first, first + width, WIDTH):
+                weights = lanes.load(self.weights, place, WIDTH)
+                squares += weights * weights
+            size = float(lanes.total(squares)) / (self.units * unit)
+            kept = np.float32(max(1 - rate / (size + 0.003), 0.0))
+            for place in range(first, first + width, WIDTH):
+                lanes.store(self.weights, place, lanes.load(self.weights, place, WIDTH) * kept)
+
     def learn(self, inputs: Any, rates: Any) -> None:
         """By RMSProp. `rates` are those of learning, decay, the squares and the average."""
         _multiply(inputs, 1, inputs.shape[1], inputs.shape[1], self.errors, self.gradient)

@@ -15,21 +15,22 @@ class Member(NamedTuple):
     hidden: tuple[int, ...]
     decay: float  # of the weights, as the strength of a prior
     noise: float  # on the inputs at first, in standard deviations
+    pruning: float  # of a table's inputs
 
 
 # The heads leave the first out of their mean.
 DEFAULT_MEMBERS = (
-    Member((), 3.6, 0.15),
-    Member((63,), 7.2, 0.25),
-    Member((127,), 0.6, 0.035),
-    Member((63, 63), 0.075, 0.007),
-    Member((63, 63), 0.15, 0.012),
+    Member((), 3.6, 0.15, 0.3),
+    Member((63,), 7.2, 0.25, 0.2),
+    Member((127,), 0.6, 0.035, 1.0),
+    Member((63, 63), 0.075, 0.007, 0.2),
+    Member((63, 63), 0.15, 0.012, 0.5),
 )
 
 
 def members_of(hidden: tuple[int, ...]) -> tuple[Member, ...]:
     """One shape, strongly and weakly regularised."""
-    return Member(hidden, 3.6, 0.15), Member(hidden, 0.15, 0.012)
+    return Member(hidden, 3.6, 0.15, 0.5), Member(hidden, 0.15, 0.012, 0.2)
 
 
 @native(boundscheck=False)
@@ -44,6 +45,7 @@ class Trainer:
         ]
         self.decays = np.array([each.decay for each in members])
         self.noises = np.array([each.noise for each in members])
+        self.prunings = np.array([each.pruning for each in members])
         self.picks, self.rates = np.zeros(WIDTH, np.int64), np.zeros(4, np.float32)
         self.steps = 0
 
@@ -60,15 +62,19 @@ class Trainer:
 
     def _train(self, number: int, targets: Any, seen: int) -> None:
         """One step, on the newest row and others at random."""
-        net, noise = self.nets[number], self.noises[number] / math.sqrt(1 + seen / 1000)
+        net, coarseness = self.nets[number], self.head.coarseness()
+        noise = self.noises[number] * coarseness / math.sqrt(1 + seen / 1000)
         for place in range(WIDTH):
             self.picks[place] = self.rows.draw(seen) if place else seen - 1
             self.rows.load(place, self.picks[place], noise)
         net.run(self.rows.batch, True)
         for place in range(WIDTH):
             self.head.find_errors(net.outputs[place], targets[self.picks[place]], net.errors[place])
-        self.rates[0] = 0.06 / math.sqrt(1 + seen / 500)
-        self.rates[1] = self.decays[number] * WIDTH / (seen + 256) * self.rates[0]
+        self.rates[0] = rate = 0.06 * math.sqrt(coarseness / (1 + seen / 500))
+        self.rates[1] = self.decays[number] * WIDTH / (seen + 256) * rate * coarseness
         self.rates[2] = max(1 / self.steps, 0.002)
         self.rates[3] = max(1 / (1 + 0.02 * self.steps), 0.001)
         net.learn(self.rows.batch, self.rates)
+        if not self.rows.line:
+            pruning = self.prunings[number] * rate / math.sqrt(seen + 64)
+            net.layers[0].prune(self.rows.columns, pruning)

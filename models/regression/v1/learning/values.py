@@ -20,7 +20,7 @@ _SCALES, _SHAPES = 4, 2  # steady or as the networks say, by each memory; Gaussi
 _FROM_SIZE = np.array([1.2533, 1.0])  # a shape's scale over its mean absolute value
 _NEGLIGIBLE = 1e-5
 _TINY = 1e-30
-MOST_LINEAR = 64  # inputs, for the exact linear model
+MOST_LINEAR = 256  # inputs, for the exact linear model
 
 
 @kernel
@@ -127,6 +127,10 @@ class Values:
                 self.sizes[guess, scale] += (min(error, 6 * size + 1 / self.unit) - size) * rate
         for guess in range(len(self.guesses)):
             self.last_errors[guess] = value - self.guesses[guess]
+
+    def coarseness(self) -> float:
+        """Up to 1. Where the networks leave little to explain, they must train more finely."""
+        return min(float(self.sizes[(self.nets + 1) * len(_ECHOES), 0]) / 0.3, 1.0)
 
     def find_errors(self, outputs: Any, steps: int, errors: Any) -> None:
         """Of Student's t, so that an outlier pulls little."""
