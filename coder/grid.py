@@ -115,7 +115,9 @@ def _refuse(values: NDArray[Any], bad: NDArray[Any], reason: str) -> None:
     if bad.any():
         place = tuple(np.argwhere(bad)[0].tolist())
         where = place[0] if len(place) == 1 else place
-        raise SymbolError(f"the value {values[place]} at position {where} {reason}")
+        error = SymbolError(f"the value {values[place]} at position {where} {reason}")
+        error.located = True  # type: ignore[attr-defined]
+        raise error
 
 
 def _nearest_steps(values: NDArray[Any], accuracy: int | float) -> NDArray[np.int64]:

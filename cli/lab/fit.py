@@ -34,7 +34,7 @@ def _accuracy(
     help="Round the column to multiples of STEP.  [default: its last decimal, which loses nothing]",
 )
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out of the inputs.")
-@click.option("--labels", is_flag=True, help="Take the column as labels, each as it is written.")
+@click.option("--labels", is_flag=True, help="Take the column as labels, however alike or numeric.")
 @click.option(
     "--prequential",
     "learnt",

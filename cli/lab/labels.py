@@ -1,5 +1,7 @@
 """Turning a table's cells into numbered labels."""
 
+import unicodedata
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,7 +11,7 @@ MAX_LABELS = 1000
 _MOST_CHARACTERS = 10_000  # in all the names, which the file's note must hold
 
 
-def numbered(column: Column, as_written: bool) -> tuple[tuple[str, ...], NDArray[np.int64]]:
+def numbered(column: Column, keep_apart: bool) -> tuple[tuple[str, ...], NDArray[np.int64]]:
     """The distinct labels in order, and each row's place among them."""
     if "" in column.cells:
         raise column.error(column.cells.index(""), "the label is missing; mend or delete the row")
@@ -20,12 +22,13 @@ def numbered(column: Column, as_written: bool) -> tuple[tuple[str, ...], NDArray
             f"{MAX_LABELS:,}, and {_MOST_CHARACTERS:,} characters in all"
         )
     spellings: dict[str, str] = {}
-    for name in () if as_written else names:
-        if (other := spellings.setdefault("".join(name.casefold().split()), name)) != name:
+    for name in () if keep_apart else names:
+        plain = "".join(unicodedata.normalize("NFKC", name).casefold().split())
+        if (other := spellings.setdefault(plain, name)) != name:
             rarer = min(name, other, key=column.cells.count)
             raise column.error(
                 column.cells.index(rarer),
-                f"{name[:40]!r} and {other[:40]!r} differ only in case or spacing: "
+                f"{name[:40]!r} and {other[:40]!r} differ only in case, spacing or encoding: "
                 "spell them alike, or give --labels to keep them apart",
             )
     places = {name: place for place, name in enumerate(names)}

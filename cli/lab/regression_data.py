@@ -89,11 +89,12 @@ def read_regression(
         if accuracy:
             raise TableError(f"--accuracy is for numbers, but {goal} holds labels")
         mark = mark or decimal_mark(inputs, table.separator)
-        names, steps = numbered(goal, as_written=labels)
+        names, steps = numbered(goal, keep_apart=labels)
         recipe = Recipe(goal.name, Decimal(1), 0, columns, names)
     else:
         mark = mark or decimal_mark([*inputs, goal], table.separator)
-        values = list(map(Decimal, numerals(goal, mark, "mend or delete the row", table.notes)))
+        remedy = "mend or delete the row, or give --labels"
+        values = list(map(Decimal, numerals(goal, mark, remedy, table.notes)))
         with localcontext(_EXACT):
             steps, accuracy = _to_steps(goal, values, accuracy, table.notes)
         recipe = Recipe(goal.name, accuracy, min(*map(_places, values), _EXACT.prec), columns)

@@ -54,7 +54,9 @@ def restore(
     name = f"'{recipe.target}" if recipe.target.startswith(tuple("=+-@")) else recipe.target
     cells = (f"'{c}" if _FORMULA.match(c) else c for c in map(recipe.spell, steps.tolist()))
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(zip([name, *cells]))
+    has_return = any("\r" in label for label in recipe.labels)  # which csv would leave bare
+    quoting: Any = csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
+    csv.writer(text, lineterminator="\n", quoting=quoting).writerows(zip([name, *cells]))
     if output:
         with watched_output(output, force) as sink:
             sink.write(text.getvalue().encode())

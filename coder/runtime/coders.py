@@ -242,7 +242,7 @@ def as_bits(bits: Any) -> bitarray:
 
 def as_shape(count: Any) -> tuple[int, ...]:
     try:
-        shape = tuple(map(operator.index, count if isinstance(count, tuple | list) else [count]))
+        shape = tuple(map(operator.index, count if np.iterable(count) else [count]))
     except TypeError:
         raise ArgumentTypeError(f"count must be an integer or a shape, not {count!r}") from None
     if min(shape, default=0) < 0:

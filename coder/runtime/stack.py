@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from mixcode.compiler.proxies import compiled
 from mixcode.entropy.stack import FLOOR, Pile, Recorder, recorded
-from mixcode.runtime.coders import Coder, Decoder, Encoder, Shape, as_bits
+from mixcode.runtime.coders import Coder, Decoder, Encoder, Shape, as_bits, as_shape
 from mixcode.runtime.kinds import is_for_stacks
 
 _KEPT_SHARES = 1 << 21  # room for more is given back after the call
@@ -57,7 +57,7 @@ class Stack:
     def pop(self, model: Any, count: Shape = (), dtype: DTypeLike | None = None) -> Any:
         """The top `count` symbols, or an array of that shape; one number if none is given."""
         if is_for_stacks(model):
-            return self._at_once(model.pop, count, dtype)
+            return self._at_once(model.pop, as_shape(count), dtype)
         return self._popper.read(model, count, dtype)
 
     def label(self, name: str) -> str:

@@ -1,6 +1,5 @@
 """The prequential network code, which sends no weights."""
 
-import math
 from collections.abc import Sequence
 from itertools import pairwise
 from numbers import Integral
@@ -34,6 +33,7 @@ class Learner(RegressionCode):
     """
 
     most_inputs = 20_000
+    takes_images = True
 
     def __init__(
         self,
@@ -48,20 +48,17 @@ class Learner(RegressionCode):
         countable = isinstance(classes, Integral) and 0 < classes <= MAX_CLASSES
         if classes is not None and not countable:
             raise ArgumentError(f"classes must be from 1 to {MAX_CLASSES:,}, not {classes!r}")
-        shape: Any = getattr(inputs, "shape", ())
-        if len(shape) > 2:
-            inputs = np.reshape(inputs, (shape[0], math.prod(shape[1:])))
         super().__init__(inputs, 1 if accuracy is None else accuracy)
         self.alphabet = self.classes = None if classes is None else int(classes)
         self._members = DEFAULT_MEMBERS if hidden is None else members_of(self._checked(hidden))
 
     def _checked(self, hidden: Any) -> tuple[int, ...]:
-        widths = np.atleast_1d(hidden).tolist()
-        if not all(type(each) is int and each > 0 for each in widths):
+        widths: Any = tuple(hidden) if np.iterable(hidden) else (hidden,)
+        if not all(isinstance(each, Integral) and int(each) > 0 for each in widths):
             raise ArgumentError(f"hidden must hold widths, such as (64, 32), not {hidden!r}")
         if self._weights(widths) > MAX_WEIGHTS:
             raise ArgumentError(f"a network may have {MAX_WEIGHTS:,} weights")
-        return tuple(widths)
+        return tuple(map(int, widths))
 
     def _weights(self, hidden: Sequence[int]) -> int:
         sizes = self.inputs.shape[1], *hidden, self.classes or 2

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from mixcode import ArgumentError, ArgumentTypeError, ModelError, SymbolError, round_to_grid
-from mixcode.models.distributions.v1.base import Distribution
+from mixcode.models.distributions.v1.base import Distribution, Shape
 from mixcode.plugin import as_symbols, default_fenv
 
 FINE_GRID = 2.0**-16  # its bits come back, so it costs only the first item
@@ -28,11 +28,9 @@ class BitsBack:
             raise ArgumentTypeError(
                 "likelihood and posterior must be functions that give a distribution"
             )
-        self.prior, self.likelihood, self.posterior = (
-            _checked(prior, "the prior"),
-            likelihood,
-            posterior,
-        )
+        self.prior = _checked(prior, "the prior")
+        self.likelihood, self.posterior = likelihood, posterior
+        self._broadcasts = False  # whether an item has had more numbers than its likelihood
 
     @default_fenv
     def push(self, stack: Any, symbols: Any) -> None:
@@ -42,24 +40,24 @@ class BitsBack:
         chain = _Chain(self, None)
         for index in reversed(range(len(items))):
             try:
-                chain.push(stack, items[index])
+                self._broadcasts = chain.push(stack, items[index]).shape != items.shape[1:]
             except SymbolError as error:
                 raise SymbolError(f"{error}, in item {index}") from error
 
     @default_fenv
-    def pop(self, stack: Any, count: Any, dtype: DTypeLike | None) -> NDArray[Any]:
-        """If `count` is a number, each item has its likelihood's shape."""
-        shaped = isinstance(count, tuple | list)
-        length, *shape = np.empty(count, []).shape or (1,)
+    def pop(self, stack: Any, shape: Shape, dtype: DTypeLike | None) -> NDArray[Any]:
+        """If the shape has no axes for an item, each has its likelihood's."""
+        if len(shape) < 2 and self._broadcasts:
+            raise ArgumentError(
+                "the likelihood does not tell an item's shape; pass the items' shape as count"
+            )
         chain = _Chain(self, None)
-        items = [
-            chain.pop(stack, tuple(shape) if shaped and count else None) for _ in range(length)
-        ]
-        array = np.array(items) if items else np.zeros((0, *shape), np.int64)
+        items = [chain.pop(stack, shape[1:] or None) for _ in range(shape[0] if shape else 1)]
+        array = np.array(items) if items else np.zeros(shape, np.int64)
         converted = array if dtype is None else array.astype(dtype)
         if converted.dtype.kind != "f" and not np.array_equal(converted, array):
             raise ArgumentError(f"the decoded symbols do not fit {converted.dtype}")
-        return converted[0] if count == () else converted
+        return converted if shape else converted[0]
 
     def __repr__(self) -> str:
         return f"BitsBack({self.prior!r})"
@@ -71,6 +69,11 @@ def _checked(model: Any, what: str) -> Any:
             f"{what} must be a distribution or a BitsBack, not a {type(model).__name__}"
         )
     return model
+
+
+def _grid_of(model: Any) -> float | None:
+    """A chain's is not known until it has a latent."""
+    return None if isinstance(model, _Chain) else getattr(model, "accuracy", 1)
 
 
 def _on(grid: float | None, model: Any) -> Any:
@@ -87,60 +90,54 @@ class _Chain:
     def __init__(self, model: BitsBack, grid: float | None) -> None:
         self._model, self._grid, self._prior = model, grid, _on(FINE_GRID, model.prior)
         nested = isinstance(self._prior, _Chain)
-        self._latent_grid = FINE_GRID if nested else getattr(self._prior, "accuracy", None)
+        self._latent_grid = _grid_of(self._prior) or FINE_GRID
         self._latent_shape = None if nested else self._prior.shape
 
-    def push(self, stack: Any, item: Any, shape: tuple[int, ...] | None = ()) -> None:
-        """A `shape` of None says that a reader will not know the item's."""
-        outer = stack.label("refund")
-        latent = _pop(stack, self._posterior(item), self._latent_shape)
+    def push(self, stack: Any, item: Any, shape: Shape | None = (), grid: Any = None) -> Any:
+        """As `_push`."""
+        outer, posterior = stack.label("refund"), self._posterior(item)
+        latent = _pop(stack, posterior, self._latent_shape)
         stack.label(outer)
-        likelihood = self._likelihood(latent)
-        _push(stack, item, likelihood, shape)
-        _check_spelling(item, likelihood)
+        distribution = _push(stack, item, self._likelihood(latent), shape, grid)
         stack.label("prior")
-        _push(stack, latent, self._prior, self._latent_shape)
+        try:
+            _push(stack, latent, self._prior, self._latent_shape, _grid_of(posterior))
+        except SymbolError as error:
+            raise SymbolError(f"the prior refuses the posterior's latent: {error}") from error
         stack.label(outer)
+        return distribution
 
-    def pop(self, stack: Any, shape: tuple[int, ...] | None) -> Any:
+    def pop(self, stack: Any, shape: Shape | None) -> Any:
         latent = _pop(stack, self._prior, self._latent_shape)
         item = _pop(stack, self._likelihood(latent), shape)
         _push(stack, latent, self._posterior(item), self._latent_shape)
         return item
 
     def _likelihood(self, latent: Any) -> Any:
-        return _on(self._grid, _checked(self._model.likelihood(latent), "a likelihood"))
+        real = (_grid_of(self._prior) or 1) % 1 > 0
+        likelihood = self._model.likelihood(_spelled(latent, real))
+        return _on(self._grid, _checked(likelihood, "a likelihood"))
 
     def _posterior(self, item: Any) -> Any:
-        """It is given the item in one spelling, or it might differ between `push` and `pop`."""
-        given = _spelled(item)
-        posterior = _checked(
-            self._model.posterior(given if given.ndim else given.item()), "a posterior"
-        )
-        return _on(self._latent_grid, posterior)
+        posterior = self._model.posterior(_spelled(item, real=False))
+        return _on(self._latent_grid, _checked(posterior, "a posterior"))
 
 
-def _spelled(item: Any) -> NDArray[Any]:
-    """As int64 if all its numbers are whole, and else as float64."""
-    given = np.asarray(item)
-    whole = given.dtype.kind != "f" or bool(
-        ((given == np.floor(given)) & (np.abs(given) < 2.0**63)).all()
-    )
-    return given.astype(np.int64, order="C") if whole else given.astype(np.float64, order="C") + 0.0
+def _spelled(values: Any, real: bool) -> Any:
+    """A copy of one type in `push` and `pop`: int64 if it is whole and not `real`, or float64."""
+    given = np.asarray(values)
+    if real or (given.dtype.kind == "f" and not _is_whole(given.astype(np.float64))):
+        given = given.astype(np.float64, order="C") + 0.0
+    else:
+        given = given.astype(np.int64, order="C")
+    return given if given.ndim else given.item()
 
 
-def _check_spelling(item: Any, likelihood: Any) -> None:
-    """A float32 may stand for a point of the grid, but the posterior has seen the float32."""
-    given, accuracy = np.asarray(item), getattr(likelihood, "accuracy", 1)
-    if given.dtype.kind == "f" and given.itemsize < 8:
-        wide = given.astype(np.float64)
-        if not np.array_equal(round_to_grid(wide, accuracy), wide):
-            raise SymbolError(
-                "its floats are narrow; pass round_to_grid(items.astype(float), accuracy)"
-            )
+def _is_whole(values: NDArray[np.float64]) -> bool:
+    return bool(((values == np.floor(values)) & (np.abs(values) < 2.0**63)).all())
 
 
-def _pop(stack: Any, model: Any, shape: tuple[int, ...] | None) -> Any:
+def _pop(stack: Any, model: Any, shape: Shape | None) -> Any:
     if isinstance(model, _Chain):
         return model.pop(stack, shape)
     if shape is not None and len(model.shape) > len(shape):
@@ -151,10 +148,22 @@ def _pop(stack: Any, model: Any, shape: tuple[int, ...] | None) -> Any:
     return stack.pop(model, model.shape if shape is None else shape)
 
 
-def _push(stack: Any, values: Any, model: Any, shape: tuple[int, ...] | None) -> None:
+def _push(stack: Any, values: Any, model: Any, shape: Shape | None, grid: Any = None) -> Any:
+    """Gives the distribution that took the values. A `shape` of None says that a reader will not
+    know theirs, and `grid` is the one on which they were drawn."""
     if isinstance(model, _Chain):
-        model.push(stack, values, shape)
-    elif shape is None and np.shape(values) != model.shape:
+        return model.push(stack, values, shape, grid)
+    if shape is None and np.shape(values) != model.shape:
         raise ArgumentError(f"a latent of shape {np.shape(values)} needs parameters of that shape")
-    else:
-        stack.push(values, model)
+    if grid not in (None, own := _grid_of(model)):
+        raise ArgumentError(
+            f"the posterior has the accuracy {grid} and the prior {own}; give both the same, "
+            "such as accuracy=1.0 for whole latents"
+        )
+    stack.push(values, model)
+    given = np.asarray(values)
+    if given.dtype.kind == "f" and given.itemsize < 8:  # the posterior saw no point of the grid
+        wide = given.astype(np.float64)
+        if not np.array_equal(round_to_grid(wide, own or 1), wide):
+            raise SymbolError("narrow floats need round_to_grid(items.astype(float), accuracy)")
+    return model

@@ -30,16 +30,17 @@ class Blend(Distribution):
 
     def __init__(self, components: Sequence[Distribution], weights: ArrayLike) -> None:
         self.components = list(components)
-        accuracy = _common_accuracy(self.components)
+        parts = [getattr(each, "_rows", None) or each for each in self.components]
+        accuracy = _common_accuracy(parts)
         self.weights = _as_weights(weights, len(self.components))
         shapes = {f"components[{k}]": each.shape for k, each in enumerate(self.components)}
         self.shape = broadcast(shapes | {"rows of weights": self.weights.shape[:-1]})
-        self._rows = merged(self.components, self.weights)
+        self._rows = merged(parts, self.weights)
         if self._rows:
             self.alphabet = self._rows.alphabet
         else:
             self.accuracy = accuracy
-            self._parts = [Stepped(each) if is_finite(each) else each for each in self.components]
+            self._parts = [Stepped(each) if is_finite(each) else each for each in parts]
 
     def on_grid(self, accuracy: float) -> "Blend":
         if not all(hasattr(each, "on_grid") for each in self.components):

@@ -1,5 +1,6 @@
 """Checking what the caller gives."""
 
+import math
 from numbers import Integral
 
 import numpy as np
@@ -13,6 +14,8 @@ def real_array(values: ArrayLike, name: str) -> NDArray[np.float64]:
     try:
         if np.iscomplexobj(values) or np.ma.is_masked(values):
             raise TypeError("some are complex or masked")
+        if hasattr(values, "toarray"):
+            raise TypeError("call toarray() on a sparse matrix")
         array = np.array(values, np.float64, order="C")
         if (given := np.asarray(values)).dtype.kind in "mM":
             array[np.isnat(given)] = np.nan  # or a missing time would be −2**63
@@ -24,9 +27,11 @@ def real_array(values: ArrayLike, name: str) -> NDArray[np.float64]:
     return array
 
 
-def input_matrix(inputs: ArrayLike) -> NDArray[np.float64]:
+def input_matrix(inputs: ArrayLike, flatten: bool = False) -> NDArray[np.float64]:
     """Inputs shaped (rows, inputs); a flat array is one input."""
     matrix = real_array(inputs, "inputs")
+    if flatten and matrix.ndim > 2:
+        matrix = matrix.reshape(len(matrix), math.prod(matrix.shape[1:]))
     if matrix.ndim not in (1, 2):
         raise ArgumentError(f"inputs must be shaped (rows, inputs), not {matrix.shape}")
     matrix += 0.0  # −0 becomes 0, so that equal inputs have equal digests

@@ -22,10 +22,11 @@ class RegressionCode:
     """A code for one target a row, on a grid of `accuracy`, given inputs that both sides know."""
 
     most_inputs = 2_000
+    takes_images = False
 
     @default_fenv
     def __init__(self, inputs: ArrayLike, accuracy: float = 1) -> None:
-        self.inputs = input_matrix(inputs)
+        self.inputs = input_matrix(inputs, self.takes_images)
         self.inputs.flags.writeable = False
         if len(self.inputs) > MAX_ROWS or self.inputs.shape[1] > self.most_inputs:
             raise ArgumentError(

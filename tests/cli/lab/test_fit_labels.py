@@ -71,10 +71,11 @@ def test_the_option_takes_any_column_as_labels(labels):
     [
         ("", "", "line 401, column 'y': the label is missing"),
         ("EAST", "", "line 401, column 'y': 'east' and 'EAST' differ only in case"),
+        ("\uff45ast", "", "differ only in case, spacing or encoding"),
         ("east", "--accuracy 1", "holds labels"),
         ("x" * 20_000, "", "the limits for labels"),
     ],
-    ids=["missing", "case", "accuracy", "long"],
+    ids=["missing", "case", "form", "accuracy", "long"],
 )
 def test_refusals_name_the_cause(label, options, message):
     write([*SIDES[:-1], label])

@@ -125,3 +125,36 @@ def test_other_coders_refuse_it_by_name():
 def test_wrong_parts_are_named(parts, cause):
     with pytest.raises(mixcode.MixcodeError, match=cause):
         Stack().push([[0, 1]], BitsBack(*parts))
+
+
+def clipping(latent):
+    return Gaussian(np.maximum(latent, 0, out=latent), 2)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        BitsBack(Gaussian(1, 1, 1.0), lambda z: Gaussian(THETAS[z], 2), lambda _: Uniform(3)),
+        BitsBack(Uniform(9), lambda z: Gaussian(THETAS[z], 2), lambda _: Gaussian(4, 0.5, 1.0)),
+        BitsBack(Gaussian([0, 0], 1), clipping, lambda x: Gaussian(x / 3, 1)),
+    ],
+)
+def test_both_sides_give_the_likelihood_the_same_latent(model):
+    assert bits_an_item(np.random.default_rng(0).integers(-3, 3, (50, 2)), model) < 12
+
+
+@pytest.mark.parametrize("posterior", [Coin(0.5), Gaussian(0, 1, 1.0), Gaussian(0, 1, 0.25)])
+def test_a_posterior_that_could_not_refund_the_priors_grid_is_refused(posterior):
+    nested = BitsBack(Coin(0.5), lambda z: Gaussian(z, 1), lambda _: Coin(0.5))
+    for prior in Gaussian(0, 2), nested:
+        with pytest.raises(mixcode.ArgumentError, match="give both the same"):
+            Stack().push([1], BitsBack(prior, lambda z: Gaussian(z, 1), lambda _: posterior))
+
+
+def test_a_count_is_refused_where_the_shape_is_needed():
+    stack, model = Stack(), nine_coins()
+    stack.push(np.ones((3, 10), int), model)
+    for count, cause in (3, "the items' shape"), (-1, "negative"), (2.0, "an integer"):
+        with pytest.raises(mixcode.MixcodeError, match=cause):
+            stack.pop(model, count)
+    assert stack.pop(model, np.array([3, 10])).all()

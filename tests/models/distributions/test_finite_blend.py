@@ -21,6 +21,7 @@ def ideal_bits(symbols, model):
         ([Categorical([1]), Uniform(2**30)], [1, 1], [0, 2**29], [0.5, 2.0**-31]),
         ([Categorical(np.eye(2), index=[1, 0]), Uniform([2, 5])], [1, 1], [1, 4], [0.75, 0.1]),
         ([Categorical([1]), Gaussian(50, 1)], [1, 1], [0, 50], [0.5, 0.191462]),
+        ([Blend([Categorical([1]), Uniform(2)], [1, 1]), Uniform(4)], [1, 1], [0, 3], [0.5, 0.125]),
     ],
 )
 def test_the_chances_are_the_weighted_sums(components, weights, symbols, chances):

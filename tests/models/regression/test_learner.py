@@ -117,9 +117,15 @@ def test_a_label_outside_the_classes_is_refused(label):
         ({"classes": 2, "accuracy": 1}, "give classes"),
         ({"classes": 2.5}, "classes must be"),
         ({"classes": 2, "hidden": (0,)}, "hidden must hold"),
+        ({"classes": 2, "hidden": [(8,), (8, 8)]}, "hidden must hold"),
         ({"classes": 2, "hidden": (9999, 9999)}, "weights"),
     ],
 )
 def test_wrong_settings_are_named(options, cause):
     with pytest.raises(mixcode.ArgumentError, match=cause):
         Learner([0, 1], **options)
+
+
+def test_a_value_off_the_grid_is_named():
+    with pytest.raises(mixcode.SymbolError, match=r"^the value 0\.123 at position 1 is not"):
+        mixcode.encode([0, 0.123], Learner([1, 2], 0.1))
