@@ -49,7 +49,10 @@ def read_batches(source: BinaryIO) -> Any:
         source = pa.BufferReader(start + source.read())
     if start == b"PAR1":
         file = pq.ParquetFile(source)
-        return pa.RecordBatchReader.from_batches(file.schema_arrow, file.iter_batches(_ROWS))
+        footer = {k: v for k, v in (file.metadata.metadata or {}).items() if k != b"ARROW:schema"}
+        metadata = footer | (file.schema_arrow.metadata or {})
+        schema = file.schema_arrow.with_metadata(metadata) if metadata else file.schema_arrow
+        return pa.RecordBatchReader.from_batches(schema, file.iter_batches(_ROWS))
     if start == b"ARRO":
         file = pa.ipc.open_file(source)
         batches = map(file.get_batch, range(file.num_record_batches))
@@ -84,6 +87,24 @@ def decompress(source: Any, output: BinaryIO | None, name: str | None, options: 
     if suffix not in _WRITERS:
         raise ArgumentError(f"holds a table, whose output must end in {', '.join(_WRITERS)}")
     refusal = f"cannot be written as {suffix}, but can as .arrows"
-    with arrows_errors(refusal), _WRITERS[suffix](output, reader.schema) as writer:
-        for batch in reader:
-            writer.write_batch(batch)
+    with arrows_errors(refusal):
+        schema, batches = _fitted(reader, _WRITERS[suffix])
+        with _WRITERS[suffix](output, schema) as writer:
+            for batch in batches:
+                writer.write_batch(batch)
+
+
+def _fitted(reader: Any, writer: Any) -> tuple[Any, Any]:
+    """Only a stream can change its dictionaries, or hold views of strings in them."""
+    schema = reader.schema
+    numbers = [n for n, field in enumerate(schema) if pa.types.is_dictionary(field.type)]
+    if writer is pa.ipc.new_stream or not numbers:
+        return schema, reader
+    for number in numbers:
+        if pa.types.is_string_view((kind := schema[number].type).value_type):
+            kind = pa.dictionary(kind.index_type, pa.large_string(), kind.ordered)
+            schema = schema.set(number, schema[number].with_type(kind))
+    batches = (batch.cast(schema) for batch in reader)
+    if writer is pa.ipc.new_file:
+        return schema, pa.Table.from_batches(batches, schema).unify_dictionaries().to_batches()
+    return schema, batches

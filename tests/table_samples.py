@@ -1,6 +1,9 @@
 """Tables from exact arithmetic alone, for the golden files and the tests. Never change one."""
 
 import decimal
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -60,3 +63,8 @@ def spelled(table):
     types = [str(kind) for kind in table.schema.types]
     parts = table.column_names, types, table.schema.metadata, [c.to_pylist() for c in columns]
     return repr(parts).encode()
+
+
+def run(folder, *arguments, **options):
+    command = [Path(sys.executable).with_name("mixcode"), *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, timeout=300, **options)

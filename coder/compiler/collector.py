@@ -15,10 +15,3 @@ def collector_paused() -> Iterator[None]:
     finally:
         if enabled:
             gc.enable()
-
-
-def spare_young_collections() -> None:
-    """Make every object old at once, after imports whose objects will all survive."""
-    if not gc.get_freeze_count():  # or it would thaw what the program froze
-        gc.freeze()
-        gc.unfreeze()

@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from mixcode.errors import ArgumentError, ArgumentTypeError
+from mixcode.tables.frames import from_frame, is_frame
 from mixcode.tables.nesting import count_leaves, flat_arrays, survey
 
 MOST_ROWS = 1 << 18
@@ -14,12 +15,8 @@ MOST_BYTES = 1 << 25
 
 def as_stream(table: Any) -> tuple[Any, Iterator[Any]]:
     """The schema and the batches of a pandas DataFrame, or of anything with Arrow's interface."""
-    if hasattr(table, "iloc") and hasattr(table, "columns"):
-        try:
-            table = pa.Table.from_pandas(table)
-        except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
-            causes = "; ".join(map(str, error.args))
-            raise ArgumentTypeError(f"Arrow cannot hold this DataFrame: {causes}") from error
+    if is_frame(table):
+        table = from_frame(table)
     if isinstance(table, pa.Table) and not table.num_rows and table.num_columns:
         # An empty batch has the categories.
         empty = [
@@ -28,13 +25,16 @@ def as_stream(table: Any) -> tuple[Any, Iterator[Any]]:
         table = pa.RecordBatch.from_arrays(empty, schema=table.schema)
     if isinstance(table, pa.RecordBatch):
         return table.schema, iter([table])
+    if isinstance(
+        table, pa.Table | pa.RecordBatchReader
+    ):  # Arrow's C interface would recast errors
+        return table.schema, iter(table.to_reader() if isinstance(table, pa.Table) else table)
     if not hasattr(table, "__arrow_c_stream__"):
         raise ArgumentTypeError(
-            f"a DataFrame or an Arrow stream is needed, not {type(table).__name__}"
+            f"a pandas DataFrame or an Arrow stream is needed, not {type(table)}"
         )
     try:
-        own = table.to_reader() if isinstance(table, pa.Table) else None
-        reader = own or pa.RecordBatchReader.from_stream(table)
+        reader = pa.RecordBatchReader.from_stream(table)
     except pa.ArrowInvalid as error:
         raise ArgumentTypeError(f"a {type(table).__name__} is not a table: {error}") from error
     return reader.schema, iter(reader)
@@ -79,6 +79,12 @@ def _bits(flat: Any) -> Any:
     return flat.view(f"int{flat.type.bit_width}") if pa.types.is_floating(flat.type) else flat
 
 
+def _copied(batch: Any) -> Any:
+    """Arrow shares memory with NumPy and pandas, and the caller may fill that anew."""
+    columns = [pa.concat_arrays([column]) for column in batch.columns]
+    return pa.RecordBatch.from_arrays(columns, schema=batch.schema) if columns else batch
+
+
 class Cutter:
     """Gathers batches into blocks of bounded size, each with one dictionary to a column."""
 
@@ -106,7 +112,7 @@ class Cutter:
             yield self.take()
             yield from self.add(batch)
             return
-        self._waiting.append(batch)
+        self._waiting.append(_copied(batch))
         self._dictionaries, self.rows, self.size = (
             dictionaries,
             self.rows + batch.num_rows,

@@ -96,9 +96,9 @@ class Builder:
             raise DamagedError("its strings do not fit")
         buffers = [None, *map(pa.py_buffer, strings)]
         array = pa.Array.from_buffers(pa.large_binary(), len(strings.offsets) - 1, buffers)
-        # The distinct strings are checked and converted, since they are fewer.
+        # The distinct strings are converted, since they are fewer.
         if is_text(kind):
-            array = array.cast(_TAKEN_AS.get(kind, kind))
+            array = array.cast(_TAKEN_AS.get(kind, kind), safe=False)  # bad UTF-8 comes back too
         else:
             array = array.cast(pa.binary(kind.bit_width // 8)).view(kind)
         if codes is not None:

@@ -5,7 +5,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any, Self
 
@@ -32,6 +32,7 @@ from mixcode.errors import (
 )
 from mixcode.tables.batches import leaves_of
 from mixcode.tables.blocks import decode_rows
+from mixcode.tables.frames import for_rows
 from mixcode.tables.index import Entry, in_order, read_index
 
 Placed = tuple[Header, Any, int]  # with a file that holds its payload, and the position there
@@ -52,6 +53,10 @@ class TableReader:
     ) -> None:
         if rows is not None and not isinstance(rows, slice):
             raise ArgumentTypeError(f"rows must be a slice, not {type(rows).__name__}")
+        try:
+            range(0)[rows or slice(0)]
+        except (TypeError, ValueError) as error:
+            raise ArgumentError(f"rows is not a slice of rows: {error}") from None
         self._threads, self._executor = checked_threads(threads, executor), executor
         self._limits, self._rows, self._lock = (
             Limits(memory_limit, max_output),
@@ -66,14 +71,16 @@ class TableReader:
             self._walk = Walk()
             self._schema = self._read_schema()
             self._chosen = _chosen(self._schema, columns)
+            self._position = self._file.tell() if wire.is_seekable(self._file) else None
+            self._used, self.schema = False, self._schema
+            if columns is not None:
+                fields = [self._schema[n] for n in self._chosen]
+                self.schema = pa.schema(fields, self._schema.metadata)
+            if rows is not None:
+                self.schema = for_rows(self.schema, rows, lambda: self._listed[1][-1])
         except BaseException:
             self.close()
             raise
-        self._position = self._file.tell() if wire.is_seekable(self._file) else None
-        self._used = False
-        self.schema = self._schema
-        if columns is not None:
-            self.schema = pa.schema([self._schema[n] for n in self._chosen], self._schema.metadata)
 
     def _read_schema(self) -> Any:
         header, payload = next(self._walk.blocks(self._file, self._limits))
@@ -153,17 +160,19 @@ class TableReader:
         run = partial(decode_rows, block[0], messages, columns, self._limits.memory)
         return Task(run, memory_need(block[0]))
 
+    @cached_property
+    def _listed(self) -> tuple[list[Placed], list[int]]:
+        """The blocks, and the rows before each and in all."""
+        blocks = list(self.blocks())
+        return blocks, [0, *accumulate(block[0].rows or 0 for block in blocks)]
+
     def _selected(self) -> Iterator[tuple[Placed, range]]:
         """Each block that is needed, and which of its rows."""
         if self._rows is None:
             yield from ((block, range(block[0].rows or 0)) for block in self.blocks())
             return
-        blocks = list(self.blocks())
-        stops = [0, *accumulate(block[0].rows or 0 for block in blocks)]
-        try:
-            wanted = range(stops[-1])[self._rows]
-        except (TypeError, ValueError) as error:
-            raise ArgumentError(f"rows is not a slice of rows: {error}") from None
+        blocks, stops = self._listed
+        wanted = range(stops[-1])[self._rows]
         ascending, step = wanted[:: 1 if wanted.step > 0 else -1], abs(wanted.step)
         found = []
         for block, start, stop in zip(blocks, stops, stops[1:], strict=False):

@@ -21,6 +21,7 @@ from mixcode.errors import ArgumentError, ArgumentTypeError
 from mixcode.streams.unclosed import Watch
 from mixcode.tables.batches import Cutter, as_stream, conformed, leaves_of
 from mixcode.tables.blocks import WORKING_SHARE, encode_rows
+from mixcode.tables.frames import is_frame, next_part
 
 
 class TableWriter:
@@ -48,6 +49,7 @@ class TableWriter:
         limit = whole_number("memory_limit", memory_limit)
         self._workers: Workers[Block] = Workers(threads, executor, limit)
         self._apart, self._cutter, self._offset, self._link = executor is not None, Cutter(), 0, 0
+        self._rows = 0
         described = self.schema.serialize().to_pybytes()
         coding.label(header := Header(len(described), rows=0))
         first = encode_block(header, described, coding, Progress())
@@ -65,10 +67,12 @@ class TableWriter:
         """Add the rows of a batch, a table, a DataFrame or any Arrow stream."""
         if self.closed:
             raise ArgumentError("the table's file is closed")
+        table = next_part(table, self.schema, self._rows) if is_frame(table) else table
         started = False
         try:
             for batch in as_stream(table)[1]:
                 batch, started = conformed(batch, self.schema), True
+                self._rows += batch.num_rows
                 for batches, size in self._cutter.add(batch):
                     self._start(batches, size, False)
         except BaseException:

@@ -57,6 +57,9 @@ class TrainedModel:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, which holds the samples themselves too. An older file at the path
         stays whole if this fails."""
+        if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device stays one
+            Path(path).write_bytes(self.to_bytes())
+            return
         target = Path(os.path.realpath(path))
         partial = target.with_name(f".mixcode-{os.urandom(8).hex()}.part")
         try:

@@ -5,6 +5,7 @@ import hashlib
 import io
 import itertools
 import json
+import os
 import pickle
 import random
 import subprocess
@@ -75,6 +76,23 @@ def test_a_saved_model_is_the_same_model(model, tmp_path):
         assert mixcode.compress(UNSEEN[0], model=other) == blob
     assert mixcode.train(SAMPLES[::-1]).name == model.name
     assert [path.name for path in tmp_path.iterdir()] == ["a"]
+
+
+def test_a_pipe_is_written_and_not_replaced(model, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with ThreadPoolExecutor(1) as pool:
+        read = pool.submit(pipe.read_bytes)
+        model.save(pipe)
+    assert pipe.is_fifo()
+    assert read.result() == model.to_bytes()
+
+
+def test_records_after_a_damaged_one_are_recovered(model):
+    records = [b'{"id": %d, "paid": true}' % number for number in range(4)]
+    blobs = [bytearray(mixcode.compress(each, model=model)) for each in records]
+    blobs[1][11] ^= 1
+    first, loss, *rest = mixcode.recover(b"".join(blobs), model)
+    assert (first, loss.start, rest) == (records[0], len(first), records[2:])
 
 
 def test_the_wrong_model_is_refused_by_name(model):

@@ -5,10 +5,7 @@ import io
 import json
 import random
 import re
-import subprocess
-import sys
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 from types import SimpleNamespace
 
 import duckdb
@@ -21,7 +18,7 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 from pyarrow import csv, feather
-from table_samples import nested, orders
+from table_samples import nested, orders, run
 
 import mixcode
 from mixcode.cli.lab import main as mixlab
@@ -150,11 +147,6 @@ def test_forged_columns_behind_good_checksums(make, level):
     blob, chance = mixcode.compress_table(make(300), level), random.Random(0)
     outcomes = {fuzz.outcome(fuzz.read_table, fuzz.with_column(blob, chance)) for _ in range(150)}
     assert "DamagedError" in outcomes
-
-
-def run(folder, *arguments, **options):
-    command = [Path(sys.executable).with_name("mixcode"), *arguments]
-    return subprocess.run(command, cwd=folder, capture_output=True, timeout=300, **options)
 
 
 def test_the_command(tmp_path):

@@ -10,7 +10,6 @@ from numba.core.errors import NumbaError
 
 from mixcode.compiler.backend.lowering import Version
 from mixcode.compiler.backend.pipeline import compile_function
-from mixcode.compiler.collector import spare_young_collections
 from mixcode.compiler.fingerprint import fingerprint
 from mixcode.compiler.marks import Kernel
 
@@ -22,7 +21,6 @@ def contexts() -> tuple[Any, Any]:
     typing, target = registry.cpu_target.typing_context, registry.cpu_target.target_context
     typing.refresh()
     target.refresh()
-    spare_young_collections()
     return typing, target
 
 

@@ -23,6 +23,8 @@ from mixcode.errors import (
     ArgumentError,
     DamagedError,
     LimitError,
+    MissingExtraError,
+    MissingModelError,
     ModelError,
     SymbolError,
     VersionError,
@@ -199,7 +201,7 @@ def _decode(
         progress.watch(header, decoder)
         read_into(decoder, _afresh(header, model), np.ndarray(header.symbol_shape, dtype, into))
         return np.packbits(into) if header.bits else into
-    except (LimitError, ModelError, OSError):
+    except (LimitError, MissingExtraError, MissingModelError, ModelError, OSError):
         raise
     except (MemoryError, RecursionError) as error:
         raise LimitError(f"a block needs more memory than there is ({error})") from error

@@ -112,10 +112,14 @@ class _Search(wire.Cursor):
                     return
                 reader.limits.check(header, 0)
                 payload = self.read(header.payload_size)
-                literals = reader.task(header, payload).run()
+                found = _attempt(reader.task(header, payload).run, header, payload)
             except (DamagedError, ForeignError, TruncatedError):
                 return
-            yield _Found(place, header, payload, Task(partial(bytes, literals), 0, True, True))
+            if isinstance(found, _Decoded):
+                task = Task(partial(bytes, found.literals), 0, True, True)
+                yield _Found(place, header, payload, task)
+            elif not header.last:  # the next frame needs this one, as the next record does not
+                return
             place, previous = place + header.length + header.payload_size, header
 
 

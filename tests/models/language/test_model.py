@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import huggingface_hub
 import pytest
 import tiny_llama
+from goldens import FOLDER
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import archive, noise, text
@@ -130,6 +131,17 @@ def test_a_header_opens_and_downloads_nothing(source, tokens, no_hub):
         for each in forged, member:
             with pytest.raises(mixcode.MissingModelError, match="If you trust it"):
                 mixcode.decompress(forge(blob, record=each))
+
+
+def test_weights_that_cannot_be_had_are_not_taken_for_damage(monkeypatch):
+    def offline(*arguments, **options):
+        raise OSError("offline")
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", offline)
+    blob = (FOLDER / "0.2.0/sentence.language").read_bytes()
+    for read in mixcode.decompress, lambda each: list(mixcode.recover(each)):
+        with pytest.raises(mixcode.MissingModelError, match="offline"):
+            read(blob)
 
 
 def test_a_download_says_its_size_first_and_is_recorded(monkeypatch, capsys, tmp_path, tokens):
