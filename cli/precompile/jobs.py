@@ -58,11 +58,11 @@ def _columns() -> None:
 
 def _streams() -> None:
     """Repeats across blocks, and flushes."""
-    compressor, data = mixcode.Compressor(), inputs.text(300_000)
-    pieces = [
-        compressor.compress(each) + compressor.flush(end=False) for each in (data, data, b"a")
-    ]
-    mixcode.decompress(b"".join(pieces) + compressor.flush())
+    data = inputs.text(300_000)
+    for pieces in (data, data, b"a"), (data[:99], data[99:199], b"a"):
+        compressor = mixcode.Compressor()
+        flushed = [compressor.compress(each) + compressor.flush(end=False) for each in pieces]
+        mixcode.decompress(b"".join(flushed) + compressor.flush())
 
 
 def _tables() -> None:

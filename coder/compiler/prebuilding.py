@@ -12,7 +12,7 @@ from mixcode.compiler import loader, prebuilt, store
 from mixcode.compiler.backend.emit import assemble_for
 from mixcode.compiler.backend.entry import build
 from mixcode.compiler.fingerprint import fingerprint
-from mixcode.compiler.labels import known_labels
+from mixcode.compiler.labels import known_labels, label_number
 from mixcode.compiler.layout import Layout
 from mixcode.compiler.machine_code import MachineCode
 from mixcode.compiler.marks import Marked
@@ -30,6 +30,8 @@ def collect_in(folder: Path) -> None:
         symbol = prebuilt.symbol(target, layouts)
         if not (path := folder / f"{symbol}.code").exists():
             _compile(target, layouts, path)
+        for label in json.loads(path.with_suffix(".labels").read_bytes()):
+            label_number(label)  # another process may have compiled it
         code = MachineCode.from_bytes(path.read_bytes())
         assert code
         return loader.load(code, symbol)
