@@ -52,7 +52,7 @@ def from_wheel(wheel, data, rounds):
     run("chmod", "-R", "a-w", "wheel")
     Path("data").write_bytes(data)
     work = {BASELINE: ["python", "-c", "import numpy"], "array script": ["python", "-c", SCRIPT]}
-    for level in range(1, 10):
+    for level in range(10):
         work[f"-{level}"] = ["mixcode", "-f", f"-{level}", "data", "-o", f"{level}.mix"]
         work[f"-d of -{level}"] = ["mixcode", "-f", "-d", f"{level}.mix", "-o", f"{level}.out"]
     cache = {"NUMBA_CACHE_DIR": os.path.abspath("unused")}
@@ -63,7 +63,7 @@ def from_wheel(wheel, data, rounds):
     for _ in range(rounds):
         for name, (program, *arguments) in work.items():
             times[name].append(seconds(scripts / program, *arguments, **cache))
-    assert all(Path(f"{level}.out").read_bytes() == data for level in range(1, 10))
+    assert all(Path(f"{level}.out").read_bytes() == data for level in range(10))
     assert not os.path.exists("unused")
     print("| From the wheel | ms | × NumPy's import |\n| --- | --- | --- |")
     for name, each in times.items():

@@ -1,6 +1,5 @@
 """`mixlab coins`: the two-part code against the mixture and bits back, on nine coins."""
 
-import hashlib
 import json
 import math
 import os
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 
 import mixcode
 from mixcode import models
+from mixcode.cli.lab.coins_back import Growth, bits_back
 from mixcode.cli.lab.flips import MAX_FLIPS, read_flips
 from mixcode.cli.lab.options import check_outputs
 from mixcode.cli.lab.outputs import output_options, save_figure, table
@@ -22,7 +22,6 @@ from mixcode.cli.lab.plotting import new_figure
 
 _SHOWN_BITS = 96
 _BAR = 40
-_EARLIER = hashlib.shake_128().digest(8) + b"\1"  # what a stack held before, for a refund to take
 
 
 @dataclass(frozen=True)
@@ -31,15 +30,6 @@ class Message:
     parts: dict[str, float]
     coded_bits: int
     bits: str
-
-
-@dataclass(frozen=True)
-class Growth:
-    """What the flips add to a stack that already holds other bits."""
-
-    ideal_bits: float
-    parts: dict[str, float]
-    coded_bits: int
 
 
 @dataclass(frozen=True)
@@ -118,7 +108,7 @@ def compare(flips: NDArray[np.uint8]) -> Comparison:
         kept_share=shares[best],
         two_part=two_part,
         mixture=mixture,
-        bits_back=_bits_back(flips, thetas, shares),
+        bits_back=bits_back(flips, thetas, shares),
         gap_bits=math.log1p(others / shares[best]) / math.log(2),
     )
 
@@ -131,23 +121,6 @@ def _message(flips: NDArray[np.uint8], model: object) -> tuple[Message, Any]:
     if not np.array_equal(mixcode.decode(bits, model, len(flips), np.uint8), flips):
         raise click.ClickException("the message did not decode to the flips")
     return Message(ledger.ideal_bits, ledger.parts, len(bits), bits.to01()), running
-
-
-def _bits_back(flips: NDArray[np.uint8], thetas: list[float], shares: list[float]) -> Growth:
-    model = models.BitsBack(
-        models.Uniform(len(thetas)),
-        lambda coin: models.Coin(thetas[coin]),
-        lambda _: models.Categorical(shares),
-    )
-    stack = mixcode.Stack(_EARLIER)
-    before = len(stack)
-    parts = mixcode.measure(flips[None], model).parts
-    stack.push(flips[None], model)
-    growth = Growth(math.fsum(parts.values()), parts, len(stack) - before)
-    popped = stack.pop(model, (1, len(flips)), np.uint8)[0]
-    if not np.array_equal(popped, flips) or stack.finish().tobytes() != _EARLIER:
-        raise click.ClickException("the stack did not give back the flips and its earlier bits")
-    return growth
 
 
 def _report(found: Comparison) -> str:
