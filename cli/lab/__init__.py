@@ -1,5 +1,7 @@
 """The command `mixlab`: one module per subcommand, each importing its heavy parts on use."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -31,6 +33,7 @@ class _Lab(click.Group):
 @click.version_option(package_name="mixcode")
 def main() -> None:
     """Experiments in description length, measured on messages that decode."""
+    atexit.register(gc.freeze)  # or Python would search all of Numba for cycles as it ends
 
 
 main.add_command(fit)

@@ -142,6 +142,7 @@ def _report(found: Comparison) -> str:
         f"The two-part code names coin {found.best_coin} in "
         f"{found.two_part.parts['index']:.6f} bits. It keeps {found.kept_share:.1%} of the\n"
         "probability that the mixture gives these flips, and the gap is -log2 of that share.\n"
-        "Bits back pays for a coin too, but lets earlier bits on a stack choose it, and so gets\n"
-        f"{-back.parts['refund']:z.6f} of them back."
+        "Bits back lets earlier bits on a stack choose the coin. It pays "
+        f"{back.ideal_bits - back.parts['refund']:.6f} bits for that\n"
+        f"coin and the flips, and is refunded {-back.parts['refund']:z.6f}."
     )
