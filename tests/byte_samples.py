@@ -96,6 +96,23 @@ def machine_code(size):
     return bytes(code[:size])
 
 
+def sections(size):
+    """Code, a table of symbols and their names."""
+    dice, address, symbols = random.Random(7), 0, []
+    for row in range(size // 96):
+        symbols.append(struct.pack("<IHHQQ", 19 * row, 18, 14, address, 16 * dice.randrange(4)))
+        address += 16 * dice.randrange(4)
+    return machine_code(size // 2), b"".join(symbols).ljust(size // 4, b"\0"), prose(size // 4)
+
+
+def programs(size):
+    """Sixteen small ones, each with its share of every section."""
+    parts = sections(size)
+    return b"".join(
+        part[len(part) * n // 16 : len(part) * (n + 1) // 16] for n in range(16) for part in parts
+    )
+
+
 def archive(size):
     """Every kind in turn, with stretches to store and to copy."""
     kinds = prose, noise, table, bytes, records, machine_code, noise, genes, sound, markup

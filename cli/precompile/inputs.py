@@ -25,18 +25,21 @@ def text(size: int) -> bytes:
     return b" ".join(words[number] for number in draws(200, size // 6))
 
 
+def calls(count: int) -> bytes:
+    targets = 64 * draws(20, count) - 8 * np.arange(count)
+    return b"".join(struct.pack("<4si", b"\x48\x89\xc7\xe8", target) for target in targets)
+
+
 def files() -> Iterator[bytes]:
     """One of each kind, one of several kinds, and one so short that it is not surveyed."""
     noise = bytes(draws(256, 40_000).tolist())
     rows = (f"{row},{value / 8},item{value % 7}\n" for row, value in enumerate(draws(999, 2000)))
-    targets = 64 * draws(20, 4000) - 8 * np.arange(4000)
-    calls = b"".join(struct.pack("<4si", b"\x48\x89\xc7\xe8", target) for target in targets)
     kinds = [
         text(40_000),
         text(10_000).decode().encode("utf-16-le"),
         "".join(rows).encode(),
         b"\n".join(bytes(b"ACGT"[base] for base in line) for line in draws(4, 400, 60)),
-        calls,
+        calls(4000),
         (draws(3, 2000, 6) + np.arange(2000)[:, None] * np.arange(6)).astype("<u2").tobytes(),
         (draws(41, 12_000) - 20).cumsum().astype("<i2").tobytes(),
         (draws(256, 20_000) & draws(255, 20_000) & 0x9F).astype(np.uint8).tobytes(),

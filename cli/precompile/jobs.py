@@ -51,7 +51,9 @@ def _levels(*levels: int) -> None:
             mixcode.measure(data, models.FileModel(level) if level else models.FastFileModel())
 
 
-def _columns() -> None:
+def _groups() -> None:
+    """Sections and columns, which only large files have."""
+    mixcode.compress(inputs.calls(100_000), 0)
     data = np.frombuffer(bytearray(b"a,b\n"), np.uint8)
     dealt(data, Dialect(ord(","), 2)).gather(data)
 
@@ -273,7 +275,7 @@ JOBS: dict[str, Callable[[], None]] = {
     "tables": _tables,
     "language": _language,
     "level 0": partial(_levels, 0),
-    "columns at level 0": _columns,
+    "groups at level 0": _groups,
     "streams": _streams,
     "trained": _trained,
     **{name: partial(_distributions, make) for name, make in _FAMILIES.items()},

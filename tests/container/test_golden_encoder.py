@@ -10,13 +10,15 @@ import re
 from pathlib import Path
 
 import pytest
+from byte_samples import programs
 from goldens import KINDS
 from long_goldens import LONG
-from samples import LARGER, SAMPLES
+from samples import LARGER, SAMPLES, Sample
 
 PINNED = Path(__file__).with_name("encoded.json")
 # The regression models are left out: their searches use BLAS, and may choose otherwise elsewhere.
 SHORT = SAMPLES | LARGER | KINDS
+SHORT["fast-bytes-programs"] = Sample(programs, {"level": 0}, golden_count=900_000)
 # So are the stores, whose metadata are Zarr's to spell, and the case that installs a plug-in.
 NAMES = [*SHORT, *(name for name in LONG if not re.match("supplied-|zarr-|published", name))]
 

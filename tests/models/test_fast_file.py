@@ -57,6 +57,11 @@ def test_kinds_are_sorted_apart():
     assert size_of(b"".join(parts)) < 1.03 * sum(map(size_of, parts))
 
 
+def test_small_programs_are_sorted_by_section():
+    apart = sum(map(size_of, byte_samples.sections(1 << 20)))
+    assert size_of(byte_samples.programs(1 << 20)) < 1.03 * apart
+
+
 @pytest.mark.parametrize("size", [255, 256, 257, 16_447, 16_448, 16_449, 32_896, 1_052_672])
 def test_sizes_at_the_ends_of_chains(size):
     size_of(draws(size, 3, size).astype(np.uint8).tobytes())

@@ -4,9 +4,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode.models.bytes.planning.cutting import find_structures
-from mixcode.models.bytes.planning.kinds import ByteStructure, Kind, broad_kinds, text_structure
+from mixcode.models.bytes.planning.kinds import (
+    ByteStructure,
+    Kind,
+    binary_structure,
+    broad_kinds,
+    text_structure,
+)
 from mixcode.models.bytes.planning.levels import CHUNK
 from mixcode.models.bytes.planning.noise import find_noise, runs
+from mixcode.models.fast_bytes.planning.sections import cluster_cells
 from mixcode.models.fast_bytes.planning.sorting import estimate_bits, sort
 from mixcode.models.fast_bytes.v1.code import (
     CELL,
@@ -31,7 +38,10 @@ _LARGEST_GROUP = LONGEST // CELL
 _SAMPLE = 1 << 15
 _WORTH_A_COLUMN = 20_000  # bytes, on average
 _SAMPLE_BIAS = 0.004  # for each column, since short ones look dearer than they are
-_BINARY = -1  # plain too, but sorted apart from text
+_BINARY = -1  # it and all below are plain too, but sorted apart from text and from each other
+_WORTH_SECTIONS, _WORTH_A_SECTION = 768, 16  # cells
+_SHORTEST_GAP = 16  # cells; a gap in code shifts addresses too
+_EXCERPTS, _TRIED_SHARE = 4, 16
 
 
 class SortingPlanner:
@@ -54,7 +64,7 @@ class SortingPlanner:
             (cells,) = np.nonzero(kinds == kind)
             for share in np.array_split(cells, -(-len(cells) // _LARGEST_GROUP)):
                 groups[share] = len(methods)
-                methods.append(PLAIN if kind == _BINARY else kind)
+                methods.append(PLAIN if kind <= _BINARY else kind)
         return Grouping(
             methods, [(int(groups[start]), stop - start) for start, stop in runs(groups)]
         )
@@ -68,7 +78,41 @@ def _kinds(data: Bytes) -> NDArray[np.int64]:
     kinds = np.repeat([methods[each] for each in by_chunk], CHUNK // CELL)[: len(noisy)]
     names, counts = np.unique(kinds, return_counts=True)
     kinds[np.isin(kinds, names[counts < _WORTH_A_GROUP])] = names[counts.argmax()]
+    if X86 in kinds and len(kinds) >= _WORTH_SECTIONS:
+        kinds = np.where(np.isin(kinds, (PLAIN, _BINARY, X86)), _sections(data, kinds), kinds)
     return np.where(noisy, STORED, kinds)
+
+
+def _sections(data: Bytes, coarse: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Finer methods, for the cells of programs."""
+    clusters, cells = cluster_cells(data), data[: len(data) // CELL * CELL].reshape(-1, CELL)
+    kinds = coarse.copy()
+    for cluster in np.unique(clusters).tolist():
+        (members,) = np.nonzero(clusters[: len(cells)] == cluster)
+        if len(members) >= _WORTH_A_SECTION:
+            length = min(len(members) // _TRIED_SHARE, _SAMPLE // CELL) // _EXCERPTS + 1
+            excerpts = [
+                each[len(each) // 2 :][:length] for each in np.array_split(members, _EXCERPTS)
+            ]
+            kind = _section_method(cells[np.concatenate(excerpts)].ravel())
+            kinds[clusters == cluster] = kind - 1 - cluster if kind == _BINARY else kind
+    for start, stop in runs(kinds == X86)[1:-1]:
+        if stop - start < _SHORTEST_GAP:
+            kinds[start:stop] = X86
+    return kinds
+
+
+def _section_method(sample: Bytes) -> int:
+    kind = broad_kinds(sample, np.zeros(len(sample) // CELL, bool))[0]
+    if kind != Kind.BINARY:
+        return X86 if kind == Kind.X86 else PLAIN
+    return _differenced(sample, binary_structure(sample).stride)
+
+
+def _differenced(sample: Bytes, stride: int) -> int:
+    method = FIRST_STRIDE + stride - 1
+    pays = stride and estimate_bits(filtered(sample, method)) < estimate_bits(sample)
+    return method if pays else _BINARY
 
 
 def _method(data: Bytes, structure: ByteStructure, by_chunk: list[ByteStructure]) -> int:
@@ -81,8 +125,7 @@ def _method(data: Bytes, structure: ByteStructure, by_chunk: list[ByteStructure]
     sample = np.concatenate([data[start:][: _SAMPLE // len(starts)] for start in starts])
     if structure.kind == Kind.TABLE:
         return COLUMNS if _pays_to_deal(sample, structure.delimiter, len(chunks) * CHUNK) else PLAIN
-    method = FIRST_STRIDE + structure.stride - 1
-    return method if estimate_bits(filtered(sample, method)) < estimate_bits(sample) else _BINARY
+    return _differenced(sample, structure.stride)
 
 
 def _dialect(data: Bytes, delimiter: int) -> Dialect:

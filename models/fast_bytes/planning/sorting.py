@@ -107,12 +107,12 @@ def _rank_bits(runs: Runs, caution: int) -> int:
             counts[rank - (rank > excluded)] += 1
             excluded = next_rank(rank, np.int64(runs[index]) >> 8, caution)
         for rank in range(SYMBOLS):
-            total += counts[rank] * (_log(_EXCERPT) - _log(counts[rank]))
+            total += counts[rank] * (scaled_log(_EXCERPT) - scaled_log(counts[rank]))
     return total
 
 
 @kernel
-def _log(number: int) -> int:
+def scaled_log(number: int) -> int:
     """256 times the binary logarithm, interpolated."""
     return int(lanes.reinterpret(np.float32(max(number, 1)), np.int32) >> 15) - (127 << 8)
 
