@@ -1,5 +1,4 @@
 import contextlib
-import io
 import os
 import shutil
 import signal
@@ -9,52 +8,18 @@ import sys
 import time
 
 import click
-import numpy as np
 import pytest
-from toys import SITE, forge, join, noise, split, toys  # noqa: F401
+from running import DATA, PROGRAM, TOY, folder, names, run, spawn
+from toys import forge, join, noise, split, toys
 
 import mixcode
 from mixcode.cli import transfers
-from mixcode.cli.compressor import command
 
+__all__ = ["folder", "run", "toys"]  # fixtures
 pytestmark = [
     pytest.mark.usefixtures("toys"),
     pytest.mark.skipif(os.name != "posix", reason="uses pipes, signals and permissions"),
 ]
-
-DATA = noise(350)
-PROGRAM = [sys.executable, "-m", "mixcode.cli.compressor"]
-TOY = ("--model", "toy")
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PYTHONPATH", str(SITE), prepend=os.pathsep)
-    (tmp_path / "a").write_bytes(DATA)
-    return tmp_path
-
-
-@pytest.fixture
-def run(capfdbinary, monkeypatch):
-    """The command within this process, which is much quicker than starting one."""
-    monkeypatch.setattr(signal, "signal", lambda *arguments: None)
-
-    def run(*arguments):
-        status = command.main(list(arguments), standalone_mode=False)
-        output, messages = capfdbinary.readouterr()
-        return subprocess.CompletedProcess(arguments, status, output, messages.decode())
-
-    return run
-
-
-def spawn(*arguments, **options):
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-    return subprocess.run([*PROGRAM, *arguments], check=False, **options)
-
-
-def names():
-    return sorted(os.listdir())
 
 
 def test_a_file_goes_there_and_back_with_its_mode_and_time(run, folder):
@@ -204,51 +169,6 @@ def test_recover_writes_nothing_if_nothing_is_intact(run, folder):
     assert (result.returncode, result.stdout) == (1, b"")
 
 
-GRID = np.arange(300, dtype="u1").reshape(30, 10)
-
-
-def saved(array):
-    np.save(file := io.BytesIO(), array)
-    return file.getvalue()
-
-
-@pytest.mark.parametrize(
-    ("array", "model"),
-    [(GRID, "slabs"), (GRID.T, "slabs"), (GRID.T, "toy"), (GRID[:0], "slabs"),
-     (np.array(2.5), "slabs"), (np.zeros(9, np.dtype("u1,f4", align=True)), "slabs")],
-)  # fmt: skip
-def test_an_array_comes_out_as_the_file_that_numpy_would_save(run, folder, array, model):
-    blob, expected = mixcode.compress_array(array, model), saved(array)
-    (folder / "b.npy.mix").write_bytes(blob)
-    (folder / "joined.mix").write_bytes(blob + mixcode.compress(b"text", model="toy") + blob)
-    assert run("-dc", "joined.mix").stdout == expected + b"text" + expected
-    assert run("-d", "--rm", "b.npy.mix").returncode == 0 and "b.npy.mix" not in names()
-    assert (folder / "b.npy").read_bytes() == expected
-
-
-def test_a_padded_array_goes_through_pipes():
-    result = spawn("-d", input=mixcode.compress_array(GRID.T, "toy") + bytes(10_240))
-    assert (result.returncode, result.stdout) == (0, saved(GRID.T))
-
-
-def test_what_a_npy_file_cannot_hold_is_not_lost(run, folder):
-    swapped = np.zeros(3, "u1,u2")[["f1", "f0"]]
-    (folder / "b.mix").write_bytes(mixcode.compress_array(swapped, "slabs"))
-    (folder / "c.mix").write_bytes(mixcode.compress_array(GRID, "slabs", note=b"kelvin"))
-    result = run("-d", "--rm", "b.mix", "c.mix")
-    assert "out of order" in result.stderr and "note" in result.stderr
-    assert names() == ["a", "b.mix", "c.mix"]
-
-
-@pytest.mark.parametrize("lost", range(3))
-def test_a_recovered_array_keeps_its_shape(run, folder, lost):
-    blocks, expected = split(mixcode.compress_array(GRID, "slabs")), GRID.copy()
-    del blocks[lost]
-    expected[10 * lost : 10 * lost + 10] = 0
-    (folder / "b.mix").write_bytes(join(blocks))
-    assert run("--recover", "-c", "b.mix").stdout == saved(expected)
-
-
 @pytest.mark.parametrize("name", ["/dev/fd/{}", "link"])
 def test_an_output_that_names_a_descriptor_is_added_to(run, folder, name):
     (folder / "log").write_bytes(b"old")
@@ -385,50 +305,3 @@ def test_help_to_a_full_disk_is_a_plain_error():
     with open("/dev/full", "wb") as full:
         done = spawn("--help", stdout=full)
     assert (done.returncode, done.stderr) == (1, b"mixcode: No space left on device\n")
-
-
-FIELD = np.random.default_rng(0).normal(size=(30, 40)).cumsum(1)
-
-
-@pytest.mark.parametrize(
-    ("array", "flags", "options"),
-    [
-        (FIELD, ["--max-error", "0.1"], {"max_error": 0.1}),
-        (FIELD.T, ["-0", "--relative-error=0.1"], {"relative_error": 0.1, "level": 0}),
-        (FIELD[:0], ["--max-error", "0"], {}),
-    ],
-)
-def test_a_npy_file_is_compressed_within_a_bound(run, folder, monkeypatch, array, flags, options):
-    monkeypatch.setattr(mixcode.models.ArrayModel, "block_size", 3000)
-    np.save("a.npy", array)
-    assert run(*flags, "a.npy").returncode == 0
-    blob = (folder / "a.npy.mix").read_bytes()
-    assert blob == mixcode.compress_array(array, **options)
-    back = np.load(io.BytesIO(run(*flags, "-dc", "a.npy.mix").stdout))
-    assert np.array_equal(back, mixcode.decompress_array(blob))
-
-
-def test_a_bound_refuses_what_it_cannot_keep(run, folder):
-    np.save("a.npy", FIELD)
-    whole = (folder / "a.npy").read_bytes()
-    for flag in "--rm", "--model=toy":
-        with pytest.raises(click.UsageError, match=flag[:4]):
-            run("--relative-error=0.1", flag, "a.npy")
-    assert "max_error" in run("--max-error=nan", "a.npy").stderr
-    for data, cause in (DATA, "not a .npy"), (whole[:-1], "cut short"), (whole * 2, "holds more"):
-        (folder / "a").write_bytes(data)
-        result = run("--max-error=1", "a")
-        assert result.returncode == 1 and "a: " in result.stderr and cause in result.stderr
-    assert names() == ["a", "a.npy"]
-
-
-def test_a_mask_is_never_dropped(run, folder):
-    array = np.ma.masked_less(FIELD, 0)
-    (folder / "m.mix").write_bytes(mixcode.compress_array(array))
-    result = run("-d", "--rm", "m.mix")
-    assert result.returncode == 1 and "mask" in result.stderr and names() == ["a", "m.mix"]
-    assert run("-t", "m.mix").returncode == 0 and b"masked array" in run("-lv", "m.mix").stdout
-    result = run("--recover", "-c", "m.mix")
-    file = io.BytesIO(result.stdout)
-    assert np.array_equal(np.load(file), FIELD) and np.array_equal(np.load(file), array.mask)
-    assert "its mask" in result.stderr
