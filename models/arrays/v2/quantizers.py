@@ -20,6 +20,7 @@ Ordinals = NDArray[np.uint64]  # an integer's magnitude, or the bits of a float'
 
 LEAST_RELATIVE = 2.0**-53
 _ZONE_SHARE = 64  # a zone reaches about this fraction of its start further
+_WIDEST = 2**64 - 1  # a wider cell would be the last, and is cut short in any case
 
 
 class _Cells:
@@ -32,7 +33,7 @@ class _Cells:
         numerator, denominator = relative.as_integer_ratio()
         zones, self.count, self.last = [], 0, np.uint64(stop - 1)
         while start < stop:
-            width = 2 * (start * numerator // denominator) + 1
+            width = min(2 * (start * numerator // denominator) + 1, _WIDEST)
             cells = min(max(start // _ZONE_SHARE // width, 1), -((start - stop) // width))
             zones.append((start, width, self.count))
             start, self.count = start + cells * width, self.count + cells

@@ -61,6 +61,13 @@ def test_every_value_meets_the_looser_bound_also_when_written_again(dtype, relat
         assert back[tiny].tobytes() == array[tiny].tobytes()
 
 
+@pytest.mark.parametrize("dtype", REALS)
+def test_the_loosest_bounds_hold_at_the_ends_of_the_range(dtype):
+    array = every_size(dtype, 0)
+    for relative in [*np.linspace(0.5, 0.99, 12).tolist(), 1 - 2**-53]:
+        assert_within(array, again(array, relative), relative)
+
+
 @pytest.mark.parametrize("dtype", ["f2", "i2", "u2"])
 @pytest.mark.parametrize("error", [0, 1, 7.5])
 @pytest.mark.parametrize("relative", [2**-10, 0.0390625, 0.75])
