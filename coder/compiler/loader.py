@@ -9,7 +9,9 @@ from mixcode.compiler import packing
 from mixcode.compiler.machine_code import ENTRY_NAME, MachineCode, Raised
 
 _METH_FASTCALL = 0x80
-_LOADED: list[Any] = []  # machine code is never unloaded
+# Never freed, even at exit: the last collection still reads each function's definition.
+_LOADED: list[Any] = []
+ctypes.pythonapi.Py_IncRef(ctypes.py_object(_LOADED))
 
 
 class _MethodDef(ctypes.Structure):

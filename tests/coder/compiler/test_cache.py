@@ -219,3 +219,20 @@ def test_the_files_used_least_lately_are_trimmed(folder, monkeypatch):
     monkeypatch.setattr(cache, "MOST_BYTES", 400)
     cache.write("newest", bytes(96))
     assert {path.stem for path in folder.iterdir()} == {"used", "recent", "new", "newest", "notes"}
+
+
+OUTLIVING = """
+import gc
+from mixcode import exact
+from mixcode.compiler import calls, loader
+function = calls.entry_for(exact.exp2, 3.0)
+vars(loader).clear()
+gc.collect()
+print(function(3.0))
+"""
+
+
+def test_loaded_code_outlives_the_modules_as_at_exit():
+    command, environment = [sys.executable, "-c", OUTLIVING], os.environ | {"PYTHONMALLOC": "debug"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=200)
+    assert (done.returncode, done.stdout) == (0, "8.0\n")
