@@ -20,9 +20,10 @@ _ROUNDS = 2
 def cluster_cells(data: Bytes) -> NDArray[np.int64]:
     """k-means under the cross-entropy, in integers so that every machine agrees."""
     clusters, counts = np.empty(-(-len(data) // CELL), np.int64), _seeds(data)
-    for _ in range(_ROUNDS):
+    for again in range(_ROUNDS):
+        if again:
+            _count(data, clusters, _STEP, counts := np.zeros_like(counts))
         _assign(data, _lengths(counts).T.flatten(), clusters, np.empty_like(clusters))
-        _count(data, clusters, _STEP, counts := np.zeros_like(counts))
     return clusters
 
 
