@@ -78,7 +78,7 @@ def _train(names: tuple[str, ...], options: Options, console: Console) -> None:
 def _coding(options: Options) -> Coding:
     if options.bounded:
         return array_coding(None, options.max_error, (), options.relative_error, options.level)
-    return byte_coding(options.level, options.model)
+    return byte_coding(options.level, options.model, options.independent)
 
 
 @contextmanager

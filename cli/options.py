@@ -13,6 +13,7 @@ class Options(NamedTuple):
     model: Any  # a string, or what -D names
     trained: str | None
     table: bool
+    independent: bool
     stdout: bool
     output: str | None
     force: bool
@@ -65,6 +66,9 @@ _DECLARATIONS = (
     click.option("-D", "trained", metavar="MODEL", help="Use the model that --train wrote."),
     click.option(
         "--table", is_flag=True, help="Keep a Parquet or Arrow file's values, not its bytes."
+    ),
+    click.option(
+        "--independent", is_flag=True, help="Copy nothing between blocks, so damage costs only one."
     ),
     click.option(
         "--max-error", type=float, metavar="E", help="Move each number of a .npy file by at most E."

@@ -11,9 +11,9 @@ from numpy.lib.format import MAGIC_PREFIX
 from mixcode.cli.options import Options
 from mixcode.container.format.brief import RECORD_MAGIC
 from mixcode.container.format.header import MAGIC, Header, read_header
-from mixcode.container.format.npy import as_npy
 from mixcode.container.format.wire import Rejoined, Source
 from mixcode.container.naming.coding import Coding
+from mixcode.container.npy_output import as_npy
 from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.reader import Reader
 from mixcode.container.pipeline.writer import BlockWriter, ByteWriter

@@ -15,6 +15,7 @@ def compress(
     level: int | None = None,
     model: Any = None,
     *,
+    independent: bool = False,
     threads: int | None = None,
     executor: Executor | None = None,
     memory_limit: int | None = None,
@@ -22,11 +23,12 @@ def compress(
     """Compress the bytes of any buffer into a file that names its model and checks itself.
 
     Give a `level` from 0 to 9 (the default is 6), or a `model` as an object or a string.
+    With `independent`, no block copies from another, so that damage costs only its own block.
     The result does not depend on `threads` or `executor`.
     """
     view = as_bytes(data)
-    output = io.BytesIO()
-    writer = ByteWriter(output.write, byte_coding(level, model), threads, executor, memory_limit)
+    output, coding = io.BytesIO(), byte_coding(level, model, independent)
+    writer = ByteWriter(output.write, coding, threads, executor, memory_limit)
     writer.write(view)
     writer.finish()
     return output.getvalue()

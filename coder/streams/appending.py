@@ -1,47 +1,70 @@
 """The check before appending: new data behind a torn end could not be read."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any, BinaryIO
 
-from mixcode.container.format.header import MAGIC, Header, read_header
+from mixcode.container.buffers import write_all
+from mixcode.container.format.header import MAGIC, Header, pack_header, read_header
 from mixcode.container.format.wire import read_exactly, read_up_to
 from mixcode.container.pipeline.reader import Reader, check_bytes
 from mixcode.container.pipeline.walk import Walk, skip
-from mixcode.errors import FormatError, LimitError, MissingModelError, VersionError
+from mixcode.errors import (
+    ArgumentError,
+    FormatError,
+    LimitError,
+    MissingModelError,
+    TruncatedError,
+    VersionError,
+)
 
 _STEP = 1 << 14
 
 
-def prepare_append(file: BinaryIO, model: Any) -> None:
-    """Refuse a file that does not end with a whole stream, and go to the end of one that does."""
-    name = getattr(file, "name", None)
+def hold(file: BinaryIO) -> bool:
+    """Mark a file as being written until it is closed. False if another writer has done so."""
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:  # some file systems have no locks
+            return not isinstance(error, BlockingIOError)
+    return True
+
+
+def prepare_append(file: BinaryIO, model: Any, alone: bool) -> None:
+    """Go to the file's end. A stream that stops at a flush is ended, and a torn one refused."""
+    name, end = getattr(file, "name", None), b""
     if _can(file, "readable") and _can(file, "seekable"):
-        _check_end(file, model)
+        end = _checked_end(file, model)
         file.seek(0, os.SEEK_END)
     elif isinstance(name, str | bytes | os.PathLike) and os.path.isfile(name):
         file.flush()
         with open(name, "rb") as readable:  # `file` was opened for appending alone
-            _check_end(readable, model)
+            end = _checked_end(readable, model)
+    if end and not alone:
+        raise ArgumentError("cannot append: another writer still has the file open")
+    if end:
+        write_all(file, end)
+        file.flush()
 
 
 def _can(file: BinaryIO, ability: str) -> bool:
     return hasattr(file, ability) and bool(getattr(file, ability)())
 
 
-def _check_end(file: BinaryIO, model: Any) -> None:
-    if not file.seek(0, os.SEEK_END):
-        return
+def _checked_end(file: BinaryIO, model: Any) -> bytes:
+    """What the file lacks to be whole."""
     try:
-        last, position = _last_block(file)
-        check_bytes(last)
-        # A crash can leave a file of the right length whose last sectors were never written.
-        file.seek(position)
-        supplied = model if last.digest is not None else None
-        with suppress(MissingModelError, VersionError, LimitError):
-            Reader(supplied).task(last, read_exactly(file, last.payload_size)).run()
+        if file.seek(0, os.SEEK_END):
+            try:
+                _check_last_block(file, model)
+            except TruncatedError:
+                return _end_after_flush(file, model)
     except VersionError as error:
         raise VersionError(f"cannot append: {error}") from error
     except FormatError as error:
@@ -49,6 +72,39 @@ def _check_end(file: BinaryIO, model: Any) -> None:
             f"cannot append, because the new data would be unreadable: {error}. "
             "`mixcode --recover` saves what is intact"
         ) from error
+    return b""
+
+
+def _check_last_block(file: BinaryIO, model: Any) -> None:
+    """A crash can leave a file of the right length whose last sectors were never written."""
+    last, position = _last_block(file)
+    check_bytes(last)
+    with suppress(MissingModelError, VersionError, LimitError):
+        _decode(file, [(last, position)], model)
+
+
+def _end_after_flush(file: BinaryIO, model: Any) -> bytes:
+    """The last block of a stream whose writer died after a flush, once that flush verifies."""
+    size, walk = file.seek(0, os.SEEK_END), Walk()
+    run: list[tuple[Header, int]] = []
+    file.seek(0)
+    while file.tell() < size and (header := walk.next(file)):
+        if not header.carried:
+            run.clear()
+        run.append((header, file.tell()))
+        skip(file, header.payload_size)
+    last = run[-1][0]
+    if not last.flushed:
+        raise TruncatedError("the file is truncated: its last block is missing")
+    _decode(file, run, model)
+    return pack_header(Header(0, offset=last.offset + last.size, link=last.next_link, last=True))
+
+
+def _decode(file: BinaryIO, run: list[tuple[Header, int]], model: Any) -> None:
+    reader = Reader(model if run[0][0].digest is not None else None)
+    for header, position in run:
+        file.seek(position)
+        reader.task(header, read_exactly(file, header.payload_size)).run()
 
 
 def _last_block(file: BinaryIO) -> tuple[Header, int]:

@@ -4,16 +4,17 @@ import builtins
 import io
 import os
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any, BinaryIO
+from typing import Any, AnyStr, BinaryIO
 
-from mixcode.container.buffers import as_bytes, write_all
+from mixcode.container.buffers import as_bytes
 from mixcode.container.naming.coding import byte_coding
 from mixcode.container.pipeline.reader import Reader
 from mixcode.container.pipeline.workers import Executor
 from mixcode.container.pipeline.writer import ByteWriter
 from mixcode.errors import ArgumentError, ArgumentTypeError
-from mixcode.streams.appending import prepare_append
+from mixcode.streams.appending import hold, prepare_append
 from mixcode.streams.incremental import GuardedWriter
 from mixcode.streams.seeking import RawReader
 from mixcode.streams.unclosed import Watch
@@ -57,7 +58,8 @@ class _ReadingFile(MixcodeFile):
 
     def __init__(self, file: BinaryIO, owned: bool, reader: Reader) -> None:
         super().__init__(file, owned)
-        self._buffer = io.BufferedReader(RawReader(file, reader), _BUFFER_SIZE)
+        self._raw = RawReader(file, reader)
+        self._buffer = io.BufferedReader(self._raw, _BUFFER_SIZE)
 
     def readable(self) -> bool:
         self._check_open()
@@ -68,7 +70,16 @@ class _ReadingFile(MixcodeFile):
         return self._buffer.seekable()
 
     def read(self, size: int | None = -1, /) -> bytes:
-        return self._buffer.read(size)
+        return self.up_to_a_cut(self._buffer.read, size)
+
+    def up_to_a_cut(self, read: Callable[[Any], AnyStr], size: int | None) -> AnyStr:
+        """A read of some size gives what a truncated file still has, and the next one raises."""
+        self._raw.ends_at_a_cut = size is not None and size > 0
+        try:
+            data = read(size)
+        finally:
+            self._raw.ends_at_a_cut = False
+        return data or read(size)
 
     def read1(self, size: int = -1, /) -> bytes:
         return self._buffer.read1(size)
@@ -90,6 +101,12 @@ class _ReadingFile(MixcodeFile):
         self._buffer.close()
 
 
+class _TextReader(io.TextIOWrapper):
+    def read(self, size: int | None = -1, /) -> str:
+        binary: Any = self.buffer
+        return str(binary.up_to_a_cut(super().read, size))
+
+
 class _WritingFile(MixcodeFile):
     mode = "wb"
 
@@ -101,6 +118,7 @@ class _WritingFile(MixcodeFile):
         self._place = 0
         self._exited = False
         self._watch = Watch(self, file)
+        writer.blocks.sink = self._watch.put
 
     def writable(self) -> bool:
         self._check_open()
@@ -108,6 +126,10 @@ class _WritingFile(MixcodeFile):
 
     def write(self, data: Any, /) -> int:
         view = as_bytes(data)
+        if self._watch.idle:
+            if sys.is_finalizing() and self._watch.is_inherited():
+                return len(view)  # a wrapper empties its copy of the parent's buffer
+            self._watch.idle = False
         with self._guard.lock:
             if self._exited:
                 self._write_stream(view)
@@ -123,7 +145,7 @@ class _WritingFile(MixcodeFile):
     def flush(self) -> None:
         """Make all that was written decodable, at the cost of some bytes."""
         self._check_open()
-        if not (self.ending or self._exited):
+        if not (self.ending or self._exited or self._watch.is_inherited()):
             self._guard.run(self._writer.flush)
             self._flush_file()
 
@@ -146,6 +168,8 @@ class _WritingFile(MixcodeFile):
 
     def _finish(self) -> None:
         self._watch.end()
+        if self._watch.is_inherited():
+            self._guard.refusal = "the stream has ended"
         if sys.is_finalizing():  # too late to import or compile
             self._writer.blocks.coding = None
         self._end_stream()
@@ -167,7 +191,7 @@ class _WritingFile(MixcodeFile):
 class _TextWriter(io.TextIOWrapper):
     def __init__(self, binary: Any, *options: Any) -> None:
         self._watch = Watch(self, binary)
-        super().__init__(binary, *options)
+        super().__init__(binary, *options, write_through=True)  # or a fork would copy its buffer
 
     def close(self) -> None:
         self._watch.end()
@@ -180,9 +204,7 @@ class _TextWriter(io.TextIOWrapper):
         return super().detach()
 
     def before_exit(self) -> None:
-        if isinstance(self.buffer, _WritingFile) and not self.closed:
-            self.buffer.ending = True
-            self.reconfigure(write_through=True)  # which also hands over the text that waits
+        """It holds no text back, and the binary file sees to itself."""
 
     def __del__(self) -> None:
         self._watch.finalize(super().__del__)
@@ -194,6 +216,7 @@ def open(
     *,
     level: int | None = None,
     model: Any = None,
+    independent: bool = False,
     encoding: str | None = None,
     errors: str | None = None,
     newline: str | None = None,
@@ -225,18 +248,17 @@ def open(
             file = _binary_file(filename, kind, on_failure)
             binary = _ReadingFile(file, file is not filename, reader)
         else:
-            coding = byte_coding(level, model)
-            writer = ByteWriter(
-                lambda data: write_all(file, data), coding, threads, executor, memory_limit
-            )
+            coding = byte_coding(level, model, independent)
+            writer = ByteWriter(lambda _: None, coding, threads, executor, memory_limit)
             file = _binary_file(filename, kind, on_failure)
+            alone = file is filename or hold(file)
             if kind == "a":
-                prepare_append(file, model)
+                prepare_append(file, model, alone)
             binary = _WritingFile(file, file is not filename, writer)
         on_failure.pop_all()
     if "t" not in mode:
         return binary
-    wrapper = io.TextIOWrapper if kind == "r" else _TextWriter
+    wrapper = _TextReader if kind == "r" else _TextWriter
     return wrapper(binary, encoding, errors, newline)
 
 

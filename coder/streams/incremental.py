@@ -54,12 +54,13 @@ class Compressor:
         level: int | None = None,
         model: Any = None,
         *,
+        independent: bool = False,
         threads: int | None = None,
         executor: Executor | None = None,
         memory_limit: int | None = None,
     ) -> None:
         self._output: list[bytes] = []
-        coding = byte_coding(level, model)
+        coding = byte_coding(level, model, independent)
         self._writer = ByteWriter(self._output.append, coding, threads, executor, memory_limit)
         self._guard = GuardedWriter(self._writer)
 

@@ -12,7 +12,7 @@ from mixcode.container.format.wire import is_seekable
 from mixcode.container.pipeline.limits import Limits
 from mixcode.container.pipeline.reader import Reader, check_bytes, only_bytes
 from mixcode.container.pipeline.walk import Block, Walk, skip
-from mixcode.errors import ArgumentError
+from mixcode.errors import ArgumentError, TruncatedError
 
 Mark = tuple[Walk, int]
 
@@ -78,6 +78,7 @@ class RawReader(io.RawIOBase):
         self._block = memoryview(b"")
         self._start = 0  # of `_block`
         self._place = 0
+        self.ends_at_a_cut = False  # where it would raise
 
     def readable(self) -> bool:
         return True
@@ -89,7 +90,12 @@ class RawReader(io.RawIOBase):
         return self._place
 
     def readinto(self, buffer: Any) -> int:
-        piece = self._piece(len(buffer))
+        try:
+            piece = self._piece(len(buffer))
+        except TruncatedError:
+            if self.ends_at_a_cut:
+                return 0
+            raise
         buffer[: len(piece)] = piece
         return len(piece)
 

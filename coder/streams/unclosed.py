@@ -1,7 +1,10 @@
-"""Files that are never closed keep their data, whether they are collected or Python exits."""
+"""Files that are never closed keep their data, whether they are collected or Python exits. After
+a fork, only one process goes on with each."""
 
 import atexit
 import importlib
+import io
+import mmap
 import os
 import sys
 import threading
@@ -11,6 +14,9 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from itertools import islice
 from typing import Any
+
+from mixcode.container.buffers import write_all
+from mixcode.errors import ArgumentError
 
 # Code that may hold a lock or a block which closing a file would wait for.
 _BUSY = ("mixcode.", "concurrent.futures.", "numba.", "llvmlite.")
@@ -25,14 +31,32 @@ class Watch:
     member, and so is still open when `file` is closed.
     """
 
-    def __init__(self, file: Any, target: object) -> None:
+    def __init__(self, file: Any, target: Any) -> None:
         # Imported during the exit, it would miss its own exit handler, and print errors.
         importlib.import_module("llvmlite.binding")
         # From Python 3.15, only a reference with a callback is cleared before finalizers run.
         self.file = weakref.ref(file, lambda _: None)
         self._target = target
         self._process = os.getpid()
+        self.idle = False  # nothing was written since a fork; the file clears it
+        # Who added to the target last, in memory that forks share. A BytesIO is copied.
+        self._turn = bytes(8)
+        self._shared = bytearray(8) if isinstance(target, io.BytesIO) else mmap.mmap(-1, 8)
         _watches[self] = None
+
+    def is_inherited(self) -> bool:
+        """Whether it is for another process to flush and finish the file."""
+        shared = self.idle and isinstance(self._shared, mmap.mmap)
+        return shared and (self._process != os.getpid() or self._shared[:] != self._turn)
+
+    def put(self, data: bytes) -> None:
+        """Add to the target, unless another process has since the fork."""
+        if self._shared[:] != self._turn:
+            raise ArgumentError("since a fork, another process has written to this file")
+        self._shared[:] = self._turn = os.urandom(8)
+        write_all(self._target, data)
+        if isinstance(self._target, io.BufferedWriter | io.BufferedRandom):
+            self._target.flush()  # or a fork would copy the buffer
 
     def end(self) -> None:
         _watches.pop(self, None)
@@ -47,7 +71,7 @@ class Watch:
 
     def before_exit(self) -> None:
         file = self.file()
-        if file is not None and self._process == os.getpid():
+        if file is not None and not self.is_inherited():
             file.before_exit()
 
 
@@ -55,6 +79,15 @@ def _is_busy() -> bool:
     """Whether the code that the collector interrupted is of the busy kind."""
     frames = islice(traceback.walk_stack(sys._getframe()), 3, None)  # past `__del__`
     return any(str(frame.f_globals.get("__name__")).startswith(_BUSY) for frame, _ in frames)
+
+
+def _before_fork() -> None:
+    for watch in list(_watches):
+        watch.idle = True
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork)
 
 
 @atexit.register

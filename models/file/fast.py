@@ -11,7 +11,6 @@ from mixcode.models.file.base import FileCode
 from mixcode.models.file.v1.embedded import Bytes
 
 _WORTH_TABLES = 1 << 18  # bytes in a flush, below which learning along is much shorter
-_WRITERS_SHARE = 4  # it holds the suffixes and the table coder's records too
 
 
 class FastFileModel(FileCode):
@@ -22,10 +21,13 @@ class FastFileModel(FileCode):
 
     def memory(self, count: int) -> int:
         if self._head == b"":
-            return _WRITERS_SHARE * memory(count)
+            return memory(count)
         from mixcode.models.fast_arrays.v1 import code as arrays
 
-        return max(_WRITERS_SHARE * memory(count), arrays.memory(count) + 2 * count)
+        return max(memory(count), arrays.memory(count) + 2 * count)
+
+    def planning_memory(self, count: int) -> int:
+        return 3 * memory(count)  # the suffixes, and the table coder's records
 
     def _code_array(self, channel: Channel, values: NDArray[Any]) -> None:
         from mixcode.models.fast_arrays.model import FastArrayModel

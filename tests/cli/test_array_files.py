@@ -10,6 +10,8 @@ from running import DATA, folder, names, run, spawn
 from toys import join, split, toys
 
 import mixcode
+from mixcode.container import npy_output
+from mixcode.container.pipeline.reader import Reader
 
 __all__ = ["folder", "run", "toys"]  # fixtures
 pytestmark = [
@@ -105,3 +107,11 @@ def test_a_mask_is_never_dropped(run, folder):
     file = io.BytesIO(result.stdout)
     assert np.array_equal(np.load(file), FIELD) and np.array_equal(np.load(file), array.mask)
     assert "its mask" in result.stderr
+
+
+def test_a_fortran_array_is_turned_in_bands_where_memory_is_short(monkeypatch, toys):
+    monkeypatch.setattr(npy_output, "memory_budget", lambda: 300)
+    array = np.asfortranarray(np.arange(7 * 5 * 9).reshape(7, 5, 9) % 256, np.uint8)
+    blob = mixcode.compress_array(array, "toy")
+    pieces = npy_output.as_npy(Reader().read_announced(io.BytesIO(blob)))
+    assert b"".join(pieces) == saved(array)

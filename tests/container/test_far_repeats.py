@@ -1,8 +1,10 @@
 """Repeats across blocks."""
 
 import io
-import mmap
+import itertools
 import random
+import tempfile
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -17,7 +19,6 @@ from zlib_ng.zlib_ng import crc32
 import mixcode
 from mixcode import Loss
 from mixcode.container.pipeline import history
-from mixcode.container.pipeline.reader import Reader
 
 BLOCK = 20_000
 A, B, C = (noise(BLOCK, seed) for seed in range(3))
@@ -116,15 +117,64 @@ def test_both_sides_forget_at_the_same_reach(monkeypatch):
     assert [mixcode.decompress(compress(data)) for data in (near, far)] == [near, far]
 
 
-def test_history_past_its_share_of_the_memory_goes_to_files(monkeypatch):
-    monkeypatch.setattr(history, "_WORTH_A_FILE", 1)
+@pytest.fixture
+def spooled(monkeypatch, tmp_path):
+    """Short of memory, with temporary files that stay to be looked at."""
     monkeypatch.setattr(history, "memory_budget", lambda: 2 * BLOCK)
-    blob, reader = compress(DATA), Reader(threads=1)
-    blocks = reader.read(io.BytesIO(blob))
-    start = b"".join(next(blocks) for _ in range(3))
-    held = [type(getattr(each.base, "obj", each.base)) for each in reader.history.blocks.values()]
-    assert held == [bytes, mmap.mmap, mmap.mmap]
-    assert start + b"".join(blocks) == DATA
+    names = (tmp_path / str(number) for number in itertools.count())
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **how: open(next(names), "w+b", **how))  # noqa: SIM115
+    return lambda: b"".join(path.read_bytes() for path in tmp_path.iterdir())
+
+
+def test_a_reader_short_of_memory_puts_nothing_readable_on_disk(request):
+    blob = compress(data := DATA + bytes(BLOCK) + A)
+    on_disk = request.getfixturevalue("spooled")
+    assert mixcode.open(Pipe(blob)).read() == b"".join(mixcode.recover(blob)) == data
+    written = on_disk()
+    assert len(written) > 4 * BLOCK
+    assert not any(part[at : at + 8] in written for part in (B, C) for at in range(0, BLOCK, 999))
+
+
+def test_a_writer_short_of_memory_forgets(spooled):
+    near, far = A + A + B, A + B + C + A
+    assert len(compress(near)) < 2.1 * BLOCK < 4 * BLOCK < len(compress(far))
+    assert spooled() == b""
+
+
+def test_an_error_in_the_temporary_folder_names_it(monkeypatch, tmp_path):
+    blob = compress(DATA)
+    monkeypatch.setattr(history, "memory_budget", lambda: 2 * BLOCK)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
+    with pytest.raises(OSError, match="temporary folder") as caught:
+        mixcode.decompress(blob)
+    assert caught.value.filename == str(tmp_path / "absent")
+
+
+def test_the_history_of_a_flushed_stream_keeps_to_the_memory_limit():
+    compressor, pieces = mixcode.Compressor(0), [noise(1 << 20, seed) for seed in range(40)]
+    blob = b"".join(compressor.compress(p) + compressor.flush(end=False) for p in pieces * 2)
+    blob += compressor.flush()
+    assert len(blob) < 41 << 20
+    tracemalloc.start()
+    with mixcode.open(Pipe(blob), memory_limit=24 << 20) as file:
+        assert all(file.read(1 << 20) == piece for piece in pieces * 2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 24 << 20
+
+
+def test_level_0_charges_a_reader_only_for_reading():
+    blob = mixcode.compress(data := bytes(1 << 24), 0)
+    assert mixcode.decompress(blob, memory_limit=150 << 20) == data
+    with pytest.raises(mixcode.LimitError):
+        mixcode.compress(data, 0, memory_limit=150 << 20)
+
+
+def test_damage_to_independent_blocks_costs_only_one():
+    blob = bytearray(compress(DATA, independent=True))
+    blob[BLOCK + 999] ^= 1
+    pieces = list(mixcode.recover(bytes(blob)))
+    assert pieces[:2] == [A, Loss(BLOCK, 2 * BLOCK)] and b"".join(pieces[2:]) == DATA[2 * BLOCK :]
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, BLOCK), st.integers(0, BLOCK))))

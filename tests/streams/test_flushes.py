@@ -1,6 +1,7 @@
 """A flush keeps what the model has learnt, and what was flushed can be read."""
 
 import io
+import os
 import zlib
 from concurrent.futures import ProcessPoolExecutor
 
@@ -68,6 +69,53 @@ def test_what_was_flushed_survives_a_crash():
                 assert [file.readline() for _ in range(count)] == LOG[:count]
                 with pytest.raises(mixcode.FormatError):
                     file.read()
+
+
+@pytest.mark.parametrize("size", [1, 100, 4096, 10**6])
+@pytest.mark.parametrize("mode", ["rb", "rt"])
+def test_a_sized_read_gives_what_a_torn_file_has_and_the_next_raises(mode, size):
+    pieces = []
+    torn = io.BytesIO(b"".join(frames(LOG[:200])[:-1])[:-1])
+    with mixcode.open(torn, mode) as file, pytest.raises(mixcode.TruncatedError):
+        while piece := file.read(size):
+            pieces.append(piece.encode() if mode == "rt" else piece)
+    assert b"".join(pieces) == b"".join(LOG[:199])
+
+
+@pytest.mark.parametrize("options", [{"level": 0}, {}, {"model": "kt"}, {"model": "two-part"}])
+def test_a_killed_logger_starts_again(tmp_path, options):
+    path = tmp_path / "log.mix"
+    for start in range(0, 30, 10):
+        with mixcode.open(path, "ab", **options) as file:
+            for line in LOG[start : start + 10]:
+                file.write(line)
+                file.flush()
+            killed = path.read_bytes()
+        path.write_bytes(killed)
+    with open(path, "ab") as opened, mixcode.open(opened, "ab") as file:
+        file.write(LOG[30])
+    assert mixcode.decompress(path.read_bytes()) == b"".join(LOG[:31])
+
+
+def test_a_flush_that_does_not_verify_is_not_appended_to(tmp_path):
+    written, path = frames(LOG[:9])[:-1], tmp_path / "log.mix"
+    whole = b"".join(written)
+    for torn in whole[:-1], whole[:-3] + bytes(3), whole.replace(written[4][-3:], bytes(3)):
+        path.write_bytes(torn)
+        with pytest.raises(mixcode.FormatError, match="cannot append"):
+            mixcode.open(path, "ab")
+        assert path.read_bytes() == torn
+
+
+@pytest.mark.skipif(os.name != "posix", reason="uses flock")
+def test_a_living_loggers_stream_is_not_ended_for_it(tmp_path):
+    with mixcode.open(path := tmp_path / "log.mix", "ab") as file:
+        file.write(LOG[0])
+        file.flush()
+        with pytest.raises(mixcode.ArgumentError, match="another writer"):
+            mixcode.open(path, "ab")
+        file.write(LOG[1])
+    assert mixcode.decompress(path.read_bytes()) == LOG[0] + LOG[1]
 
 
 def test_damage_costs_the_rest_of_its_run_and_no_other_stream():

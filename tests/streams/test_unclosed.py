@@ -96,3 +96,52 @@ log.write("early")
 """,
     )
     assert mixcode.decompress((tmp_path / "log").read_bytes()) == b"early late later"
+
+
+FORKING = """
+import io, os, sys, mixcode
+def fork(child):
+    if not os.fork():
+        child()
+        sys.exit()
+    assert os.wait()[1] == 0
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_leaves_its_parents_files_alone(toys, tmp_path):
+    script = """
+files = [mixcode.open("text", "wt", model="toy", threads=1)]
+files += [mixcode.open(open("passed", "wb"), "wt", model="toy", threads=1)]
+files += [io.TextIOWrapper(mixcode.open("wrapped", "wb", model="toy", threads=1))]
+with mixcode.open("within", "wt", model="toy", threads=1) as within:
+    for file in *files, within:
+        file.write("before " * 50)
+    fork(lambda: None)
+    fork(lambda: (within.flush(), within.close()))
+    for file in *files, within:
+        file.write("after")
+        file.close()
+"""
+    run(tmp_path, FORKING + script)
+    for name in "text", "passed", "wrapped", "within":
+        assert mixcode.decompress((tmp_path / name).read_bytes()) == b"before " * 50 + b"after"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_only_one_process_goes_on_with_a_file(toys, tmp_path):
+    script = """
+quiet, rival = (mixcode.open(name, "wb", model="toy") for name in ("quiet", "rival"))
+quiet.write(b"before "), rival.write(b"before ")
+fork(lambda: (quiet.write(b"child"), rival.write(b"child")))
+quiet.close()
+rival.write(b"parent")
+try:
+    rival.close()
+except mixcode.ArgumentError as error:
+    open("error", "w").write(str(error))
+"""
+    run(tmp_path, FORKING + script)
+    for name in "quiet", "rival":
+        assert mixcode.decompress((tmp_path / name).read_bytes()) == b"before child"
+    assert "another process" in (tmp_path / "error").read_text()

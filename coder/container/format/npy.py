@@ -1,10 +1,8 @@
-"""NumPy's .npy files: their headers, and array streams written out as such files."""
+"""NumPy's .npy files: reading and writing their headers."""
 
 import ast
 import io
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,7 @@ from numpy.lib import format as npy
 
 from mixcode.container.format.array_spec import ArraySpec
 from mixcode.container.format.dtypes import MAX_RANK, pack_dtype
-from mixcode.container.format.header import MIB, Header
+from mixcode.container.format.header import MIB
 from mixcode.container.format.wire import Source, read_up_to
 from mixcode.errors import ArgumentError, ArgumentTypeError, LimitError, MixcodeError
 
@@ -116,28 +114,3 @@ def _descr(dtype: np.dtype[Any]) -> Any:
         "a .npy file cannot hold this array, whose fields overlap, are out of order or have no "
         "name: read it with mixcode.decompress_array"
     )
-
-
-def as_npy(pieces: Iterable[bytes | Header]) -> Iterator[bytes]:
-    """The same bytes, but each array, which a header announces, becomes a .npy file."""
-    pieces = iter(pieces)
-    for piece in pieces:
-        if not isinstance(piece, Header):
-            yield piece
-        elif layout := piece.layout:
-            yield npy_header(layout)
-            if layout.order == "F" and not layout.transposed and layout.size:
-                yield from _transposed(layout, pieces)
-
-
-def _transposed(layout: ArraySpec, pieces: Iterator[Any]) -> Iterator[bytes]:
-    """The first column needs the last block, so the array waits on disk."""
-    import tempfile  # slow to import, and seldom needed
-
-    with tempfile.TemporaryFile() as spool:
-        while spool.tell() < layout.size:
-            spool.write(next(pieces))
-        spool.flush()
-        array = np.memmap(spool, f"V{layout.dtype.itemsize}", "r", shape=layout.shape)
-        for slab in replace(layout, transposed=True).slabs(array, 16 * MIB):
-            yield slab.tobytes()

@@ -37,6 +37,7 @@ class Coding(NamedTuple):
     doubted: bool = False  # the reader's model will differ from this one, so blocks are checked
     plug_ins: tuple[str, ...] = ()  # its parts that are not built in, for which they are too
     memory: int = 0  # of a started model, which no longer states it
+    independent: bool = False  # no block copies from another
 
     def block_size(self, itemsize: float, whole: bool = False) -> int:
         """Bytes to a block, for symbols of `itemsize` bytes."""
@@ -78,9 +79,15 @@ class Coding(NamedTuple):
         header.record, header.digest = self.record, self.digest
         header.memory = (self.memory or stated_memory(self.model, header.count)) // MIB
 
+    def planning_memory(self, header: Header) -> int:
+        """What a writer needs beyond a reader."""
+        return stated_memory(self.model, header.count, "planning_memory")
+
 
 @default_fenv
-def byte_coding(level: int | None, model: Any) -> Coding:
+def byte_coding(level: int | None, model: Any, independent: bool = False) -> Coding:
+    if independent:
+        return byte_coding(level, model)._replace(independent=True)
     if model is None:
         level = DEFAULT_LEVEL if level is None else level
         _check_level(level)
@@ -125,8 +132,8 @@ def as_model(model: Any) -> Any:
     return model
 
 
-def stated_memory(model: Any, count: int) -> int:
-    return int(model.memory(count)) if callable(getattr(type(model), "memory", None)) else 0
+def stated_memory(model: Any, count: int, name: str = "memory") -> int:
+    return int(getattr(model, name)(count)) if callable(getattr(type(model), name, None)) else 0
 
 
 def _check_level(level: int) -> None:

@@ -16,7 +16,7 @@ from mixcode.container.pipeline.history import MOST_KEPT, REACH, History, Key
 from mixcode.entropy.reader import new_reader
 from mixcode.entropy.writer import message, new_writer
 from mixcode.errors import DamagedError, TruncatedError
-from mixcode.repeats.copies import LONGEST_DATA, SOURCE, START, STOP, Copies
+from mixcode.repeats.copies import LONGEST_DATA, OFFSET, SOURCE, START, STOP, Copies
 from mixcode.repeats.search import FarIndex
 from mixcode.runtime.coders import as_bits
 
@@ -42,10 +42,17 @@ class CopyList(NamedTuple):
         self.copies.spread(np.frombuffer(literals, np.uint8), data)
         for number, key in enumerate(self.sources):
             if key in found:
-                self.copies.paste(found[key], data, number)
+                self.copies.paste(self._fetched(found[key], number), data, number)
         if found.keys() >= set(self.sources) and crc32(data.data) != header.checksum:
             raise damage(header, "fails its checksum")
         return data.tobytes()
+
+    def _fetched(self, kept: Any, number: int) -> Any:
+        if isinstance(kept, np.ndarray):
+            return kept
+        rows = self.copies.rows[self.copies.rows[:, SOURCE] == number]
+        stops = rows[:, OFFSET] + rows[:, STOP] - rows[:, START]
+        return kept.read(zip(rows[:, OFFSET].tolist(), stops.tolist(), strict=True))
 
     def gaps(self, found: Mapping[Key, Any]) -> list[list[int]]:
         """The start and stop of each copy whose source is not found."""

@@ -1,48 +1,57 @@
 """The literals of a stream's recent blocks, which later blocks copy from."""
 
-import mmap
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode.container.format.header import Header
 from mixcode.container.pipeline.machine import memory_budget
 
 REACH = 1 << 30  # bytes of literals
 MOST_KEPT = 1024  # blocks
-_WORTH_A_FILE = 1 << 22
 
 Key = tuple[int, int]  # a block's offset in its stream, and the checksum of its literals
 
 
 class History:
-    """What does not fit its share of the memory goes to temporary files that have no name."""
+    """A writer's, which forgets what does not fit its share of the memory."""
 
     def __init__(self, memory_limit: int | None) -> None:
-        self.blocks: dict[Key, NDArray[np.uint8]] = {}
+        self.blocks: dict[Key, Any] = {}
         self._memory_limit = memory_limit
 
-    def keep(self, header: Header, literals: bytes | memoryview) -> NDArray[np.uint8]:
+    def keep(self, header: Header, literals: bytes | memoryview) -> Any:
+        reach = self._reach()
         sizes = [len(block) for block in self.blocks.values()]
-        while sizes and (len(sizes) >= MOST_KEPT or sum(sizes[1:]) + len(literals) >= REACH):
+        while sizes and (len(sizes) >= MOST_KEPT or sum(sizes[1:]) + len(literals) >= reach):
             del self.blocks[next(iter(self.blocks))], sizes[0]
-        spills = len(literals) >= _WORTH_A_FILE and self._held() + len(literals) > self._share()
-        block = np.frombuffer(_spilled(literals) if spills else bytes(literals), np.uint8)
-        self.blocks[header.offset, header.literal_checksum] = block
+        block = self.blocks[header.offset, header.literal_checksum] = self._stored(literals)
         return block
 
-    def _held(self) -> int:
-        return sum(len(block) for block in self.blocks.values() if isinstance(block.base, bytes))
+    def _reach(self) -> int:
+        return min(REACH, self._share())
+
+    def _stored(self, literals: bytes | memoryview) -> Any:
+        return np.frombuffer(bytes(literals), np.uint8)
 
     def _share(self) -> int:
         machine = memory_budget() // 2
         return machine if self._memory_limit is None else min(machine, self._memory_limit // 4)
 
 
-def _spilled(data: bytes | memoryview) -> mmap.mmap:
-    import tempfile  # slow to import, and seldom needed
+class WholeHistory(History):
+    """A reader's, which may forget nothing within reach. Past its share, blocks are `Spooled`."""
 
-    with tempfile.TemporaryFile() as file:
-        file.write(data)
-        file.flush()
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    _spool: Any = None
+
+    def _reach(self) -> int:
+        return REACH
+
+    def _stored(self, literals: bytes | memoryview) -> Any:
+        held = sum(len(block) for block in self.blocks.values() if isinstance(block, np.ndarray))
+        if held + len(literals) <= self._share():
+            return super()._stored(literals)
+        from mixcode.container.pipeline.spool import Spool  # slow to import, and seldom needed
+
+        self._spool = self._spool or Spool()
+        return self._spool.add(literals)

@@ -10,7 +10,7 @@ from mixcode.container.format.wire import Source, is_seekable
 from mixcode.container.naming.coding import as_model
 from mixcode.container.pipeline.blocks import decode_block
 from mixcode.container.pipeline.faults import damage
-from mixcode.container.pipeline.history import History, Key
+from mixcode.container.pipeline.history import Key, WholeHistory
 from mixcode.container.pipeline.limits import Limits, memory_need
 from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.runs import Run
@@ -37,7 +37,7 @@ class Reader:
         self.progress = Progress()
         self._threads, self._executor = checked_threads(threads, executor), executor
         self.shares_memory = executor is None  # with those who decode
-        self.history, self._run = History(self.limits.given_memory), Run()
+        self.history, self._run = WholeHistory(self.limits.given_memory), Run()
         # Set by a caller who skips blocks. It gives the block at a place, or the whole of its run.
         self.revisit: Callable[[int], Iterable[Block]] | None = None
 

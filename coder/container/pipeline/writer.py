@@ -30,7 +30,7 @@ class BlockWriter:
     ) -> None:
         self.coding: Coding | None = coding  # None stores the blocks
         self.progress = Progress()
-        self._sink = sink
+        self.sink = sink
         self._memory_limit = whole_number("memory_limit", memory_limit)
         self._workers: Workers[Block] = Workers(threads, executor, self._memory_limit)
         self._shares_memory = executor is None
@@ -55,7 +55,7 @@ class BlockWriter:
             if coding:
                 coding, copies, data = self._prepare(coding, header, data)
                 coding.label(header)
-            need = memory_need(header)
+            need = memory_need(header) + (coding.planning_memory(header) if coding else 0)
             if self._memory_limit is not None:
                 check_memory(need, self._memory_limit)
             run = partial(encode_block, header, data, coding, self.progress, copies)
@@ -97,7 +97,7 @@ class BlockWriter:
     ) -> tuple[bytes, bytes | memoryview]:
         shortest = getattr(coding.model, "shortest_copy", None)
         worth = self._far if header.last else not header.flushed or header.size >= _WORTH_A_SEARCH
-        if not (shortest and worth and data) or header.layout:
+        if not (shortest and worth and data) or header.layout or coding.independent:
             return b"", data
         from mixcode.container.pipeline.far import Deduplicator  # one block starts sooner without
 
@@ -122,8 +122,9 @@ class BlockWriter:
             self._link = header.next_link
             packed = pack_briefly(header)
             self.progress.add(0, len(packed))
-            self._sink(packed)
-            self._sink(payload)
+            # One write, so that a kill cannot tear a flush between header and payload.
+            for piece in [packed + payload] if header.flushed else [packed, payload]:
+                self.sink(piece)
 
 
 class ByteWriter:
