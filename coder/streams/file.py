@@ -191,7 +191,8 @@ class _WritingFile(MixcodeFile):
 class _TextWriter(io.TextIOWrapper):
     def __init__(self, binary: Any, *options: Any) -> None:
         self._watch = Watch(self, binary)
-        super().__init__(binary, *options, write_through=True)  # or a fork would copy its buffer
+        super().__init__(binary, *options)
+        self.reconfigure(write_through=True)  # or a fork would copy its buffer
 
     def close(self) -> None:
         self._watch.end()
