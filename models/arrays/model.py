@@ -19,8 +19,9 @@ class ArrayModel:
 
     With `max_error`, every number comes back within that distance of what it was; with
     `relative_error`, within that share of its size; with both, within the looser. NaN,
-    infinities, sentinels and the values in `exact` come back unchanged. `...` in `exact` adds
-    integers and whatever may be a fill value. The decoder needs none of the arguments.
+    infinities, sentinels, the values in `exact` and the integers of records that have floats come
+    back unchanged. `...` in `exact` adds all integers and whatever may be a fill value. The decoder
+    needs none of the arguments.
     """
 
     version = 2
@@ -62,7 +63,7 @@ class ArrayModel:
         # Imported only now, so that a reader never loads it.
         from mixcode.models.arrays.planning.planner import SurveyPlanner
 
-        self._code(SurveyPlanner(self._tolerance)).code(channel, symbols)
+        self._code(SurveyPlanner(self._tolerance.for_array(symbols.dtype))).code(channel, symbols)
 
 
 class ArrayModelV1(ArrayModel):

@@ -3,7 +3,7 @@
 import math
 import numbers
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,9 @@ _ROOT_HALF = 0.707  # just under
 class Tolerance:
     error: float = 0.0
     exact: tuple[Any, ...] = ()
-    cautious: bool = False  # `exact` may lack a fill value, and integers may be codes or dates
+    cautious: bool = False  # `exact` may lack a fill value
     relative: float = 0.0
+    keeps_integers: bool = False  # they may be ids, codes or dates
 
     @classmethod
     def of(cls, max_error: Any, exact: Any, relative_error: Any = None) -> "Tolerance":
@@ -35,11 +36,17 @@ class Tolerance:
         if not all(isinstance(value, numbers.Complex) for value in values):
             raise ArgumentTypeError(f"exact must be a list of numbers, not {exact!r}")
         plain = tuple(v.item() if isinstance(v, np.generic) else v for v in values)
-        return cls(error, plain, cautious=len(values) < len(entries), relative=relative)
+        cautious = len(values) < len(entries)
+        return cls(error, plain, cautious, relative, keeps_integers=cautious)
 
     @property
     def lossy(self) -> bool:
         return self.error > 0 or self.relative > 0
+
+    def for_array(self, dtype: np.dtype[Any]) -> "Tolerance":
+        """In records with floats, the bound is meant for those."""
+        beside_floats = self.lossy and dtype.names and _has_floats(dtype)
+        return replace(self, keeps_integers=True) if beside_floats else self
 
     def for_parts(self, values: NDArray[Any]) -> "Tolerance":
         """For the real and imaginary parts. A number that is not finite must keep both."""
@@ -60,6 +67,11 @@ class Tolerance:
         limits = np.iinfo(dtype)
         fitting = [value for value in reals if limits.min <= value <= limits.max]
         return np.array([int(value) for value in fitting if value == int(value)], dtype)
+
+
+def _has_floats(dtype: np.dtype[Any]) -> bool:
+    fields: Any = dtype.base.fields or {}
+    return dtype.base.kind in "fc" or any(_has_floats(field[0]) for field in fields.values())
 
 
 def _bound(name: str, value: Any) -> float:

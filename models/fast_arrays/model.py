@@ -28,4 +28,4 @@ class FastArrayModel(ArrayModel):
         from mixcode.models.fast_arrays.planning.planner import SamplePlanner
 
         with np.errstate(all="ignore"):
-            code_array(channel, symbols, SamplePlanner(self._tolerance))
+            code_array(channel, symbols, SamplePlanner(self._tolerance.for_array(symbols.dtype)))

@@ -142,3 +142,35 @@ def test_a_field_that_changes_sign_costs_less_than_its_rounded_mantissas():
 def test_a_bad_bound_is_named(relative):
     with pytest.raises(mixcode.MixcodeError, match="relative_error"):
         ArrayModel(relative_error=relative)
+
+
+@pytest.mark.parametrize("level", [0, 6])
+@pytest.mark.parametrize("bound", [{"relative_error": 1e-3}, {"max_error": 5}])
+@pytest.mark.parametrize(
+    ("rows", "fields"),
+    [
+        (5000, [("x", "f8")]),
+        (5000, [("x", "c8", 2)]),
+        (5000, [("inner", [("x", "f4"), ("code", "u8")], 3)]),
+        (20, [(f"{name}{n}", code) for n in range(150) for name, code in ("xd", "nq")]),
+    ],
+    ids=["plain", "complex", "nested", "wide"],
+)
+def test_records_with_floats_keep_their_integers(rows, fields, bound, level):
+    def leaves(array):
+        names = array.dtype.names
+        return [leaf for name in names for leaf in leaves(array[name])] if names else [array]
+
+    table, rng = np.zeros(rows, [("id", "i8"), *fields]), np.random.default_rng(0)
+    for leaf in leaves(table):
+        leaf[...] = rng.uniform(1e5, 1e6, leaf.shape)
+    back = mixcode.decompress_array(mixcode.compress_array(table, level=level, **bound))
+    for leaf, restored in zip(leaves(table), leaves(back), strict=True):
+        assert np.array_equal(leaf, restored) == (leaf.dtype.kind in "iu")
+        assert np.all(np.abs(leaf - restored) <= bound.get("max_error", 1e-3 * np.abs(leaf)))
+
+
+def test_records_of_integers_alone_are_rounded():
+    counts = np.random.default_rng(0).integers(10**5, 10**6, 2000)
+    blob = mixcode.compress_array(counts.view("i8,i8"), relative_error=1e-3)
+    assert 5e-4 < np.abs(mixcode.decompress_array(blob).view("i8") / counts - 1).max() <= 1e-3

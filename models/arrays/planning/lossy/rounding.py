@@ -133,7 +133,9 @@ class Rounding:
     @classmethod
     def of(cls, tolerance: Tolerance, dtype: np.dtype[Any]) -> "Rounding | None":
         bounds = _Bounds.of(tolerance, dtype)
-        if not (bounds.error or bounds.relative) or (tolerance.cautious and dtype.kind != "f"):
+        if not (bounds.error or bounds.relative) or (
+            tolerance.keeps_integers and dtype.kind != "f"
+        ):
             return None
         quantizer = quantizer_for(bounds.error, bounds.relative, dtype)
         return cls(tolerance, bounds, quantizer, guarded_values(tolerance, dtype))
