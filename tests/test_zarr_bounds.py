@@ -9,6 +9,7 @@ import xarray as xr
 import zarr
 from zarr.codecs import ShardingCodec, TransposeCodec
 from zarr.codecs import numcodecs as filters
+from zarr.core.metadata import ArrayV2Metadata, ArrayV3Metadata
 
 import mixcode
 from mixcode.zarr import Mixcode
@@ -225,3 +226,78 @@ def test_the_xarray_encoding_names_a_bad_bound(bounds, cause):
     data = xr.Dataset({"t": (DIMS, WALK), "day": np.datetime64("2020-01-01", "s")})
     with pytest.raises(mixcode.MixcodeError, match=cause):
         mixcode.xarray.encoding(data, bounds)
+
+
+COPIES = {
+    "from_array": lambda store, like: zarr.from_array(store, data=like, write_data=False),
+    "empty_like": lambda store, like: zarr.empty_like(
+        like, store=store, zarr_format=like.metadata.zarr_format
+    ),
+}
+
+
+@pytest.mark.parametrize("reopened", [False, True])
+@pytest.mark.parametrize(
+    ("version", "layout", "how"),
+    [
+        *((version, {}, how) for version in (2, 3) for how in COPIES),
+        (3, {"chunks": (30, 80), "shards": (60, 80)}, "from_array"),
+    ],
+)
+def test_an_array_made_like_another_is_lossless(version, layout, reopened, how):
+    first, second = {}, {}
+    options = {"zarr_format": version, **layout, **plain(version, 0.3)}
+    source = zarr.create_array(first, data=WALK, **options)
+    copy = COPIES[how](second, zarr.open_array(first) if reopened else source)
+    copy[:30], copy.attrs["units"] = WALK[:30], "K"
+    copy.resize(WALK.shape)
+    zarr.open_array(second)[30:] = WALK[30:]
+    assert np.array_equal(zarr.open_array(second)[:], WALK)
+    zarr.open_array(first)[:] = -WALK
+    assert_rounded(zarr.open_array(first)[:], -WALK, 0.3)
+
+
+@both_formats
+def test_a_stored_codec_is_lossless_in_an_array_that_shares_its_data_type(version):
+    stored = create({}, WALK, version, **plain(version, 0.3))
+    codecs = {"serializer": stored.serializer or "auto", "compressors": stored.compressors}
+    options = {"shape": WALK.shape, "dtype": stored.metadata.dtype, "zarr_format": version}
+    other = zarr.create_array({}, **options, **codecs)
+    other[:] = WALK
+    assert np.array_equal(other[:], WALK)
+
+
+@both_formats
+def test_a_bound_that_is_given_holds_through_copies_attributes_and_appends(version):
+    spelled = {
+        2: {"compressors": {"id": "mixcode", "max_error": 0.3}},
+        3: {"serializer": Mixcode(0.3).to_dict(), "compressors": None},
+    }[version]
+    source, codec = create({}, WALK, version, **plain(version, 1e-9)), plain(version, 0.3)
+    for options in codec, codec, spelled:
+        made = zarr.create_array(store := {}, data=source, zarr_format=version, **options)
+        for array in made, zarr.open_array(store):
+            array.attrs["units"] = "K"
+            array.info_complete()
+            array.resize(WALK.shape)
+            array.append(-WALK)
+            assert_rounded(array[60:], -WALK, 0.3)
+        zarr.open_array(store)[:60] = WALK
+        assert_rounded(made[:60], WALK, 0.3)
+
+
+@pytest.mark.parametrize(
+    ("version", "method"),
+    [
+        (3, ArrayV3Metadata.__init__),
+        (2, ArrayV2Metadata.__init__),
+        (2, ArrayV2Metadata.to_dict),
+    ],
+)
+def test_a_codec_that_cannot_see_its_array_is_lossless(monkeypatch, version, method):
+    monkeypatch.setattr(method, "__code__", method.__code__.replace(co_qualname="renamed"))
+    chain = [filters.Delta(dtype="f8") if version == 3 else numcodecs.Delta("f8")]
+    stored = create({}, WALK, version, filters=chain, **plain(version, 0.3, cautious=False))
+    assert np.abs(stored[:] - WALK).max() < 1e-9
+    stored[:] = -WALK
+    assert np.abs(stored[:] + WALK).max() < 1e-9

@@ -1,8 +1,10 @@
 """What the codecs for Zarr and numcodecs share."""
 
 import cmath
-import inspect
+import sys
+import traceback
 from collections.abc import Iterator, Mapping
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -82,7 +84,25 @@ def caller_locals(function: str) -> Mapping[str, Any]:
     Zarr tells a codec nothing of the filters before it, nor in format 2 of the fill value, and a
     chunk need show no sign of either. Only the metadata that calls the codec has them.
     """
-    frame = inspect.currentframe()
-    while frame and frame.f_code.co_qualname != function:
-        frame = frame.f_back
-    return frame.f_locals if frame else {}
+    frames = (frame for frame in _callers() if frame.f_code.co_qualname == function)
+    return next((frame.f_locals for frame in frames), {})
+
+
+def zarr_callers() -> list[FrameType]:
+    return [f for f in _callers() if f.f_globals.get("__name__", "").startswith("zarr.")]
+
+
+def is_copied(codec: Any) -> bool:
+    """Whether Zarr's `from_array`, `zeros_like` or the like has taken the codec from an array."""
+    return any(
+        codec is held
+        for frame in zarr_callers()
+        if frame.f_code.co_name.endswith(("from_array", "_like"))
+        for source in frame.f_locals.values()
+        if hasattr(type(source), "serializer")
+        for held in (source.serializer, *source.filters, *source.compressors)
+    )
+
+
+def _callers() -> Iterator[FrameType]:
+    return (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))

@@ -7,11 +7,13 @@ import numpy as np
 from mixcode.adapters.chunks import (
     caller_locals,
     encode_chunk,
+    is_copied,
     known_settings,
     numbers_in,
     plain_level,
     plain_relative,
     plain_settings,
+    zarr_callers,
 )
 from mixcode.container.arrays import decompress_array
 from mixcode.container.buffers import as_bytes
@@ -55,24 +57,43 @@ class Mixcode(Codec):  # type: ignore[misc]
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         codec = cls(**known_settings(config))
-        if opened := caller_locals("ArrayV2Metadata.__init__"):
+        opened = caller_locals("ArrayV2Metadata.__init__")
+        if {"dtype", "fill_value", "filters"} <= set(opened):
             codec._owner = opened["dtype"]
             codec._heed(opened["fill_value"], opened["filters"])
+        elif zarr_callers() and not caller_locals("_parse_chunk_encoding_v2"):
+            codec._may_round = False  # neither a stored array's, nor the settings of a new one
         return codec
 
-    def get_config(self) -> dict[str, Any]:
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Mixcode) and self._settings() == other._settings()
+
+    def _settings(self) -> dict[str, Any]:
         config = {"id": self.codec_id, "max_error": self.max_error, "exact": self.exact}
         if self.relative_error:
             config["relative_error"] = self.relative_error
         if self.level != DEFAULT_LEVEL:
             config["level"] = self.level
+        return config if self.cautious else {**config, "cautious": False}
+
+    def get_config(self) -> dict[str, Any]:
         if saved := caller_locals("ArrayV2Metadata.to_dict").get("self"):
             self._heed(saved.fill_value, saved.filters)
-            # Inherited, as through xarray's `.encoding`: the bound was chosen for other values.
-            if self._owner is not None and self._owner is not saved.dtype:
-                self._may_round, config["max_error"] = False, None
-                config.pop("relative_error", None)
-        return config if self.cautious else {**config, "cautious": False}
+        if not (self._is_inherited(saved) if saved else zarr_callers()):  # or an unseen array
+            return self._settings()
+        self._may_round, lossless = False, type(self)(level=self.level)
+        if saved:  # so that saving it again, as after an append, brings no bound back
+            compressor, *filters = (
+                lossless if codec is self else codec
+                for codec in (saved.compressor, *(saved.filters or ()))
+            )
+            vars(saved).update(compressor=compressor, filters=tuple(filters) or None)
+        return lossless._settings()
+
+    def _is_inherited(self, saved: Any) -> bool:
+        """As through xarray's `.encoding`: the bound was chosen for another array's values."""
+        new = self._owner is not saved.dtype or bool(caller_locals("init_array"))
+        return (self._owner is not None and new) or is_copied(self)
 
     @default_fenv
     def _heed(self, fill_value: Any, filters: Any) -> None:

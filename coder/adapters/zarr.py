@@ -10,6 +10,7 @@ import numpy as np
 from mixcode.adapters.chunks import (
     caller_locals,
     encode_chunk,
+    is_copied,
     known_settings,
     numbers_in,
     plain_level,
@@ -23,10 +24,11 @@ from mixcode.errors import ArgumentError, DamagedError, MissingExtraError
 from mixcode.fenv import default_fenv
 
 try:
-    from zarr.abc.codec import ArrayArrayCodec, ArrayBytesCodec
+    from zarr.abc.codec import ArrayBytesCodec, BytesBytesCodec
     from zarr.codecs import ShardingCodec, TransposeCodec
     from zarr.core.array_spec import ArraySpec
     from zarr.core.buffer import Buffer, NDBuffer
+    from zarr.core.metadata import ArrayV3Metadata
 except ImportError as error:
     raise MissingExtraError("the Zarr codec needs Zarr 3: pip install 'mixcode[zarr]'") from error
 
@@ -67,6 +69,11 @@ class Mixcode(ArrayBytesCodec):
     def _lossy(self) -> bool:
         return bool(self.max_error or self.relative_error)
 
+    @property
+    def _rounds(self) -> bool:
+        """Only once it has seen an array's metadata."""
+        return "_approved" in vars(self)
+
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
         if data.get("name") != NAME:
@@ -87,18 +94,22 @@ class Mixcode(ArrayBytesCodec):
 
     def evolve_from_array_spec(self, array_spec: ArraySpec) -> Self:
         pack_dtype(array_spec.dtype.to_native_dtype())  # refuses text of varying length at once
-        if self._lossy and (self._is_inherited(array_spec) or _array_has_filters()):
-            return type(self)(level=self.level)
-        return self
+        if scope := self._lossy and caller_locals("ArrayV3Metadata.__init__"):
+            codecs = scope.get("codecs_parsed_partial")
+            if not codecs or not all(map(_keeps_numbers, codecs)) or self._is_inherited():
+                return type(self)(level=self.level)
+            vars(self)["_approved"] = True
+        # Zarr asks again for each pipeline, and by then shows nothing of the array.
+        return self if self._rounds or not self._lossy else type(self)(level=self.level)
 
-    def _is_inherited(self, spec: ArraySpec) -> bool:
-        """Whether a stored array's codec has reached another, as through xarray's `.encoding`.
+    def _is_inherited(self) -> bool:
+        """Whether one array's codec has reached another, as through xarray's `.encoding`.
 
-        The bound was not chosen for that one's values. An array is told by its data type object,
-        which it keeps when it is resized.
+        The bound was not chosen for that one's values.
         """
-        state = vars(self)
-        return "_stored" in state and state.setdefault("_owner", spec.dtype) is not spec.dtype
+        if isinstance(caller_locals("replace").get("obj"), ArrayV3Metadata):
+            return False  # the same array, with a new shape or new attributes
+        return self._rounds and ("_stored" in vars(self) or is_copied(self))
 
     def compute_encoded_size(self, input_byte_length: int, chunk_spec: ArraySpec) -> int:
         raise NotImplementedError  # Zarr's way to say that it varies
@@ -113,9 +124,8 @@ class Mixcode(ArrayBytesCodec):
         # One order, so that the bytes do not depend on how the writer held the values.
         array = np.asarray(array, dtype, order="C")
         exact = (*self.exact, *numbers_in(spec.fill_value)) if self._lossy else ()
-        blob = encode_chunk(
-            array, self.max_error, self.relative_error, exact, self.cautious, self.level
-        )
+        bounds = (self.max_error, self.relative_error) if self._rounds else (None, None)
+        blob = encode_chunk(array, *bounds, exact, self.cautious, self.level)
         return spec.prototype.buffer.from_bytes(blob)
 
     def _decode_sync(self, blob: Buffer, spec: ArraySpec) -> NDBuffer:
@@ -136,14 +146,8 @@ class Mixcode(ArrayBytesCodec):
         return await asyncio.to_thread(self._decode_sync, chunk_data, chunk_spec)
 
 
-def _array_has_filters() -> bool:
-    """Whether the array whose metadata is being made has a filter that changes its numbers."""
-    scope = caller_locals("ArrayV3Metadata.__init__")
-    codecs = scope.get("codecs_parsed_partial") if scope else ()  # None assumes the worst
-    return codecs is None or any(map(_is_filter, codecs))
-
-
-def _is_filter(codec: Any) -> bool:
+def _keeps_numbers(codec: Any) -> bool:
+    """Whether the codec is known to hand on an array's numbers as they are."""
     if isinstance(codec, ShardingCodec):
-        return any(map(_is_filter, codec.codecs))
-    return isinstance(codec, ArrayArrayCodec) and not isinstance(codec, TransposeCodec)
+        return all(map(_keeps_numbers, codec.codecs))
+    return isinstance(codec, Mixcode | TransposeCodec | BytesBytesCodec)
