@@ -14,7 +14,18 @@ from pathlib import Path
 import byte_samples
 import numpy as np
 import tiny_llama
-from samples import LARGER, SAMPLES, Sample, bell, comparable, draws, noise, restore, text
+from samples import (
+    LARGER,
+    SAMPLES,
+    Sample,
+    as_written,
+    bell,
+    comparable,
+    draws,
+    noise,
+    restore,
+    text,
+)
 
 import mixcode
 from mixcode.models import BayesLinear, LanguageModel, Learner, Network
@@ -137,7 +148,8 @@ def write_absent(names):
             blob = sample.compress(sample.golden_count)
             known[name] = digest(read(name, blob))
             if not {"max_error", "relative_error"} & sample.options.keys():
-                assert known[name] == digest(comparable(sample.make(sample.golden_count)))
+                original = as_written(sample.make(sample.golden_count))
+                assert known[name] == digest(comparable(original))
             path.write_bytes(blob)
             (folder / "digests.json").write_text(json.dumps(known, indent=1, sort_keys=True) + "\n")
             print(f"wrote {path}: {len(blob):,} bytes")

@@ -24,7 +24,7 @@ from bare_goldens import BARE
 from goldens import FOLDER, digests, inputs, targets
 from long_samples import PART, Case, bowl, grainy, halves, rare
 from plugins import PlainCounts
-from samples import bell, draws, flips, letters, noise, text, walk, with_fill
+from samples import as_written, bell, draws, flips, letters, noise, text, walk, with_fill
 
 import mixcode
 from mixcode import models
@@ -292,7 +292,7 @@ def write_absent(names):
         original = case.make()
         blob = case.write(original)
         known = digests(folder) | {name: digest(case.read(blob))}
-        assert case.lossy or known[name] == digest(original)
+        assert case.lossy or known[name] == digest(as_written(original))
         folder.mkdir(parents=True, exist_ok=True)
         (folder / f"{name}{case.suffix}").write_bytes(blob)
         (folder / "digests.json").write_text(json.dumps(known, indent=1, sort_keys=True) + "\n")

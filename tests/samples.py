@@ -14,6 +14,7 @@ from importlib.metadata import distribution
 import numpy as np
 
 import mixcode
+from mixcode.runtime.padding import zero_padding
 
 
 def draws(count, below, seed):
@@ -369,6 +370,17 @@ def restore(blob, **limits):
     if mixcode.describe(blob).shape is None:
         return mixcode.decompress(blob, **limits)
     return comparable(mixcode.decompress_array(blob, **limits))
+
+
+def as_written(original):
+    """With zeros in a structure's padding."""
+    if not isinstance(original, np.ndarray) or not original.dtype.names:
+        return original
+    data = zero_padding(np.ma.getdata(original))
+    if not np.ma.isMaskedArray(original):
+        return data
+    fill, hard = original.fill_value, original.hardmask
+    return np.ma.array(data, mask=original.mask, fill_value=fill, hard_mask=hard)
 
 
 def comparable(original):

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from goldens import inputs, targets
 from process_states import STATES, control_word, enter
-from samples import LARGER, SAMPLES, Sample, comparable, draws, restore, surface, text
+from samples import LARGER, SAMPLES, Sample, as_written, comparable, draws, restore, surface, text
 
 import mixcode
 from mixcode import exact, models
@@ -60,7 +60,7 @@ def test_files_are_the_same_in_every_state(name):
     blob = fixed.compress(0)
     expected = restore(blob)
     assert {"max_error", "relative_error"} & sample.options.keys() or expected == comparable(
-        original
+        as_written(original)
     )
     for each in STATES:
         with state(each):

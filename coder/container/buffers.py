@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mixcode.errors import ArgumentTypeError
+from mixcode.runtime.padding import zero_padding
 
 
 def is_file(source: Any) -> bool:
@@ -16,13 +17,15 @@ def is_file(source: Any) -> bool:
 
 
 def as_bytes(data: Any) -> bytes | memoryview:
-    """The bytes of a buffer in C order, copied only if they are scattered."""
+    """The bytes of a buffer in C order, copied only if they are scattered or hold padding."""
     if isinstance(data, bytes):
         return data
     if isinstance(data, np.ndarray) and (hasattr(data, "mask") or data.dtype.hasobject):
         raise ArgumentTypeError("a masked array or one of objects is more than its bytes")
-    if isinstance(data, np.ndarray) and data.dtype.kind in "mMV" and data.itemsize:
-        data = data.view(f"S{data.itemsize}")  # NumPy exports no buffer of dates
+    if isinstance(data, np.ndarray | np.void | np.inexact):
+        data = zero_padding(np.asarray(data))
+    if isinstance(data, np.ndarray) and data.dtype.char in "mMVgG" and data.itemsize:
+        data = data.view(f"S{data.itemsize}")  # NumPy cannot export all of these
     try:
         view = memoryview(data)
     except TypeError:

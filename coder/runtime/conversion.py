@@ -19,15 +19,21 @@ _NUMBER_KINDS = "biufc"
 
 
 @default_fenv
-def exact_array(values: Any) -> NDArray[Any]:
-    """What `np.asarray` gives, if every value is still what it was."""
+def exact_array(values: Any, keep_mask: bool = False) -> NDArray[Any]:
+    """What `np.asarray` gives, if every value is still what it was.
+
+    With `keep_mask`, what is read with a mask, as a netCDF variable is, gives a masked array.
+    """
     _refuse_time_zone(values)
+    lazy_mask = _is_masked_array(getattr(values, "_meta", None))  # Dask's `__array__` drops it
     try:
-        array = np.asanyarray(values)
+        array = np.asanyarray(values.compute() if lazy_mask and keep_mask else values)
     except (ValueError, OverflowError) as error:
         raise ArgumentError(f"symbols do not form an array: {error}") from error
-    declared = getattr(values, "_meta", values)  # Dask drops the mask, but knows of it
-    if _is_masked_array(declared) or (_is_masked_array(array) and np.ma.is_masked(array)):
+    declared = lazy_mask or _is_masked_array(values)
+    if declared or (_is_masked_array(array) and np.ma.is_masked(array)):
+        if keep_mask and isinstance(array, np.ma.MaskedArray):
+            return array
         raise ArgumentTypeError("symbols cannot be a masked array: the mask would be lost")
     array = np.asarray(array)
     if array.size and not isinstance(values, np.ndarray):

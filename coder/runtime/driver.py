@@ -14,6 +14,7 @@ from mixcode.errors import ArgumentError, PredictionError, SymbolError
 from mixcode.runtime.authorship import is_stateless
 from mixcode.runtime.kinds import Forking, has_code
 from mixcode.runtime.loop import code_symbols
+from mixcode.runtime.padding import zero_padding
 from mixcode.runtime.states import working_copy
 from mixcode.runtime.support import Support, declared_support, support
 from mixcode.runtime.symbols import convert, flat, flat_piece, pieces, position
@@ -135,10 +136,11 @@ def _at(error: Exception, symbols: NDArray[Any], index: int) -> Exception:
 
 
 def _raw_copy(array: NDArray[Any]) -> NDArray[Any]:
-    """Keeps the padding of a structured dtype too."""
+    """With zeros between fields. A long double stays whole: in a block, a field may overlap it."""
     if array.dtype.names is None or array.dtype.hasobject or not array.dtype.itemsize:
         return array.copy()
-    return array.view(f"V{array.dtype.itemsize}").copy().view(array.dtype)
+    cleared = zero_padding(array, in_floats=False)
+    return cleared.view(f"V{array.dtype.itemsize}").copy().view(array.dtype)
 
 
 def _store(symbols: NDArray[Any], piece: slice, run: NDArray[Any]) -> None:

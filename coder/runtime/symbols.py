@@ -14,7 +14,7 @@ from mixcode.runtime.conversion import exact_array
 PIECE = 1 << 15
 
 
-def as_symbols(symbols: Any) -> NDArray[Any]:
+def as_symbols(symbols: Any, keep_mask: bool = False) -> NDArray[Any]:
     """A `bitarray` is its bits and `bytes` its bytes; the rest is as NumPy reads it, if that
     changes no value."""
     if isinstance(symbols, bitarray):
@@ -25,7 +25,7 @@ def as_symbols(symbols: Any) -> NDArray[Any]:
         raise ArgumentTypeError("symbols must be numbers, not text; encode the text to bytes first")
     if type(symbols) is np.ndarray:
         return symbols
-    return exact_array(list(symbols) if isinstance(symbols, Iterator) else symbols)
+    return exact_array(list(symbols) if isinstance(symbols, Iterator) else symbols, keep_mask)
 
 
 def pieces(count: int, size: int = PIECE) -> Iterator[slice]:

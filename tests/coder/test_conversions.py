@@ -103,7 +103,7 @@ def test_what_would_change_is_refused(words, values):
     values = values() if callable(values) else values
     calls = (mixcode.compress_array, mixcode.encode, mixcode.measure)
     for call in calls[0], *(partial(call, model=Gaussian(0, 1)) for call in calls[1:]):
-        if values is MASKED and call is mixcode.compress_array:  # which keeps the mask
+        if words == "mask" and type(values) is not list and call is calls[0]:  # which keeps it
             continue
         with pytest.raises(MixcodeError, match=words):
             call(values)
@@ -146,3 +146,11 @@ def test_what_keeps_its_values_is_taken(values, expected):
 def test_a_missing_parameter_is_refused(model):
     with pytest.raises(MixcodeError, match=r"(?i)nan|must be integers"):
         mixcode.encode([0, 0], model(pd.Series([1, None], dtype="Int64")))
+
+
+@pytest.mark.parametrize("read", [MaskedWhenRead, partial(da.from_array, chunks=2)])
+def test_a_mask_that_comes_with_reading_is_kept(read):
+    masked = np.ma.masked_equal([1.5, -999, 2.5, -999, 3.5], -999)
+    back = mixcode.decompress_array(mixcode.compress_array(read(masked)))
+    assert back.tolist() == [1.5, None, 2.5, None, 3.5] and back.fill_value == -999
+    assert np.array_equal(back.data, masked.data)

@@ -11,6 +11,7 @@ from toys import noise
 import mixcode
 from mixcode.errors import ArgumentError, ArgumentTypeError, LimitError
 from mixcode.models import Coin, Gaussian
+from mixcode.runtime.padding import zero_padding
 
 PADDED = np.dtype([("a", "u1"), ("b", ">f8"), ("c", [("d", "i2"), ("e", "?")], 2)], align=True)
 DTYPES = [
@@ -48,13 +49,14 @@ def raw(array):
 
 def check(array, model="slabs"):
     result = mixcode.decompress_array(mixcode.compress_array(array, model))
-    assert (result.dtype, result.shape, raw(result)) == (array.dtype, array.shape, raw(array))
+    assert (result.dtype, result.shape) == (array.dtype, array.shape)
+    assert raw(result) == raw(zero_padding(array))
     assert result.flags.writeable
     return result
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=lambda dtype: str(dtype)[:20])
-def test_every_byte_of_every_dtype_comes_back(toys, dtype):
+def test_every_value_of_every_dtype_comes_back(toys, dtype):
     array = filled(dtype, (5, 7))
     assert check(array).dtype.isalignedstruct == array.dtype.isalignedstruct
     assert check(array.T).flags.f_contiguous

@@ -2,7 +2,7 @@ import io
 
 import numpy as np
 import pytest
-from samples import comparable, masked, masked_structures, surface
+from samples import as_written, comparable, masked, masked_structures, surface
 from toys import join, split
 
 import mixcode
@@ -39,7 +39,8 @@ def test_a_masked_array_comes_back_whole(name, options):
     array = ARRAYS[name]
     blob = mixcode.compress_array(array, **options)
     back = mixcode.decompress_array(blob)
-    assert comparable(back) == comparable(array) and np.isfortran(back) == np.isfortran(array)
+    assert comparable(back) == comparable(as_written(array))
+    assert np.isfortran(back) == np.isfortran(array)
     found = mixcode.describe(blob)
     assert (found.masked, found.dtype, found.shape) == (True, array.dtype, array.shape)
     if array.ndim:

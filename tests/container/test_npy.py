@@ -15,6 +15,7 @@ from mixcode.container.format.array_spec import ArraySpec
 from mixcode.container.format.npy import npy_header
 from mixcode.models import FileModel
 from mixcode.models.file.planning.headers import find_array
+from mixcode.runtime.padding import zero_padding
 
 GRID = np.arange(120.0).reshape(4, 5, 6)
 BODY = bytes(range(40)) * 30
@@ -131,7 +132,8 @@ def test_any_dtype_comes_back_or_is_refused_by_name(dtype, shape):
     else:
         result = mixcode.decompress_array(blob)
         assert (result.dtype, result.shape) == (dtype, shape)
-        assert not size or result.view(f"V{dtype.itemsize}").tobytes() == body
+        kept, raw = zero_padding(np.ndarray(shape, dtype, body)), f"V{dtype.itemsize}"
+        assert not size or result.view(raw).tobytes() == kept.view(raw).tobytes()
 
 
 def test_nested_subarrays_are_coded_as_the_numbers_that_they_are():

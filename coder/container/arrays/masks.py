@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode.container.format.array_spec import Masking
+from mixcode.runtime.padding import zero_padding
 
 Masked = np.ma.MaskedArray[Any, Any]
 
@@ -26,9 +27,9 @@ def masking_of(array: Masked, parts: int) -> Masking:
     if fill.dtype != array.dtype and fill.tobytes() == _default_fill(array.dtype).tobytes():
         return Masking(0, parts, bool(array.hardmask), b"")
     element = np.zeros((), array.dtype)
-    for field, value in _fields(element, fill):  # without whatever the padding held
+    for field, value in _fields(element, fill):
         field[...] = value
-    return Masking(0, parts, bool(array.hardmask), element.tobytes())
+    return Masking(0, parts, bool(array.hardmask), zero_padding(element).tobytes())
 
 
 def _default_fill(dtype: np.dtype[Any]) -> NDArray[Any]:

@@ -203,4 +203,5 @@ def _room(reader: Reader, selection: Selection, out: Any) -> NDArray[Any]:
     fits = isinstance(out, np.ndarray) and (out.shape, out.dtype) == (shape, dtype)
     if not fits or not out.flags.writeable:
         raise ArgumentError(f"out must be a writable {dtype} array of shape {shape}")
+    selection.spare_padding()
     return cast("NDArray[Any]", out)

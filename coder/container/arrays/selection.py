@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from mixcode.container.format.array_spec import ArraySpec
 from mixcode.errors import ArgumentError, ArgumentTypeError
+from mixcode.runtime.padding import used_bytes
 
 Box = tuple[slice, ...]
 
@@ -19,11 +20,17 @@ class Selection:
     def __init__(self, layout: ArraySpec, rows: slice | None) -> None:
         self.layout, self.shape, self.size = layout, layout.shape, layout.size
         self._whole = rows is None
+        self._used: NDArray[np.bool_] | None = None
         self._rows = range(layout.shape[0] if layout.shape else 1)
         if rows is not None:
             self._rows = _sliced(layout.shape, rows)
             self.shape = (len(self._rows), *layout.shape[1:])
             self.size = math.prod(self.shape) * layout.dtype.itemsize
+
+    def spare_padding(self) -> None:
+        """For a caller's array, whose padding may be another's fields."""
+        if self.layout.dtype.names and not (used := used_bytes(self.layout.dtype, False)).all():
+            self._used = used
 
     def needs(self, start: int, size: int) -> bool:
         """Whether any of these stored bytes is selected."""
@@ -47,7 +54,10 @@ class Selection:
         for first, shape, taken, place in self._overlaps(start, len(source)):
             box = source[first - start :][: math.prod(shape)].reshape(shape)[taken]
             target, element = self._as_stored(array)[place], f"V{shape[-1]}"
-            target.view(element)[...] = box.view(element)
+            if self._used is None:
+                target.view(element)[...] = box.view(element)
+            else:
+                np.copyto(target, box, where=self._used[place[-1]])
 
     def _as_stored(self, array: NDArray[Any]) -> NDArray[np.uint8]:
         """The result with ascending rows, on the axes of `_axes`."""

@@ -16,6 +16,7 @@ from mixcode.container.naming.coding import Coding, array_coding
 from mixcode.container.pipeline.workers import Executor
 from mixcode.container.pipeline.writer import BlockWriter
 from mixcode.errors import ArgumentError, LimitError
+from mixcode.runtime.padding import zero_padding
 from mixcode.runtime.symbols import as_symbols
 
 
@@ -39,8 +40,9 @@ def compress_array(
     `exact` are kept exactly. `level=0` is many times faster, for some more bytes.
     `note` is stored as it is, for `describe` to return.
     """
+    array = array if _is_masked(array) else as_symbols(array, keep_mask=True)
     masked = array if _is_masked(array) else None
-    array = as_symbols(array if masked is None else np.ma.getdata(masked, subok=False))
+    array = array if masked is None else np.ma.getdata(masked, subok=False)
     pack_axes(array.dtype, array.shape)  # refuses what a header cannot hold, before any work
     _check_axes(array)
     note = bytes(as_bytes(note))
@@ -55,7 +57,8 @@ def compress_array(
     output: list[bytes] = []
     for part in parts:
         writer = BlockWriter(output.append, part.coding, threads, executor, memory_limit)
-        _write(writer, part.layout, map(_bytes_of, part.slabs), note)
+        slabs = (_bytes_of(slab, part.layout.dtype) for slab in part.slabs)
+        _write(writer, part.layout, slabs, note)
         note = b""
     return b"".join(output)
 
@@ -139,8 +142,10 @@ def _slabs(layout: ArraySpec, array: NDArray[Any], block_size: int) -> Iterator[
     return layout.slabs(array, block_size) if layout.size else iter([np.empty(0, np.uint8)])
 
 
-def _bytes_of(slab: NDArray[Any]) -> memoryview:
-    return np.ascontiguousarray(slab).reshape(-1).view(np.uint8).data
+def _bytes_of(slab: NDArray[Any], dtype: np.dtype[Any]) -> memoryview:
+    slab = zero_padding(slab.view(dtype)) if slab.size else slab
+    raw = slab.view(f"V{slab.itemsize}")
+    return np.ascontiguousarray(raw).reshape(-1).view(np.uint8).data
 
 
 def _write(

@@ -6,6 +6,7 @@ from hypothesis.extra import numpy as hnp
 
 import mixcode
 from mixcode.models import ArrayModel, FastArrayModel
+from mixcode.runtime.padding import zero_padding
 
 PADDED = np.dtype(
     [("flag", "?"), ("when", ">M8[s]"), ("xy", "<f4", (2,)), ("z", "c16")], align=True
@@ -24,7 +25,7 @@ def check(array):
     for model in ArrayModel(), FastArrayModel():  # a chosen model is never passed over
         back = mixcode.decompress_array(mixcode.compress_array(array, model))
         assert (back.dtype, back.shape) == (array.dtype, array.shape)
-        assert raw(back) == raw(array)
+        assert raw(back) == raw(zero_padding(array))
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
