@@ -1,15 +1,20 @@
 """Installs the committed project from wheels and from a git URL, and tries its commands.
 
-    python tests/installs.py PYTHON [PYTHON ...]
+    python tests/installs.py [--stores] PYTHON [PYTHON ...]
 
 It needs uv and a package index. Everything happens in a temporary folder outside the checkout.
 On Linux it also builds a precompiled wheel for the first Python, which takes minutes.
+
+It runs the tests of Zarr, netCDF and HDF5 with the oldest Zarr on the first Python, and with the
+newest that the last Python can have. `--stores` does only that.
 """
 
+import argparse
 import os
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -36,7 +41,7 @@ def run(*command, check=True, **environment):
         command, env=os.environ | environment, capture_output=True, text=True, check=False
     )
     if check and result.returncode:
-        raise SystemExit(f"{' '.join(map(str, command))} failed:\n{result.stderr}")
+        raise SystemExit(f"{' '.join(map(str, command))} failed:\n{result.stdout}{result.stderr}")
     return result
 
 
@@ -54,11 +59,11 @@ def try_commands(scripts):
     assert "mixcode[zarr]" in missing.stderr, missing.stderr
 
 
-def install(python, source):
+def install(python, *sources):
     """In a new environment. Gives the folder of its commands."""
     environment = Path(tempfile.mkdtemp(dir=".")).absolute()
     run("uv", "venv", "--python", python, environment)
-    run("uv", "pip", "install", "--python", environment, source)
+    run("uv", "pip", "install", "--python", environment, *sources)
     return environment / ("Scripts" if os.name == "nt" else "bin")
 
 
@@ -70,7 +75,20 @@ def try_precompiled(python, wheel):
         print(f"{wheel.name}, on {cpu or 'this'} CPU: works", flush=True)
 
 
-def main(pythons):
+def try_stores(pythons, wheel):
+    """The codecs read their callers' frames, which any release of Zarr may change."""
+    project = tomllib.loads(Path("clone/pyproject.toml").read_text())["project"]
+    oldest = [each.replace(">=", "==") for each in project["optional-dependencies"]["zarr"]]
+    tests = *Path("clone/tests").glob("test_zarr*.py"), "clone/tests/test_array_stores.py"
+    for python, pins in (pythons[0], oldest), (pythons[-1], []):
+        others = "dask[array]", "h5py", "hypothesis", "netCDF4", "pytest"
+        scripts = install(python, f"{wheel}[xarray]", *pins, *others)
+        run(scripts / "pytest", "-q", *tests)
+        version = run(scripts / "python", "-c", "import zarr; print(zarr.__version__)").stdout
+        print(f"Zarr {version.strip()}: works", flush=True)
+
+
+def main(pythons, stores_only):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         os.chdir(folder)
@@ -78,11 +96,12 @@ def main(pythons):
         run("git", "clone", ROOT, "clone")
         run("uv", "build", "--python", pythons[0], "--out-dir", "dist", "clone")
         sources = {"a wheel": next(folder.glob("dist/*.whl")), "git": f"git+{ROOT.as_uri()}"}
-        for python in pythons:
+        try_stores(pythons, sources["a wheel"])
+        for python in () if stores_only else pythons:
             for kind, source in sources.items():
                 try_commands(install(python, source))
                 print(f"{run(python, '-V').stdout.strip()}, from {kind}: works", flush=True)
-        if sys.platform == "linux":
+        if sys.platform == "linux" and not stores_only:
             build = "uv", "build", "--wheel", "--python", pythons[0], "--out-dir", "platform"
             run(*build, "clone", MIXCODE_PRECOMPILE="1")
             try_precompiled(pythons[0], next(folder.glob("platform/*.whl")))
@@ -90,4 +109,8 @@ def main(pythons):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or [sys.executable])
+    parser = argparse.ArgumentParser()
+    parser.add_argument("pythons", nargs="*", default=[sys.executable])
+    parser.add_argument("--stores", action="store_true")
+    arguments = parser.parse_args()
+    main(arguments.pythons, arguments.stores)
