@@ -1,13 +1,13 @@
 """From what users pass to batches of one schema, and from those to blocks."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from mixcode.errors import ArgumentError, ArgumentTypeError
-from mixcode.tables.frames import from_frame, is_frame
-from mixcode.tables.nesting import count_leaves, flat_arrays, survey
+from mixcode.errors import ArgumentTypeError
+from mixcode.tables.frames import from_frame, is_frame, refuse_objects
+from mixcode.tables.nesting import count_leaves, same, walk
 
 MOST_ROWS = 1 << 18
 MOST_BYTES = 1 << 25
@@ -15,6 +15,7 @@ MOST_BYTES = 1 << 25
 
 def as_stream(table: Any) -> tuple[Any, Iterator[Any]]:
     """The schema and the batches of a pandas DataFrame, or of anything with Arrow's interface."""
+    refuse_objects(table)
     if is_frame(table):
         table = from_frame(table)
     if isinstance(table, pa.Table) and not table.num_rows and table.num_columns:
@@ -48,58 +49,38 @@ def leaves_of(schema: Any) -> list[range]:
     return ranges
 
 
-def conformed(batch: Any, schema: Any) -> Any:
-    """The batch under the file's schema, if that changes no value."""
-    if batch.schema.equals(schema):
-        return batch
-    if batch.schema.names != schema.names:
-        raise ArgumentError(f"the file has the columns {schema.names}, not {batch.schema.names}")
-    columns = []
-    for column, field in zip(batch.columns, schema, strict=True):
-        try:
-            cast = column.cast(field.type)
-            kept = column.null_count == len(column) or _same(cast.cast(column.type), column)
-        except pa.ArrowException:
-            kept = False
-        if not kept or (column.null_count and not field.nullable):
-            raise ArgumentError(f"column {field.name!r} is {column.type}, and does not fit {field}")
-        columns.append(cast)
-    return pa.RecordBatch.from_arrays(columns, schema=schema)
+class Rows(NamedTuple):
+    length: int
+    flats: list[Any]  # an array for each leaf
 
 
-def _same(first: Any, second: Any) -> bool:
-    """As `equals`, where a NaN equals itself and zeros have signs."""
-    if first.type != second.type:
-        return False
-    pairs = zip(flat_arrays(first), flat_arrays(second), strict=True)
-    return all(_bits(one).equals(_bits(other)) for one, other in pairs)
-
-
-def _bits(flat: Any) -> Any:
-    return flat.view(f"int{flat.type.bit_width}") if pa.types.is_floating(flat.type) else flat
-
-
-def _copied(batch: Any) -> Any:
+def _copied(*parts: Rows) -> Rows:
     """Arrow shares memory with NumPy and pandas, and the caller may fill that anew."""
-    columns = [pa.concat_arrays([column]) for column in batch.columns]
-    return pa.RecordBatch.from_arrays(columns, schema=batch.schema) if columns else batch
+    leaves = zip(*(part.flats for part in parts), strict=True)
+    return Rows(sum(part.length for part in parts), [pa.concat_arrays(each) for each in leaves])
+
+
+def _size(flat: Any) -> int:
+    return 8 * len(flat) if pa.types.is_primitive(flat.type) else max(flat.nbytes, 8 * len(flat))
 
 
 class Cutter:
     """Gathers batches into blocks of bounded size, each with one dictionary to a column."""
 
     def __init__(self) -> None:
-        self._waiting: list[Any] = []
-        self._dictionaries: list[Any] = []
+        self._waiting: list[Rows] = []  # without the dictionaries
+        self._dictionaries: dict[int, Any] = {}  # by the leaf's number
         self.rows = self.size = 0
 
-    def add(self, batch: Any) -> Iterator[tuple[list[Any], int]]:
+    def add(self, batch: Any) -> Iterator[tuple[Rows | None, int]]:
         """Yields the blocks that this completes, each with about its size."""
-        found = [survey(column) for column in batch.columns]
-        size, dictionaries = sum(size for size, _ in found), [d for _, some in found for d in some]
+        found = [pair for column in batch.columns for pair in walk(column)]
+        flats = [flat for flat, shared in found if not shared]
+        dictionaries = {number: flat for number, (flat, shared) in enumerate(found) if shared}
+        size = sum(map(_size, flats))
         if not batch.num_rows and (self._waiting or not dictionaries):
             return
-        if self._waiting and not all(map(_same, dictionaries, self._dictionaries)):
+        if not all(same(kept, dictionaries[n]) for n, kept in self._dictionaries.items()):
             yield self.take()
         over = max((self.rows + batch.num_rows) / MOST_ROWS, (self.size + size) / MOST_BYTES)
         if over > 1 and batch.num_rows > 1:
@@ -112,20 +93,30 @@ class Cutter:
             yield self.take()
             yield from self.add(batch)
             return
-        self._waiting.append(_copied(batch))
-        self._dictionaries, self.rows, self.size = (
-            dictionaries,
-            self.rows + batch.num_rows,
-            self.size + size,
-        )
+        if not self._waiting:
+            self._dictionaries = {n: pa.concat_arrays([flat]) for n, flat in dictionaries.items()}
+        self._keep(Rows(batch.num_rows, flats))
+        self.rows, self.size = self.rows + batch.num_rows, self.size + size
 
-    def _in_pieces(self, batch: Any, first: int, size: int) -> Iterator[tuple[list[Any], int]]:
+    def _keep(self, part: Rows) -> None:
+        """An array costs a kilobyte however short, so short parts are joined as they come."""
+        parts, length = [part], part.length
+        while self._waiting and self._waiting[-1].length < 2 * length:
+            parts.insert(0, self._waiting.pop())
+            length += parts[0].length
+        self._waiting.append(_copied(*parts))
+
+    def _in_pieces(self, batch: Any, first: int, size: int) -> Iterator[tuple[Rows | None, int]]:
         step = min(max(MOST_BYTES * batch.num_rows // (size + 1), 1), MOST_ROWS)
         yield from self.add(batch.slice(0, first))
         for start in range(first, batch.num_rows, step):
             yield from self.add(batch.slice(start, step))
 
-    def take(self) -> tuple[list[Any], int]:
-        block = self._waiting, self.size
-        self._waiting, self.rows, self.size = [], 0, 0
+    def take(self) -> tuple[Rows | None, int]:
+        if not self._waiting:
+            return None, 0
+        block = _copied(*self._waiting) if self._waiting[1:] else self._waiting[0], self.size
+        for number, flat in self._dictionaries.items():
+            block[0].flats.insert(number, flat)
+        self._waiting, self._dictionaries, self.rows, self.size = [], {}, 0, 0
         return block

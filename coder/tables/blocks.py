@@ -31,12 +31,9 @@ WORKING_SHARE = 4  # of memory, beside that size
 
 
 @default_fenv
-def encode_rows(batches: Sequence[Any], level: int) -> Block:
+def encode_rows(rows: int, flats: Sequence[Any], level: int) -> Block:
     """The header lacks its place in the stream."""
-    rows = sum(batch.num_rows for batch in batches)
-    pieces = zip(*(batch.columns for batch in batches), strict=True)
-    arrays = (_joined(column) for column in pieces)
-    pairs = [leaf_of(flat) for array in arrays for flat in nesting.flat_arrays(array)]
+    pairs = [leaf_of(flat) for flat in flats]
     leaves = [leaf for leaf, _ in pairs]
     counts = [len(leaf.codes) for leaf in leaves]  # type: ignore[arg-type]
     size = 1 + BYTES_PER_VALUE * sum(counts) + sum(strings for _, strings in pairs)
@@ -63,10 +60,6 @@ def encode_rows(batches: Sequence[Any], level: int) -> Block:
         len(payload),
     )
     return header, mask(payload) if header.masked else payload
-
-
-def _joined(arrays: Sequence[Any]) -> Any:
-    return arrays[0] if len(arrays) == 1 else pa.concat_arrays(list(arrays))
 
 
 @default_fenv

@@ -1,4 +1,4 @@
-"""pandas' index, which Arrow keeps in columns or, if it is a range, in the schema's metadata."""
+"""DataFrames. Arrow keeps pandas' index in columns or, if it is a range, in the metadata."""
 
 import json
 import sys
@@ -8,6 +8,18 @@ from typing import Any
 import pyarrow as pa
 
 from mixcode.errors import ArgumentError, ArgumentTypeError
+
+_IN_PARTS = b"mixcode:in_parts"
+
+
+def refuse_objects(given: Any) -> None:
+    """In a Polars frame or schema. Polars hands them to Arrow as their addresses."""
+    if (polars := sys.modules.get("polars")) and isinstance(
+        given, polars.DataFrame | polars.Schema
+    ):
+        for name, kind in getattr(given, "schema", given).items():
+            if kind == polars.Object:
+                raise ArgumentTypeError(f"column {name!r} holds Python objects: convert them first")
 
 
 def is_frame(table: Any) -> bool:
@@ -49,11 +61,25 @@ def next_part(frame: Any, schema: Any, written: int) -> Any:
     return from_frame(frame, len(schema) > frame.shape[1] or any(frame.index.names))
 
 
-def for_rows(schema: Any, rows: slice, count: Callable[[], int]) -> Any:
-    """The schema of a slice of `count()` rows."""
-    if not (found := _range_index(schema)):
+def in_parts(schema: Any) -> Any:
+    """Marks the rows as the first of the index's range, since the writer may stop short of its end.
+    Unmarked, a range of another length may be left from before a filter, and says nothing."""
+    found = _range_index(schema) if isinstance(schema, pa.Schema) else None
+    if not found or (found[0].start, found[0].step, found[1]) == (0, 1, None):
         return schema
-    labels, total, about = found[0], count(), schema.pandas_metadata
-    labels = (labels if labels[total - 1 :] and not labels[total:] else range(total))[rows]
-    about["index_columns"][0].update(start=labels.start, stop=labels.stop, step=labels.step)
-    return schema.with_metadata({**schema.metadata, b"pandas": json.dumps(about)})
+    return schema.with_metadata({**schema.metadata, _IN_PARTS: b""})
+
+
+def for_rows(schema: Any, rows: slice | None, count: Callable[[], int]) -> Any:
+    """The schema of `count()` rows, or of a slice of them."""
+    metadata = dict(schema.metadata or {})
+    marked = metadata.pop(_IN_PARTS, None) is not None
+    if not (found := _range_index(schema)) or not (marked or rows):
+        return schema
+    total, about = count(), schema.pandas_metadata
+    labels = found[0][:total] if marked else found[0]
+    labels = labels if labels[total - 1 :] and not labels[total:] else range(total)
+    if (labels := labels[rows or slice(None)]) != found[0]:
+        about["index_columns"][0].update(start=labels.start, stop=labels.stop, step=labels.step)
+        metadata[b"pandas"] = json.dumps(about)
+    return schema.with_metadata(metadata)

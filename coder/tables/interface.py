@@ -6,6 +6,7 @@ from typing import Any
 
 from mixcode.container.pipeline.workers import Executor
 from mixcode.errors import ArgumentError
+from mixcode.tables.frames import in_parts, refuse_objects
 from mixcode.tables.reading import TableReader
 
 
@@ -78,4 +79,5 @@ def open_table(
         return TableReader(file, columns, rows, threads, executor, memory_limit, max_output)
     from mixcode.tables.writing import TableWriter
 
-    return TableWriter(file, mode, schema, level, threads, executor, memory_limit)
+    refuse_objects(schema)
+    return TableWriter(file, mode, in_parts(schema), level, threads, executor, memory_limit)

@@ -5,6 +5,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any, Self
@@ -27,6 +28,7 @@ from mixcode.errors import (
     ArgumentError,
     ArgumentTypeError,
     DamagedError,
+    FormatError,
     TruncatedError,
     VersionError,
 )
@@ -34,6 +36,7 @@ from mixcode.tables.batches import leaves_of
 from mixcode.tables.blocks import decode_rows
 from mixcode.tables.frames import for_rows
 from mixcode.tables.index import Entry, in_order, read_index
+from mixcode.tables.schemas import read_schema
 
 Placed = tuple[Header, Any, int]  # with a file that holds its payload, and the position there
 
@@ -78,6 +81,9 @@ class TableReader:
                 self.schema = pa.schema(fields, self._schema.metadata)
             if rows is not None:
                 self.schema = for_rows(self.schema, rows, lambda: self._listed[1][-1])
+            elif self._position is not None:
+                with suppress(FormatError):  # it is raised when the rows reach it
+                    self.schema = for_rows(self.schema, None, lambda: self._listed[1][-1])
         except BaseException:
             self.close()
             raise
@@ -91,7 +97,7 @@ class TableReader:
             raise ArgumentError(f"the file holds {what}, not a table: read it with mixcode.{how}")
         described = decode_block(header, payload, None, self._limits.memory, Progress())
         try:
-            schema = pa.ipc.read_schema(pa.py_buffer(described))
+            schema = read_schema(bytes(described))
             self._leaves = leaves_of(schema)
         except (pa.ArrowException, OSError, ArgumentTypeError, UnicodeError) as error:
             raise VersionError(f"the table needs a newer mixcode or pyarrow ({error})") from error
@@ -197,7 +203,8 @@ class TableReader:
             yield _batch(arrays, self.schema, selections.popleft())
 
     def read_all(self) -> Any:
-        return pa.Table.from_batches(list(self), self.schema)
+        table = pa.Table.from_batches(batches := list(self), self.schema)
+        return pa.Table.from_batches(batches, for_rows(self.schema, None, lambda: len(table)))
 
     def __arrow_c_schema__(self) -> Any:
         return self.schema.__arrow_c_schema__()

@@ -1,7 +1,6 @@
 """Writing a table: its schema, its blocks of rows, and a bare end."""
 
 import builtins
-import io
 import os
 from collections.abc import Iterable
 from functools import partial
@@ -19,9 +18,11 @@ from mixcode.container.pipeline.walk import Block
 from mixcode.container.pipeline.workers import Executor, Task, Workers
 from mixcode.errors import ArgumentError, ArgumentTypeError
 from mixcode.streams.unclosed import Watch
-from mixcode.tables.batches import Cutter, as_stream, conformed, leaves_of
+from mixcode.tables.batches import Cutter, Rows, as_stream, leaves_of
 from mixcode.tables.blocks import WORKING_SHARE, encode_rows
+from mixcode.tables.casts import conformed
 from mixcode.tables.frames import is_frame, next_part
+from mixcode.tables.schemas import storable
 
 
 class TableWriter:
@@ -42,13 +43,13 @@ class TableWriter:
             raise ArgumentTypeError(
                 "writing needs schema=, such as pyarrow.Schema.from_pandas(frame)"
             )
-        self.schema = schema if isinstance(schema, pa.Schema) else pa.schema(schema)
-        leaves_of(self.schema)
+        leaves_of(schema := schema if isinstance(schema, pa.Schema) else pa.schema(schema))
+        self.schema = storable(schema)
         self._level = DEFAULT_LEVEL if level is None else level
         coding = byte_coding(self._level, None).for_block(b"", 0)
         limit = whole_number("memory_limit", memory_limit)
         self._workers: Workers[Block] = Workers(threads, executor, limit)
-        self._apart, self._cutter, self._offset, self._link = executor is not None, Cutter(), 0, 0
+        self._cutter, self._offset, self._link = Cutter(), 0, 0
         self._rows = 0
         described = self.schema.serialize().to_pybytes()
         coding.label(header := Header(len(described), rows=0))
@@ -73,8 +74,8 @@ class TableWriter:
             for batch in as_stream(table)[1]:
                 batch, started = conformed(batch, self.schema), True
                 self._rows += batch.num_rows
-                for batches, size in self._cutter.add(batch):
-                    self._start(batches, size, False)
+                for rows, size in self._cutter.add(batch):
+                    self._start(rows, size, False)
         except BaseException:
             if started:  # some of its rows may be in the file
                 self._release()
@@ -94,10 +95,9 @@ class TableWriter:
 
     before_exit = close
 
-    def _start(self, batches: list[Any], size: int, final: bool) -> None:
-        if batches:
-            run = partial(_encode_packed, _packed(batches), self._level) if self._apart else None
-            run = run or partial(encode_rows, batches, self._level)
+    def _start(self, rows: Rows | None, size: int, final: bool) -> None:
+        if rows:
+            run = partial(encode_rows, *rows, self._level)
             self._put(self._workers.add(Task(run, (WORKING_SHARE + 2) * size, final)))
 
     def _put(self, blocks: Iterable[Block]) -> None:
@@ -127,16 +127,3 @@ class TableWriter:
 
 def _end() -> Block:
     return Header(0, last=True, rows=0), b""
-
-
-def _packed(batches: list[Any]) -> bytes:
-    """Pickled, a slice would take all of its table's memory along."""
-    sink = io.BytesIO()
-    with pa.ipc.new_stream(sink, batches[0].schema) as writer:
-        for batch in batches:
-            writer.write_batch(batch)
-    return sink.getvalue()
-
-
-def _encode_packed(packed: bytes, level: int) -> Block:
-    return encode_rows(list(pa.ipc.open_stream(packed)), level)
