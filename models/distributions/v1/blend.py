@@ -112,7 +112,7 @@ def _as_weights(weights: Any, count: int) -> NDArray[Any]:
             f"but shape {array.shape}"
         )
     Categorical(array).check()
-    return array
+    return array.view()  # which keeps its shape
 
 
 @kernel

@@ -74,12 +74,12 @@ class Categorical(Distribution):
         if not (floats and rows.ndim and 0 < rows.shape[-1] <= MAX_ALPHABET):
             self._check_form()
         self.shape = rows.shape[:-1]
+        if rows is not given and isinstance(given, list | tuple):
+            self.check()
         if offset is not None:
             self._set_offset(numbers("offset", offset, "iu"))
         if index is not None:
             self._set_index(numbers("index", index, "iu"))
-        if rows is not given and isinstance(given, list | tuple):
-            self.check()
         plain = index is None and offset is None and (floats or rows.size <= _CONVERTED_ENTRIES)
         if not (plain and self.direct):
             self.direct = None
@@ -104,7 +104,12 @@ class Categorical(Distribution):
     def _set_offset(self, offset: NDArray[Any]) -> None:
         if broadcast({f"rows of {self._name}": self.shape, "offset": offset.shape}) != self.shape:
             raise ArgumentError(f"offset must be one number or one a row, not shape {offset.shape}")
-        self.offset = within("offset", offset, -_LARGEST_OFFSET, _LARGEST_OFFSET, "within ±2**62")
+        self.offset = offset
+        self._check_offset()
+
+    def _check_offset(self) -> None:
+        if self.offset is not Categorical.offset:
+            within("offset", self.offset, -_LARGEST_OFFSET, _LARGEST_OFFSET, "within ±2**62")
 
     def _set_index(self, index: NDArray[Any]) -> None:
         if self.rows.ndim != 2:
@@ -121,9 +126,16 @@ class Categorical(Distribution):
                 f"not shape {self.rows.shape}"
             )
 
+    def _check_places(self) -> None:
+        """Again, for the arrays are the caller's, who may have changed them."""
+        self._check_offset()
+        if self.index is not None:
+            self._set_index(self.index)
+
     @default_fenv
     def check(self) -> None:
         """Name the first entry or row that is no distribution."""
+        self._check_places()
         lowest = -math.inf if self.logits else 0
         rule = "below infinity and not NaN" if self.logits else "finite and not negative"
         within(self._name, self.rows, lowest, _LARGEST_FLOAT, rule)
@@ -157,7 +169,7 @@ class Categorical(Distribution):
     def start(self) -> Any:
         count = math.prod(self.shape)
         rows = self._prepared(tabulate=count == 1 or self._pays_to_tabulate(count))
-        return Choices(rows, self._row_numbers(self.shape, slice(0, count)), self.is_single())
+        return self._choices(rows, self.shape, slice(0, count))
 
     def pieces(self, shape: Shape) -> Iterator[tuple[slice, Any]]:
         self.require_fit(shape)
@@ -168,16 +180,19 @@ class Categorical(Distribution):
             rows, state = self._prepared(tabulate), None
             for piece in pieces(count):
                 if not (state and self.is_single()):
-                    state = compiled(
-                        Choices(rows, self._row_numbers(shape, piece), self.is_single())
-                    )
+                    state = compiled(self._choices(rows, shape, piece))
                 yield piece, state
             return
+        self._check_places()
         for piece in pieces(count, max(_CONVERTED_ENTRIES // self.rows.shape[-1], 1)):
             yield piece, compiled(self._gathered(self._row_numbers(shape, piece)))
 
     def _pays_to_tabulate(self, count: int) -> bool:
         return count >= USES_TO_TABULATE * math.prod(self.rows.shape[:-1]) > 0
+
+    def _choices(self, rows: Any, shape: Shape, piece: slice) -> Choices:
+        count = math.prod(self.rows.shape[:-1])
+        return Choices(rows, count, self._row_numbers(shape, piece), self.is_single())
 
     def _row_numbers(self, shape: Shape, piece: slice) -> NDArray[np.int64]:
         if self.is_single():
@@ -191,6 +206,7 @@ class Categorical(Distribution):
 
     def _prepared(self, tabulate: bool) -> Any:
         self._check_form()
+        self._check_offset()
         entries = _readable(self.rows).reshape(-1, self.rows.shape[-1])
         offsets = self.offset
         if offsets.ndim:
@@ -207,7 +223,7 @@ class Categorical(Distribution):
         places = np.unravel_index(chosen, rows.shape[:-1])
         offsets = np.broadcast_to(self.offset, rows.shape[:-1])[places]
         gathered = Rows(_readable(rows[places]), offsets, self.logits)
-        return Choices(gathered, frozen(np.arange(len(chosen))), self.is_single())
+        return Choices(gathered, len(chosen), frozen(np.arange(len(chosen))), self.is_single())
 
     def __repr__(self) -> str:
         return f"Categorical({self.described_shapes()})"

@@ -60,7 +60,7 @@ def merged(components: list[Any], weights: NDArray[Any]) -> Categorical | None:
     )
     for number, component in enumerate(components):
         if isinstance(component, Uniform):
-            own = np.asarray(component.size)[..., None]
+            own = component.checked_sizes()[..., None]
             rows = (np.arange(size) < own) / own
         else:
             rows = _probabilities(component)
@@ -81,14 +81,14 @@ class Stepped(Distribution):
         if isinstance(component, Uniform):
             chances, self._widths, self._offsets = (
                 np.ones((1, 1)),
-                np.asarray(component.size),
+                component.checked_sizes(),
                 np.zeros(()),
             )
             self._numbers: Any = np.zeros((), np.int64)
         else:
             chances, self._widths = _probabilities(component), np.ones(())
             every = np.arange(math.prod(chances.shape[:-1])).reshape(chances.shape[:-1])
-            self._numbers = every if component.index is None else component.index
+            self._numbers = every if component.index is None else component.index.copy()
             self._offsets = np.broadcast_to(component.offset, every.shape).reshape(-1)[
                 self._numbers
             ]

@@ -178,16 +178,19 @@ def _fill_guide(starts: Any, shift: int, guide: Any) -> None:
 class Choices(Series):
     """Steps through row numbers, and is its own prediction."""
 
-    def __init__(self, rows: Any, numbers: NDArray[np.int64], forever: bool) -> None:
+    def __init__(self, rows: Any, count: int, numbers: NDArray[np.int64], forever: bool) -> None:
         super().__init__(len(numbers), Constant(0 if forever else 1))
-        self.rows, self.numbers = rows, numbers
+        self.rows, self.count, self.numbers = rows, np.uint64(count), numbers
         self.only = int(numbers[0]) if forever else 0
 
     def predict(self) -> Any:
         return self
 
     def _number(self) -> Any:
-        return np.uint64(self.numbers[self.here()] if self.step else self.only)
+        number = np.uint64(self.numbers[self.here()] if self.step else self.only)
+        if lanes.rarely(number >= self.count):  # the caller may have changed the array since
+            raise PredictionError("index must be a row of the table")
+        return number
 
     def transmit(self, channel: Channel, symbol: Any) -> Any:
         return self.rows.transmit_in(self._number(), channel, symbol)

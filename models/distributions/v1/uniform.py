@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mixcode import Channel, PredictionError, exact, kernel, native
-from mixcode.models.distributions.v1.base import Elementwise, Rule, Series, Shape, parameter
+from mixcode.models.distributions.v1.base import Elementwise, Rule, Series, Shape, parameter, within
 from mixcode.plugin import TOTAL, Batch, Direct, range_check, up_to
 
 MAX_SIZE = 2**63
@@ -43,13 +43,17 @@ class Uniform(Elementwise):
     def alphabet(self) -> int:
         return int(np.max(self.size, initial=1))
 
+    def checked_sizes(self) -> NDArray[Any]:
+        """A copy of them as they are now: the caller may change the array."""
+        return within("size", np.array(self.parameters[0]), *self.rules["size"][:3])
+
     @staticmethod
     @kernel
     def in_kernel(size: int) -> Any:
         return _Range(int(size) - 1)
 
     def single(self) -> Any:
-        return _Range(self.alphabet - 1)
+        return _Range(self.checked_sizes().item() - 1)
 
     def series(self, shape: Shape, piece: slice) -> Any:
         return _Ranges(*self.columns(shape, piece, np.uint64))
