@@ -3,6 +3,7 @@
 import copy
 import os
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -33,6 +34,7 @@ class LanguageModel:
 
     dtype = np.uint8
     alphabet = 256
+    _indexed = True  # mixcode 0.2 read every model*.safetensors, whatever an index said
 
     def __init__(
         self,
@@ -55,10 +57,10 @@ class LanguageModel:
         if self.digest or (source, revision) == (DEFAULT_SOURCE, None):
             source, revision = DEFAULT_SOURCE, DEFAULT_REVISION
         elif isinstance(source, os.PathLike) or os.path.isdir(str(source)):
-            llama = sources.load(str(source), Path(source or ""))
+            llama = sources.load(str(source), Path(source or ""), self._indexed)
             return llama, {"source": None, "digest": llama.digest}
-        folder = sources.download(str(source), revision)
-        llama = sources.load(str(source), folder)
+        folder = sources.download(str(source), revision, self._indexed)
+        llama = sources.load(str(source), folder, self._indexed)
         if self.digest not in (None, llama.digest):
             raise MissingModelError(f"the copy of {source} in {folder} is damaged: delete it")
         return llama, {"source": source, "revision": folder.name, "digest": llama.digest}
@@ -82,9 +84,16 @@ class LanguageModel:
             if self.digest != DEFAULT_DIGEST:
                 raise self._missing()
             return self
-        named = supplied.settings()
-        if named["digest"] != self.digest:
-            raise self._missing(f", not {supplied.source} with {named['digest']!r}")
+        try:
+            if (digest := supplied.settings()["digest"]) != self.digest:
+                raise self._missing(f", not {supplied.source} with {digest!r}")
+        except (ArgumentError, MissingModelError):
+            older = copy.copy(supplied)
+            older._indexed = False
+            with suppress(ArgumentError, MissingModelError):
+                if older.settings()["digest"] == self.digest:
+                    return older
+            raise
         return supplied
 
     def for_block(self, head: bytes, offset: int) -> Self:

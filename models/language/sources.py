@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from mixcode import ArgumentError, MissingExtraError, MissingModelError
-from mixcode.models.language.v1.checkpoint import read_shape
+from mixcode.models.language.v1.checkpoint import ANY_WEIGHTS, INDEX, WHOLE, read_index, read_shape
 from mixcode.models.language.v1.llama import Llama
 from mixcode.plugin import default_fenv
 
-_FILES = ["config.json", "tokenizer.json", "model*.safetensors"]
+_FILES = ["config.json", "tokenizer.json"]
 _loading = threading.Lock()
 
 
-def download(name: str, revision: str | None) -> Path:
+def download(name: str, revision: str | None, indexed: bool = True) -> Path:
     """The folder, whose name is the commit's. What is in the cache needs no network."""
     try:
         import huggingface_hub as hub
@@ -31,15 +31,21 @@ def download(name: str, revision: str | None) -> Path:
         return hub.snapshot_download(name, revision=revision, allow_patterns=patterns, **options)
 
     try:
-        if _is_whole(folder := Path(fetch(local_files_only=True))):
-            return folder
+        folder = Path(fetch(local_files_only=True))
+        with _refusing(name):
+            if _is_whole(folder, indexed):
+                return folder
     except (OSError, ValueError):
         pass
     try:
-        _check_architecture(name, Path(fetch(_FILES[:1])))
-        size = sum(file.file_size for file in fetch(dry_run=True) if file.will_download)
+        folder = Path(fetch([_FILES[0], INDEX]))
+        with _refusing(name):
+            read_shape(json.loads((folder / "config.json").read_bytes()))
+            shards = read_index(folder).values() if indexed else ()
+        wanted = [*_FILES, *({WHOLE, *shards} if shards else [ANY_WEIGHTS])]
+        size = sum(file.file_size for file in fetch(wanted, dry_run=True) if file.will_download)
         print(f"mixcode: downloading {name}, {size / 1e6:,.0f} MB", file=sys.stderr)
-        return Path(fetch())
+        return Path(fetch(wanted))
     except ArgumentError:
         raise
     except Exception as error:  # its HTTP library's errors share no base with its own
@@ -49,15 +55,14 @@ def download(name: str, revision: str | None) -> Path:
         ) from error
 
 
-def _is_whole(folder: Path) -> bool:
-    shards = [path.stem.rpartition("-of-")[2] for path in folder.glob(_FILES[2])]
-    expected = int(shards[0]) if shards and shards[0].isdigit() else 1
-    return len(shards) == expected and all((folder / name).exists() for name in _FILES[:2])
-
-
-def _check_architecture(name: str, folder: Path) -> None:
-    with _refusing(name):
-        read_shape(json.loads((folder / "config.json").read_bytes()))
+def _is_whole(folder: Path, indexed: bool) -> bool:
+    index = read_index(folder)
+    if not all((folder / name).exists() for name in {*_FILES, *index.values()}):
+        return False
+    if index or (folder / WHOLE).exists():
+        return indexed or not (folder / INDEX).exists()
+    shards = [path.stem.rpartition("-of-")[2] for path in folder.glob(ANY_WEIGHTS)]
+    return len(shards) == (int(shards[0]) if shards and shards[0].isdigit() else 1)
 
 
 @contextmanager
@@ -72,15 +77,17 @@ def _refusing(name: str) -> Iterator[None]:
         ) from error
 
 
-def load(name: str, folder: Path) -> Llama:
+def load(name: str, folder: Path, indexed: bool) -> Llama:
     """Blocks, threads and calls share the last one, while its files stay as they are."""
     with _refusing(name), _loading:
-        paths = sorted(path for pattern in _FILES for path in folder.glob(pattern))
+        paths = sorted(
+            path for pattern in (*_FILES, INDEX, "*.safetensors") for path in folder.glob(pattern)
+        )
         stamps = tuple((s.st_ino, s.st_size, s.st_ctime_ns) for s in map(Path.stat, paths))
-        return _load(folder.resolve(), stamps)
+        return _load(folder.resolve(), indexed and bool(read_index(folder)), stamps)
 
 
 @functools.lru_cache(1)
 @default_fenv
-def _load(folder: Path, stamps: Any) -> Llama:
-    return Llama(folder)
+def _load(folder: Path, indexed: bool, stamps: Any) -> Llama:
+    return Llama(folder, indexed)

@@ -3,7 +3,8 @@
 import functools
 import json
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,16 @@ def _faithful(part: Any) -> Any:
     return {key: plain.get(key, _faithful(value)) for key, value in part.items()}
 
 
+@contextmanager
+def _unless_refused() -> Iterator[None]:
+    """The library refuses input by a ValueError, or before 1.0 by a bare Exception."""
+    try:
+        yield
+    except Exception as error:
+        if type(error) not in (Exception, ValueError):
+            raise
+
+
 class Tokenizer:
     def __init__(self, llama: Llama) -> None:
         described = json.loads(llama.tokenizer)
@@ -48,8 +59,9 @@ class Tokenizer:
             "padding": None,
         }
         self._table, self._library = llama.table, None
-        with suppress(Exception):  # the library raises no other class; the table alone will do
-            self._library = tokenizers.Tokenizer.from_str(json.dumps(described)).compile()
+        with _unless_refused():  # the table alone will do
+            library = tokenizers.Tokenizer.from_str(json.dumps(described))
+            self._library = library if hasattr(library, "encode") else library.compile()  # from 1.0
         self._numbers = {text: number for number, text in reversed(list(enumerate(llama.table)))}
 
     def __call__(self, data: bytes) -> NDArray[np.int32]:
@@ -64,7 +76,7 @@ class Tokenizer:
         if "\udc80" <= piece[0] <= "\udcff" or not self._library:
             return self._greedily(data)
         tokens: list[int] = []
-        with suppress(Exception):  # as for a character that it has no token for
+        with _unless_refused():  # as for a character that it has no token for
             tokens = [each for each in self._library.encode(piece).ids if self._table[each]]
         if b"".join(map(self._table.__getitem__, tokens)) == data:
             return tokens

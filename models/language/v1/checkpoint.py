@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,11 @@ from numpy.typing import NDArray
 from mixcode import ArgumentError, exact
 
 _DTYPES = {"BF16": "<u2", "F16": "<f2", "F32": "<f4", "F64": "<f8"}
+INDEX, WHOLE, ANY_WEIGHTS = (
+    "model.safetensors.index.json",
+    "model.safetensors",
+    "model*.safetensors",
+)
 
 
 class Shape(NamedTuple):
@@ -72,14 +78,27 @@ def _frequencies(config: dict[str, Any], head: int) -> tuple[float, ...]:
     return tuple(f * (k + (1 - k) / rope["factor"]) for f, k in zip(plain, kept, strict=True))
 
 
-def read_tensors(folder: Path) -> dict[str, NDArray[Any]]:
+def read_index(folder: Path) -> dict[str, str]:
+    """Each tensor's shard, if there is an index. One beside a whole model is left over."""
+    if (folder / WHOLE).exists() or not (folder / INDEX).exists():
+        return {}
+    index: dict[str, str] = json.loads((folder / INDEX).read_bytes())["weight_map"]
+    for shard in index.values():
+        if not re.fullmatch(r"[\w .+-]+\.safetensors", shard):
+            raise ArgumentError(f"its index names {shard!r:.80}, not a safetensors file beside it")
+    return index
+
+
+def read_tensors(folder: Path, indexed: bool = True) -> dict[str, NDArray[Any]]:
     """Mapped, and as they are stored. NumPy has no bfloat16, so those are uint16."""
-    tensors = {}
-    for path in sorted(folder.glob("model*.safetensors")):
+    tensors, index = {}, read_index(folder) if indexed else {}
+    for path in sorted({folder / shard for shard in index.values()} or folder.glob(ANY_WEIGHTS)):
+        if not path.exists():
+            raise ArgumentError(f"its shard {path.name} is missing")
         data = np.asarray(np.memmap(path, np.uint8, "r"))
         start = 8 + int.from_bytes(data[:8].tobytes(), "little")
         for name, entry in json.loads(data[8:start][: 1 << 26].tobytes()).items():
-            if name.endswith((".weight", ".bias")):
+            if name.endswith((".weight", ".bias")) and index.get(name, path.name) == path.name:
                 if entry["dtype"] not in _DTYPES:
                     raise ArgumentError(f"its tensor {name} is of {entry['dtype']}, not floats")
                 stored = data[start:][slice(*entry["data_offsets"])].view(_DTYPES[entry["dtype"]])

@@ -21,9 +21,9 @@ DIGEST_SIZE = 16  # hexadecimal digits
 
 
 class Llama:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, indexed: bool = True) -> None:
         config = json.loads((folder / "config.json").read_bytes())
-        self.shape, tensors = read_shape(config), read_tensors(folder)
+        self.shape, tensors = read_shape(config), read_tensors(folder, indexed)
         if config.get("tie_word_embeddings"):
             tensors.pop("lm_head.weight", None)
         self.tokenizer = (folder / "tokenizer.json").read_text("utf-8")

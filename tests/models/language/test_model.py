@@ -1,6 +1,7 @@
 """Files under a tiny checkpoint. tests/pretrained.py has the tests that need the real one."""
 
 import contextlib
+import fnmatch
 import json
 import math
 import os
@@ -13,6 +14,7 @@ from types import SimpleNamespace
 import huggingface_hub
 import pytest
 import tiny_llama
+import tokenizers
 from goldens import FOLDER
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -51,6 +53,23 @@ def test_tokens_are_whole_words_and_never_special():
     llama = Llama(tiny_llama.folder())
     spelled = [llama.table[token] for token in Tokenizer(llama)(" model<s> coder ﬁ".encode())]
     assert spelled[:4] == [b" model", b"<", b"s", b">"] and b"".join(spelled[-3:]) == "ﬁ".encode()
+
+
+@pytest.mark.parametrize("method", ["encode", "compile", "neither"])
+def test_both_interfaces_of_tokenizers_serve_and_no_other(monkeypatch, method):
+    llama = Llama(tiny_llama.folder())
+    letters = [llama.table.index(bytes([letter])) for letter in b" model"]  # not the greedy choice
+    old = SimpleNamespace(encode=lambda piece: SimpleNamespace(ids=letters))
+    library = old if method == "encode" else SimpleNamespace(**{method: lambda: old})
+    monkeypatch.setattr(tokenizers, "Tokenizer", SimpleNamespace(from_str=lambda _: library))
+    with pytest.raises(AttributeError) if method == "neither" else contextlib.nullcontext():
+        assert Tokenizer(llama)(b" model").tolist() == letters
+
+
+def test_a_tokenizer_that_the_library_refuses_leaves_the_table(tmp_path):
+    tiny_llama.write(tmp_path, words=tiny_llama.tokenizer() | {"normalizer": {"type": "Unheard"}})
+    llama = Llama(tmp_path)
+    assert [llama.table[token] for token in Tokenizer(llama)(b" model")] == [b" model"]
 
 
 def test_a_sentencepiece_vocabulary(tmp_path, tokens):
@@ -151,7 +170,10 @@ def test_a_download_says_its_size_first_and_is_recorded(monkeypatch, capsys, tmp
         if dry_run:
             return [SimpleNamespace(file_size=7e6, will_download=True)]
         if not local_files_only:
-            assert len(allow_patterns) == 1 or "someone/tiny, 7 MB" in capsys.readouterr().err
+            assert (
+                "tokenizer.json" not in allow_patterns
+                or "someone/tiny, 7 MB" in capsys.readouterr().err
+            )
             shutil.copytree(tiny_llama.folder(), snapshot, dirs_exist_ok=True)
         return snapshot
 
@@ -181,6 +203,63 @@ def test_other_checkpoints_are_refused_by_name(changes, cause, tmp_path):
     (tmp_path / "config.json").write_text(json.dumps(tiny_llama.CONFIG | changes))
     with pytest.raises(mixcode.ArgumentError, match=cause):
         mixcode.compress(b"a", model=LanguageModel(tmp_path))
+
+
+def sharded(folder, shards=("a.safetensors", "b.safetensors")):
+    """The usual weights in two shards, where each also holds other values for the other's tensors,
+    beside a stale file that is not in the index."""
+    tiny_llama.write(folder, seed=1)
+    whole = folder / "model.safetensors"
+    stale, good = whole.read_bytes(), (tiny_llama.folder() / whole.name).read_bytes()
+    whole.rename(folder / "model-stale.safetensors")
+    start = 8 + int.from_bytes(good[:8], "little")
+    contents, index = {name: bytearray(stale) for name in shards}, {}
+    for number, (name, entry) in enumerate(json.loads(good[8:start]).items()):
+        place = slice(*(start + offset for offset in entry["data_offsets"]))
+        index[name] = shards[number % 2]
+        contents[index[name]][place] = good[place]
+    for name, content in contents.items():
+        (folder / name).write_bytes(content)
+    (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": index}))
+    return folder
+
+
+def test_an_index_says_where_each_tensor_is(tmp_path):
+    assert LanguageModel(sharded(tmp_path)).settings() == MODEL.settings()
+    (tmp_path / "b.safetensors").unlink()
+    with pytest.raises(mixcode.ArgumentError, match=r"shard b\.safetensors is missing"):
+        LanguageModel(tmp_path).settings()
+    tiny_llama.write(tmp_path)  # saved again, whole, which leaves the index behind
+    assert LanguageModel(tmp_path).settings() == MODEL.settings()
+
+
+def test_an_index_names_no_other_folder(tmp_path):
+    folder = sharded(tmp_path / "model", ("a.safetensors", "../b.safetensors"))
+    with pytest.raises(mixcode.ArgumentError, match=r"index names '\.\./b"):
+        LanguageModel(folder).settings()
+
+
+def test_shards_are_downloaded_by_the_index_and_older_files_open(monkeypatch, tmp_path, tokens):
+    remote, cache, fetches = sharded(tmp_path / "remote"), tmp_path / ("0" * 40), []
+    cache.mkdir()
+
+    def download(name, revision, allow_patterns, local_files_only=False, dry_run=False):
+        for pattern in () if local_files_only or dry_run else allow_patterns:
+            fetches.append(pattern)
+            for file in fnmatch.filter(os.listdir(remote), pattern):
+                shutil.copy(remote / file, cache)
+        return [] if dry_run else cache
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    model = LanguageModel("someone/tiny")
+    assert model.settings()["digest"] == MODEL.settings()["digest"]
+    fetches.clear()
+    assert model.settings() and not fetches and not (cache / "model-stale.safetensors").exists()
+
+    tiny_llama.write(tmp_path / "stale", seed=1)  # what 0.2, which knew no index, would have read
+    blob = mixcode.compress(text(99), model=LanguageModel(tmp_path / "stale"))
+    assert mixcode.decompress(blob, LanguageModel(remote)) == text(99)
+    assert mixcode.decompress(blob, model) == text(99)
 
 
 def test_broken_weights_are_refused(tmp_path):
