@@ -1,11 +1,12 @@
 """The Burrows–Wheeler transform of some bytes, as ranked runs."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydivsufsort import divsufsort
-from pydivsufsort.dll import libdivsufsort
 
 from mixcode import kernel, lanes
 from mixcode.exact import bit_length
@@ -26,6 +27,22 @@ _AHEAD = 32  # suffixes whose bytes are on their way
 _EXCERPTS, _EXCERPT = 16, 1024  # runs on which the cautions are compared
 
 
+@contextmanager
+def _keeping_cores() -> Iterator[None]:
+    """Under OMP_PROC_BIND or OMP_PLACES, OpenMP pins the thread that loads it to one core."""
+    cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+    try:
+        yield
+    finally:
+        if cores and cores != os.sched_getaffinity(0):
+            os.sched_setaffinity(0, cores)
+
+
+with _keeping_cores():
+    from pydivsufsort import divsufsort
+    from pydivsufsort.dll import libdivsufsort
+
+
 def sort(data: Bytes) -> Sorted:
     size, length = len(data), chain_length(len(data))
     rows = np.zeros(-(-size // length) + 1, np.int64)
@@ -42,6 +59,9 @@ def _suffix_array(data: Bytes) -> NDArray[np.int32]:
     # Where it is built with OpenMP, its own threads would ignore `threads` and hang after a fork.
     if hasattr(libdivsufsort, "omp_set_num_threads"):
         libdivsufsort.omp_set_num_threads(1)
+        if libdivsufsort.omp_get_proc_bind():
+            with _keeping_cores():  # it pins every other thread too, once, at its first sort
+                divsufsort(b"aba")
     return np.asarray(divsufsort(data.tobytes()))  # an array would leak a ctypes class
 
 
