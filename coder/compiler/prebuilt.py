@@ -26,10 +26,12 @@ PACKAGE = os.path.dirname(os.path.dirname(__file__))
 FOLDER = os.path.join(PACKAGE, "compiler", "machine")
 INDEX = "index.txt"
 
-# LLVM's names for each architecture's levels, the baseline first, and NumPy's for their features.
-_V3 = ("AVX2", "FMA3", "F16C", "X86_V3")
+# LLVM's names for each architecture's levels, the baseline first, and for their features.
+_V2 = ("cx16", "sahf", "popcnt", "sse3", "ssse3", "sse4.1", "sse4.2")
+_V3 = (*_V2, "avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave")
+_V4 = (*_V3, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl")
 LEVELS: dict[str, dict[str, tuple[str, ...]]] = {
-    "x86_64": {"x86-64": (), "x86-64-v3": _V3, "x86-64-v4": (*_V3, "AVX512_SKX")},
+    "x86_64": {"x86-64": (), "x86-64-v3": _V3, "x86-64-v4": _V4},
     "aarch64": {"generic": ()},
 }
 
@@ -50,9 +52,16 @@ def symbol(target: Marked, layouts: tuple[Layout, ...]) -> str:
 def level() -> str:
     """The best that this CPU runs; the baseline if Numba is told not to suit the host."""
     levels = LEVELS[platform.machine()]
-    # NumPy before 2.4 has no name for a whole level.
-    usable = [name for name in levels if all(__cpu_features__.get(f, True) for f in levels[name])]
+    usable = [name for name, features in levels.items() if not features or _runs(name, features)]
     return usable[0 if os.environ.get("NUMBA_CPU_NAME") else -1]
+
+
+def _runs(level: str, features: tuple[str, ...]) -> bool:
+    if (known := __cpu_features__.get(level.replace("x86-64-v", "X86_V"))) is not None:
+        return bool(known)
+    from llvmlite import binding  # slow to import, but NumPy before 2.4 names no whole level
+
+    return all(map(binding.get_host_cpu_features().get, features))
 
 
 def sources_digest() -> str:

@@ -100,18 +100,40 @@ def test_edited_sources_never_run_old_code(site, tmp_path):
     ("lacking", "told", "level"),
     [
         ("nothing", "", "x86-64-v4"),
-        ("AVX512_SKX", "", "x86-64-v3"),
-        ("FMA3", "", "x86-64"),
+        ("X86_V4", "", "x86-64-v3"),
+        ("X86_V3 X86_V4", "", "x86-64"),
         ("nothing", "generic", "x86-64"),
     ],
 )
 def test_the_level_suits_the_cpu(monkeypatch, lacking, told, level):
-    assert {"AVX2", "FMA3", "F16C", "AVX512_SKX"} <= set(prebuilt.__cpu_features__)
-    features = {name: name != lacking for name in prebuilt.__cpu_features__}
+    features = {name: name not in lacking.split() for name in ("X86_V3", "X86_V4")}
     monkeypatch.setattr(prebuilt, "__cpu_features__", features)
     monkeypatch.setattr(platform, "machine", lambda: "x86_64")
     monkeypatch.setenv("NUMBA_CPU_NAME", told)
     assert prebuilt.level() == level
+
+
+@pytest.mark.parametrize(
+    ("unnamed", "level"),
+    [("nothing", "x86-64-v4"), ("avx512vl", "x86-64-v3"), ("bmi2", "x86-64"), ("movbe", "x86-64")],
+)
+def test_a_feature_that_nobody_names_is_absent(monkeypatch, unnamed, level):
+    features = {name: True for name in prebuilt.LEVELS["x86_64"]["x86-64-v4"] if name != unnamed}
+    monkeypatch.setattr(prebuilt, "__cpu_features__", {"AVX2": True, "FMA3": True, "F16C": True})
+    monkeypatch.setattr("llvmlite.binding.get_host_cpu_features", lambda: features)
+    monkeypatch.setattr(platform, "machine", lambda: "x86_64")
+    monkeypatch.delenv("NUMBA_CPU_NAME", raising=False)
+    assert prebuilt.level() == level
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only it has levels")
+def test_llvm_knows_the_features_and_agrees_with_numpy(monkeypatch):
+    from llvmlite import binding
+
+    assert set(prebuilt.LEVELS["x86_64"]["x86-64-v4"]) <= set(binding.get_host_cpu_features())
+    by_numpy = prebuilt.level()
+    monkeypatch.setattr(prebuilt, "__cpu_features__", {})
+    assert prebuilt.level() == by_numpy
 
 
 def test_only_our_own_classes_go_by_name():
