@@ -57,7 +57,7 @@ def arguments(choice: Choice) -> tuple[int | None, str | None]:
 def account(data: bytes, choice: Choice, stretch: int) -> Account:
     """Compress, decode and itemise. Costs are summed over every `stretch` bytes."""
     blob = mixcode.compress(data, *arguments(choice))
-    if mixcode.decompress(blob, memory_limit=1 << 62) != data:
+    if mixcode.decompress(blob, arguments(choice)[1], memory_limit=1 << 62) != data:
         raise mixcode.ModelError("the file did not decode to the original")
     described = mixcode.describe(blob)
     parts: dict[str, float] = collections.defaultdict(float)

@@ -1,10 +1,10 @@
 import json
 from decimal import Decimal
-from functools import partial
 from html.parser import HTMLParser
 
 import numpy as np
 import pytest
+import tiny_llama
 from click.testing import CliRunner
 
 import mixcode
@@ -52,6 +52,13 @@ def test_the_ledger_adds_up_to_the_real_file(file, blocks, request):
         assert found[0]["ledger"]["index"] == pytest.approx(found[0]["blocks"] * np.log2(9))
 
 
+def test_a_language_model_from_any_source(file):
+    name = f"language:source={tiny_llama.folder()}"
+    with tiny_llama.always_tokens():
+        (found,) = json.loads(explain(file, [name], "--json").stdout)["models"]
+        assert found["file_bytes"] == len(mixcode.compress(file.read_bytes(), model=name))
+
+
 @pytest.mark.parametrize("stored", [False, True])
 def test_a_level_is_accounted_for(stored):
     data = np.random.default_rng(0).bytes(500) if stored else TEXT.encode()
@@ -69,7 +76,6 @@ class Unmarked:
 
 
 def test_a_code_that_marks_no_symbols_is_averaged_and_not_shaded(monkeypatch):
-    monkeypatch.setattr(mixcode, "decompress", partial(mixcode.decompress, model=Unmarked()))
     found = account(b"abcde", Unmarked(), 2)
     assert found.stretch_bits.tolist() == [18, 18, 9]
     with pytest.raises(mixcode.ArgumentError, match="what each symbol costs"):
