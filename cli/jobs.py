@@ -68,10 +68,7 @@ def _train(names: tuple[str, ...], options: Options, console: Console) -> None:
                 check_distinct(source, os.stat(options.output))
             samples.append(source.file.read(_LONGEST_SAMPLE))
     if console.status != ERROR:
-        # The model holds the samples, so it is no more readable than they are.
-        statuses = (os.stat(name) for name in names if os.path.isfile(name))
-        like = min(statuses, key=lambda status: status.st_mode & 0o077, default=None)
-        with safe_output(options.output, options.force, like=like, sync=False) as output:
+        with safe_output(options.output, options.force, private=True) as output:  # holds samples
             output.write(mixcode.train(samples).to_bytes())
 
 

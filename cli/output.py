@@ -46,6 +46,7 @@ def safe_output(
     force: bool = False,
     *,
     like: os.stat_result | None = None,
+    private: bool = False,
     sync: bool = False,
 ) -> Iterator[BinaryIO]:
     """Give a binary file that takes the name `path` only if the `with` block succeeds.
@@ -62,7 +63,7 @@ def safe_output(
     directory = os.path.dirname(path)
     temporary = os.path.join(directory, f".mixcode-{os.urandom(6).hex()}.part")
     try:
-        with _create(temporary, 0o600 if like else 0o666, path) as file:
+        with _create(temporary, 0o600 if like or private else 0o666, path) as file:
             yield file
             file.flush()
             if like:

@@ -3,8 +3,9 @@
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
 
 from mixcode.cli.output import discard_unfinished, safe_output
@@ -31,11 +32,13 @@ def _die_on_signals() -> dict[int, Any]:
 
 
 @contextmanager
-def watched_output(path: str | os.PathLike[str], force: bool) -> Iterator[BinaryIO]:
-    """`safe_output` for a command that works in the main thread."""
+def watched_output(path: Path, force: bool, inputs: Sequence[Path]) -> Iterator[BinaryIO]:
+    """`safe_output` for a command that works in the main thread. It shows what the inputs hold,
+    so it is private unless they are files that all may read."""
+    public = all(each.is_file() and each.stat().st_mode & 0o044 == 0o044 for each in inputs)
     handlers = _die_on_signals()
     try:
-        with safe_output(path, force) as file:
+        with safe_output(path, force, private=not public) as file:
             yield file
     finally:
         for number, handler in handlers.items():

@@ -65,14 +65,15 @@ def coins(
 
     Flips are 0 and 1, or H and T, as in `mixlab coins 1101111011`. A FILE of - is standard input.
     """
-    check_outputs([plot], [Path(word) for word in words if os.path.exists(word)], force)
+    inputs = [Path(word) for word in words if word == "-" or os.path.exists(word)]
+    check_outputs([plot], inputs, force)
     figure = new_figure(7.2, 4.6) if plot else None
     comparison = compare(_chosen_flips(words, ones, flips, encoding))
     if plot and figure:
         from mixcode.cli.lab.coins_plot import draw
 
         draw(figure, comparison)
-        save_figure(figure, plot, force)
+        save_figure(figure, plot, force, inputs)
     click.echo(json.dumps(asdict(comparison), indent=2) if as_json else _report(comparison))
 
 

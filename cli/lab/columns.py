@@ -45,7 +45,7 @@ def table(
 
         figure = new_figure(9, min(1.2 + 0.24 * len(costs), 40))
         draw(figure, costs, rows)
-        outputs.save_figure(figure, plot, force)
+        outputs.save_figure(figure, plot, force, [file])
     named = [(cost, [costs[parent].name for parent in cost.parents]) for cost in costs]
     if as_json:
         columns = [

@@ -65,13 +65,13 @@ def explain(
     title = printable("standard input" if file == "-" else Path(file).name)
     click.echo(_json(title, data, accounts) if as_json else _report(title, data, accounts))
     if html:
-        with watched_output(html, force) as page:
+        with watched_output(html, force, [Path(file)]) as page:
             page.writelines(part.encode() for part in shading.page(title, data, accounts))
     if plot and figure:
         from mixcode.cli.lab.explain_plot import draw
 
         draw(figure, title, data, accounts, stretch)
-        save_figure(figure, plot, force)
+        save_figure(figure, plot, force, [Path(file)])
 
 
 def _read(file: str, limit: int, purpose: str) -> bytes:

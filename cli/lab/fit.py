@@ -100,10 +100,10 @@ def fit(
             blob = prequential.compress(data)
         if (decoded(blob, data.inputs, data.recipe) != data.steps).any():
             raise click.ClickException("the file did not decode to the column, and was not written")
-        with watched_output(output, force) as file:
+        with watched_output(output, force, [table]) as file:
             file.write(blob)
         code = "two-part" if fitted and not learnt else "prequential"
         click.echo(f"\nWrote and checked the {code} code: {len(blob):,} bytes, with its header.")
     if plot and figure:
         fit_plot.draw(figure, fitted, data, two_part[1], *curves)
-        save_figure(figure, plot, force)
+        save_figure(figure, plot, force, [table])

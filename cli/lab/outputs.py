@@ -35,8 +35,8 @@ def output_options(command: Callable[..., None]) -> Callable[..., None]:
     return as_json(plot_option(force(command)))
 
 
-def save_figure(figure: "Figure", path: Path, force: bool) -> None:
-    with watched_output(path, force) as file, warnings.catch_warnings():
+def save_figure(figure: "Figure", path: Path, force: bool, inputs: Sequence[Path]) -> None:
+    with watched_output(path, force, inputs) as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # in a file's name; it shows as a box
         figure.savefig(file, format=path.suffix[1:].lower())
 

@@ -58,7 +58,7 @@ def restore(
     quoting: Any = csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
     csv.writer(text, lineterminator="\n", quoting=quoting).writerows(zip([name, *cells]))
     if output:
-        with watched_output(output, force) as sink:
+        with watched_output(output, force, [file, table]) as sink:
             sink.write(text.getvalue().encode())
     else:
         click.echo(text.getvalue().encode(), nl=False)

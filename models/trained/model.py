@@ -55,17 +55,17 @@ class TrainedModel:
         return pack_prior(self._prior)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model, which holds the samples themselves too. An older file at the path
-        stays whole if this fails."""
+        """Write the model, which holds the samples themselves, for its owner alone to read. An
+        older file at the path stays whole if this fails."""
         if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device stays one
             Path(path).write_bytes(self.to_bytes())
             return
         target = Path(os.path.realpath(path))
         partial = target.with_name(f".mixcode-{os.urandom(8).hex()}.part")
         try:
-            with partial.open("xb") as file:
-                if target.exists():
-                    partial.chmod(target.stat().st_mode)
+            with open(
+                partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)
+            ) as file:
                 file.write(self.to_bytes())
                 file.flush()
                 os.fsync(file.fileno())

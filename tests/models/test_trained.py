@@ -78,6 +78,15 @@ def test_a_saved_model_is_the_same_model(model, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["a"]
 
 
+@pytest.mark.parametrize("replacing", [False, True])
+def test_a_saved_model_is_private(model, tmp_path, replacing):
+    if replacing:
+        (tmp_path / "a").touch()
+        (tmp_path / "a").chmod(0o666)
+    model.save(tmp_path / "a")
+    assert (tmp_path / "a").stat().st_mode & 0o777 == 0o600
+
+
 def test_a_pipe_is_written_and_not_replaced(model, tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     with ThreadPoolExecutor(1) as pool:
