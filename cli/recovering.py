@@ -1,42 +1,73 @@
-"""What `--recover` writes: the intact blocks, with zeros in place of those lost."""
+"""What `--recover` writes: the intact blocks, with zeros in place of lost bytes."""
 
+import io
 import mmap
 import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from itertools import islice
 from typing import BinaryIO
 
-from mixcode.container.format.header import MIB, Header
+from mixcode.container.format.header import MAGIC, MIB, Header, read_header
+from mixcode.container.npy_output import as_npy
 from mixcode.container.pipeline.reader import Reader
 from mixcode.container.pipeline.recovery import Loss, salvage
-from mixcode.errors import DamagedError, LimitError
+from mixcode.errors import DamagedError, FormatError, LimitError
 
 # Only a header vouches for a gap's length, so the zeros stay in proportion to the damaged file.
 FREE_ZEROS = 256 * MIB
 ZEROS_PER_BYTE = 8
 _PARTS = ("data", "mask", "masked numbers")
+_LONGEST_TABLE_HEADER = 256
 
 
-def recovered(
-    source: BinaryIO, reader: Reader, warn: Callable[[str], None]
+def recover(
+    source: BinaryIO,
+    output: BinaryIO,
+    name: str | None,
+    reader: Reader,
+    warn: Callable[[str], None],
+) -> None:
+    """`name` is the output's, if it has one."""
+    with _mapped(source) as blob:
+        if any(header.rows is not None for header, _ in islice(_short_headers(blob), 1)):
+            from mixcode.cli import tables
+            from mixcode.tables.recovery import SalvagingReader
+
+            limits = {"memory_limit": reader.limits.memory, "max_output": reader.limits.max_output}
+            tables.write(SalvagingReader(blob, _short_headers(blob), warn, **limits), output, name)
+        else:
+            output.writelines(as_npy(_recovered(blob, reader, warn)))
+
+
+def _short_headers(blob: bytes | mmap.mmap) -> Iterator[tuple[Header, int]]:
+    """Each that is sound, and where it ends."""
+    place = -1
+    while (place := blob.find(MAGIC, place + 1)) >= 0:
+        with suppress(FormatError):
+            if header := read_header(io.BytesIO(blob[place : place + _LONGEST_TABLE_HEADER])):
+                yield header, place + header.length
+
+
+def _recovered(
+    blob: bytes | mmap.mmap, reader: Reader, warn: Callable[[str], None]
 ) -> Iterator[bytes | Header]:
     """The bytes to write, and a header before each array."""
-    with _mapped(source) as blob:
-        gaps = _Gaps(len(blob), reader.limits.max_output, warn)
-        held: list[bytes | Header | int] = []  # until it is known that anything is intact
-        saved = False
-        for piece in salvage(blob, reader):
-            held.append(gaps.admit(piece))
-            saved = saved or (isinstance(piece, bytes) and bool(piece))
-            if saved:
-                yield from _spelled_out(held)
-                held.clear()
-        if gaps.found and not saved:
-            raise DamagedError("no block is intact")
-        yield from _spelled_out(held)
+    gaps = _Gaps(len(blob), reader.limits.max_output, warn)
+    held: list[bytes | Header | int] = []  # until it is known that anything is intact
+    saved = False
+    for piece in salvage(blob, reader):
+        held.append(gaps.admit(piece))
+        saved = saved or (isinstance(piece, bytes) and bool(piece))
+        if saved:
+            yield from _spelled_out(held)
+            held.clear()
+    if gaps.found and not saved:
+        raise DamagedError("no block is intact")
+    yield from _spelled_out(held)
 
 
 class _Gaps:

@@ -14,8 +14,8 @@ from mixcode.errors import ArgumentError
 
 import pyarrow as pa  # isort: skip
 import pyarrow.parquet as pq  # isort: skip
+from mixcode.cli.parquet import read_parquet  # isort: skip
 
-_ROWS = 1 << 14  # that are read at once
 _WRITERS = {
     **dict.fromkeys((".parquet", ".parq", ".pq"), pq.ParquetWriter),
     **dict.fromkeys((".arrow", ".feather", ".ipc"), pa.ipc.new_file),
@@ -48,11 +48,7 @@ def read_batches(source: BinaryIO) -> Any:
     else:  # both kinds of file are read from their ends
         source = pa.BufferReader(start + source.read())
     if start == b"PAR1":
-        file = pq.ParquetFile(source)
-        footer = {k: v for k, v in (file.metadata.metadata or {}).items() if k != b"ARROW:schema"}
-        metadata = footer | (file.schema_arrow.metadata or {})
-        schema = file.schema_arrow.with_metadata(metadata) if metadata else file.schema_arrow
-        return pa.RecordBatchReader.from_batches(schema, file.iter_batches(_ROWS))
+        return read_parquet(source)
     if start == b"ARRO":
         file = pa.ipc.open_file(source)
         batches = map(file.get_batch, range(file.num_record_batches))
@@ -67,6 +63,7 @@ def compress(source: BinaryIO, output: Any, options: Options) -> None:
         with mixcode.open_table(
             output, "w", schema=stream.schema, level=options.level, **limits
         ) as writer:
+            writer.saves_rows = False  # a failed output is deleted
             writer.write(stream)
 
 
@@ -83,6 +80,10 @@ def decompress(source: Any, output: BinaryIO | None, name: str | None, options: 
         return
     if options.remove:
         raise ArgumentError("a table keeps its values and not its bytes: omit --rm")
+    write(reader, output, name)
+
+
+def write(reader: Any, output: BinaryIO, name: str | None) -> None:
     suffix = ".arrows" if name is None else os.path.splitext(name)[1].lower()
     if suffix not in _WRITERS:
         raise ArgumentError(f"holds a table, whose output must end in {', '.join(_WRITERS)}")

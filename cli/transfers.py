@@ -62,9 +62,9 @@ class Transfer:
         elif self._coding:
             self._compress(source, output, self._coding)
         elif self._options.mode == "recover":
-            from mixcode.cli.recovering import recovered
+            from mixcode.cli.recovering import recover
 
-            output.writelines(as_npy(recovered(source, self._reader(), warn)))
+            recover(source, output, name, self._reader(), warn)
         else:
             self._decompress(source, output, name)
 

@@ -12,7 +12,8 @@ import click
 import mixcode
 from mixcode.cli.console import printable
 from mixcode.cli.lab import outputs
-from mixcode.cli.lab.options import EXISTING_FILE, check_outputs
+from mixcode.cli.lab.numerals import numeric_columns
+from mixcode.cli.lab.options import EXISTING_FILE, check_outputs, decimal_option
 from mixcode.cli.lab.plotting import new_figure
 from mixcode.cli.lab.table import read_table
 
@@ -26,19 +27,26 @@ class Cost(NamedTuple):
 @click.command()
 @click.argument("file", type=EXISTING_FILE)
 @click.option("--level", type=click.IntRange(0, 9), default=6, show_default=True)
+@decimal_option
 @click.option(
     "--encoding", default="utf-8-sig", metavar="NAME", help="Of a CSV file.  [default: UTF-8]"
 )
 @outputs.output_options
 def table(
-    file: Path, level: int, encoding: str, as_json: bool, plot: Path | None, force: bool
+    file: Path,
+    level: int,
+    decimal: str | None,
+    encoding: str,
+    as_json: bool,
+    plot: Path | None,
+    force: bool,
 ) -> None:
     """Show each column's bits, and what it was predicted from.
 
     FILE is CSV, Parquet, Arrow IPC, or a table that mixcode wrote.
     """
     check_outputs([plot], [file], force)
-    blob = _compressed(file, level, encoding)
+    blob = _compressed(file, level, decimal, encoding)
     rows, costs = sum(batch.num_rows for batch in mixcode.open_table(blob)), _costs(blob)
     if plot:
         from mixcode.cli.lab.columns_plot import draw
@@ -62,7 +70,7 @@ def table(
     click.echo(outputs.table([("column", "bits", "a row", "predicted from"), *cells], "<>><"))
 
 
-def _compressed(path: Path, level: int, encoding: str) -> bytes:
+def _compressed(path: Path, level: int, mark: str | None, encoding: str) -> bytes:
     from mixcode.cli import tables
     from mixcode.container.format.header import MAGIC
 
@@ -73,32 +81,32 @@ def _compressed(path: Path, level: int, encoding: str) -> bytes:
             return file.read()
         with tables.arrows_errors(f"{path} cannot be read as a table"):
             source = (
-                tables.read_batches(file) if tables.is_arrow(start) else _read_csv(path, encoding)
+                tables.read_batches(file)
+                if tables.is_arrow(start)
+                else _read_csv(path, mark, encoding)
             )
             return mixcode.compress_table(source, level)
 
 
-def _read_csv(path: Path, encoding: str) -> Any:
+def _read_csv(path: Path, mark: str | None, encoding: str) -> Any:
     """Arrow chooses the types, once the cells are clean."""
     import pyarrow as pa
     from pyarrow import csv as arrow_csv
 
     found, clean = read_table(path, None, encoding), io.StringIO()
+    numbers = numeric_columns(found, mark)
     for note in found.notes:
-        click.echo(f"note: {note}", err=True)
-    csv.writer(clean).writerows(zip(*(column.cells for column in found.columns), strict=True))
-    names = [column.name or str(column) for column in found.columns]
-
-    def read(point: str) -> Any:
-        return arrow_csv.read_csv(
-            pa.py_buffer(clean.getvalue().encode()),
-            arrow_csv.ReadOptions(column_names=names, block_size=1 << 30),
-            arrow_csv.ParseOptions(newlines_in_values=True),
-            arrow_csv.ConvertOptions(decimal_point=point),
-        )
-
-    points = "." if found.separator == "," else ".,"
-    return max(map(read, points), key=lambda t: sum(map(pa.types.is_floating, t.schema.types)))
+        click.echo(f"note: {printable(note)}", err=True)
+    cells = (numbers.get(column.position, column.cells) for column in found.columns)
+    csv.writer(clean).writerows(zip(*cells, strict=True))
+    return arrow_csv.read_csv(
+        pa.py_buffer(clean.getvalue().encode()),
+        arrow_csv.ReadOptions(
+            column_names=[column.name or str(column) for column in found.columns],
+            block_size=1 << 30,
+        ),
+        arrow_csv.ParseOptions(newlines_in_values=True),
+    )
 
 
 def _costs(blob: bytes) -> list[Cost]:

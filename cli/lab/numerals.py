@@ -3,8 +3,9 @@
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
-from mixcode.cli.lab.table import Column
+from mixcode.cli.lab.table import Column, Table, TableError
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", ".", "–", "—"}
 _INFINITE = re.compile(r"[-+−]?(inf|infinity|∞)", re.IGNORECASE)
@@ -67,6 +68,35 @@ def numerals(column: Column, mark: str, remedy: str, notes: list[str]) -> list[s
     if grouped := next((cell for cell in column.cells if _OTHER[mark] in cell), None):
         notes.append(f"read {grouped!r} in {column} as {grouped.translate(to_python)}")
     return [cell.translate(to_python) for cell in column.cells]
+
+
+def numeric_columns(table: Table, mark: str | None) -> dict[int, list[str]]:
+    """By position, the columns of numbers as Python writes them, with "" for a missing one."""
+    found = {}
+    for column in table.columns:
+        if first_text(column) is None:
+            rows = [n for n, cell in enumerate(column.cells) if _special(cell) is None]
+            cells, lines = [column.cells[n] for n in rows], [column.lines[n] for n in rows]
+            found[column.position] = column, replace(column, cells=cells, lines=lines)
+    pure = [finite for _, finite in found.values() if all(map(_marks, finite.cells))]
+    mark, spelled = mark or decimal_mark(pure, table.separator), {}
+    for position, (column, finite) in found.items():
+        try:
+            numbers = iter(numerals(finite, mark, "its cells are left as they are", table.notes))
+        except TableError as error:
+            table.notes.append(str(error))
+            continue
+        spelled[position] = [
+            next(numbers).removeprefix("+") if special is None else special
+            for special in map(_special, column.cells)
+        ]
+    return spelled
+
+
+def _special(cell: str) -> str | None:
+    if _INFINITE.fullmatch(cell):
+        return "-inf" if cell[0] in "-−" else "inf"
+    return "" if cell.casefold() in _MISSING else None
 
 
 def _complaint(cell: str, mark: str) -> str:

@@ -9,19 +9,19 @@ from mixcode.cli.output import check_output
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+decimal_option = click.option(
+    "--decimal",
+    type=click.Choice([".", ","]),
+    help="The table's decimal mark.  [default: the one that its numbers show]",
+)
 
 
 def table_options(command: Callable[..., None]) -> Callable[..., None]:
-    decimal = click.option(
-        "--decimal",
-        type=click.Choice([".", ","]),
-        help="The table's decimal mark.  [default: the one that its numbers show]",
-    )
     encoding = click.option(
         "--encoding", default="utf-8-sig", metavar="NAME", help="Of the table.  [default: UTF-8]"
     )
     force = click.option("-f", "--force", is_flag=True, help="Replace outputs that exist.")
-    return decimal(encoding(force(command)))
+    return decimal_option(encoding(force(command)))
 
 
 def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path], force: bool) -> None:

@@ -100,11 +100,11 @@ class Cutter:
 
     def _keep(self, part: Rows) -> None:
         """An array costs a kilobyte however short, so short parts are joined as they come."""
-        parts, length = [part], part.length
-        while self._waiting and self._waiting[-1].length < 2 * length:
-            parts.insert(0, self._waiting.pop())
-            length += parts[0].length
-        self._waiting.append(_copied(*parts))
+        start, length = len(self._waiting), part.length
+        while start and self._waiting[start - 1].length < 2 * length:
+            start -= 1
+            length += self._waiting[start].length
+        self._waiting[start:] = [_copied(*self._waiting[start:], part)]  # one step, for Ctrl-C
 
     def _in_pieces(self, batch: Any, first: int, size: int) -> Iterator[tuple[Rows | None, int]]:
         step = min(max(MOST_BYTES * batch.num_rows // (size + 1), 1), MOST_ROWS)
@@ -116,7 +116,8 @@ class Cutter:
         if not self._waiting:
             return None, 0
         block = _copied(*self._waiting) if self._waiting[1:] else self._waiting[0], self.size
-        for number, flat in self._dictionaries.items():
-            block[0].flats.insert(number, flat)
+        dictionaries = self._dictionaries
         self._waiting, self._dictionaries, self.rows, self.size = [], {}, 0, 0
+        for number, flat in dictionaries.items():
+            block[0].flats.insert(number, flat)
         return block

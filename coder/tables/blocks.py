@@ -1,6 +1,7 @@
 """A batch of rows between Arrow and its payload."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -40,9 +41,11 @@ def encode_rows(rows: int, flats: Sequence[Any], level: int) -> Block:
     factory = find_factory(MODEL)
     header = Header(size, record=Record(MODEL, version_of(factory)), rows=rows)
     header.memory = WORKING_SHARE * size // MIB + 1
-    if memory_need(header) + 2 * size > DEFAULT_MEMORY_LIMIT:
+    widths = [width for flat in flats for width in leaf_widths(flat.type)]
+    decoded = max(size, sum(map(operator.mul, widths, counts)))
+    if memory_need(header) + size + decoded > DEFAULT_MEMORY_LIMIT:
         raise LimitError(
-            f"a row, with its dictionaries, takes {size // MIB:,} MiB; 280 is the most"
+            f"a row, with its dictionaries, takes {decoded // MIB:,} MiB; 280 is the most"
         )
 
     channels = [new_writer() for _ in leaves]
@@ -60,6 +63,19 @@ def encode_rows(rows: int, flats: Sequence[Any], level: int) -> Block:
         len(payload),
     )
     return header, mask(payload) if header.masked else payload
+
+
+def leaf_widths(kind: Any) -> Iterator[int]:
+    """Arrow's bytes for each row of each leaf, null or not. A block's size counts only 8."""
+    kind = nesting.storage_of(kind)
+    if pa.types.is_fixed_size_binary(kind) or pa.types.is_decimal(kind):
+        yield kind.byte_width
+    else:
+        views = pa.types.is_string_view, pa.types.is_binary_view, pa.types.is_large_list_view
+        wide = any(test(kind) for test in views) or kind == pa.month_day_nano_interval()
+        yield 16 if wide else BYTES_PER_VALUE
+    for member in nesting.member_fields(kind):
+        yield from leaf_widths(member.type)
 
 
 @default_fenv

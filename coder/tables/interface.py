@@ -27,6 +27,7 @@ def compress_table(
 
     output, (schema, batches) = io.BytesIO(), as_stream(table)
     with TableWriter(output, "w", schema, level, threads, executor, memory_limit) as writer:
+        writer.saves_rows = False
         for batch in batches:
             writer.write(batch)
     return output.getvalue()

@@ -20,7 +20,7 @@ from mixcode.container.format.header import Header
 from mixcode.container.format.magic import unmask
 from mixcode.container.pipeline.blocks import decode_block
 from mixcode.container.pipeline.faults import damage
-from mixcode.container.pipeline.limits import Limits, memory_need
+from mixcode.container.pipeline.limits import Limits, check_memory, memory_need
 from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.walk import Walk, skip
 from mixcode.container.pipeline.workers import Executor, Task, Workers, checked_threads
@@ -33,9 +33,10 @@ from mixcode.errors import (
     VersionError,
 )
 from mixcode.tables.batches import leaves_of
-from mixcode.tables.blocks import decode_rows
+from mixcode.tables.blocks import BYTES_PER_VALUE, decode_rows, leaf_widths
 from mixcode.tables.frames import for_rows
 from mixcode.tables.index import Entry, in_order, read_index
+from mixcode.tables.nesting import flat_arrays
 from mixcode.tables.schemas import read_schema
 
 Placed = tuple[Header, Any, int]  # with a file that holds its payload, and the position there
@@ -74,6 +75,7 @@ class TableReader:
             self._walk = Walk()
             self._schema = self._read_schema()
             self._chosen = _chosen(self._schema, columns)
+            self._widths = [width for kind in self._schema.types for width in leaf_widths(kind)]
             self._position = self._file.tell() if wire.is_seekable(self._file) else None
             self._used, self.schema = False, self._schema
             if columns is not None:
@@ -105,6 +107,18 @@ class TableReader:
 
     def blocks(self) -> Iterator[Placed]:
         """Those with rows, each with its header checked."""
+        rows = 0
+        try:
+            for block in self._walked():
+                rows += block[0].rows or 0
+                yield block
+        except (TruncatedError, DamagedError) as error:
+            if not rows:
+                raise
+            remedy = f"rows=slice({rows}) reads the rows before that, as does `mixcode --recover`"
+            raise type(error)(f"{error}; {remedy}") from error
+
+    def _walked(self) -> Iterator[Placed]:
         if self._position is None and self._used:
             raise ArgumentError("a pipe can be read only once")
         self._used, file, position = True, self._file, self._position
@@ -153,23 +167,36 @@ class TableReader:
         except (DamagedError, TruncatedError) as error:
             raise damage(header, f"has no index ({error})") from error
 
-    def _task(self, block: Placed) -> Task[list[Any]]:
+    def _task(self, block: Placed, output: int) -> tuple[Task[list[Any]], int]:
+        """Gives the `output` after this block too, or a lower bound."""
         entries, base = self.index(block)
-        needed = in_order(
-            entries, (leaf for column in self._chosen for leaf in self._leaves[column])
-        )
+        wanted = [leaf for column in self._chosen for leaf in self._leaves[column]]
+        if BYTES_PER_VALUE * sum(entry.length for entry in entries) > block[0].size:
+            raise damage(block[0], "is malformed (its columns are too long)")
+        size = max(block[0].size, sum(self._widths[n] * entries[n].length for n in wanted))
+        self._limits.check_output(output + size)
+        check_memory(memory := memory_need(block[0]) - block[0].size + size, self._limits.memory)
+        needed = in_order(entries, wanted)
         messages = {
             n: (entries[n], self._read(block, base + entries[n].start, entries[n].size))
             for n in needed
         }
         columns = [(self._schema[column].type, self._leaves[column]) for column in self._chosen]
         run = partial(decode_rows, block[0], messages, columns, self._limits.memory)
-        return Task(run, memory_need(block[0]))
+        return Task(run, memory), output + size
 
     @cached_property
     def _listed(self) -> tuple[list[Placed], list[int]]:
-        """The blocks, and the rows before each and in all."""
-        blocks = list(self.blocks())
+        """The blocks, and the rows before each and in all. A fault after `rows` is passed over."""
+        blocks: list[Placed] = []
+        try:
+            for block in self.blocks():
+                blocks.append(block)
+        except (TruncatedError, DamagedError):
+            if not _lies_within(
+                self._rows or slice(None), sum(block[0].rows or 0 for block in blocks)
+            ):
+                raise
         return blocks, [0, *accumulate(block[0].rows or 0 for block in blocks)]
 
     def _selected(self) -> Iterator[tuple[Placed, range]]:
@@ -189,18 +216,19 @@ class TableReader:
 
     def __iter__(self) -> Iterator[Any]:
         selections: deque[range] = deque()
-        output = 0
+        output = given = 0
 
         def tasks() -> Iterator[Task[list[Any]]]:
             nonlocal output
             for block, rows in self._selected():
-                self._limits.check_output(output := output + block[0].size)
+                task, output = self._task(block, output)
                 selections.append(rows)
-                yield self._task(block)
+                yield task
 
         workers: Workers[Any] = Workers(self._threads, self._executor, self._limits.given_memory)
         for arrays in workers.map(tasks()):
-            yield _batch(arrays, self.schema, selections.popleft())
+            self._limits.check_output(given := given + held_bytes(arrays))
+            yield as_batch(arrays, self.schema, selections.popleft())
 
     def read_all(self) -> Any:
         table = pa.Table.from_batches(batches := list(self), self.schema)
@@ -224,6 +252,12 @@ class TableReader:
         self.close()
 
 
+def _lies_within(rows: slice, count: int) -> bool:
+    """Whether a slice means the same however many rows follow the first `count`."""
+    from_start = all((end or 0) >= 0 for end in (rows.start, rows.stop))
+    return from_start and range(count)[rows] == range(1 << 62)[rows]
+
+
 def _chosen(schema: Any, columns: Sequence[str] | None) -> Sequence[int]:
     if columns is None:
         return range(len(schema))
@@ -237,7 +271,15 @@ def _chosen(schema: Any, columns: Sequence[str] | None) -> Sequence[int]:
     return chosen
 
 
-def _batch(arrays: list[Any], schema: Any, rows: range) -> Any:
+def held_bytes(arrays: list[Any]) -> int:
+    """Up to twice what the index shows, where long strings stand beside wide nulls."""
+    try:
+        return sum(array.nbytes for array in arrays)
+    except pa.ArrowTypeError:  # older versions cannot measure views
+        return sum(flat.nbytes for array in arrays for flat in flat_arrays(array))
+
+
+def as_batch(arrays: list[Any], schema: Any, rows: range) -> Any:
     if not arrays:
         nothing = pa.Array.from_buffers(pa.struct([]), len(rows), [None], children=[])
         return pa.RecordBatch.from_struct_array(nothing).replace_schema_metadata(schema.metadata)

@@ -2,13 +2,15 @@
 
 import builtins
 import os
+import sys
+from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Any, Self
 
 import pyarrow as pa
 
-from mixcode.container.buffers import write_all
 from mixcode.container.format.header import Header, pack_header
 from mixcode.container.naming.coding import DEFAULT_LEVEL, byte_coding
 from mixcode.container.pipeline.blocks import encode_block
@@ -18,6 +20,7 @@ from mixcode.container.pipeline.walk import Block
 from mixcode.container.pipeline.workers import Executor, Task, Workers
 from mixcode.errors import ArgumentError, ArgumentTypeError
 from mixcode.streams.unclosed import Watch
+from mixcode.tables.abandoning import drops_exception, last_uncaught
 from mixcode.tables.batches import Cutter, Rows, as_stream, leaves_of
 from mixcode.tables.blocks import WORKING_SHARE, encode_rows
 from mixcode.tables.casts import conformed
@@ -27,6 +30,8 @@ from mixcode.tables.schemas import storable
 
 class TableWriter:
     """Make one with `open_table`. After a failure the file stays visibly unfinished."""
+
+    saves_rows = True  # whether a failure still writes the rows that wait
 
     def __init__(
         self,
@@ -50,7 +55,9 @@ class TableWriter:
         limit = whole_number("memory_limit", memory_limit)
         self._workers: Workers[Block] = Workers(threads, executor, limit)
         self._cutter, self._offset, self._link = Cutter(), 0, 0
-        self._rows = 0
+        self._rows, self._earlier_error = 0, last_uncaught()
+        self._unwritten: deque[Rows] = deque()  # the blocks in flight
+        self._torn = False  # whether the file may end within a block
         described = self.schema.serialize().to_pybytes()
         coding.label(header := Header(len(described), rows=0))
         first = encode_block(header, described, coding, Progress())
@@ -69,7 +76,7 @@ class TableWriter:
         if self.closed:
             raise ArgumentError("the table's file is closed")
         table = next_part(table, self.schema, self._rows) if is_frame(table) else table
-        started = False
+        started = self._watch.idle = False
         try:
             for batch in as_stream(table)[1]:
                 batch, started = conformed(batch, self.schema), True
@@ -78,37 +85,61 @@ class TableWriter:
                     self._start(rows, size, False)
         except BaseException:
             if started:  # some of its rows may be in the file
-                self._release()
+                self._abandon()
             raise
 
     write_batch = write_table = write
 
     def close(self) -> None:
-        if not self.closed:
-            try:
+        try:
+            if self._is_ours():
                 self._start(*self._cutter.take(), True)
                 self._put(self._workers.add(Task(_end, 0, True, True)))
                 if hasattr(self._file, "flush"):
                     self._file.flush()
-            finally:
                 self._release()
+        finally:
+            self._abandon()
 
-    before_exit = close
+    def before_exit(self) -> None:
+        self.close() if last_uncaught() is self._earlier_error else self._abandon()
+
+    def _is_ours(self) -> bool:
+        """A forked child leaves the file to its parent, unless it has gone on writing."""
+        return not self.closed and not self._watch.is_inherited()
+
+    def _abandon(self) -> None:
+        """Write the rows that wait, at the quickest level, and no end."""
+        try:
+            if self._is_ours() and self.saves_rows and not self._torn:
+                self._workers.close()
+                with suppress(Exception):  # which would hide the first one
+                    blocks = filter(None, [*self._unwritten, self._cutter.take()[0]])
+                    self._put(encode_rows(*rows, 0) for rows in blocks)
+        finally:
+            if not self.closed:
+                self._release()
 
     def _start(self, rows: Rows | None, size: int, final: bool) -> None:
         if rows:
+            self._unwritten.append(rows)
             run = partial(encode_rows, *rows, self._level)
             self._put(self._workers.add(Task(run, (WORKING_SHARE + 2) * size, final)))
 
     def _put(self, blocks: Iterable[Block]) -> None:
         for header, payload in blocks:
+            self._torn = True
             header.offset, header.link = self._offset, self._link
             self._offset, self._link = header.offset + header.size, header.next_link
-            write_all(self._file, pack_header(header))
-            write_all(self._file, payload)
+            self._watch.put(pack_header(header))
+            self._watch.put(payload)
+            if self._unwritten:
+                self._unwritten.popleft()
+            self._torn = False
 
     def _release(self) -> None:
-        self.closed = True
+        self.closed, self._earlier_error = True, None
+        self._unwritten.clear()
         self._watch.end()
         self._workers.close()
         if self._owned:
@@ -118,11 +149,12 @@ class TableWriter:
         return self
 
     def __exit__(self, error: type | None, *details: Any) -> None:
-        self.close() if error is None else self._release()
+        self.close() if error is None else self._abandon()
 
     def __del__(self) -> None:
         if not self.closed:
-            self._watch.finalize(self.close)
+            failed = drops_exception(sys._getframe().f_back)
+            self._watch.finalize(self._abandon if failed else self.before_exit)
 
 
 def _end() -> Block:

@@ -193,3 +193,17 @@ def test_mixlab_finds_the_free_column_however_the_file_was_saved(tmp_path):
         assert report(variant.encode()) == expected
     assert report(mixcode.compress_table(table))["columns"] == expected["columns"]
     assert "predicted from" in CliRunner().invoke(mixlab, ["table", str(path)]).stdout
+
+
+def test_mixlab_reads_numbers_as_people_type_them(tmp_path):
+    def report(text, *options):
+        (tmp_path / "t").write_text(text, "utf-8")
+        return CliRunner().invoke(mixlab, ["table", str(tmp_path / "t"), "--level=0", *options])
+
+    clean = report("p,long\n1013,-79.0\n998,\n5,-inf\n").stdout
+    assert "(file)" in clean
+    assert report('p,long\n"1,013",−79.0\n998,n/a\n+5,−∞\n').stdout == clean
+    assert report("p;long\n1.013;−79,0\n998;–\n5;-Inf\n").stdout == clean
+    assert "--decimal" in report(doubtful := 'p,q\n"1,013",a\n998,b\n').stderr
+    assert report(doubtful, "--decimal=.").stdout == report("p,q\n1013,a\n998,b\n").stdout
+    assert "line 4, column 'p': '3x' is not a number" in report("p,q\n1,a\n2,b\n3x,c\n").stderr
