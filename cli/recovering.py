@@ -3,10 +3,8 @@
 import io
 import mmap
 import os
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 from typing import BinaryIO
@@ -123,13 +121,8 @@ def _spelled_out(pieces: list[bytes | Header | int]) -> Iterator[bytes | Header]
 
 @contextmanager
 def _mapped(file: BinaryIO) -> Iterator[bytes | mmap.mmap]:
-    with ExitStack() as stack:
-        if not os.fstat(file.fileno()).st_size or not file.seekable():
-            spool = stack.enter_context(tempfile.TemporaryFile())
-            shutil.copyfileobj(file, spool)
-            spool.flush()
-            file = spool
-        if not os.fstat(file.fileno()).st_size:
-            yield b""
-        else:
-            yield stack.enter_context(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    if file.seekable() and (size := file.seek(0, os.SEEK_END)):  # a device states no size
+        with mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as blob:
+            yield blob
+    else:  # in memory, since a pipe's data may be secret
+        yield file.read()

@@ -19,8 +19,10 @@ class SalvagingReader(TableReader):
         warn: Callable[[str], None],
         **limits: Any,
     ) -> None:
+        # As a buffer, a map would be copied.
+        file = blob if isinstance(blob, bytes) else SimpleNamespace(read=blob.read, seek=blob.seek)
         try:
-            super().__init__(SimpleNamespace(read=blob.read, seek=blob.seek), **limits)
+            super().__init__(file, **limits)
         except VersionError:
             raise
         except FormatError as error:

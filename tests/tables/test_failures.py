@@ -1,8 +1,10 @@
 """Writers that fail or fork, what is saved of their files, and the reader's limits."""
 
 import io
+import os
 import subprocess
 import sys
+import tempfile
 from decimal import Decimal
 
 import pyarrow as pa
@@ -137,6 +139,16 @@ def test_the_command_recovers_an_unfinished_table(tmp_path):
     result = run(tmp_path, "--recover", "-o", "t.arrow", input=blob[: blob.rindex(MAGIC)])
     assert result.returncode == 2 and b"unfinished" in result.stderr
     assert pa.ipc.open_file(tmp_path / "t.arrow").read_all().equals(TABLE)
+
+
+def test_recovery_keeps_a_pipe_off_the_disk(monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", "/no/such/folder")
+    reading, sending = os.pipe()
+    os.write(sending, mixcode.compress(b"secret", 0))
+    os.close(sending)
+    with open(reading, "rb") as file:
+        recover(file, output := io.BytesIO(), None, Reader(None, 1, None, None, None), print)
+    assert output.getvalue() == b"secret"
 
 
 WIDE = pa.binary(10_000)
