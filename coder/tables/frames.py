@@ -46,8 +46,7 @@ def _range_index(schema: Any) -> tuple[range, Any] | None:
 def next_part(frame: Any, schema: Any, written: int) -> Any:
     """The frame as the rows after those `written`, with an index that the file will give back."""
     if found := _range_index(schema):
-        labels, name = found
-        plain = (labels.start, labels.step, name) == (0, 1, None)
+        labels, plain = found[0], not has_labels(schema)
         expected = (range(written + len(frame)) if plain else labels)[written:][: len(frame)]
         as_index = sys.modules["pandas"].RangeIndex.from_range
         if not any(
@@ -61,13 +60,21 @@ def next_part(frame: Any, schema: Any, written: int) -> Any:
     return from_frame(frame, len(schema) > frame.shape[1] or any(frame.index.names))
 
 
-def in_parts(schema: Any) -> Any:
-    """Marks the rows as the first of the index's range, since the writer may stop short of its end.
-    Unmarked, a range of another length may be left from before a filter, and says nothing."""
-    found = _range_index(schema) if isinstance(schema, pa.Schema) else None
-    if not found or (found[0].start, found[0].step, found[1]) == (0, 1, None):
-        return schema
-    return schema.with_metadata({**schema.metadata, _IN_PARTS: b""})
+def has_labels(schema: Any) -> bool:
+    """Whether its index is a range that says more than the rows' numbers."""
+    found = _range_index(schema)
+    return found is not None and (found[0].start, found[0].step, found[1]) != (0, 1, None)
+
+
+def in_parts(schema: Any, first: Any) -> Any:
+    """Marked if the `first` part is known to start the index's range, whose end the writer may not
+    reach. A range that is left from before a filter or a slice says nothing."""
+    if isinstance(first, pa.Table | pa.RecordBatch):
+        own, whole = _range_index(first.schema), _range_index(schema)
+        starts = bool(own and whole and whole[0] != own[0] == whole[0][: len(first)])
+    else:
+        starts = is_frame(first)  # which `next_part` checks
+    return schema.with_metadata({**schema.metadata, _IN_PARTS: b""}) if starts else schema
 
 
 def for_rows(schema: Any, rows: slice | None, count: Callable[[], int]) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 from mixcode.container.pipeline.workers import Executor
 from mixcode.errors import ArgumentError
-from mixcode.tables.frames import in_parts, refuse_objects
+from mixcode.tables.frames import refuse_objects
 from mixcode.tables.reading import TableReader
 
 
@@ -81,4 +81,4 @@ def open_table(
     from mixcode.tables.writing import TableWriter
 
     refuse_objects(schema)
-    return TableWriter(file, mode, in_parts(schema), level, threads, executor, memory_limit)
+    return TableWriter(file, mode, schema, level, threads, executor, memory_limit)

@@ -85,7 +85,8 @@ class TableReader:
                 self.schema = for_rows(self.schema, rows, lambda: self._listed[1][-1])
             elif self._position is not None:
                 with suppress(FormatError):  # it is raised when the rows reach it
-                    self.schema = for_rows(self.schema, None, lambda: self._listed[1][-1])
+                    counts = (block[0].rows or 0 for block in self.blocks())
+                    self.schema = for_rows(self.schema, None, partial(sum, counts))
         except BaseException:
             self.close()
             raise

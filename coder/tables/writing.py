@@ -24,7 +24,7 @@ from mixcode.tables.abandoning import drops_exception, last_uncaught
 from mixcode.tables.batches import Cutter, Rows, as_stream, leaves_of
 from mixcode.tables.blocks import WORKING_SHARE, encode_rows
 from mixcode.tables.casts import conformed
-from mixcode.tables.frames import is_frame, next_part
+from mixcode.tables.frames import has_labels, in_parts, is_frame, next_part
 from mixcode.tables.schemas import storable
 
 
@@ -51,16 +51,13 @@ class TableWriter:
         leaves_of(schema := schema if isinstance(schema, pa.Schema) else pa.schema(schema))
         self.schema = storable(schema)
         self._level = DEFAULT_LEVEL if level is None else level
-        coding = byte_coding(self._level, None).for_block(b"", 0)
         limit = whole_number("memory_limit", memory_limit)
         self._workers: Workers[Block] = Workers(threads, executor, limit)
         self._cutter, self._offset, self._link = Cutter(), 0, 0
         self._rows, self._earlier_error = 0, last_uncaught()
         self._unwritten: deque[Rows] = deque()  # the blocks in flight
         self._torn = False  # whether the file may end within a block
-        described = self.schema.serialize().to_pybytes()
-        coding.label(header := Header(len(described), rows=0))
-        first = encode_block(header, described, coding, Progress())
+        self._held = [_described(self.schema, self._level)]
 
         self._owned = isinstance(target, str | bytes | os.PathLike) and not hasattr(target, "write")
         if not (self._owned or hasattr(target, "write")):
@@ -69,12 +66,15 @@ class TableWriter:
             )
         self._file = builtins.open(target, mode + "b") if self._owned else target  # noqa: SIM115
         self.closed, self._watch = False, Watch(self, self._file)
-        self._put([first])
+        if not has_labels(self.schema):  # or else the first part decides what the schema says
+            self._put([])
 
     def write(self, table: Any) -> None:
         """Add the rows of a batch, a table, a DataFrame or any Arrow stream."""
         if self.closed:
             raise ArgumentError("the table's file is closed")
+        if self._held and not self._rows:
+            self._held = [_described(in_parts(self.schema, table), self._level)]
         table = next_part(table, self.schema, self._rows) if is_frame(table) else table
         started = self._watch.idle = False
         try:
@@ -127,13 +127,15 @@ class TableWriter:
             self._put(self._workers.add(Task(run, (WORKING_SHARE + 2) * size, final)))
 
     def _put(self, blocks: Iterable[Block]) -> None:
+        if self._held:
+            self._put([self._held.pop()])
         for header, payload in blocks:
             self._torn = True
             header.offset, header.link = self._offset, self._link
             self._offset, self._link = header.offset + header.size, header.next_link
             self._watch.put(pack_header(header))
             self._watch.put(payload)
-            if self._unwritten:
+            if self._unwritten and header.offset:  # the schema is not among them
                 self._unwritten.popleft()
             self._torn = False
 
@@ -155,6 +157,12 @@ class TableWriter:
         if not self.closed:
             failed = drops_exception(sys._getframe().f_back)
             self._watch.finalize(self._abandon if failed else self.before_exit)
+
+
+def _described(schema: Any, level: int) -> Block:
+    coding, message = byte_coding(level, None).for_block(b"", 0), schema.serialize().to_pybytes()
+    coding.label(header := Header(len(message), rows=0))
+    return encode_block(header, message, coding, Progress())
 
 
 def _end() -> Block:

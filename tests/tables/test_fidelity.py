@@ -345,3 +345,13 @@ def test_a_frame_written_in_part_keeps_its_labels(index, count):
 def test_a_range_left_from_before_a_slice_gives_no_labels():
     table = pa.Table.from_pandas(pd.DataFrame({"a": [1, 2, 3]}, pd.RangeIndex(5, 8)))[2:]
     assert back(table).equals(table, check_metadata=True)
+    for source in table, table.to_reader():
+        assert written([source], table.schema).equals(table, check_metadata=True)
+
+
+def test_a_part_in_arrow_keeps_its_labels_and_a_cut_is_found_on_reading():
+    frame = pd.DataFrame({"a": [1, 2, 3]}, pd.RangeIndex(5, 8))
+    blob = blob_of([pa.Table.from_pandas(frame.iloc[:2])], pa.Schema.from_pandas(frame))
+    assert list(mixcode.decompress_table(blob).to_pandas().index) == [5, 6]
+    with mixcode.open_table(blob[:-1]) as reader, pytest.raises(mixcode.TruncatedError):
+        reader.read_all()
