@@ -54,6 +54,7 @@ class Watch:
         if self._shared[:] != self._turn:
             raise ArgumentError("since a fork, another process has written to this file")
         self._shared[:] = self._turn = os.urandom(8)
+        self._process = os.getpid()
         write_all(self._target, data)
         if isinstance(self._target, io.BufferedWriter | io.BufferedRandom):
             self._target.flush()  # or a fork would copy the buffer
