@@ -23,7 +23,7 @@ import mixcode
 from mixcode import models
 
 SUPPORT = 400  # declared to constriction; as tight as the data allows
-MOST_ROWS = 10**6  # a row for each of more symbols would not fit in memory
+MAX_ROWS = 10**6  # a row for each of more symbols would not fit in memory
 
 
 class Work(NamedTuple):
@@ -58,7 +58,7 @@ def workloads(count: int) -> Iterator[Work]:
         theirs.append(lambda: (peer.Categorical(row, lazy=True),))
     yield Work("one 256-symbol row", symbols, (row,), lambda: models.Categorical(row), theirs)
 
-    if count <= MOST_ROWS:
+    if count <= MAX_ROWS:
         rows = random.standard_exponential((count, 256), np.float32)
         rows /= rows.sum(axis=1, keepdims=True)
         below = rows.cumsum(axis=1) < random.random((count, 1), np.float32)

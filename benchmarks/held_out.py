@@ -64,7 +64,7 @@ INSTALL = "uv", "pip", "install", "-q", "--no-deps", "--python", sys.executable
 NCAR = "usr/share/ncarg/data"
 BRAINS = "usr/share/mricron/templates"
 SPEECH = "usr/share/pocketsphinx/test/data"
-MOST_BYTES = 3 << 19
+MAX_BYTES = 3 << 19
 FILES = {
     "prose.txt": "usr/share/doc/jargon-text/jargon.txt.gz",
     "source.ncl": "usr/share/ncarg/nclscripts/csm/contributed.ncl",
@@ -185,7 +185,7 @@ def save_files(root, folder):
     folder.mkdir(parents=True, exist_ok=True)
     for name, source in FILES.items():
         with (gzip.open if source.endswith(".gz") else open)(root / source, "rb") as file:
-            (folder / name).write_bytes(file.read(MOST_BYTES))
+            (folder / name).write_bytes(file.read(MAX_BYTES))
 
 
 def save_tables(root, folder):

@@ -24,7 +24,7 @@ from threadpoolctl import threadpool_limits
 import mixcode
 from mixcode.models import Learner, Network
 
-MOST_ROWS = 5000
+MAX_ROWS = 5000
 SMOOTHINGS = np.array([0.001, 0.01, 0.03, 0.1, 0.3])
 
 
@@ -37,7 +37,7 @@ def from_table(argument):
 
 
 def shuffled(inputs, labels):
-    order = np.random.default_rng(0).permutation(len(labels))[:MOST_ROWS]
+    order = np.random.default_rng(0).permutation(len(labels))[:MAX_ROWS]
     return inputs[order], np.unique(labels[order], return_inverse=True)[1]
 
 
@@ -85,7 +85,7 @@ def compare_labels(cases, image):
 def compare_values(cases):
     ratios = []
     for name, inputs, values in cases:
-        inputs, values = inputs[:MOST_ROWS], values[:MOST_ROWS]
+        inputs, values = inputs[:MAX_ROWS], values[:MAX_ROWS]
         places = next((n for n in range(6) if np.allclose(values, values.round(n), 0, 1e-9)), 6)
         steps = np.rint(values * 10**places).astype(np.int64)
         bits = ours(steps, lambda x=inputs: Learner(x, 1))[0]

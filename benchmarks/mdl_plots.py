@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 from PIL import Image
 
-from mixcode.cli.lab import coins_plot
-from mixcode.cli.lab.coins import compare
+from mixcode.cli.lab.flips import plot as coins_plot
+from mixcode.cli.lab.flips.command import compare
 from mixcode.cli.lab.plotting import new_figure
 
 

@@ -21,7 +21,7 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import StandardScaler
 
 import mixcode
-from mixcode.cli.lab.regression_data import read_regression
+from mixcode.cli.lab.regression.data import read_regression
 from mixcode.models import BayesLinear, Network
 from mixcode.models.regression.planning.objective.expected import mean_loss
 from mixcode.models.regression.planning.objective.likelihood import noise_nats

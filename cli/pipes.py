@@ -7,7 +7,7 @@ import select
 from typing import Any, BinaryIO
 
 _DESCRIPTOR = re.compile(r"(?:/dev|/proc/(?P<process>\d+)(?:/task/\d+)?)/fd/(?P<number>\d+)")
-_MOST_LINKS = 40
+_MAX_LINKS = 40
 
 
 class _Waiting(io.FileIO):
@@ -34,7 +34,7 @@ def open_stdout(descriptor: int = 1) -> BinaryIO:
 
 def named_descriptor(path: str | os.PathLike[str]) -> re.Match[str] | None:
     """The `process` and `number` of the open file that a name such as /dev/stdout stands for."""
-    for _ in range(_MOST_LINKS):
+    for _ in range(_MAX_LINKS):
         folder, name = os.path.split(path)
         path = os.path.join(os.path.realpath(folder), name)
         if (match := _DESCRIPTOR.fullmatch(path)) or not os.path.islink(path):

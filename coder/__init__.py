@@ -27,7 +27,7 @@ from mixcode.errors import (
 
 if TYPE_CHECKING:
     from mixcode.compiler.marks import Constant, kernel, native
-    from mixcode.compiler.proxies import compiled
+    from mixcode.compiler.objects.proxies import compiled
     from mixcode.container.arrays import compress_array, decompress_array
     from mixcode.container.description import Description, describe
     from mixcode.container.naming.notation import load_model
@@ -37,12 +37,12 @@ if TYPE_CHECKING:
     from mixcode.grid import round_to_grid
     from mixcode.models.trained import load_trained, train
     from mixcode.protocol.interfaces import Channel, Code, Predictor
-    from mixcode.runtime.bare import Decoder, Encoder, decode, encode
-    from mixcode.runtime.check import check_model
-    from mixcode.runtime.ledger import Ledger, measure
-    from mixcode.runtime.stack import Stack
+    from mixcode.runtime.messages.bare import Decoder, Encoder, decode, encode
+    from mixcode.runtime.messages.check import check_model
+    from mixcode.runtime.messages.ledger import Ledger, measure
+    from mixcode.runtime.messages.stack import Stack
+    from mixcode.runtime.modelling.support import alphabet
     from mixcode.runtime.started import start
-    from mixcode.runtime.support import alphabet
     from mixcode.streams.file import open, register_fsspec
     from mixcode.streams.incremental import Compressor, Decompressor
     from mixcode.tables.interface import compress_table, decompress_table, open_table
@@ -104,7 +104,7 @@ __all__ = [
 
 _NAMES_IN = {
     "compiler.marks": "Constant kernel native",
-    "compiler.proxies": "compiled",
+    "compiler.objects.proxies": "compiled",
     "container.arrays": "compress_array decompress_array",
     "container.description": "Description describe",
     "container.naming.notation": "load_model",
@@ -114,12 +114,12 @@ _NAMES_IN = {
     "grid": "round_to_grid",
     "models.trained": "load_trained train",
     "protocol.interfaces": "Channel Code Predictor",
-    "runtime.bare": "Decoder Encoder decode encode",
-    "runtime.check": "check_model",
-    "runtime.ledger": "Ledger measure",
-    "runtime.stack": "Stack",
+    "runtime.messages.bare": "Decoder Encoder decode encode",
+    "runtime.messages.check": "check_model",
+    "runtime.messages.ledger": "Ledger measure",
+    "runtime.messages.stack": "Stack",
     "runtime.started": "start",
-    "runtime.support": "alphabet",
+    "runtime.modelling.support": "alphabet",
     "streams.file": "open register_fsspec",
     "streams.incremental": "Compressor Decompressor",
     "tables.interface": "compress_table decompress_table open_table",

@@ -207,12 +207,6 @@ def mulhi(a: Operand, b: Operand) -> Operand:
 
 
 @intrinsic
-def multiply_shift(a: Operand, b: Operand, shift: Operand) -> Operand:
-    """`a * b >> shift`, from the double-width product."""
-    return _shifted_product(a, b, shift.constant)
-
-
-@intrinsic
 def dot_pairs(a: Operand, b: Operand) -> Operand:
     """From lanes of int16, the sum of each two neighbouring products, as int32."""
     a, b = matched(a, b)

@@ -1,9 +1,9 @@
 """The parts that the built-in models are made from, as docs/parts.md describes them."""
 
 from mixcode.compiler.marks import by_class, lazy
-from mixcode.compiler.state import restore
+from mixcode.compiler.objects.state import restore
 from mixcode.entropy.meters import Trial
-from mixcode.entropy.tables import TABLE_LANES, TableCode, Tokens
+from mixcode.entropy.rans import TABLE_LANES, TableCode, Tokens
 from mixcode.fenv import default_fenv
 from mixcode.protocol.interfaces import DEFAULT_MEMORY_LIMIT
 from mixcode.protocol.leaves import Leaf, Strings
@@ -14,11 +14,11 @@ from mixcode.repeats.copies import Copies
 from mixcode.repeats.search import find_repeats
 from mixcode.runtime.cores import own_threads
 from mixcode.runtime.direct import Batch, Direct, range_check
-from mixcode.runtime.loop import code_symbols
+from mixcode.runtime.inputs.symbols import as_symbols, flat_piece, pieces, position
+from mixcode.runtime.modelling.loop import code_symbols
+from mixcode.runtime.modelling.states import renewable, working_copy
+from mixcode.runtime.modelling.support import support
 from mixcode.runtime.started import Blueprint, PredictorBlueprint, is_predictor
-from mixcode.runtime.states import renewable, working_copy
-from mixcode.runtime.support import support
-from mixcode.runtime.symbols import as_symbols, flat_piece, pieces, position
 
 __all__ = [
     "DEFAULT_MEMORY_LIMIT",

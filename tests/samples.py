@@ -14,7 +14,7 @@ from importlib.metadata import distribution
 import numpy as np
 
 import mixcode
-from mixcode.runtime.padding import zero_padding
+from mixcode.runtime.inputs.padding import zero_padding
 
 
 def draws(count, below, seed):

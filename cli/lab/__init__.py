@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from mixcode.cli.lab.coins import coins
-from mixcode.cli.lab.columns import table
-from mixcode.cli.lab.explain import explain
-from mixcode.cli.lab.fit import fit
-from mixcode.cli.lab.restore import restore
+from mixcode.cli.lab.files.command import explain
+from mixcode.cli.lab.flips.command import coins
+from mixcode.cli.lab.regression.fit import fit
+from mixcode.cli.lab.regression.restore import restore
+from mixcode.cli.lab.tables.command import table
 from mixcode.errors import MixcodeError
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from mixcode.cli.precompile.pool import run_jobs
-from mixcode.compiler.prebuilding import collect_in, link
+from mixcode.compiler.storage.prebuilding import collect_in, link
 
 with tempfile.TemporaryDirectory() as folder:
     for job in run_jobs(partial(collect_in, Path(folder))):

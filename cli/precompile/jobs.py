@@ -15,9 +15,9 @@ import numpy as np
 
 import mixcode
 from mixcode import compiled, models
-from mixcode.cli.lab.accounts import account, weight_path
-from mixcode.cli.lab.coins import compare
-from mixcode.cli.lab.explain import DEFAULT_MODELS
+from mixcode.cli.lab.files.accounts import account, weight_path
+from mixcode.cli.lab.files.command import DEFAULT_MODELS
+from mixcode.cli.lab.flips.command import compare
 from mixcode.cli.precompile import inputs
 from mixcode.cli.precompile.inputs import draws
 from mixcode.entropy.meters import Meter

@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 
 from mixcode.cli.console import Console
 from mixcode.cli.precompile.jobs import JOBS
-from mixcode.compiler import cache
+from mixcode.compiler.storage import cache
 from mixcode.container.pipeline.machine import memory_budget
 from mixcode.errors import MixcodeError
 from mixcode.runtime.cores import core_count

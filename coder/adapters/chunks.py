@@ -14,7 +14,7 @@ from mixcode.container.arrays import compress_array
 from mixcode.container.naming.coding import DEFAULT_LEVEL, array_coding
 from mixcode.errors import VersionError
 from mixcode.fenv import default_fenv
-from mixcode.runtime.symbols import as_symbols
+from mixcode.runtime.inputs.symbols import as_symbols
 
 
 @default_fenv

@@ -7,12 +7,13 @@ from typing import Any, cast
 
 import numpy as np
 
-from mixcode.compiler import packing, store
 from mixcode.compiler.labels import label_number
-from mixcode.compiler.layout import Address, Fixed, Layout
 from mixcode.compiler.marks import NATIVE, ByClass, Constant, Intrinsic, Marked
-from mixcode.compiler.packing import DTYPES, NUMBERS
-from mixcode.compiler.proxies import Compiled, class_of, compiled
+from mixcode.compiler.objects import packing
+from mixcode.compiler.objects.layout import Address, Fixed, Layout
+from mixcode.compiler.objects.packing import DTYPES, NUMBERS
+from mixcode.compiler.objects.proxies import Compiled, class_of, compiled
+from mixcode.compiler.storage import store
 from mixcode.errors import ArgumentError, ArgumentTypeError
 from mixcode.fenv import default_fenv, is_default
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mixcode.errors import ArgumentTypeError
-from mixcode.runtime.padding import zero_padding
+from mixcode.runtime.inputs.padding import zero_padding
 
 
 def is_file(source: Any) -> bool:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from mixcode.runtime.authorship import is_built_in
+from mixcode.runtime.modelling.authorship import is_built_in
 
 GROUP = "mixcode.models"
 SITE = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))

@@ -14,7 +14,7 @@ from mixcode.container import entry_points
 from mixcode.container.format.records import Record
 from mixcode.errors import ArgumentError, LimitError, MissingModelError, ModelError, VersionError
 from mixcode.fenv import default_fenv
-from mixcode.runtime.authorship import is_built_in
+from mixcode.runtime.modelling.authorship import is_built_in
 
 _BUILT_IN: dict[str, dict[int, Any]] = {}  # no later installation changes these
 _OWN_NAMES: dict[type, str] = {}

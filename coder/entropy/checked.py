@@ -12,7 +12,7 @@ from bitarray import bitarray
 from bitarray.util import ba2int, int2ba
 
 from mixcode.compiler.marks import native
-from mixcode.compiler.proxies import compiled
+from mixcode.compiler.objects.proxies import compiled
 from mixcode.entropy.base import DATA, NO_LIMIT
 from mixcode.entropy.reader import Reader
 from mixcode.entropy.writer import Writer, message

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mixcode import lanes
 from mixcode.compiler.marks import native
-from mixcode.compiler.proxies import compiled, replaced
+from mixcode.compiler.objects.proxies import compiled, replaced
 from mixcode.entropy.base import SMALLEST_RANGE, WIDEST_RANGE, WORD, RangeChannel, checked_limit
 from mixcode.errors import TruncatedError
 from mixcode.exact import float_bits

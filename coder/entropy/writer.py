@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from mixcode import lanes
 from mixcode.compiler.marks import kernel, native
+from mixcode.compiler.objects.proxies import compiled, replaced
 from mixcode.compiler.pointers import big_endian, poke
-from mixcode.compiler.proxies import compiled, replaced
 from mixcode.entropy.base import SMALLEST_RANGE, WIDEST_RANGE, WORD, RangeChannel
 from mixcode.entropy.room import bytes_at, make_room, new_room
 from mixcode.exact import bit_length

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mixcode import lanes
 from mixcode.compiler.marks import kernel, native
-from mixcode.compiler.proxies import compiled
+from mixcode.compiler.objects.proxies import compiled
 from mixcode.repeats.copies import (
     OFFSET,
     SHORTEST_COPY,

@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 
 from mixcode import lanes
 from mixcode.compiler.calls import entry_for
-from mixcode.compiler.layout import Address
 from mixcode.compiler.marks import Attempt, native
+from mixcode.compiler.objects.layout import Address
+from mixcode.compiler.objects.proxies import compiled
 from mixcode.compiler.pointers import address_of
-from mixcode.compiler.proxies import compiled
 from mixcode.fenv import default_fenv
 from mixcode.protocol.interfaces import Channel
-from mixcode.runtime.symbols import pieces
-from mixcode.runtime.views import (
+from mixcode.runtime.inputs.symbols import pieces
+from mixcode.runtime.inputs.views import (
     TYPES,
     View,
     item_of,

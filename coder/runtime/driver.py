@@ -8,16 +8,16 @@ from numpy.typing import NDArray
 
 from mixcode import grid
 from mixcode.compiler.labels import label_text
-from mixcode.compiler.proxies import Compiled
+from mixcode.compiler.objects.proxies import Compiled
 from mixcode.entropy.base import DATA
 from mixcode.errors import ArgumentError, PredictionError, SymbolError
-from mixcode.runtime.authorship import is_stateless
-from mixcode.runtime.kinds import Forking, has_code
-from mixcode.runtime.loop import code_symbols
-from mixcode.runtime.padding import zero_padding
-from mixcode.runtime.states import working_copy
-from mixcode.runtime.support import Support, declared_support, support
-from mixcode.runtime.symbols import convert, flat, flat_piece, pieces, position
+from mixcode.runtime.inputs.padding import zero_padding
+from mixcode.runtime.inputs.symbols import convert, flat, flat_piece, pieces, position
+from mixcode.runtime.modelling.authorship import is_stateless
+from mixcode.runtime.modelling.kinds import Forking, has_code
+from mixcode.runtime.modelling.loop import code_symbols
+from mixcode.runtime.modelling.states import working_copy
+from mixcode.runtime.modelling.support import Support, declared_support, support
 
 _PREDICTED_DTYPES: dict[Any, np.dtype[Any]] = {}  # a compiled predictor's follows from its layout
 

@@ -5,16 +5,16 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from mixcode.compiler.proxies import class_of, compiled
+from mixcode.compiler.objects.proxies import class_of, compiled
 from mixcode.entropy.meters import Trial
 from mixcode.errors import ModelError, SymbolError
 from mixcode.fenv import default_fenv
-from mixcode.runtime.authorship import is_built_in
-from mixcode.runtime.copying import copy_of
 from mixcode.runtime.driver import Driver
-from mixcode.runtime.kinds import Forking, has_code, predicts, require_model
-from mixcode.runtime.states import PlainPredictor, working_copy
-from mixcode.runtime.symbols import as_symbols
+from mixcode.runtime.inputs.symbols import as_symbols
+from mixcode.runtime.modelling.authorship import is_built_in
+from mixcode.runtime.modelling.copying import copy_of
+from mixcode.runtime.modelling.kinds import Forking, has_code, predicts, require_model
+from mixcode.runtime.modelling.states import PlainPredictor, working_copy
 
 
 class Running(Forking):

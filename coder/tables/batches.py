@@ -9,8 +9,8 @@ from mixcode.errors import ArgumentTypeError
 from mixcode.tables.frames import from_frame, is_frame, refuse_objects
 from mixcode.tables.nesting import count_leaves, same, walk
 
-MOST_ROWS = 1 << 18
-MOST_BYTES = 1 << 25
+MAX_ROWS = 1 << 18
+MAX_BYTES = 1 << 25
 
 
 def as_stream(table: Any) -> tuple[Any, Iterator[Any]]:
@@ -82,10 +82,10 @@ class Cutter:
             return
         if not all(same(kept, dictionaries[n]) for n, kept in self._dictionaries.items()):
             yield self.take()
-        over = max((self.rows + batch.num_rows) / MOST_ROWS, (self.size + size) / MOST_BYTES)
+        over = max((self.rows + batch.num_rows) / MAX_ROWS, (self.size + size) / MAX_BYTES)
         if over > 1 and batch.num_rows > 1:
             rows = batch.num_rows
-            fitting = min(MOST_ROWS - self.rows, (MOST_BYTES - self.size) * rows // max(size, 1))
+            fitting = min(MAX_ROWS - self.rows, (MAX_BYTES - self.size) * rows // max(size, 1))
             if fitting > 0 or not self._waiting:
                 yield from self._in_pieces(batch, min(max(fitting, 1), rows - 1), size)
                 return
@@ -107,7 +107,7 @@ class Cutter:
         self._waiting[start:] = [_copied(*self._waiting[start:], part)]  # one step, for Ctrl-C
 
     def _in_pieces(self, batch: Any, first: int, size: int) -> Iterator[tuple[Rows | None, int]]:
-        step = min(max(MOST_BYTES * batch.num_rows // (size + 1), 1), MOST_ROWS)
+        step = min(max(MAX_BYTES * batch.num_rows // (size + 1), 1), MAX_ROWS)
         yield from self.add(batch.slice(0, first))
         for start in range(first, batch.num_rows, step):
             yield from self.add(batch.slice(start, step))

@@ -21,7 +21,7 @@ from mixcode.entropy.writer import message, new_writer
 from mixcode.errors import DamagedError, FormatError, LimitError, VersionError
 from mixcode.fenv import default_fenv
 from mixcode.protocol.interfaces import DEFAULT_MEMORY_LIMIT
-from mixcode.runtime.coders import as_bits
+from mixcode.runtime.messages.coders import as_bits
 from mixcode.tables import nesting
 from mixcode.tables.index import Entry, pack_index
 from mixcode.tables.leaves import Builder, leaf_of

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mixcode.container.format import wire
 from mixcode.errors import DamagedError
 
-MOST_PARENTS = 16
+MAX_PARENTS = 16
 
 
 class Entry(NamedTuple):
@@ -34,8 +34,8 @@ def read_index(index: bytes, leaves: int, rows: int) -> list[Entry]:
     for number in range(leaves):
         count, other_length = divmod(wire.read_number(source), 2)
         length = wire.read_number(source) if other_length else rows
-        parents = [number + wire.read_signed(source) for _ in range(min(count, MOST_PARENTS))]
-        if count > MOST_PARENTS or not all(0 <= parent < leaves for parent in parents):
+        parents = [number + wire.read_signed(source) for _ in range(min(count, MAX_PARENTS))]
+        if count > MAX_PARENTS or not all(0 <= parent < leaves for parent in parents):
             raise DamagedError("a column's parent is missing")
         entries.append(
             Entry(length, parents, wire.read_number(source), wire.read_checksum(source), start)

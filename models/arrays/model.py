@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from mixcode import ArgumentTypeError, Channel, LimitError
 from mixcode.models.arrays.tolerance import Tolerance
 from mixcode.models.arrays.v1 import code as v1
-from mixcode.models.arrays.v1.structure.parts import MOST_VALUES
+from mixcode.models.arrays.v1.structure.parts import MAX_VALUES
 from mixcode.models.arrays.v2 import code as v2
 from mixcode.plugin import DEFAULT_MEMORY_LIMIT, default_fenv
 
@@ -28,7 +28,7 @@ class ArrayModel:
     also_reads = (1,)
     _code: type[v1.ArrayCode] = v2.ArrayCode
     dtype = None
-    block_size = 4 * MOST_VALUES  # one part of float32
+    block_size = 4 * MAX_VALUES  # one part of float32
 
     @default_fenv
     def __init__(

@@ -15,7 +15,7 @@ from mixcode.models.regression.v1.base import RegressionCode
 from mixcode.models.regression.v1.learning.inputs import Picture, Rows, image_rows, table_rows
 from mixcode.models.regression.v1.learning.labels import Labels
 from mixcode.models.regression.v1.learning.training import DEFAULT_MEMBERS, Trainer, members_of
-from mixcode.models.regression.v1.learning.values import MOST_LINEAR, Values
+from mixcode.models.regression.v1.learning.values import MAX_LINEAR, Values
 from mixcode.models.regression.v1.perceptron import Integers
 from mixcode.models.regression.v1.units import TargetScaling
 
@@ -73,7 +73,7 @@ class Learner(RegressionCode):
             head: Any = Labels(self.classes, nets)
         else:
             scaling = (scaling if channel.reading else choose_scaling(steps)).sent(channel)
-            few = self.inputs.shape[1] <= MOST_LINEAR
+            few = self.inputs.shape[1] <= MAX_LINEAR
             linear: Any = np.ascontiguousarray(self.design.T) if few else np.ones((len(steps), 1))
             head = Values(linear, float(1 << scaling.exponent), nets)
         trainer = compiled(Trainer(self._rows(channel), self._members, head))

@@ -18,7 +18,7 @@ from mixcode.models.bytes.v1.plan import Plan
 from mixcode.models.bytes.v1.tables import TableSizes
 from mixcode.models.trained.model import TrainedModel
 from mixcode.models.trained.v1.coder import GAP
-from mixcode.models.trained.v1.prior import MOST_LEARNT, Engine, Prior, Settings
+from mixcode.models.trained.v1.prior import MAX_LEARNT, Engine, Prior, Settings
 from mixcode.plugin import Trial, default_fenv
 
 _LONGEST_SAMPLE = 1 << 17
@@ -33,7 +33,7 @@ def train(samples: Iterable[Any]) -> TrainedModel:
     It learns from up to 8 MiB of them, picked evenly. Their order does not matter.
     """
     records = _shuffled(samples)
-    joined, stops = _join(records, MOST_LEARNT)
+    joined, stops = _join(records, MAX_LEARNT)
     tried = _join(records, _TRIED)
     plan = min(_plans(records[: len(stops)]), key=lambda plan: _learn(plan, *tried)[0])
     return TrainedModel(Prior.of(*_learn(plan, joined, stops)[1:]))

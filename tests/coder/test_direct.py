@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import mixcode
 from mixcode.models import Categorical, Coin, Gaussian, Laplace, Logistic, StudentT, Uniform
-from mixcode.runtime import coders
+from mixcode.runtime.messages import coders
 
 RANDOM = np.random.default_rng(0)
 MEANS, SCALES, SYMBOLS = (

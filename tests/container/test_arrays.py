@@ -11,7 +11,7 @@ from toys import noise
 import mixcode
 from mixcode.errors import ArgumentError, ArgumentTypeError, LimitError
 from mixcode.models import Coin, Gaussian
-from mixcode.runtime.padding import zero_padding
+from mixcode.runtime.inputs.padding import zero_padding
 
 PADDED = np.dtype([("a", "u1"), ("b", ">f8"), ("c", [("d", "i2"), ("e", "?")], 2)], align=True)
 DTYPES = [

@@ -15,7 +15,7 @@ from mixcode.container.format.array_spec import ArraySpec
 from mixcode.container.format.npy import npy_header
 from mixcode.models import FileModel
 from mixcode.models.file.planning.headers import find_array
-from mixcode.runtime.padding import zero_padding
+from mixcode.runtime.inputs.padding import zero_padding
 
 GRID = np.arange(120.0).reshape(4, 5, 6)
 BODY = bytes(range(40)) * 30

@@ -7,7 +7,7 @@ import pytest
 from flips import noisy_pattern
 
 import mixcode
-from mixcode.compiler.proxies import Compiled
+from mixcode.compiler.objects.proxies import Compiled
 from mixcode.models import CTW, KT, NML, BestTree, Mixture, Programs, Restart, TwoPart
 
 MODELS = [KT(), NML(), NML([0.2, 0.7]), CTW(5), BestTree(5), Programs(12)]

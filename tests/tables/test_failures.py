@@ -33,7 +33,7 @@ def job(error):
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(batches, "MOST_ROWS", 300)
+    monkeypatch.setattr(batches, "MAX_ROWS", 300)
 
 
 def script(folder, text):

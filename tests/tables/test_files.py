@@ -30,7 +30,7 @@ TABLE = orders(1000)
 @pytest.fixture(scope="module")
 def in_blocks():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(batches, "MOST_ROWS", 300)
+        patch.setattr(batches, "MAX_ROWS", 300)
         return mixcode.compress_table(TABLE, 0)
 
 
@@ -59,7 +59,7 @@ def test_only_what_is_needed_is_read(in_blocks):
 
 
 def test_blocks_are_bounded_however_the_rows_come(monkeypatch):
-    monkeypatch.setattr(batches, "MOST_BYTES", 20_000)
+    monkeypatch.setattr(batches, "MAX_BYTES", 20_000)
     table = pa.table({"text": ["a"] * 900 + ["b" * 5000] * 20 + ["c" * 30_000]})
     for size in 1, 7, 2000:
         blob = mixcode.compress_table(pa.Table.from_batches(table.to_batches(size)), 0)
@@ -69,7 +69,7 @@ def test_blocks_are_bounded_however_the_rows_come(monkeypatch):
 
 
 def test_threads_and_executors_change_no_byte(in_blocks, monkeypatch):
-    monkeypatch.setattr(batches, "MOST_ROWS", 300)
+    monkeypatch.setattr(batches, "MAX_ROWS", 300)
     with ProcessPoolExecutor(1) as pool:
         for options in {"threads": 1}, {"threads": 3}, {"executor": pool}:
             assert mixcode.compress_table(TABLE, 0, **options) == in_blocks

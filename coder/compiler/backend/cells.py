@@ -15,7 +15,7 @@ from mixcode.compiler.backend.kinds import (
     is_members,
     layout_of,
 )
-from mixcode.compiler.layout import CELL, Fixed, Members, Record
+from mixcode.compiler.objects.layout import CELL, Fixed, Members, Record
 
 WORD = cgutils.intp_t
 

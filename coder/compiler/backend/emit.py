@@ -7,8 +7,8 @@ import llvmlite.binding as llvm
 
 from mixcode.compiler.backend import exceptions
 from mixcode.compiler.backend.library import Library
-from mixcode.compiler.layout import Layout
-from mixcode.compiler.machine_code import ENTRY_NAME, MachineCode, exception_named
+from mixcode.compiler.objects.layout import Layout
+from mixcode.compiler.storage.machine_code import ENTRY_NAME, MachineCode, exception_named
 from mixcode.errors import ModelError
 
 # Numba keeps these out of line. Inlined, they vanish for arrays that Python owns.

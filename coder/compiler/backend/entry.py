@@ -23,10 +23,10 @@ from mixcode.compiler.backend.emit import assemble
 from mixcode.compiler.backend.kinds import Stored, is_members, kind_of, layout_of
 from mixcode.compiler.backend.library import Library, contexts
 from mixcode.compiler.fingerprint import class_with, fingerprint
-from mixcode.compiler.layout import CELL, Address, Fixed, Layout, Members, Number, Record
-from mixcode.compiler.machine_code import ENTRY_NAME, MachineCode
 from mixcode.compiler.marks import Attempt, Kernel, Marked
-from mixcode.compiler.packing import DATA_OFFSET, SHAPE_OFFSET
+from mixcode.compiler.objects.layout import CELL, Address, Fixed, Layout, Members, Number, Record
+from mixcode.compiler.objects.packing import DATA_OFFSET, SHAPE_OFFSET
+from mixcode.compiler.storage.machine_code import ENTRY_NAME, MachineCode
 from mixcode.errors import ArgumentError, MixcodeError, ModelError
 
 Emit = Callable[[Library, Layout], MachineCode]

@@ -5,7 +5,7 @@ import pickle
 import re
 from typing import Any
 
-from mixcode.compiler.machine_code import Raised
+from mixcode.compiler.storage.machine_code import Raised
 
 _ESCAPE = re.compile(rb"\\(\\|[0-9A-F]{2})")
 

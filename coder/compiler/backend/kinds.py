@@ -11,7 +11,8 @@ from numba.extending import models, register_model
 from numba.np.numpy_support import as_dtype, from_dtype
 
 from mixcode.compiler.fingerprint import class_with, digest, fingerprint
-from mixcode.compiler.layout import (
+from mixcode.compiler.marks import Constant
+from mixcode.compiler.objects.layout import (
     Address,
     Array,
     Fixed,
@@ -22,7 +23,6 @@ from mixcode.compiler.layout import (
     Unusable,
     record,
 )
-from mixcode.compiler.marks import Constant
 
 
 class Stored(types.Type):  # type: ignore[misc]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode.container.format.array_spec import Masking
-from mixcode.runtime.padding import zero_padding
+from mixcode.runtime.inputs.padding import zero_padding
 
 Masked = np.ma.MaskedArray[Any, Any]
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mixcode.container.format.array_spec import ArraySpec
 from mixcode.errors import ArgumentError, ArgumentTypeError
-from mixcode.runtime.padding import used_bytes
+from mixcode.runtime.inputs.padding import used_bytes
 
 Box = tuple[slice, ...]
 

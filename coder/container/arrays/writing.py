@@ -16,8 +16,8 @@ from mixcode.container.naming.coding import Coding, array_coding
 from mixcode.container.pipeline.workers import Executor
 from mixcode.container.pipeline.writer import BlockWriter
 from mixcode.errors import ArgumentError, LimitError
-from mixcode.runtime.padding import zero_padding
-from mixcode.runtime.symbols import as_symbols
+from mixcode.runtime.inputs.padding import zero_padding
+from mixcode.runtime.inputs.symbols import as_symbols
 
 
 def compress_array(

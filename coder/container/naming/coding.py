@@ -16,8 +16,8 @@ from mixcode.container.naming.recording import (
 from mixcode.container.registry import build, find_factory, find_name, plug_ins_named, version_of
 from mixcode.errors import ArgumentError, ModelError
 from mixcode.fenv import default_fenv
-from mixcode.runtime.authorship import is_built_in, plug_ins_within
-from mixcode.runtime.kinds import require_model
+from mixcode.runtime.modelling.authorship import is_built_in, plug_ins_within
+from mixcode.runtime.modelling.kinds import require_model
 from mixcode.runtime.started import is_predictor, start
 
 DEFAULT_LEVEL = 6

@@ -9,7 +9,7 @@ from mixcode.container.format.records import MAX_DEPTH, Record, pack_record, rea
 from mixcode.container.format.wire import Cursor
 from mixcode.container.registry import find_name, for_reader, version_of
 from mixcode.errors import LimitError, MixcodeError, ModelError
-from mixcode.runtime.kinds import is_model
+from mixcode.runtime.modelling.kinds import is_model
 
 
 class _Opaque(Exception):

@@ -14,7 +14,7 @@ from mixcode.container.registry import (
     plug_ins_named,
 )
 from mixcode.errors import ArgumentError, DamagedError, MissingModelError, VersionError
-from mixcode.runtime.authorship import is_stateless
+from mixcode.runtime.modelling.authorship import is_stateless
 
 _STATELESS: dict[tuple[str, int], Any] = {}  # one of each serves every block
 

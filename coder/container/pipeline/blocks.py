@@ -30,11 +30,11 @@ from mixcode.errors import (
     VersionError,
 )
 from mixcode.fenv import default_fenv
-from mixcode.runtime.authorship import is_stateless
-from mixcode.runtime.bare import Decoder, Encoder
-from mixcode.runtime.coders import read_into
+from mixcode.runtime.messages.bare import Decoder, Encoder
+from mixcode.runtime.messages.coders import read_into
+from mixcode.runtime.modelling.authorship import is_stateless
+from mixcode.runtime.modelling.support import alphabet
 from mixcode.runtime.started import Running, driver_for, start
-from mixcode.runtime.support import alphabet
 
 Bytes = bytes | memoryview
 

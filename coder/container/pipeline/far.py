@@ -12,13 +12,13 @@ from mixcode.container.format import wire
 from mixcode.container.format.header import Copying, Header
 from mixcode.container.format.magic import unmask
 from mixcode.container.pipeline.faults import damage
-from mixcode.container.pipeline.history import MOST_KEPT, REACH, History, Key
+from mixcode.container.pipeline.history import MAX_KEPT, REACH, History, Key
 from mixcode.entropy.reader import new_reader
 from mixcode.entropy.writer import message, new_writer
 from mixcode.errors import DamagedError, TruncatedError
 from mixcode.repeats.copies import LONGEST_DATA, OFFSET, SOURCE, START, STOP, Copies
 from mixcode.repeats.search import FarIndex
-from mixcode.runtime.coders import as_bits
+from mixcode.runtime.messages.coders import as_bits
 
 _WORTH_A_LIST = 1024  # bytes that are copied
 
@@ -65,7 +65,7 @@ def read_copy_list(header: Header, payload: bytes | memoryview) -> CopyList:
     source = io.BytesIO(packed := unmask(packed) if header.masked else packed)
     try:
         checksum, count = wire.read_checksum(source), wire.read_number(source)
-        if checksum != crc32(packed[4:]) or not 0 < count <= MOST_KEPT:
+        if checksum != crc32(packed[4:]) or not 0 < count <= MAX_KEPT:
             raise DamagedError("it fails its checksum")
         sources = [
             (header.offset - wire.read_number(source), wire.read_checksum(source))

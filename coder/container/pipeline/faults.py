@@ -5,7 +5,7 @@ from typing import Any
 from mixcode.container.format.header import Header
 from mixcode.container.registry import plug_ins_named
 from mixcode.errors import DamagedError, FormatError, VersionError
-from mixcode.runtime.authorship import plug_ins_within
+from mixcode.runtime.modelling.authorship import plug_ins_within
 
 
 def damage(header: Header, fault: str) -> DamagedError:

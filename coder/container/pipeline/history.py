@@ -8,7 +8,7 @@ from mixcode.container.format.header import Header
 from mixcode.container.pipeline.machine import memory_budget
 
 REACH = 1 << 30  # bytes of literals
-MOST_KEPT = 1024  # blocks
+MAX_KEPT = 1024  # blocks
 
 Key = tuple[int, int]  # a block's offset in its stream, and the checksum of its literals
 
@@ -23,7 +23,7 @@ class History:
     def keep(self, header: Header, literals: bytes | memoryview) -> Any:
         reach = self._reach()
         sizes = [len(block) for block in self.blocks.values()]
-        while sizes and (len(sizes) >= MOST_KEPT or sum(sizes[1:]) + len(literals) >= reach):
+        while sizes and (len(sizes) >= MAX_KEPT or sum(sizes[1:]) + len(literals) >= reach):
             del self.blocks[next(iter(self.blocks))], sizes[0]
         block = self.blocks[header.offset, header.literal_checksum] = self._stored(literals)
         return block

@@ -3,7 +3,7 @@
 import threading
 
 from mixcode.container.format.header import Header
-from mixcode.runtime.bare import Decoder, Encoder
+from mixcode.runtime.messages.bare import Decoder, Encoder
 
 
 class Progress:

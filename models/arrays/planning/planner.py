@@ -31,7 +31,7 @@ from mixcode.models.arrays.v1.structure.members import Member
 from mixcode.models.arrays.v1.types import Keys, Values
 from mixcode.models.arrays.v2.logarithms import LogarithmSettings
 from mixcode.models.arrays.v2.planner import NumberPlan, Planner
-from mixcode.models.arrays.v2.records import MOST_RUNS, runs_of
+from mixcode.models.arrays.v2.records import MAX_RUNS, runs_of
 from mixcode.plugin import DEFAULT_MEMORY_LIMIT
 
 LEAST_RUN = 512  # bytes, on average, that repay a plane of their own
@@ -64,7 +64,7 @@ class SurveyPlanner(Planner):
 
     def joins_fields(self, array: NDArray[Any]) -> bool:
         runs = len(runs_of(array.dtype))
-        return runs <= MOST_RUNS and (runs == 1 or array.nbytes >= runs * LEAST_RUN)
+        return runs <= MAX_RUNS and (runs == 1 or array.nbytes >= runs * LEAST_RUN)
 
     def for_field(self, field: NDArray[Any]) -> Planner:
         if not self.tolerance.lossy:

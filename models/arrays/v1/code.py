@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from mixcode import Channel
 from mixcode.models.arrays.v1.planner import Planner
 from mixcode.models.arrays.v1.structure.columns import Stages, code_part
-from mixcode.models.arrays.v1.structure.parts import MOST_VALUES, parts, values_in
+from mixcode.models.arrays.v1.structure.parts import MAX_VALUES, parts, values_in
 from mixcode.models.arrays.v1.syntax import LABEL
 
 BYTES_PER_VALUE = 112  # of working memory, at the most
@@ -26,7 +26,7 @@ class ArrayCode:
 
     @staticmethod
     def memory(count: int) -> int:
-        return BYTES_PER_VALUE * min(count, MOST_VALUES)
+        return BYTES_PER_VALUE * min(count, MAX_VALUES)
 
     def code(self, channel: Channel, symbols: NDArray[Any]) -> None:
         if not symbols.nbytes:

@@ -18,7 +18,7 @@ from mixcode.models.arrays.v1.types import Flags, Floats, Keys
 
 CodePlane = Callable[[Channel, Keys, "Domain"], Keys]  # codes a plane, and gives it back
 
-MOST_REFERENCES = 8
+MAX_REFERENCES = 8
 AXES = 4  # neighbours are taken along the last few axes only
 DEEPEST = 3  # planes that describe other planes (masks, tables, remainders) nest this far
 NO_SIDE_INFO = np.zeros(0, np.int64)
@@ -75,7 +75,7 @@ class Domain:
         return values
 
     def add_reference(self, reference: Reference) -> None:
-        self.references[:] = reference, *self.references[: MOST_REFERENCES - 1]
+        self.references[:] = reference, *self.references[: MAX_REFERENCES - 1]
 
     def without(self, mask: Flags) -> "Domain":
         return replace(self, mask=mask if self.mask is None else mask | self.mask)

@@ -19,7 +19,7 @@ from mixcode.models.arrays.v1.methods.plan import no_keys
 from mixcode.models.arrays.v1.syntax import code_flag, code_number
 from mixcode.models.arrays.v1.types import Floats, Keys
 
-MOST_FRACTION_BITS, HIGHEST_ORDER = 24, 3
+MAX_FRACTION_BITS, HIGHEST_ORDER = 24, 3
 MARGINS = 32  # half octaves of the surface's distance from halfway between two keys
 
 
@@ -67,7 +67,7 @@ class Surface:
 
     def code(self, channel: Channel, domain: Domain, code_list: CodePlane) -> "Surface":
         axes = tuple(axis.code(channel) for axis in self.axes)
-        fraction_bits = code_number(channel, self.fraction_bits, MOST_FRACTION_BITS)
+        fraction_bits = code_number(channel, self.fraction_bits, MAX_FRACTION_BITS)
         order = code_number(channel, self.order, HIGHEST_ORDER)
         shape = tuple(axis.knots for axis in axes)
         given = np.resize(self.differences, math.prod(shape))

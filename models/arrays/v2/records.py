@@ -20,7 +20,7 @@ from mixcode.models.arrays.v1.syntax import code_number
 from mixcode.models.arrays.v2.planner import Planner
 
 JOINED = max(Split) + 1  # in place of the bytes' split
-MOST_RUNS = 256
+MAX_RUNS = 256
 
 
 def runs_of(dtype: np.dtype[Any]) -> list[Member]:
@@ -45,6 +45,6 @@ def find_record_columns(channel: Channel, array: NDArray[Any], planner: Planner)
         columns, exactly = split_along(as_numbers(opaque), split), planner.for_field(opaque)
         return [(part, exactly) for column in columns for part in parts(column)]
     runs = runs_of(array.dtype)
-    if len(runs) > MOST_RUNS:
+    if len(runs) > MAX_RUNS:
         raise DamagedError("a record is split into too many runs of fields")
     return columns_of(channel, array, runs, planner)

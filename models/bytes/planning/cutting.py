@@ -14,7 +14,7 @@ from mixcode.models.bytes.planning.levels import CHUNK, LEVELS, Level
 from mixcode.models.bytes.planning.noise import CELL, find_noise, runs
 from mixcode.models.bytes.planning.plans import choose_plan
 from mixcode.models.bytes.v1.parts import PartPlan
-from mixcode.models.bytes.v1.pieces import COPY, FIRST_PLAN, MOST_PLANS, STORED, Piece
+from mixcode.models.bytes.v1.pieces import COPY, FIRST_PLAN, MAX_PLANS, STORED, Piece
 from mixcode.models.bytes.v1.plan import Plan
 from mixcode.plugin import find_repeats
 
@@ -41,7 +41,7 @@ def cut(
         level = LEVELS[1]
     known = {} if known is None else known
     by_chunk = find_structures(data, noisy)
-    structures = list(dict.fromkeys([*known, *by_chunk]))[:MOST_PLANS]
+    structures = list(dict.fromkeys([*known, *by_chunk]))[:MAX_PLANS]
     numbers = {structure: number for number, structure in enumerate(structures)}
     methods = np.repeat([FIRST_PLAN + numbers.get(each, 0) for each in by_chunk], _CELLS)
     methods = np.where(noisy, STORED, methods[: len(noisy)])
@@ -72,7 +72,7 @@ def find_structures(data: NDArray[np.uint8], noisy: NDArray[np.bool]) -> list[By
     special = Counter(structure for structure in structures if structure.kind > Kind.X86)
     least = min(_WORTH_A_STRUCTURE, len(structures))
     kept = [
-        structure for structure, chunks in special.most_common(MOST_PLANS - 3) if chunks >= least
+        structure for structure, chunks in special.most_common(MAX_PLANS - 3) if chunks >= least
     ]
     pairs = zip(structures, broad.tolist(), strict=True)
     return [

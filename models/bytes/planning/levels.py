@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from mixcode.models.bytes.v1.parts import PART_SIZE
-from mixcode.models.bytes.v1.pieces import MOST_PLANS
+from mixcode.models.bytes.v1.pieces import MAX_PLANS
 from mixcode.models.bytes.v1.tables import TableSizes
 
 DEFAULT_LEVEL = 6
@@ -38,7 +38,7 @@ class Level(NamedTuple):
 
     def memory(self, count: int) -> int:
         count = min(count, PART_SIZE)
-        plans = min(count // CHUNK + 1, MOST_PLANS)
+        plans = min(count // CHUNK + 1, MAX_PLANS)
         return self.sizes(count).memory(count, plans) + 2 * count
 
 

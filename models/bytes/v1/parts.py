@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mixcode import Channel, compiled
 from mixcode.models.bytes.v1 import pieces
 from mixcode.models.bytes.v1.piece_coder import PieceCoder
-from mixcode.models.bytes.v1.pieces import COPY, FIRST_PLAN, MOST_PLANS, STORED, Piece
+from mixcode.models.bytes.v1.pieces import COPY, FIRST_PLAN, MAX_PLANS, STORED, Piece
 from mixcode.models.bytes.v1.plan import Plan
 from mixcode.models.bytes.v1.tables import Tables, TableSizes
 from mixcode.models.bytes.v1.x86 import convert_addresses
@@ -22,7 +22,7 @@ class PartPlan(NamedTuple):
     """All that an encoder chooses for a part. The defaults are the blanks that a reader fills."""
 
     pieces: Sequence[Piece] = ()
-    plans: Sequence[Plan] = (Plan(),) * MOST_PLANS
+    plans: Sequence[Plan] = (Plan(),) * MAX_PLANS
     sizes: TableSizes = TableSizes()
 
 

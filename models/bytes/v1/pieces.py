@@ -10,7 +10,7 @@ from mixcode.exact import bit_length
 from mixcode.models.bytes.v1.basics import at
 
 STORED, COPY, FIRST_PLAN = 0, 1, 2
-MOST_PLANS = 8
+MAX_PLANS = 8
 
 
 class Piece(NamedTuple):
@@ -32,7 +32,7 @@ def _code_piece(
         size if channel.low_bits(stop == size, 1) else start + _code_length(channel, stop - start)
     )
     distance = _code_length(channel, distance) if method == COPY else 0
-    if method >= FIRST_PLAN + MOST_PLANS or stop > size or distance > start:
+    if method >= FIRST_PLAN + MAX_PLANS or stop > size or distance > start:
         raise DamagedError("a piece lies outside its block")
     return method, stop, distance
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from mixcode import Channel, DamagedError
 from mixcode.models.bytes.v1.contexts.catalogue import NAMES
-from mixcode.models.bytes.v1.mixing.softmax import MOST_INPUTS
+from mixcode.models.bytes.v1.mixing.softmax import MAX_INPUTS
 from mixcode.models.bytes.v1.mixing.tree import DEEPEST, NIBBLES, satisfies_kraft
 
 NEWLINE = 10
@@ -74,7 +74,7 @@ class Plan:
 
     def _is_possible(self) -> bool:
         return (
-            0 < self.expected_bytes <= MOST_INPUTS - len(self.counted)
+            0 < self.expected_bytes <= MAX_INPUTS - len(self.counted)
             and self.selectors <= len(self.direct)
             and self.delimiter < 256
             and self.stride <= LONGEST_STRIDE

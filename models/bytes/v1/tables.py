@@ -10,7 +10,7 @@ from mixcode.models.bytes.v1.contexts.matches import MARGIN
 from mixcode.models.bytes.v1.mixing.slots import BUCKET_BYTES
 
 _SMALLEST = 8  # bits
-_MOST_ROW_BITS = 18
+_MAX_ROW_BITS = 18
 _ROW_BYTES = 64
 _MIXER_BYTES = 1 << 20  # at most, beside its biases
 
@@ -36,7 +36,7 @@ class TableSizes:
         sizes = TableSizes(
             *(_SMALLEST + channel.low_bits(bits - _SMALLEST, 4) for bits in astuple(self))
         )
-        if sizes != sizes.fitted(count) or sizes.row_bits > _MOST_ROW_BITS:
+        if sizes != sizes.fitted(count) or sizes.row_bits > _MAX_ROW_BITS:
             raise DamagedError("the tables are too large for the block")
         return sizes
 

@@ -8,7 +8,7 @@ from mixcode.models.distributions.v1.bins import Bins, TabulatedBins
 
 _HALF_LOG_2PI = 0.9189385332046728
 _CONVERGED = 2.0**-50
-_MOST_TERMS = 1000
+_MAX_TERMS = 1000
 _LARGEST_DOF = 1e7  # already Gaussian to seven digits; beyond it `log_gamma` cancels
 
 
@@ -110,7 +110,7 @@ def student_bins(dof: float, mean: float, scale: float, accuracy: float = 1) -> 
 def _beta_fraction(a: float, b: float, x: float) -> float:
     """The continued fraction of I_x(a, b), by the three-term recurrence of its convergents."""
     top_before, bottom_before, value = 0.0, 1.0, 1.0  # the latest bottom is scaled to 1
-    for m in range(_MOST_TERMS):
+    for m in range(_MAX_TERMS):
         n = a + 2.0 * m
         odd = -(a + m) * (a + b + m) * x / (n * (n + 1.0))
         even = (m + 1.0) * (b - m - 1.0) * x / ((n + 1.0) * (n + 2.0))

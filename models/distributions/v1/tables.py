@@ -27,7 +27,7 @@ USES_TO_TABULATE = 16  # a row's table takes about this many passes over it to b
 _WIDEST_ON_STACK, _STACK_GUIDE_BITS = 4096, 13
 _STACK_STARTS, _STACK_GUIDE = _WIDEST_ON_STACK + 1, (1 << _STACK_GUIDE_BITS) + 1
 _GUIDE_CELLS_A_SYMBOL = 16  # so that few points need a search
-_MOST_GUIDE_CELLS = 1 << 17  # in all rows together, to stay in the cache
+_MAX_GUIDE_CELLS = 1 << 17  # in all rows together, to stay in the cache
 
 
 @native(boundscheck=False)
@@ -134,7 +134,7 @@ class Table:
 
     def __init__(self, rows: Rows) -> None:
         count, size = rows.entries.shape
-        cells = min(_GUIDE_CELLS_A_SYMBOL * size, max(_MOST_GUIDE_CELLS // count, size // 4, 1))
+        cells = min(_GUIDE_CELLS_A_SYMBOL * size, max(_MAX_GUIDE_CELLS // count, size // 4, 1))
         self.rows = compiled(rows)
         self.shift = 32 - (cells - 1).bit_length()
         starts = np.zeros((count, size + 1), np.int64)

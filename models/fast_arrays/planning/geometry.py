@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from mixcode.models.fast_arrays.v1.engine.history import ACROSS, DOWN
-from mixcode.models.fast_arrays.v1.engine.settings import MOST_PHASES
+from mixcode.models.fast_arrays.v1.engine.settings import MAX_PHASES
 from mixcode.models.fast_arrays.v1.engine.weave import Weave
 from mixcode.models.fast_arrays.v1.syntax import Fields
 from mixcode.plugin import TABLE_LANES as LANES
 
-MOST_CANDIDATES = 30
+MAX_CANDIDATES = 30
 
 _Taps = list[tuple[int, tuple[int, ...]]]
 
@@ -72,7 +72,7 @@ def _reaches(weave: Weave, lag: int) -> bool:
 def geometry_of(shape: tuple[int, ...]) -> Geometry:
     """A short last axis holds channels, each of which has its own taps."""
     count, shape = math.prod(shape), tuple(length for length in shape if length > 1)
-    west = shape[-1] if len(shape) > 1 and shape[-1] <= MOST_PHASES <= count // shape[-1] else 1
+    west = shape[-1] if len(shape) > 1 and shape[-1] <= MAX_PHASES <= count // shape[-1] else 1
     lengths = shape[:-1] if west > 1 else shape
     strides = list(itertools.accumulate(lengths[:0:-1], int.__mul__, initial=west))
     weaves = _weaves(count, strides, lengths) if len(lengths) > 1 else ()
@@ -92,7 +92,7 @@ def geometry_of(shape: tuple[int, ...]) -> Geometry:
         if len(back) <= len(strides) + 1
     )
     spelt = dict.fromkeys(2 * lag + track for lag, track in taps if _reaches(weave, lag))
-    candidates = [*spelt][:MOST_CANDIDATES]
+    candidates = [*spelt][:MAX_CANDIDATES]
     third = next(lag for lag in thirds if _reaches(weave, lag))
     near = west, west if flat else weave.north, third
     reach = max(candidates) // 2 + max(weave.north, west)

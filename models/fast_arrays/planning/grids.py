@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from mixcode import exact, kernel, lanes
 from mixcode.models.arrays.planning.histogram import Histogram
-from mixcode.models.arrays.planning.structure.grids import MOST_DECIMALS, find_grid
+from mixcode.models.arrays.planning.structure.grids import MAX_DECIMALS, find_grid
 from mixcode.models.arrays.v1.structure.grids import Grid
 from mixcode.models.arrays.v1.types import Floats
 
@@ -21,7 +21,7 @@ def _decimals(reals: Floats, single: bool) -> int:
     Else -1, or _NEARLY if most values are close to decimals."""
     epsilon = 2.0**-23 if single else 2.0**-52
     best, least, power = -1, np.inf, 1.0
-    for digits in range(MOST_DECIMALS + 1):
+    for digits in range(MAX_DECIMALS + 1):
         hits = near = 0
         for real in reals:
             slack, index = 2 * epsilon * abs(real * power), exact.nearest(real * power)

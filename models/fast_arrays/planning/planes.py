@@ -18,7 +18,7 @@ from mixcode.models.fast_arrays.v1.engine.settings import (
     FEWEST_DIRECT,
     HOLE,
     LEAST_EXPONENT,
-    MOST_DIRECT,
+    MAX_DIRECT,
     WEIGHT_UNIT,
     Contexts,
     Predictor,
@@ -27,10 +27,10 @@ from mixcode.models.fast_arrays.v1.stages import PLANE, STORED, Plan
 from mixcode.models.fast_arrays.v1.syntax import Fields, Plane
 from mixcode.plugin import Tokens
 
-_MOST_TAPS, _CALM_TAPS, _CALM = 7, 12, 1.6  # below these bits, more taps average the rounding out
+_MAX_TAPS, _CALM_TAPS, _CALM = 7, 12, 1.6  # below these bits, more taps average the rounding out
 _TAP_BITS = 48  # to send one
 _TAP_TIME = 0.03  # bits that a tap must save on each value, to repay the reader's time
-_FEWEST_ROWS, _MOST_ROWS, _VALUES_PER_ROW = 256, 1536, 128  # of the sample
+_FEWEST_ROWS, _MAX_ROWS, _VALUES_PER_ROW = 256, 1536, 128  # of the sample
 _INCOMPRESSIBLE = 31.5  # bits
 _LARGEST_WEIGHT = 2.0**14
 _SERIES_RATE, _ROWS_RATE = 12, 32
@@ -95,9 +95,9 @@ def _judge(residuals: Plane, verdicts: Floats) -> int:
             signed |= residual < 0
         length = _sample_length(residuals[row], 4, signed)
         direct = FEWEST_DIRECT if length > 9 else 4
-        fine = _sample_length(residuals[row], MOST_DIRECT, signed) if length < 10 else length
+        fine = _sample_length(residuals[row], MAX_DIRECT, signed) if length < 10 else length
         if fine < length - 0.05:
-            length, direct = fine, MOST_DIRECT
+            length, direct = fine, MAX_DIRECT
         verdicts[row, 0], verdicts[row, 1], verdicts[row, 2] = length, direct, signed
         best = row if length < verdicts[best, 0] else best
     return best
@@ -113,7 +113,7 @@ def _shortest(residuals: Plane) -> tuple[int, float, Tokens]:
 def _places(plane: Plane, geometry: Geometry, holes: bool, times: int = 1) -> list[Fields]:
     """For each phase, whole batches of places with a west neighbour and room for all taps."""
     west = geometry.weave.west
-    most = min(max(len(plane) // _VALUES_PER_ROW // west, _FEWEST_ROWS), _MOST_ROWS)
+    most = min(max(len(plane) // _VALUES_PER_ROW // west, _FEWEST_ROWS), _MAX_ROWS)
     places = places_in(len(plane) // west, times * most, geometry.reach // west + 1)
     phases = [places * west + phase for phase in range(west)] if west > 1 else [places]
     if holes:
@@ -139,7 +139,7 @@ def _fitted(plane: Plane, geometry: Geometry, phases: list[Fields], simple: _Cho
     weave, candidates, origin = geometry.weave, geometry.candidates, simple.predictor.origin
     width = -(-(FIRST_TAP + len(candidates)) // GROUP) * GROUP
     weights, residuals = np.zeros((weave.west, width)), np.empty(sum(map(len, phases)))
-    most = _CALM_TAPS if simple.length < _CALM else _MOST_TAPS
+    most = _CALM_TAPS if simple.length < _CALM else _MAX_TAPS
     price = _TAP_TIME * min(simple.length / 4, 1) ** 2 + _TAP_BITS * weave.west / len(plane)
     first = 0
     for places, own in zip(phases, weights, strict=True):
@@ -176,7 +176,7 @@ def _spelt_taps(weights: Floats, candidates: Fields) -> tuple[int, int, list[int
 def _widened(tokens: Tokens, sizes: NDArray[np.uint32], count: int) -> Tokens:
     """Steps without raw bits are quicker, so tokens are direct up to nearly all the sizes."""
     direct = (sizes.item(-1 - len(sizes) // 200) << tokens.signed).bit_length()
-    repaid = direct <= MOST_DIRECT and count > _VALUES_PER_TOKEN << direct
+    repaid = direct <= MAX_DIRECT and count > _VALUES_PER_TOKEN << direct
     return Tokens(max(direct, tokens.direct), tokens.signed) if repaid else tokens
 
 

@@ -22,7 +22,7 @@ from mixcode.models.fast_arrays.planning.columns import (
 from mixcode.models.fast_arrays.planning.rounding import round_in_place
 from mixcode.models.fast_arrays.planning.sampling import places_in
 from mixcode.models.fast_arrays.v1.code import column_of
-from mixcode.models.fast_arrays.v1.stages import INTERLEAVED, MOST_INTERLEAVED, Plan
+from mixcode.models.fast_arrays.v1.stages import INTERLEAVED, MAX_INTERLEAVED, Plan
 
 _LONG_TABLE = 1000  # rows
 _UNLIKE = 5  # bits by which the steps down unlike columns differ
@@ -32,7 +32,7 @@ def _has_unlike_columns(numbers: NDArray[Any]) -> bool:
     """Whether a table's columns step by very different amounts, or end in different zeros."""
     if numbers.ndim != 2 or numbers.itemsize < 4:
         return False
-    if not 1 < numbers.shape[1] <= MOST_INTERLEAVED or len(numbers) < max(
+    if not 1 < numbers.shape[1] <= MAX_INTERLEAVED or len(numbers) < max(
         _LONG_TABLE, 16 * numbers.shape[1]
     ):
         return False

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from mixcode import Channel, kernel
 from mixcode.models.arrays.v1.structure.members import Member, as_numbers, is_wide, members_of
-from mixcode.models.arrays.v1.structure.parts import MOST_VALUES, parts, values_in
+from mixcode.models.arrays.v1.structure.parts import MAX_VALUES, parts, values_in
 from mixcode.models.arrays.v1.syntax import code_number
-from mixcode.models.arrays.v2.records import MOST_RUNS, runs_of
+from mixcode.models.arrays.v2.records import MAX_RUNS, runs_of
 from mixcode.models.fast_arrays.v1.stages import STRUCTURE, Plan, Stages
 from mixcode.models.fast_arrays.v1.syntax import Bits
 
@@ -48,7 +48,7 @@ def _halves_in_order(bits: NDArray[Any]) -> Bits:
 
 
 def memory(count: int) -> int:
-    return BYTES_PER_VALUE * min(count, MOST_VALUES)
+    return BYTES_PER_VALUE * min(count, MAX_VALUES)
 
 
 def code_array(channel: Channel, array: NDArray[Any], planner: Planner | None) -> None:
@@ -70,7 +70,7 @@ def _begin(channel: Channel, size: int) -> Any:
 
 def _code_records(channel: Channel, array: NDArray[Any], planner: Planner | None) -> None:
     runs = runs_of(array.dtype) if is_wide(array) else []
-    members = runs if 0 < len(runs) <= MOST_RUNS else members_of(array)
+    members = runs if 0 < len(runs) <= MAX_RUNS else members_of(array)
     if planner:
         planner.round_opaque(array, members)
     raw = array.view(f"V{array.itemsize}")[..., None].view(np.uint8)
@@ -83,7 +83,7 @@ def _code_field(channel: Channel, field: NDArray[Any], planner: Planner | None) 
     planner = planner and planner.for_field(field)
     if field.dtype.kind in "SU":
         _code_strings(channel, field, planner)
-    elif (numbers := as_numbers(field)).size <= MOST_VALUES:
+    elif (numbers := as_numbers(field)).size <= MAX_VALUES:
         _code_numbers(channel, numbers, planner)
     else:  # one huge element
         for part in parts(numbers):

@@ -10,14 +10,14 @@ from mixcode.models.arrays.v1.structure.grids import Grid, bits_of
 from mixcode.models.fast_arrays.v1.engine.plane import code_plane
 from mixcode.models.fast_arrays.v1.maps import FIXED, MAP_FIELDS, ONE, TABLE, code_fine_bits, expand
 from mixcode.models.fast_arrays.v1.series import add_patches, add_up, look_back
-from mixcode.models.fast_arrays.v1.syntax import MOST_FIELDS, Bits, Fields, code_fields, code_list
+from mixcode.models.fast_arrays.v1.syntax import MAX_FIELDS, Bits, Fields, code_fields, code_list
 from mixcode.plugin import TABLE_LANES, TableCode
 
 CONSTANT, PLANE, MAPPED, LISTED, STORED, PATCHED, SUMMED, REPEATED, INTERLEAVED, GRIDDED = range(10)
 
 STRUCTURE = "structure"
-MOST_LISTED = 1024
-MOST_INTERLEAVED = 256
+MAX_LISTED = 1024
+MAX_INTERLEAVED = 256
 DEEPEST, _SHALLOW = 32, 4
 _EFFORT, _SPARE_EFFORT = 32, 4096  # all stages together hold at most so many times the values
 _NO_MISSES = np.zeros(0, np.int32)
@@ -45,7 +45,7 @@ class Stages:
             raise DamagedError("an array has too many stages")
         if self._depth > _SHALLOW:  # or else the array's own reserve covers them
             self._channel.reserve(8 * self._held)
-        fields = plan.fields if plan else np.zeros(MOST_FIELDS, np.int64)
+        fields = plan.fields if plan else np.zeros(MAX_FIELDS, np.int64)
         fields = fields[: code_fields(self._channel, fields)]
         kind = fields.item(0)
         _require(0 <= kind < len(_STAGES) and len(fields) >= _STAGES[kind][1])
@@ -69,7 +69,7 @@ class Stages:
 
     def _listed(self, values: Bits, fields: Fields, members: Any, label: str) -> None:
         origin, chained, usual = fields[1:4].tolist()
-        _require(len(values) <= MOST_LISTED and 0 <= usual <= 64)
+        _require(len(values) <= MAX_LISTED and 0 <= usual <= 64)
         wide = np.zeros(len(values), np.int64) if self._reading else values.astype(np.int64)
         self._channel.label(label)
         code_list(self._channel, wide, origin, chained, usual)
@@ -124,7 +124,7 @@ class Stages:
 
     def _interleaved(self, values: Bits, fields: Fields, members: Any, label: str) -> None:
         period = fields.item(1)
-        _require(1 < period <= MOST_INTERLEAVED and not len(values) % period)
+        _require(1 < period <= MAX_INTERLEAVED and not len(values) % period)
         room = np.empty(len(values) // period, values.dtype)
         for first in range(period):
             self._member(members, room, label)

@@ -12,7 +12,7 @@ Fields = NDArray[np.int64]  # a stage's kind and settings
 Bits = NDArray[Any]  # a flat column of int32 or int64, whatever they stand for
 Plane = NDArray[np.int32]
 
-MOST_FIELDS = 1024
+MAX_FIELDS = 1024
 
 
 @kernel

@@ -26,7 +26,7 @@ from mixcode.models.fast_bytes.v1.code import (
     Grouping,
     filtered,
 )
-from mixcode.models.fast_bytes.v1.columns import MOST_COLUMNS, Dialect, dealt
+from mixcode.models.fast_bytes.v1.columns import MAX_COLUMNS, Dialect, dealt
 from mixcode.models.fast_bytes.v1.ranks import Bytes
 from mixcode.models.fast_bytes.v1.transform import LONGEST
 from mixcode.plugin import Copies, find_repeats
@@ -131,7 +131,7 @@ def _method(data: Bytes, structure: ByteStructure, by_chunk: list[ByteStructure]
 def _dialect(data: Bytes, delimiter: int) -> Dialect:
     lines = data[len(data) // 2 :][:CHUNK].tobytes().split(b"\n")
     counts = sorted(line.count(delimiter) for line in lines)
-    return Dialect(delimiter, min(counts[len(counts) // 2] + 1, MOST_COLUMNS))
+    return Dialect(delimiter, min(counts[len(counts) // 2] + 1, MAX_COLUMNS))
 
 
 def _pays_to_deal(sample: Bytes, delimiter: int, size: int) -> bool:

@@ -7,14 +7,14 @@ import numpy as np
 
 from mixcode import Channel, DamagedError, kernel, lanes
 from mixcode.models.bytes.v1.x86 import convert_addresses
-from mixcode.models.fast_bytes.v1.columns import MOST_COLUMNS, Columns, Dialect, dealt
+from mixcode.models.fast_bytes.v1.columns import MAX_COLUMNS, Columns, Dialect, dealt
 from mixcode.models.fast_bytes.v1.ranks import Bytes
 from mixcode.models.fast_bytes.v1.transform import BYTES_PER_BYTE, LONGEST, Sorted, code_sorted
 from mixcode.plugin import Copies
 
 PART_SIZE = 1 << 24
 CELL = 1024
-MOST_GROUPS = 64
+MAX_GROUPS = 64
 SHORTEST_SORTED = 256  # bytes, below which the tables cost more than they save
 STORED, PLAIN, X86, COLUMNS, FIRST_STRIDE = range(
     5
@@ -62,9 +62,9 @@ def code_fast_bytes(channel: Channel, symbols: Bytes, planner: Planner | None) -
 
 
 def _code_literals(channel: Channel, literals: Bytes, planner: Planner | None) -> None:
-    given = planner.group(literals) if planner else Grouping([0] * MOST_GROUPS, [])
+    given = planner.group(literals) if planner else Grouping([0] * MAX_GROUPS, [])
     count = channel.count(len(given.methods) - 1) + 1
-    if count > MOST_GROUPS:
+    if count > MAX_GROUPS:
         raise DamagedError("a part has too many groups")
     methods = [channel.count(method) for method in given.methods[:count]]
     if count == 1:
@@ -112,7 +112,7 @@ def _code_group(channel: Channel, data: Bytes, method: int, planner: Planner | N
 def _code_columns(channel: Channel, data: Bytes, planner: Planner | None) -> None:
     given = planner.dialect(data) if planner else Dialect()
     delimiter, count = channel.low_bits(given.delimiter, 8), channel.count(given.columns - 1) + 1
-    if count > MOST_COLUMNS:
+    if count > MAX_COLUMNS:
         raise DamagedError("a group has too many columns")
     written = dealt(data, given) if planner else None
     sizes = list(map(channel.count, map(len, written.each) if written else [0] * count))

@@ -8,7 +8,7 @@ from mixcode import DamagedError, kernel, lanes
 from mixcode.exact import bit_length
 from mixcode.models.fast_bytes.v1.ranks import Bytes
 
-MOST_COLUMNS = 1024
+MAX_COLUMNS = 1024
 
 _NEWLINE, _QUOTE = 10, 34
 _WIDTH = 32  # bytes that move at once, and that follow each buffer

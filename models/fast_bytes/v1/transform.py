@@ -20,7 +20,7 @@ from mixcode.plugin import TABLE_LANES as LANES
 LONGEST = (1 << 24) - 1  # so that a row and a byte fit 32 bits
 BYTES_PER_BYTE = 4
 CHAIN_UNIT = 64
-_MOST_CHAINS = 64
+_MAX_CHAINS = 64
 _PLACES = LANES * SYMBOLS  # in all the lanes' lists
 _FILL = 16  # rows that are filled at once
 _SPARE = 4 * LANES + _FILL  # twice the runs that may lie past the count
@@ -35,7 +35,7 @@ class Sorted(NamedTuple):
 
 def chain_length(size: int) -> int:
     """An odd number of cache lines."""
-    return max(-(-size // (_MOST_CHAINS * CHAIN_UNIT)) | 1, 257) * CHAIN_UNIT
+    return max(-(-size // (_MAX_CHAINS * CHAIN_UNIT)) | 1, 257) * CHAIN_UNIT
 
 
 def code_sorted(channel: Channel, data: Bytes, given: Sorted | None) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mixcode import MixcodeError
 from mixcode.dtypes import field_axes, read_npy_header, without_gaps
-from mixcode.models.file.v1.embedded import INT24, MOST_AXES, EmbeddedArray
+from mixcode.models.file.v1.embedded import INT24, MAX_AXES, EmbeddedArray
 
 _ENDLESS = 1 << 62
 _PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
@@ -37,7 +37,7 @@ def _in_npy(head: bytes) -> EmbeddedArray | None:
     except MixcodeError:
         return None
     shape = header.shape[::-1] if header.transposed else header.shape
-    if min(shape, default=0) < 1 or len(shape) + field_axes(header.dtype) > MOST_AXES:
+    if min(shape, default=0) < 1 or len(shape) + field_axes(header.dtype) > MAX_AXES:
         return None
     dtype = without_gaps(header.dtype)
     return None if dtype == INT24 else EmbeddedArray(stream.tell(), dtype, shape)

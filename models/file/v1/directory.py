@@ -7,9 +7,9 @@ import numpy as np
 
 from mixcode import Channel, DamagedError, FormatError
 from mixcode.dtypes import pack_dtype, read_dtype
-from mixcode.models.file.v1.embedded import INT24, MOST_AXES, Bytes, EmbeddedArray
+from mixcode.models.file.v1.embedded import INT24, MAX_AXES, Bytes, EmbeddedArray
 
-MOST_ARRAYS = 128
+MAX_ARRAYS = 128
 LONGEST_DTYPE = 1 << 20
 
 
@@ -17,14 +17,14 @@ def code_directory(
     channel: Channel, given: list[EmbeddedArray], block: Bytes
 ) -> list[EmbeddedArray]:
     """The number of arrays, their dtype, and each one's distance from the last and its shape."""
-    count = _code_count(channel, len(given), MOST_ARRAYS)
+    count = _code_count(channel, len(given), MAX_ARRAYS)
     if not count:
         return []
     given = given or [EmbeddedArray(0, INT24, ())] * count
     dtype, arrays, end = _code_dtype(channel, given[0].dtype), [], 0
     for array in given:
         start = end + channel.count(max(array.start - end, 0))
-        rank = _code_count(channel, len(array.shape), MOST_AXES)
+        rank = _code_count(channel, len(array.shape), MAX_AXES)
         shape = tuple(channel.count(length - 1) + 1 for length in array.shape or (1,) * rank)
         arrays.append(EmbeddedArray(start, dtype, shape))
         end = arrays[-1].stop

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Bytes = NDArray[np.uint8]
 
 INT24 = np.dtype("V3")  # stands for little-endian 24-bit integers
-MOST_AXES = 32  # of an array and a field together
+MAX_AXES = 32  # of an array and a field together
 
 
 @dataclass(frozen=True)

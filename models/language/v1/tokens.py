@@ -13,7 +13,7 @@ from mixcode.models.language.v1.attention import cache_size
 from mixcode.models.language.v1.llama import Llama, Runner
 from mixcode.plugin import own_threads
 
-MOST_STREAMS, LONGEST = 64, 8192
+MAX_STREAMS, LONGEST = 64, 8192
 _ROWS_AHEAD = 64  # that a writer, who knows the tokens, runs at once
 
 
@@ -29,7 +29,7 @@ class Layout(NamedTuple):
 
     def code(self, channel: Channel, llama: Llama, most: int) -> "Layout":
         layout = Layout(*(channel.count(each - 1) + 1 for each in self))
-        fits = layout.streams <= min(layout.stretches, MOST_STREAMS)
+        fits = layout.streams <= min(layout.stretches, MAX_STREAMS)
         if not fits or not layout.stretches <= layout.count <= most or layout.length > LONGEST:
             raise DamagedError("the tokens' stretches are impossible")
         channel.reserve(layout.streams * cache_size(llama.shape, layout.length) + 24 * layout.count)

@@ -8,10 +8,10 @@ import numpy as np
 from mixcode import kernel, lanes
 from mixcode.models.tables.planning.costs import spread
 from mixcode.models.tables.planning.forms import Keyed
-from mixcode.models.tables.v1.parents import MOST_TERMS, Fit, Term
+from mixcode.models.tables.v1.parents import MAX_TERMS, Fit, Term
 
 _WIDTH = 16
-_ROOM = MOST_TERMS + 1
+_ROOM = MAX_TERMS + 1
 _NORMAL = _ROOM * (_ROOM + 1)
 _WORTH_A_STEP = 0.01  # of the squares that are left
 _WORTH_A_TERM = 0.04  # bits a row
@@ -50,7 +50,7 @@ class Regressions:
 
     def fit(self, child: int, candidates: Sequence[int]) -> Fitted:
         offered = np.array([2 * each + lag for lag in (0, 1) for each in candidates], np.int64)
-        chosen, solution, costs = np.zeros(MOST_TERMS, np.int64), np.zeros(_ROOM), np.zeros(3)
+        chosen, solution, costs = np.zeros(MAX_TERMS, np.int64), np.zeros(_ROOM), np.zeros(3)
         count = _select(
             self._centred, self._squares.take(offered), 2 * child, offered, chosen, self._work
         )
@@ -108,11 +108,11 @@ def _centre(values: Any, present: Any, centred: Any, squares: Any) -> None:
 @kernel
 def _select(centred: Any, left: Any, child: int, offered: Any, chosen: Any, work: Any) -> int:
     """Forward selection by least squares. `left` is each candidate's square that is unexplained."""
-    residuals = work[MOST_TERMS]
+    residuals = work[MAX_TERMS]
     residuals[:] = 0.0
     _add_multiple(residuals, 1.0, centred[child])
     whole = _dot(residuals, residuals)
-    for count in range(MOST_TERMS):
+    for count in range(MAX_TERMS):
         squares = _dot(residuals, residuals)
         best, most = -1, max(_WORTH_A_STEP * squares, 1e-20 * whole)
         for index in range(len(offered)):
@@ -133,7 +133,7 @@ def _select(centred: Any, left: Any, child: int, offered: Any, chosen: Any, work
             along = _dot(centred[offered[index]], unit)
             rest = left[index] - along * along
             left[index] = rest if rest > 1e-12 * left[index] else 0.0
-    return MOST_TERMS
+    return MAX_TERMS
 
 
 @kernel

@@ -10,7 +10,7 @@ from mixcode.models.tables.v1 import floats, forms, numerals
 from mixcode.models.tables.v1.floats import BITS, DIGITS, PLACES, key_of, place_of, point_of
 from mixcode.models.tables.v1.forms import Form
 from mixcode.models.tables.v1.lists import Codes, Keys
-from mixcode.models.tables.v1.numerals import MINUS, MOST_DECIMALS, POINT, ZERO
+from mixcode.models.tables.v1.numerals import MAX_DECIMALS, MINUS, POINT, ZERO
 from mixcode.plugin import Leaf, Strings
 
 _SAMPLE = 96
@@ -112,7 +112,7 @@ def _best_scale(sample: Any, narrow: bool) -> tuple[int, int]:
     best, choice = len(sample) // 2, (BITS + 0, 0)
     for scale in range(PLACES, DIGITS + 1):
         for digits in range(
-            scale - 1, (floats.MOST_PLACES if scale == PLACES else floats.MOST_DIGITS) + 1
+            scale - 1, (floats.MAX_PLACES if scale == PLACES else floats.MAX_DIGITS) + 1
         ):
             saved, missed = _bits_saved(sample, scale, digits, narrow)
             if saved > best and 2 * missed < len(sample):
@@ -176,7 +176,7 @@ def _parse(offsets: Keys, data: Any, prefix: int, keys: Keys, places: Keys) -> b
     """Leniently, since the result is printed and compared."""
     for index in range(len(keys)):
         start, stop, key, point = offsets[index] + prefix, offsets[index + 1], 0, 0
-        if not 0 < stop - start <= MOST_DECIMALS:
+        if not 0 < stop - start <= MAX_DECIMALS:
             return False
         for place in range(start + (data[start] == MINUS), stop):
             if data[place] == POINT:

@@ -28,7 +28,7 @@ FEW_LISTS = 64  # so many have a table each; more share them by their lengths
 _NONE = np.zeros(0, np.int32)
 _DIRECT = 4
 _SLICE = 1 << 18
-_MOST_BUCKET_BITS = 20
+_MAX_BUCKET_BITS = 20
 
 
 class CodesPlan(NamedTuple):
@@ -104,9 +104,9 @@ class CodesCoder:
         fields = code_numbers(
             channel, plan.order, plan.bucket_bits, *given, *plan.masks, exact=False
         )
-        require(2 + 2 * VIEWS < len(fields) <= 2 + 2 * VIEWS + mixer.MOST_CONTEXTS)
+        require(2 + 2 * VIEWS < len(fields) <= 2 + 2 * VIEWS + mixer.MAX_CONTEXTS)
         (order, bits), masks = fields[:2], fields[2 + 2 * VIEWS :]
-        require(0 < bits <= min(count.bit_length() + 3, _MOST_BUCKET_BITS))
+        require(0 < bits <= min(count.bit_length() + 3, _MAX_BUCKET_BITS))
         counts = (
             np.zeros(size, np.int64) if channel.reading else np.bincount(plan.codes, minlength=size)
         )

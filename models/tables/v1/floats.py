@@ -8,9 +8,9 @@ from mixcode import kernel, lanes
 from mixcode.models.tables.v1.lists import Keys
 
 BITS, PLACES, DIGITS = range(3)  # keys count floats, decimal places or significant digits
-MOST_PLACES, MOST_DIGITS = 22, 15
+MAX_PLACES, MAX_DIGITS = 22, 15
 
-_POWERS = np.array([float(10**power) for power in range(MOST_PLACES + 1)])  # all exact
+_POWERS = np.array([float(10**power) for power in range(MAX_PLACES + 1)])  # all exact
 _LARGEST_KEY = 2.0**53
 
 
@@ -34,14 +34,14 @@ def key_of(value: float, form: int, count: int) -> int:
     """The nearest point's, or 0 if there is none."""
     places, size = count, abs(value)
     if form == DIGITS:
-        places = MOST_PLACES
-        while places > -MOST_PLACES and not _scaled(size, places) < _POWERS[count] - 0.5:
+        places = MAX_PLACES
+        while places > -MAX_PLACES and not _scaled(size, places) < _POWERS[count] - 0.5:
             places -= 1
     if not _scaled(size, places) < _LARGEST_KEY:
         return 0
     key = int(_scaled(size, places) + 0.5)
     if form == DIGITS:
-        key += (MOST_PLACES - places) * 9 * int(_POWERS[count - 1])
+        key += (MAX_PLACES - places) * 9 * int(_POWERS[count - 1])
     return -key if value < 0 else key
 
 
@@ -51,8 +51,8 @@ def point_of(key: int, form: int, count: int) -> float:
     if form == PLACES:
         return float(key / _POWERS[count])
     least = int(_POWERS[count - 1])
-    decade = min(max(abs(key) - least, 0) // (9 * least), 2 * MOST_PLACES)
-    size = _scaled(float(abs(key) - decade * 9 * least), decade - MOST_PLACES)
+    decade = min(max(abs(key) - least, 0) // (9 * least), 2 * MAX_PLACES)
+    size = _scaled(float(abs(key) - decade * 9 * least), decade - MAX_PLACES)
     return -size if key < 0 else size
 
 

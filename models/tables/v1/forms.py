@@ -32,7 +32,7 @@ class Form(NamedTuple):
         require(INTEGERS <= kind <= NUMERALS and floats.BITS <= scale <= floats.DIGITS)
         if kind < TEMPLATE:
             least, most = (
-                (1, floats.MOST_DIGITS) if scale == floats.DIGITS else (0, floats.MOST_PLACES)
+                (1, floats.MAX_DIGITS) if scale == floats.DIGITS else (0, floats.MAX_PLACES)
             )
             require(least <= digits <= most)
             return Form(kind, origin, step, scale, digits)

@@ -16,7 +16,7 @@ Codes = NDArray[np.int32]
 LISTED, STEPS, FAST, ADAPTIVE = range(4)
 NO_SEPARATOR = 256
 
-_MOST_NUMBERS = 64
+_MAX_NUMBERS = 64
 # Where each kind of decision has its counters.
 _SAME, _MOVES, _UPWARD, _FARTHER, _LEADING = 0, 4, 8, 12, 44
 _COUNTERS = _LEADING + 4 * 65
@@ -39,7 +39,7 @@ def require(condition: Any) -> None:
 
 def code_numbers(channel: Channel, *numbers: int, exact: bool = True) -> list[int]:
     """A few integers of any size. If `exact`, a reader gives as many as it expects."""
-    fields = np.zeros(_MOST_NUMBERS, np.int64) if channel.reading else np.array(numbers, np.int64)
+    fields = np.zeros(_MAX_NUMBERS, np.int64) if channel.reading else np.array(numbers, np.int64)
     coded: list[int] = fields[: code_fields(channel, fields)].tolist()
     require(len(coded) == len(numbers) or not exact)
     return coded

@@ -24,7 +24,7 @@ from mixcode.models.tables.v1.neighbours import (
 from mixcode.models.tables.v1.tree import LEAF, CountTree
 
 LABELS, ORDERED, FRESH = range(3)  # codes in no order, in their values', or as they first appear
-MOST_CONTEXTS = 8
+MAX_CONTEXTS = 8
 
 _FIXED_INPUTS, _FIXED_SETS, _SET = 8, 3, 128
 _UNIT = 28.0  # of an input, to a bit, as in the slots
@@ -67,7 +67,7 @@ class CodeMixer:
         odd = np.arange(1, 2 * used.size, 2, dtype=np.uint64).reshape(used.shape)
         stirred = (odd * np.uint64(0x9E3779B97F4A7C15)) ** np.uint64(3) >> np.uint64(32)
         self.multipliers = (stirred | np.uint64(1)).astype(np.uint32) * used.astype(np.uint32)
-        self.hashes = np.zeros(MOST_CONTEXTS, np.int64)
+        self.hashes = np.zeros(MAX_CONTEXTS, np.int64)
         self.slots = slots.Slots(lanes.aligned(slots.BUCKET_BYTES << bits, np.uint8), len(masks))
         self.softmax = Softmax(-(-(_FIXED_INPUTS + len(masks)) // GROUP))
         sets = _FIXED_SETS + len(masks)

@@ -8,7 +8,7 @@ from mixcode import DamagedError, kernel
 from mixcode.models.tables.v1.lists import Keys
 from mixcode.plugin import Strings
 
-MOST_DECIMALS = 18
+MAX_DECIMALS = 18
 LONGEST_NUMERAL = 40  # a sign, 19 digits, a point and the decimals
 MINUS, POINT, ZERO = b"-.0"
 
@@ -43,7 +43,7 @@ def print_numerals(keys: Keys, misses: Keys | None, pattern: Keys) -> Strings:
 
 @kernel
 def _print(keys: Keys, misses: Keys, pattern: Keys, offsets: Keys, data: Any) -> None:
-    if len(pattern) < 2 or not 0 <= pattern[1] <= pattern[0] <= MOST_DECIMALS:
+    if len(pattern) < 2 or not 0 <= pattern[1] <= pattern[0] <= MAX_DECIMALS:
         raise DamagedError("a column's numerals are impossible")
     end, ten = 0, np.uint64(10)
     for index in range(len(keys)):

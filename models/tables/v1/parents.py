@@ -13,7 +13,7 @@ from mixcode.plugin import Leaf
 
 EXACT, BINNED, CHANGED = range(3)  # views of a context
 BINS = 16
-MOST_TERMS = 4
+MAX_TERMS = 4
 
 _FARTHEST = 2.0**62
 
@@ -72,7 +72,7 @@ class Fit(NamedTuple):
     def code(self, channel: Channel, parents: int) -> "Fit":
         given = (number for term in self.terms for number in term)
         intercept, *rest = code_numbers(channel, self.intercept, *given, exact=False)
-        require(len(rest) % 4 == 0 and len(rest) <= 4 * MOST_TERMS)
+        require(len(rest) % 4 == 0 and len(rest) <= 4 * MAX_TERMS)
         terms = tuple(Term(*rest[at : at + 4]) for at in range(0, len(rest), 4))
         require(
             all(0 <= t.parent < parents and t.lag in (0, 1) and 0 <= t.shift < 256 for t in terms)

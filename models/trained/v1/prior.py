@@ -24,7 +24,7 @@ from mixcode.models.bytes.v1.tables import Tables, TableSizes
 from mixcode.models.trained.v1.coder import GAP, RecordCoder
 
 MAGIC, VERSION = b"\x89MIXtrained", 1
-MOST_LEARNT = 1 << 23  # bytes of samples and gaps
+MAX_LEARNT = 1 << 23  # bytes of samples and gaps
 RECORD_SIZE = 1 << 24  # longer input is coded as several records
 LARGEST_FILE = 1 << 28
 
@@ -116,7 +116,7 @@ class Prior:
 
     def _check_settings(self) -> None:
         plan, sizes, largest = self.settings.plan, vars(self.settings.sizes), vars(_LARGEST_SIZES)
-        fits = self.settings.learnt <= MOST_LEARNT and all(sizes[k] <= largest[k] for k in sizes)
+        fits = self.settings.learnt <= MAX_LEARNT and all(sizes[k] <= largest[k] for k in sizes)
         if not fits or plan.flag_range or plan.x86 or not all(plan.depths):
             raise DamagedError("the trained model is damaged: its settings are impossible")
 

@@ -8,8 +8,9 @@ import tiny_llama
 from click.testing import CliRunner
 
 import mixcode
-from mixcode.cli.lab import main, shading
-from mixcode.cli.lab.accounts import account, weight_path
+from mixcode.cli.lab import main
+from mixcode.cli.lab.files import shading
+from mixcode.cli.lab.files.accounts import account, weight_path
 from mixcode.container.naming import coding
 from mixcode.models import KT, Mixture
 

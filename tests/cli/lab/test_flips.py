@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from mixcode.cli.lab import flips
-from mixcode.cli.lab.flips import FlipError, read_flips
+from mixcode.cli.lab.reading import flips
+from mixcode.cli.lab.reading.flips import FlipError, read_flips
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ from decimal import Decimal
 
 import pytest
 
-from mixcode.cli.lab.regression_data import read_regression
-from mixcode.cli.lab.table import TableError
+from mixcode.cli.lab.reading.table import TableError
+from mixcode.cli.lab.regression.data import read_regression
 
 CLEAN = "a,b,y\n1.5,1200,-0.25\n2.5,30,10.5\n"
 

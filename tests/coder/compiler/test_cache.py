@@ -9,8 +9,8 @@ import time
 import pytest
 
 import mixcode
-from mixcode.compiler import cache
 from mixcode.compiler.fingerprint import fingerprint
+from mixcode.compiler.storage import cache
 
 PLUGIN = """
 import mixcode, settings
@@ -216,7 +216,7 @@ def test_the_files_used_least_lately_are_trimmed(folder, monkeypatch):
     cache.write("new", bytes(96))
     assert {path.stem for path in folder.iterdir()} == {"used", "idle", "recent", "new", "notes"}
     cache.read("used")
-    monkeypatch.setattr(cache, "MOST_BYTES", 400)
+    monkeypatch.setattr(cache, "MAX_BYTES", 400)
     cache.write("newest", bytes(96))
     assert {path.stem for path in folder.iterdir()} == {"used", "recent", "new", "newest", "notes"}
 
@@ -224,7 +224,8 @@ def test_the_files_used_least_lately_are_trimmed(folder, monkeypatch):
 OUTLIVING = """
 import gc
 from mixcode import exact
-from mixcode.compiler import calls, loader
+from mixcode.compiler import calls
+from mixcode.compiler.storage import loader
 function = calls.entry_for(exact.exp2, 3.0)
 vars(loader).clear()
 gc.collect()

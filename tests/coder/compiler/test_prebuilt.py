@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import mixcode
-from mixcode.compiler import prebuilt
 from mixcode.compiler.fingerprint import content_hash, fingerprint, is_name
+from mixcode.compiler.storage import prebuilt
 from mixcode.container import entry_points
 from mixcode.entropy.writer import Writer
 
@@ -50,7 +50,7 @@ def show():
 BUILD = """
 import pathlib
 from mixcode import example
-from mixcode.compiler import prebuilding
+from mixcode.compiler.storage import prebuilding
 (objects := pathlib.Path("objects")).mkdir()
 prebuilding.collect_in(objects)
 example.show()

@@ -6,7 +6,7 @@ from hypothesis.extra import numpy as hnp
 
 import mixcode
 from mixcode.models import ArrayModel, FastArrayModel
-from mixcode.runtime.padding import zero_padding
+from mixcode.runtime.inputs.padding import zero_padding
 
 PADDED = np.dtype(
     [("flag", "?"), ("when", ">M8[s]"), ("xy", "<f4", (2,)), ("z", "c16")], align=True
@@ -79,7 +79,7 @@ def test_structured_values_come_back(array):
 
 
 def test_a_long_array_is_modelled_in_parts(monkeypatch):
-    monkeypatch.setattr("mixcode.models.arrays.v1.structure.parts.MOST_VALUES", 500)
+    monkeypatch.setattr("mixcode.models.arrays.v1.structure.parts.MAX_VALUES", 500)
     values = np.random.default_rng(0).normal(size=2400).cumsum()
     for shape in (2400,), (24, 100), (2, 2, 600):
         check(values.reshape(shape))

@@ -10,7 +10,7 @@ from mixcode.models.bytes.planning.kinds import ByteStructure, Kind
 from mixcode.models.bytes.planning.levels import LEVELS
 from mixcode.models.bytes.planning.noise import find_noise
 from mixcode.models.bytes.v1.mixing.tree import satisfies_kraft
-from mixcode.models.bytes.v1.pieces import MOST_PLANS, STORED
+from mixcode.models.bytes.v1.pieces import MAX_PLANS, STORED
 from mixcode.plugin import find_repeats
 
 
@@ -42,7 +42,7 @@ def test_many_strides_share_few_plans():
     for stride in range(11, 23):
         rows = rng.integers(0, 256, stride) + rng.integers(0, 2, (2**19 // stride, stride))
         parts.append(rows.astype(np.uint8).ravel())
-    assert 4 < len(cut(np.concatenate(parts), LEVELS[6])[1]) <= MOST_PLANS
+    assert 4 < len(cut(np.concatenate(parts), LEVELS[6])[1]) <= MAX_PLANS
 
 
 def test_only_the_compressed_member_is_stored():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from plugins import Counts, Frequencies, PlainCounts, Says, draw_flips, round_trip
 
 import mixcode
-from mixcode.compiler.proxies import Compiled
+from mixcode.compiler.objects.proxies import Compiled
 from mixcode.models import (
     Categorical,
     Coin,

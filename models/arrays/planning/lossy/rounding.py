@@ -17,7 +17,7 @@ from mixcode.models.arrays.planning.lossy.fills import (
     suspects,
 )
 from mixcode.models.arrays.planning.structure.masks import (
-    MOST_SENTINELS,
+    MAX_SENTINELS,
     find_sentinels,
     repeated_values,
 )
@@ -116,9 +116,7 @@ def _off_grid(values: NDArray[Any], quantizer: Quantizer) -> NDArray[Any]:
     """The first few that rounding would change."""
     if not len(values):
         return values
-    return np.asarray(
-        values[quantizer.points(quantizer.indices(values)) != values][:MOST_SENTINELS]
-    )
+    return np.asarray(values[quantizer.points(quantizer.indices(values)) != values][:MAX_SENTINELS])
 
 
 @dataclass(frozen=True)

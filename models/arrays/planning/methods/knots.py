@@ -12,7 +12,7 @@ from mixcode.models.arrays.planning.lossy.rounding import Dropped
 from mixcode.models.arrays.planning.survey import sample_places
 from mixcode.models.arrays.v1.domain import Domain, median
 from mixcode.models.arrays.v1.types import Flags, Floats, Keys
-from mixcode.models.arrays.v2.knots import HIGHEST_ORDER, MOST_FRACTION_BITS, Axis, Surface
+from mixcode.models.arrays.v2.knots import HIGHEST_ORDER, MAX_FRACTION_BITS, Axis, Surface
 
 SHORTEST = 4096  # of the planes that are worth the search
 LARGEST = 1 << 36  # of keys, which leaves room for the knots' fractions
@@ -159,7 +159,7 @@ def _smooth_fit(keys: Keys, dropped: Dropped | None, lines: list[_Lines]) -> Fit
         return None
     fitted = _fitted(_unrounded(keys, dropped), axes)
     precision = max(share * 4, error)
-    fraction_bits = min(max(1 - math.frexp(precision)[1], 0), MOST_FRACTION_BITS)
+    fraction_bits = min(max(1 - math.frexp(precision)[1], 0), MAX_FRACTION_BITS)
     knots = np.rint(np.clip(fitted, -(2.0**37), 2.0**37) * (1 << fraction_bits)).astype(np.int64)
     return _priced(Surface(tuple(axes), fraction_bits, *_differenced(knots)), keys)
 

@@ -11,7 +11,7 @@ from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.engine.least_squares import GROUP
 from mixcode.models.arrays.v1.methods.neighbourhood import (
     LONGEST_STRIDE,
-    MOST_STRIDES,
+    MAX_STRIDES,
     Neighbourhood,
 )
 from mixcode.models.arrays.v1.types import Floats, Keys
@@ -55,7 +55,7 @@ def find_strides(keys: Keys, domain: Domain) -> tuple[int, ...]:
     strides = [1]
     longest = min(LONGEST_STRIDE, domain.size // 3) // GROUP * GROUP
     places, series = sample_places(domain, SAMPLE, longest), keys.astype(np.float64)
-    while len(strides) < MOST_STRIDES and len(places) >= 256:
+    while len(strides) < MAX_STRIDES and len(places) >= 256:
         known = strides[-1]
         series = np.concatenate((np.zeros(known), series[known:] - series[:-known]))
         lag = _best_lag(series, places, longest, known)

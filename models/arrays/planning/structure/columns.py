@@ -13,7 +13,7 @@ from mixcode.models.arrays.planning.survey import sample_places
 from mixcode.models.arrays.v1.domain import Domain, median
 from mixcode.models.arrays.v1.engine.match_model import MULTIPLIERS
 from mixcode.models.arrays.v1.planner import Split
-from mixcode.models.arrays.v1.structure.columns import MOST_COLUMNS, MOST_INTERLEAVED
+from mixcode.models.arrays.v1.structure.columns import MAX_COLUMNS, MAX_INTERLEAVED
 from mixcode.models.arrays.v1.structure.repeats import as_items
 from mixcode.models.arrays.v1.types import Keys
 
@@ -49,7 +49,7 @@ def _unlike(table: NDArray[Any]) -> bool:
     rows, columns = table.shape
     if columns <= NARROW and rows >= 16 * max(columns, NARROW):
         return True
-    if columns > MOST_COLUMNS or rows < max(SHORTEST, 2 * columns):
+    if columns > MAX_COLUMNS or rows < max(SHORTEST, 2 * columns):
         return False
     picks = sample_places(Domain((rows,)), 2048 // columns + 8, 1)
     here, north = (np.nan_to_num(table[at].astype(np.float64)) for at in (picks, picks - 1))
@@ -90,14 +90,14 @@ def find_interleaving(series: NDArray[Any]) -> int:
     if len(series) < SHORT:
         return 1
     window = series[
-        sample_places(Domain(series.shape), 256, MOST_INTERLEAVED + 1)
-        - np.arange(MOST_INTERLEAVED + 2)[:, None]
+        sample_places(Domain(series.shape), 256, MAX_INTERLEAVED + 1)
+        - np.arange(MAX_INTERLEAVED + 2)[:, None]
     ]
     window = np.nan_to_num(window.astype(np.float64))
     steps = np.abs(window[1:] - window[0])
     unit = np.sort(steps[steps > 0])[np.count_nonzero(steps) // 64] if steps.any() else 1.0
     lengths = [mean_length(np.fmin(step / unit, 2**40)) for step in steps]
-    for period in range(2, MOST_INTERLEAVED + 1):
+    for period in range(2, MAX_INTERLEAVED + 1):
         if lengths[period - 1] + 2 < min(*lengths[: period - 1], lengths[period]):
             return period
     return 1

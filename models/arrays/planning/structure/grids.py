@@ -11,7 +11,7 @@ from mixcode.models.arrays.v1.structure.grids import FARTHEST, Grid, places_of
 from mixcode.models.arrays.v1.types import Keys, Values
 
 WORTHWHILE = 0.2  # bits that a grid must save on a value
-MOST_DECIMALS = 22  # higher powers of ten are not exact
+MAX_DECIMALS = 22  # higher powers of ten are not exact
 
 
 def _misses(grid: Grid, values: Values) -> Keys:
@@ -33,7 +33,7 @@ def _saving(grid: Grid, sample: Values) -> float:
 
 def _decimal_grids(sample: Values) -> list[Grid]:
     """The coarsest decimal grid that nearly holds the sample; failing that, most or half of it."""
-    powers = np.array([[float(10**digits)] for digits in range(MOST_DECIMALS + 1)])
+    powers = np.array([[float(10**digits)] for digits in range(MAX_DECIMALS + 1)])
     scaled = sample.astype(np.float64) * powers
     slack = np.abs(scaled) * (2 * float(np.finfo(sample.dtype).eps))
     held = np.count_nonzero((np.abs(scaled - np.rint(scaled)) <= slack) & (slack < 0.4), axis=1)

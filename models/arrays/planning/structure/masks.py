@@ -11,7 +11,7 @@ from mixcode.models.arrays.planning.survey import SAMPLE, patches, roughness
 from mixcode.models.arrays.v1.domain import Domain, median
 from mixcode.models.arrays.v1.types import Flags, Floats, Keys
 
-MOST_SENTINELS = 8
+MAX_SENTINELS = 8
 
 
 def find_sentinels(histogram: Histogram) -> NDArray[Any]:
@@ -24,7 +24,7 @@ def find_sentinels(histogram: Histogram) -> NDArray[Any]:
     often, room = repeated_values(histogram)
     beside = np.maximum(counts[abs(often - 1)], counts[last + 1 - abs(last - often)])
     apart = often[(room / 8 > usual) & ((counts[often] > 2 * beside) | (room / 64 > usual))]
-    return histogram.values[np.union1d(apart[:MOST_SENTINELS], _outlying(values, gaps))]
+    return histogram.values[np.union1d(apart[:MAX_SENTINELS], _outlying(values, gaps))]
 
 
 def repeated_values(histogram: Histogram) -> tuple[Keys, Floats]:
@@ -41,7 +41,7 @@ def repeated_values(histogram: Histogram) -> tuple[Keys, Floats]:
 
 def _outlying(values: Floats, gaps: Floats) -> Keys:
     """The few values at either end that are further from the rest than twice its width."""
-    most = min(MOST_SENTINELS // 2, (len(values) - 1) // 3)
+    most = min(MAX_SENTINELS // 2, (len(values) - 1) // 3)
     width = values[-1 - most] - values[most]
     low = max((at + 1 for at in range(most) if gaps[at] > 2 * width), default=0)
     high = max((at + 1 for at in range(most) if gaps[-1 - at] > 2 * width), default=0)

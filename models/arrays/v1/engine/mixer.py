@@ -13,7 +13,7 @@ HASH_FACTOR = 0x2545F4914F6CDD1D  # odd, so multiplying by it loses nothing
 LARGEST_ODDS = 24  # in bits, like all log-odds here
 STEPS = 32  # to a bit
 FIRST_WEIGHT, LEARNING_RATE = 0.6, np.float32(0.01)
-MOST_EVIDENCE = 24.0  # so that a slot never stops learning
+MAX_EVIDENCE = 24.0  # so that a slot never stops learning
 _SALTS = np.arange(1, CONTEXTS + 1) * 0x0B3C_5D7E_9F21_4365
 _ODDS, _EVIDENCE = tuple(range(0, 16, 2)), tuple(range(1, 16, 2))
 _PAIRS = tuple(lane + half for lane in range(8) for half in (0, 8))
@@ -88,7 +88,7 @@ class Mixer:
             lanes.maximum(weights + odds * (error * LEARNING_RATE), 0.0),
         )
         lanes.store(self.prior_weights, chosen, prior_weight + prior * error * LEARNING_RATE)
-        evidence = lanes.minimum(evidence + chance * (np.float32(1) - chance), MOST_EVIDENCE)
+        evidence = lanes.minimum(evidence + chance * (np.float32(1) - chance), MAX_EVIDENCE)
         odds += error * (1.0 / (evidence + self.prior_evidence))
         pairs = lanes.shuffle(odds, evidence, _PAIRS)
         lanes.scatter(self.slots, places, lanes.reinterpret(pairs, np.int64))

@@ -16,7 +16,7 @@ BINS = 64
 STRIDE = BINS + 16  # room for the closing total, and alignment
 TOTAL = 1 << 30
 LEAST = 1 << 8  # of a bin's frequency
-FIRST_SEEN, MOST_SEEN = 160, 4095  # a CDF moves by about one over its count of values
+FIRST_SEEN, MAX_SEEN = 160, 4095  # a CDF moves by about one over its count of values
 
 # Log2 of each bin's number of cells, from the centre up; the bins below mirror these.
 _UPPER = [0] * 16 + [1] * 6 + [2] * 1 + [3] * 4 + [6, 7, 8, 9, 0]
@@ -99,7 +99,7 @@ class ResidualModel:
 
     def update(self, number: int) -> None:
         seen = lanes.load(self.seen, self.context, 0)
-        lanes.store(self.seen, self.context, min(seen + 1, MOST_SEEN))
+        lanes.store(self.seen, self.context, min(seen + 1, MAX_SEEN))
         numbers = lanes.ramp(np.int32, BINS)
         target = numbers * LEAST + lanes.select(numbers > number, np.int32(TOTAL - BINS * LEAST), 0)
         cdf = lanes.load(self.cdfs, self.context * STRIDE, BINS)

@@ -12,7 +12,7 @@ FEATURES = 32  # the neighbours' residuals, 8 running means and the fit's first 
 BATCH = 16  # values between changes of the weights
 LMS_RATE = 1 / 32
 JUMP = 16.0  # a residual counts as at most this many scales, or an outlier would linger
-MOST_SURPRISE = 4.0
+MAX_SURPRISE = 4.0
 LEAST_SHARE = 2.0**-13  # of the scale that a feature keeps, so that its weight can grow again
 _JOIN_8, _JOIN_16 = tuple(range(16)), tuple(range(32))
 # The first mean never moves, and so is a constant term.
@@ -64,7 +64,7 @@ class ScaleModel:
     def update(self, features: Lanes, border: int, size: float, scale: float) -> None:
         inverse_scale = 1.0 / scale
         at, shares = border * FEATURES, features * inverse_scale
-        surprise = lanes.minimum(size * inverse_scale, MOST_SURPRISE)
+        surprise = lanes.minimum(size * inverse_scale, MAX_SURPRISE)
         offered = lanes.load(self.offered, at, FEATURES) + shares
         earned = lanes.load(self.earned, at, FEATURES) + shares * surprise
         self.seen[border] += 1

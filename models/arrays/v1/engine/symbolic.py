@@ -16,7 +16,7 @@ from mixcode.models.arrays.v1.engine.mixer import (
 from mixcode.models.arrays.v1.engine.numeric import MASKED
 from mixcode.models.arrays.v1.types import Keys
 
-MOST_SLOT_BITS = 18  # 2 MB, which mostly stay in the cache
+MAX_SLOT_BITS = 18  # 2 MB, which mostly stay in the cache
 LINE = 8  # slots
 WIDE = 2 * NEAR
 _NODE = 0x61C8_8646_80B5_83EB  # spreads consecutive nodes evenly
@@ -42,7 +42,7 @@ class SymbolicEngine:
         self.borders, self.matcher = borders, matcher
         self.root, self.children = root, children
         self.orders = np.array([0, *orders, 0, 0, 0]) - 1
-        bits = min((len(borders) * len(children).bit_length()).bit_length() + 1, MOST_SLOT_BITS)
+        bits = min((len(borders) * len(children).bit_length()).bit_length() + 1, MAX_SLOT_BITS)
         self.mixer = Mixer(bits, 64, prior_evidence=0.5)
         self.contextual, self.counter = contextual, BitCounter(len(children))
         self.sums = lanes.aligned(2 * NEAR + 1, np.int64)

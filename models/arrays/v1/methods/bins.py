@@ -10,7 +10,7 @@ from mixcode.models.arrays.v1.domain import CodePlane, Domain
 from mixcode.models.arrays.v1.syntax import code_number
 from mixcode.models.arrays.v1.types import Keys
 
-MOST_BINS = 1024
+MAX_BINS = 1024
 _FINE_BITS = 16  # of a place are coded by division; the rest are plain bits
 
 
@@ -36,7 +36,7 @@ def _code_places(channel: Channel, keys: Keys, bins: Keys, edges: Keys) -> None:
 def code_binned(
     channel: Channel, keys: Keys, domain: Domain, edges: Keys, code_list: CodePlane
 ) -> Keys:
-    count = code_number(channel, max(len(edges) - 2, 0), MOST_BINS) + 2
+    count = code_number(channel, max(len(edges) - 2, 0), MAX_BINS) + 2
     edges = code_list(channel, np.resize(edges, count), domain.listing(count))
     bins = domain.present(code_list(channel, bins_of(keys, edges), domain.companion(data=True)))
     if not 0 <= bins.min() <= bins.max() < count - 1:

@@ -8,7 +8,7 @@ from mixcode.models.arrays.v1.engine.match_model import NEAR, MatchModel
 from mixcode.models.arrays.v1.syntax import code_number, code_word
 from mixcode.models.arrays.v1.types import Keys
 
-MOST_STRIDES, LONGEST_STRIDE = 3, 4096  # of a series
+MAX_STRIDES, LONGEST_STRIDE = 3, 4096  # of a series
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Neighbourhood:
     def code(self, channel: Channel, domain: Domain) -> "Neighbourhood":
         strides = domain.strides
         if len(strides) == 1:
-            count = code_number(channel, len(self.strides) - 1, MOST_STRIDES - 1)
+            count = code_number(channel, len(self.strides) - 1, MAX_STRIDES - 1)
             given = (*self.strides[1:], 1, 1)[:count]
             strides = 1, *(code_number(channel, stride - 1, LONGEST_STRIDE) + 1 for stride in given)
         return Neighbourhood(strides, code_word(channel, self.order - 1, 4) + 1)

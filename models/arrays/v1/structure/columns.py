@@ -20,8 +20,8 @@ from mixcode.models.arrays.v1.types import Keys
 
 Column = tuple[NDArray[Any], Planner]
 
-MOST_INTERLEAVED = 16  # series
-MOST_COLUMNS = 256  # that one field is split into
+MAX_INTERLEAVED = 16  # series
+MAX_COLUMNS = 256  # that one field is split into
 
 
 def find_columns(channel: Channel, array: NDArray[Any], planner: Planner) -> list[Column]:
@@ -69,7 +69,7 @@ def _split(channel: Channel, array: NDArray[Any], planner: Planner) -> list[NDAr
         return [array]
     if array.ndim == 1:
         period = planner.interleaving(array)
-        period = code_number(channel, period - 1, min(MOST_INTERLEAVED, len(array)) - 1) + 1
+        period = code_number(channel, period - 1, min(MAX_INTERLEAVED, len(array)) - 1) + 1
         whole = len(array) // period * period
         series = *(array[first:whole:period] for first in range(period)), array[whole:]
         return [part for part in series if len(part)]
@@ -80,7 +80,7 @@ def split_along(array: NDArray[Any], split: int) -> list[NDArray[Any]]:
     if split == Split.WHOLE:
         return [array]
     columns = np.moveaxis(array, -1, 0) if split == Split.COLUMNS else array
-    if len(columns) > MOST_COLUMNS:
+    if len(columns) > MAX_COLUMNS:
         raise DamagedError("an array is split into too many columns")
     return list(columns)
 

@@ -16,7 +16,7 @@ from mixcode.models.arrays.v1.types import Flags, Keys
 Stage = Callable[[Channel, IntegerPlan], Keys]
 
 HIGHEST_ORDER = 7  # of differences
-MOST_VERBATIM = 128  # values
+MAX_VERBATIM = 128  # values
 
 
 def code_integers(channel: Channel, keys: Keys, domain: Domain, planner: Planner) -> Keys:
@@ -118,7 +118,7 @@ def _code_rest(
     wasted_bits: int = INTEGERS,
     code_table: CodePlane | None = None,
 ) -> Keys:
-    if plan.domain.count <= MOST_VERBATIM and code_flag(channel, plan.is_verbatim()):
+    if plan.domain.count <= MAX_VERBATIM and code_flag(channel, plan.is_verbatim()):
         return _code_verbatim(channel, plan.keys, plan.domain)
     code_list = functools.partial(code_integers, planner=plan.planner)
     plane = KeyPlane(plan.keys, plan.domain, wasted_bits, code_table or code_list, code_list)

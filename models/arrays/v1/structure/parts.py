@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-MOST_VALUES = 3 << 19  # format, not tuning: the reader cuts at the same places, and is not told
+MAX_VALUES = 3 << 19  # format, not tuning: the reader cuts at the same places, and is not told
 
 
 def values_in(dtype: np.dtype[Any]) -> int:
@@ -18,10 +18,10 @@ def values_in(dtype: np.dtype[Any]) -> int:
 
 
 def parts(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
-    """Views of whole rows, as equal as can be, each of at most MOST_VALUES or one element."""
+    """Views of whole rows, as equal as can be, each of at most MAX_VALUES or one element."""
     count = array.size * values_in(array.dtype)
-    rows = MOST_VALUES // (count // len(array))
-    if count <= MOST_VALUES:
+    rows = MAX_VALUES // (count // len(array))
+    if count <= MAX_VALUES:
         yield array
     elif rows or array.ndim == 1:
         yield from np.array_split(array, math.ceil(len(array) / max(rows, 1)))

@@ -13,7 +13,7 @@ _SURE = 0xFFFF
 _FIRST_HIT_RATE = 50000
 _HIT_RATE_SHIFT = 4
 _BIN_SHIFT = 6  # from a hit rate to its row of miss probabilities
-_FIRST_MISS, _LEAST_MISS, _MOST_MISS = 1 << 25, 1 << 12, 0xFFFF0000
+_FIRST_MISS, _LEAST_MISS, _MAX_MISS = 1 << 25, 1 << 12, 0xFFFF0000
 _MISS_SHIFT = 8
 
 
@@ -48,5 +48,5 @@ class MatchFlag:
             hit_rate += lanes.select(hit, _SURE, 0) - hit_rate >> _HIT_RATE_SHIFT
             lanes.store(self.hit_rates, self.slot, hit_rate)
             miss = at(self.miss_probabilities, self.bin)
-            miss += lanes.select(hit, 0, _MOST_MISS) - miss >> _MISS_SHIFT
+            miss += lanes.select(hit, 0, _MAX_MISS) - miss >> _MISS_SHIFT
             lanes.store(self.miss_probabilities, self.bin, miss)

@@ -19,7 +19,7 @@ from mixcode.models.bytes.v1.contexts.matches import MATCH_STATES
 from mixcode.models.bytes.v1.mixing import slots
 from mixcode.models.bytes.v1.mixing.rows import Rows
 from mixcode.models.bytes.v1.mixing.softmax import Softmax
-from mixcode.models.bytes.v1.mixing.tree import INNER_NODE, MOST_NODES, Tree
+from mixcode.models.bytes.v1.mixing.tree import INNER_NODE, MAX_NODES, Tree
 from mixcode.models.bytes.v1.plan import Plan
 from mixcode.models.bytes.v1.shape import FIXED_BIASES, MixerShape
 from mixcode.models.bytes.v1.tables import Tables
@@ -60,9 +60,9 @@ class Mixer:
         weight_rate, bias_rate, history_rate = plan.rates()
         self.weights = Rows(shape.sets * _SET, shape.sets, weight_rate)
         first_weight = _FIRST_WEIGHT / (shape.counted + 1)
-        self.weights.table[:MOST_NODES, shape.expected_bytes :] = first_weight
-        self.biases = Rows(MOST_NODES + (1 << self.row_bits), shape.biases, bias_rate)
-        self.biases.table[:MOST_NODES][self.tree.unused] = -_EXCLUSION
+        self.weights.table[:MAX_NODES, shape.expected_bytes :] = first_weight
+        self.biases = Rows(MAX_NODES + (1 << self.row_bits), shape.biases, bias_rate)
+        self.biases.table[:MAX_NODES][self.tree.unused] = -_EXCLUSION
         self.history_biases = Rows(1 << self.row_bits, shape.history_biases, history_rate)
         self.error_threshold = np.float32(plan.error_threshold**2 / 1024)
         self.steps = 0
@@ -127,7 +127,7 @@ class Mixer:
         return self.weights.pick(turn, turn * _SET + choice)
 
     def _bias_row(self, key: Any) -> Any:
-        return MOST_NODES + top_bits(key, self.row_bits)
+        return MAX_NODES + top_bits(key, self.row_bits)
 
     def learn(self, lane: int) -> None:
         if self.steps % _SCHEDULE_STEPS == 0:

@@ -25,7 +25,7 @@ _RECENCY = (ONE_HOT * 22).astype(np.uint8)
 _ONE_HOT_BYTES = (ONE_HOT * 255).astype(np.uint8)
 
 # A state is 8·visits + run, where run counts repeats of the last lane.
-_MOST_VISITS, _LONGEST_RUN, _DETERMINISTIC = 31, 6, 7
+_MAX_VISITS, _LONGEST_RUN, _DETERMINISTIC = 31, 6, 7
 
 
 def _next_state(state: int, repeated: bool) -> int:
@@ -34,12 +34,12 @@ def _next_state(state: int, repeated: bool) -> int:
         run = _DETERMINISTIC
     else:
         run = min(run + 1, _LONGEST_RUN) if repeated else 0
-    return 8 * min(visits + 1, _MOST_VISITS) + run
+    return 8 * min(visits + 1, _MAX_VISITS) + run
 
 
 def _confidence(state: int) -> int:
     visits, run = divmod(state, 8)
-    age = sum(visits >= bound for bound in (1, 2, 3, 4, 6, 10, _MOST_VISITS))
+    age = sum(visits >= bound for bound in (1, 2, 3, 4, 6, 10, _MAX_VISITS))
     return 5 * age + sum(run >= bound for bound in (1, 2, 5, _DETERMINISTIC))
 
 

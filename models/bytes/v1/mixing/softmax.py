@@ -5,7 +5,7 @@ import numpy as np
 from mixcode import Channel, kernel, lanes, native
 from mixcode.models.bytes.v1.basics import LANES, at
 
-MOST_INPUTS = LANES
+MAX_INPUTS = LANES
 GROUP = 4  # inputs whose gradients are summed together
 
 _HIGHEST, _LOWEST_TOP, _LOWEST = 30.0, -20.0, -50.0  # logits; every quotient stays a normal float
@@ -47,8 +47,8 @@ def _add_pairs(a: lanes.Lanes, b: lanes.Lanes) -> lanes.Lanes:
 class Softmax:
     def __init__(self, groups: int) -> None:
         self.groups = groups
-        self.inputs = lanes.aligned((MOST_INPUTS, LANES), np.float32)
-        self.weights = lanes.aligned(MOST_INPUTS, np.float32)
+        self.inputs = lanes.aligned((MAX_INPUTS, LANES), np.float32)
+        self.weights = lanes.aligned(MAX_INPUTS, np.float32)
         self.probabilities = lanes.aligned(LANES, np.float32)
         self.bounds = lanes.aligned(2 * LANES, np.int32)  # zeros, then where each share ends
 

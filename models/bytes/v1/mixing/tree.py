@@ -6,7 +6,7 @@ from mixcode import native
 from mixcode.models.bytes.v1.basics import LANES, NO_LANE, at
 
 DEEPEST = 3
-MOST_NODES = 64
+MAX_NODES = 64
 INNER_NODE = 256  # a lane leads to a byte, or to INNER_NODE plus a node's number
 NIBBLES = (2,) * 256
 _ORDER = (*range(48, 256), *range(48))  # digits first, so that they can share a node
@@ -22,8 +22,8 @@ class Tree:
 
     def __init__(self, depths: tuple[int, ...]) -> None:
         nodes: dict[tuple[int, ...], int] = {(): 0}
-        lanes = bytearray([NO_LANE]) * (MOST_NODES * 256)
-        children = [-1] * (MOST_NODES * LANES)
+        lanes = bytearray([NO_LANE]) * (MAX_NODES * 256)
+        children = [-1] * (MAX_NODES * LANES)
         code = 0
         for byte in sorted(filter(depths.__getitem__, _ORDER), key=depths.__getitem__):
             depth = depths[byte]
@@ -37,7 +37,7 @@ class Tree:
             code += LANES ** (DEEPEST - depth)
         self.lanes = np.frombuffer(lanes, np.uint8)
         self.children = np.maximum(children, 0).astype(np.uint16)
-        self.unused = np.reshape(children, (MOST_NODES, LANES)) < 0
+        self.unused = np.reshape(children, (MAX_NODES, LANES)) < 0
 
     def lane(self, node: int, byte: int) -> int:
         """NO_LANE if the byte is not below this node."""

@@ -9,8 +9,8 @@ from mixcode.models.fast_arrays.v1.engine.history import History
 from mixcode.models.fast_arrays.v1.engine.settings import (
     GROUPS,
     LAPS,
-    MOST_PHASES,
-    MOST_TAPS,
+    MAX_PHASES,
+    MAX_TAPS,
     RING,
     SETTINGS,
     STEPS,
@@ -34,7 +34,7 @@ from mixcode.models.fast_arrays.v1.syntax import Fields, Plane
 from mixcode.plugin import TABLE_LANES as LANES
 from mixcode.plugin import TableCode
 
-_MOST_WEIGHTS, _TILE_VALUES = MOST_PHASES * MOST_TAPS, TILE * LANES
+_MAX_WEIGHTS, _TILE_VALUES = MAX_PHASES * MAX_TAPS, TILE * LANES
 _Back = tuple[int, int]  # steps and lanes
 
 
@@ -106,7 +106,7 @@ def _run(coder: Any, plane: Plane, fields: Fields, layout: Fields, room: Plane) 
     ring, laps = layout[RING], layout[RING] + layout[LAPS]
     history, marks = History(room[:ring], room[ring:laps], layout[GROUPS]), room[laps:]
     weave.mark(marks[: (layout[STEPS] + 1) * MARKS])
-    weights = lanes.scratch(np.float32, _MOST_WEIGHTS)
+    weights = lanes.scratch(np.float32, _MAX_WEIGHTS)
     looks_down = 0
     for tap in range(weave.west * predictor.taps):
         looks_down |= fields[SETTINGS + 2 * tap] & 1

@@ -12,10 +12,10 @@ from mixcode.models.fast_arrays.v1.syntax import Fields, out_of_range
 from mixcode.plugin import TABLE_LANES as LANES
 from mixcode.plugin import Tokens
 
-FEWEST_DIRECT, MOST_DIRECT = 3, 7
+FEWEST_DIRECT, MAX_DIRECT = 3, 7
 HOLE = -(2**31)  # where a plane has holes, this value is one
 WEIGHT_UNIT = 2.0**-16
-MOST_PHASES, MOST_TAPS = 16, 24
+MAX_PHASES, MAX_TAPS = 16, 24
 SHORE_CONTEXTS = 7  # by which of three neighbours are missing
 LEAST_EXPONENT = -8  # of a scale
 _FAR = 2**31 - 1
@@ -24,8 +24,8 @@ _FAR = 2**31 - 1
 _RANGES = np.array(
     [
         (0, _FAR),  # the stage's kind
-        *((1, _FAR), (0, _FAR), (1, _FAR), (0, _FAR), (1, MOST_PHASES), (1, _FAR)),  # Weave
-        *((HOLE, _FAR), (0, 1), (0, 1), (0, 1), (-_FAR, _FAR), (0, MOST_TAPS)),  # Predictor
+        *((1, _FAR), (0, _FAR), (1, _FAR), (0, _FAR), (1, MAX_PHASES), (1, _FAR)),  # Weave
+        *((HOLE, _FAR), (0, 1), (0, 1), (0, 1), (-_FAR, _FAR), (0, MAX_TAPS)),  # Predictor
         *(
             (1, _FAR),
             (1, _FAR),
@@ -36,7 +36,7 @@ _RANGES = np.array(
             (1, 64),
             (1, 8),
         ),  # Contexts
-        *((FEWEST_DIRECT, MOST_DIRECT), (0, 1)),  # Tokens
+        *((FEWEST_DIRECT, MAX_DIRECT), (0, 1)),  # Tokens
     ]
 )
 SETTINGS = len(_RANGES)

@@ -16,7 +16,7 @@ from mixcode.models.regression.v1.units import Standardiser, send_count
 _FARTHEST = 6.0  # standard deviations
 _NOISES = 1 << 14
 _SLICE = 4096  # rows that are converted at once
-_MOST_RANKED = 256  # columns
+_MAX_RANKED = 256  # columns
 _MARGIN = 4 * WIDTH  # floats around the rows, which a warp may read
 _WARP = 0.04  # of an image's width, up to a pixel
 
@@ -52,7 +52,7 @@ def _ranks(column: Floats) -> Floats:
 def table_rows(inputs: Floats, standardiser: Standardiser) -> "Rows":
     """Each column standardised, and then its ranks, which no skew or wild value can hide."""
     count, columns = inputs.shape
-    ranked = columns * (columns <= _MOST_RANKED)
+    ranked = columns * (columns <= _MAX_RANKED)
     flat, rows = _rows(count, columns + ranked)
     for start in range(0, count, _SLICE):
         design = standardiser.design(inputs[start : start + _SLICE])[1:].T

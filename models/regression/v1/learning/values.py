@@ -20,7 +20,7 @@ _SCALES, _SHAPES = 4, 2  # steady or as the networks say, by each memory; Gaussi
 _FROM_SIZE = np.array([1.2533, 1.0])  # a shape's scale over its mean absolute value
 _NEGLIGIBLE = 1e-5
 _TINY = 1e-30
-MOST_LINEAR = 256  # inputs, for the exact linear model
+MAX_LINEAR = 256  # inputs, for the exact linear model
 
 
 @kernel

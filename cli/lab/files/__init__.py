@@ -1,0 +1,1 @@
+"""`mixlab explain`: where the bits of a file go."""

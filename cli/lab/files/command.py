@@ -1,0 +1,126 @@
+"""`mixlab explain`: compare models on a file, and account for every bit."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+import mixcode
+from mixcode.cli.console import printable
+from mixcode.cli.lab.files import shading
+from mixcode.cli.lab.files.accounts import Account, Choice, account, rounded
+from mixcode.cli.lab.options import NEW_FILE, check_outputs
+from mixcode.cli.lab.outputs import output_options, save_figure, table
+from mixcode.cli.lab.plotting import new_figure
+from mixcode.cli.signals import watched_output
+from mixcode.container.naming.coding import DEFAULT_LEVEL
+
+MAX_BYTES = 1 << 29
+DEFAULT_MODELS = ("two-part", "mixture", "switching", "kt:alphabet=256", "best-tree", "ctw")
+_STRETCHES = 1000
+_TYPED_FLIPS = re.compile(rb"[01\s,]{8,}|[HThts\s,]{8,}")
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
+@click.option(
+    "-m",
+    "--model",
+    "names",
+    multiple=True,
+    metavar="NAME[:key=value,...]",
+    help="A model to compare, as for mixcode; repeat it for more.  "
+    f"[default: {', '.join(DEFAULT_MODELS)} and level {DEFAULT_LEVEL}]",
+)
+@click.option(
+    "--level", "levels", multiple=True, type=click.IntRange(0, 9), help="A level to compare."
+)
+@click.option("--html", type=NEW_FILE, help="Shade the text by what it costs under the best model.")
+@output_options
+def explain(
+    file: str,
+    names: tuple[str, ...],
+    levels: tuple[int, ...],
+    html: Path | None,
+    as_json: bool,
+    plot: Path | None,
+    force: bool,
+) -> None:
+    """Compare models on the bytes of FILE, and show where every bit goes.
+
+    Each model's file is really made and decoded. For flips typed as text, use `mixlab coins`.
+    """
+    check_outputs([plot, html], [Path(file)], force)
+    for name in names:
+        mixcode.load_model(name)  # so that a misspelling does not wait for the models before it
+    figure = new_figure(9, 4) if plot else None
+    data = _read(file, shading.MAX_BYTES if html else MAX_BYTES, "--html" if html else "explain")
+    if _TYPED_FLIPS.fullmatch(data[:1000]):
+        click.echo("Note: this codes bytes. For typed flips, use `mixlab coins`.", err=True)
+    stretch = 1 if html else max(-(-len(data) // _STRETCHES), 1)
+    choices: list[Choice] = [*names, *levels] or [*DEFAULT_MODELS, DEFAULT_LEVEL]
+    accounts = _accounts(data, list(dict.fromkeys(choices)), stretch)
+    title = printable("standard input" if file == "-" else Path(file).name)
+    click.echo(_json(title, data, accounts) if as_json else _report(title, data, accounts))
+    if html:
+        with watched_output(html, force, [Path(file)]) as page:
+            page.writelines(part.encode() for part in shading.page(title, data, accounts))
+    if plot and figure:
+        from mixcode.cli.lab.files.plot import draw
+
+        draw(figure, title, data, accounts, stretch)
+        save_figure(figure, plot, force, [Path(file)])
+
+
+def _read(file: str, limit: int, purpose: str) -> bytes:
+    with click.open_file(file, "rb") as source:
+        data: bytes = source.read(limit + 1)
+    if len(data) > limit:
+        raise mixcode.LimitError(f"{file} is over the limit of {limit >> 20} MiB for {purpose}")
+    return data
+
+
+def _accounts(data: bytes, choices: Sequence[Choice], stretch: int) -> list[Account]:
+    from tqdm import tqdm  # slow to import, and not needed for --help
+
+    accounts = []
+    for choice in tqdm(choices, unit="model", leave=False, disable=None):
+        try:
+            accounts.append(account(data, choice, stretch))
+        except mixcode.MixcodeError as error:
+            raise click.ClickException(f"model {choice}: {error}") from error
+    return accounts
+
+
+def _json(title: str, data: bytes, accounts: list[Account]) -> str:
+    fields = ("name", "ideal_bits", "file_bytes", "blocks", "ledger")
+    models = [{field: getattr(each, field) for field in fields} for each in accounts]
+    return json.dumps({"file": title, "bytes": len(data), "models": models}, indent=2)
+
+
+def _report(title: str, data: bytes, accounts: list[Account]) -> str:
+    summary = [("model", "ideal bits", "real bytes", "bits a byte")]
+    for each in accounts:
+        rate = f"{8 * each.file_bytes / len(data):.3f}" if data else "-"
+        summary.append((each.name, f"{each.ideal_bits:z,.3f}", f"{each.file_bytes:,}", rate))
+    return (
+        f"{title}: {len(data):,} bytes\n\n{table(summary, '<>>>')}\n\n"
+        f"Where the bits go\n\n{_ledgers(accounts)}"
+    )
+
+
+def _ledgers(accounts: list[Account]) -> str:
+    """A column for each model. Lines that only some have go before the data."""
+    ledgers = [rounded(each.ledger, 0.001) for each in accounts]
+    last = ["data", "stored", "rounding", "termination", "padding"]
+    labels = list(dict.fromkeys(label for ledger in ledgers for label in ledger))
+    labels.sort(key=lambda label: last.index(label) if label in last else -1)
+    rows = [["", *(each.name for each in accounts)]]
+    rows += [
+        [label, *(f"{ledger[label]:z,.3f}" if label in ledger else "" for ledger in ledgers)]
+        for label in labels
+    ]
+    rows.append(["file", *(f"{8 * each.file_bytes:,.3f}" for each in accounts)])
+    return table(rows, "<" + ">" * len(accounts))

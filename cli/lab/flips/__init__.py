@@ -1,0 +1,1 @@
+"""`mixlab coins`: the nine coins on a list of flips."""

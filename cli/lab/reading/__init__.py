@@ -1,0 +1,1 @@
+"""Tables and flips, as people save and type them."""

@@ -1,0 +1,1 @@
+"""`mixlab fit` and `mixlab restore`: a column as a message."""

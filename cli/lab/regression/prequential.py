@@ -1,0 +1,45 @@
+"""A column under `Learner`, in a fixed shuffle, so that the table's order tells it nothing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+import mixcode
+from mixcode.cli.lab.regression.data import Recipe, Regression
+from mixcode.models import Learner
+
+
+@dataclass(frozen=True)
+class Learning:
+    bits: int
+    row_bits: NDArray[np.float64]
+
+
+def _shuffle(rows: int) -> NDArray[np.int64]:
+    return np.random.RandomState(0).permutation(rows)  # NumPy never changes this generator
+
+
+def _learner(inputs: NDArray[np.float64], recipe: Recipe) -> Learner:
+    inputs = inputs[_shuffle(len(inputs))]
+    return Learner(inputs, classes=len(recipe.labels)) if recipe.labels else Learner(inputs, 1)
+
+
+def learn(data: Regression, blind: bool) -> Learning:
+    """A `blind` learner sees no inputs."""
+    model = _learner(data.inputs[:, :0] if blind else data.inputs, data.recipe)
+    steps = data.steps[_shuffle(len(data.steps))]
+    ledger = mixcode.measure(steps, model)
+    if not np.array_equal(mixcode.decode(ledger.message, model, len(steps)), steps):
+        raise mixcode.ModelError("the message did not decode to the column")
+    return Learning(ledger.coded_bits, np.asarray(ledger.symbol_bits))
+
+
+def compress(data: Regression) -> bytes:
+    steps, model = data.steps[_shuffle(len(data.steps))], _learner(data.inputs, data.recipe)
+    return mixcode.compress_array(steps, model, note=data.recipe.to_note())
+
+
+def decompress(blob: bytes, inputs: NDArray[np.float64], recipe: Recipe) -> NDArray[np.int64]:
+    steps = mixcode.decompress_array(blob, model=_learner(inputs, recipe))
+    return np.asarray(steps[np.argsort(_shuffle(len(inputs)))])

@@ -1,0 +1,87 @@
+"""What `mixlab fit` prints."""
+
+import math
+import textwrap
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+
+from tqdm import tqdm
+
+from mixcode import Ledger
+from mixcode.cli.lab.outputs import table
+from mixcode.cli.lab.regression.data import Regression
+from mixcode.cli.lab.regression.prequential import Learning
+from mixcode.models.regression import FittedNetwork
+from mixcode.models.regression.planning.objective.lengths import real_parts
+
+_PARTS = ("structure", "hyperparameters", "accuracies", "weights", "data")
+
+
+def subject(data: Regression) -> str:
+    recipe = data.recipe
+    inputs = textwrap.shorten(", ".join(map(repr, recipe.inputs)), 400)
+    labels = textwrap.shorten(", ".join(map(repr, recipe.labels)), 200)
+    kind = f"{len(recipe.labels)} labels: {labels}" if labels else f"accuracy {recipe.accuracy:f}"
+    return f"Target: {recipe.target!r}, {len(data.steps):,} rows, {kind}\nInputs: {inputs}"
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[float, int], None]]:
+    """On a terminal, and after a second. The search may end well before its allowance does."""
+    layout = "Searching {bar} {percentage:3.0f}% of the allowed work, {elapsed}{postfix}"
+    with tqdm(total=1.0, bar_format=layout, delay=1, leave=False, disable=None, miniters=0) as bar:
+
+        def show(share: float, hidden: int) -> None:
+            bar.set_postfix_str(f"best so far: {hidden} hidden", refresh=False)
+            bar.update(share - bar.n)
+
+        yield show
+
+
+def sizes(fitted: FittedNetwork) -> str:
+    lines = [f"{'hidden':>6} {'weights':>8} {'model':>9} {'data':>12} {'expected bits':>14}  noise"]
+    for size in fitted.sizes:
+        lines.append(
+            f"{size.hidden:6} {size.weights:8} {size.model_bits:9,.1f} {size.data_bits:12,.1f} "
+            f"{size.expected_bits:14,.1f}  {size.noise}"
+            + ("  <- chosen" if size.hidden == fitted.hidden else "")
+        )
+    if fitted.sampled:
+        lines.append("Lengths are means of real messages: the column is coarse or has outliers.")
+    if not fitted.complete:
+        lines.append(
+            "The search stopped while units still paid: --effort 4 may find a shorter one."
+        )
+    return "\n".join(lines)
+
+
+def ledger(measured: Ledger, rows: int) -> str:
+    parts = real_parts(measured)
+    entries = [(part, parts[part]) for part in _PARTS]
+    entries.append(("termination", max(measured.coded_bits - sum(parts.values()), 0)))
+    entries.append(("message", measured.coded_bits))
+    lines = [f"{'':16}{'bits':>12}{'nats':>12}{'bits a row':>12}"]
+    for name, bits in entries:
+        lines.append(f"{name:16}{bits:12,.1f}{bits * math.log(2):12,.1f}{bits / rows:12.3f}")
+    return "\n".join(lines)
+
+
+def comparison(
+    data: Regression, model_bits: float, two_part_bits: int, seeing: Learning, blind: Learning
+) -> str:
+    rows, sent = len(data.steps), "a linear classifier" if data.recipe.labels else "the network"
+    codes = [("Code", "bits", "bits a row", "")]
+    for name, bits, remark in (
+        ("two-part", two_part_bits, f"of which {model_bits:,.0f} send {sent}"),
+        ("prequential", seeing.bits, "sends no weights"),
+        ("no inputs", blind.bits, "prequential, from the column alone"),
+    ):
+        codes.append((name, f"{bits:,}", f"{bits / rows:.3f}", remark))
+    curve = [("Rows seen", "bits a row", "with no inputs")]
+    for start, stop in pairwise([0, *(1 << n for n in range(4, (rows // 2).bit_length())), rows]):
+        means = (f"{each.row_bits[start:stop].mean():.3f}" for each in (seeing, blind))
+        curve.append((f"{start:,} to {stop - 1:,}", next(means), next(means)))
+    saved = blind.bits - seeing.bits
+    verdict = f"{saved:,} bits, or {saved / rows:.3f} a row" if saved > 0 else "nothing"
+    return f"{table(codes, '<>><')}\n\n{table(curve, '<>>')}\n\nThe inputs save {verdict}."

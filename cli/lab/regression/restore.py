@@ -1,0 +1,76 @@
+"""`mixlab restore`: decode a column that `mixlab fit` coded."""
+
+import csv
+import io
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from mixcode.cli.lab.options import EXISTING_FILE, NEW_FILE, check_outputs, table_options
+from mixcode.cli.signals import watched_output
+from mixcode.errors import MissingModelError
+
+if TYPE_CHECKING:
+    from mixcode.cli.lab.regression.data import Recipe
+
+_FORMULA = re.compile(r"[=@]|[-+](?![\d.,]*\Z)")  # a sign alone, or a number, is safe
+
+
+@click.command()
+@click.argument("file", type=EXISTING_FILE)
+@click.argument("table", type=EXISTING_FILE)
+@click.option("-o", "--output", type=NEW_FILE, help="Write here instead of standard output.")
+@table_options
+def restore(
+    file: Path, table: Path, output: Path | None, decimal: str | None, encoding: str, force: bool
+) -> None:
+    """Give back the column that `mixlab fit` coded in FILE, as CSV.
+
+    TABLE must hold the same input columns, with the same rows in the same order.
+    """
+    import mixcode
+    from mixcode.cli.lab.regression.data import Recipe, read_inputs
+
+    check_outputs([output], [file, table], force)
+    blob = file.read_bytes()
+    description = mixcode.describe(blob)
+    recipe = Recipe.from_note(description.note, file)
+    inputs = read_inputs(table, recipe, decimal, encoding)
+    if description.shape and description.shape[0] != len(inputs):
+        raise click.ClickException(
+            f"{file} was coded with {description.shape[0]:,} rows, but {table} has {len(inputs):,}"
+        )
+    try:
+        steps = decoded(blob, inputs, recipe)
+    except MissingModelError:
+        raise click.ClickException(
+            f"the inputs in {table} differ from those that {file} was coded with: "
+            f"a value or the order of rows has changed in {', '.join(map(repr, recipe.inputs))}"
+        ) from None
+    # A spreadsheet would run a name or a label that starts like a formula.
+    name = f"'{recipe.target}" if recipe.target.startswith(tuple("=+-@")) else recipe.target
+    cells = (f"'{c}" if _FORMULA.match(c) else c for c in map(recipe.spell, steps.tolist()))
+    text = io.StringIO()
+    has_return = any("\r" in label for label in recipe.labels)  # which csv would leave bare
+    quoting: Any = csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
+    csv.writer(text, lineterminator="\n", quoting=quoting).writerows(zip([name, *cells]))
+    if output:
+        with watched_output(output, force, [file, table]) as sink:
+            sink.write(text.getvalue().encode())
+    else:
+        click.echo(text.getvalue().encode(), nl=False)
+
+
+def decoded(blob: bytes, inputs: Any, recipe: "Recipe") -> Any:
+    """The column's steps, by whichever of the two codes wrote them."""
+    import mixcode
+    from mixcode.cli.lab.regression import prequential
+    from mixcode.models import Network
+
+    if not recipe.labels:
+        with suppress(MissingModelError):
+            return mixcode.decompress_array(blob, model=Network(inputs))
+    return prequential.decompress(blob, inputs, recipe)

@@ -1,0 +1,1 @@
+"""`mixlab table`: what each column of a table costs."""

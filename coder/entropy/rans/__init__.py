@@ -1,0 +1,16 @@
+"""The table coder: a two-part code of static tables and interleaved rANS, 32 symbols at a time.
+
+- `code`: `TableCode`, which puts both parts into a channel
+- `description`: part one, and the frequencies that it stands for
+- `fitting`: the writer's choice of tables, which is not format
+- `writer`, `reader`: what a model's kernel codes with
+- `tokens`: numbers that are too large for a table
+
+It is specified in docs/spec/rans.md.
+"""
+
+from mixcode.entropy.rans.code import TableCode
+from mixcode.entropy.rans.description import TABLE_LANES
+from mixcode.entropy.rans.tokens import Tokens
+
+__all__ = ["TABLE_LANES", "TableCode", "Tokens"]

@@ -1,0 +1,109 @@
+"""What the reader is told before the words: the tables, as square roots, and the lanes' states."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode import lanes
+from mixcode.compiler.marks import kernel
+from mixcode.errors import DamagedError
+from mixcode.exact import bit_length
+
+TABLE_LANES = 32
+MAX_STATES = 2 * TABLE_LANES
+GROUP = 8  # lanes that take or give their words together
+SYMBOL_BITS = 8
+SYMBOLS = 1 << SYMBOL_BITS
+STARTS = SYMBOLS + 1
+WORD_BITS = 16
+LEAST_STATE = 1 << WORD_BITS
+COARSEST, FINEST = 8, 12  # bits of a frequency
+LARGEST_ROOT = 255
+_LONGEST_CODE = 20  # bits
+
+Roots = NDArray[np.uint8]  # a row for each context; one of zeros repeats the table before
+Words = NDArray[np.uint32]
+
+
+@kernel
+def _code_small(channel: Any, value: int, order: int) -> int:
+    """Exponential Golomb, in one step of the range coder."""
+    digits = value + (1 << order)
+    length = 2 * bit_length(digits) - 1 - order
+    if channel.reading:
+        point = channel.target()
+        length = 2 * (32 - bit_length(point)) + 1 + order
+        if length > _LONGEST_CODE:
+            raise DamagedError("a table holds a number that is out of range")
+        digits = point >> 32 - length
+    channel.narrow(digits << 32 - length, digits + 1 << 32 - length)
+    return digits - (1 << order)
+
+
+@kernel
+def span_of(row: NDArray[Any]) -> int:
+    """How many entries lie before the trailing zeros."""
+    span = len(row)
+    while span >= 32 and not lanes.mask_bits(lanes.load(row, span - 32, 32) != 0):
+        span -= 32
+    while span and not row[span - 1]:
+        span -= 1
+    return span
+
+
+@kernel
+def code_roots(channel: Any, roots: Roots, alphabet: int) -> None:
+    """Each root is sent as its difference from the one before, at the size of recent ones."""
+    for context in range(len(roots)):
+        row = roots[context]
+        span = 0 if channel.reading else span_of(row)
+        if not channel.decide(1 << 31, int(span > 0)):
+            continue
+        span, root, recent = _code_small(channel, span - 1, 4) + 1, 0, 16
+        if span > alphabet:
+            raise DamagedError("a table has more symbols than its alphabet")
+        for symbol in range(span):
+            step = int(np.int64(row[symbol])) - root
+            folded = _code_small(channel, step << 1 ^ step >> 63, bit_length(recent >> 3))
+            root, recent = root + (folded >> 1 ^ -(folded & 1)), (recent >> 1) + 2 * folded
+            if not 0 <= root <= LARGEST_ROOT:
+                raise DamagedError("a table holds a number that is out of range")
+            row[symbol] = root
+
+
+@kernel
+def _square(root: Any) -> int:
+    return int(np.int64(root) * np.int64(root))
+
+
+@kernel
+def cumulate(roots: Roots, precision: int, starts: NDArray[np.int32]) -> int:
+    """Share 2**precision slots by the squares of one table's roots, with a slot at least for each
+    that is not 0. Fills in where each symbol's slots start, and gives the span."""
+    span, rare, rest, least = span_of(roots), 0, 0, 0
+    while True:  # the rare symbols' slots leave fewer for the rest, which makes more of them rare
+        before, rare, rest = rare if rest else -1, 0, 0
+        for symbol in range(span):
+            weight = _square(roots[symbol])
+            rare += 0 < weight < least
+            rest += weight if weight >= least else 0
+        if rare == before:
+            break
+        least = max(least, (rest - 1) // ((1 << precision) - rare) + 1)
+    scale, below, singles = (((1 << precision) - rare << 32) - 1) // rest + 1, 0, 0
+    starts[0] = 0
+    for symbol in range(span):
+        weight = _square(roots[symbol])
+        singles += 0 < weight < least
+        below += weight if weight >= least else 0
+        starts[symbol + 1] = singles + (below * scale >> 32)
+    return span
+
+
+@kernel
+def code_states(channel: Any, states: Words) -> None:
+    for lane in range(len(states)):
+        state = np.int64(states[lane])
+        length = channel.low_bits(bit_length(state) - WORD_BITS - 1, 4) + WORD_BITS
+        states[lane] = 1 << length | channel.low_bits(state, length)

@@ -1,0 +1,198 @@
+"""Many messages in step. The first axis of the symbols runs over them, and each has the bits that
+it would have alone."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from bitarray import bitarray
+from numpy.typing import DTypeLike
+
+from mixcode.compiler.objects.proxies import compiled, member_cells
+from mixcode.entropy.dealer import ReadingDealer, WritingDealer
+from mixcode.errors import ArgumentError, ArgumentTypeError, FormatError, MixcodeError
+from mixcode.runtime.inputs.symbols import as_symbols
+from mixcode.runtime.messages.coders import Coder, Decoder, Encoder, Shape, as_shape
+from mixcode.runtime.started import Running
+
+MAX_STREAMS = 1 << 20
+
+
+class _InStep(Coder):
+    """A distribution runs on one channel that deals symbols out to the streams. Any other model
+    has a state, and so runs on each stream's own coder."""
+
+    def _join(self, coders: list[Any], dealer: type, checked: bool) -> None:
+        channel = compiled(dealer([coder._channel for coder in coders]))
+        Coder.__init__(self, channel, checked)
+        members = channel.channels
+        for coder, member in zip(coders, members, strict=True):
+            coder._channel = member
+        self._coders, self._cells, self._active = coders, member_cells(members), channel.active
+        self._shape: tuple[int, ...] = (len(coders),)
+        self._all_active = True
+
+    def _deal(self, shape: tuple[int, ...], active: Any) -> None:
+        """Tell the dealer of the next call's symbols."""
+        if shape != self._shape:
+            if shape[:1] != self._shape[:1]:
+                raise ArgumentError(
+                    f"the first axis runs over the {len(self._coders)} streams, "
+                    f"so the symbols cannot have the shape {shape}"
+                )
+            self._channel.run, self._shape = int(np.prod(shape[1:])), shape
+        if active is not None:
+            flags = np.asarray(active)
+            if flags.shape != self._active.shape or flags.dtype.kind != "b":
+                raise ArgumentError(f"active must be {len(self._coders)} booleans, one a stream")
+            self._active[:], self._all_active = flags, False
+        elif not self._all_active:
+            self._active[:], self._all_active = True, True
+
+    def _save(self) -> Any:
+        return super()._save(), self._cells.tobytes()
+
+    def _rewind(self, saved: Any) -> None:
+        super()._rewind(saved[0])
+        self._cells[:] = saved[1]
+
+    def _live(self) -> list[int]:
+        return [*map(int, np.flatnonzero(self._active))]
+
+    def _models(self, model: Any) -> list[Any]:
+        if isinstance(model, Running):
+            raise ArgumentTypeError("a started model serves one stream: pass a list, one a stream")
+        models = list(model) if isinstance(model, list | tuple) else [model] * len(self._coders)
+        if len(models) != len(self._coders):
+            raise ArgumentError(f"{len(self._coders)} streams cannot take {len(models)} models")
+        return models
+
+    @contextmanager
+    def _one_by_one(self, count: int) -> Iterator[None]:
+        saved = self._save()
+        try:
+            yield
+        except BaseException:
+            self._rewind(saved)
+            raise
+        self._channel.position += count
+
+
+def _is_distribution(model: Any) -> bool:
+    return hasattr(type(model), "for_kernel")
+
+
+def _check_count(streams: Any) -> int:
+    if not hasattr(streams, "__index__") or not 0 < streams <= MAX_STREAMS:
+        raise ArgumentError(f"there must be from 1 to {MAX_STREAMS:,} streams, not {streams!r}")
+    return int(streams)
+
+
+@contextmanager
+def _naming(stream: int) -> Iterator[None]:
+    try:
+        yield
+    except MixcodeError as error:
+        _name(error, stream)
+        raise
+
+
+def _name(error: BaseException, stream: int) -> BaseException:
+    error.args = (f"stream {stream}: {error}",)
+    return error
+
+
+class StreamsEncoder(_InStep, Encoder):
+    def __init__(self, checked: bool = False, streams: int | None = None) -> None:
+        encoders = [Encoder(checked) for _ in range(_check_count(streams))]
+        self._join(encoders, WritingDealer, checked)
+
+    @property
+    def settled_bytes(self) -> int:
+        return sum(encoder.settled_bytes for encoder in self._coders)
+
+    def write(self, symbols: Any, model: Any, active: Any = None) -> Any:
+        """Add `symbols[i]` to stream i, unless `active[i]` is false."""
+        symbols = symbols if type(symbols) is np.ndarray else as_symbols(symbols)
+        if symbols.shape != self._shape or active is not None or not self._all_active:
+            self._deal(symbols.shape, active)
+        if attempt := self._attempts.get(getattr(model, "direct", None)):
+            saved = self._cells.tobytes()  # an attempt undoes only the dealer's own cells
+            if attempt(self._channel, symbols, model.parameters, 0, 0) is not None:
+                return symbols
+            self._cells[:] = saved
+        if _is_distribution(model):
+            return self._write(symbols, model)
+        models, coded = self._models(model), symbols.copy()
+        marks = [len(encoder._marks) for encoder in self._coders]
+        try:
+            with self._one_by_one(symbols.size):
+                for stream in self._live():
+                    with _naming(stream):
+                        coded[stream] = self._coders[stream].write(symbols[stream], models[stream])
+        except BaseException:
+            for encoder, count in zip(self._coders, marks, strict=True):
+                del encoder._marks[count:]
+            raise
+        return coded
+
+    def _make_room(self, count: int) -> None:
+        for stream in self._live() if self._checked else ():
+            self._coders[stream]._make_room(count // len(self._coders))
+
+    def _end_call(self, count: int) -> None:
+        for stream in self._live() if self._checked else ():
+            self._coders[stream]._end_call(count // len(self._coders))
+
+    def finish(self) -> list[bitarray]:
+        """Each stream's message so far."""
+        return [encoder.finish() for encoder in self._coders]
+
+
+class StreamsDecoder(_InStep, Decoder):
+    def __init__(self, bits: Any, checked: bool = False, memory_limit: int | None = None) -> None:
+        _check_count(len(bits))
+        decoders = []
+        for stream, message in enumerate(bits):
+            with _naming(stream):
+                if isinstance(message, list | tuple):
+                    raise ArgumentTypeError("bits must be a bitarray or bytes, not a list")
+                decoders.append(Decoder(message, checked, memory_limit))
+        self._join(decoders, ReadingDealer, checked)
+        self._each, self._one_each = self._shape, ((), len(bits))
+
+    def read(
+        self, model: Any, count: Shape = (), dtype: DTypeLike | None = None, active: Any = None
+    ) -> Any:
+        """An array of shape `count`, or else a symbol for each stream. A stream that is not
+        `active` is left as it is, and gives zeros."""
+        shape = self._each if count in self._one_each else as_shape(count)
+        if shape != self._shape or active is not None or not self._all_active:
+            self._deal(shape, active)
+        if attempt := self._attempts.get(getattr(model, "direct", None)):
+            symbols = np.empty(shape, model.direct.dtype if dtype is None else dtype)
+            saved = self._cells.tobytes()
+            if attempt(self._channel, symbols, model.parameters, 0, 0) is not None:
+                return symbols
+            self._cells[:] = saved
+        if _is_distribution(model):
+            return self._read(model, shape, dtype)
+        models, runs = self._models(model), {}
+        with self._one_by_one(int(np.prod(shape))):
+            for stream in self._live():
+                with _naming(stream):
+                    runs[stream] = self._coders[stream]._read(models[stream], shape[1:], dtype)
+        symbols = np.zeros(shape, np.result_type(*runs.values()) if runs else dtype or np.int64)
+        for stream, run in runs.items():
+            symbols[stream] = run
+        return symbols
+
+    def _cause(self, error: BaseException) -> BaseException:
+        if not isinstance(error, FormatError):
+            return error
+        stream = self._channel.stream
+        return _name(self._coders[stream]._cause(error), stream)
+
+
+Encoder.of_streams, Decoder.of_streams = StreamsEncoder, StreamsDecoder

@@ -1,0 +1,125 @@
+"""Where every bit of a message goes."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from bitarray import bitarray
+from numpy.typing import NDArray
+
+from mixcode.compiler.labels import label_text
+from mixcode.compiler.objects.proxies import compiled
+from mixcode.entropy.meters import Meter
+from mixcode.entropy.writer import interval_bits, message
+from mixcode.fenv import default_fenv
+from mixcode.runtime.inputs.symbols import as_symbols
+from mixcode.runtime.messages.stack import Stack
+from mixcode.runtime.modelling.kinds import is_for_stacks
+from mixcode.runtime.started import drive, driver_for
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """`coded_bits` is the sum of the `parts`, `rounding_bits` and `termination_bits`."""
+
+    parts: dict[str, float]
+    """The ideal length in bits under each label, from the model's own probabilities."""
+
+    termination_bits: float
+    """What it takes to end on a whole bit of a prefix-free code: at least 0, and under 2."""
+
+    coded_bits: int
+    """The length of the real message."""
+
+    symbol_bits: NDArray[np.float64] | None = field(repr=False, compare=False)
+    """Each symbol's share of the "data" part; None if the code does not mark its symbols."""
+
+    message: bitarray | None = field(default=None, repr=False, compare=False)
+    """The real message, as `encode` gives it."""
+
+    @property
+    def ideal_bits(self) -> float:
+        return math.fsum(self.parts.values())
+
+    @property
+    def ideal_nats(self) -> float:
+        return self.ideal_bits * math.log(2)
+
+    @property
+    def parts_nats(self) -> dict[str, float]:
+        return {label: bits * math.log(2) for label, bits in self.parts.items()}
+
+    @property
+    def rounding_bits(self) -> float:
+        """What 32-bit shares, floors and escapes change. It has a sign."""
+        return self.coded_bits - self.termination_bits - self.ideal_bits
+
+    def __str__(self) -> str:
+        rows = [
+            *self.parts.items(),
+            ("ideal", self.ideal_bits),
+            ("rounding", self.rounding_bits),
+            ("termination", self.termination_bits),
+            ("coded", self.coded_bits),
+        ]
+        table = [("", "bits", "nats")]
+        table += [(label, f"{bits:z.6f}", f"{bits * math.log(2):z.6f}") for label, bits in rows]
+        labels, numbers = (max(len(row[column]) for row in table) for column in (0, 1))
+        return "\n".join(f"{a:{labels}}  {b:>{numbers}}  {c:>{numbers}}" for a, b, c in table)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+
+class _MeteredStack(Stack):
+    """What is popped counts as a refund."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: dict[str, list[float]] = {}
+        self._line = "data"
+
+    def label(self, name: str) -> str:
+        outer, self._line = self._line, name
+        return outer
+
+    def push(self, symbols: Any, model: Any) -> None:
+        super().push(symbols, model)
+        self._book(symbols, model, 1)
+
+    def pop(self, model: Any, count: Any = (), dtype: Any = None) -> Any:
+        symbols = super().pop(model, count, dtype)
+        self._book(symbols, model, -1)
+        return symbols
+
+    def _book(self, symbols: Any, model: Any, sign: int) -> None:
+        if not is_for_stacks(model):
+            self.lines.setdefault(self._line, []).append(sign * measure(symbols, model).ideal_bits)
+
+
+@default_fenv
+def measure(symbols: Any, model: Any) -> Ledger:
+    """Encode the symbols, and account for every bit."""
+    array = as_symbols(symbols)
+    if is_for_stacks(model):
+        stack = _MeteredStack()
+        stack.push(array, model)
+        parts = {label: math.fsum(bits) for label, bits in stack.lines.items()}
+        return Ledger(parts, 0.0, len(stack), None, stack.finish())
+    meter = compiled(Meter(array.size))
+    drive(driver_for(model), meter, array)
+    if meter.unbooked or not meter.lines:
+        meter.book()
+    labels = map(label_text, meter.labels[: meter.lines].tolist())
+    parts = dict(zip(labels, meter.sums[: meter.lines].sum(axis=1).tolist(), strict=True))
+    bits = message(meter)
+    return Ledger(
+        parts,
+        termination_bits=max(len(bits) - interval_bits(meter), 0.0),
+        coded_bits=len(bits),
+        symbol_bits=meter.symbol_bits.reshape(array.shape)
+        if meter.position == array.size
+        else None,
+        message=bits,
+    )
