@@ -210,7 +210,7 @@ def _reals(count):
     return draws(count, 2**32, 0) / 2**31 - 1 + draws(count, 2**32, 1) / 2**63
 
 
-# Level 0: each of its stages, maps and weaves. Its engine takes only hundreds of values or more.
+# Level 0: each stage, map and wavefront. Its engine takes only hundreds of values or more.
 FAST = {
     f"fast-{name}": named(make, "fast-array", golden_count=count)
     for name, (make, count) in {

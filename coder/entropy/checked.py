@@ -5,8 +5,6 @@ The digests go in a table before the message, so the two sides need not split th
     32 bits: the table's length | the table | the message
 """
 
-from typing import Any
-
 import numpy as np
 from bitarray import bitarray
 from bitarray.util import ba2int, int2ba
@@ -17,6 +15,7 @@ from mixcode.entropy.base import DATA, NO_LIMIT
 from mixcode.entropy.reader import Reader
 from mixcode.entropy.writer import Writer, message
 from mixcode.errors import DamagedError, DivergenceError, TruncatedError
+from mixcode.protocol.interfaces import Channel
 
 STRETCH = 2048
 # A call of this many symbols ends a stretch, so that reading them gives only checked symbols.
@@ -84,7 +83,7 @@ def divergence(reader: CheckedReader) -> DivergenceError | None:
     return error
 
 
-def _code_table(channel: Any, length: int, marks: Marks) -> tuple[int, Marks]:
+def _code_table(channel: Channel, length: int, marks: Marks) -> tuple[int, Marks]:
     length, coded, start = channel.count(length), [], 0
     for index in range(channel.count(len(marks))):
         stop, digest = (start, 0) if channel.reading else marks[index]

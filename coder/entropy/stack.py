@@ -13,7 +13,7 @@ from mixcode import lanes
 from mixcode.compiler.marks import native
 from mixcode.compiler.pointers import poke
 from mixcode.entropy.base import WORD, RangeChannel
-from mixcode.entropy.room import bytes_at, make_room, new_room
+from mixcode.entropy.buffer import bytes_at, grow_buffer, new_buffer
 from mixcode.protocol.shares import TOTAL
 
 FLOOR = 2  # words of zeros below the bottom, so that two can always be loaded
@@ -43,16 +43,16 @@ class Recorder(_Gapless):
 
     def __init__(self) -> None:
         super().__init__()
-        self.room, self.noted = new_room(), 0
+        self.buffer, self.noted = new_buffer(), 0
 
     def narrow(self, low: int, high: int) -> None:
-        make_room(self.room, 2 * self.noted + 2)
-        poke(self.room[0] + 8 * self.noted, np.int64(low << 32 | high - low - 1))
+        grow_buffer(self.buffer, 2 * self.noted + 2)
+        poke(self.buffer[0] + 8 * self.noted, np.int64(low << 32 | high - low - 1))
         self.noted += 1
 
 
 def recorded(recorder: Recorder) -> NDArray[np.uint64]:
-    return np.frombuffer(bytes_at(recorder.room.item(0), 8 * recorder.noted), np.uint64)
+    return np.frombuffer(bytes_at(recorder.buffer.item(0), 8 * recorder.noted), np.uint64)
 
 
 @native(boundscheck=False)

@@ -12,7 +12,7 @@ from mixcode.compiler.marks import kernel, native
 from mixcode.compiler.objects.proxies import compiled, replaced
 from mixcode.compiler.pointers import big_endian, poke
 from mixcode.entropy.base import SMALLEST_RANGE, WIDEST_RANGE, WORD, RangeChannel
-from mixcode.entropy.room import bytes_at, make_room, new_room
+from mixcode.entropy.buffer import bytes_at, grow_buffer, new_buffer
 from mixcode.exact import bit_length
 
 _FULL_WORD = 0xFFFFFFFF
@@ -21,17 +21,17 @@ _ONE = np.uint64(1)
 
 
 @kernel
-def _put(room: NDArray[np.int64], index: int, word: Any) -> None:
-    poke(room[0] + 4 * index, big_endian(np.uint32(word)))
+def _put(buffer: NDArray[np.int64], index: int, word: Any) -> None:
+    poke(buffer[0] + 4 * index, big_endian(np.uint32(word)))
 
 
 @kernel(inline=False)
-def _put_held(room: NDArray[np.int64], count: int, held: int, uncarried: int, full: int) -> int:
+def _put_held(buffer: NDArray[np.int64], count: int, held: int, uncarried: int, full: int) -> int:
     """Gives the new count of words, and leaves room for two more."""
-    make_room(room, count + full + 3)
-    _put(room, count, held)
+    grow_buffer(buffer, count + full + 3)
+    _put(buffer, count, held)
     for index in range(count + 1, count + 1 + full):
-        _put(room, index, _FULL_WORD + held - uncarried)
+        _put(buffer, index, _FULL_WORD + held - uncarried)
     return count + 1 + full
 
 
@@ -54,7 +54,7 @@ class Writer(RangeChannel):
         self.uncarried = 0  # what `held` was when the first of those came
         self.written = 0
         self.plain_until = 0  # from this count on, a word needs more room or follows full ones
-        self.room = new_room()
+        self.buffer = new_buffer()
         self.first_word = 0  # the address of the message, once it has an end
 
     def decide(self, ones: int, bit: int) -> int:
@@ -84,7 +84,7 @@ class Writer(RangeChannel):
             if due:
                 self._shift_out(word)
         else:
-            _put(self.room, self.written, self.held)
+            _put(self.buffer, self.written, self.held)
             self.written += int(due)
             self.held = lanes.select(due, word, self.held)
         self.low = lanes.select(due, self.low << WORD, self.low)
@@ -97,9 +97,9 @@ class Writer(RangeChannel):
             self.full_words, self.plain_until = self.full_words + 1, 0
             return
         self.written = _put_held(
-            self.room, self.written, self.held, self.uncarried, self.full_words
+            self.buffer, self.written, self.held, self.uncarried, self.full_words
         )
-        self.held, self.full_words, self.plain_until = word, 0, self.room[1]
+        self.held, self.full_words, self.plain_until = word, 0, self.buffer[1]
 
     def end(self) -> int:
         """Put the message's last words after those written, and give its length in bits."""
@@ -107,16 +107,16 @@ class Writer(RangeChannel):
         if _gap(self.low, spare) + (_ONE << np.uint64(spare)) > self.range:
             spare -= 1
         count = self._put_point(self.low + _gap(self.low, spare))
-        self.first_word = self.room[0] + 4 * _UNSENT_WORDS
+        self.first_word = self.buffer[0] + 4 * _UNSENT_WORDS
         return int(32 * (count - _UNSENT_WORDS) - spare)
 
     def _put_point(self, point: Any) -> int:
         """Spell out a point of the interval after the words written. Gives the count of all."""
         uncarried = self.uncarried if self.full_words else self.held
         held = self.held + (point < self.low)
-        count = _put_held(self.room, self.written, held, uncarried, self.full_words)
-        _put(self.room, count, point >> WORD)
-        _put(self.room, count + 1, point)
+        count = _put_held(self.buffer, self.written, held, uncarried, self.full_words)
+        _put(self.buffer, count, point >> WORD)
+        _put(self.buffer, count + 1, point)
         return count + 2
 
     def plain(self, words: NDArray[np.uint32]) -> None:
@@ -127,12 +127,12 @@ class Writer(RangeChannel):
         if not len(words):
             return
         count = self._put_point(self.low)
-        make_room(self.room, count + len(words))
-        first = self.room[0] + 4 * count
+        grow_buffer(self.buffer, count + len(words))
+        first = self.buffer[0] + 4 * count
         for index in range(len(words)):
             poke(first + 4 * index, big_endian(lanes.load(words, index, 0)))
         self.written, self.held = count + len(words) - 1, int(words[-1])
-        self.full_words, self.plain_until = 0, self.room[1]
+        self.full_words, self.plain_until = 0, self.buffer[1]
         self.low, self.range = np.uint64(0), WIDEST_RANGE
 
 
@@ -141,7 +141,7 @@ _template = functools.cache(lambda: compiled(Writer()))
 
 def new_writer() -> Writer:
     """`compiled(Writer())`, in a fifth of the time."""
-    return replaced(_template(), room=new_room())
+    return replaced(_template(), buffer=new_buffer())
 
 
 def message(writer: Writer) -> bitarray:

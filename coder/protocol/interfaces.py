@@ -75,6 +75,14 @@ class Channel(Protocol):
         """Name a parameter that both sides must agree on, for checked mode."""
 
 
+class DrivenChannel(Channel, Protocol):
+    """What every channel also offers to the runtime."""
+
+    part: int  # the ledger's line
+
+    def ran_out(self) -> bool: ...
+
+
 class Predictor(Protocol):
     """A model that states the next symbol's probabilities, and then learns the symbol."""
 

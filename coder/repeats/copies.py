@@ -1,6 +1,6 @@
 """A list of copies, and the bytes between them. It is specified in docs/spec/container.md."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from mixcode import lanes
 from mixcode.compiler.marks import kernel
 from mixcode.errors import DamagedError
 from mixcode.exact import bit_length
+from mixcode.protocol.interfaces import Channel
 
 Bytes = NDArray[np.uint8]
 
@@ -24,7 +25,7 @@ class Copies(NamedTuple):
 
     rows: NDArray[np.int64] = np.zeros((0, 4), np.int64)
 
-    def code(self, channel: Any, size: int, sources: int = 1) -> "Copies":
+    def code(self, channel: Channel, size: int, sources: int = 1) -> "Copies":
         """For data of `size` bytes."""
         count = channel.count(len(self.rows))
         if count > size // SHORTEST_COPY:
@@ -60,14 +61,14 @@ def read_only(data: Bytes) -> Bytes:
 
 
 @kernel(inline=False)
-def _code_distance(channel: Any, distance: int) -> int:
+def _code_distance(channel: Channel, distance: int) -> int:
     """From 0 to 2**32 - 2: how many bits one more has, then those after the first."""
     extra = channel.low_bits(bit_length(max(distance, 0) + 1) - 1, 5)
     return int(1 << extra | channel.low_bits(distance + 1, extra)) - 1
 
 
 @kernel
-def _code_rows(channel: Any, rows: NDArray[np.int64], size: int, sources: int) -> None:
+def _code_rows(channel: Channel, rows: NDArray[np.int64], size: int, sources: int) -> None:
     """After a small edit, a copy carries on in step with the one before."""
     stop = source = shift = 0
     for index in range(len(rows)):
@@ -78,8 +79,8 @@ def _code_rows(channel: Any, rows: NDArray[np.int64], size: int, sources: int) -
         if sources > 1 and channel.decide(_UNLIKELY, row[SOURCE] != source):
             source = channel.low_bits(row[SOURCE], bit_length(sources - 1))
         step = row[OFFSET] - start - shift
-        folded = _code_distance(channel, step << 1 ^ step >> 63)
-        shift += folded >> 1 ^ -(folded & 1)
+        zigzag = _code_distance(channel, step << 1 ^ step >> 63)
+        shift += zigzag >> 1 ^ -(zigzag & 1)
         if stop > size or source >= sources or start + shift < 0:
             raise DamagedError("a copy lies outside its block")
         row[START], row[STOP], row[SOURCE], row[OFFSET] = start, stop, source, start + shift

@@ -19,7 +19,7 @@ from mixcode.compiler.objects.layout import Address
 from mixcode.compiler.objects.proxies import compiled
 from mixcode.compiler.pointers import address_of
 from mixcode.fenv import default_fenv
-from mixcode.protocol.interfaces import Channel
+from mixcode.protocol.interfaces import Channel, DrivenChannel
 from mixcode.runtime.inputs.symbols import pieces
 from mixcode.runtime.inputs.views import (
     TYPES,
@@ -36,7 +36,7 @@ from mixcode.runtime.inputs.views import (
 # call of many, so that Ctrl-C is heard.
 _BRIEF, _PIECE = 1 << 16, 1 << 20
 _BATCH = 256  # symbols whose parameters are converted at once, on the stack
-_ROOM = 4 * _BATCH
+_BUFFER_SIZE = 4 * _BATCH
 _OBJECT = Address()
 
 
@@ -51,15 +51,15 @@ class Batch:
     start: int
     count: int
     most: int  # entries that may be coded, unless 0
-    room: int  # the address of space for converted parameters
+    buffer: int  # the address of space for converted parameters
 
     def reals(self, number: int) -> Any:
-        view, room = self._view(number, False), self.room + 8 * _BATCH * number
-        return view.reals(self.start, self.count, room)
+        view, buffer = self._view(number, False), self.buffer + 8 * _BATCH * number
+        return view.reals(self.start, self.count, buffer)
 
     def integers(self, number: int) -> Any:
-        view, room = self._view(number, False), self.room + 8 * _BATCH * number
-        return view.integers(self.start, self.count, room)
+        view, buffer = self._view(number, False), self.buffer + 8 * _BATCH * number
+        return view.integers(self.start, self.count, buffer)
 
     def rows(self, number: int) -> View:
         """Those of the whole call, so symbol i of the batch has row `start + i`."""
@@ -72,10 +72,10 @@ class Batch:
 
     def code_by(self, coder: Any, channel: Channel, dtype: Any) -> Any:
         """Call `coder.code` on short batches of this one. Gives the last symbol."""
-        room = lanes.scratch(dtype, _BATCH)
+        buffer = lanes.scratch(dtype, _BATCH)
         last = like = lanes.convert(0, dtype)
         for start in range(self.start, self.start + self.count, _BATCH):
-            symbols = room[: self.start + self.count - start]
+            symbols = buffer[: self.start + self.count - start]
             if channel.reading:
                 symbols[:] = 0
             else:
@@ -87,7 +87,9 @@ class Batch:
         return last
 
     def _part(self, start: int, count: int) -> "Batch":
-        return Batch(self.types, self.parameters, self.symbols, start, count, self.most, self.room)
+        return Batch(
+            self.types, self.parameters, self.symbols, start, count, self.most, self.buffer
+        )
 
 
 class Direct:
@@ -100,7 +102,7 @@ class Direct:
         """As a code does."""
         raise NotImplementedError
 
-    def code_all(self, channel: Channel, whole: Batch) -> Any:
+    def code_all(self, channel: DrivenChannel, whole: Batch) -> Any:
         return whole.code_by(self, channel, self.dtype)
 
 
@@ -113,7 +115,7 @@ def has_direct(model: Any) -> bool:
 def _attempt(
     direct: Any,
     types: NDArray[np.int64],
-    channel: Any,
+    channel: DrivenChannel,
     symbols: int,
     given: int,
     start: int,
@@ -123,8 +125,8 @@ def _attempt(
     require_default_fenv(types)
     run = view_of(types, symbols, False)
     require(stop or run.size <= _BRIEF)
-    room, most = address_of(lanes.scratch(np.float64, _ROOM)), 0 if stop else _BRIEF
-    whole = Batch(types, given, run, start, (stop or run.size) - start, most, room)
+    buffer, most = address_of(lanes.scratch(np.float64, _BUFFER_SIZE)), 0 if stop else _BRIEF
+    whole = Batch(types, given, run, start, (stop or run.size) - start, most, buffer)
     last = direct.code_all(channel, whole)
     require(not channel.ran_out())
     return last
@@ -134,7 +136,7 @@ class Attempts(dict[Any, Callable[..., Any]]):
     """For channels of one type, each `Direct` class's function of `(channel, symbols,
     parameters, start, stop)`. It gives None, and leaves the channel as it was, if it refuses."""
 
-    def code(self, channel: Any, symbols: NDArray[Any], model: Any) -> bool:
+    def code(self, channel: Channel, symbols: NDArray[Any], model: Any) -> bool:
         """Code any number of symbols. After False, the channel must be put back."""
         if not symbols.size:
             return False
@@ -153,13 +155,13 @@ class Attempts(dict[Any, Callable[..., Any]]):
 @Attempt
 def _all_within(types: NDArray[np.int64], bounds: NDArray[np.float64], given: int) -> bool:
     require_default_fenv(types)
-    widest, room = View(0, 0, 0, 1, 0, 0, 1), address_of(lanes.scratch(np.float64, _BATCH))
+    widest, buffer = View(0, 0, 0, 1, 0, 0, 1), address_of(lanes.scratch(np.float64, _BATCH))
     for number in range(len(bounds)):
         view = view_of(types, item_of(types, given, number), False)
         require(view.size <= _BRIEF and (view.fits(widest) or widest.fits(view)))
         widest = view if widest.size == 1 else widest
         for start in range(0, view.size, _BATCH):
-            reals, inside = view.reals(start, min(view.size - start, _BATCH), room), True
+            reals, inside = view.reals(start, min(view.size - start, _BATCH), buffer), True
             for index in range(len(reals)):
                 inside &= (bounds[number, 0] <= reals[index]) & (reals[index] <= bounds[number, 1])
             require(inside)

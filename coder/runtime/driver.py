@@ -11,6 +11,7 @@ from mixcode.compiler.labels import label_text
 from mixcode.compiler.objects.proxies import Compiled
 from mixcode.entropy.base import DATA
 from mixcode.errors import ArgumentError, PredictionError, SymbolError
+from mixcode.protocol.interfaces import DrivenChannel
 from mixcode.runtime.inputs.padding import zero_padding
 from mixcode.runtime.inputs.symbols import convert, flat, flat_piece, pieces, position
 from mixcode.runtime.modelling.authorship import is_stateless
@@ -51,19 +52,19 @@ class Driver:
             _PREDICTED_DTYPES[self.state._layout] = support(self.model).dtype
         return _PREDICTED_DTYPES[self.state._layout]
 
-    def code(self, channel: Any, symbols: NDArray[Any]) -> NDArray[Any]:
+    def code(self, channel: DrivenChannel, symbols: NDArray[Any]) -> NDArray[Any]:
         """Write the symbols, or read into them. Gives the symbols as the decoder has them."""
         if self.dtype is None:
             return self._code_untouched(channel, symbols)
         lossy = getattr(self.model, "lossy", False) is True
         for piece, state in self._runs(symbols.shape):
-            run = (self._room if channel.reading else self._converted)(symbols, piece)
+            run = (self._buffer if channel.reading else self._converted)(symbols, piece)
             self._code_run(state, channel, run, symbols, piece)
             if channel.reading and not np.may_share_memory(run, symbols):
                 _store(symbols, piece, run)
         return run.reshape(symbols.shape) if lossy and self.whole else symbols
 
-    def _code_untouched(self, channel: Any, symbols: NDArray[Any]) -> NDArray[Any]:
+    def _code_untouched(self, channel: DrivenChannel, symbols: NDArray[Any]) -> NDArray[Any]:
         own = symbols if channel.reading and symbols.flags.c_contiguous else _raw_copy(symbols)
         self.state.code(channel, own)
         if channel.reading and own is not symbols:
@@ -78,7 +79,7 @@ class Driver:
             for piece in [slice(0, count)] if self.whole else pieces(count):
                 yield piece, self.state
 
-    def _room(self, symbols: NDArray[Any], piece: slice) -> NDArray[Any]:
+    def _buffer(self, symbols: NDArray[Any], piece: slice) -> NDArray[Any]:
         if symbols.dtype == self.dtype and symbols.flags.carray:
             return symbols.reshape(-1)[piece]
         return np.zeros(piece.stop - piece.start, self.dtype)
@@ -104,7 +105,12 @@ class Driver:
         return np.where(points.astype(run.dtype) == run, points, run)
 
     def _code_run(
-        self, state: Any, channel: Any, run: NDArray[Any], symbols: NDArray[Any], piece: slice
+        self,
+        state: Any,
+        channel: DrivenChannel,
+        run: NDArray[Any],
+        symbols: NDArray[Any],
+        piece: slice,
     ) -> None:
         first = channel.position
         try:

@@ -1,7 +1,7 @@
 """Models that keep their state between calls, and the base of models that build theirs."""
 
 import copy
-from typing import Any
+from typing import Any, cast
 
 from numpy.typing import NDArray
 
@@ -9,6 +9,7 @@ from mixcode.compiler.objects.proxies import class_of, compiled
 from mixcode.entropy.meters import Trial
 from mixcode.errors import ModelError, SymbolError
 from mixcode.fenv import default_fenv
+from mixcode.protocol.interfaces import Channel, DrivenChannel
 from mixcode.runtime.driver import Driver
 from mixcode.runtime.inputs.symbols import as_symbols
 from mixcode.runtime.modelling.authorship import is_built_in
@@ -55,7 +56,7 @@ class Running(Forking):
                 raise SymbolError(f"symbol {symbol!r} {error}") from None
         state.update(symbol)
 
-    def code(self, channel: Any, symbols: NDArray[Any], label: str = "") -> NDArray[Any]:
+    def code(self, channel: Channel, symbols: NDArray[Any], label: str = "") -> NDArray[Any]:
         """Write an array to a channel, or read into it."""
         return code_array(self, channel, symbols, label)
 
@@ -117,7 +118,7 @@ class Blueprint(Forking):
         duplicate._running = self._running and self._running.duplicate()
         return duplicate
 
-    def code(self, channel: Any, symbols: NDArray[Any], label: str = "") -> NDArray[Any]:
+    def code(self, channel: Channel, symbols: NDArray[Any], label: str = "") -> NDArray[Any]:
         """Write an array to a channel, or read into it, starting afresh."""
         return code_array(self, channel, symbols, label)
 
@@ -169,7 +170,7 @@ def driver_for(model: Any) -> Driver:
     return Driver(model)
 
 
-def drive(driver: Driver, channel: Any, symbols: NDArray[Any]) -> NDArray[Any]:
+def drive(driver: Driver, channel: DrivenChannel, symbols: NDArray[Any]) -> NDArray[Any]:
     """Code the symbols. A failure after the first spoils a started model."""
     model, first = driver.model, channel.position
     if not isinstance(model, Running):
@@ -196,9 +197,10 @@ def _begins_afresh(code: Any) -> bool:
 
 
 @default_fenv
-def code_array(model: Any, channel: Any, symbols: Any, label: str = "") -> NDArray[Any]:
-    outer = channel.part
+def code_array(model: Any, channel: Channel, symbols: Any, label: str = "") -> NDArray[Any]:
+    driven = cast(DrivenChannel, channel)
+    outer = driven.part
     channel.label(label or outer)
-    coded = drive(driver_for(model), channel, as_symbols(symbols))
+    coded = drive(driver_for(model), driven, as_symbols(symbols))
     channel.label(outer)
     return coded

@@ -27,7 +27,7 @@ class FastFileModel(FileCode):
         return max(memory(count), arrays.memory(count) + 2 * count)
 
     def planning_memory(self, count: int) -> int:
-        return 3 * memory(count)  # the suffixes, and the table coder's records
+        return 3 * memory(count)  # the suffixes, and the rANS coder's records
 
     def _code_array(self, channel: Channel, values: NDArray[Any]) -> None:
         from mixcode.models.fast_arrays.model import FastArrayModel
@@ -38,9 +38,9 @@ class FastFileModel(FileCode):
         if channel.reading:
             code_fast_bytes(channel, data, None)
         else:
-            from mixcode.models.fast_bytes.planning.planner import SortingPlanner
+            from mixcode.models.fast_bytes.planning.planner import FastBytePlanner
 
-            code_fast_bytes(channel, data, SortingPlanner())
+            code_fast_bytes(channel, data, FastBytePlanner())
 
     def __repr__(self) -> str:
         return "FastFileModel()"

@@ -1,4 +1,4 @@
-"""The table coder, and the plain words that carry it."""
+"""The rANS coder, and the plain words that carry it."""
 
 import numpy as np
 import pytest

@@ -8,10 +8,10 @@ SORT = """
 import os, threading
 import numpy as np
 cores, seen = os.sched_getaffinity(0), []
-from mixcode.models.fast_bytes.planning import sorting
+from mixcode.models.fast_bytes.planning import burrows_wheeler
 
 def sort():
-    sorting._suffix_array(np.frombuffer(b"mississippi" * 99, np.uint8))
+    burrows_wheeler._suffix_array(np.frombuffer(b"mississippi" * 99, np.uint8))
     seen.append(os.sched_getaffinity(0))
 
 seen.append(os.sched_getaffinity(0))

@@ -33,7 +33,7 @@ def test_samples_go_to_the_array_code(make):
     assert size_of(data) < 0.85 * len(lzma.compress(data))
 
 
-def test_independent_columns_are_sorted_apart():
+def test_independent_columns_are_transformed_apart():
     data = byte_samples.series(300_000)
     assert size_of(data) < 0.85 * len(lzma.compress(data))
 
@@ -52,12 +52,12 @@ def test_noise_is_stored_and_its_repeats_are_copied():
     assert size_of(bytes(1_000_000)) < 400
 
 
-def test_kinds_are_sorted_apart():
+def test_kinds_are_transformed_apart():
     parts = [byte_samples.prose(200_000), byte_samples.machine_code(200_000), noise(100_000)]
     assert size_of(b"".join(parts)) < 1.03 * sum(map(size_of, parts))
 
 
-def test_small_programs_are_sorted_by_section():
+def test_small_programs_are_transformed_by_section():
     apart = sum(map(size_of, byte_samples.sections(1 << 20)))
     assert size_of(byte_samples.programs(1 << 20)) < 1.03 * apart
 

@@ -231,8 +231,8 @@ def _box(python: Any, hooks: Any, kind: Any, value: Any) -> Any:
     context, builder = python.context, python.builder
     if isinstance(kind, types.Number | types.Boolean | types.NoneType):
         return python.from_native_value(types.unliteral(kind), value)
-    room = cells.stack_cells(builder, layout_of(kind).cells)
-    cells.store(context, builder, kind, value, room)
-    result = _call_hook(python, hooks, _UNPACK_HOOK, builder.ptrtoint(room, WORD))
+    buffer = cells.stack_cells(builder, layout_of(kind).cells)
+    cells.store(context, builder, kind, value, buffer)
+    result = _call_hook(python, hooks, _UNPACK_HOOK, builder.ptrtoint(buffer, WORD))
     context.nrt.decref(builder, kind, value)
     return result

@@ -36,11 +36,11 @@ class Version:
         prototype = convention.get_function_type(self.result, self.arguments)
         function = cgutils.get_or_insert_function(builder.module, prototype, self.name)
         if not self.can_fail:
-            room, exception = prototype.args[:2]
-            room = cgutils.alloca_once(builder, room.pointee)
+            buffer, exception = prototype.args[:2]
+            buffer = cgutils.alloca_once(builder, buffer.pointee)
             packed = context.get_arg_packer(self.arguments).as_arguments(builder, values)
-            builder.call(function, [room, exception(ir.Undefined), *packed])
-            return context.get_returned_value(builder, self.result, builder.load(room))
+            builder.call(function, [buffer, exception(ir.Undefined), *packed])
+            return context.get_returned_value(builder, self.result, builder.load(buffer))
         status, value = convention.call_function(
             builder, function, self.result, self.arguments, values
         )

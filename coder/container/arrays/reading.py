@@ -93,7 +93,7 @@ def _read_masked(
 def _read_stream(
     reader: Reader, first: Located, rest: Iterator[Located], selection: Selection, out: Any
 ) -> NDArray[Any]:
-    array = _room(reader, selection, out)
+    array = _buffer(reader, selection, out)
     # The caller's own array gets no byte that is unchecked, nor any after an error.
     filled = array if out is None and reader.shares_memory else None
     if first[0].last and selection.size and reader.shares_memory:  # one block needs no workers
@@ -150,7 +150,7 @@ def _read_npy(
     if size is not None:
         _check_npy_size(layout, size - base)
     selection = Selection(layout, rows)
-    array = _room(reader, selection, out)
+    array = _buffer(reader, selection, out)
     selection.fill(array, 0, file.rest_of_piece())
     if rows is not None:
         pieces = _decoded(reader, (b for b in coming if is_needed(b[0])))
@@ -190,7 +190,7 @@ def _check_npy_size(layout: ArraySpec, size: int) -> None:
         )
 
 
-def _room(reader: Reader, selection: Selection, out: Any) -> NDArray[Any]:
+def _buffer(reader: Reader, selection: Selection, out: Any) -> NDArray[Any]:
     reader.limits.check_output(selection.size)
     shape, dtype = selection.shape, selection.layout.dtype
     if out is None:

@@ -1,4 +1,4 @@
-"""The table coder: a two-part code of static tables and interleaved rANS, 32 symbols at a time.
+"""The rANS coder: a two-part code of static tables and 32 interleaved states.
 
 - `code`: `TableCode`, which puts both parts into a channel
 - `description`: part one, and the frequencies that it stands for

@@ -1,4 +1,4 @@
-"""Both parts of a table code, in a channel's message."""
+"""Both parts of an rANS code, in a channel's message."""
 
 import functools
 from typing import Any
@@ -24,6 +24,7 @@ from mixcode.entropy.rans.fitting import fit_tables
 from mixcode.entropy.rans.reader import SPARE_SLOTS, SPARE_WORDS, RansReader
 from mixcode.entropy.rans.writer import RansWriter, count_records, encode_records
 from mixcode.errors import ArgumentError, DamagedError
+from mixcode.protocol.interfaces import Channel
 
 MAX_CONTEXTS = 1 << 12
 MAX_CALLS = 1 << 25  # so that a count fits in 31 bits
@@ -43,7 +44,7 @@ class TableCode:
 
     def __init__(
         self,
-        channel: Any,
+        channel: Channel,
         contexts: int,
         alphabet: int,
         calls: int,
@@ -51,12 +52,12 @@ class TableCode:
         banks: int = 1,
     ) -> None:
         if not (0 <= contexts <= MAX_CONTEXTS and 0 < alphabet <= SYMBOLS):
-            raise ArgumentError(f"a table code has up to 4,096 contexts of {SYMBOLS} symbols")
+            raise ArgumentError(f"an rANS code has up to 4,096 contexts of {SYMBOLS} symbols")
         if not 0 <= calls <= MAX_CALLS:
-            raise ArgumentError(f"a table code takes up to {MAX_CALLS:,} calls")
+            raise ArgumentError(f"an rANS code takes up to {MAX_CALLS:,} calls")
         self._channel, self._alphabet, self._label = channel, alphabet, label_number(label)
         self._other = TABLE_LANES * (banks > 1)
-        self._roots, self._room = np.zeros((contexts, SYMBOLS), np.uint8), calls * TABLE_LANES
+        self._roots, self._capacity = np.zeros((contexts, SYMBOLS), np.uint8), calls * TABLE_LANES
 
     def __enter__(self) -> Any:
         self._coder = self._receive() if self._channel.reading else self._new_writer()
@@ -67,10 +68,10 @@ class TableCode:
             self._coder.finish() if self._channel.reading else self._send()
 
     def _new_writer(self) -> Any:
-        self._records = np.empty(self._room + TABLE_LANES, np.int32)
+        self._records = np.empty(self._capacity + TABLE_LANES, np.int32)
         return replaced(
             _template(RansWriter),
-            records=self._records[: self._room],
+            records=self._records[: self._capacity],
             chosen=np.zeros(MAX_STATES, np.int32),
             other=self._other,
             contexts=len(self._roots),
@@ -86,12 +87,12 @@ class TableCode:
         words = self._records[: writer.recorded + TABLE_LANES].view(np.uint16)
         counts = np.zeros((len(roots) + 1, SYMBOLS), np.int32)
         sizes = _encode(writer, counts, roots, states, words)
-        _code_tables(self._channel, sizes, roots, self._alphabet, self._room)
+        _code_tables(self._channel, sizes, roots, self._alphabet, self._capacity)
         pairs = words.view(np.uint32)[(len(words) - (sizes >> _PRECISION_BITS)) // 2 :]
         _code_words(self._channel, states, pairs, self._label)
 
     def _receive(self) -> Any:
-        sizes = _code_tables(self._channel, 0, self._roots, self._alphabet, self._room)
+        sizes = _code_tables(self._channel, 0, self._roots, self._alphabet, self._capacity)
         count, precision = sizes >> _PRECISION_BITS, COARSEST + sizes % (1 << _PRECISION_BITS)
         pairs = np.empty((count + 1 + SPARE_WORDS) // 2, np.uint32)
         slots = np.empty((len(self._roots) + 1 << precision) + SPARE_SLOTS, np.uint32)
@@ -109,7 +110,7 @@ class TableCode:
 
 
 @kernel
-def _prepare(channel: Any, reader: RansReader, roots: Roots, pairs: Words, line: int) -> None:
+def _prepare(channel: Channel, reader: RansReader, roots: Roots, pairs: Words, line: int) -> None:
     states = reader.prepare(roots)
     _code_words(channel, states, pairs[: len(pairs) - SPARE_WORDS // 2], line)
 
@@ -131,18 +132,18 @@ def _encode(
 
 
 @kernel
-def _code_tables(channel: Any, sizes: int, roots: Roots, alphabet: int, room: int) -> int:
+def _code_tables(channel: Channel, sizes: int, roots: Roots, alphabet: int, capacity: int) -> int:
     sizes = int(channel.count(sizes))
     count, precision = sizes >> _PRECISION_BITS, COARSEST + sizes % (1 << _PRECISION_BITS)
-    if count > room or precision > FINEST:
-        raise DamagedError("a table code's size is out of range")
+    if count > capacity or precision > FINEST:
+        raise DamagedError("an rANS code's size is out of range")
     channel.reserve(2 * count + (4 * len(roots) << precision))
     code_roots(channel, roots, alphabet)
     return sizes
 
 
 @kernel
-def _code_words(channel: Any, states: Words, pairs: Words, line: int) -> None:
+def _code_words(channel: Channel, states: Words, pairs: Words, line: int) -> None:
     outer = channel.label(line)
     code_states(channel, states)
     channel.plain(pairs)

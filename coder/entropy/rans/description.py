@@ -9,6 +9,7 @@ from mixcode import lanes
 from mixcode.compiler.marks import kernel
 from mixcode.errors import DamagedError
 from mixcode.exact import bit_length
+from mixcode.protocol.interfaces import Channel
 
 TABLE_LANES = 32
 MAX_STATES = 2 * TABLE_LANES
@@ -27,7 +28,7 @@ Words = NDArray[np.uint32]
 
 
 @kernel
-def _code_small(channel: Any, value: int, order: int) -> int:
+def _code_small(channel: Channel, value: int, order: int) -> int:
     """Exponential Golomb, in one step of the range coder."""
     digits = value + (1 << order)
     length = 2 * bit_length(digits) - 1 - order
@@ -53,7 +54,7 @@ def span_of(row: NDArray[Any]) -> int:
 
 
 @kernel
-def code_roots(channel: Any, roots: Roots, alphabet: int) -> None:
+def code_roots(channel: Channel, roots: Roots, alphabet: int) -> None:
     """Each root is sent as its difference from the one before, at the size of recent ones."""
     for context in range(len(roots)):
         row = roots[context]
@@ -65,8 +66,8 @@ def code_roots(channel: Any, roots: Roots, alphabet: int) -> None:
             raise DamagedError("a table has more symbols than its alphabet")
         for symbol in range(span):
             step = int(np.int64(row[symbol])) - root
-            folded = _code_small(channel, step << 1 ^ step >> 63, bit_length(recent >> 3))
-            root, recent = root + (folded >> 1 ^ -(folded & 1)), (recent >> 1) + 2 * folded
+            zigzag = _code_small(channel, step << 1 ^ step >> 63, bit_length(recent >> 3))
+            root, recent = root + (zigzag >> 1 ^ -(zigzag & 1)), (recent >> 1) + 2 * zigzag
             if not 0 <= root <= LARGEST_ROOT:
                 raise DamagedError("a table holds a number that is out of range")
             row[symbol] = root
@@ -102,7 +103,7 @@ def cumulate(roots: Roots, precision: int, starts: NDArray[np.int32]) -> int:
 
 
 @kernel
-def code_states(channel: Any, states: Words) -> None:
+def code_states(channel: Channel, states: Words) -> None:
     for lane in range(len(states)):
         state = np.int64(states[lane])
         length = channel.low_bits(bit_length(state) - WORD_BITS - 1, 4) + WORD_BITS

@@ -47,7 +47,7 @@ class RansReader(LaneCoder):
         self.bank = self.choosing = self.other = 0
 
     def prepare(self, roots: Roots) -> Words:
-        """Build the tables, and give the room for the states."""
+        """Build the tables, and give the buffer for the states."""
         _fill_slots(roots, self.precision, self.slots)
         spare: Words = lanes.from_cache_line(self.slots[len(self.slots) - SPARE_SLOTS :])
         self.first_state = len(self.slots) - len(spare)
@@ -103,14 +103,14 @@ class RansReader(LaneCoder):
             )
             self.cursor += lanes.count_true(due)
         if self.cursor > len(self.words) - SPARE_WORDS:
-            raise DamagedError("a table code runs past its words")
+            raise DamagedError("an rANS code runs past its words")
 
     def finish(self) -> None:
         unspent = lanes.mask_bits(
             lanes.load(self.slots, self.first_state, MAX_STATES) != LEAST_STATE
         )
         if unspent or self.cursor != len(self.words) - SPARE_WORDS:
-            raise DamagedError("a table code does not end where it began")
+            raise DamagedError("an rANS code does not end where it began")
 
 
 @kernel

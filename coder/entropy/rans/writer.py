@@ -65,7 +65,7 @@ class RansWriter(LaneCoder):
 
     def _record(self, records: Lanes) -> None:
         if self.recorded == len(self.records):
-            raise ModelError("a table code was called more often than it was told")
+            raise ModelError("an rANS code was called more often than it was told")
         lanes.store(self.records, self.recorded, records)
         self.recorded += TABLE_LANES
 

@@ -80,16 +80,16 @@ class View:
             same &= self.length(axis) == other.length(axis)
         return same
 
-    def reals(self, start: int, count: int, room: int) -> Any:
-        """So many items as an array: in place, or else converted into the room."""
+    def reals(self, start: int, count: int, buffer: int) -> Any:
+        """So many items as an array: in place, or else converted into the buffer."""
         if self.kind == _FLOAT64 and (self.stride == 8 or count == 1):
             return array_at(self.data + start * self.stride, np.float64, count)
-        _to_reals(self, start, count, room)
-        return array_at(room, np.float64, count)
+        _to_reals(self, start, count, buffer)
+        return array_at(buffer, np.float64, count)
 
-    def integers(self, start: int, count: int, room: int) -> Any:
-        _to_integers(self, start, count, room)
-        return array_at(room, np.int64, count)
+    def integers(self, start: int, count: int, buffer: int) -> Any:
+        _to_integers(self, start, count, buffer)
+        return array_at(buffer, np.int64, count)
 
     def row(self, index: int, like: NDArray[Any]) -> Any:
         """For rows of floats with the dtype of `like`."""
@@ -98,37 +98,37 @@ class View:
 
 
 @kernel
-def _copy(view: View, start: int, count: int, room: int, old: Any, new: Any) -> None:
+def _copy(view: View, start: int, count: int, buffer: int, old: Any, new: Any) -> None:
     for index in range(count):
         item = peek(view.data + (start + index) * view.stride, old)
-        poke(room + 8 * index, lanes.convert(item, new))
+        poke(buffer + 8 * index, lanes.convert(item, new))
 
 
 @kernel(inline=False)
-def _to_reals(view: View, start: int, count: int, room: int) -> None:
+def _to_reals(view: View, start: int, count: int, buffer: int) -> None:
     if view.kind == _FLOAT64:
-        _copy(view, start, count, room, np.float64, np.float64)
+        _copy(view, start, count, buffer, np.float64, np.float64)
     elif view.kind == _FLOAT32:
-        _copy(view, start, count, room, np.float32, np.float64)
+        _copy(view, start, count, buffer, np.float32, np.float64)
     else:
         for index in range(count):
             whole = _other_integer(view.data + (start + index) * view.stride, view.kind)
             require(-_EXACT <= whole <= _EXACT)
-            poke(room + 8 * index, np.float64(whole))
+            poke(buffer + 8 * index, np.float64(whole))
 
 
 @kernel(inline=False)
-def _to_integers(view: View, start: int, count: int, room: int) -> None:
+def _to_integers(view: View, start: int, count: int, buffer: int) -> None:
     if view.kind == _INT64:
-        _copy(view, start, count, room, np.int64, np.int64)
+        _copy(view, start, count, buffer, np.int64, np.int64)
     elif view.kind == _INT32:
-        _copy(view, start, count, room, np.int32, np.int64)
+        _copy(view, start, count, buffer, np.int32, np.int64)
     elif view.kind == _UINT8:
-        _copy(view, start, count, room, np.uint8, np.int64)
+        _copy(view, start, count, buffer, np.uint8, np.int64)
     else:
         for index in range(count):
             whole = _other_integer(view.data + (start + index) * view.stride, view.kind)
-            poke(room + 8 * index, np.int64(whole))
+            poke(buffer + 8 * index, np.int64(whole))
 
 
 @kernel

@@ -21,6 +21,7 @@ from mixcode.errors import (
     TruncatedError,
 )
 from mixcode.fenv import default_fenv
+from mixcode.protocol.interfaces import Channel
 from mixcode.runtime.direct import Attempts, has_direct
 from mixcode.runtime.driver import Driver
 from mixcode.runtime.inputs.symbols import as_symbols
@@ -37,9 +38,10 @@ _RAN_OUT = "the bits run out: they are cut short, or another model wrote them"
 class Coder:
     """`write` and `read` first try the direct way with their arguments just as they came."""
 
+    _channel: Any  # of the subclass's own kind
     _attempts: Attempts | dict[Any, Any]  # only an `Attempts` can learn new ones
 
-    def __init__(self, channel: Any, checked: bool) -> None:
+    def __init__(self, channel: Channel, checked: bool) -> None:
         self._channel, self._checked = channel, checked
         self._attempts = {} if checked else _ATTEMPTS[type(channel)]
 

@@ -64,7 +64,13 @@ def step_limits(cls: type) -> Any:
 
 @kernel
 def search_between(
-    distribution: Any, channel: Any, step: int, low: int, high: int, below: float, above: float
+    distribution: Any,
+    channel: "Channel | Unsent",
+    step: int,
+    low: int,
+    high: int,
+    below: float,
+    above: float,
 ) -> tuple[int, float]:
     """`below` and `above` are the CDF at the ends."""
     if channel.gapless and not channel.reading and not low <= step <= high:

@@ -1,4 +1,4 @@
-"""How a shape is woven into the lanes, and which neighbours may then be taps."""
+"""How a shape is dealt to the lanes, and which neighbours may then be taps."""
 
 import functools
 import itertools
@@ -10,7 +10,7 @@ import numpy as np
 
 from mixcode.models.fast_arrays.v1.engine.history import ACROSS, DOWN
 from mixcode.models.fast_arrays.v1.engine.settings import MAX_PHASES
-from mixcode.models.fast_arrays.v1.engine.weave import Weave
+from mixcode.models.fast_arrays.v1.engine.wavefront import Wavefront
 from mixcode.models.fast_arrays.v1.syntax import Fields
 from mixcode.plugin import TABLE_LANES as LANES
 
@@ -42,7 +42,7 @@ _IN_PLANES: _Taps = [
 
 @dataclass(frozen=True)
 class Geometry:
-    weave: Weave
+    wavefront: Wavefront
     near: tuple[int, ...]  # the lags of three neighbours for the context
     early: tuple[int, ...]  # the same, with none from the step before
     candidates: Fields  # as the format spells a tap: twice its lag, plus its track
@@ -50,22 +50,24 @@ class Geometry:
     flat: bool  # there are no rows
 
 
-def _weaves(count: int, strides: list[int], lengths: tuple[int, ...]) -> Iterator[Weave]:
+def _wavefronts(count: int, strides: list[int], lengths: tuple[int, ...]) -> Iterator[Wavefront]:
     """With rows, the best first: a row to each lane, a plane to each, or a stretch of rows."""
     west, row = strides[:2]
     rows = lengths[-2]
     for skew in 2 * west, west:
-        yield Weave(count, row, skew, row, rows, west, row)
+        yield Wavefront(count, row, skew, row, rows, west, row)
     if len(lengths) > 2:
         for skew in row + west, 2 * west:
-            yield Weave(count, strides[2], skew, row, rows, west, row)
+            yield Wavefront(count, strides[2], skew, row, rows, west, row)
     stretch = -(-count // row // LANES)
     if stretch > 1:
-        yield Weave(count, stretch * row, 0, row, rows if len(lengths) > 2 else stretch, west, row)
+        yield Wavefront(
+            count, stretch * row, 0, row, rows if len(lengths) > 2 else stretch, west, row
+        )
 
 
-def _reaches(weave: Weave, lag: int) -> bool:
-    return 0 < 2 * lag <= weave.count and 0 < weave.locate(lag)[0] <= weave.steps()
+def _reaches(wavefront: Wavefront, lag: int) -> bool:
+    return 0 < 2 * lag <= wavefront.count and 0 < wavefront.locate(lag)[0] <= wavefront.steps()
 
 
 @functools.lru_cache(maxsize=256)
@@ -75,13 +77,13 @@ def geometry_of(shape: tuple[int, ...]) -> Geometry:
     west = shape[-1] if len(shape) > 1 and shape[-1] <= MAX_PHASES <= count // shape[-1] else 1
     lengths = shape[:-1] if west > 1 else shape
     strides = list(itertools.accumulate(lengths[:0:-1], int.__mul__, initial=west))
-    weaves = _weaves(count, strides, lengths) if len(lengths) > 1 else ()
-    quick = (each for each in weaves if each.lap() >= 0 and each.steps() <= count // 14 + 96)
-    weave = next(quick, None)
-    flat = weave is None
-    if weave is None:
+    wavefronts = _wavefronts(count, strides, lengths) if len(lengths) > 1 else ()
+    quick = (each for each in wavefronts if each.lap() >= 0 and each.steps() <= count // 14 + 96)
+    wavefront = next(quick, None)
+    flat = wavefront is None
+    if wavefront is None:
         width = max(-(-count // west // LANES), 2) * west
-        weave = Weave(count, width, 0, width, 0, west, 1 if west > 1 else 2)
+        wavefront = Wavefront(count, width, 0, width, 0, west, 1 if west > 1 else 2)
         strides, steps, thirds = [west], _IN_SERIES, [west]
     else:
         steps = _IN_ROWS + _IN_PLANES + _FURTHER_IN_ROWS
@@ -91,20 +93,22 @@ def geometry_of(shape: tuple[int, ...]) -> Geometry:
         for track, back in (_IN_CHANNELS if west > 1 else []) + steps
         if len(back) <= len(strides) + 1
     )
-    spelt = dict.fromkeys(2 * lag + track for lag, track in taps if _reaches(weave, lag))
+    spelt = dict.fromkeys(2 * lag + track for lag, track in taps if _reaches(wavefront, lag))
     candidates = [*spelt][:MAX_CANDIDATES]
-    third = next(lag for lag in thirds if _reaches(weave, lag))
-    near = west, west if flat else weave.north, third
-    reach = max(candidates) // 2 + max(weave.north, west)
-    return Geometry(weave, near, _early(weave, near), np.array(candidates, np.int64), reach, flat)
+    third = next(lag for lag in thirds if _reaches(wavefront, lag))
+    near = west, west if flat else wavefront.north, third
+    reach = max(candidates) // 2 + max(wavefront.north, west)
+    return Geometry(
+        wavefront, near, _early(wavefront, near), np.array(candidates, np.int64), reach, flat
+    )
 
 
-def _early(weave: Weave, near: tuple[int, ...]) -> tuple[int, ...]:
+def _early(wavefront: Wavefront, near: tuple[int, ...]) -> tuple[int, ...]:
     """Each lag, or else the nearest to its west that is not from the step before."""
 
     def moved(lag: int) -> int:
-        return lag if weave.locate(lag)[0] > 1 else lag + weave.west
+        return lag if wavefront.locate(lag)[0] > 1 else lag + wavefront.west
 
     lags = list(dict.fromkeys(map(moved, near)))
-    lags += [lags[-1] + weave.west, lags[0]] if weave.west == 1 else [lags[0]] * 2
-    return tuple(lags[:3]) if all(_reaches(weave, lag) for lag in lags) else ()
+    lags += [lags[-1] + wavefront.west, lags[0]] if wavefront.west == 1 else [lags[0]] * 2
+    return tuple(lags[:3]) if all(_reaches(wavefront, lag) for lag in lags) else ()

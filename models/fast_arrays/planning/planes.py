@@ -112,7 +112,7 @@ def _shortest(residuals: Plane) -> tuple[int, float, Tokens]:
 
 def _places(plane: Plane, geometry: Geometry, holes: bool, times: int = 1) -> list[Fields]:
     """For each phase, whole batches of places with a west neighbour and room for all taps."""
-    west = geometry.weave.west
+    west = geometry.wavefront.west
     most = min(max(len(plane) // _VALUES_PER_ROW // west, _FEWEST_ROWS), _MAX_ROWS)
     places = places_in(len(plane) // west, times * most, geometry.reach // west + 1)
     phases = [places * west + phase for phase in range(west)] if west > 1 else [places]
@@ -122,30 +122,37 @@ def _places(plane: Plane, geometry: Geometry, holes: bool, times: int = 1) -> li
 
 
 def _simplest(plane: Plane, geometry: Geometry, places: Fields, holes: bool) -> _Choice:
-    weave, ordered = geometry.weave, np.sort(plane[places])
+    wavefront, ordered = geometry.wavefront, np.sort(plane[places])
     origin, least = ordered.item(len(ordered) // 2), ordered.item(0)
     residuals = np.empty((_CLAMPED + 1, len(places)), np.int32)
-    _simple_residuals(plane, places, weave.west, weave.north, origin, least, residuals)
+    _simple_residuals(plane, places, wavefront.west, wavefront.north, origin, least, residuals)
     best, length, tokens = _shortest(residuals[:_CLAMPED] if geometry.flat else residuals)
     clamped, origin = best == _CLAMPED, least if best == _FROM_LEAST else origin
     predictor = Predictor(origin, holes, best >= _FROM_WEST, clamped, 0, clamped)
-    taps = [2 * weave.north + ACROSS, round(1 / WEIGHT_UNIT)] * weave.west * clamped
+    taps = [2 * wavefront.north + ACROSS, round(1 / WEIGHT_UNIT)] * wavefront.west * clamped
     spread = ordered.item(-1 - len(ordered) // 8) - ordered.item(len(ordered) // 8)
-    stationary = geometry.flat and weave.west == 1 and spread.bit_length() < length + 5
+    stationary = geometry.flat and wavefront.west == 1 and spread.bit_length() < length + 5
     return _Choice(length, residuals[best], tokens, predictor, taps, stationary=stationary)
 
 
 def _fitted(plane: Plane, geometry: Geometry, phases: list[Fields], simple: _Choice) -> _Choice:
-    weave, candidates, origin = geometry.weave, geometry.candidates, simple.predictor.origin
+    wavefront, candidates, origin = geometry.wavefront, geometry.candidates, simple.predictor.origin
     width = -(-(FIRST_TAP + len(candidates)) // GROUP) * GROUP
-    weights, residuals = np.zeros((weave.west, width)), np.empty(sum(map(len, phases)))
+    weights, residuals = np.zeros((wavefront.west, width)), np.empty(sum(map(len, phases)))
     most = _CALM_TAPS if simple.length < _CALM else _MAX_TAPS
-    price = _TAP_TIME * min(simple.length / 4, 1) ** 2 + _TAP_BITS * weave.west / len(plane)
+    price = _TAP_TIME * min(simple.length / 4, 1) ** 2 + _TAP_BITS * wavefront.west / len(plane)
     first = 0
     for places, own in zip(phases, weights, strict=True):
         rows, first = np.zeros((len(places), width)), first + len(places)
         gather_rows(
-            plane, places, candidates, weave.west, weave.north, origin, simple.stationary, rows
+            plane,
+            places,
+            candidates,
+            wavefront.west,
+            wavefront.north,
+            origin,
+            simple.stationary,
+            rows,
         )
         fit_taps(rows, price + 1.5 / (len(places) + 1), most, own, residuals[:first])
     level, count, taps = _spelt_taps(weights, candidates)
@@ -182,7 +189,7 @@ def _widened(tokens: Tokens, sizes: NDArray[np.uint32], count: int) -> Tokens:
 
 def _contexts(choice: _Choice, sizes: NDArray[np.uint32], geometry: Geometry) -> Contexts:
     """The levels cover the sample's errors. Fractions matter where those are about 1."""
-    count = geometry.weave.count
+    count = geometry.wavefront.count
     rate = _SERIES_RATE if geometry.flat else _ROWS_RATE
     fine = choice.fitted and choice.length < _FRACTIONS_BELOW
     unit = 192 / rate * (1 + (choice.tokens.signed and not fine)) * 2.0**-LEAST_EXPONENT
@@ -209,6 +216,6 @@ def plan_plane(plane: Plane, shape: tuple[int, ...], holes: bool = False) -> Pla
         choice = _fitted(plane, geometry, phases, choice)
     sizes = np.sort(np.abs(choice.residuals).view(np.uint32))
     tokens = _widened(choice.tokens, sizes, len(plane))
-    parts = geometry.weave, choice.predictor, _contexts(choice, sizes, geometry), tokens
+    parts = geometry.wavefront, choice.predictor, _contexts(choice, sizes, geometry), tokens
     _, *settings = (field for part in parts for field in vars(part).values())
     return Plan(np.array([PLANE, *settings, *choice.taps], np.int64), plane)

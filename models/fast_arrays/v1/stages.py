@@ -53,11 +53,11 @@ class Stages:
         _STAGES[kind][0](self, plan.values if plan else values, fields, members, label)
         self._depth -= 1
 
-    def _member(self, members: Any, room: Bits, label: str) -> Bits:
-        """Read the next member into `room`, or write it."""
+    def _member(self, members: Any, buffer: Bits, label: str) -> Bits:
+        """Read the next member into `buffer`, or write it."""
         plan = members and next(members)
-        self.code(room, plan, label)
-        return plan.values if plan else room
+        self.code(buffer, plan, label)
+        return plan.values if plan else buffer
 
     def _constant(self, values: Bits, fields: Fields, members: Any, label: str) -> None:
         if self._reading:
@@ -125,11 +125,11 @@ class Stages:
     def _interleaved(self, values: Bits, fields: Fields, members: Any, label: str) -> None:
         period = fields.item(1)
         _require(1 < period <= MAX_INTERLEAVED and not len(values) % period)
-        room = np.empty(len(values) // period, values.dtype)
+        buffer = np.empty(len(values) // period, values.dtype)
         for first in range(period):
-            self._member(members, room, label)
+            self._member(members, buffer, label)
             if self._reading:
-                values[first::period] = room
+                values[first::period] = buffer
 
     def _gridded(self, values: Bits, fields: Fields, members: Any, label: str) -> None:
         _require(values.itemsize == 8)

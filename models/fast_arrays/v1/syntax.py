@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import DamagedError, kernel, lanes
+from mixcode import Channel, DamagedError, kernel, lanes
 from mixcode.exact import bit_length
 
 Fields = NDArray[np.int64]  # a stage's kind and settings
@@ -21,29 +21,29 @@ def out_of_range() -> None:
 
 
 @kernel
-def folded(number: Any) -> Any:
+def zigzag(number: Any) -> Any:
     """0, −1, 1, −2, ... become 0, 1, 2, 3, ..."""
     return lanes.select(number < 0, ~(number << 1), number << 1)
 
 
 @kernel
-def unfolded(number: int) -> int:
+def unzigzag(number: int) -> int:
     return (number >> 1 & 2**63 - 1) ^ -(number & 1)
 
 
 @kernel(inline=False)
-def _code_integer(channel: Any, value: int, usual: int) -> int:
-    """Any int64, folded: how far its length is from the usual one, and its other bits."""
-    digits = folded(value)
+def _code_integer(channel: Channel, value: int, usual: int) -> int:
+    """Any int64, in zigzag form: how far its length is from the usual one, and its other bits."""
+    digits = zigzag(value)
     step = bit_length(digits) - usual
-    length = usual + unfolded(channel.count(folded(step))) if usual else channel.count(step)
+    length = usual + unzigzag(channel.count(zigzag(step))) if usual else channel.count(step)
     if not 0 <= length <= 64:
         out_of_range()
-    return unfolded(1 << length - 1 | channel.low_bits(digits, length - 1)) if length else 0
+    return unzigzag(1 << length - 1 | channel.low_bits(digits, length - 1)) if length else 0
 
 
 @kernel
-def code_fields(channel: Any, fields: Fields) -> int:
+def code_fields(channel: Channel, fields: Fields) -> int:
     """A reader gives room for the most. Gives how many there are."""
     count = channel.count(len(fields) - 1) + 1
     if count > len(fields):
@@ -54,7 +54,7 @@ def code_fields(channel: Any, fields: Fields) -> int:
 
 
 @kernel
-def code_list(channel: Any, values: Fields, origin: int, chained: int, usual: int) -> None:
+def code_list(channel: Channel, values: Fields, origin: int, chained: int, usual: int) -> None:
     """Each value as its distance from the origin, or if chained from the value before."""
     for index in range(len(values)):
         values[index] = origin + _code_integer(channel, values[index] - origin, usual)

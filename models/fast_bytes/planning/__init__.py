@@ -1,1 +1,1 @@
-"""The writer's choices at level 0, and its suffix sort. None of this is format."""
+"""The writer's choices at level 0, and its suffix transform. None of this is format."""

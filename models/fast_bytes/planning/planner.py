@@ -13,22 +13,22 @@ from mixcode.models.bytes.planning.kinds import (
 )
 from mixcode.models.bytes.planning.levels import CHUNK
 from mixcode.models.bytes.planning.noise import find_noise, runs
+from mixcode.models.fast_bytes.planning.burrows_wheeler import estimate_bits, transform
 from mixcode.models.fast_bytes.planning.sections import cluster_cells
-from mixcode.models.fast_bytes.planning.sorting import estimate_bits, sort
+from mixcode.models.fast_bytes.v1.burrows_wheeler import LONGEST
 from mixcode.models.fast_bytes.v1.code import (
     CELL,
     COLUMNS,
     FIRST_STRIDE,
     PLAIN,
-    SHORTEST_SORTED,
+    SHORTEST_TRANSFORMED,
     STORED,
     X86,
     Grouping,
     filtered,
 )
 from mixcode.models.fast_bytes.v1.columns import MAX_COLUMNS, Dialect, dealt
-from mixcode.models.fast_bytes.v1.ranks import Bytes
-from mixcode.models.fast_bytes.v1.transform import LONGEST
+from mixcode.models.fast_bytes.v1.move_to_front import Bytes
 from mixcode.plugin import Copies, find_repeats
 
 _SHORTEST_COPY = 256
@@ -38,14 +38,14 @@ _LARGEST_GROUP = LONGEST // CELL
 _SAMPLE = 1 << 15
 _WORTH_A_COLUMN = 20_000  # bytes, on average
 _SAMPLE_BIAS = 0.004  # for each column, since short ones look dearer than they are
-_BINARY = -1  # it and all below are plain too, but sorted apart from text and from each other
+_BINARY = -1  # it and all below are plain too, but transformed apart from text and from each other
 _WORTH_SECTIONS, _WORTH_A_SECTION = 768, 16  # cells
 _SHORTEST_GAP = 16  # cells; a gap in code shifts addresses too
 _EXCERPTS, _TRIED_SHARE = 4, 16
 
 
-class SortingPlanner:
-    sort = staticmethod(sort)
+class FastBytePlanner:
+    transform = staticmethod(transform)
 
     def copies(self, data: Bytes) -> Copies:
         code = broad_kinds(data, np.zeros(len(data) // CELL + 1, bool)) == Kind.X86
@@ -55,7 +55,7 @@ class SortingPlanner:
         return _dialect(data, text_structure(data).delimiter)
 
     def group(self, literals: Bytes) -> Grouping:
-        if len(literals) < SHORTEST_SORTED:
+        if len(literals) < SHORTEST_TRANSFORMED:
             return Grouping([STORED], [])
         kinds = _kinds(literals)
         methods: list[int] = []

@@ -1,4 +1,4 @@
-"""Clustering cells by their bytes. Each kind of section in a program is best sorted apart."""
+"""Clustering cells by their bytes. Each kind of section in a program is best transformed apart."""
 
 from typing import Any
 
@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import kernel, lanes
-from mixcode.models.fast_bytes.planning.sorting import scaled_log
+from mixcode.models.fast_bytes.planning.burrows_wheeler import scaled_log
 from mixcode.models.fast_bytes.v1.code import CELL
-from mixcode.models.fast_bytes.v1.ranks import SYMBOLS, Bytes
+from mixcode.models.fast_bytes.v1.move_to_front import SYMBOLS, Bytes
 
 _CLUSTERS = 16
 _CANDIDATES, _SEED_CELLS = 192, 8

@@ -7,15 +7,20 @@ import numpy as np
 
 from mixcode import Channel, DamagedError, kernel, lanes
 from mixcode.models.bytes.v1.x86 import convert_addresses
+from mixcode.models.fast_bytes.v1.burrows_wheeler import (
+    BYTES_PER_BYTE,
+    LONGEST,
+    Transform,
+    code_transform,
+)
 from mixcode.models.fast_bytes.v1.columns import MAX_COLUMNS, Columns, Dialect, dealt
-from mixcode.models.fast_bytes.v1.ranks import Bytes
-from mixcode.models.fast_bytes.v1.transform import BYTES_PER_BYTE, LONGEST, Sorted, code_sorted
+from mixcode.models.fast_bytes.v1.move_to_front import Bytes
 from mixcode.plugin import Copies
 
 PART_SIZE = 1 << 24
 CELL = 1024
 MAX_GROUPS = 64
-SHORTEST_SORTED = 256  # bytes, below which the tables cost more than they save
+SHORTEST_TRANSFORMED = 256  # bytes, below which the tables cost more than they save
 STORED, PLAIN, X86, COLUMNS, FIRST_STRIDE = range(
     5
 )  # a group's method; the stride is 1 at the last
@@ -35,7 +40,7 @@ class Planner(Protocol):
 
     def dialect(self, data: Bytes) -> Dialect: ...
 
-    def sort(self, data: Bytes) -> Sorted: ...
+    def transform(self, data: Bytes) -> Transform: ...
 
 
 def memory(count: int) -> int:
@@ -103,9 +108,9 @@ def _code_group(channel: Channel, data: Bytes, method: int, planner: Planner | N
     elif method == COLUMNS:
         _code_columns(channel, data, planner)
     elif planner:
-        code_sorted(channel, data, planner.sort(filtered(data, method)))
+        code_transform(channel, data, planner.transform(filtered(data, method)))
     else:
-        code_sorted(channel, data, None)
+        code_transform(channel, data, None)
         _filter(data, method, True)
 
 
@@ -120,7 +125,9 @@ def _code_columns(channel: Channel, data: Bytes, planner: Planner | None) -> Non
         raise DamagedError("a group's columns do not add up to it")
     columns = written or Columns(delimiter, np.array(sizes))
     for column in columns.each:
-        _code_group(channel, column, PLAIN if len(column) >= SHORTEST_SORTED else STORED, planner)
+        _code_group(
+            channel, column, PLAIN if len(column) >= SHORTEST_TRANSFORMED else STORED, planner
+        )
     if not planner:
         columns.gather(data)
 

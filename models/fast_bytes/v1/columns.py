@@ -6,7 +6,7 @@ import numpy as np
 
 from mixcode import DamagedError, kernel, lanes
 from mixcode.exact import bit_length
-from mixcode.models.fast_bytes.v1.ranks import Bytes
+from mixcode.models.fast_bytes.v1.move_to_front import Bytes
 
 MAX_COLUMNS = 1024
 
@@ -21,15 +21,18 @@ class Dialect(NamedTuple):
 
 
 class Columns:
-    """Room for columns of these sizes."""
+    """A buffer for columns of these sizes."""
 
     def __init__(self, delimiter: int, sizes: Any) -> None:
         self._delimiter, self._stops = delimiter, np.cumsum(sizes + _WIDTH) - _WIDTH
-        self._starts, self._room = self._stops - sizes, np.zeros(self._stops[-1] + _WIDTH, np.uint8)
-        self.each = [self._room[a:b] for a, b in zip(self._starts, self._stops, strict=True)]
+        self._starts, self._buffer = (
+            self._stops - sizes,
+            np.zeros(self._stops[-1] + _WIDTH, np.uint8),
+        )
+        self.each = [self._buffer[a:b] for a, b in zip(self._starts, self._stops, strict=True)]
 
     def move(self, lines: Bytes, direction: int) -> None:
-        _move(lines, self._room, self._starts.copy(), self._stops, self._delimiter, direction)
+        _move(lines, self._buffer, self._starts.copy(), self._stops, self._delimiter, direction)
 
     def gather(self, data: Bytes) -> None:
         self.move(lines := np.empty(len(data) + _WIDTH, np.uint8), _GATHERING)
@@ -46,14 +49,14 @@ def dealt(data: Bytes, dialect: Dialect) -> Columns:
 
 @kernel
 def _move(
-    lines: Bytes, room: Bytes, places: Any, stops: Any, delimiter: int, direction: int
+    lines: Bytes, buffer: Bytes, places: Any, stops: Any, delimiter: int, direction: int
 ) -> None:
     """A field takes its delimiter or newline along. The last column takes the rest of a line."""
     done = column = quoted = 0
     while done < len(lines) - _WIDTH:
         place = places[column]
         ahead = (
-            lanes.load(room, place, _WIDTH)
+            lanes.load(buffer, place, _WIDTH)
             if direction == _GATHERING
             else lanes.load(lines, done, _WIDTH)
         )
@@ -66,7 +69,7 @@ def _move(
         if direction == _GATHERING:
             lanes.store(lines, done, ahead)
         elif direction == _DEALING:
-            lanes.store(room, place, ahead)
+            lanes.store(buffer, place, ahead)
         places[column], done = place + length, done + length
         last = lanes.load(lines, done - 1, 0)
         if lanes.rarely(last == _NEWLINE):  # branches, so that a field need not wait for the last

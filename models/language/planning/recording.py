@@ -1,11 +1,12 @@
 """Coding tokens ahead of the choice to send them, so that their cost is known."""
 
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import compiled, native
+from mixcode import Channel, compiled, native
 from mixcode.models.language.v1.attention import cache_size
 from mixcode.models.language.v1.code import Bytes, TextPlan, is_text
 from mixcode.models.language.v1.llama import Llama
@@ -59,7 +60,7 @@ def planned(
     """Gives the bits of each literal under it too."""
     text = is_text(cuts, len(block) - copies.copied())
     layout, recorder = layout_for(llama, len(tokens)), compiled(_Recorder(len(tokens)))
-    code_tokens(recorder, llama, layout, tokens, lambda: report(recorder.position))
+    code_tokens(cast(Channel, recorder), llama, layout, tokens, lambda: report(recorder.position))
     shares = recorder.shares.copy()
 
     firsts = np.append(0, llama.lengths[tokens].cumsum())[layout.order()]

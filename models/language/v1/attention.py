@@ -59,7 +59,7 @@ def _fill_turns(frequencies: Any, turns: Any) -> None:
 
 @native(boundscheck=False)
 class Attention:
-    """One thread's room. A row holds all queries, then the keys, and then the values."""
+    """One thread's buffer. A row holds all queries, then the keys, and then the values."""
 
     def __init__(self, shape: Shape, cache: Cache) -> None:
         self.cache, self.head, self.layers = cache, shape.head, shape.layers

@@ -1,7 +1,7 @@
 """A block is its copies, the literals that are not text, and the tokens of those that are."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,13 +71,13 @@ def _code_cuts(channel: Channel, given: list[int], size: int) -> list[int]:
 
 
 @kernel
-def _pass_over(channel: Any, count: int) -> None:
+def _pass_over(channel: Channel, count: int) -> None:
     for _ in range(count):
         channel.advance()
 
 
 @kernel
-def _replay(channel: Any, shares: NDArray[np.int64]) -> None:
+def _replay(channel: Channel, shares: NDArray[np.int64]) -> None:
     for index in range(len(shares)):
         channel.narrow(shares[index, 0], shares[index, 1])
         _pass_over(channel, shares[index, 2])

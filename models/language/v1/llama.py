@@ -73,8 +73,8 @@ class Runner:
     def _run(self, tokens: NDArray[Any], position: int, first: int) -> None:
         shape, own = self._llama.shape, tokens[first : first + self._share]
         known = np.where(own < shape.vocabulary, own, shape.first_token).ravel()
-        room = self._passes[first // self._share]
-        room.states[: own.size, : shape.width] = as_floats(self._llama.embeddings[known])
+        buffer = self._passes[first // self._share]
+        buffer.states[: own.size, : shape.width] = as_floats(self._llama.embeddings[known])
         streams, steps = np.divmod(np.arange(own.size), own.shape[1])
         logits = self._logits[first * own.shape[1] :]
-        room.run(self._llama.weights, streams + first, steps + position, logits)
+        buffer.run(self._llama.weights, streams + first, steps + position, logits)

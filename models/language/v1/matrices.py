@@ -75,14 +75,14 @@ class Matrix:
         self.weights = lanes.aligned(padded(outputs) * 2 * self.pairs, np.int8)
         self.units, self.biases = np.zeros((2, padded(outputs)), np.float32)
 
-    def fill(self, first: int, rows: Any, room: Any) -> None:
-        """Round the weights of the outputs from `first` on. `room` holds a row of int16."""
+    def fill(self, first: int, rows: Any, buffer: Any) -> None:
+        """Round the weights of the outputs from `first` on. `buffer` holds a row of int16."""
         for index in range(len(rows)):
             output = first + index
-            self.units[output] = quantize(rows[index], LARGEST_WEIGHT, room, 0)
+            self.units[output] = quantize(rows[index], LARGEST_WEIGHT, buffer, 0)
             start = output // TILE * self.pairs * LINE + 2 * (output % TILE)
             for pair in range(self.pairs):
-                two = lanes.convert(lanes.load(room, 2 * pair, 2), np.int8)
+                two = lanes.convert(lanes.load(buffer, 2 * pair, 2), np.int8)
                 lanes.store(self.weights, start + pair * LINE, two)
 
     @kernel(inline=False)

@@ -35,11 +35,11 @@ class _Loader:
     def matrix(self, inputs: int, parts: dict[str, int], unit: int = 1) -> Any:
         """The named matrices one below another, each starting at a multiple of `unit`."""
         matrix = compiled(Matrix(sum(padded(each, unit) for each in parts.values()), inputs))
-        first, room = 0, np.zeros(padded(inputs), np.int16)
+        first, buffer = 0, np.zeros(padded(inputs), np.int16)
         for name, outputs in parts.items():
             stored = self.tensor(f"{name}.weight", outputs, inputs)
             for start in range(0, outputs, _SLICE):
-                matrix.fill(first + start, self.floats(stored[start : start + _SLICE]), room)
+                matrix.fill(first + start, self.floats(stored[start : start + _SLICE]), buffer)
             if f"{name}.bias" in self.tensors:
                 matrix.biases[first:][:outputs] = self.floats(self.tensor(f"{name}.bias", outputs))
             first += padded(outputs, unit)
@@ -76,7 +76,7 @@ class Weights:
 
 @native(boundscheck=False)
 class Pass:
-    """One thread's room, for up to `rows` rows."""
+    """One thread's buffer, for up to `rows` rows."""
 
     def __init__(self, shape: Shape, cache: Cache, rows: int) -> None:
         self.attention = Attention(shape, cache)

@@ -46,7 +46,11 @@ class Layout(NamedTuple):
 
 
 def code_tokens(
-    channel: Any, llama: Llama, layout: Layout, given: Any, report: Callable[[], None] | None = None
+    channel: Channel,
+    llama: Llama,
+    layout: Layout,
+    given: Any,
+    report: Callable[[], None] | None = None,
 ) -> NDArray[np.int32]:
     """A reader gives none."""
     tokens = np.zeros((layout.stretches, layout.length), np.int32)

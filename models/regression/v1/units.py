@@ -90,7 +90,7 @@ class TargetScaling:
 
     def sent(self, channel: Channel) -> Self:
         """Write this scaling and return it, or read one."""
-        exponent, folded = (send_count(channel, count, "hyperparameters") for count in self._counts)
-        if exponent > _MAX_EXPONENT or folded << exponent > 8 * MAX_STEPS:
+        exponent, zigzag = (send_count(channel, count, "hyperparameters") for count in self._counts)
+        if exponent > _MAX_EXPONENT or zigzag << exponent > 8 * MAX_STEPS:
             raise DamagedError("the targets' location or scale is out of range")
-        return type(self)(exponent, (folded + 1) // 2 if folded % 2 else -folded // 2)
+        return type(self)(exponent, (zigzag + 1) // 2 if zigzag % 2 else -zigzag // 2)

@@ -14,7 +14,7 @@ _TOKENS = 1024
 
 
 class Counter:
-    """Room for counting pairs in samples of `count` rows, a multiple of WIDTH."""
+    """Buffers for counting pairs in samples of `count` rows, a multiple of WIDTH."""
 
     def __init__(self, count: int, skipped: int) -> None:
         self._tables = np.zeros(2 << count.bit_length(), np.int32), np.zeros(4096, np.int32)

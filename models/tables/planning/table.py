@@ -28,9 +28,9 @@ class EmbeddedPlanners:
 
     def bytes(self, fast: bool) -> Any:
         from mixcode.models.bytes import ByteModel
-        from mixcode.models.fast_bytes.planning.planner import SortingPlanner
+        from mixcode.models.fast_bytes.planning.planner import FastBytePlanner
 
-        return SortingPlanner() if fast else ByteModel(self._level).plan_part
+        return FastBytePlanner() if fast else ByteModel(self._level).plan_part
 
 
 def write_leaves(leaves: Sequence[Leaf], channels: Sequence[Channel], level: int) -> Iterator[Any]:

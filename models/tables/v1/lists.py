@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from mixcode import Channel, DamagedError, kernel, lanes
 from mixcode.exact import bit_length
-from mixcode.models.fast_arrays.v1.syntax import code_fields, folded, unfolded
+from mixcode.models.fast_arrays.v1.syntax import code_fields, unzigzag, zigzag
 from mixcode.plugin import Strings
 
 Keys = NDArray[np.int64]
@@ -73,7 +73,7 @@ def code_list(channel: Channel, values: Any, steps: bool = False) -> Keys:
 
 
 @kernel
-def _decide(channel: Any, counters: Any, place: int, bit: Any) -> int:
+def _decide(channel: Channel, counters: Any, place: int, bit: Any) -> int:
     """A counter is a probability of 24 bits, above a count of 8."""
     counter = lanes.load(counters, place, 0)
     probability, count = counter >> 8, counter & 255
@@ -84,7 +84,7 @@ def _decide(channel: Any, counters: Any, place: int, bit: Any) -> int:
 
 
 @kernel
-def _code_length(channel: Any, counters: Any, length: int, usual: int) -> int:
+def _code_length(channel: Channel, counters: Any, length: int, usual: int) -> int:
     """As a walk from the usual length."""
     if not _decide(channel, counters, _MOVES + min(usual, 3), length != usual):
         return usual
@@ -101,7 +101,7 @@ def _code_length(channel: Any, counters: Any, length: int, usual: int) -> int:
 
 
 @kernel
-def _code_digits(channel: Any, counters: Any, number: int, length: int) -> int:
+def _code_digits(channel: Channel, counters: Any, number: int, length: int) -> int:
     digits, raw = min(length, 1), max(length - 3, 0)
     for shift in range(length - 2, raw - 1, -1):
         place = _LEADING + 4 * length + digits
@@ -110,7 +110,7 @@ def _code_digits(channel: Any, counters: Any, number: int, length: int) -> int:
 
 
 @kernel
-def _code_list(channel: Any, values: Keys, steps: bool) -> None:
+def _code_list(channel: Channel, values: Keys, steps: bool) -> None:
     counters = lanes.scratch(np.int64, _COUNTERS)
     counters[:] = 1 << 31
     signed = origin = 0
@@ -120,14 +120,14 @@ def _code_list(channel: Any, values: Keys, steps: bool) -> None:
     signed, origin, last, mean, history = channel.low_bits(signed, 1), 0, 0, 0, 0
     for index in range(len(values)):
         number = values[index] - origin
-        number = folded(number) if signed else number
+        number = zigzag(number) if signed else number
         same = _decide(channel, counters, _SAME + history, number == last)
         history = (2 * history + same) & 3
         if not same:
             length = _code_length(channel, counters, bit_length(number), mean + 8 >> 4)
             last = _code_digits(channel, counters, number, length)
             mean += 16 * length - mean >> min(index, 2)
-        values[index] = origin + (unfolded(last) if signed else last)
+        values[index] = origin + (unzigzag(last) if signed else last)
         origin = values[index] if steps else 0
 
 

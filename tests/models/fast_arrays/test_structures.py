@@ -90,7 +90,7 @@ def test_each_kind_costs_about_its_information(kind):
     st.sampled_from([0.2, 5, 1e5, 1e9]),
     st.sampled_from([0, 0.01, 0.5, 0.99]),
 )
-def test_every_weave_comes_back(shape, scale, missing):
+def test_every_wavefront_comes_back(shape, scale, missing):
     shape[0] = max(min(shape[0] * 9, 70_000 // math.prod(shape[1:])), 1)
     field = noise(*shape, scale=scale).cumsum(0).cumsum(-1)
     holes = np.random.default_rng(0).random(shape) < missing

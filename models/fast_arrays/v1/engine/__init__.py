@@ -1,6 +1,6 @@
 """Codes a plane of int32, one value in each of 32 lanes at a step.
 
-- `weave`: which value each lane has at each step
+- `wavefront`: which value each lane has at each step
 - `history`: the recent steps, where a neighbour is one vector load away
 - `tokens`: a residual as a symbol and raw bits
 - `settings`: what a writer chose, and its limits

@@ -19,15 +19,15 @@ from mixcode.models.fast_arrays.v1.engine.settings import (
     lay_out,
     settings_of,
 )
-from mixcode.models.fast_arrays.v1.engine.step import Engine, Shore
-from mixcode.models.fast_arrays.v1.engine.weave import (
+from mixcode.models.fast_arrays.v1.engine.step import Border, Engine
+from mixcode.models.fast_arrays.v1.engine.wavefront import (
     ACTIVE,
     HOLES,
     MARKS,
     NO_NORTH,
     NO_WEST,
     TILE,
-    Weave,
+    Wavefront,
     transpose,
 )
 from mixcode.models.fast_arrays.v1.syntax import Fields, Plane
@@ -53,74 +53,78 @@ def _holes_at(marks: Plane, step: int, back: _Back, lap: int) -> int:
 
 
 @kernel
-def _shore(marks: Plane, step: int, holes: int, near: tuple[_Back, ...], lap: int) -> Shore:
+def _border(marks: Plane, step: int, holes: int, near: tuple[_Back, ...], lap: int) -> Border:
     no_west, no_north, no_third = _mark(marks, step, NO_WEST), _mark(marks, step, NO_NORTH), 0
     if holes:
         no_west |= _holes_at(marks, step, near[0], lap)
         no_north |= _holes_at(marks, step, near[1], lap)
         no_third = _holes_at(marks, step, near[2], lap)
-    return Shore(~_mark(marks, step, ACTIVE), no_west, no_north, no_third)
+    return Border(~_mark(marks, step, ACTIVE), no_west, no_north, no_third)
 
 
 @kernel
 def _run_steps(
-    coder: Any, plane: Plane, engine: Engine, weave: Weave, marks: Plane, ahead: bool
+    coder: Any, plane: Plane, engine: Engine, wavefront: Wavefront, marks: Plane, ahead: bool
 ) -> None:
     lines, tile = lanes.scratch(np.int32, _TILE_VALUES), lanes.scratch(np.int32, _TILE_VALUES)
     lines[:] = 0
-    contexts, lap = engine.contexts, weave.lap()
-    near = weave.locate(contexts.first), weave.locate(contexts.second), weave.locate(contexts.third)
-    nearest = weave.locate(weave.west), weave.locate(weave.north), near[2]
+    contexts, lap = engine.contexts, wavefront.lap()
+    near = (
+        wavefront.locate(contexts.first),
+        wavefront.locate(contexts.second),
+        wavefront.locate(contexts.third),
+    )
+    nearest = wavefront.locate(wavefront.west), wavefront.locate(wavefront.north), near[2]
     steps, taps, any_holes = engine.layout[STEPS], engine.predictor.taps, engine.predictor.holes
     now = newest = tap = 0
     if ahead:
-        engine.choose_ahead(coder, now, _shore(marks, 0, any_holes, near, lap))
+        engine.choose_ahead(coder, now, _border(marks, 0, any_holes, near, lap))
     for first in range(0, steps, TILE):
         if not coder.reading:
-            weave.move(plane, first, lines, False)
+            wavefront.move(plane, first, lines, False)
             transpose(lines, LANES, TILE, tile)
         for step in range(first, min(first + TILE, steps)):
             if ahead:
-                shore = _shore(marks, step + 1, any_holes, near, lap)
-                engine.choose_ahead(coder, engine.history.after(now), shore)
-            shore = _shore(marks, step, any_holes, nearest, lap)
+                border = _border(marks, step + 1, any_holes, near, lap)
+                engine.choose_ahead(coder, engine.history.after(now), border)
+            border = _border(marks, step, any_holes, nearest, lap)
             values = lanes.load(tile, (step - first) * LANES, LANES)
-            if any_holes | shore.idle | shore.no_west | shore.no_north:
-                values, holes = engine.step(coder, values, now, tap, shore, ahead, True)
+            if any_holes | border.idle | border.no_west | border.no_north:
+                values, holes = engine.step(coder, values, now, tap, border, ahead, True)
                 lanes.store(marks, step * MARKS + HOLES, np.int32(holes))
             else:
-                values, _ = engine.step(coder, values, now, tap, shore, ahead, False)
+                values, _ = engine.step(coder, values, now, tap, border, ahead, False)
             if coder.reading:
                 lanes.store(tile, (step - first) * LANES, values)
             newest, now = engine.history.carry(now, newest), engine.history.after(now)
-            tap = tap + taps if tap < (weave.west - 1) * taps else 0
+            tap = tap + taps if tap < (wavefront.west - 1) * taps else 0
         if coder.reading:
             transpose(tile, TILE, LANES, lines)
-            weave.move(plane, first, lines, True)
+            wavefront.move(plane, first, lines, True)
 
 
 @kernel
-def _run(coder: Any, plane: Plane, fields: Fields, layout: Fields, room: Plane) -> None:
-    weave, predictor, contexts, tokens = settings_of(fields, len(plane))
-    room = lanes.from_cache_line(room)
+def _run(coder: Any, plane: Plane, fields: Fields, layout: Fields, buffer: Plane) -> None:
+    wavefront, predictor, contexts, tokens = settings_of(fields, len(plane))
+    buffer = lanes.from_cache_line(buffer)
     ring, laps = layout[RING], layout[RING] + layout[LAPS]
-    history, marks = History(room[:ring], room[ring:laps], layout[GROUPS]), room[laps:]
-    weave.mark(marks[: (layout[STEPS] + 1) * MARKS])
+    history, marks = History(buffer[:ring], buffer[ring:laps], layout[GROUPS]), buffer[laps:]
+    wavefront.mark(marks[: (layout[STEPS] + 1) * MARKS])
     weights = lanes.scratch(np.float32, _MAX_WEIGHTS)
     looks_down = 0
-    for tap in range(weave.west * predictor.taps):
+    for tap in range(wavefront.west * predictor.taps):
         looks_down |= fields[SETTINGS + 2 * tap] & 1
         weights[tap] = np.float32(fields[SETTINGS + 2 * tap + 1]) * WEIGHT_UNIT
     engine = Engine(predictor, contexts, tokens, history, layout, weights, looks_down)
     if contexts.ahead:
-        _run_steps(coder, plane, engine, weave, marks, True)
+        _run_steps(coder, plane, engine, wavefront, marks, True)
     else:
-        _run_steps(coder, plane, engine, weave, marks, False)
+        _run_steps(coder, plane, engine, wavefront, marks, False)
 
 
 @kernel
 def _reserve(channel: Channel, fields: Fields, count: int, layout: Fields) -> int:
-    """Lay the plane out, and give the size of the engine's room."""
+    """Lay the plane out, and give the size of the engine's buffer."""
     lay_out(fields, count, layout)
     size = layout[RING] + layout[LAPS] + (layout[STEPS] + 1) * MARKS + lanes.CACHE_LINE
     channel.reserve(4 * size)
@@ -129,7 +133,7 @@ def _reserve(channel: Channel, fields: Fields, count: int, layout: Fields) -> in
 
 def code_plane(channel: Channel, plane: Plane, fields: Fields, label: str) -> None:
     layout = np.empty(TAPS + len(fields) // 2, np.int64)
-    room = np.zeros(_reserve(channel, fields, len(plane), layout), np.int32)
+    buffer = np.zeros(_reserve(channel, fields, len(plane), layout), np.int32)
     steps, contexts, alphabet, banks = layout[:RING].tolist()
     with TableCode(channel, contexts, alphabet, 3 * steps, label, banks) as coder:
-        _run(coder, plane, fields, layout, room)
+        _run(coder, plane, fields, layout, buffer)

@@ -1,4 +1,4 @@
-"""A plane's settings: the fields that spell them, their ranges, and the room that they need."""
+"""A plane's settings: the fields that spell them, their ranges, and the buffer that they need."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import numpy as np
 from mixcode import kernel, lanes, native
 from mixcode.lanes import Lanes
 from mixcode.models.fast_arrays.v1.engine.history import GROUP, PITCH, SCALE, TRACK, TRACKS, VALUE
-from mixcode.models.fast_arrays.v1.engine.weave import Weave
+from mixcode.models.fast_arrays.v1.engine.wavefront import Wavefront
 from mixcode.models.fast_arrays.v1.syntax import Fields, out_of_range
 from mixcode.plugin import TABLE_LANES as LANES
 from mixcode.plugin import Tokens
@@ -16,7 +16,7 @@ FEWEST_DIRECT, MAX_DIRECT = 3, 7
 HOLE = -(2**31)  # where a plane has holes, this value is one
 WEIGHT_UNIT = 2.0**-16
 MAX_PHASES, MAX_TAPS = 16, 24
-SHORE_CONTEXTS = 7  # by which of three neighbours are missing
+BORDER_CONTEXTS = 7  # by which of three neighbours are missing
 LEAST_EXPONENT = -8  # of a scale
 _FAR = 2**31 - 1
 
@@ -24,7 +24,7 @@ _FAR = 2**31 - 1
 _RANGES = np.array(
     [
         (0, _FAR),  # the stage's kind
-        *((1, _FAR), (0, _FAR), (1, _FAR), (0, _FAR), (1, MAX_PHASES), (1, _FAR)),  # Weave
+        *((1, _FAR), (0, _FAR), (1, _FAR), (0, _FAR), (1, MAX_PHASES), (1, _FAR)),  # Wavefront
         *((HOLE, _FAR), (0, 1), (0, 1), (0, 1), (-_FAR, _FAR), (0, MAX_TAPS)),  # Predictor
         *(
             (1, _FAR),
@@ -64,14 +64,14 @@ class Contexts:
     first: int  # their lags
     second: int
     third: int
-    ahead: int  # 1: none is from the step before, and the table code has two banks
+    ahead: int  # 1: none is from the step before, and the rANS code has two banks
     rate: int  # the newest error's share of a scale, in 64ths
     lowest: int  # in octaves above the least scale
     levels: int  # an octave each
     fractions: int  # classes of how far the prediction was rounded
 
     def count(self) -> int:
-        return SHORE_CONTEXTS + self.levels * self.fractions
+        return BORDER_CONTEXTS + self.levels * self.fractions
 
     def limited(self, scales: Lanes) -> Lanes:
         """The bits of the nearest scales that have a level."""
@@ -82,7 +82,7 @@ class Contexts:
         return 127 + LEAST_EXPONENT + self.lowest
 
     def of_scales(self, limited: Lanes) -> Lanes:
-        return (limited >> 23) + (SHORE_CONTEXTS - self._exponent())
+        return (limited >> 23) + (BORDER_CONTEXTS - self._exponent())
 
     def of_fractions(self, fractions: Lanes) -> Lanes:
         classes = lanes.convert(lanes.absolute(fractions) * (2.0 * self.fractions), np.int32)
@@ -93,10 +93,10 @@ class Contexts:
 
 
 @kernel
-def settings_of(fields: Fields, count: int) -> tuple[Weave, Predictor, Contexts, Tokens]:
+def settings_of(fields: Fields, count: int) -> tuple[Wavefront, Predictor, Contexts, Tokens]:
     f = fields
     return (
-        Weave(count, f[1], f[2], f[3], f[4], f[5], f[6]),
+        Wavefront(count, f[1], f[2], f[3], f[4], f[5], f[6]),
         Predictor(f[7], f[8], f[9], f[10], f[11], f[12]),
         Contexts(f[13], f[14], f[15], f[16], f[17], f[18], f[19], f[20]),
         Tokens(f[21], f[22]),
@@ -110,35 +110,45 @@ def _check(fields: Fields, count: int) -> None:
     for index in range(SETTINGS):
         if not _RANGES[index, 0] <= fields[index] <= _RANGES[index, 1]:
             out_of_range()
-    weave, predictor, contexts, _ = settings_of(fields, count)
-    if len(fields) != SETTINGS + 2 * weave.west * predictor.taps or weave.width > count:
+    wavefront, predictor, contexts, _ = settings_of(fields, count)
+    if len(fields) != SETTINGS + 2 * wavefront.west * predictor.taps or wavefront.width > count:
         out_of_range()
     if contexts.ahead and contexts.fractions > 1:
         out_of_range()
-    if weave.lap() < 0 or weave.row < weave.west or weave.steps() > count // 8 + 256:
+    if (
+        wavefront.lap() < 0
+        or wavefront.row < wavefront.west
+        or wavefront.steps() > count // 8 + 256
+    ):
         out_of_range()
 
 
 @kernel
 def lay_out(fields: Fields, count: int, layout: Fields) -> None:
     _check(fields, count)
-    weave, predictor, contexts, tokens = settings_of(fields, count)
+    wavefront, predictor, contexts, tokens = settings_of(fields, count)
     farthest = widest = 0
-    for index in range(WEST, TAPS + weave.west * predictor.taps):
+    for index in range(WEST, TAPS + wavefront.west * predictor.taps):
         if index < TAPS:
-            lag = (weave.west, weave.north, contexts.first, contexts.second, contexts.third)[
-                index - WEST
-            ]
+            lag = (
+                wavefront.west,
+                wavefront.north,
+                contexts.first,
+                contexts.second,
+                contexts.third,
+            )[index - WEST]
             track = VALUE if index < WEST_SCALE else SCALE
         else:
             lag, track = divmod(fields[SETTINGS + 2 * (index - TAPS)], 2)
-        steps, lanes_back = weave.locate(lag)
-        if not (0 < lag <= count and contexts.ahead * (track == SCALE) < steps <= weave.steps()):
+        steps, lanes_back = wavefront.locate(lag)
+        if not (
+            0 < lag <= count and contexts.ahead * (track == SCALE) < steps <= wavefront.steps()
+        ):
             out_of_range()
         layout[index] = steps * PITCH - track * TRACK - LANES + lanes_back
         farthest, widest = max(farthest, steps), max(widest, lanes_back)
-    layout[STEPS], layout[CONTEXTS] = weave.steps(), contexts.count()
+    layout[STEPS], layout[CONTEXTS] = wavefront.steps(), contexts.count()
     layout[ALPHABET], layout[RING] = tokens.alphabet() + predictor.holes, (farthest + 2) * PITCH
     layout[BANKS] = 1 + contexts.ahead
     layout[GROUPS] = (widest + GROUP - 1) // GROUP
-    layout[LAPS] = (weave.lap() + 1) * layout[GROUPS] * TRACKS * GROUP
+    layout[LAPS] = (wavefront.lap() + 1) * layout[GROUPS] * TRACKS * GROUP

@@ -30,7 +30,7 @@ _FARTHEST = 2.0**30  # of a guess
 
 @native(boundscheck=False)
 @dataclass(frozen=True)
-class Shore:
+class Border:
     """The sets of lanes that have no value at a step, or lack a neighbour."""
 
     idle: int
@@ -53,7 +53,7 @@ def _real(integers: Lanes) -> Lanes:
 @dataclass(frozen=True)
 class Engine:
     """Its methods take `ahead` and `rough` as constants, so that each case is compiled apart.
-    The second may be false where a plane has no holes and a step no shore."""
+    The second may be false where a plane has no holes and a step no border."""
 
     predictor: Predictor
     contexts: Contexts
@@ -63,23 +63,23 @@ class Engine:
     weights: NDArray[np.float32]
     looks_down: int  # whether any tap needs the differences from the north
 
-    def choose_ahead(self, coder: Any, now: int, shore: Shore) -> None:
+    def choose_ahead(self, coder: Any, now: int, border: Border) -> None:
         """The scale waits in its step's own place."""
         scale = self._scale(now)
         self.history.store(now, SCALE, scale)
         context = self.contexts.of_scales(scale)
         coder.choose(
-            self._on_shore(context, shore)
-            if shore.idle | shore.no_west | shore.no_north | shore.no_third
+            self._on_border(context, border)
+            if border.idle | border.no_west | border.no_north | border.no_third
             else context
         )
 
     def step(
-        self, coder: Any, given: Lanes, now: int, tap: int, shore: Shore, ahead: bool, rough: bool
+        self, coder: Any, given: Lanes, now: int, tap: int, border: Border, ahead: bool, rough: bool
     ) -> tuple[Lanes, int]:
         """Gives the values, and the set of lanes that have holes."""
         fine = not ahead and self.contexts.fractions > 1
-        base, guess = self._predict(now, tap, shore.no_west if rough else 0)
+        base, guess = self._predict(now, tap, border.no_west if rough else 0)
         whole = lanes.floor(guess)
         centre, fraction = base + lanes.convert(whole, np.int32), guess - whole - 0.5
         flip = lanes.reinterpret(fraction, np.int32) >> 31 & -int(fine)
@@ -88,35 +88,35 @@ class Engine:
             context = self.contexts.of_scales(scale)
             if fine:
                 context += self.contexts.of_fractions(fraction)
-            coder.choose(self._on_shore(context, shore) if rough else context)
+            coder.choose(self._on_border(context, border) if rough else context)
 
         size = self.tokens.size_of((given - self.predictor.origin - centre ^ flip) - flip)
-        token, holes = self._code_token(coder, size, given, shore.idle, rough)
+        token, holes = self._code_token(coder, size, given, border.idle, rough)
         size = self.tokens.code_size(coder, token, size)
         residual = (self.tokens.residual_of(size) ^ flip) - flip
         error = lanes.absolute(_real(residual) - fraction) if fine else _real(size)
         value, scale = centre + residual, self.contexts.followed(scale, error)
         given = value + self.predictor.origin
-        if rough and holes | shore.idle:
+        if rough and holes | border.idle:
             given = lanes.select(_lanes_in(holes), HOLE, given)
-            value = lanes.select(_lanes_in(holes | shore.idle), base, value)
-        absent = holes | shore.idle
-        self._remember(now, value, scale, absent | shore.no_west, absent | shore.no_north, rough)
+            value = lanes.select(_lanes_in(holes | border.idle), base, value)
+        absent = holes | border.idle
+        self._remember(now, value, scale, absent | border.no_west, absent | border.no_north, rough)
         return given, holes
 
     def _scale(self, now: int) -> Lanes:
         scale = self._floats(now, NORTH_SCALE) + self._floats(now, THIRD_SCALE)
         return self.contexts.limited(scale + self._floats(now, WEST_SCALE))
 
-    def _on_shore(self, context: Lanes, shore: Shore) -> Lanes:
-        if self.predictor.holes and shore.no_west | shore.no_north | shore.no_third:
-            missing = lanes.select(_lanes_in(shore.no_west), np.int32(0), np.int32(-1))
-            missing += lanes.select(_lanes_in(shore.no_north), np.int32(2), np.int32(0))
-            missing += lanes.select(_lanes_in(shore.no_third), np.int32(4), np.int32(0))
+    def _on_border(self, context: Lanes, border: Border) -> Lanes:
+        if self.predictor.holes and border.no_west | border.no_north | border.no_third:
+            missing = lanes.select(_lanes_in(border.no_west), np.int32(0), np.int32(-1))
+            missing += lanes.select(_lanes_in(border.no_north), np.int32(2), np.int32(0))
+            missing += lanes.select(_lanes_in(border.no_third), np.int32(4), np.int32(0))
             context = lanes.select(missing < 0, context, missing)
         else:
-            context = lanes.select(_lanes_in(shore.no_west), 0, context)
-        return lanes.select(_lanes_in(shore.idle), -1, context) if shore.idle else context
+            context = lanes.select(_lanes_in(border.no_west), 0, context)
+        return lanes.select(_lanes_in(border.idle), -1, context) if border.idle else context
 
     def _predict(self, now: int, first: int, no_west: int) -> tuple[Lanes, Lanes]:
         """A neighbour's value, and a half more than the guess at the difference from it."""

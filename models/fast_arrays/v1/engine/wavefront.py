@@ -25,7 +25,7 @@ _LOW_PAIRS, _HIGH_PAIRS = (0, 1, 8, 9, 4, 5, 12, 13), (2, 3, 10, 11, 6, 7, 14, 1
 
 @native(boundscheck=False)
 @dataclass(frozen=True)
-class Weave:
+class Wavefront:
     count: int
     width: int
     skew: int  # 0: the lanes know nothing of each other

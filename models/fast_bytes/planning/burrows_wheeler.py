@@ -1,4 +1,4 @@
-"""The Burrows–Wheeler transform of some bytes, as ranked runs."""
+"""The Burrows–Wheeler transform of some bytes, as runs under move-to-front."""
 
 import os
 from collections.abc import Iterator
@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from mixcode import kernel, lanes
 from mixcode.exact import bit_length
-from mixcode.models.fast_bytes.v1.ranks import (
+from mixcode.models.fast_bytes.v1.burrows_wheeler import CHAIN_UNIT, Transform, chain_length
+from mixcode.models.fast_bytes.v1.move_to_front import (
     SYMBOLS,
     WIDTH,
     Bytes,
@@ -19,12 +20,11 @@ from mixcode.models.fast_bytes.v1.ranks import (
     next_rank,
     steps_for,
 )
-from mixcode.models.fast_bytes.v1.transform import CHAIN_UNIT, Sorted, chain_length
 from mixcode.plugin import TABLE_LANES
 
-_CAUTION = 8
+_RANK_LIMIT = 8
 _AHEAD = 32  # suffixes whose bytes are on their way
-_EXCERPTS, _EXCERPT = 16, 1024  # runs on which the cautions are compared
+_EXCERPTS, _EXCERPT = 16, 1024  # runs on which the rank limits are compared
 
 
 @contextmanager
@@ -43,16 +43,16 @@ with _keeping_cores():
     from pydivsufsort.dll import libdivsufsort
 
 
-def sort(data: Bytes) -> Sorted:
+def transform(data: Bytes) -> Transform:
     size, length = len(data), chain_length(len(data))
     rows = np.zeros(-(-size // length) + 1, np.int64)
     runs = np.empty(size + 2 * TABLE_LANES, np.uint32)
     count = _find_runs(data, _suffix_array(data), length, rows, runs)
-    caution = _choose_caution(runs[:count])
-    _rank(runs[:count], caution)
+    rank_limit = _choose_rank_limit(runs[:count])
+    _move_to_front(runs[:count], rank_limit)
     runs = runs[: steps_for(count) * TABLE_LANES]
     runs[count:] = 0
-    return Sorted(runs, count, caution, rows)
+    return Transform(runs, count, rank_limit, rows)
 
 
 def _suffix_array(data: Bytes) -> NDArray[np.int32]:
@@ -60,7 +60,7 @@ def _suffix_array(data: Bytes) -> NDArray[np.int32]:
     if hasattr(libdivsufsort, "omp_set_num_threads"):
         libdivsufsort.omp_set_num_threads(1)
         if libdivsufsort.omp_get_proc_bind():
-            with _keeping_cores():  # it pins every other thread too, once, at its first sort
+            with _keeping_cores():  # it pins every other thread too, once, at its first transform
                 divsufsort(b"aba")
     return np.asarray(divsufsort(data.tobytes()))  # an array would leak a ctypes class
 
@@ -87,7 +87,7 @@ def _find_runs(data: Bytes, suffixes: Any, length: int, rows: Any, runs: Runs) -
 
 
 @kernel
-def _rank(runs: Runs, caution: int) -> None:
+def _move_to_front(runs: Runs, rank_limit: int) -> None:
     """Replace each run's byte by its rank."""
     recent = lanes.scratch(np.uint8, SYMBOLS)
     for place in range(SYMBOLS):
@@ -99,25 +99,25 @@ def _rank(runs: Runs, caution: int) -> None:
             rank += WIDTH
             found = lanes.mask_bits(lanes.load(recent, rank, WIDTH) == np.uint8(run))
         rank += bit_length(found) - 1
-        move_up(recent, 0, rank, next_rank(rank, run >> 8, caution))
+        move_up(recent, 0, rank, next_rank(rank, run >> 8, rank_limit))
         lanes.store(runs, index, run & -256 | rank)
 
 
-def _choose_caution(runs: Runs) -> int:
+def _choose_rank_limit(runs: Runs) -> int:
     """Where bytes come in turns, moving each straight to the front is better."""
     if len(runs) < 2 * _EXCERPTS * _EXCERPT:
-        return _CAUTION
+        return _RANK_LIMIT
     stretches = runs[: len(runs) // _EXCERPTS * _EXCERPTS].reshape(_EXCERPTS, -1)
     sizes = {}
-    for caution in 0, _CAUTION:
+    for rank_limit in 0, _RANK_LIMIT:
         sample = stretches[:, :_EXCERPT].flatten()
-        _rank(sample, caution)
-        sizes[caution] = _rank_bits(sample, caution)
+        _move_to_front(sample, rank_limit)
+        sizes[rank_limit] = _rank_bits(sample, rank_limit)
     return min(sizes, key=sizes.__getitem__)
 
 
 @kernel
-def _rank_bits(runs: Runs, caution: int) -> int:
+def _rank_bits(runs: Runs, rank_limit: int) -> int:
     """About what the ranks cost, in 256ths of a bit, with a table for each excerpt."""
     counts, total, excluded = lanes.scratch(np.int64, SYMBOLS), 0, SYMBOLS
     for first in range(0, len(runs), _EXCERPT):
@@ -125,7 +125,7 @@ def _rank_bits(runs: Runs, caution: int) -> int:
         for index in range(first, min(first + _EXCERPT, len(runs))):
             rank = int(np.int64(runs[index]) & 255)
             counts[rank - (rank > excluded)] += 1
-            excluded = next_rank(rank, np.int64(runs[index]) >> 8, caution)
+            excluded = next_rank(rank, np.int64(runs[index]) >> 8, rank_limit)
         for rank in range(SYMBOLS):
             total += counts[rank] * (scaled_log(_EXCERPT) - scaled_log(counts[rank]))
     return total
@@ -139,6 +139,6 @@ def scaled_log(number: int) -> int:
 
 def estimate_bits(data: Bytes) -> int:
     """For comparing filters."""
-    found = sort(data)
+    found = transform(data)
     runs = found.runs[: found.count]
-    return _rank_bits(runs, found.caution) // 256 + int(np.frexp(runs >> 8)[1].sum()) * 3 // 2
+    return _rank_bits(runs, found.rank_limit) // 256 + int(np.frexp(runs >> 8)[1].sum()) * 3 // 2

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import Channel, DamagedError, kernel, lanes
-from mixcode.models.fast_bytes.v1.ranks import (
+from mixcode.models.fast_bytes.v1.move_to_front import (
     SYMBOLS,
     Bytes,
     Runs,
@@ -26,10 +26,10 @@ _FILL = 16  # rows that are filled at once
 _SPARE = 4 * LANES + _FILL  # twice the runs that may lie past the count
 
 
-class Sorted(NamedTuple):
+class Transform(NamedTuple):
     runs: Runs  # with ranks, and zeros up to a whole number of steps
     count: int  # type: ignore[assignment]
-    caution: int
+    rank_limit: int
     rows: NDArray[np.int64]  # where each chain begins, and last the row of the whole
 
 
@@ -38,39 +38,41 @@ def chain_length(size: int) -> int:
     return max(-(-size // (_MAX_CHAINS * CHAIN_UNIT)) | 1, 257) * CHAIN_UNIT
 
 
-def code_sorted(channel: Channel, data: Bytes, given: Sorted | None) -> None:
+def code_transform(channel: Channel, data: Bytes, given: Transform | None) -> None:
     """Write a transform, or read one and undo it into `data`."""
     size, length = len(data), chain_length(len(data))
     rows = given.rows if given else np.zeros(-(-size // length) + 1, np.int64)
-    count, caution = _code_head(channel, *(given[1:3] if given else (0, 0)), rows, size)
+    count, rank_limit = _code_head(channel, *(given[1:3] if given else (0, 0)), rows, size)
     if given:
-        code_runs(channel, given.runs, count, caution)
+        code_runs(channel, given.runs, count, rank_limit)
         return
     links = np.empty(size + _SPARE, np.uint32)
     runs = links[len(links) - steps_for(count) * LANES :]  # used up before links reach them
-    code_runs(channel, runs, count, caution)
-    _invert(runs, caution, links, rows, length, data)
+    code_runs(channel, runs, count, rank_limit)
+    _invert(runs, rank_limit, links, rows, length, data)
 
 
 @kernel
-def _code_head(channel: Any, count: int, caution: int, rows: Any, size: int) -> tuple[int, int]:
-    count, caution = channel.low_bits(count, 24), channel.low_bits(caution, 4)
+def _code_head(
+    channel: Channel, count: int, rank_limit: int, rows: Any, size: int
+) -> tuple[int, int]:
+    count, rank_limit = channel.low_bits(count, 24), channel.low_bits(rank_limit, 4)
     farthest = count
     for index in range(1, len(rows)):  # the first chain begins in row 0
         rows[index] = channel.low_bits(rows[index], 24)
         farthest = max(farthest, rows[index])
     if farthest > size:
         raise DamagedError("a transform is longer than its bytes")
-    return count, caution
+    return count, rank_limit
 
 
 @kernel
-def _invert(runs: Runs, caution: int, links: Runs, rows: Any, length: int, data: Bytes) -> None:
+def _invert(runs: Runs, rank_limit: int, links: Runs, rows: Any, length: int, data: Bytes) -> None:
     lists = lanes.scratch(np.uint8, _PLACES)
     counts = lanes.scratch(np.int64, _PLACES)
     names = lanes.scratch(np.uint8, _PLACES)
     starts = lanes.scratch(np.int64, SYMBOLS)
-    _follow_ranks(runs, caution, lists, counts)
+    _undo_move_to_front(runs, rank_limit, lists, counts)
     _name_places(lists, names)
     if _first_rows(counts, names, starts) != len(data):
         raise DamagedError("a transform's runs do not add up to its bytes")
@@ -79,7 +81,7 @@ def _invert(runs: Runs, caution: int, links: Runs, rows: Any, length: int, data:
 
 
 @kernel
-def _follow_ranks(runs: Runs, caution: int, lists: Bytes, counts: Any) -> None:
+def _undo_move_to_front(runs: Runs, rank_limit: int, lists: Bytes, counts: Any) -> None:
     """Replace each rank by the place of its byte in the list as it was when the lane began.
     Moves do not depend on the bytes, so no lane waits for the one before."""
     for place in range(_PLACES):
@@ -89,7 +91,7 @@ def _follow_ranks(runs: Runs, caution: int, lists: Bytes, counts: Any) -> None:
         for lane in range(LANES):
             run = np.int64(lanes.load(runs, lane * steps + step, 0))
             rank, length = run & 255, run >> 8
-            place = move_up(lists, lane * SYMBOLS, rank, next_rank(rank, length, caution))
+            place = move_up(lists, lane * SYMBOLS, rank, next_rank(rank, length, rank_limit))
             lanes.store(runs, lane * steps + step, run - rank + np.int64(place))
             counted = lane * SYMBOLS + np.int64(place)
             lanes.store(counts, counted, lanes.load(counts, counted, 0) + length)

@@ -1,4 +1,4 @@
-"""The runs of a transform: each is a length, and its byte's rank in a list of the recent ones.
+"""The runs of a Burrows–Wheeler transform: each is a length, and its byte's move-to-front rank.
 
 A run is one uint32, with the length above the byte or the rank. Each lane codes its own stretch.
 """
@@ -33,9 +33,9 @@ def steps_for(count: int) -> int:
 
 
 @kernel
-def next_rank(rank: Any, length: Any, caution: Any) -> Any:
-    """A byte moves only part of the way to the front after a short run, to `caution` at most."""
-    return lanes.minimum(rank >> lanes.minimum(length, 8), caution)
+def next_rank(rank: Any, length: Any, rank_limit: Any) -> Any:
+    """A byte moves only part of the way to the front after a short run, to `rank_limit` at most."""
+    return lanes.minimum(rank >> lanes.minimum(length, 8), rank_limit)
 
 
 @kernel
@@ -58,11 +58,11 @@ def move_up(lists: Bytes, first: int, rank: Any, target: int) -> Any:
     return symbol
 
 
-def code_runs(channel: Channel, runs: Runs, count: int, caution: int) -> None:
+def code_runs(channel: Channel, runs: Runs, count: int, rank_limit: int) -> None:
     """`runs` has a whole number of steps. Those past the count have no length."""
     alphabet, calls = Tokens(_DIRECT, 0).alphabet(), _CALLS * len(runs) // LANES
     with TableCode(channel, _CONTEXTS, alphabet, calls) as coder:
-        _code_steps(coder, runs, count, caution)
+        _code_steps(coder, runs, count, rank_limit)
 
 
 @kernel
@@ -104,7 +104,7 @@ def _code_number(coder: Any, contexts: Lanes, numbers: Lanes) -> tuple[Lanes, La
 
 
 @kernel
-def _code_steps(coder: Any, runs: Runs, count: int, caution: int) -> None:
+def _code_steps(coder: Any, runs: Runs, count: int, rank_limit: int) -> None:
     steps = len(runs) // LANES
     places = lanes.ramp(np.int32, LANES) * np.int32(steps)
     fast = slow = mean = last = before = lanes.splat(np.float32(0), LANES)
@@ -127,7 +127,7 @@ def _code_steps(coder: Any, runs: Runs, count: int, caution: int) -> None:
             rank + _one_if(rank >= excluded) & 255,
             lanes.maximum(length + 1 & 0xFFFFFF, 1),
         )
-        excluded = next_rank(rank, length, np.int32(caution))
+        excluded = next_rank(rank, length, np.int32(rank_limit))
         if coder.reading:
             run = lanes.select(idle == 0, length << 8 | rank, 0)
             lanes.scatter(runs, places, lanes.reinterpret(run, np.uint32))

@@ -15,7 +15,7 @@ _memory_at = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_ssize
 )
 
 
-class _Room(ctypes.Structure):
+class _Buffer(ctypes.Structure):
     """The memory for the words written, freed with the last array that views these fields."""
 
     _fields_ = (("address", ctypes.c_void_p), ("capacity", ctypes.c_int64))
@@ -25,18 +25,18 @@ class _Room(ctypes.Structure):
         self._free(self.address)
 
 
-def new_room() -> NDArray[np.int64]:
-    return np.frombuffer(cast(bytes, _Room()), np.int64)
+def new_buffer() -> NDArray[np.int64]:
+    return np.frombuffer(cast(bytes, _Buffer()), np.int64)
 
 
 @kernel
-def make_room(room: NDArray[np.int64], count: int) -> None:
-    if count > room[1]:
+def grow_buffer(buffer: NDArray[np.int64], count: int) -> None:
+    if count > buffer[1]:
         capacity = count * 3 // 2 + 64
-        address = reallocate(room[0], 4 * capacity)
+        address = reallocate(buffer[0], 4 * capacity)
         if address == 0:
             raise MemoryError("no room for the coded bits")
-        room[0], room[1] = address, capacity
+        buffer[0], buffer[1] = address, capacity
 
 
 def bytes_at(address: int, size: int) -> bytes:
