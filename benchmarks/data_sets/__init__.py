@@ -1,0 +1,1 @@
+"""What held_out.py makes, and from which packages."""
