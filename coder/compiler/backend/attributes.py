@@ -3,14 +3,12 @@
 import inspect
 from typing import Any, cast
 
-from numba import types
-from numba.core import cgutils, imputils
-from numba.core.errors import TypingError
-from numba.core.typing.templates import AttributeTemplate
+from numba import TypingError, types
 from numba.extending import infer_getattr, lower_getattr_generic, lower_setattr_generic
 
 from mixcode.compiler.backend import cells
 from mixcode.compiler.backend.callees import Callee, Method, emit_call, result_kind
+from mixcode.compiler.backend.internals import AttributeTemplate, cgutils, imputils
 from mixcode.compiler.backend.kinds import Built, OneOf, Stored, is_members, options_of
 from mixcode.compiler.backend.library import contexts
 from mixcode.compiler.marks import NATIVE, Kernel, method_kernel

@@ -4,8 +4,8 @@ Python, keeps alive."""
 from typing import Any
 
 from numba import types
-from numba.core import ir
 
+from mixcode.compiler.backend.internals import ir
 from mixcode.compiler.backend.kinds import options_of
 from mixcode.compiler.backend.lowering import by_integers, holds_references
 from mixcode.compiler.marks import Intrinsic

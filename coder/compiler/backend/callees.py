@@ -10,12 +10,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.core import cgutils, imputils, typing
-from numba.core.errors import TypingError
+from numba import TypingError, types
 from numba.extending import lower_cast, models, register_model, typeof_impl
 
 from mixcode.compiler.backend import cells, vectors
+from mixcode.compiler.backend.internals import cgutils, imputils, typing
 from mixcode.compiler.backend.kinds import Built, ConstantKind, Stored, options_of
 from mixcode.compiler.backend.library import contexts, version
 from mixcode.compiler.labels import label_number

@@ -5,16 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from numba import types
-from numba.core import cgutils
-from numba.np.numpy_support import as_dtype
 
-from mixcode.compiler.backend.kinds import (
-    Built,
-    OneOf,
-    Stored,
-    is_members,
-    layout_of,
-)
+from mixcode.compiler.backend.internals import as_dtype, cgutils
+from mixcode.compiler.backend.kinds import Built, OneOf, Stored, is_members, layout_of
 from mixcode.compiler.objects.layout import CELL, Fixed, Members, Record
 
 WORD = cgutils.intp_t

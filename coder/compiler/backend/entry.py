@@ -14,12 +14,11 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, config
-from numba.core.compiler_lock import global_compiler_lock
 
 from mixcode.compiler.backend import attributes, callees, cells  # noqa: F401 (registers itself)
 from mixcode.compiler.backend.cells import WORD
 from mixcode.compiler.backend.emit import assemble
+from mixcode.compiler.backend.internals import cgutils, config, global_compiler_lock
 from mixcode.compiler.backend.kinds import Stored, is_members, kind_of, layout_of
 from mixcode.compiler.backend.library import Library, contexts
 from mixcode.compiler.fingerprint import class_with, fingerprint
@@ -223,8 +222,8 @@ def _unbox(python: Any, hooks: Any, layout: Layout, item: Any) -> Any:
     if isinstance(kind, types.Boolean):
         return cgutils.is_true(builder, python.object_istrue(item))
     reader = "PyLong_AsLongLong" if kind.signed else "PyLong_AsUnsignedLongLongMask"
-    number = builder.call(python._get_function(ir.FunctionType(WORD, [_OBJECT]), reader), [item])
-    return context.cast(builder, number, types.uint64, kind)
+    read = cgutils.get_or_insert_function(builder.module, ir.FunctionType(WORD, [_OBJECT]), reader)
+    return context.cast(builder, builder.call(read, [item]), types.uint64, kind)
 
 
 def _box(python: Any, hooks: Any, kind: Any, value: Any) -> Any:

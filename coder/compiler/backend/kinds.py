@@ -4,12 +4,10 @@ import functools
 from typing import Any, cast
 
 import numpy as np
-from numba import types
-from numba.core import cgutils
-from numba.core.errors import TypingError
+from numba import TypingError, from_dtype, types
 from numba.extending import models, register_model
-from numba.np.numpy_support import as_dtype, from_dtype
 
+from mixcode.compiler.backend.internals import as_dtype, cgutils
 from mixcode.compiler.fingerprint import class_with, digest, fingerprint
 from mixcode.compiler.marks import Constant
 from mixcode.compiler.objects.layout import (

@@ -1,13 +1,11 @@
 """From a Python function to LLVM IR."""
 
 import functools
-import importlib
-import sys
 from typing import Any, cast
 
-from numba.core import codegen, compiler, cpu, registry
-from numba.core.errors import NumbaError
+from numba import NumbaError
 
+from mixcode.compiler.backend.internals import codegen, compiler, cpu, import_array_math, registry
 from mixcode.compiler.backend.lowering import Version
 from mixcode.compiler.backend.pipeline import compile_function
 from mixcode.compiler.fingerprint import fingerprint
@@ -17,24 +15,11 @@ from mixcode.compiler.marks import Kernel
 @functools.cache
 def contexts() -> tuple[Any, Any]:
     """Numba's typing and target contexts, with its runtime loaded."""
-    _import_array_math()
+    import_array_math()
     typing, target = registry.cpu_target.typing_context, registry.cpu_target.target_context
     typing.refresh()
     target.refresh()
     return typing, target
-
-
-def _import_array_math() -> None:
-    """To learn whether there is a BLAS, this module would load all of `scipy.linalg`. Numba loads
-    that anyway for code that needs it."""
-    linalg: Any = importlib.import_module("numba.np.linalg")
-    load_blas = linalg.ensure_blas
-    try:
-        if "scipy" in sys.modules:  # Numba has imported it, if it is installed
-            linalg.ensure_blas = lambda: None
-        importlib.import_module("numba.np.arraymath")
-    finally:
-        linalg.ensure_blas = load_blas
 
 
 class Library(codegen.JITCodeLibrary):  # type: ignore[misc]

@@ -3,21 +3,21 @@
 LLVM would remove the rest, but each one is first built, printed, parsed and copied.
 """
 
-import functools
 from dataclasses import dataclass
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.core import base, callconv, cgutils, funcdesc, imputils, lowering
-from numba.core.errors import NumbaError
-from numba.core.ir import UNDEFINED, Assign
-from numba.np import arrayobj
+from numba import NumbaError, types
 
-from mixcode.compiler.backend import scalars
-
-# Numba inspects an operation's signature each time that it emits it.
-base._has_loc = functools.lru_cache(1024)(base._has_loc)
+from mixcode.compiler.backend import internals, scalars
+from mixcode.compiler.backend.internals import (
+    arrayobj,
+    callconv,
+    cgutils,
+    funcdesc,
+    imputils,
+    lowering,
+)
 
 
 @dataclass(frozen=True)
@@ -117,14 +117,14 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
         self.post_block(block)
 
     def _lower_step(self, step: Any) -> None:
-        if isinstance(step, Assign):
+        if isinstance(step, internals.ir.Assign):
             name = step.target.name
             self.storevar(self.lower_assign(self.typeof(name), step), name)
         else:
             self.lower_inst(step)
 
     def lower_binop(self, result: Any, step: Any, symbol: Any) -> Any:
-        if step.static_lhs is not UNDEFINED or step.static_rhs is not UNDEFINED:
+        if not (step.static_lhs is step.static_rhs is internals.ir.UNDEFINED):
             return super().lower_binop(result, step, symbol)
         context, call = self.context, self.fndesc.calltypes[step]
         values = self._read(step.lhs, call.args[0]), self._read(step.rhs, call.args[1])

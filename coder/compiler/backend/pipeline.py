@@ -9,27 +9,12 @@ import inspect
 from typing import Any, cast
 
 from numba import types
-from numba.core import (
-    analysis,
-    bytecode,
-    compiler,
-    interpreter,
-    ir,
-    ir_utils,
-    rewrites,
-    ssa,
-    typeinfer,
-)
-from numba.core import typed_passes as typed
-from numba.core.compiler_machinery import LoweringPass, register_pass
-from numba.core.postproc import PostProcessor
-from numba.core.targetconfig import ConfigStack
-from numba.core.transforms import canonicalize_cfg
-from numba.core.untyped_passes import RewriteDynamicRaises
 
+from mixcode.compiler.backend import internals
 from mixcode.compiler.backend.borrowing import only_borrows
+from mixcode.compiler.backend.internals import compiler, interpreter, ir, ir_utils, typed
 from mixcode.compiler.backend.lowering import Version, lower
-from mixcode.compiler.backend.refusals import Refusals
+from mixcode.compiler.backend.refusals import refuse_differences
 from mixcode.compiler.backend.resolution import Typing
 
 _TYPING = Typing()
@@ -44,7 +29,7 @@ def compile_function(
     if not _is_plain(function):
         return cast(Version, pipeline.compile_extra(function))
     state = pipeline.state
-    with ConfigStack().enter(flags):
+    with internals.targetconfig.ConfigStack().enter(flags):
         _translate(state, function)
         _infer_types(state)
         _prepare_lowering(state)
@@ -61,24 +46,19 @@ def _is_plain(function: Any) -> bool:
     )
 
 
-@register_pass(mutates_CFG=False, analysis_only=False)
-class _Lowering(LoweringPass):  # type: ignore[misc]
-    _name = "mixcode_lowering"
+def _lower(state: Any) -> None:
+    state.cr = lower(state)
 
-    def __init__(self) -> None:
-        super().__init__()
 
-    def run_pass(self, state: Any) -> bool:
-        state.cr = lower(state)
-        return False
+_REFUSALS, _LOWERING = internals.as_pass(refuse_differences), internals.as_pass(_lower)
 
 
 class _AllPasses(compiler.CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         passes = compiler.DefaultPassBuilder.define_untyped_pipeline(self.state, "nopython")
         passes.passes += compiler.DefaultPassBuilder.define_typed_pipeline(self.state).passes
-        passes.add_pass_after(Refusals, typed.NopythonTypeInference)
-        for last in typed.NoPythonSupportedFeatureValidation, typed.IRLegalization, _Lowering:
+        passes.add_pass_after(_REFUSALS, typed.NopythonTypeInference)
+        for last in typed.NoPythonSupportedFeatureValidation, typed.IRLegalization, _LOWERING:
             passes.add_pass(last)
         passes.finalize()
         return [passes]
@@ -92,26 +72,26 @@ class _Interpreter(interpreter.Interpreter):  # type: ignore[misc]
 
 def _translate(state: Any, function: Any) -> None:
     """From bytecode to single assignments, without the branches that the types rule out."""
-    state.func_id = bytecode.FunctionIdentity.from_function(function)
-    body = _Interpreter(state.func_id).interpret(bytecode.ByteCode(state.func_id))
+    state.func_id = internals.bytecode.FunctionIdentity.from_function(function)
+    body = _Interpreter(state.func_id).interpret(internals.bytecode.ByteCode(state.func_id))
     state.func_ir, body.generator_info = body, None
-    analysis.rewrite_semantic_constants(body, state.args)
+    internals.analysis.rewrite_semantic_constants(body, state.args)
     _prune(state)
-    for rewrite_class in rewrites.rewrite_registry.rewrites["before-inference"]:
+    for rewrite_class in internals.rewrites.rewrite_registry.rewrites["before-inference"]:
         rewrite = rewrite_class(state)
         for label in body.blocks:
             while rewrite.match(body, body.blocks[label], None, None):
                 body.blocks[label] = rewrite.apply()
-    RewriteDynamicRaises().run_pass(state)
-    ssa.reconstruct_ssa(body)
+    internals.RewriteDynamicRaises().run_pass(state)
+    internals.ssa.reconstruct_ssa(body)
     body._definitions = ir_utils.build_definitions(body.blocks)
     _prune(state)
 
 
 def _prune(state: Any) -> None:
     if len(state.func_ir.blocks) > 1:
-        state.func_ir.blocks = canonicalize_cfg(state.func_ir.blocks)
-        analysis.dead_branch_prune(state.func_ir, state.args)
+        state.func_ir.blocks = internals.transforms.canonicalize_cfg(state.func_ir.blocks)
+        internals.analysis.dead_branch_prune(state.func_ir, state.args)
 
 
 class _NoWarnings:
@@ -121,7 +101,7 @@ class _NoWarnings:
 
 
 def _infer_types(state: Any) -> None:
-    inferer = typeinfer.TypeInferer(state.typingctx, state.func_ir, _NoWarnings())
+    inferer = internals.typeinfer.TypeInferer(state.typingctx, state.func_ir, _NoWarnings())
     stack = state.typingctx.callstack
     with stack.register(state.targetctx.target, inferer, state.func_id, state.args):
         for index, name in enumerate(state.func_ir.arg_names):
@@ -129,7 +109,7 @@ def _infer_types(state: Any) -> None:
         inferer.build_constraint()
         inferer.propagate()
         state.typemap, state.return_type, state.calltypes = inferer.unify()
-    Refusals().run_pass(state)
+    refuse_differences(state)
 
 
 def _prepare_lowering(state: Any) -> None:
@@ -141,7 +121,7 @@ def _prepare_lowering(state: Any) -> None:
         return
     if _computes_arrays(state):
         typed.NopythonRewrites().run_pass(state)
-    PostProcessor(body).run(emit_dels=True)
+    internals.postproc.PostProcessor(body).run(emit_dels=True)
 
 
 def _computes_arrays(state: Any) -> bool:

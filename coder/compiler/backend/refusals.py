@@ -3,31 +3,22 @@
 from typing import Any
 
 from numba import types
-from numba.core import ir
-from numba.core.compiler_machinery import AnalysisPass, register_pass
 
+from mixcode.compiler.backend.internals import ir
 from mixcode.compiler.backend.kinds import Built, OneOf, Stored, options_of
 from mixcode.errors import ModelError
 
 
-@register_pass(mutates_CFG=False, analysis_only=True)
-class Refusals(AnalysisPass):  # type: ignore[misc]
-    _name = "mixcode_refusals"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> bool:
-        kinds = state.typemap
-        for block in state.func_ir.blocks.values():
-            for step in block.find_insts(ir.SetAttr):
-                if isinstance(kinds[step.target.name], Stored | OneOf | Built):
-                    for owner in options_of(kinds[step.target.name]):
-                        _check_field(owner, step.attr, kinds[step.value.name])
-            for step in block.find_insts((ir.SetItem, ir.StaticSetItem)):
-                if state.flags.boundscheck:
-                    _check_item(kinds[step.target.name], kinds[step.value.name], step.loc)
-        return False
+def refuse_differences(state: Any) -> None:
+    kinds = state.typemap
+    for block in state.func_ir.blocks.values():
+        for step in block.find_insts(ir.SetAttr):
+            if isinstance(kinds[step.target.name], Stored | OneOf | Built):
+                for owner in options_of(kinds[step.target.name]):
+                    _check_field(owner, step.attr, kinds[step.value.name])
+        for step in block.find_insts((ir.SetItem, ir.StaticSetItem)):
+            if state.flags.boundscheck:
+                _check_item(kinds[step.target.name], kinds[step.value.name], step.loc)
 
 
 def _check_field(owner: Any, name: str, value: Any) -> None:

@@ -8,13 +8,11 @@ import functools
 import operator
 from typing import Any
 
-from numba import types
-from numba.core import registry, typing
-from numba.core.errors import TypingError
-from numba.core.typing.npydecl import Numpy_rules_ufunc
+from numba import TypingError, types
 from numba.extending import models, register_model
 
 from mixcode.compiler.backend import scalars
+from mixcode.compiler.backend.internals import Numpy_rules_ufunc, registry, typing
 from mixcode.compiler.backend.kinds import Built, OneOf, Stored, Vector
 
 _SHARED = registry.cpu_target.typing_context

@@ -5,7 +5,8 @@ import operator
 from typing import Any
 
 from numba import types
-from numba.cpython.builtins import do_minmax
+
+from mixcode.compiler.backend.internals import do_minmax
 
 _BETTER = {min: operator.lt, max: operator.gt}
 

@@ -7,15 +7,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.core.errors import TypingError
-from numba.core.typing.templates import AbstractTemplate, infer_global, signature
+from numba import TypingError, from_dtype, types
 from numba.extending import lower_builtin, models, register_model
-from numba.np.numpy_support import as_dtype, from_dtype
 
 from mixcode.compiler import operands
 from mixcode.compiler.backend import cells
+from mixcode.compiler.backend.internals import AbstractTemplate, as_dtype, cgutils, infer_global
 from mixcode.compiler.backend.kinds import Vector
 from mixcode.compiler.backend.library import contexts
 from mixcode.compiler.backend.lowering import Fields
@@ -89,7 +86,7 @@ def emit(context: Any, builder: Any, function: Any, kinds: Any, values: Any) -> 
 def _define_operator(symbol: Any, function: Callable[..., Operand], *patterns: Any) -> None:
     def generic(template: Any, kinds: Any, keywords: Any) -> Any:
         if any(isinstance(kind, Vector) for kind in kinds):
-            return signature(result_kind(function, tuple(kinds)), *kinds)
+            return result_kind(function, tuple(kinds))(*kinds)
         return None
 
     infer_global(symbol)(type("Lanewise", (AbstractTemplate,), {"generic": generic}))
