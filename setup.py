@@ -5,10 +5,12 @@ import platform
 import shutil
 import subprocess
 import sys
+import tempfile
 import tomllib
 from pathlib import Path
 
 from setuptools import Distribution, setup
+from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_py import build_py
 
 PLATFORMS = ("linux", "x86_64"), ("linux", "aarch64")
@@ -31,6 +33,17 @@ class BuildWithMachineCode(build_py):
         )
 
 
+class ManylinuxWheel(bdist_wheel):
+    """PyPI refuses the tag `linux`. auditwheel finds the oldest C library that the code runs on."""
+
+    def run(self):
+        output = self.dist_dir
+        with tempfile.TemporaryDirectory() as self.dist_dir:
+            super().run()
+            repair = sys.executable, "-m", "auditwheel", "repair", "--wheel-dir", output
+            subprocess.run([*repair, *Path(self.dist_dir).glob("*.whl")], check=True)
+
+
 class PlatformDistribution(Distribution):
     def has_ext_modules(self):
         return True
@@ -39,9 +52,9 @@ class PlatformDistribution(Distribution):
 if PRECOMPILE:
     project = tomllib.loads(Path("pyproject.toml").read_text("utf-8"))["project"]
     setup(
-        cmdclass={"build_py": BuildWithMachineCode},
+        cmdclass={"build_py": BuildWithMachineCode, "bdist_wheel": ManylinuxWheel},
         distclass=PlatformDistribution,
-        setup_requires=project["dependencies"],
+        setup_requires=[*project["dependencies"], "auditwheel>=6.4", "patchelf>=0.14.5"],
     )
 else:
     setup()
