@@ -3,14 +3,16 @@
     python benchmarks/arrays.py CORPUS [--arrays FOLDER] [SECTION...]
 
 CORPUS/arrays, or FOLDER, holds .npy files. Every size is that of a stream that was decoded again.
+The lossless peers' speeds are at their usual settings, and their size is the best of all.
 """
 
 import argparse
-import lzma
+import io
 import subprocess
 import tempfile
 import threading
-import time
+import wave
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -20,6 +22,7 @@ import pcodec
 import psutil
 import pysz
 import zfpy
+from measuring import XZ_BEST, XZ_USUAL, both_ways, print_head, print_row, timed, trip
 
 import mixcode
 
@@ -27,20 +30,10 @@ RELATIVE_ERRORS = 1e-2, 1e-3, 1e-4
 FILL = 1e9  # a field's values beyond this, and NaN, are fill values
 
 
-def timed(function, argument, patience=0.25):
-    """The result, and the best time of up to three runs."""
-    times = []
-    while len(times) < 3 and sum(times) < patience:
-        start = time.perf_counter()
-        result = function(argument)
-        times.append(time.perf_counter() - start)
-    return result, min(times)
-
-
-def run(array, compress, decompress):
+def run(array, compress, decompress, runs=1):
     """The size, the seconds each way, and what came back."""
-    blob, writing = timed(compress, array)
-    back, reading = timed(decompress, blob)
+    writing, blob = timed(lambda: compress(array), runs)
+    reading, back = timed(lambda: decompress(blob), runs)
     return len(blob), writing, reading, back
 
 
@@ -49,12 +42,8 @@ def with_mixcode(array, error=None):
         array,
         lambda array: mixcode.compress_array(array, max_error=error, threads=1),
         lambda blob: mixcode.decompress_array(blob, threads=1),
+        runs=2,  # the first may load code
     )
-
-
-def with_xz(array):
-    preset = 9 | lzma.PRESET_EXTREME
-    return run(array.tobytes(), lambda data: lzma.compress(data, preset=preset), lzma.decompress)
 
 
 def with_blosc(array):
@@ -69,13 +58,13 @@ def with_blosc(array):
     return run(array.tobytes(), lambda data: blosc2.compress2(data, **settings), blosc2.decompress2)
 
 
-def with_pcodec(array):
+def with_pcodec(array, **settings):
     kind, size = array.dtype.kind, array.itemsize
     plain = {"M": "i8", "m": "i8", "b": "u1", "c": f"f{size // 2}"}.get(kind)
     if kind not in "iuf" and not plain:
         return None
     flat = array.ravel().astype(array.dtype.newbyteorder("="))
-    config = pcodec.ChunkConfig(compression_level=12, enable_8_bit=True)
+    config = pcodec.ChunkConfig(enable_8_bit=True, **settings)
     *figures, back = run(
         flat.view(plain or flat.dtype),
         lambda values: pcodec.standalone.simple_compress(values, config),
@@ -103,35 +92,34 @@ def rates(array, *results):
     return [array.size / seconds / 1e6 for result in results for seconds in result[1:3]]
 
 
-def show(label, ratio, figures):
-    print(f"{label:26}{ratio:7.3f}" + "".join(f"{figure:9.1f}" for figure in figures), flush=True)
-
-
-def show_means(label, rows):
-    ratio, *figures = map(geometric_mean, zip(*rows, strict=True))
-    show(label, ratio, figures)
+def summary(label, rows):
+    """A row holds a ratio of sizes, and pairs of speeds. The last pair may be absent."""
+    columns = [[row[n] for row in rows if n < len(row)] for n in range(max(map(len, rows)))]
+    ratio, *speeds = map(geometric_mean, columns)
+    pairs = map(both_ways, speeds[::2], speeds[1::2])
+    print_row(label, f"{ratio:.3f}", f"{max(columns[0]):.3f}", *pairs)
 
 
 def lossless(arrays):
-    print("size/best peer; speed/xz's compression; M values/s of mixcode and pcodec (write, read)")
+    print_head("Array", "Size / peer", "Worst", "Speed", "Speed / xz -6's", "pcodec's speed")
     rows = []
     for name, array in arrays.items():
-        ours, xz, pco = with_mixcode(array), with_xz(array), with_pcodec(array)
-        peers = [peer for peer in (xz, pco, with_blosc(array)) if peer]
+        ours, xz, pco = with_mixcode(array), run(array.tobytes(), *XZ_USUAL), with_pcodec(array)
+        best = run(array.tobytes(), *XZ_BEST), with_pcodec(array, compression_level=12)
+        peers = [peer for peer in (xz, pco, *best, with_blosc(array)) if peer]
         if any(np.asarray(each[3]).tobytes() != array.tobytes() for each in (ours, *peers)):
             raise SystemExit(f"{name} did not come back")
         ratio = ours[0] / min(peer[0] for peer in peers)
-        row = [ratio, xz[1] / ours[1], xz[1] / ours[2], *rates(array, ours, *filter(None, [pco]))]
-        show(f"{name[:17]:17}{ours[0]:9}", row[0], row[1:])
-        rows.append(row)
-    show_means("geometric mean", [row[:5] for row in rows])
-    show_means("where pcodec applies", [row for row in rows if len(row) > 5])
+        speeds = *rates(array, ours), xz[1] / ours[1], xz[2] / ours[2]
+        rows.append([ratio, *speeds, *rates(array, *filter(None, [pco]))])
+        summary(name, rows[-1:])
+    summary("Lossless", rows)
 
 
 def lossy(arrays):
     """The peers know no fill values. Each gets the field as it is, and with those replaced by the
     mean at no charge for a mask, and its smaller stream within the bound counts."""
-    print("size/better of SZ3 and zfp; M values/s of mixcode and SZ3 (write, read)")
+    print_head("Error / range", "Size / peer", "Worst", "Speed", "SZ3's speed")
     fields = {name: a for name, a in arrays.items() if a.dtype == np.float32 and a.ndim in (2, 3)}
     for relative in RELATIVE_ERRORS:
         rows = []
@@ -150,8 +138,8 @@ def lossy(arrays):
                 raise SystemExit(f"{name} broke its bound")
             best = min(peer[0] for peer, fine in zip(peers, bounded[1:], strict=True) if fine)
             rows.append([ours[0] / best, *rates(field, ours, sz3)])
-            show(f"{name[:17]:17}{ours[0]:9}", rows[-1][0], rows[-1][1:])
-        show_means(f"geometric mean at {relative:g}", rows)
+            summary(f"{name}, {relative:g}", rows[-1:])
+        summary(f"{relative:g}", rows)
 
 
 def chunks(arrays):
@@ -166,14 +154,23 @@ def chunks(arrays):
         print(f"1,000 values, {way}: median {median(seconds):.4f} s, worst {max(seconds):.4f} s")
 
 
+def flac(flags, data):
+    command = ["flac", *flags.split(), "--silent", "--stdout", "-"]
+    return subprocess.run(command, input=data, capture_output=True, check=True).stdout
+
+
+def same_sound(*files):
+    """FLAC writes a header of its own."""
+    first, second = (wave.open(io.BytesIO(file)) for file in files)  # noqa: SIM115
+    return first.readframes(first.getnframes()) == second.readframes(second.getnframes())
+
+
 def sound(corpus):
     for path in sorted(corpus.rglob("*.wav")):
-        command = ["flac", "-8", "--no-padding", "--silent", "--stdout", path]
-        flac = subprocess.run(command, capture_output=True, check=True).stdout
-        size, _, _, back = run(path.read_bytes(), mixcode.compress, mixcode.decompress)
-        if back != path.read_bytes():
-            raise SystemExit(f"{path.name} did not come back")
-        print(f"{path.name}: {size:,} bytes, {size / len(flac):.3f} of flac -8")
+        data, ways = path.read_bytes(), (partial(flac, "-8 --no-padding"), partial(flac, "-d"))
+        size = trip(data, mixcode.compress, mixcode.decompress).size
+        ratio = size / trip(data, *ways, same=same_sound).size
+        print(f"{path.name}: {size:,} bytes, {ratio:.3f} of flac -8")
 
 
 def with_peak_memory(function):
@@ -190,7 +187,7 @@ def with_peak_memory(function):
 
     seen, watcher = [private()], threading.Thread(target=watch)
     watcher.start()
-    result, seconds = timed(lambda _: function(), None)
+    seconds, result = timed(function)
     done.set()
     watcher.join()
     return result, seconds, max(seen) - seen[0]

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from constriction import stream
+from measuring import print_head, print_row
 
 import mixcode
 from mixcode import models
@@ -126,19 +127,14 @@ def extra_memory(work: Work) -> float:
     return peak / sum(array.nbytes for array in (work.symbols, *work.inputs))
 
 
-def print_row(*cells: Any) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def print_head(title: str, *names: str) -> None:
-    print(f"\n{title}\n")
-    print_row(*names)
-    print_row(*["---"] * len(names))
+def print_titled(title: str, *names: str) -> None:
+    print(f"\n{title}")
+    print_head(*names)
 
 
 def compare_arrays(count: int) -> None:
     names = "Work", "Encode, ns", "Decode, ns", "Bits over ideal", "Extra memory / inputs"
-    print_head(f"{count:,} symbols: mixcode / constriction, per symbol", *names)
+    print_titled(f"{count:,} symbols: mixcode / constriction, per symbol", *names)
     ratios = []
     for work in workloads(count):
         ours, theirs = our_results(work.symbols, work.ours), peer_results(work)
@@ -169,7 +165,7 @@ def stack_results(work: Work) -> tuple[float, float, int]:
 
 def compare_stacks(count: int = 10**6) -> None:
     names = "Work", "Push, ns", "Pop, ns", "Bits over ideal"
-    print_head(f"{count:,} symbols: Stack / constriction's AnsCoder, per symbol", *names)
+    print_titled(f"{count:,} symbols: Stack / constriction's AnsCoder, per symbol", *names)
     ratios = []
     for work in workloads(count):
         ours, theirs = stack_results(work), peer_results(work, stacks=[True])
@@ -197,7 +193,9 @@ def peaked_excess(count: int = 10**6, size: int = 50_000) -> None:
     symbols = np.random.default_rng(0).choice(size, count, p=row).astype(np.int32)
     bits = mixcode.encode(symbols, models.Categorical(row))
     assert np.array_equal(mixcode.decode(bits, models.Categorical(row), count), symbols)
-    words = peer_encode(False, symbols, lambda: (stream.model.Categorical(row, perfect=False),))
+    peer = (stream.model.Categorical(row, perfect=False),)
+    words = peer_encode(False, symbols, lambda: peer)
+    assert np.array_equal(peer_decode(False, words, lambda: peer, count), symbols)
     ours, theirs = ((n + np.log2(row[symbols]).sum()) / count for n in (len(bits), 32 * len(words)))
     print(f"\n{size:,} symbols, top 0.999: {ours:.1e} / {theirs:.1e} bits a symbol over ideal.")
 
@@ -219,7 +217,7 @@ class PlainCoin(PlugInCoin):
 
 
 def other_models(count: int = 10**6) -> None:
-    print_head("Million symbols a second", "Model", "Encode", "Decode")
+    print_titled("Million symbols a second", "Model", "Encode", "Decode")
     random, nine = np.random.default_rng(0), models.nine_coins
     flips = (random.random(count) < 0.7).astype(np.uint8)
     values = np.rint(random.normal(0, 5, count // 10)).astype(np.int32)

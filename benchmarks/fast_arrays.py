@@ -3,6 +3,7 @@
     python benchmarks/fast_arrays.py FOLDER [lossless] [lossy] [chunks]
 
 FOLDER holds .npy files. Each time is the best of several calls, with the two sides taking turns.
+The last column is our size over that of pcodec's best level.
 """
 
 import argparse
@@ -14,6 +15,7 @@ from statistics import geometric_mean
 import numpy as np
 import pcodec
 import pysz
+from measuring import both_ways, print_head, print_row, trip
 
 import mixcode
 
@@ -36,23 +38,30 @@ def race(*calls):
 
 
 def compare(array, error, write, read):
-    """The ratios of size and of speed each way, our seconds, and what both sides gave back."""
+    """The ratios of size and of speed each way, what both sides gave back, and our size."""
     ours = partial(mixcode.compress_array, array, max_error=error, level=0, threads=1)
     (blob, other), writing = race(ours, write)
     back, reading = race(partial(mixcode.decompress_array, blob, threads=1), partial(read, other))
     ratios = len(blob) / len(other), writing[1] / writing[0], reading[1] / reading[0]
-    return [*ratios, *(1e9 * seconds / array.size for seconds in writing + reading)], back
+    return [*ratios], back, len(blob)
 
 
 def beside_pcodec(array):
     flat = array.ravel()
     flat = flat.view("i8") if flat.dtype.kind in "mM" else flat
-    config = pcodec.ChunkConfig(enable_8_bit=True)
-    write = partial(pcodec.standalone.simple_compress, flat, config)
-    row, back = compare(array, None, write, pcodec.standalone.simple_decompress)
-    if any(each.tobytes() != array.tobytes() for each in back):
+
+    def write(values, **settings):
+        config = pcodec.ChunkConfig(enable_8_bit=True, **settings)
+        return pcodec.standalone.simple_compress(values, config)
+
+    def same(back, original):
+        return back.tobytes() == original.tobytes()
+
+    read = pcodec.standalone.simple_decompress
+    row, back, size = compare(array, None, partial(write, flat), read)
+    if not all(same(each, array) for each in back):
         raise SystemExit("an array did not come back")
-    return row
+    return [*row, size / trip(flat, partial(write, compression_level=12), read, same=same).size]
 
 
 def beside_sz3(field, relative):
@@ -75,18 +84,25 @@ def beside_sz3(field, relative):
     plain = np.where(valid, field, field[valid].mean())
     if not valid.all() and len(blob := write(field)) < len(write(plain)) and is_bounded(read(blob)):
         plain = field
-    row, (back, _) = compare(field, error, partial(write, plain), read)
-    if not is_bounded(back) or back[~valid].tobytes() != field[~valid].tobytes():
+    row, back, _ = compare(field, error, partial(write, plain), read)
+    if (
+        not (is_bounded(back) and is_bounded(theirs))
+        or back[~valid].tobytes() != field[~valid].tobytes()
+    ):
         raise SystemExit("a field broke its bound")
     return row
 
 
 def report(title, rows):
-    print(f"{title}\n{'':24}   size  write   read   ns a value: write ours, peer's; read")
-    means = [geometric_mean(column) for column in zip(*rows.values(), strict=True)]
-    for name, row in (*rows.items(), ("geometric mean", means)):
-        print(f"{name[:24]:24}" + "".join(f"{x:7.3f}" if x < 10 else f"{x:7.1f}" for x in row))
-    print(f"{'largest':24}{max(row[0] for row in rows.values()):7.3f}\n", flush=True)
+    def show(label, worst, size, writing, reading, best=None):
+        speed = both_ways(writing, reading)
+        print_row(label, f"{size:.3f}", worst, speed, f"{best:.3f}" if best else "")
+
+    print_head("", "Size / peer", "Worst", "Speed / peer's", "Size / level 12")
+    for name, row in rows.items():
+        show(name, "", *row)
+    columns = list(zip(*rows.values(), strict=True))
+    show(title, f"{max(columns[0]):.3f}", *map(geometric_mean, columns))
 
 
 def chunk_of(array):
@@ -106,14 +122,14 @@ def main():
     options = parser.parse_args()
     arrays = {path.stem: np.load(path) for path in sorted(options.folder.glob("*.npy"))}
     if "lossless" in options.sections:
-        report("beside pcodec", {name: beside_pcodec(array) for name, array in arrays.items()})
+        report("Lossless", {name: beside_pcodec(array) for name, array in arrays.items()})
     fields = {name: a for name, a in arrays.items() if a.dtype == np.float32 and a.ndim in (2, 3)}
     for relative in RELATIVE_ERRORS if "lossy" in options.sections else ():
         rows = {name: beside_sz3(field, relative) for name, field in fields.items()}
-        report(f"beside SZ3, at {relative:g} of the range", rows)
+        report(f"{relative:g}", rows)
     if "chunks" in options.sections:
         rows = {name: beside_pcodec(chunk_of(array)) for name, array in arrays.items()}
-        report(f"beside pcodec, on about {CHUNK:,} values", rows)
+        report(f"Lossless, {CHUNK:,} values", rows)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""The language model beside level 9, the same network in float32, and llama.cpp.
+"""The language model beside level 9, and the same network in float32.
 
-    python benchmarks/language.py FILE... [--size BYTES] [--llama-bench PROGRAM] [--floats]
+    python benchmarks/language.py FILE... [--size BYTES] [--floats]
 
 It takes the first bytes of each file, on one thread, and verifies every round trip.
 """
@@ -10,9 +10,11 @@ import json
 import resource
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from measuring import both_ways, print_head, print_row, trip
 
 import mixcode
 from mixcode.models.language import model, sources
@@ -45,38 +47,30 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--size", type=int, default=100_000)
-    parser.add_argument("--llama-bench", help="llama.cpp's program of that name")
     parser.add_argument("--floats", action="store_true")
     options, began = parser.parse_args(), time.perf_counter()
     mixcode.decompress(mixcode.compress(b"The first token of all.", model="language"))
     print(f"loading and a first sentence each way take {time.perf_counter() - began:.1f} s")
     folder = sources.download(model.DEFAULT_SOURCE, model.DEFAULT_REVISION)
     llama = sources.load(model.DEFAULT_SOURCE, folder)
+    titles = "Text", "Bits a byte", "Size / `-9`", "Tokens a second, writing/reading", "Peak, MB"
+    print_head(*titles, *["Over float32, unmixed/mixed"] * options.floats)
+    write = partial(mixcode.compress, model="language", threads=1)
     for path in options.files:
         data = path.read_bytes()[: options.size]
-        tokens, began = tokenizer_of(llama)(data), time.perf_counter()
-        blob, middle = mixcode.compress(data, model="language", threads=1), time.perf_counter()
-        if mixcode.decompress(blob, threads=1) != data:
-            raise SystemExit(f"{path} did not come back")
-        rates = len(tokens) / (middle - began), len(tokens) / (time.perf_counter() - middle)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000
-        print(
-            f"{path.name}: {8 * len(blob) / len(data):.3f} bits a byte,",
-            f"{len(blob) / len(mixcode.compress(data, 9)):.3f}× level 9;",
-            "{:.0f} and {:.0f} tokens a second;".format(*rates),
-            f"the peak so far is {peak} MB",
-            flush=True,
-        )
-        if options.llama_bench:
-            from llama_peer import tokens_a_second
-
-            depth = layout_for(llama, len(tokens)).length // 2
-            print(f"  llama.cpp: {tokens_a_second(options.llama_bench, folder, 1, depth):.0f}")
+        tokens = tokenizer_of(llama)(data)
+        size, writing, reading = trip(data, write, partial(mixcode.decompress, threads=1))
+        level_9 = trip(data, partial(mixcode.compress, level=9), mixcode.decompress).size
+        cells = [
+            f"{8 * size / len(data):.3f}",
+            f"{size / level_9:.3f}",
+            both_ways(len(tokens) / writing, len(tokens) / reading),
+            resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000,
+        ]
         if options.floats:
             floats, ours = beside_floats(folder, llama, tokens)
-            print(
-                f"  over float32: {ours / floats:.4f} unmixed, {8 * len(blob) / floats:.4f} mixed"
-            )
+            cells.append(f"{ours / floats:.4f}/{8 * size / floats:.4f}")
+        print_row(path.name, *cells)
 
 
 if __name__ == "__main__":

@@ -3,12 +3,12 @@
     python benchmarks/levels.py FOLDER... [--plot levels.png] [--only NAME ...] [--each]
 
 Sizes are geometric means of per-file ratios. Times are total CPU time on one thread, after a
-warm-up. Every round trip is verified. The codecs take turns on each file, so that a change in
-the machine's load touches them all alike.
+warm-up, and a quick call counts at its best of several. Every round trip is verified. All but zpaq
+run in this process. The codecs take turns on each file, so that a change in the machine's load
+touches them all alike.
 """
 
 import argparse
-import lzma
 import random
 import resource
 import shutil
@@ -21,16 +21,20 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+import brotli
+import bz3
 import pyppmd
+import zstandard
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, NullLocator
+from measuring import XZ_BEST, XZ_USUAL, both_ways, print_head, print_row, trip
 
 import mixcode
 
-XZ, ZPAQ = "xz -9e", "zpaq -m5"
+USUAL_XZ, XZ, ZPAQ = "xz -6", "xz -9e", "zpaq -m5"
 ZPAQ_INDEX = 1000  # bytes of an archive that are not the file's payload
-PPMD = {"max_order": 16, "mem_size": 256 << 20}
-SPEED_TICKS = (0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
+LONG = 30  # log2 of zstd's window, as in --long=30
+SPEED_TICKS = (0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000)
 
 
 @dataclass
@@ -47,17 +51,11 @@ class Codec:
     def is_level(self) -> bool:
         return self.name.startswith("mixcode")
 
-    def measure(self, path: Path) -> None:
-        data = path.read_bytes()
-        start = cpu_seconds()
-        blob = self.compress(data)
-        middle = cpu_seconds()
-        restored = self.decompress(blob)
-        self.compress_seconds += middle - start
-        self.decompress_seconds += cpu_seconds() - middle
-        if restored != data:
-            raise SystemExit(f"{self.name} did not restore {path}")
-        self.sizes.append(max(len(blob) - self.discount, 1))
+    def measure(self, data: bytes) -> None:
+        size, writing, reading = trip(data, self.compress, self.decompress, clock=cpu_seconds)
+        self.compress_seconds += writing
+        self.decompress_seconds += reading
+        self.sizes.append(max(size - self.discount, 1))
 
     def ratios(self, other: "Codec") -> list[float]:
         return [ours / theirs for ours, theirs in zip(self.sizes, other.sizes, strict=True)]
@@ -71,8 +69,28 @@ def cpu_seconds() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def pipe(command: str, data: bytes) -> bytes:
-    return subprocess.run(command.split(), input=data, capture_output=True, check=True).stdout
+def zstd(level: int, long: bool = False) -> Codec:
+    """With a checksum, as its command writes."""
+    window = {"window_log": LONG, "enable_ldm": True} if long else {}
+    settings = zstandard.ZstdCompressionParameters(
+        compression_level=level, write_checksum=True, **window
+    )
+    return Codec(
+        f"zstd -{level}" + f" --long={LONG}" * long,
+        zstandard.ZstdCompressor(compression_params=settings).compress,
+        zstandard.ZstdDecompressor(max_window_size=1 << LONG).decompress,
+    )
+
+
+def bzip3(mebibytes: int, data: bytes) -> bytes:
+    """A block larger than the data would only take time to allocate."""
+    return bz3.compress(data, min(mebibytes << 20, max(len(data) + 1, 1 << 17)))
+
+
+def ppmd(order: int, mebibytes: int) -> Codec:
+    ways = pyppmd.compress, pyppmd.decompress
+    settings = {"max_order": order, "mem_size": mebibytes << 20}
+    return Codec(f"PPMd o{order}", *(partial(way, **settings) for way in ways))
 
 
 def zpaq(arguments: str, given: str, made: str, data: bytes) -> bytes:
@@ -92,16 +110,19 @@ def levels() -> list[Codec]:
 
 
 def peers() -> list[Codec]:
-    piped = {
-        "zstd -19": ("zstd -19 --long=30", "zstd -d --long=30"),
-        "brotli -q 11": ("brotli -q 11 -w 24", "brotli -d"),
-        "bzip3": ("bzip3 -e", "bzip3 -d"),
-    }
+    """Each at its usual settings, and at its best for size."""
     extract = partial(zpaq, "x a.zpaq", "a.zpaq", "f")
     return [
-        Codec(XZ, partial(lzma.compress, preset=9 | lzma.PRESET_EXTREME), lzma.decompress),
-        *(Codec(name, *(partial(pipe, way) for way in ways)) for name, ways in piped.items()),
-        Codec("PPMd o16", partial(pyppmd.compress, **PPMD), partial(pyppmd.decompress, **PPMD)),
+        Codec(USUAL_XZ, *XZ_USUAL),
+        Codec(XZ, *XZ_BEST),
+        zstd(3),
+        zstd(19),
+        zstd(22, long=True),
+        Codec("brotli -q 5", partial(brotli.compress, quality=5), brotli.decompress),
+        Codec("brotli -q 11", partial(brotli.compress, quality=11, lgwin=24), brotli.decompress),
+        *(Codec(f"bzip3 -b {size}", partial(bzip3, size), bz3.decompress) for size in (16, 511)),
+        ppmd(6, 16),
+        ppmd(16, 256),
         *(
             Codec(f"zpaq {m}", partial(zpaq, f"a a.zpaq f {m}", "f", "a.zpaq"), extract, ZPAQ_INDEX)
             for m in ("-m4", "-m5")
@@ -109,38 +130,33 @@ def peers() -> list[Codec]:
     ]
 
 
-def warm_up(paths: list[Path]) -> None:
+def warm_up(codecs: list[Codec], paths: list[Path]) -> None:
     """Compile or load everything that these files need. The slow levels share one kernel."""
     for path in paths:
         data = path.read_bytes()[: 1 << 21]
-        for level in range(10):
-            sample = data if level in (0, 1, 6) else data[:20_000]
-            mixcode.decompress(mixcode.compress(sample, level=level, threads=1), threads=1)
+        for codec in codecs:
+            whole = codec is codecs[0] or codec.name[-1] in "016"
+            codec.decompress(codec.compress(data if whole else data[:20_000]))
     mixcode.decompress(mixcode.compress(random.Random(0).randbytes(9 << 20) * 2, 0))  # far repeats
 
 
 def print_table(codecs: dict[str, Codec], megabytes: float) -> None:
-    xz, rows = codecs[XZ], []
+    usual, bases = codecs[USUAL_XZ], [codecs[name] for name in (XZ, ZPAQ) if name in codecs]
+    sizes = [title for base in bases for title in (f"Size / {base.name}", "Worst")]
+    print_head("Codec", *sizes[:2], "Speed", f"Speed / {USUAL_XZ}'s", *sizes[2:])
     for codec in codecs.values():
-        row = {"Codec": codec.name, f"Size / {XZ}": f"{codec.size_over(xz):.3f}"}
-        row[f"Worst file / {XZ}"] = f"{max(codec.ratios(xz)):.3f}"
-        if ZPAQ in codecs:
-            row[f"Size / {ZPAQ}"] = f"{codec.size_over(codecs[ZPAQ]):.3f}"
-            row[f"Worst file / {ZPAQ}"] = f"{max(codec.ratios(codecs[ZPAQ])):.3f}"
-        row["Compress MB/s"] = f"{megabytes / codec.compress_seconds:.2f}"
-        row["Decompress MB/s"] = f"{megabytes / codec.decompress_seconds:.2f}"
-        row[f"Compress speed / {XZ}"] = f"{xz.compress_seconds / codec.compress_seconds:.2f}"
-        row[f"Decompress speed / {XZ}"] = f"{xz.decompress_seconds / codec.decompress_seconds:.2f}"
-        rows.append(row)
-    for cells in rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows):
-        print("| " + " | ".join(cells) + " |")
+        ratios = [(codec.size_over(base), max(codec.ratios(base))) for base in bases]
+        sizes = [f"{ratio:.3f}" for pair in ratios for ratio in pair]
+        writing, reading = codec.compress_seconds, codec.decompress_seconds
+        speed = both_ways(megabytes / writing, megabytes / reading)
+        over = both_ways(usual.compress_seconds / writing, usual.decompress_seconds / reading)
+        print_row(codec.name.removeprefix("mixcode "), *sizes[:2], speed, over, *sizes[2:])
 
 
 def print_files(codecs: dict[str, Codec], paths: list[Path]) -> None:
-    print("\n| File | " + " | ".join(codecs) + " |\n" + "| --- " * (1 + len(codecs)) + "|")
+    print_head("File", *codecs)
     for index, path in enumerate(paths):
-        sizes = (f"{codec.sizes[index]:,}" for codec in codecs.values())
-        print(f"| {path.name} | " + " | ".join(sizes) + " |")
+        print_row(path.name, *(f"{codec.sizes[index]:,}" for codec in codecs.values()))
 
 
 def plot(codecs: dict[str, Codec], megabytes: float, path: Path) -> None:
@@ -173,12 +189,10 @@ def plot(codecs: dict[str, Codec], megabytes: float, path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--plot", type=Path, default=Path("levels.png"))
+    parser.add_argument("--plot", type=Path)
     parser.add_argument("--only", nargs="+", default=[""], help="parts of names; xz always runs")
     parser.add_argument("--each", action="store_true", help="also list every file's sizes")
     arguments = parser.parse_args()
-    if missing := [t for t in ("zstd", "brotli", "bzip3", "zpaq") if not shutil.which(t)]:
-        parser.error(f"these peers are not installed: {', '.join(missing)}")
     paths = [path for folder in arguments.folders for path in sorted(folder.glob("*"))]
     paths = [path for path in paths if path.is_file() and path.stat().st_size]
     if not paths:
@@ -187,18 +201,21 @@ def main() -> None:
     codecs = {
         codec.name: codec
         for codec in levels() + peers()
-        if codec.name == XZ or any(part in codec.name for part in arguments.only)
+        if codec.name in (USUAL_XZ, XZ) or any(part in codec.name for part in arguments.only)
     }
-    warm_up(paths)
-    for path in paths:
+    if any("zpaq" in name for name in codecs) and not shutil.which("zpaq"):
+        parser.error("zpaq is not installed")
+    warm_up([codec for codec in codecs.values() if codec.is_level], paths)
+    for data in map(Path.read_bytes, paths):
         for codec in codecs.values():
-            codec.measure(path)
+            codec.measure(data)
 
     megabytes = sum(path.stat().st_size for path in paths) / 1e6
     print_table(codecs, megabytes)
     if arguments.each:
         print_files(codecs, paths)
-    plot(codecs, megabytes, arguments.plot)
+    if arguments.plot:
+        plot(codecs, megabytes, arguments.plot)
 
 
 if __name__ == "__main__":

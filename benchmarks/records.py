@@ -1,6 +1,6 @@
 """Flushed logs beside zlib, and small records beside zstd with a dictionary.
 
-    python benchmarks/records.py FILE...
+    python benchmarks/records.py FILE... [--only flushes records]
 
 A file's records are its lines, joined until they have --least bytes. They are shuffled; up to 1 MB
 of them are the samples, and the next 2,000 are measured. Every round trip is verified.
@@ -11,21 +11,16 @@ import io
 import itertools
 import random
 import tempfile
-import time
 import zlib
 from pathlib import Path
 
 import zstandard
+from measuring import both_ways, print_head, print_row, timed, trip
 
 import mixcode
 
 DICTIONARY, SAMPLES, LINES = 112_640, 10**6, 20_000
-
-
-def timed(work):
-    began = time.perf_counter()
-    result = work()
-    return time.perf_counter() - began, result
+SECTIONS = "flushes", "records"
 
 
 def flushed(lines):
@@ -38,14 +33,23 @@ def flushed(lines):
         return output.read()
 
 
+def flushed_by_zlib(lines):
+    peer = zlib.compressobj()
+    return b"".join(peer.compress(line) + peer.flush(zlib.Z_SYNC_FLUSH) for line in lines)
+
+
 def measure_flushes(data):
-    lines, peer = io.BytesIO(data).readlines()[:LINES], zlib.compressobj()
-    theirs = sum(len(peer.compress(line) + peer.flush(zlib.Z_SYNC_FLUSH)) for line in lines)
+    def same(restored, lines):
+        return restored == b"".join(lines)
+
+    lines = io.BytesIO(data).readlines()[:LINES]
     flushed(lines[:2000])
-    seconds, blob = timed(lambda: flushed(lines))
-    if mixcode.decompress(blob) != b"".join(lines):
-        raise SystemExit("the flushed lines did not come back")
-    return f"{len(blob) / theirs:.3f}", f"{len(lines) / seconds:,.0f}"
+    ours = trip(lines, flushed, mixcode.decompress, same=same)
+    theirs = trip(lines, flushed_by_zlib, lambda b: zlib.decompressobj().decompress(b), same=same)
+    return {
+        "Flushed: size / zlib": f"{ours.size / theirs.size:.3f}",
+        "Lines a second": f"{len(lines) / ours.writing:,.0f}",
+    }
 
 
 def split(data, least):
@@ -59,41 +63,61 @@ def split(data, least):
     return records[:count], records[count:][:2000]
 
 
+def one_by_one(records, write, read):
+    """The total size, and records a second each way."""
+    read(write(records[0]))
+    writing, blobs = timed(lambda: list(map(write, records)))
+    reading, restored = timed(lambda: list(map(read, blobs)))
+    if restored != records:
+        raise SystemExit("the records did not come back")
+    return sum(map(len, blobs)), both_ways(len(records) / writing, len(records) / reading)
+
+
+def with_zstd(level, samples, unseen):
+    """Also the size of the dictionary."""
+    dictionary = zstandard.train_dictionary(DICTIONARY, samples, level=level)
+    write = zstandard.ZstdCompressor(level, dictionary, write_checksum=True).compress
+    read = zstandard.ZstdDecompressor(dictionary).decompress
+    return *one_by_one(unseen, write, read), len(dictionary)
+
+
 def measure_records(samples, unseen):
-    dictionary = zstandard.train_dictionary(DICTIONARY, samples)
-    peer = zstandard.ZstdCompressor(19, dictionary, write_checksum=True)
-    theirs = sum(len(peer.compress(record)) for record in unseen)
-    warm = mixcode.train(samples)
-    mixcode.decompress(mixcode.compress(unseen[0], model=warm), warm)
-    training, trained = timed(lambda: mixcode.train(samples))
+    training, trained = timed(lambda: mixcode.train(samples), 2)
     with tempfile.TemporaryDirectory() as folder:
         trained.save(path := Path(folder, "model"))
         loading, model = timed(lambda: mixcode.load_trained(path))
-        megabytes = path.stat().st_size / 1e6
-    writing, blobs = timed(lambda: [mixcode.compress(record, model=model) for record in unseen])
-    reading, restored = timed(lambda: [mixcode.decompress(blob, model) for blob in blobs])
-    if restored != unseen:
-        raise SystemExit("the records did not come back")
-    return (
-        f"{sum(map(len, unseen)) / len(unseen):.0f}",
-        f"{sum(map(len, blobs)) / theirs:.3f}",
-        f"{len(unseen) / writing:,.0f} / {len(unseen) / reading:,.0f}",
-        f"{training:.1f} / {loading:.2f}",
-        f"{megabytes:.0f}",
+        model_size = path.stat().st_size
+    size, speed = one_by_one(
+        unseen,
+        lambda record: mixcode.compress(record, model=model),
+        lambda blob: mixcode.decompress(blob, model),
     )
+    usual_size, usual_speed, _ = with_zstd(3, samples, unseen)
+    best_size, _, dictionary_size = with_zstd(19, samples, unseen)
+    return {
+        "A record, bytes": f"{sum(map(len, unseen)) / len(unseen):.0f}",
+        "Records: size / zstd 19": f"{size / best_size:.3f}",
+        "Size / zstd 3": f"{size / usual_size:.3f}",
+        "Records a second": speed,
+        "The same for zstd 3": usual_speed,
+        "Model/dictionary, kB": both_ways(model_size / 1000, dictionary_size / 1000),
+        "Training/loading, s": f"{training:.1f}/{loading:.2f}",
+    }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--least", type=int, default=80, help="bytes in a record")
-    options = parser.parse_args()
-    titles = "File|Flushed / zlib|Lines/s|Record|Trained / zstd|Writes/s, reads/s|Train, load s|MB"
-    print("|", titles.replace("|", " | "), "|\n" + "| --- " * 8 + "|")
-    for path in options.files:
-        data = path.read_bytes()
-        cells = path.name, *measure_flushes(data), *measure_records(*split(data, options.least))
-        print("|", " | ".join(cells), "|", flush=True)
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
+    options, columns = parser.parse_args(), []
+    for data in map(Path.read_bytes, options.files):
+        columns.append(measure_flushes(data) if "flushes" in options.only else {})
+        if "records" in options.only:
+            columns[-1] |= measure_records(*split(data, options.least))
+    print_head("", *(path.name for path in options.files))
+    for title in columns[0]:
+        print_row(title, *(column[title] for column in columns))
 
 
 if __name__ == "__main__":
