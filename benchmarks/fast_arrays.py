@@ -85,10 +85,7 @@ def beside_sz3(field, relative):
     if not valid.all() and len(blob := write(field)) < len(write(plain)) and is_bounded(read(blob)):
         plain = field
     row, back, _ = compare(field, error, partial(write, plain), read)
-    if (
-        not (is_bounded(back) and is_bounded(theirs))
-        or back[~valid].tobytes() != field[~valid].tobytes()
-    ):
+    if not all(map(is_bounded, back)) or back[0][~valid].tobytes() != field[~valid].tobytes():
         raise SystemExit("a field broke its bound")
     return row
 
