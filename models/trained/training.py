@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ from mixcode.models.trained.model import TrainedModel
 from mixcode.models.trained.v1.coder import GAP
 from mixcode.models.trained.v1.prior import MAX_LEARNT, Engine, Prior, Settings
 from mixcode.plugin import Trial, default_fenv
+from mixcode.runtime.inputs.padding import zero_padding
 
 _LONGEST_SAMPLE = 1 << 17
 _SHORT = 160  # bytes in a record, below which more contexts hardly help
@@ -45,6 +46,8 @@ def _shuffled(samples: Iterable[Any]) -> list[bytes]:
         raise ArgumentTypeError("train takes a list of records, not one record")
     records: list[bytes] = []
     for sample in samples:
+        if isinstance(sample, np.ndarray | np.void | np.inexact):
+            sample = cast(Any, zero_padding(np.asarray(sample)))
         try:
             whole = memoryview(sample).tobytes()
         except TypeError:

@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import fuzz
+import numpy as np
 import pytest
 from goldens import FOLDER
 from hypothesis import given
@@ -184,3 +185,12 @@ def test_the_command(tmp_path):
     assert b"not a trained model" in run("-dcD", "0", "100.mix").stderr
     assert run("--train", "0", "-fo", "0").returncode == run("--train", "0").returncode == 1
     assert (tmp_path / "0").read_bytes() == RECORDS[0]
+
+
+def test_the_fields_that_a_view_leaves_out_are_not_learnt():
+    def trained(secret):
+        people = np.array([(age, secret) for age in range(40)], [("age", "i4"), ("name", "S8")])
+        ages = people[["age"]]
+        return mixcode.train([ages, ages[:9], ages[3]]).to_bytes()
+
+    assert trained(b"password") == trained(b"")
