@@ -16,6 +16,7 @@ from long_goldens import LONG
 from samples import LARGER, SAMPLES, Sample
 
 PINNED = Path(__file__).with_name("encoded.json")
+PINS = json.loads(PINNED.read_bytes())
 # The regression models are left out: their searches use BLAS, and may choose otherwise elsewhere.
 SHORT = SAMPLES | LARGER | KINDS
 SHORT["fast-bytes-programs"] = Sample(programs, {"level": 0}, golden_count=900_000)
@@ -31,9 +32,14 @@ def encoded(name):
     return f"{len(blob)} bytes, {hashlib.sha256(blob).hexdigest()[:16]}"
 
 
-@pytest.mark.parametrize("name", json.loads(PINNED.read_bytes()))
+@pytest.mark.parametrize("name", NAMES)
 def test_an_input_compresses_to_its_pinned_bytes(name):
-    assert encoded(name) == json.loads(PINNED.read_bytes())[name]
+    assert name in PINS, "it has no pin: see this file's docstring"
+    assert encoded(name) == PINS[name]
+
+
+def test_every_pin_has_its_input():
+    assert not PINS.keys() - NAMES
 
 
 if __name__ == "__main__":
