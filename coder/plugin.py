@@ -1,62 +1,40 @@
-"""The parts that the built-in models are made from, as docs/parts.md describes them."""
+"""The parts that plug-ins may rely on. A name here is a promise, and is in docs/parts.md."""
 
-from mixcode.compiler.marks import by_class, lazy
-from mixcode.compiler.objects.state import restore
-from mixcode.entropy.meters import Trial
-from mixcode.entropy.rans import TABLE_LANES, TableCode, Tokens
-from mixcode.fenv import default_fenv
-from mixcode.protocol.interfaces import DEFAULT_MEMORY_LIMIT
-from mixcode.protocol.leaves import Leaf, Strings
-from mixcode.protocol.predictions import NEARLY_ONE, chance_of_one, contiguous, spread, surprisal
-from mixcode.protocol.rows import MAX_ALPHABET, Logits, Weights
-from mixcode.protocol.shares import TOTAL, up_to
-from mixcode.repeats.copies import Copies
-from mixcode.repeats.search import find_repeats
-from mixcode.runtime.cores import own_threads
-from mixcode.runtime.direct import Batch, Direct, range_check
-from mixcode.runtime.inputs.symbols import as_symbols, flat_piece, pieces, position
-from mixcode.runtime.modelling.loop import code_symbols
-from mixcode.runtime.modelling.states import renewable, working_copy
-from mixcode.runtime.modelling.support import support
-from mixcode.runtime.started import Blueprint, PredictorBlueprint, is_predictor
-
-__all__ = [
-    "DEFAULT_MEMORY_LIMIT",
-    "MAX_ALPHABET",
-    "NEARLY_ONE",
-    "TABLE_LANES",
-    "TOTAL",
-    "Batch",
-    "Blueprint",
-    "Copies",
-    "Direct",
-    "Leaf",
-    "Logits",
-    "PredictorBlueprint",
-    "Strings",
-    "TableCode",
-    "Tokens",
-    "Trial",
-    "Weights",
-    "as_symbols",
-    "by_class",
-    "chance_of_one",
-    "code_symbols",
-    "contiguous",
-    "default_fenv",
-    "find_repeats",
-    "flat_piece",
-    "is_predictor",
-    "lazy",
-    "own_threads",
-    "pieces",
-    "position",
-    "range_check",
-    "renewable",
-    "restore",
-    "spread",
-    "support",
-    "surprisal",
-    "up_to",
-    "working_copy",
-]
+from mixcode.compiler.marks import by_class as by_class
+from mixcode.compiler.marks import lazy as lazy
+from mixcode.compiler.objects.state import restore as restore
+from mixcode.entropy.meters import Trial as Trial
+from mixcode.entropy.rans import TABLE_LANES as TABLE_LANES
+from mixcode.entropy.rans import TableCode as TableCode
+from mixcode.entropy.rans import Tokens as Tokens
+from mixcode.fenv import default_fenv as default_fenv
+from mixcode.protocol.interfaces import DEFAULT_MEMORY_LIMIT as DEFAULT_MEMORY_LIMIT
+from mixcode.protocol.leaves import Leaf as Leaf
+from mixcode.protocol.leaves import Strings as Strings
+from mixcode.protocol.predictions import NEARLY_ONE as NEARLY_ONE
+from mixcode.protocol.predictions import chance_of_one as chance_of_one
+from mixcode.protocol.predictions import contiguous as contiguous
+from mixcode.protocol.predictions import spread as spread
+from mixcode.protocol.predictions import surprisal as surprisal
+from mixcode.protocol.rows import MAX_ALPHABET as MAX_ALPHABET
+from mixcode.protocol.rows import Logits as Logits
+from mixcode.protocol.rows import Weights as Weights
+from mixcode.protocol.shares import TOTAL as TOTAL
+from mixcode.protocol.shares import up_to as up_to
+from mixcode.repeats.copies import Copies as Copies
+from mixcode.repeats.search import find_repeats as find_repeats
+from mixcode.runtime.cores import own_threads as own_threads
+from mixcode.runtime.direct import Batch as Batch
+from mixcode.runtime.direct import Direct as Direct
+from mixcode.runtime.direct import range_check as range_check
+from mixcode.runtime.inputs.symbols import as_symbols as as_symbols
+from mixcode.runtime.inputs.symbols import flat_piece as flat_piece
+from mixcode.runtime.inputs.symbols import pieces as pieces
+from mixcode.runtime.inputs.symbols import position as position
+from mixcode.runtime.modelling.loop import code_symbols as code_symbols
+from mixcode.runtime.modelling.states import renewable as renewable
+from mixcode.runtime.modelling.states import working_copy as working_copy
+from mixcode.runtime.modelling.support import support as support
+from mixcode.runtime.started import Blueprint as Blueprint
+from mixcode.runtime.started import PredictorBlueprint as PredictorBlueprint
+from mixcode.runtime.started import is_predictor as is_predictor

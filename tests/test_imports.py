@@ -38,9 +38,17 @@ IMPORTS = {
 }
 
 FROZEN = r"mixcode\.models\.(\w+\.)+v\d+\b"
+FROZEN_IN_CODER = ["entropy", "protocol", "repeats", "lanes", "exact", "grid"]
+CHOICES_IN_CODER = ["entropy.rans.fitting", "repeats.search"]
+CHOICE = rf"mixcode\.({'|'.join(CHOICES_IN_CODER)})\b"
+FROZEN_CODER = rf"(?!{CHOICE})mixcode\.({'|'.join(FROZEN_IN_CODER)})\b"
 # Who may not import what, as patterns for the start of a module's name.
 RULES = {
     "the coder stands alone": (r"(?!mixcode\.(models|cli)\b)", r"mixcode\.(models|cli)\b"),
+    "models know no container, stream or table": (
+        r"mixcode\.models\b",
+        r"mixcode\.(container|streams|tables|adapters)\b",
+    ),
     "models know no command": (r"mixcode\.models\b", r"mixcode\.cli\b"),
     "only the backend knows Numba": (r"(?!mixcode\.compiler\.backend\b)", r"numba\b"),
     "the format is only bytes and values": (
@@ -55,9 +63,17 @@ RULES = {
         r"mixcode\.protocol\b",
         r"mixcode\.(entropy|runtime|container)\b",
     ),
-    "models use only the documented interface": (
-        r"mixcode\.models\b",
-        r"mixcode\.(?!(models|errors|plugin|lanes|exact|grid|dtypes)\b)",
+    "frozen models use only documented or frozen parts": (
+        FROZEN,
+        rf"(?!{FROZEN_CODER})mixcode\.(?!(models|errors|plugin|dtypes)\b)",
+    ),
+    "the coder's frozen part rests on itself and the compiler": (
+        FROZEN_CODER,
+        rf"(?!{FROZEN_CODER}|{CHOICE})mixcode\.(?!(compiler|errors|fenv)\b)",
+    ),
+    "only the rANS writer's entry asks for a choice": (
+        rf"(?!mixcode\.entropy\.rans\.code$)({FROZEN_CODER}|{FROZEN})",
+        CHOICE,
     ),
     "frozen code rests on frozen code": (FROZEN, rf"(?!{FROZEN})mixcode\.models\b"),
 }
@@ -83,15 +99,39 @@ def test_there_is_no_circle():
     assert set(order) >= MODULES
 
 
-@pytest.mark.parametrize("module", ["plugin", "dtypes"])
-def test_each_part_is_documented_and_used(module):
-    page = (ROOT / "docs/parts.md").read_text("utf-8")
-    used = {
-        alias.name
-        for path in (ROOT / "models").rglob("*.py")
-        for node in ast.walk(ast.parse(path.read_bytes()))
-        if isinstance(node, ast.ImportFrom) and node.module == f"mixcode.{module}"
-        for alias in node.names
-    }
-    assert used == set(importlib.import_module(f"mixcode.{module}").__all__)
-    assert not [name for name in used if not re.search(rf"`@?{name}\b", page)]
+# Each is a promise to plug-ins, so it is added here on purpose, and never because a model needs it.
+PARTS = {
+    "plugin": """DEFAULT_MEMORY_LIMIT MAX_ALPHABET NEARLY_ONE TABLE_LANES TOTAL Batch Blueprint
+        Copies Direct Leaf Logits PredictorBlueprint Strings TableCode Tokens Trial Weights
+        as_symbols by_class chance_of_one code_symbols contiguous default_fenv find_repeats
+        flat_piece is_predictor lazy own_threads pieces position range_check renewable restore
+        spread support surprisal up_to working_copy""",
+    "dtypes": "field_axes has_overlaps pack_dtype read_dtype read_npy_header without_gaps",
+}
+
+
+@pytest.mark.parametrize("module", PARTS)
+def test_the_parts_are_those_chosen_and_documented(module):
+    page, names = (ROOT / "docs/parts.md").read_text("utf-8"), PARTS[module].split()
+    offered = dir(importlib.import_module(f"mixcode.{module}"))
+    assert {name for name in offered if name[0] != "_"} == set(names)
+    assert not [name for name in names if not re.search(rf"`@?{name}\b", page)]
+
+
+@pytest.mark.parametrize("package", ["mixcode", "mixcode.models"])
+def test_every_name_in_a_stub_is_exported(package):
+    module = importlib.import_module(package)
+    stub = SOURCES[f"{package}.__init__"].with_suffix(".pyi")
+    listed = re.findall(r" as (\w+)", stub.read_text())
+    errors = [name for name in module.__all__ if name not in listed]
+    assert len(listed) > 30 and set(listed) <= set(module.__all__) <= set(dir(module))
+    assert all(getattr(module, name) is not None for name in listed)
+    assert all(issubclass(getattr(module, name), Exception) for name in errors)
+    assert not hasattr(module, "export")
+
+
+def test_the_spec_names_the_coders_frozen_modules():
+    page = (ROOT / "docs/spec/README.md").read_text("utf-8")
+    names = re.findall(r"`coder/([\w/]+?)(?:/|\.py)`", page)
+    assert {name.replace("/", ".") for name in names} == {*FROZEN_IN_CODER, *CHOICES_IN_CODER}
+    assert {f"mixcode.{name}" for name in FROZEN_IN_CODER + CHOICES_IN_CODER} <= MODULES
