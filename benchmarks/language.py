@@ -52,7 +52,7 @@ def main():
     mixcode.decompress(mixcode.compress(b"The first token of all.", model="language"))
     print(f"loading and a first sentence each way take {time.perf_counter() - began:.1f} s")
     folder = sources.download(model.DEFAULT_SOURCE, model.DEFAULT_REVISION)
-    llama = sources.load(model.DEFAULT_SOURCE, folder)
+    llama = sources.load(model.DEFAULT_SOURCE, folder, indexed=True)
     titles = "Text", "Bits a byte", "Size / `-9`", "Tokens a second, writing/reading", "Peak, MB"
     print_head(*titles, *["Over float32, unmixed/mixed"] * options.floats)
     write = partial(mixcode.compress, model="language", threads=1)

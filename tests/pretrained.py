@@ -33,7 +33,7 @@ def test_prose_takes_far_less_than_at_level_9():
 
 def test_the_network_costs_what_it_does_in_floats():
     folder = sources.download(model.DEFAULT_SOURCE, model.DEFAULT_REVISION)
-    llama = sources.load(model.DEFAULT_SOURCE, folder)
+    llama = sources.load(model.DEFAULT_SOURCE, folder, indexed=True)
     assert LanguageModel(folder).settings() == LanguageModel().settings()
     tokens = Tokenizer(llama)(PROSE)
     inputs = np.append(0, tokens[:-1])
