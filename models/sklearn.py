@@ -7,20 +7,16 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mixcode import MissingExtraError
+from mixcode.extras import needing
 from mixcode.grid import checked_accuracy
 from mixcode.models.regression import Network
 from mixcode.models.regression.v1.perceptron import MAX_HIDDEN, Floats
 from mixcode.plugin import default_fenv
 
-try:
+with needing("sklearn", "NetworkRegressor needs scikit-learn"):
     from sklearn.base import BaseEstimator, RegressorMixin
     from sklearn.utils import check_random_state
     from sklearn.utils.validation import check_is_fitted, validate_data
-except ImportError as error:
-    raise MissingExtraError(
-        "NetworkRegressor needs scikit-learn: pip install 'mixcode[sklearn]'"
-    ) from error
 
 _DIGITS = 6  # of the targets' range that are kept when they lie on no coarser decimal grid
 _FARTHEST = 2.0**52  # steps from zero; a wilder outlier, such as a fill value, is moved to here

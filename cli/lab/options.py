@@ -1,6 +1,6 @@
-"""Arguments that `mixlab fit` and `mixlab restore` share."""
+"""The arguments that the `mixlab` commands share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -14,14 +14,25 @@ decimal_option = click.option(
     type=click.Choice([".", ","]),
     help="The table's decimal mark.  [default: the one that its numbers show]",
 )
+encoding_option = click.option(
+    "--encoding", default="utf-8-sig", metavar="NAME", help="Of the table.  [default: UTF-8]"
+)
+force_option = click.option("-f", "--force", is_flag=True, help="Replace outputs that exist.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
+_PLOT_FORMATS = (".png", ".svg", ".pdf")
 
 
-def table_options(command: Callable[..., None]) -> Callable[..., None]:
-    encoding = click.option(
-        "--encoding", default="utf-8-sig", metavar="NAME", help="Of the table.  [default: UTF-8]"
-    )
-    force = click.option("-f", "--force", is_flag=True, help="Replace outputs that exist.")
-    return decimal_option(encoding(force(command)))
+def _plot_path(
+    context: click.Context, parameter: click.Parameter, path: Path | None
+) -> Path | None:
+    if path and path.suffix.lower() not in _PLOT_FORMATS:
+        raise click.BadParameter(f"must end in {', '.join(_PLOT_FORMATS)}")
+    return path
+
+
+plot_option = click.option(
+    "--plot", type=NEW_FILE, callback=_plot_path, help="Draw in a .png, .svg or .pdf file."
+)
 
 
 def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path], force: bool) -> None:

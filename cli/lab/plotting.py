@@ -1,8 +1,12 @@
 """Figures for `mixlab`, which need the `lab` extra."""
 
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mixcode.errors import MissingExtraError
+from mixcode.cli.signals import watched_output
+from mixcode.extras import needing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -10,8 +14,12 @@ if TYPE_CHECKING:
 
 def new_figure(width: float, height: float) -> "Figure":
     """An empty figure of that size in inches, tied to no window."""
-    try:
+    with needing("lab", "plots need matplotlib"):
         from matplotlib.figure import Figure
-    except ImportError as error:
-        raise MissingExtraError("plots need matplotlib: pip install 'mixcode[lab]'") from error
     return Figure(figsize=(width, height), dpi=120, layout="constrained")
+
+
+def save_figure(figure: "Figure", path: Path, force: bool, inputs: Sequence[Path]) -> None:
+    with watched_output(path, force, inputs) as file, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # in a file's name; it shows as a box
+        figure.savefig(file, format=path.suffix[1:].lower())

@@ -16,55 +16,47 @@ from mixcode.errors import VersionError
 from mixcode.fenv import default_fenv
 from mixcode.runtime.inputs.symbols import as_symbols
 
+_DEFAULTS = {"relative_error": None, "level": DEFAULT_LEVEL, "cautious": True}
+
 
 @default_fenv
-def plain_settings(max_error: Any, exact: Any) -> tuple[float | None, tuple[float, ...]]:
+def plain_settings(
+    max_error: Any, relative_error: Any, exact: Any, level: Any = None
+) -> tuple[float | None, float | None, tuple[float, ...], int]:
     """The checked settings as JSON can hold them. NaN and infinities are exact in any case."""
-    array_coding(None, max_error, exact)
+    array_coding(None, max_error, exact, relative_error, level=level)
     listed = exact if isinstance(exact, list | tuple | set | frozenset) else np.ravel(exact)
     values = (np.asarray(value).item() for value in listed if value is not ...)
     parts = (part for value in values for part in (value.real, value.imag)[: 1 + bool(value.imag)])
     finite = (
         part if isinstance(part, int) else float(part) for part in parts if cmath.isfinite(part)
     )
-    return None if max_error is None else float(max_error), tuple(sorted(set(finite)))
+    error = None if max_error is None else float(max_error)
+    relative = float(relative_error) if relative_error else None
+    level = DEFAULT_LEVEL if level is None else int(level)
+    return error, relative, tuple(sorted(set(finite))), level
 
 
-@default_fenv
-def plain_relative(relative_error: Any) -> float | None:
-    array_coding(None, None, (), relative_error)
-    return float(relative_error) if relative_error else None
-
-
-def plain_level(level: Any) -> int:
-    array_coding(None, None, (), level=level)
-    return DEFAULT_LEVEL if level is None else int(level)
+def stored_settings(codec: Any) -> dict[str, Any]:
+    """Defaults are left out, so that releases without such a setting can read the store."""
+    later = {key: getattr(codec, key) for key in _DEFAULTS if getattr(codec, key) != _DEFAULTS[key]}
+    return {"max_error": codec.max_error, "exact": list(codec.exact), **later}
 
 
 def known_settings(stored: dict[str, Any]) -> dict[str, Any]:
     """A codec's stored configuration, unless it has a key that this release lacks."""
-    if unknown := sorted(
-        set(stored) - {"max_error", "relative_error", "exact", "cautious", "level"}
-    ):
+    if unknown := sorted(set(stored) - {"max_error", "exact", *_DEFAULTS}):
         raise VersionError(f"this version of mixcode has no codec setting {unknown[0]!r}")
     return stored
 
 
-def encode_chunk(
-    chunk: NDArray[Any],
-    max_error: float | None,
-    relative_error: float | None,
-    exact: Any,
-    cautious: bool,
-    level: int,
-) -> bytes:
-    exact = (*exact, ...) if cautious else exact
+def encode_chunk(chunk: NDArray[Any], codec: Any, rounds: bool, exact: tuple[Any, ...]) -> bytes:
     return compress_array(
         as_symbols(chunk),  # refuses a mask, which no store would give back
-        max_error=max_error,
-        exact=exact,
-        relative_error=relative_error,
-        level=level,
+        max_error=codec.max_error if rounds else None,
+        exact=(*exact, ...) if codec.cautious else exact,
+        relative_error=codec.relative_error if rounds else None,
+        level=codec.level,
         threads=1,
     )
 

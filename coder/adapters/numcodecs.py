@@ -4,28 +4,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from mixcode.adapters.chunks import (
-    caller_locals,
-    encode_chunk,
-    is_copied,
-    known_settings,
-    numbers_in,
-    plain_level,
-    plain_relative,
-    plain_settings,
-    zarr_callers,
-)
+from mixcode.adapters import chunks
 from mixcode.container.arrays import decompress_array
 from mixcode.container.buffers import as_bytes
 from mixcode.container.naming.coding import DEFAULT_LEVEL
-from mixcode.errors import MissingExtraError
+from mixcode.extras import needing
 from mixcode.fenv import default_fenv
 
-try:
+with needing("zarr", "the codecs need numcodecs"):
     from numcodecs.abc import Codec
     from numcodecs.compat import ensure_ndarray, ndarray_copy
-except ImportError as error:
-    raise MissingExtraError("the codecs need numcodecs: pip install 'mixcode[zarr]'") from error
 
 
 class Mixcode(Codec):  # type: ignore[misc]
@@ -46,8 +34,8 @@ class Mixcode(Codec):  # type: ignore[misc]
         relative_error: float | None = None,
         level: int = DEFAULT_LEVEL,
     ) -> None:
-        self.max_error, values = plain_settings(max_error, exact)
-        self.relative_error, self.level = plain_relative(relative_error), plain_level(level)
+        settings = chunks.plain_settings(max_error, relative_error, exact, level)
+        self.max_error, self.relative_error, values, self.level = settings
         self.exact, self.cautious = list(values), bool(cautious)
         # What is known of the Zarr arrays that use it. One codec may serve several.
         self._fills: frozenset[Any] = frozenset()
@@ -56,12 +44,12 @@ class Mixcode(Codec):  # type: ignore[misc]
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        codec = cls(**known_settings(config))
-        opened = caller_locals("ArrayV2Metadata.__init__")
+        codec = cls(**chunks.known_settings(config))
+        opened = chunks.caller_locals("ArrayV2Metadata.__init__")
         if {"dtype", "fill_value", "filters"} <= set(opened):
             codec._owner = opened["dtype"]
             codec._heed(opened["fill_value"], opened["filters"])
-        elif zarr_callers() and not caller_locals("_parse_chunk_encoding_v2"):
+        elif chunks.zarr_callers() and not chunks.caller_locals("_parse_chunk_encoding_v2"):
             codec._may_round = False  # neither a stored array's, nor the settings of a new one
         return codec
 
@@ -69,17 +57,14 @@ class Mixcode(Codec):  # type: ignore[misc]
         return isinstance(other, Mixcode) and self._settings() == other._settings()
 
     def _settings(self) -> dict[str, Any]:
-        config = {"id": self.codec_id, "max_error": self.max_error, "exact": self.exact}
-        if self.relative_error:
-            config["relative_error"] = self.relative_error
-        if self.level != DEFAULT_LEVEL:
-            config["level"] = self.level
-        return config if self.cautious else {**config, "cautious": False}
+        return {"id": self.codec_id, **chunks.stored_settings(self)}
 
     def get_config(self) -> dict[str, Any]:
-        if saved := caller_locals("ArrayV2Metadata.to_dict").get("self"):
+        if saved := chunks.caller_locals("ArrayV2Metadata.to_dict").get("self"):
             self._heed(saved.fill_value, saved.filters)
-        if not (self._is_inherited(saved) if saved else zarr_callers()):  # or an unseen array
+        if not (
+            self._is_inherited(saved) if saved else chunks.zarr_callers()
+        ):  # or an unseen array
             return self._settings()
         self._may_round, lossless = False, type(self)(level=self.level)
         if saved:  # so that saving it again, as after an append, brings no bound back
@@ -92,12 +77,12 @@ class Mixcode(Codec):  # type: ignore[misc]
 
     def _is_inherited(self, saved: Any) -> bool:
         """As through xarray's `.encoding`: the bound was chosen for another array's values."""
-        new = self._owner is not saved.dtype or bool(caller_locals("init_array"))
-        return (self._owner is not None and new) or is_copied(self)
+        new = self._owner is not saved.dtype or bool(chunks.caller_locals("init_array"))
+        return (self._owner is not None and new) or chunks.is_copied(self)
 
     @default_fenv
     def _heed(self, fill_value: Any, filters: Any) -> None:
-        self._fills = self._fills.union(numbers_in(fill_value))
+        self._fills = self._fills.union(chunks.numbers_in(fill_value))
         first = filters[0] if filters else self
         if (first["id"] if isinstance(first, dict) else first.codec_id) != self.codec_id:
             self._may_round = False
@@ -106,10 +91,8 @@ class Mixcode(Codec):  # type: ignore[misc]
         array = buf if isinstance(buf, np.ndarray) else ensure_ndarray(buf)
         # Outside Zarr a filter shows only by its output: Delta's is flat, and a codec's is bytes.
         flat = array.ndim == 1 and (self.cautious or array.dtype == np.uint8)
-        bounds = (
-            (self.max_error, self.relative_error) if self._may_round and not flat else (None, None)
-        )
-        return encode_chunk(array, *bounds, (*self.exact, *self._fills), self.cautious, self.level)
+        exact = (*self.exact, *self._fills)
+        return chunks.encode_chunk(array, self, self._may_round and not flat, exact)
 
     def decode(self, buf: Any, out: Any = None) -> Any:
         return ndarray_copy(decompress_array(as_bytes(buf), threads=1), out)

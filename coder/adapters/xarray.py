@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mixcode.adapters import numcodecs, zarr
-from mixcode.adapters.chunks import plain_relative, plain_settings
+from mixcode.adapters.chunks import plain_settings
 from mixcode.container.naming.coding import DEFAULT_LEVEL
 from mixcode.errors import ArgumentError, ArgumentTypeError
 from mixcode.fenv import default_fenv
@@ -84,8 +84,9 @@ def _settings(
 ) -> dict[str, Any]:
     """The attributes hold packing only if the values are still packed."""
     fills = [attributes[key] for key in _FILLS if attributes.get(key) is not None]
-    error, exact = plain_settings(error, [v for f in fills for v in np.ravel(f)])
-    relative = plain_relative(relative)
+    error, relative, exact, _ = plain_settings(
+        error, relative, [v for f in fills for v in np.ravel(f)]
+    )
     if np.any(attributes.get("add_offset", 0)):  # a packed value's size is then not the real one
         relative = None
     # Under `_Unsigned`, −1 and 0 are the two ends of the range.

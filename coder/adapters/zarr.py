@@ -7,30 +7,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from mixcode.adapters.chunks import (
-    caller_locals,
-    encode_chunk,
-    is_copied,
-    known_settings,
-    numbers_in,
-    plain_level,
-    plain_relative,
-    plain_settings,
-)
+from mixcode.adapters import chunks
 from mixcode.container.arrays import decompress_array
 from mixcode.container.format.dtypes import pack_dtype
 from mixcode.container.naming.coding import DEFAULT_LEVEL
-from mixcode.errors import ArgumentError, DamagedError, MissingExtraError
+from mixcode.errors import ArgumentError, DamagedError
+from mixcode.extras import needing
 from mixcode.fenv import default_fenv
 
-try:
+with needing("zarr", "the Zarr codec needs Zarr 3"):
     from zarr.abc.codec import ArrayBytesCodec, BytesBytesCodec
     from zarr.codecs import ShardingCodec, TransposeCodec
     from zarr.core.array_spec import ArraySpec
     from zarr.core.buffer import Buffer, NDBuffer
     from zarr.core.metadata import ArrayV3Metadata
-except ImportError as error:
-    raise MissingExtraError("the Zarr codec needs Zarr 3: pip install 'mixcode[zarr]'") from error
 
 NAME = "mixcode"
 
@@ -61,9 +51,11 @@ class Mixcode(ArrayBytesCodec):
         relative_error: float | None = None,
         level: int = DEFAULT_LEVEL,
     ) -> None:
-        max_error, exact = plain_settings(max_error, exact)
-        vars(self).update(max_error=max_error, exact=exact, cautious=bool(cautious))
-        vars(self).update(relative_error=plain_relative(relative_error), level=plain_level(level))
+        error, relative, exact, level = chunks.plain_settings(
+            max_error, relative_error, exact, level
+        )
+        vars(self).update(max_error=error, exact=exact, cautious=bool(cautious))
+        vars(self).update(relative_error=relative, level=level)
 
     @property
     def _lossy(self) -> bool:
@@ -78,23 +70,16 @@ class Mixcode(ArrayBytesCodec):
     def from_dict(cls, data: dict[str, Any]) -> Self:
         if data.get("name") != NAME:
             raise ArgumentError(f"{data!r} is not the codec {NAME!r}")
-        codec = cls(**known_settings(data.get("configuration") or {}))
+        codec = cls(**chunks.known_settings(data.get("configuration") or {}))
         vars(codec)["_stored"] = True
         return codec
 
     def to_dict(self) -> dict[str, Any]:
-        settings: dict[str, Any] = {"max_error": self.max_error, "exact": list(self.exact)}
-        if self.relative_error:
-            settings["relative_error"] = self.relative_error
-        if self.level != DEFAULT_LEVEL:
-            settings["level"] = self.level
-        if not self.cautious:
-            settings["cautious"] = False
-        return {"name": NAME, "configuration": settings}
+        return {"name": NAME, "configuration": chunks.stored_settings(self)}
 
     def evolve_from_array_spec(self, array_spec: ArraySpec) -> Self:
         pack_dtype(array_spec.dtype.to_native_dtype())  # refuses text of varying length at once
-        if scope := self._lossy and caller_locals("ArrayV3Metadata.__init__"):
+        if scope := self._lossy and chunks.caller_locals("ArrayV3Metadata.__init__"):
             codecs = scope.get("codecs_parsed_partial")
             if not codecs or not all(map(_keeps_numbers, codecs)) or self._is_inherited():
                 return type(self)(level=self.level)
@@ -107,9 +92,9 @@ class Mixcode(ArrayBytesCodec):
 
         The bound was not chosen for that one's values.
         """
-        if isinstance(caller_locals("replace").get("obj"), ArrayV3Metadata):
+        if isinstance(chunks.caller_locals("replace").get("obj"), ArrayV3Metadata):
             return False  # the same array, with a new shape or new attributes
-        return self._rounds and ("_stored" in vars(self) or is_copied(self))
+        return self._rounds and ("_stored" in vars(self) or chunks.is_copied(self))
 
     def compute_encoded_size(self, input_byte_length: int, chunk_spec: ArraySpec) -> int:
         raise NotImplementedError  # Zarr's way to say that it varies
@@ -123,9 +108,8 @@ class Mixcode(ArrayBytesCodec):
             array = array.view(dtype)  # BitRound gives its floats as integers
         # One order, so that the bytes do not depend on how the writer held the values.
         array = np.asarray(array, dtype, order="C")
-        exact = (*self.exact, *numbers_in(spec.fill_value)) if self._lossy else ()
-        bounds = (self.max_error, self.relative_error) if self._rounds else (None, None)
-        blob = encode_chunk(array, *bounds, exact, self.cautious, self.level)
+        exact = (*self.exact, *chunks.numbers_in(spec.fill_value)) if self._lossy else ()
+        blob = chunks.encode_chunk(array, self, self._rounds, exact)
         return spec.prototype.buffer.from_bytes(blob)
 
     def _decode_sync(self, blob: Buffer, spec: ArraySpec) -> NDBuffer:

@@ -41,12 +41,12 @@ class Copies(NamedTuple):
 
     def literals(self, data: Bytes) -> Bytes:
         literals = np.empty(len(data) - self.copied(), np.uint8)
-        _take_literals(self.rows, read_only(data), literals)
+        _move_literals(self.rows, read_only(data), literals, False)
         return literals
 
     def spread(self, literals: Bytes, data: Bytes) -> None:
         """Put the literals in their places."""
-        _put_literals(self.rows, read_only(literals), data)
+        _move_literals(self.rows, read_only(literals), data, True)
 
     def paste(self, source: Bytes, data: Bytes, number: int = 0) -> None:
         """Make the copies from one source, which may be `data` itself."""
@@ -93,27 +93,13 @@ def _move(source: Bytes, offset: int, target: Bytes, start: int, count: int) -> 
 
 
 @kernel
-def _gap_before(rows: NDArray[np.int64], index: int, size: int) -> tuple[int, int]:
-    """The start and length of the literals before a copy, or after the last."""
-    start = rows[index - 1, STOP] if index else 0
-    return start, (rows[index, START] if index < len(rows) else size) - start
-
-
-@kernel
-def _take_literals(rows: NDArray[np.int64], data: Bytes, literals: Bytes) -> None:
-    taken = 0
+def _move_literals(rows: NDArray[np.int64], source: Bytes, target: Bytes, spreading: bool) -> None:
+    """From among the copies to a run of their own, or back."""
+    size, taken = len(target) if spreading else len(source), 0
     for index in range(len(rows) + 1):
-        start, count = _gap_before(rows, index, len(data))
-        _move(data, start, literals, taken, count)
-        taken += count
-
-
-@kernel
-def _put_literals(rows: NDArray[np.int64], literals: Bytes, data: Bytes) -> None:
-    taken = 0
-    for index in range(len(rows) + 1):
-        start, count = _gap_before(rows, index, len(data))
-        _move(literals, taken, data, start, count)
+        start = rows[index - 1, STOP] if index else 0
+        count = (rows[index, START] if index < len(rows) else size) - start
+        _move(source, taken if spreading else start, target, start if spreading else taken, count)
         taken += count
 
 

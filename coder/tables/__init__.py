@@ -1,8 +1,6 @@
 """Tables in checked files, by way of Arrow. They are specified in docs/spec/tables.md."""
 
-from mixcode.errors import MissingExtraError
+from mixcode.extras import needing
 
-try:
+with needing("tables", "tables need pyarrow"):
     import pyarrow  # noqa: F401
-except ImportError as error:
-    raise MissingExtraError("tables need pyarrow: pip install 'mixcode[tables]'") from error

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from mixcode import ArgumentError, MissingExtraError, MissingModelError
+from mixcode import ArgumentError, MissingModelError
+from mixcode.extras import needing
 from mixcode.models.language.v1.checkpoint import ANY_WEIGHTS, INDEX, WHOLE, read_index, read_shape
 from mixcode.models.language.v1.llama import Llama
 from mixcode.plugin import default_fenv
@@ -20,12 +21,8 @@ _loading = threading.Lock()
 
 def download(name: str, revision: str | None, indexed: bool = True) -> Path:
     """The folder, whose name is the commit's. What is in the cache needs no network."""
-    try:
+    with needing("language", "the model needs its extra"):
         import huggingface_hub as hub
-    except ImportError as error:
-        raise MissingExtraError(
-            "the model needs its extra: pip install 'mixcode[language]'"
-        ) from error
 
     def fetch(patterns: list[str] = _FILES, **options: Any) -> Any:
         return hub.snapshot_download(name, revision=revision, allow_patterns=patterns, **options)

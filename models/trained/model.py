@@ -9,13 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import ArgumentError, Channel
-from mixcode.models.trained.v1.prior import (
-    LARGEST_FILE,
-    RECORD_SIZE,
-    Prior,
-    pack_prior,
-    read_prior,
-)
+from mixcode.models.trained.v1.prior import LARGEST_FILE, RECORD_SIZE, Prior, pack_prior, read_prior
 from mixcode.plugin import default_fenv
 
 

@@ -9,11 +9,11 @@ import click
 
 import mixcode
 from mixcode.cli.console import printable
+from mixcode.cli.lab import options
 from mixcode.cli.lab.files import shading
 from mixcode.cli.lab.files.accounts import Account, Choice, account, rounded
-from mixcode.cli.lab.options import NEW_FILE, check_outputs
-from mixcode.cli.lab.outputs import output_options, save_figure, table
-from mixcode.cli.lab.plotting import new_figure
+from mixcode.cli.lab.outputs import table
+from mixcode.cli.lab.plotting import new_figure, save_figure
 from mixcode.cli.signals import watched_output
 from mixcode.container.naming.coding import DEFAULT_LEVEL
 
@@ -37,8 +37,12 @@ _TYPED_FLIPS = re.compile(rb"[01\s,]{8,}|[HThts\s,]{8,}")
 @click.option(
     "--level", "levels", multiple=True, type=click.IntRange(0, 9), help="A level to compare."
 )
-@click.option("--html", type=NEW_FILE, help="Shade the text by what it costs under the best model.")
-@output_options
+@click.option(
+    "--html", type=options.NEW_FILE, help="Shade the text by what it costs under the best model."
+)
+@options.json_option
+@options.plot_option
+@options.force_option
 def explain(
     file: str,
     names: tuple[str, ...],
@@ -52,7 +56,7 @@ def explain(
 
     Each model's file is really made and decoded. For flips typed as text, use `mixlab coins`.
     """
-    check_outputs([plot, html], [Path(file)], force)
+    options.check_outputs([plot, html], [Path(file)], force)
     for name in names:
         mixcode.load_model(name)  # so that a misspelling does not wait for the models before it
     figure = new_figure(9, 4) if plot else None

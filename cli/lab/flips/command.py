@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 import mixcode
 from mixcode import models
+from mixcode.cli.lab import options
 from mixcode.cli.lab.flips.bits_back import Growth, bits_back
-from mixcode.cli.lab.options import check_outputs
-from mixcode.cli.lab.outputs import output_options, save_figure, table
-from mixcode.cli.lab.plotting import new_figure
+from mixcode.cli.lab.outputs import table
+from mixcode.cli.lab.plotting import new_figure, save_figure
 from mixcode.cli.lab.reading.flips import MAX_FLIPS, read_flips
 
 _SHOWN_BITS = 96
@@ -51,7 +51,9 @@ class Comparison:
 @click.option("--ones", type=click.IntRange(0), metavar="K", help="In place of a list: K ones...")
 @click.option("--flips", type=click.IntRange(0, MAX_FLIPS), metavar="N", help="...in N flips.")
 @click.option("--encoding", default="UTF-8", metavar="NAME", help="Of FILE.  [default: UTF-8]")
-@output_options
+@options.json_option
+@options.plot_option
+@options.force_option
 def coins(
     words: tuple[str, ...],
     ones: int | None,
@@ -66,7 +68,7 @@ def coins(
     Flips are 0 and 1, or H and T, as in `mixlab coins 1101111011`. A FILE of - is standard input.
     """
     inputs = [Path(word) for word in words if word == "-" or os.path.exists(word)]
-    check_outputs([plot], inputs, force)
+    options.check_outputs([plot], inputs, force)
     figure = new_figure(7.2, 4.6) if plot else None
     comparison = compare(_chosen_flips(words, ones, flips, encoding))
     if plot and figure:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from mixcode.cli.lab.options import EXISTING_FILE, NEW_FILE, check_outputs, table_options
-from mixcode.cli.lab.outputs import plot_option, save_figure
+from mixcode.cli.lab import options
+from mixcode.cli.lab.plotting import new_figure, save_figure
 from mixcode.cli.signals import watched_output
 
 
@@ -24,9 +24,9 @@ def _accuracy(
 
 
 @click.command()
-@click.argument("table", type=EXISTING_FILE)
+@click.argument("table", type=options.EXISTING_FILE)
 @click.option("--target", required=True, metavar="COLUMN", help="The column to code.")
-@click.option("-o", "--output", type=NEW_FILE, help="Write the coded column to this file.")
+@click.option("-o", "--output", type=options.NEW_FILE, help="Write the coded column to this file.")
 @click.option(
     "--accuracy",
     metavar="STEP",
@@ -41,7 +41,7 @@ def _accuracy(
     is_flag=True,
     help="Write the prequential code for numbers, as always for labels.",
 )
-@plot_option
+@options.plot_option
 @click.option(
     "--effort",
     type=click.FloatRange(0, 1e6, min_open=True),
@@ -49,7 +49,9 @@ def _accuracy(
     metavar="FACTOR",
     help="Let the search work this many times as long.",
 )
-@table_options
+@options.decimal_option
+@options.encoding_option
+@options.force_option
 def fit(
     table: Path,
     target: str,
@@ -79,8 +81,8 @@ def fit(
     from mixcode.cli.lab.regression.restore import decoded
     from mixcode.models import Network
 
-    check_outputs([output, plot], [table], force)
-    figure = fit_plot.blank() if plot else None
+    options.check_outputs([output, plot], [table], force)
+    figure = new_figure(10, 7.4) if plot else None
     data = read_regression(table, target, ignore, accuracy, decimal, encoding, labels)
     for note in data.notes:
         click.echo(f"Note: {note}", err=True)

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mixcode.cli.lab.plotting import new_figure
 from mixcode.cli.lab.regression.data import Regression
 from mixcode.cli.lab.regression.prequential import Learning
 from mixcode.models.regression import FittedNetwork
@@ -15,10 +14,6 @@ if TYPE_CHECKING:
 
 _DATA, _MODEL, _CHOSEN = "#3b75af", "#e8923c", "#b2182b"
 _MAX_POINTS = 5000
-
-
-def blank() -> "Figure":
-    return new_figure(10, 7.4)
 
 
 def draw(

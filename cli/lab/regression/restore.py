@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mixcode.cli.lab.options import EXISTING_FILE, NEW_FILE, check_outputs, table_options
+from mixcode.cli.lab import options
 from mixcode.cli.signals import watched_output
 from mixcode.errors import MissingModelError
 
@@ -20,10 +20,14 @@ _FORMULA = re.compile(r"[=@]|[-+](?![\d.,]*\Z)")  # a sign alone, or a number, i
 
 
 @click.command()
-@click.argument("file", type=EXISTING_FILE)
-@click.argument("table", type=EXISTING_FILE)
-@click.option("-o", "--output", type=NEW_FILE, help="Write here instead of standard output.")
-@table_options
+@click.argument("file", type=options.EXISTING_FILE)
+@click.argument("table", type=options.EXISTING_FILE)
+@click.option(
+    "-o", "--output", type=options.NEW_FILE, help="Write here instead of standard output."
+)
+@options.decimal_option
+@options.encoding_option
+@options.force_option
 def restore(
     file: Path, table: Path, output: Path | None, decimal: str | None, encoding: str, force: bool
 ) -> None:
@@ -34,7 +38,7 @@ def restore(
     import mixcode
     from mixcode.cli.lab.regression.data import Recipe, read_inputs
 
-    check_outputs([output], [file, table], force)
+    options.check_outputs([output], [file, table], force)
     blob = file.read_bytes()
     description = mixcode.describe(blob)
     recipe = Recipe.from_note(description.note, file)

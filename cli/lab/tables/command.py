@@ -11,9 +11,8 @@ import click
 
 import mixcode
 from mixcode.cli.console import printable
-from mixcode.cli.lab import outputs
-from mixcode.cli.lab.options import EXISTING_FILE, check_outputs, decimal_option
-from mixcode.cli.lab.plotting import new_figure
+from mixcode.cli.lab import options, outputs
+from mixcode.cli.lab.plotting import new_figure, save_figure
 from mixcode.cli.lab.reading.numerals import numeric_columns
 from mixcode.cli.lab.reading.table import read_table
 
@@ -25,13 +24,13 @@ class Cost(NamedTuple):
 
 
 @click.command()
-@click.argument("file", type=EXISTING_FILE)
+@click.argument("file", type=options.EXISTING_FILE)
 @click.option("--level", type=click.IntRange(0, 9), default=6, show_default=True)
-@decimal_option
-@click.option(
-    "--encoding", default="utf-8-sig", metavar="NAME", help="Of a CSV file.  [default: UTF-8]"
-)
-@outputs.output_options
+@options.decimal_option
+@options.encoding_option
+@options.json_option
+@options.plot_option
+@options.force_option
 def table(
     file: Path,
     level: int,
@@ -45,7 +44,7 @@ def table(
 
     FILE is CSV, Parquet, Arrow IPC, or a table that mixcode wrote.
     """
-    check_outputs([plot], [file], force)
+    options.check_outputs([plot], [file], force)
     blob = _compressed(file, level, decimal, encoding)
     rows, costs = sum(batch.num_rows for batch in mixcode.open_table(blob)), _costs(blob)
     if plot:
@@ -53,7 +52,7 @@ def table(
 
         figure = new_figure(9, min(1.2 + 0.24 * len(costs), 40))
         draw(figure, costs, rows)
-        outputs.save_figure(figure, plot, force, [file])
+        save_figure(figure, plot, force, [file])
     named = [(cost, [costs[parent].name for parent in cost.parents]) for cost in costs]
     if as_json:
         columns = [

@@ -14,12 +14,7 @@ from mixcode.entropy import checked as checks
 from mixcode.entropy.base import DATA
 from mixcode.entropy.reader import new_reader
 from mixcode.entropy.writer import message, new_writer
-from mixcode.errors import (
-    ArgumentError,
-    ArgumentTypeError,
-    FormatError,
-    TruncatedError,
-)
+from mixcode.errors import ArgumentError, ArgumentTypeError, FormatError, TruncatedError
 from mixcode.fenv import default_fenv
 from mixcode.protocol.interfaces import Channel
 from mixcode.runtime.direct import Attempts, has_direct

@@ -8,12 +8,7 @@ from numpy.typing import NDArray
 
 from mixcode import Channel, DamagedError
 from mixcode.models.arrays.v1.planner import Split
-from mixcode.models.arrays.v1.structure.columns import (
-    Column,
-    columns_of,
-    find_columns,
-    split_along,
-)
+from mixcode.models.arrays.v1.structure.columns import Column, columns_of, find_columns, split_along
 from mixcode.models.arrays.v1.structure.members import Member, all_members, as_numbers, is_wide
 from mixcode.models.arrays.v1.structure.parts import parts
 from mixcode.models.arrays.v1.syntax import code_number

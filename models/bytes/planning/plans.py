@@ -22,14 +22,8 @@ _CONTEXTS = {
         "o3 abovecolumn fieldfirst wordgap o6 column1 shape8 field o2 around match2 fieldgap o1",
         "column shape2 field o1",
     ),
-    Kind.WIDE_TEXT: (
-        "o6 o4 o8 o12 o2 match2 o3 shape8 o5 indirect2 o1",
-        "o2 matches shape4",
-    ),
-    Kind.GENES: (
-        "line o4 bases11 column1 o2 bases14 o3 abovecolumn",
-        "bases3 o2 shape2 bases6",
-    ),
+    Kind.WIDE_TEXT: ("o6 o4 o8 o12 o2 match2 o3 shape8 o5 indirect2 o1", "o2 matches shape4"),
+    Kind.GENES: ("line o4 bases11 column1 o2 bases14 o3 abovecolumn", "bases3 o2 shape2 bases6"),
     Kind.BINARY: (
         "o3 o2 fourth o1 coarser o4 indirect2 skip1 word match2 skip2 o6 even",
         "o1 shape2 second shape4",

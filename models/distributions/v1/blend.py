@@ -22,6 +22,7 @@ from mixcode.models.distributions.v1.categorical import Categorical
 from mixcode.models.distributions.v1.finite import Stepped, is_finite, merged
 from mixcode.models.distributions.v1.search import Searched
 from mixcode.plugin import by_class, surprisal
+from mixcode.protocol.predictions import unchanged
 
 
 class Blend(Distribution):
@@ -120,14 +121,9 @@ def _predicted(predictor: Any) -> Any:
     return _prediction(predictor.predict())
 
 
-@kernel
-def _itself(prediction: Any) -> Any:
-    return prediction
-
-
 @by_class
 def _prediction(cls: type) -> Any:
-    return _itself if hasattr(cls, "cdf") else _predicted
+    return unchanged if hasattr(cls, "cdf") else _predicted
 
 
 @kernel

@@ -13,8 +13,6 @@ from mixcode.plugin import TOTAL, Batch, Direct, range_check, up_to
 
 MAX_SIZE = 2**63
 _DIGIT_BITS = 16
-
-
 _IN_RANGE = range_check((1, MAX_SIZE))
 
 

@@ -10,15 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import MissingExtraError
+from mixcode.extras import needing
 from mixcode.models.language.v1.llama import Llama
 
-try:
+with needing("language", "the model needs tokenizers"):
     import tokenizers
-except ImportError as error:
-    raise MissingExtraError(
-        "the model needs tokenizers: pip install 'mixcode[language]'"
-    ) from error
 
 _INVALID, _VALID = r"[\udc80-\udcff]", r"[^\udc80-\udcff]{1,2000}"
 # Invalid bytes, or a piece of text that ends, if it can, where no token is cut.

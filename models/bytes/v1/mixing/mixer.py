@@ -5,15 +5,7 @@ from typing import Any
 import numpy as np
 
 from mixcode import kernel, lanes, native
-from mixcode.models.bytes.v1.basics import (
-    LANES,
-    NO_LANE,
-    ONE_HOT,
-    at,
-    one_hot,
-    scramble,
-    top_bits,
-)
+from mixcode.models.bytes.v1.basics import LANES, NO_LANE, ONE_HOT, at, one_hot, scramble, top_bits
 from mixcode.models.bytes.v1.contexts import byte_context
 from mixcode.models.bytes.v1.contexts.matches import MATCH_STATES
 from mixcode.models.bytes.v1.mixing import slots

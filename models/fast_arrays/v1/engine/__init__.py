@@ -2,7 +2,6 @@
 
 - `wavefront`: which value each lane has at each step
 - `history`: the recent steps, where a neighbour is one vector load away
-- `tokens`: a residual as a symbol and raw bits
 - `settings`: what a writer chose, and its limits
 - `step`: the context, the prediction and the value
 - `plane`: the loop

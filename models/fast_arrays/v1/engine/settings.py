@@ -26,16 +26,7 @@ _RANGES = np.array(
         (0, _FAR),  # the stage's kind
         *((1, _FAR), (0, _FAR), (1, _FAR), (0, _FAR), (1, MAX_PHASES), (1, _FAR)),  # Wavefront
         *((HOLE, _FAR), (0, 1), (0, 1), (0, 1), (-_FAR, _FAR), (0, MAX_TAPS)),  # Predictor
-        *(
-            (1, _FAR),
-            (1, _FAR),
-            (1, _FAR),
-            (0, 1),
-            (1, 64),
-            (0, 63),
-            (1, 64),
-            (1, 8),
-        ),  # Contexts
+        *((1, _FAR), (1, _FAR), (1, _FAR), (0, 1), (1, 64), (0, 63), (1, 64), (1, 8)),  # Contexts
         *((FEWEST_DIRECT, MAX_DIRECT), (0, 1)),  # Tokens
     ]
 )
