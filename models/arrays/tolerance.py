@@ -18,7 +18,7 @@ _ROOT_HALF = 0.707  # just under
 class Tolerance:
     error: float = 0.0
     exact: tuple[Any, ...] = ()
-    cautious: bool = False  # `exact` may lack a fill value
+    guards_fills: bool = False  # `exact` may lack a fill value
     relative: float = 0.0
     keeps_integers: bool = False  # they may be ids, codes or dates
 
@@ -36,8 +36,8 @@ class Tolerance:
         if not all(isinstance(value, numbers.Complex) for value in values):
             raise ArgumentTypeError(f"exact must be a list of numbers, not {exact!r}")
         plain = tuple(v.item() if isinstance(v, np.generic) else v for v in values)
-        cautious = len(values) < len(entries)
-        return cls(error, plain, cautious, relative, keeps_integers=cautious)
+        guards_fills = len(values) < len(entries)
+        return cls(error, plain, guards_fills, relative, keeps_integers=guards_fills)
 
     @property
     def lossy(self) -> bool:
@@ -57,7 +57,7 @@ class Tolerance:
         zero = (0,) if 0 in self.exact else ()  # any other value is told by a non-zero part
         # One part may be within one bound and the other within the other, and both errors count.
         relative = self.relative * (_ROOT_HALF if self.error else 1)
-        return Tolerance(self.error * _ROOT_HALF, (*parts, *zero), self.cautious, relative)
+        return Tolerance(self.error * _ROOT_HALF, (*parts, *zero), self.guards_fills, relative)
 
     def listed(self, dtype: np.dtype[Any]) -> NDArray[Any]:
         """The exact values as this dtype holds them."""

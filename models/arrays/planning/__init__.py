@@ -4,7 +4,7 @@
 - `structure`: finds columns, masks, grids, steps and trends
 - `methods`: estimates and trials of the ways to code a plane
 - `lossy`: what `max_error` rounds, and what it keeps
-- `survey`, `histogram`, `estimates`: measurements
+- `measures`: of a plane, beyond those in `models.survey`
 
 All of it is exact arithmetic in a fixed order, so that every CPU writes the same bytes.
 """

@@ -8,18 +8,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode.models.arrays.planning.estimates import mean_length
-from mixcode.models.arrays.planning.histogram import Histogram
 from mixcode.models.arrays.v1.structure.grids import Grid, bits_of, mirror
-from mixcode.models.fast_arrays.planning.grids import grid_of
 from mixcode.models.fast_arrays.planning.keys import Keyed, key_column
+from mixcode.models.fast_arrays.planning.periods import find_period
 from mixcode.models.fast_arrays.planning.planes import plan_plane
-from mixcode.models.fast_arrays.planning.repeats import distances_back, find_period, number_values
-from mixcode.models.fast_arrays.planning.sampling import places_in, trend_length
 from mixcode.models.fast_arrays.v1 import maps, stages
 from mixcode.models.fast_arrays.v1.engine.settings import HOLE
 from mixcode.models.fast_arrays.v1.stages import Plan
 from mixcode.models.fast_arrays.v1.syntax import Bits, Plane
+from mixcode.models.survey.estimates import mean_length
+from mixcode.models.survey.grids import quick_grid
+from mixcode.models.survey.histogram import Histogram
+from mixcode.models.survey.numbering import distances_back, number_values
+from mixcode.models.survey.sampling import places_in
+from mixcode.models.survey.sentinels import far_fill
+from mixcode.models.survey.steps import common_step, trend_lengths, wasted_bits_of
 
 SHORT = 400  # values; a plane's tables and states would outweigh what they save
 _FEW_PATCHES = 16  # one value in so many
@@ -101,9 +104,8 @@ def plan_periodic(column: Column, plan_list: Callable[[Column], Plan]) -> Plan |
     shape = (period // math.prod(rows), *rows) if whole else news.shape
     steps = np.diff(distances, prepend=np.int32(0))
     spelt = _plan(stages.SUMMED, distances, 0, members=(_sparse(Column(steps, steps.shape), 0),))
-    return _plan(
-        stages.REPEATED, values, len(news), members=(plan_list(Column(news, shape)), spelt)
-    )
+    members = plan_list(Column(news, shape)), spelt
+    return _plan(stages.REPEATED, values, len(news), members=members)
 
 
 def _keys_plan(column: Column, keyed: Keyed) -> Plan:
@@ -133,17 +135,6 @@ def _plainly(column: Column) -> Plan:
     return _plan(stages.STORED, column.values)
 
 
-def _far_fill(numbers: NDArray[Any], counts: NDArray[Any]) -> int | None:
-    """Of sorted numbers, the place of a repeated end that lies far from the rest."""
-    if len(numbers) < 3:
-        return None
-    low, above, below, high = (float(numbers[at]) for at in (0, 1, -2, -1))
-    ends = (counts[0], 0, above - low), (counts[-1], len(numbers) - 1, high - below)
-    least = (below - above) / 2 if len(numbers) > 8 else 64 * (below - above + 1)
-    far = [end for end in ends if end[0] > 1 and end[2] > least]
-    return max(far)[1] if far else None
-
-
 def _distinct_estimate(sample: Histogram) -> float:
     """Chao's, from the values that were seen once and twice."""
     once, twice = np.count_nonzero(sample.counts == 1), np.count_nonzero(sample.counts == 2)
@@ -160,9 +151,9 @@ def _by_repeats(
     gaps = np.sort(np.diff(sample.values.astype(np.float64)))
     if gaps.item(len(gaps) // 2) * len(sample) < 3 * estimate * step:
         return None
-    if not (found := number_values(values, int(min(8 * estimate + 256, count / 2.5)))):
+    distinct, numbers = number_values(values, int(min(8 * estimate + 256, count / 2.5)))
+    if not len(distinct):
         return None
-    distinct, numbers = found
     order = np.argsort(mirror(distinct.astype(np.int64), values.itemsize) if floats else distinct)
     ranks = np.empty(len(order), np.int32)
     ranks[order] = np.arange(len(order))
@@ -177,9 +168,8 @@ def _by_repeats(
         ranks[distinct == fill] = HOLE
     maps.expand(np.array([0, maps.TABLE, 0, 0, 0, 0, 0, 0]), numbers, ranks, ranks[:0], numbers)
     table = distinct[order]
-    table = (
-        table if fill is None else np.where(table == fill, table[len(table) // 2 - 1 :][:1], table)
-    )
+    if fill is not None:
+        table[table == fill] = table[len(table) // 2 - 1]
     members = (
         plan_list(Column(table, table.shape, _SEARCHED - 1)),
         plan_plane(numbers, column.shape, fill is not None),
@@ -188,15 +178,11 @@ def _by_repeats(
     return _plan(stages.MAPPED, values, *fields, members=members)
 
 
-def _trend_order(values: Bits) -> tuple[int, float]:
-    """The order of the shortest differences, and their length."""
+def _trend_length(values: Bits) -> float:
+    """That of the shortest differences."""
     places = places_in(len(values), 128, _HIGHEST_ORDER)
-    order, length = 1, trend_length(values, places, 1)
-    while (
-        order < _HIGHEST_ORDER and (shorter := trend_length(values, places, order + 1)) < length - 1
-    ):
-        order, length = order + 1, shorter
-    return order, length
+    *lengths, last = trend_lengths(values, places, _HIGHEST_ORDER, 1.0)
+    return last if last < lengths[-1] - 1 else lengths[-1]
 
 
 def _summed(column: Column) -> Plan:
@@ -210,20 +196,19 @@ def _summed(column: Column) -> Plan:
 def _wide_integers(column: Column, origin: int, span: int, fill: int | None) -> Plan | None:
     """Those that span more than a plane holds: as differences, or as upper and lower bits."""
     values = column.values
-    length = _trend_order(values)[1]
+    length = _trend_length(values)
     if length + 3 < span.bit_length() and length < 34 and column.depth < _HIGHEST_ORDER + _SEARCHED:
         return _summed(replace(column, depth=column.depth + 1))
     step = 1 << (32 if length > 36 else min(max(span.bit_length() - 28, 1), 32))
     return _mapped(column, key_column(values, maps.SCALED, (origin, step, 0), fill, True, 2))
 
 
-def _common_step(ordered: Bits) -> int:
-    """Of the distances between the middle values, and between some from all over."""
-    middle = len(ordered) // 2
-    some = ordered[max(middle - 16, 0) : middle + 16].tolist()
-    some += ordered[len(ordered) // 16 :: len(ordered) // 16 + 1][:14].tolist()
-    step = math.gcd(*[value - some[0] for value in some])
-    return step if 0 < step < 2**62 else 1
+def _usual_step(ordered: Bits) -> int:
+    """That of the middle values and of some from all over, so that a few may be off it."""
+    middle, stride = max(len(ordered) // 2 - 16, 0), len(ordered) // 16
+    some = ordered[middle : len(ordered) // 2 + 16], ordered[stride :: stride + 1][:14]
+    step = common_step(np.concatenate(some))
+    return step if step < 2**62 else 1
 
 
 def plan_integers(column: Column, differenced: bool = False) -> Plan:
@@ -234,13 +219,13 @@ def plan_integers(column: Column, differenced: bool = False) -> Plan:
     if plan := _nearly_constant(column, sample):
         return plan
     holed = column.holes and sample.values[0] == HOLE and len(sample) > 1
-    at = 0 if holed else _far_fill(sample.values, sample.counts)
+    at = 0 if holed else far_fill(sample.values, sample.counts)
     fill = None if at is None else sample.values.item(at)
     kept = sample.values if at is None else np.delete(sample.values, at)
     origin = kept.item(len(kept) // 2)
     trimmed = len(kept) // 64
     span = kept.item(-1 - trimmed) - kept.item(trimmed)
-    step = _common_step(kept)
+    step = _usual_step(kept)
     if column.depth < _SEARCHED - 1 and len(sample) > 2:
         plan = _by_repeats(column, sample, step, fill, plan_integers, floats=False)
     unfit = step > 1 or values.itemsize == 8 or not (holed or fill is None)
@@ -275,15 +260,12 @@ def _on_wide_grid(column: Column, grid: Grid, share: int) -> Plan | None:
 def _in_binary(column: Column, sample: Bits, fill: int | None, mantissa: int) -> Plan:
     """A column of 32 bits. Values that pass through zero are predicted in fixed point."""
     share = 2 if fill in (0, HOLE) else _FEW_PATCHES  # either zero may stand for both
-    used = int(np.bitwise_or.reduce(sample)) | 1 << mantissa
-    wasted = (used & -used).bit_length() - 1
+    wasted = wasted_bits_of(sample, mantissa)
     octaves = np.sort(sample & 2**31 - 1) >> mantissa
     top, usual = octaves.item(-1 - len(sample) // 256), octaves.item(len(sample) // 4)
     negative, digits, keyed = np.count_nonzero(sample < 0), mantissa - wasted, None
-    if (
-        64 * min(negative, len(sample) - negative) > len(sample)
-        and top - usual < digits - 5 < top - 5
-    ):
+    both_signs = 64 * min(negative, len(sample) - negative) > len(sample)
+    if both_signs and top - usual < digits - 5 < top - 5:
         numbers = mantissa, wasted, top - digits - 127
         keyed = key_column(column.values, maps.FIXED, numbers, fill, share=share)
     for step in (1 << wasted, 1):
@@ -294,9 +276,8 @@ def _in_binary(column: Column, sample: Bits, fill: int | None, mantissa: int) ->
 def _upper_halves(column: Column, keyed: Keyed) -> Plan:
     sample = keyed.keys[places_in(len(keyed.keys))]
     sample = np.append(sample[sample != HOLE], np.int32(0))
-    return _in_binary(
-        column.holding(keyed.keys), sample, HOLE if keyed.holes else None, _UPPER_HALF
-    )
+    fill = HOLE if keyed.holes else None
+    return _in_binary(column.holding(keyed.keys), sample, fill, _UPPER_HALF)
 
 
 def _narrowed(column: Column, keyed: Keyed) -> Plan:
@@ -310,7 +291,7 @@ def _float_fill(sample: Histogram, reals: NDArray[Any]) -> tuple[int | None, NDA
     if not kept.all():
         return _commonest(sample, ~kept), kept
     order = np.argsort(reals, kind="stable")
-    at = _far_fill(reals[order], sample.counts[order])
+    at = far_fill(reals[order], sample.counts[order])
     if at is None:
         return None, kept
     kept[order[at]] = False
@@ -348,11 +329,11 @@ def plan_floats(column: Column, likely: Grid | None = None) -> Plan:
         keyed = key_column(values, maps.WIDENED, (0, 0, 0), None, share=_FEW_PATCHES)
         if plan := _mapped(column, keyed, _narrowed):
             return plan
-    used = int(np.bitwise_or.reduce(bits)) | 1 << np.finfo(dtype).nmant
-    spare = used & -used
-    if _common_step(bits) > 2 * spare:  # as in one binade of a quantizer
+    wasted = wasted_bits_of(bits, np.finfo(dtype).nmant)
+    spare = 1 << wasted
+    if _usual_step(bits) > 2 * spare:  # as in one binade of a quantizer
         return plan_integers(column)
-    grid = likely or grid_of(reals, spare)
+    grid = likely or quick_grid(reals, wasted)
     if grid and (plan := _on_grid(column, grid, reals, fill, 64)):
         return plan
     searched = len(values) > SHORT and column.depth < _SEARCHED - 1
@@ -372,7 +353,7 @@ def _without_structure(column: Column, sample: Bits, fill: int | None) -> Plan:
         return _plainly(column)
     if values.itemsize == 4:
         return _in_binary(column, sample, fill, _FLOAT32)
-    if fill is None and _trend_order(values)[1] < 34:
+    if fill is None and _trend_length(values) < 34:
         return plan_integers(column)
     keyed = key_column(values, maps.SCALED, (1 << 31, 1 << 32, 0), fill, misses=True)
     return _mapped(column, keyed, _upper_halves) or _plainly(column)

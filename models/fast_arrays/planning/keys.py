@@ -39,9 +39,8 @@ class Keyed:
 @kernel
 def as_reals(run: Lanes, like: Bits) -> Lanes:
     if like.itemsize == 4:
-        return lanes.convert(
-            lanes.reinterpret(lanes.convert(run, np.int32), np.float32), np.float64
-        )
+        singles = lanes.reinterpret(lanes.convert(run, np.int32), np.float32)
+        return lanes.convert(singles, np.float64)
     return lanes.reinterpret(lanes.convert(run, np.int64), np.float64)
 
 
@@ -156,9 +155,9 @@ def key_column(
 ) -> Keyed | None:
     """None if more than one value in `share` needs a patch."""
     fields = np.array([MAPPED, kind, *numbers, 1 if fill is None else 2, fill or 0, 0], np.int64)
-    count, room = len(values), len(values) // share
+    count, most = len(values), len(values) // share
     keys, missed = np.empty(count, np.int32), np.empty(count if misses else 0, np.int32)
-    gaps, patches = np.empty(room, np.int32), np.empty(room, values.dtype)
+    gaps, patches = np.empty(most, np.int32), np.empty(most, values.dtype)
     patched = _contract(fields, values, keys, missed, gaps, patches)
     if patched < 0:
         return None

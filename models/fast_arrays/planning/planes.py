@@ -11,7 +11,6 @@ from mixcode.models.arrays.v1.engine.least_squares import BATCH, GROUP
 from mixcode.models.arrays.v1.engine.mixer import rough_log2
 from mixcode.models.arrays.v1.types import Floats
 from mixcode.models.fast_arrays.planning.geometry import Geometry, geometry_of
-from mixcode.models.fast_arrays.planning.sampling import places_in
 from mixcode.models.fast_arrays.planning.taps import FIRST_TAP, LEVEL, fit_taps, gather_rows
 from mixcode.models.fast_arrays.v1.engine.history import ACROSS
 from mixcode.models.fast_arrays.v1.engine.settings import (
@@ -25,6 +24,8 @@ from mixcode.models.fast_arrays.v1.engine.settings import (
 )
 from mixcode.models.fast_arrays.v1.stages import PLANE, STORED, Plan
 from mixcode.models.fast_arrays.v1.syntax import Fields, Plane
+from mixcode.models.survey.sampling import places_in
+from mixcode.models.survey.selection import new_state
 from mixcode.plugin import Tokens
 
 _MAX_TAPS, _CALM_TAPS, _CALM = 7, 12, 1.6  # below these bits, more taps average the rounding out
@@ -111,7 +112,7 @@ def _shortest(residuals: Plane) -> tuple[int, float, Tokens]:
 
 
 def _places(plane: Plane, geometry: Geometry, holes: bool, times: int = 1) -> list[Fields]:
-    """For each phase, whole batches of places with a west neighbour and room for all taps."""
+    """For each phase, whole batches of places with a west neighbour and space for all taps."""
     west = geometry.wavefront.west
     most = min(max(len(plane) // _VALUES_PER_ROW // west, _FEWEST_ROWS), _MAX_ROWS)
     places = places_in(len(plane) // west, times * most, geometry.reach // west + 1)
@@ -139,7 +140,7 @@ def _fitted(plane: Plane, geometry: Geometry, phases: list[Fields], simple: _Cho
     wavefront, candidates, origin = geometry.wavefront, geometry.candidates, simple.predictor.origin
     width = -(-(FIRST_TAP + len(candidates)) // GROUP) * GROUP
     weights, residuals = np.zeros((wavefront.west, width)), np.empty(sum(map(len, phases)))
-    most = _CALM_TAPS if simple.length < _CALM else _MAX_TAPS
+    state = new_state(width, _CALM_TAPS if simple.length < _CALM else _MAX_TAPS)
     price = _TAP_TIME * min(simple.length / 4, 1) ** 2 + _TAP_BITS * wavefront.west / len(plane)
     first = 0
     for places, own in zip(phases, weights, strict=True):
@@ -154,7 +155,7 @@ def _fitted(plane: Plane, geometry: Geometry, phases: list[Fields], simple: _Cho
             simple.stationary,
             rows,
         )
-        fit_taps(rows, price + 1.5 / (len(places) + 1), most, own, residuals[:first])
+        fit_taps(rows, price + 1.5 / (len(places) + 1), state, own, residuals[:first])
     level, count, taps = _spelt_taps(weights, candidates)
     if not (level or count):
         return simple

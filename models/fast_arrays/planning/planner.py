@@ -20,9 +20,9 @@ from mixcode.models.fast_arrays.planning.columns import (
     plan_rounded,
 )
 from mixcode.models.fast_arrays.planning.rounding import round_in_place
-from mixcode.models.fast_arrays.planning.sampling import places_in
 from mixcode.models.fast_arrays.v1.code import column_of
 from mixcode.models.fast_arrays.v1.stages import INTERLEAVED, MAX_INTERLEAVED, Plan
+from mixcode.models.survey.sampling import places_in
 
 _LONG_TABLE = 1000  # rows
 _UNLIKE = 5  # bits by which the steps down unlike columns differ
@@ -32,9 +32,8 @@ def _has_unlike_columns(numbers: NDArray[Any]) -> bool:
     """Whether a table's columns step by very different amounts, or end in different zeros."""
     if numbers.ndim != 2 or numbers.itemsize < 4:
         return False
-    if not 1 < numbers.shape[1] <= MAX_INTERLEAVED or len(numbers) < max(
-        _LONG_TABLE, 16 * numbers.shape[1]
-    ):
+    rows, columns = numbers.shape
+    if not 1 < columns <= MAX_INTERLEAVED or rows < max(_LONG_TABLE, 16 * columns):
         return False
     places = places_in(len(numbers), 31, 1)
     steps = np.sort(np.abs(numbers[places].astype(np.float64) - numbers[places - 1]), axis=0)[15]

@@ -12,18 +12,19 @@ from numpy.typing import NDArray
 
 from mixcode import exact, kernel, lanes
 from mixcode.lanes import Lanes
-from mixcode.models.arrays.planning.histogram import Histogram
-from mixcode.models.arrays.planning.lossy.rounding import Rounding, finite_histogram
+from mixcode.models.arrays.planning.lossy.rounding import Rounding
 from mixcode.models.arrays.tolerance import Tolerance
 from mixcode.models.arrays.v1.domain import median
 from mixcode.models.arrays.v1.structure.quantizers import FloatQuantizer
 from mixcode.models.arrays.v1.types import Floats
 from mixcode.models.fast_arrays.planning.keys import as_reals
-from mixcode.models.fast_arrays.planning.repeats import number_values
-from mixcode.models.fast_arrays.planning.sampling import places_in
 from mixcode.models.fast_arrays.v1.code import column_of
 from mixcode.models.fast_arrays.v1.maps import RUN, as_bits, put, take
 from mixcode.models.fast_arrays.v1.syntax import Bits, Fields, Plane
+from mixcode.models.survey.histogram import Histogram, finite_histogram
+from mixcode.models.survey.numbering import number_values
+from mixcode.models.survey.sampling import places_in
+from mixcode.models.survey.sentinels import APART, often_from
 
 _MANY = 1 << 15  # values; fewer are sorted as quickly
 _BUCKET_BITS = 12
@@ -57,8 +58,8 @@ def _screen(values: Bits, common: int, limits: Floats, places: Plane, tallies: P
         apart = (reals < low) | (reals > high) | ((reals >= below) & (reals <= above))
         count = _note(places, count, first, apart & others, len(values))
         commons += RUN - lanes.count_true(others)
-        folded = lanes.convert(run ^ run >> 4 * values.itemsize, np.int32)
-        hashes = lanes.reinterpret(folded * _STIR, np.uint32) >> 32 - _BUCKET_BITS
+        halves = lanes.convert(run ^ run >> 4 * values.itemsize, np.int32)
+        hashes = lanes.reinterpret(halves * _STIR, np.uint32) >> 32 - _BUCKET_BITS
         counted = lanes.mask_bits(others & (reals == reals))
         for lane in range(RUN if counted else 0):
             bucket = lanes.lane(hashes, lane)
@@ -115,9 +116,7 @@ def _zones(quantizer: FloatQuantizer, sample: NDArray[Any]) -> Fields:
         return np.zeros((0, 3), np.int64)
     counts = np.bincount(np.searchsorted(quantizer.starts, sizes, "right"))[1:]
     used = np.flatnonzero(16 * counts > len(sample))
-    return np.array(
-        [quantizer.starts[used], quantizer.stops[used], quantizer.widths[used]]
-    ).T.copy()
+    return np.column_stack((quantizer.starts[used], quantizer.stops[used], quantizer.widths[used]))
 
 
 def _outline(values: NDArray[Any], places: Plane) -> tuple[Histogram | None, NDArray[Any], bool]:
@@ -134,22 +133,23 @@ def _outline(values: NDArray[Any], places: Plane) -> tuple[Histogram | None, NDA
     tallies = np.empty(2, np.int32)
     count = _screen(bits, common.item(), limits.astype(np.float64), places, tallies)
     commons, most = tallies.tolist()
-    if most >= (len(values) - commons) // 1000:
+    if most >= often_from(len(values), commons):
         return None, real, False
     # Each other value is taken as occurring once, which is as far from often as it needs to be.
     seen = np.concatenate((values[places[:count]], distinct))
     seen = np.unique(seen[np.isfinite(seen)])
-    if commons < (len(values) - max(commons, most)) // 1000 or not np.isfinite(real[0]):
+    if commons < often_from(len(values), max(commons, most)) or not np.isfinite(real[0]):
         return Histogram(seen, np.ones(len(seen), np.int64)), real, False
     usual = float(median(np.diff(distinct))) * len(distinct) / (len(values) - commons)
-    room = np.abs(seen[seen != real].astype(np.float64) - real).min()
-    return Histogram(seen, np.where(seen == real, commons, 1)), real, bool(room > 8 * usual)
+    clearance = np.abs(seen[seen != real].astype(np.float64) - real).min()
+    counts = np.where(seen == real, commons, 1)
+    return Histogram(seen, counts), real, bool(clearance > APART * usual)
 
 
 def _histogram(values: NDArray[Any]) -> Histogram | None:
     """Where values repeat much, counting them is several times as quick as sorting them."""
     found = len(values) >= _MANY and number_values(column_of(values), len(values) // 4)
-    if not found:
+    if not found or not len(found[0]):
         return finite_histogram(values)
     distinct, counts = found[0].view(values.dtype), np.bincount(found[1])
     finite = np.isfinite(distinct)
@@ -177,10 +177,8 @@ def round_in_place(values: NDArray[Any], tolerance: Tolerance) -> float | None:
         return None
     sentinels = np.concatenate((sentinels, common[:apart]))
     special = np.concatenate((sentinels, rounding.guarded))
-    low, high = (
-        histogram.values.item(0) - quantizer.step,
-        histogram.values.item(-1) + quantizer.step,
-    )
+    low = histogram.values.item(0) - quantizer.step
+    high = histogram.values.item(-1) + quantizer.step
     special = special[(np.float64(low) <= special) & (special <= np.float64(high))]
     special = quantizer.points(quantizer.indices(special)) if len(special) else special
     special = np.concatenate((common, rounding.apply(common, sentinels).values, special))

@@ -3,20 +3,18 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import exact, kernel, lanes
-from mixcode.models.arrays.v1.engine.least_squares import BATCH, GROUP, add_products
+from mixcode.models.arrays.v1.engine.least_squares import BATCH, GROUP, SQUARE, WIDEST, add_products
 from mixcode.models.arrays.v1.types import Floats
-from mixcode.models.fast_arrays.planning.sampling import length_of
 from mixcode.models.fast_arrays.v1.engine.history import ACROSS
 from mixcode.models.fast_arrays.v1.engine.settings import HOLE
 from mixcode.models.fast_arrays.v1.syntax import Fields, Plane
+from mixcode.models.survey.estimates import length_of
+from mixcode.models.survey.selection import FACTORS, fill_weights, select
 
 # A row of the sample holds the difference from the west, the west less the origin, and the taps.
 TARGET, LEVEL, FIRST_TAP = range(3)
-WIDEST = 32
-_SQUARE = WIDEST * WIDEST
 
 
 @kernel
@@ -43,52 +41,22 @@ def gather_rows(
             lanes.store(row, FIRST_TAP + tap, difference)
 
 
-@kernel
-def _sweep(moments: Floats, width: int, pivot: int) -> None:
-    """Gauss-Jordan: the pivot's row becomes its coefficients in each other column's regression."""
-    inverse = 1.0 / moments[pivot * width + pivot]
-    for at in range(pivot * width, (pivot + 1) * width, GROUP):
-        lanes.store(moments, at, lanes.load(moments, at, GROUP) * inverse)
-    for line in range(width):
-        share = moments[line * width + pivot] if line != pivot else 0.0
-        for column in range(0, width, GROUP):
-            taken = lanes.load(moments, pivot * width + column, GROUP) * share
-            at = line * width + column
-            lanes.store(moments, at, lanes.load(moments, at, GROUP) - taken)
-
-
-@kernel
-def _select(rows: Floats, trust: Floats, worthwhile: float, most: int, weights: Floats) -> None:
+@kernel(inline=False)
+def _select(rows: Floats, trust: Floats, worthwhile: float, state: Floats, weights: Floats) -> None:
     """Take the most useful column for as long as it, or the next, saves enough bits a value."""
-    width, moments = rows.shape[1], lanes.scratch(np.float64, _SQUARE)
+    width, moments = rows.shape[1], lanes.scratch(np.float64, SQUARE)
     moments[:] = 0.0
     for batch in range(0, len(rows), BATCH):
         add_products(moments, 0, width, rows, trust, batch, width, 1.0)
-    least = lanes.scratch(np.float64, WIDEST)  # below this, a column only repeats those taken
-    for line in range(width):
-        least[line] = moments[line * width + line] * 2.0**-34 + 2.0**-200
-        for column in range(line):
-            moments[column * width + line] = moments[line * width + column]
-    weights[:] = 0.0
-    owed = 0.0
-    for _ in range(most):
-        best, explained = 0, 0.0
-        for line in range(1, width):
-            variance, covariance = moments[line * width + line], moments[line * width]
-            if variance > least[line] and covariance * covariance > explained * variance:
-                best, explained = line, covariance * covariance / variance
-        before = moments[0]
-        if not best or before < least[0]:
-            return
-        _sweep(moments, width, best)
-        least[best] = np.inf
-        owed += worthwhile - 0.5 * exact.log2(before / max(moments[0], 0.5 * least[0]))
+    order, savings = lanes.scratch(np.int64, WIDEST), lanes.scratch(np.float64, WIDEST)
+    kept, owed = 0, 0.0
+    for step in range(select(moments, 0, state, order[: len(state) - FACTORS], savings)):
+        owed += worthwhile - savings[step]
         if owed > 2 * worthwhile:
-            return
+            break
         if owed <= 0:
-            owed = 0.0
-            for line in range(1, width):
-                weights[line] = moments[line * width] if least[line] == np.inf else 0.0
+            kept, owed = step + 1, 0.0
+    fill_weights(state, order[:kept], weights)
 
 
 @kernel
@@ -109,7 +77,7 @@ def _roughness(rows: Floats, number: int) -> float:
 
 @kernel
 def fit_taps(
-    rows: Floats, worthwhile: float, most: int, weights: Floats, residuals: NDArray[np.float64]
+    rows: Floats, worthwhile: float, state: Floats, weights: Floats, residuals: Floats
 ) -> None:
     """A row counts less where it is rough, and the second time where it was badly predicted.
     The residuals go at the end of their array."""
@@ -121,7 +89,7 @@ def fit_taps(
     floor = exact.exp2(lengths / max(len(rows), 1)) / 8 + 0.25  # or a few calm rows would rule
     for number in range(len(rows)):
         trust[number] = 1.0 / ((trust[number] + floor) * (trust[number] + floor))
-    _select(rows, trust, worthwhile, most, weights)
+    _select(rows, trust, worthwhile, state, weights)
     relative = 0.0
     for number in range(len(rows)):
         residual = _residual(rows, number, weights)
@@ -131,6 +99,6 @@ def fit_taps(
     for number in range(len(rows)):
         expected = 3 * usual * math.sqrt(_roughness(rows, number) + 0.5) + 0.5
         trust[number] = 1.0 / (expected * expected + residuals[number] * residuals[number])
-    _select(rows, trust, worthwhile, most, weights)
+    _select(rows, trust, worthwhile, state, weights)
     for number in range(len(rows)):
         residuals[number] = _residual(rows, number, weights)

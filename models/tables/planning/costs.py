@@ -17,25 +17,15 @@ class Counter:
     """Buffers for counting pairs in samples of `count` rows, a multiple of WIDTH."""
 
     def __init__(self, count: int, skipped: int) -> None:
-        self._tables = np.zeros(2 << count.bit_length(), np.int32), np.zeros(4096, np.int32)
-        self._seen, self._skipped = np.zeros((2, count), np.int32), skipped
+        pairs, totals = np.zeros(2 << count.bit_length(), np.int32), np.zeros(4096, np.int32)
+        self._buffers, self._skipped = (pairs, totals, np.zeros((2, count), np.int32)), skipped
 
     def gains(self, child: Codes, contexts: Codes, which: Any, beside: Codes | None = None) -> Any:
         """What each of these rows of `contexts`, together with `beside`, saves on a child."""
         priors = (np.bincount(child).take(child) / len(child)).astype(np.float32)
         numbers, gains = np.asarray(which, np.int64), np.zeros(len(which))
         beside = np.zeros_like(child) if beside is None else beside
-        _compare(
-            child,
-            priors,
-            contexts,
-            numbers,
-            beside,
-            *self._tables,
-            self._seen,
-            self._skipped,
-            gains,
-        )
+        _compare(child, priors, contexts, numbers, beside, *self._buffers, self._skipped, gains)
         return gains
 
 

@@ -6,15 +6,26 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mixcode import kernel, lanes
+from mixcode.models.survey.selection import (
+    ALONG,
+    FACTORS,
+    add_multiple,
+    best_column,
+    fill_weights,
+    new_state,
+    offer,
+    take_column,
+)
 from mixcode.models.tables.planning.costs import spread
 from mixcode.models.tables.planning.forms import Keyed
 from mixcode.models.tables.v1.parents import MAX_TERMS, Fit, Term
 
 _WIDTH = 16
-_ROOM = MAX_TERMS + 1
-_NORMAL = _ROOM * (_ROOM + 1)
+_UNKNOWNS = MAX_TERMS + 1  # with the intercept
+_COLUMNS = _UNKNOWNS + 1  # with the child
 _WORTH_A_STEP = 0.01  # of the squares that are left
 _WORTH_A_TERM = 0.04  # bits a row
+_ROUNDS = 4  # of reweighting
 _PRECISION = 40  # bits of a coefficient
 
 
@@ -39,23 +50,22 @@ class Regressions:
                 ordered = np.sort(codes[0])
                 median = ordered[(len(ordered) + np.count_nonzero(ordered == 0) - 1) // 2]
                 self._centres[number] = centre = int(column.values[median - 1])
-                self._present[2 * number : 2 * number + 2] = present = codes > 0
-                self._values[2 * number : 2 * number + 2] = (
-                    column.values[codes - 1] - centre
-                ) * present
+                own, present = slice(2 * number, 2 * number + 2), codes > 0
+                self._present[own] = present
+                self._values[own] = (column.values[codes - 1] - centre) * present
         self._centred = np.empty_like(self._values)
         self._squares = np.empty(len(self._values))
         _centre(self._values, self._present, self._centred, self._squares)
-        self._work = np.zeros((_ROOM + 3, len(rows)))
+        self._work, self._state = np.zeros((6, len(rows))), new_state(_COLUMNS, _UNKNOWNS)
 
     def fit(self, child: int, candidates: Sequence[int]) -> Fitted:
-        offered = np.array([2 * each + lag for lag in (0, 1) for each in candidates], np.int64)
-        chosen, solution, costs = np.zeros(MAX_TERMS, np.int64), np.zeros(_ROOM), np.zeros(3)
-        count = _select(
-            self._centred, self._squares.take(offered), 2 * child, offered, chosen, self._work
-        )
+        rows = [2 * each + lag for lag in (0, 1) for each in candidates]
+        offered, chosen = np.array([2 * child, *rows], np.int64), np.zeros(MAX_TERMS, np.int64)
+        state = new_state(len(offered), MAX_TERMS + 1)  # the last row is for the weights
+        count = _select(self._centred, self._squares, offered, state, chosen, self._work)
+        chosen, solution, costs = offered[chosen[:count]], np.zeros(_UNKNOWNS), np.zeros(3)
         count = _refine(
-            self._values, self._present, 2 * child, chosen[:count], solution, self._work, costs
+            self._values, self._present, 2 * child, chosen, solution, self._work, self._state, costs
         )
         intercept, terms = self._centres[child] + round(solution[0]), []
         real = 0.0
@@ -91,12 +101,6 @@ def _weighted_dot(first: Any, second: Any, weights: Any) -> float:
 
 
 @kernel
-def _add_multiple(target: Any, factor: float, source: Any) -> None:
-    for row in range(len(target)):
-        lanes.store(target, row, lanes.load(target, row, 0) + factor * lanes.load(source, row, 0))
-
-
-@kernel
 def _centre(values: Any, present: Any, centred: Any, squares: Any) -> None:
     for index in range(len(values)):
         mean = _dot(values[index], present[index]) / max(_dot(present[index], present[index]), 1.0)
@@ -106,62 +110,65 @@ def _centre(values: Any, present: Any, centred: Any, squares: Any) -> None:
 
 
 @kernel
-def _select(centred: Any, left: Any, child: int, offered: Any, chosen: Any, work: Any) -> int:
-    """Forward selection by least squares. `left` is each candidate's square that is unexplained."""
-    residuals = work[MAX_TERMS]
-    residuals[:] = 0.0
-    _add_multiple(residuals, 1.0, centred[child])
-    whole = _dot(residuals, residuals)
+def _select(centred: Any, squares: Any, offered: Any, state: Any, chosen: Any, work: Any) -> int:
+    """The first row offered is the child. Its residuals are worked out afresh for each step, since
+    a small term beside a huge one is lost in their squares."""
+    residuals, weights = work[0], state[-1]
+    for column, row in enumerate(offered):
+        offer(state, column, squares[row])
     for count in range(MAX_TERMS):
-        squares = _dot(residuals, residuals)
-        best, most = -1, max(_WORTH_A_STEP * squares, 1e-20 * whole)
-        for index in range(len(offered)):
-            if left[index] > 0:
-                along = _dot(centred[offered[index]], residuals)
-                if along * along > most * left[index]:
-                    best, most = index, along * along / left[index] * 1.001
-        if best < 0:
+        fill_weights(state, chosen[:count], weights)
+        residuals[:] = 0.0
+        add_multiple(residuals, 1.0, centred[offered[0]])
+        for column in chosen[:count]:
+            add_multiple(residuals, -weights[column], centred[offered[column]])
+        _products(centred, offered, residuals, state[ALONG])
+        least = max(_WORTH_A_STEP * _dot(residuals, residuals), 1e-20 * squares[offered[0]])
+        best = chosen[count] = best_column(state, least, 1.001)
+        if not best:
             return count
-        chosen[count], unit = offered[best], work[count]
-        unit[:] = 0.0
-        _add_multiple(unit, 1.0, centred[offered[best]])
-        for earlier in range(count):
-            _add_multiple(unit, -_dot(unit, work[earlier]), work[earlier])
-        _add_multiple(unit, 1 / np.sqrt(_dot(unit, unit) + 1e-30) - 1, unit)
-        _add_multiple(residuals, -_dot(residuals, unit), unit)
-        for index in range(len(offered)):
-            along = _dot(centred[offered[index]], unit)
-            rest = left[index] - along * along
-            left[index] = rest if rest > 1e-12 * left[index] else 0.0
+        _products(centred, offered, centred[offered[best]], state[FACTORS + count])
+        take_column(state, count, best)
     return MAX_TERMS
 
 
 @kernel
-def _solve(normal: Any, size: int, solution: Any) -> None:
-    """Each row of the normal equations ends in its right side."""
-    step = _ROOM + 1
-    for pivot in range(size):
-        normal[pivot * step + pivot] = normal[pivot * step + pivot] * (1 + 1e-13) + 1e-200
-        for row in range(size):
-            factor = normal[row * step + pivot] / normal[pivot * step + pivot] * (row != pivot)
-            for column in range(step):
-                normal[row * step + column] -= factor * normal[pivot * step + column]
-    for row in range(size):
-        value = normal[row * step + _ROOM] / normal[row * step + row]
-        solution[row] = value if abs(value) < 1e18 else 0.0
+def _products(centred: Any, offered: Any, other: Any, products: Any) -> None:
+    for column, row in enumerate(offered):
+        products[column] = _dot(centred[row], other)
+
+
+@kernel
+def _solve(
+    values: Any, child: int, terms: Any, ones: Any, weights: Any, state: Any, solution: Any
+) -> None:
+    """Weighted least squares. The columns are the child, the intercept and the terms."""
+    order, found = lanes.scratch(np.int64, _UNKNOWNS), lanes.scratch(np.float64, _COLUMNS)
+    for step in range(len(terms) + 1):
+        pivot, products = values[terms[step - 1]] if step else ones, state[FACTORS + step]
+        products[:] = 0.0
+        products[0] = _weighted_dot(pivot, values[child], weights)
+        for later in range(step, len(terms) + 1):
+            other = values[terms[later - 1]] if later else ones
+            products[later + 1] = _weighted_dot(pivot, other, weights)
+        order[step] = step + 1
+        take_column(state, step, step + 1)
+    fill_weights(state, order[: len(terms) + 1], found)
+    for step in range(len(terms) + 1):
+        solution[step] = found[step + 1] if abs(found[step + 1]) < 1e18 else 0.0
 
 
 @kernel
 def _residuals(values: Any, child: int, terms: Any, solution: Any, residuals: Any) -> None:
     residuals[:] = -solution[0]
-    _add_multiple(residuals, 1.0, values[child])
+    add_multiple(residuals, 1.0, values[child])
     for index in range(len(terms)):
-        _add_multiple(residuals, -solution[index + 1], values[terms[index]])
+        add_multiple(residuals, -solution[index + 1], values[terms[index]])
 
 
 @kernel(inline=False)
 def _robust_fit(
-    values: Any, present: Any, child: int, terms: Any, solution: Any, work: Any, rounds: int
+    values: Any, present: Any, child: int, terms: Any, solution: Any, work: Any, state: Any
 ) -> float:
     """Reweighted least squares, on the rows that have every term. Gives the residuals' cost."""
     ones, complete, weights, residuals = work[0], work[1], work[2], work[3]
@@ -171,18 +178,8 @@ def _robust_fit(
         for term in terms:
             complete[row] *= present[term, row]
         weights[row] = complete[row]
-    normal, size = lanes.scratch(np.float64, _NORMAL), len(terms) + 1
-    for _ in range(rounds):
-        normal[:] = 0.0
-        for row in range(size):
-            first = values[terms[row - 1]] if row else ones
-            normal[row * (_ROOM + 1) + _ROOM] = _weighted_dot(first, values[child], weights)
-            for column in range(row + 1):
-                product = _weighted_dot(
-                    first, values[terms[column - 1]] if column else ones, weights
-                )
-                normal[row * (_ROOM + 1) + column] = normal[column * (_ROOM + 1) + row] = product
-        _solve(normal, size, solution)
+    for _ in range(_ROUNDS):
+        _solve(values, child, terms, ones, weights, state, solution)
         _residuals(values, child, terms, solution, residuals)
         _reweigh(residuals, complete, weights)
     return _rounded_if_better(values, child, terms, solution, residuals, complete)
@@ -205,7 +202,7 @@ def _rounded_if_better(
     values: Any, child: int, terms: Any, solution: Any, residuals: Any, complete: Any
 ) -> float:
     """Sums and differences have whole coefficients, which a few exceptions hide."""
-    cost, rounded = spread(residuals, complete), lanes.scratch(np.float64, _ROOM)
+    cost, rounded = spread(residuals, complete), lanes.scratch(np.float64, _UNKNOWNS)
     for index in range(len(terms) + 1):
         rounded[index] = np.rint(solution[index])
         if index and abs(rounded[index] - solution[index]) > 0.05 * abs(solution[index]):
@@ -220,7 +217,14 @@ def _rounded_if_better(
 
 @kernel
 def _refine(
-    values: Any, present: Any, child: int, terms: Any, solution: Any, work: Any, costs: Any
+    values: Any,
+    present: Any,
+    child: int,
+    terms: Any,
+    solution: Any,
+    work: Any,
+    state: Any,
+    costs: Any,
 ) -> int:
     """Keep the first terms that pay. Gives their number, and fills in a `Fitted`'s costs."""
     own, steps, both = present[child], work[4], work[5]
@@ -228,9 +232,9 @@ def _refine(
         steps[row] = values[child, row] - values[child + 1, row]
         both[row] = own[row] * present[child + 1, row]
     costs[1], costs[2] = spread(values[child], own), spread(steps, both)
-    costs[0], kept, trial = costs[1], 0, lanes.scratch(np.float64, _ROOM)
+    costs[0], kept, trial = costs[1], 0, lanes.scratch(np.float64, _UNKNOWNS)
     for count in range(1, len(terms) + 1):
-        cost = _robust_fit(values, present, child, terms[:count], trial, work, 4)
+        cost = _robust_fit(values, present, child, terms[:count], trial, work, state)
         share = _dot(work[1], work[1]) / max(_dot(own, own), 1.0)
         cost = share * cost + (1 - share) * (costs[1] + 1)
         if cost < costs[0] - _WORTH_A_TERM * (count - kept):

@@ -6,6 +6,7 @@ import numpy as np
 
 from mixcode import DamagedError, kernel
 from mixcode.exact import bit_length
+from mixcode.models.survey.steps import common_step
 from mixcode.models.tables.v1 import floats, forms, numerals
 from mixcode.models.tables.v1.floats import BITS, DIGITS, PLACES, key_of, place_of, point_of
 from mixcode.models.tables.v1.forms import Form
@@ -30,9 +31,7 @@ class Keyed(NamedTuple):
     def is_numeric(self) -> bool:
         return self.form.kind != forms.STRINGS
 
-    def row_keys(
-        self,
-    ) -> Any:
+    def row_keys(self) -> Any:
         return np.append(0, self.values).take(self.codes)
 
 
@@ -45,18 +44,17 @@ def keyed(leaf: Leaf) -> Keyed:
         if not parsed:
             return Keyed(Form(forms.STRINGS), values, None, codes, size)
         form, keys, misses = parsed
+    elif values.dtype.kind == "f":
+        form, keys, misses = _as_decimals(values)
     else:
-        form, keys, misses = (
-            _as_decimals(values) if values.dtype.kind == "f" else (Form(), values, None)
-        )
+        form, keys, misses = Form(), values, None
     misses = misses if misses is not None and misses.any() else None
     order = np.argsort(keys) if misses is None else np.lexsort((misses, keys))
     ranks = np.zeros(len(keys) + 1, np.int32)
     ranks[order + 1] = np.arange(1, len(keys) + 1)
     form, keys = _reduced(form, keys[order])
-    return Keyed(
-        form, keys, misses if misses is None else misses[order], ranks.take(codes), len(keys)
-    )
+    misses = misses if misses is None else misses[order]
+    return Keyed(form, keys, misses, ranks.take(codes), len(keys))
 
 
 def _reduced(form: Form, keys: Keys) -> tuple[Form, Keys]:
@@ -64,9 +62,7 @@ def _reduced(form: Form, keys: Keys) -> tuple[Form, Keys]:
     raw = form.kind in (forms.FLOAT32, forms.FLOAT64) and form.scale == BITS
     if raw or not len(keys) or int(keys[-1]) - int(keys[0]) >> 63:
         return form, keys
-    origin, keys = int(keys[0]), keys - keys[0]
-    step = int(np.gcd.reduce(keys[:16])) or 1
-    step = step if step == 1 else int(np.gcd.reduce(keys))
+    origin, step, keys = int(keys[0]), common_step(keys), keys - keys[0]
     return form._replace(origin=origin, step=step), keys // step if step > 1 else keys
 
 
@@ -111,9 +107,8 @@ def _bits_saved(sample: Any, scale: int, digits: int, narrow: bool) -> tuple[int
 def _best_scale(sample: Any, narrow: bool) -> tuple[int, int]:
     best, choice = len(sample) // 2, (BITS + 0, 0)
     for scale in range(PLACES, DIGITS + 1):
-        for digits in range(
-            scale - 1, (floats.MAX_PLACES if scale == PLACES else floats.MAX_DIGITS) + 1
-        ):
+        most = floats.MAX_PLACES if scale == PLACES else floats.MAX_DIGITS
+        for digits in range(scale - 1, most + 1):
             saved, missed = _bits_saved(sample, scale, digits, narrow)
             if saved > best and 2 * missed < len(sample):
                 best, choice = saved, (scale, digits)
@@ -155,20 +150,16 @@ def _as_numerals(strings: Strings) -> Parsed | None:
     most, fewest = int(places.max()), int(places.min())
     pattern = np.array([most, fewest, *prefix], np.int64)
     keys = keys * 10 ** (most - places)
-    misses = np.diff(strings.offsets) - np.diff(
-        numerals.print_numerals(keys, None, pattern).offsets
-    )
+    full = numerals.print_numerals(keys, None, pattern)
+    misses = np.diff(strings.offsets) - np.diff(full.offsets)
     misses = np.clip(misses - ((misses > 0) & (misses > places)), 0, places - fewest)
     try:
         printed = numerals.print_numerals(keys, misses, pattern)
     except DamagedError:
         return None
-    same = np.array_equal(printed.offsets, strings.offsets) and np.array_equal(
-        printed.data, strings.data
-    )
-    return (
-        (Form(forms.NUMERALS, digits=len(pattern), pattern=pattern), keys, misses) if same else None
-    )
+    form = Form(forms.NUMERALS, digits=len(pattern), pattern=pattern)
+    same = np.array_equal(printed.offsets, strings.offsets)
+    return (form, keys, misses) if same and np.array_equal(printed.data, strings.data) else None
 
 
 @kernel

@@ -82,17 +82,11 @@ class Graph:
 
     def order(self) -> list[int]:
         """One in which each column follows its best context, as far as that makes no circle."""
-        edges = [
-            (
-                -self._worth(owner, context, gain - max(recurrence, 0) / 2),
-                owner,
-                int(self._owners[context]),
-            )
-            for (owner, _), (near, gains, recurrence) in zip(
-                self._features, self._gains, strict=True
-            )
-            for context, gain in _best(near, gains, 3)
-        ]
+        edges = []
+        for (owner, _), (near, gains, recurrence) in zip(self._features, self._gains, strict=True):
+            for context, gain in _best(near, gains, 3):
+                worth = self._worth(owner, context, gain - max(recurrence, 0) / 2)
+                edges.append((-worth, owner, int(self._owners[context])))
         parents: dict[int, int] = {}
         for loss, child, parent in sorted(edges):
             ancestor = parent
@@ -111,9 +105,8 @@ class Graph:
     def _worth(self, child: int, context: int, gain: float) -> float:
         """A column of few values may split numbers into series, which no count of pairs shows."""
         groups, numbers = self._columns[self._owners[context]], self._columns[child]
-        return (
-            gain * 2 if numbers.is_numeric and groups.size <= _FEW_VALUES < numbers.size else gain
-        )
+        splits = numbers.is_numeric and groups.size <= _FEW_VALUES < numbers.size
+        return gain * 2 if splits else gain
 
     def links(self, number: int) -> Links:
         """Among the columns that were settled, within the limit on how many a reader needs."""
@@ -189,11 +182,9 @@ class Graph:
         ranked = _best(np.array(others), added, 1)
         ranked += [(each, alone) for alone, each, _ in rivals if alone > 0.1 + gain / 8]
         for feature, saved in ranked:
-            if (
-                self._features[feature][0] not in taken
-                and gain < entropy(np.bincount(values)) - 0.02
-            ):
-                taken.add(self._features[feature][0])
+            owner = self._features[feature][0]
+            if owner not in taken and gain < entropy(np.bincount(values)) - 0.02:
+                taken.add(owner)
                 yield feature, saved
 
     def _changes_with(self, number: int, earlier: list[int]) -> int | None:
@@ -211,9 +202,8 @@ class Graph:
 def _views(column: Keyed, mixing: bool) -> list[int]:
     most = len(column.codes) * (7 if mixing else 4) // 8
     exact = 0 < column.size <= most and column.codes.min() < column.size
-    return [EXACT] * bool(exact) + [BINNED] * (
-        mixing and column.is_numeric and column.size > _FEW_VALUES
-    )
+    binned = mixing and column.is_numeric and column.size > _FEW_VALUES
+    return [EXACT] * bool(exact) + [BINNED] * binned
 
 
 def _best(candidates: Any, gains: Any, most: int) -> list[tuple[int, float]]:
@@ -229,10 +219,6 @@ def _informations(both: Any, theirs: Any, own: int, count: int, gains: Any) -> N
     for index in range(len(gains)):
         cells[0], cells[1], cells[2] = both[index], theirs[index] - both[index], own - both[index]
         cells[3] = count - theirs[index] - own + both[index]
-        cells[4], cells[5], cells[6], cells[7] = (
-            own,
-            count - own,
-            theirs[index],
-            count - theirs[index],
-        )
+        cells[4], cells[5] = own, count - own
+        cells[6], cells[7] = theirs[index], count - theirs[index]
         gains[index] = entropy(cells[4:6]) + entropy(cells[6:8]) - entropy(cells[:4])

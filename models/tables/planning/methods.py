@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mixcode import kernel, lanes
-from mixcode.models.bytes.v1.basics import at, scramble, top_bits
+from mixcode.models.survey.numbering import number_all
 from mixcode.models.tables.planning.costs import entropy, spread
 from mixcode.models.tables.planning.forms import Keyed
 from mixcode.models.tables.planning.graph import SHORTEST_SEARCHED, Links
@@ -60,9 +59,8 @@ class ColumnPlanner:
             return plan
         if self._level and (plan := self._stepping(column)):
             return plan
-        plan = self._with_dictionary(
-            column, self._codes(column.codes, column.size, mixer.ORDERED, fit)
-        )
+        codes = self._codes(column.codes, column.size, mixer.ORDERED, fit)
+        plan = self._with_dictionary(column, codes)
         plan.fit = self._own(fit) if fit and self._level else None
         return plan
 
@@ -93,9 +91,8 @@ class ColumnPlanner:
         count, links = len(column.codes), self._links
         assert links.fitted
         dictionary = _dictionary_cost(column)
-        saved = max(
-            [links.fitted.plain_cost - links.fitted.step_cost, 0, *(c[2] for c in links.contexts)]
-        )
+        by_steps = links.fitted.plain_cost - links.fitted.step_cost
+        saved = max([by_steps, 0, *(gain for _, _, gain in links.contexts)])
         rival = entropy(np.bincount(column.codes)) + dictionary - saved
         adaptive = self._level and not self._is_better_plain(column.size, count)
         if cost > (min(rival, dictionary + 0.3 * (cost < 1)) if adaptive else rival):
@@ -222,10 +219,8 @@ class ColumnPlanner:
         middle = codes[len(codes) // 2 :][:2048].astype(np.float64)
         steps = _spread(np.diff(middle))
         alone = entropy(np.bincount(codes))
-        best = (
-            min(steps, alone + 0.1) * len(codes),
-            CodesPlan(INTEGERS, codes, self._listing(codes)),
-        )
+        plain = CodesPlan(INTEGERS, codes, self._listing(codes))
+        best = min(steps, alone + 0.1) * len(codes), plain
         for parent in NO_PARENT, *self._usable(self._links.exact)[:2]:
             lists, total = (np.zeros_like(codes), 1) if parent < 0 else self._coded(parent).ranks
             bits, plan = self._lookup(codes, size, lists, total)
@@ -234,20 +229,19 @@ class ColumnPlanner:
         return plan if plan.parent < 0 else plan._replace(parent=self._number(plan.parent))
 
     def _lookup(self, codes: Codes, size: int, lists: Codes, total: int) -> tuple[float, CodesPlan]:
-        numbers, firsts = np.empty((2, len(codes)), np.int32)
-        table = np.zeros(2 << min(len(codes), total * (size + 1)).bit_length(), np.int32)
-        firsts = firsts[: _number_pairs(lists, codes, table, numbers, firsts)]
-        owners, counts = lists.take(firsts), np.bincount(numbers)
-        order = np.lexsort((codes.take(firsts), np.frexp(counts**2)[1], owners))
+        pairs = np.left_shift(lists, 32, dtype=np.int64)
+        pairs |= codes
+        pairs, numbers = number_all(pairs, min(len(codes), total * (size + 1)))
+        owners, entries, counts = pairs >> 32, pairs.astype(np.int32), np.bincount(numbers)
+        order = np.lexsort((entries, np.frexp(counts**2)[1], owners))
         lengths = np.bincount(owners, minlength=total)
         places = np.empty(len(order), np.int32)
         places[order] = lengths.cumsum().take(owners[order]) - 1 - np.arange(len(order))
-        entries = codes.take(firsts[order])
         tables = owners if total <= FEW_LISTS else np.frexp(lengths**2)[1].take(owners)
         cells = np.bincount(tables * (size + 1) + places, counts).astype(np.int64)
         given = entropy(cells) - entropy(np.bincount(tables, counts).astype(np.int64))
         listed = len(entries) * (np.frexp(size)[1] + 1) + entropy(np.bincount(lengths)) * total
-        inner = self._entries(entries, size)
+        inner = self._entries(entries[order], size)
         plan = CodesPlan(LOOKED_UP, places.take(numbers), lengths=lengths, entries=inner)
         return given * len(codes) + listed + 4 * min(int(np.count_nonzero(cells)), 2000), plan
 
@@ -266,27 +260,3 @@ def _taken(strings: Strings, which: Any) -> Strings:
     offsets = np.append(0, lengths.cumsum())
     sources = np.repeat(strings.offsets.take(which) - offsets[:-1], lengths)
     return Strings(offsets, strings.data.take(sources + np.arange(offsets[-1])))
-
-
-@kernel
-def _pair(lists: Codes, codes: Codes, row: int) -> Any:
-    return at(lists, row) << 32 | at(codes, row)
-
-
-@kernel
-def _number_pairs(lists: Codes, codes: Codes, table: Codes, numbers: Codes, firsts: Codes) -> int:
-    """Number each row's pair as it first appears, and note that row. Gives how many there are."""
-    count, mask = 0, len(table) - 1
-    for row in range(len(codes)):
-        pair = _pair(lists, codes, row)
-        place = top_bits(scramble(pair), 31) & mask
-        found = at(table, place)
-        while found and _pair(lists, codes, at(firsts, found - 1)) != pair:
-            place = place + 1 & mask
-            found = at(table, place)
-        if not found:
-            lanes.store(firsts, count, row)
-            found = count = count + 1
-            lanes.store(table, place, found)
-        lanes.store(numbers, row, found - 1)
-    return count

@@ -41,6 +41,7 @@ def test_a_reader_never_imports_planning(max_error):
     assert int(size) == RECORDS.size
     assert "mixcode.models.arrays.v1.code" in modules
     assert "mixcode.models.arrays.planning" not in modules
+    assert "mixcode.models.survey" not in modules
 
 
 @pytest.mark.parametrize("planner", [None, Unsurveyed()])

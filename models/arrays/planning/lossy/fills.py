@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode.models.arrays.planning.histogram import Histogram
-from mixcode.models.arrays.planning.structure.masks import repeated_values
 from mixcode.models.arrays.tolerance import Tolerance
 from mixcode.models.arrays.v2.quantizers import Quantizer
 
@@ -31,14 +29,6 @@ CUSTOMARY_FILLS = (
     # The ends of the integer types and netCDF's defaults for them, which outlast a cast to floats.
     *(end for half in _HALVES for end in (2 * half - 1, half - 1, 1 - half, -half)),
 )
-
-
-def suspects(histogram: Histogram) -> NDArray[Any]:
-    """The least and greatest values, then those far commoner than the next ones in order."""
-    often, _ = repeated_values(histogram)
-    below, above = (histogram.counts.take(often + step, mode="clip") for step in (-1, 1))
-    towers = often[histogram.counts[often] > below + above]
-    return histogram.values[np.concatenate(([0, -1], towers))]
 
 
 def beside(points: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -67,7 +57,7 @@ def stand_ins(
 def guarded_values(tolerance: Tolerance, dtype: np.dtype[Any]) -> NDArray[Any]:
     """The values that are neither lost nor gained."""
     listed = tolerance.listed(dtype)
-    return np.append(listed, _customary(dtype)) if tolerance.cautious else listed
+    return np.append(listed, _customary(dtype)) if tolerance.guards_fills else listed
 
 
 @functools.cache

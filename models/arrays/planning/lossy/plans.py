@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode.models.arrays.planning.histogram import Histogram
 from mixcode.models.arrays.planning.lossy.rounding import Rounded, round_plane
 from mixcode.models.arrays.planning.structure.masks import find_mask
 from mixcode.models.arrays.tolerance import EXACTLY, Tolerance
@@ -21,6 +20,7 @@ from mixcode.models.arrays.v1.types import Flags
 from mixcode.models.arrays.v2.logarithms import OCTAVES
 from mixcode.models.arrays.v2.planner import NumberPlan, Planner
 from mixcode.models.arrays.v2.quantizers import RelativeQuantizer
+from mixcode.models.survey.histogram import Histogram
 
 
 @dataclass

@@ -8,18 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode.models.arrays.planning.histogram import Histogram
 from mixcode.models.arrays.planning.lossy.fills import (
     COMMON_FILLS,
     beside,
     guarded_values,
     stand_ins,
-    suspects,
-)
-from mixcode.models.arrays.planning.structure.masks import (
-    MAX_SENTINELS,
-    find_sentinels,
-    repeated_values,
 )
 from mixcode.models.arrays.tolerance import Tolerance
 from mixcode.models.arrays.v1.structure.quantizers import FloatQuantizer
@@ -31,6 +24,8 @@ from mixcode.models.arrays.v2.quantizers import (
     has_edge,
     quantizer_for,
 )
+from mixcode.models.survey.histogram import Histogram, finite_histogram
+from mixcode.models.survey.sentinels import MAX_SENTINELS, find_sentinels, repeated_values, suspects
 
 Dropped = Callable[[Keys | slice], Floats]  # what rounding took from these places, in steps
 
@@ -68,9 +63,8 @@ class Rounded:
     def suits_misses(self) -> bool:
         """Whether many values miss their points, and few points are beyond the even grid."""
         count = np.count_nonzero(self.missed)
-        if not isinstance(self.quantizer, FloatQuantizer) or count * _FEW_MISSES <= len(
-            self.values
-        ):
+        few = count * _FEW_MISSES <= len(self.values)
+        if few or not isinstance(self.quantizer, FloatQuantizer):
             return False
         return bool(4 * np.count_nonzero(np.abs(self.indices) > self.quantizer.last) < count)
 
@@ -107,11 +101,6 @@ def _shortened(bound: float, bits: int) -> float:
     return math.ldexp(math.floor(fraction * 2**bits), exponent - bits)
 
 
-def finite_histogram(values: NDArray[Any]) -> Histogram | None:
-    finite = values[np.isfinite(values)]
-    return Histogram.of(finite) if len(finite) else None
-
-
 def _off_grid(values: NDArray[Any], quantizer: Quantizer) -> NDArray[Any]:
     """The first few that rounding would change."""
     if not len(values):
@@ -131,9 +120,8 @@ class Rounding:
     @classmethod
     def of(cls, tolerance: Tolerance, dtype: np.dtype[Any]) -> "Rounding | None":
         bounds = _Bounds.of(tolerance, dtype)
-        if not (bounds.error or bounds.relative) or (
-            tolerance.keeps_integers and dtype.kind != "f"
-        ):
+        kept = tolerance.keeps_integers and dtype.kind != "f"
+        if kept or not (bounds.error or bounds.relative):
             return None
         quantizer = quantizer_for(bounds.error, bounds.relative, dtype)
         return cls(tolerance, bounds, quantizer, guarded_values(tolerance, dtype))
@@ -151,13 +139,13 @@ class Rounding:
         if len(histogram) * 16 < count and wide.all():
             return None
         # Once the rest is rounded its gaps are wide, and a sentinel is told by being off the grid.
-        often, room = repeated_values(histogram)
-        lone = _off_grid(distinct[often[room > 2 * bounds.at(distinct[often])]], quantizer)
+        often, clearance = repeated_values(histogram)
+        lone = _off_grid(distinct[often[clearance > 2 * bounds.at(distinct[often])]], quantizer)
         # A chunk may hold a common fill value only once.
         ends = distinct[[0, -1]][wide[[0, -1]]]
         common = ends[np.isin(ends, _COMMON.listed(distinct.dtype))] if len(ends) else ends
         found = [find_sentinels(histogram), lone, common]
-        if self.tolerance.cautious:
+        if self.tolerance.guards_fills:
             others, guarded = suspects(histogram), self.guarded
             others = others[~np.isin(others, np.concatenate((guarded, *beside(guarded))))]
             found.append(_off_grid(others, quantizer))
@@ -176,10 +164,9 @@ class Rounding:
         moved = np.where(kept, values, points)
         mistaken = _among(points, guarded) & ~kept  # these would come to mean "missing"
         if mistaken.any():
-            near = stand_ins(
-                values[mistaken], points[mistaken], quantizer, bounds.at(values[mistaken])
-            )
-            moved[mistaken] = np.where(np.isin(near, guarded), values[mistaken], near)
+            own = values[mistaken]
+            near = stand_ins(own, points[mistaken], quantizer, bounds.at(own))
+            moved[mistaken] = np.where(np.isin(near, guarded), own, near)
         bits = f"u{values.itemsize}"  # which tell −0.0 from 0.0
         missed = (moved.view(bits) != points.view(bits)) & ~apart
         return Rounded(bounds.error, bounds.relative, quantizer, indices, moved, apart, missed)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from mixcode import kernel
-from mixcode.models.arrays.planning.estimates import total_log2
-from mixcode.models.arrays.planning.histogram import Histogram
 from mixcode.models.arrays.v1.engine.mixer import rough_log2
 from mixcode.models.arrays.v1.methods.bins import bins_of
 from mixcode.models.arrays.v1.types import Floats, Keys
+from mixcode.models.survey.estimates import total_log2
+from mixcode.models.survey.histogram import Histogram
 
 QUANTILES, GAPS = 512, 128  # at the most, that offer edges
 BIN_BITS = 10  # about what a bin costs besides the length of its edge

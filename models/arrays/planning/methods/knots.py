@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from mixcode import kernel
-from mixcode.models.arrays.planning.estimates import mean_length
-from mixcode.models.arrays.planning.histogram import Histogram
 from mixcode.models.arrays.planning.lossy.rounding import Dropped
-from mixcode.models.arrays.planning.survey import sample_places
 from mixcode.models.arrays.v1.domain import Domain, median
 from mixcode.models.arrays.v1.types import Flags, Floats, Keys
 from mixcode.models.arrays.v2.knots import HIGHEST_ORDER, MAX_FRACTION_BITS, Axis, Surface
+from mixcode.models.survey.estimates import mean_length
+from mixcode.models.survey.histogram import Histogram
+from mixcode.models.survey.sampling import sample_places
 
 SHORTEST = 4096  # of the planes that are worth the search
-LARGEST = 1 << 36  # of keys, which leaves room for the knots' fractions
+LARGEST = 1 << 36  # of keys, which leaves bits for the knots' fractions
 _CYCLE = 120  # which each factor of enlargement divides
 _FACTORS = 8, 6, 5, 4, 3, 2
 _MISS_BITS = 2.6  # a value, for each step of a surface's usual error

@@ -7,13 +7,13 @@ import numpy as np
 
 from mixcode import Channel, kernel
 from mixcode.models.arrays.planning.methods.taps import TAP_SAMPLE, choose_taps
-from mixcode.models.arrays.planning.survey import sample_places
 from mixcode.models.arrays.v1.domain import median
 from mixcode.models.arrays.v1.engine.cells import FINEST
 from mixcode.models.arrays.v1.engine.least_squares import FIRST_TAP, WIDEST
 from mixcode.models.arrays.v1.methods.numeric import MEMORY, SHORT_PLANE, NumericSettings
 from mixcode.models.arrays.v1.types import Flags, Floats, Keys
 from mixcode.models.arrays.v2.logarithms import LogarithmSettings
+from mixcode.models.survey.sampling import sample_places
 
 
 class FittedSettings(NumericSettings):

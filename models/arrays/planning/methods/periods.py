@@ -5,8 +5,6 @@ import math
 import numpy as np
 
 from mixcode import kernel, lanes
-from mixcode.models.arrays.planning.estimates import mean_length
-from mixcode.models.arrays.planning.survey import SAMPLE, sample_places
 from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.engine.least_squares import GROUP
 from mixcode.models.arrays.v1.methods.neighbourhood import (
@@ -15,6 +13,8 @@ from mixcode.models.arrays.v1.methods.neighbourhood import (
     Neighbourhood,
 )
 from mixcode.models.arrays.v1.types import Floats, Keys
+from mixcode.models.survey.estimates import mean_length
+from mixcode.models.survey.sampling import SAMPLE, sample_places
 
 SHORTEST = 5  # shorter periods are within reach of the nearest neighbours
 

@@ -7,14 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mixcode.models.arrays.planning.estimates import mean_length, total_log2
-from mixcode.models.arrays.planning.histogram import Histogram
-from mixcode.models.arrays.planning.methods.bins import binned_bits, choose_edges, rough_bits
-from mixcode.models.arrays.planning.methods.lookback import distance_bits, distances_of
-from mixcode.models.arrays.planning.methods.numeric import FittedLogarithms, FittedSettings
-from mixcode.models.arrays.planning.methods.periods import choose_neighbourhood
-from mixcode.models.arrays.planning.methods.trial import WHOLE_TRIAL, SampledTrial
-from mixcode.models.arrays.planning.survey import (
+from mixcode.models.arrays.planning.measures import (
     follows_side_info,
     is_numbered,
     lumpiness,
@@ -23,8 +16,11 @@ from mixcode.models.arrays.planning.survey import (
     recurs,
     repeated_share,
     roughness,
-    sample_places,
 )
+from mixcode.models.arrays.planning.methods.bins import binned_bits, choose_edges, rough_bits
+from mixcode.models.arrays.planning.methods.numeric import FittedLogarithms, FittedSettings
+from mixcode.models.arrays.planning.methods.periods import choose_neighbourhood
+from mixcode.models.arrays.planning.methods.trial import WHOLE_TRIAL, SampledTrial
 from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.engine.cells import INTEGERS, values_of
 from mixcode.models.arrays.v1.methods.labels import HEAVIEST, symbolic_engine
@@ -32,6 +28,10 @@ from mixcode.models.arrays.v1.methods.plan import Method, MethodPlan, no_keys
 from mixcode.models.arrays.v1.types import Keys
 from mixcode.models.arrays.v2.contours import LARGEST_KEY, contour_engine
 from mixcode.models.arrays.v2.methods import LaterMethod
+from mixcode.models.survey.estimates import mean_length, total_log2
+from mixcode.models.survey.histogram import Histogram
+from mixcode.models.survey.numbering import distances_back
+from mixcode.models.survey.sampling import sample_places
 
 REPEATS = 0.03  # the share of long repeats that is worth following; a trial would not see them
 LUMPY = 0.5  # bits a value
@@ -54,12 +54,8 @@ class MethodSearch:
     """Estimates are in bits a value, except a candidate's, which are for the whole plane."""
 
     def __init__(self, keys: Keys, domain: Domain, wasted_bits: int, histogram: Histogram) -> None:
-        self.keys, self.domain, self.wasted_bits, self.histogram = (
-            keys,
-            domain,
-            wasted_bits,
-            histogram,
-        )
+        self.keys, self.domain = keys, domain
+        self.wasted_bits, self.histogram = wasted_bits, histogram
         self.patch = patches(keys, domain)
         self.roughness = roughness(self.patch, wasted_bits)
         some_twice = len(histogram) < 0.99 * domain.count
@@ -94,14 +90,15 @@ class MethodSearch:
 
     @functools.cached_property
     def ranks(self) -> Keys:
-        return self.histogram.ranks(self.keys)
+        return self.histogram.ranks(self.keys, self.domain.mask)
 
     def tried_bits(self) -> float:
         """For the whole plane, by the engines that suit a smooth one."""
-        plain = self._numeric(Method.VALUES, 0.0)[:1]
-        return self._best(
-            self._candidates() if self._has_contours() else plain, SampledTrial(self.domain, 1 / 28)
-        ).bits
+        candidates = self._candidates() if self._has_contours() else self._plain()
+        return self._best(candidates, SampledTrial(self.domain, 1 / 28)).bits
+
+    def _plain(self) -> list[Candidate]:
+        return self._numeric(Method.VALUES, 0.0)[:1]
 
     def plan(self) -> MethodPlan:
         best = self._choose()
@@ -134,17 +131,12 @@ class MethodSearch:
         long = domain.may_nest and len(self.histogram) > 64
         binned = rough_bits(self.patch[0]) if long and self.roughness > 4 else math.inf
         looks_back = long and self._may_look_back()
-        slack = (
-            3 if self.wasted_bits == INTEGERS else 7
-        )  # roughness does not count a float's exponent
+        slack = 3 if self.wasted_bits == INTEGERS else 7  # roughness leaves out a float's exponent
         if len(candidates) == 1 and not (labelled or looks_back or binned < self.roughness + slack):
             return candidates[0]
         decisions = self.entropy / domain.count if labelled else 1.0
-        share = (
-            max(16384 / domain.count, 0.1)
-            if self.short_matches or self.lumpy
-            else 1 / (24 + 4 * decisions)
-        )
+        learns_slowly = self.short_matches or self.lumpy
+        share = max(16384 / domain.count, 0.1) if learns_slowly else 1 / (24 + 4 * decisions)
         trial = SampledTrial(domain, share)
         best = self._with_best_shift(self._best(candidates, trial), trial)
         best.bits *= 1 - self.repeats  # which the trial did not see
@@ -162,17 +154,11 @@ class MethodSearch:
         counted = (self.entropy + table + 3 * len(histogram)) / count
         behind = counted - min(self.roughness, ranked)
         gradual = self.step_bits < 2 and len(histogram) > 16 and not self.repeating
-        exact = (
-            (self.recurring or self.repeating or self.short_matches or self.lumpy)
-            and count >= TINY
-            and not gradual
-        )
+        repeats = self.recurring or self.repeating or self.short_matches or self.lumpy
+        exact = repeats and count >= TINY and not gradual
         candidates = []
         if self._has_contours():
-            return [
-                Candidate(LaterMethod.CONTOURS, self.keys),
-                self._numeric(Method.VALUES, 0.0)[0],
-            ]
+            return [Candidate(LaterMethod.CONTOURS, self.keys), *self._plain()]
         if (exact or behind < 1 + (count >= TINY)) and 2 * len(histogram) < count:
             candidates.append(Candidate(Method.LABELS, self.ranks, table + 1.5 * len(histogram)))
             lopsided = len(histogram) == 2 or counted < 0.5  # too few surprises for a fair trial
@@ -190,11 +176,8 @@ class MethodSearch:
         domain, keys = self.domain, self.histogram.values
         grid = domain.later_methods and len(domain.strides) > 1 and domain.count >= SHORT
         small = self.wasted_bits == INTEGERS and -LARGEST_KEY <= keys[0] <= keys[-1] <= LARGEST_KEY
-        slow = (
-            self.roughness < (0.6 if len(domain.strides) == 2 else 0.3)
-            and 0 < self.step_bits < 2
-            and len(keys) > 4
-        )
+        calm = self.roughness < (0.6 if len(domain.strides) == 2 else 0.3)
+        slow = calm and 0 < self.step_bits < 2 and len(keys) > 4
         return bool(grid and small and slow and not self.repeating)
 
     def _on_values(self) -> list[Candidate]:
@@ -241,9 +224,8 @@ class MethodSearch:
         for candidate in candidates:
             if numeric := candidate.numeric:
                 slow = self.slow if numeric.guessing else 1.005 if numeric.shift else 1.0
-                candidate.bits += slow * trial.bits(
-                    numeric.trial_engine(candidate.keys), candidate.keys
-                )
+                engine = numeric.trial_engine(candidate.keys)
+                candidate.bits += slow * trial.bits(engine, candidate.keys)
             elif candidate.method == LaterMethod.CONTOURS:
                 engine = contour_engine(self.domain, self.keys)
                 candidate.bits += STILL_LEARNING * trial.bits(engine, self.keys)
@@ -306,12 +288,13 @@ class MethodSearch:
         return is_numbered(self.domain.present(self.keys), self.histogram)
 
     def _looking_back(self) -> Candidate:
-        distances = distances_of(self.domain.present(self.ranks), len(self.histogram))
+        ranks = self.domain.present(self.ranks)
+        distances = distances_back(ranks, len(self.histogram), in_runs=True)
         fresh = self.domain.present(self.keys)[distances == 0]
         patch = patches(fresh, Domain(fresh.shape))
         each = min(roughness(patch, self.wasted_bits) + 2.5, rough_bits(patch[0]) + 0.3)
         each = 0.0 if self._is_numbered() else each
-        bits = distance_bits(distances) + each * len(fresh) + 2 * SETTINGS_BITS
+        bits = _distance_bits(distances) + each * len(fresh) + 2 * SETTINGS_BITS
         return Candidate(Method.LOOKBACK, self.keys, 1.01 * bits, numbers=distances)
 
 
@@ -325,6 +308,15 @@ def fit_logarithms(keys: Keys, domain: Domain, octave: int) -> FittedLogarithms:
 
 def _bits(candidate: Candidate) -> float:
     return candidate.bits
+
+
+def _distance_bits(distances: Keys) -> float:
+    """About their cost: whether each is the last one again, and else its length and its bits."""
+    changed = distances[1:] != distances[:-1]
+    lengths = np.frexp(distances)[1].astype(np.int64)
+    alone = Histogram.of(lengths).entropy() + total_log2(np.maximum(distances, 1) / 1.4 + 0.3)
+    news = Histogram.of(np.where(changed, lengths[1:] + 1, 0)).entropy()
+    return min(alone, 1.2 * (news + int(lengths[1:][changed].sum())))
 
 
 def _table_bits(histogram: Histogram) -> float:

@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode.models.arrays.planning.estimates import mean_length
-from mixcode.models.arrays.planning.histogram import Histogram
 from mixcode.models.arrays.planning.methods.search import SHORT
-from mixcode.models.arrays.planning.structure.grids import find_grid
-from mixcode.models.arrays.planning.survey import sample_places
-from mixcode.models.arrays.v1.domain import Domain, median
+from mixcode.models.arrays.v1.domain import median
 from mixcode.models.arrays.v1.engine.match_model import MULTIPLIERS
 from mixcode.models.arrays.v1.planner import Split
 from mixcode.models.arrays.v1.structure.columns import MAX_COLUMNS, MAX_INTERLEAVED
 from mixcode.models.arrays.v1.structure.repeats import as_items
 from mixcode.models.arrays.v1.types import Keys
+from mixcode.models.survey.estimates import mean_length
+from mixcode.models.survey.grids import find_grid
+from mixcode.models.survey.histogram import Histogram
+from mixcode.models.survey.sampling import places_in
 
 CHANNELS = 4  # a last axis this short is always taken apart
 NARROW = 16  # and so is that of a long table
@@ -28,7 +28,7 @@ def has_repeated_rows(array: NDArray[Any]) -> bool:
     if array[0].size < LONG_ROW:
         return False
     rows = array.view(f"i{array.itemsize}").reshape(len(array), -1)
-    picked = rows[:, sample_places(Domain(rows.shape[1:]), len(MULTIPLIERS))]
+    picked = rows[:, places_in(rows.shape[1], len(MULTIPLIERS))]
     if (picked == picked[0, 0]).all():
         return False
     hashes = ((picked ^ picked >> 4 * array.itemsize) * MULTIPLIERS).sum(axis=1)
@@ -51,7 +51,7 @@ def _unlike(table: NDArray[Any]) -> bool:
         return True
     if columns > MAX_COLUMNS or rows < max(SHORTEST, 2 * columns):
         return False
-    picks = sample_places(Domain((rows,)), 2048 // columns + 8, 1)
+    picks = places_in(rows, 2048 // columns + 8, 1)
     here, north = (np.nan_to_num(table[at].astype(np.float64)) for at in (picks, picks - 1))
     down = here - north
     unit = median(np.abs(down[down != 0])) / 64 if down.any() else 1.0
@@ -67,11 +67,10 @@ def _share_values(array: NDArray[Any]) -> bool:
     rows = array.reshape(-1, array.shape[-1])
     rows = rows[len(rows) // 2 :][:256]
     distinct = np.unique(rows[np.isfinite(rows)]).astype(rows.dtype.newbyteorder("="))
-    if len(distinct) < SHORTEST or len(distinct) > 0.6 * sum(
-        len(np.unique(each)) for each in rows.T
-    ):
+    if not SHORTEST <= len(distinct) <= 0.6 * sum(len(np.unique(each)) for each in rows.T):
         return False
-    grid = find_grid(Histogram.of(distinct), 0)  # short decimals recur by chance
+    wasted_bits = np.finfo(distinct.dtype).nmant - 52  # so for float32 any grid will do
+    grid = find_grid(distinct, wasted_bits)  # short decimals recur by chance
     return not grid or int(np.ptp(grid.indices(distinct))) > len(distinct) ** 2
 
 
@@ -89,10 +88,8 @@ def find_interleaving(series: NDArray[Any]) -> int:
     """How many unlike series take turns in this one, or 1."""
     if len(series) < SHORT:
         return 1
-    window = series[
-        sample_places(Domain(series.shape), 256, MAX_INTERLEAVED + 1)
-        - np.arange(MAX_INTERLEAVED + 2)[:, None]
-    ]
+    places = places_in(len(series), 256, MAX_INTERLEAVED + 1)
+    window = series[places - np.arange(MAX_INTERLEAVED + 2)[:, None]]
     window = np.nan_to_num(window.astype(np.float64))
     steps = np.abs(window[1:] - window[0])
     unit = np.sort(steps[steps > 0])[np.count_nonzero(steps) // 64] if steps.any() else 1.0

@@ -4,17 +4,17 @@ import functools
 
 import numpy as np
 
-from mixcode.models.arrays.planning.histogram import Histogram
-from mixcode.models.arrays.planning.structure.grids import binary_grid, find_grid
 from mixcode.models.arrays.planning.structure.integers import IntegerSurvey, local_step
 from mixcode.models.arrays.planning.structure.masks import find_mask
-from mixcode.models.arrays.planning.survey import sample_places
-from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.engine.cells import LARGEST
 from mixcode.models.arrays.v1.planner import FloatPlan, IntegerPlan
 from mixcode.models.arrays.v1.structure.floats import MANTISSA, keys_of
 from mixcode.models.arrays.v1.structure.grids import Grid, bits_of
 from mixcode.models.arrays.v1.types import Flags, Keys, Values
+from mixcode.models.survey.grids import binary_grid, find_grid
+from mixcode.models.survey.histogram import Histogram
+from mixcode.models.survey.sampling import places_in
+from mixcode.models.survey.steps import wasted_bits_of
 
 
 class FloatSurvey(FloatPlan):
@@ -55,14 +55,14 @@ class FloatSurvey(FloatPlan):
 
     @functools.cached_property
     def _grid(self) -> Grid | None:
-        if grid := find_grid(self.histogram, self._wasted_bits):
+        spare = self._wasted_bits - (MANTISSA - np.finfo(self.values.dtype).nmant)
+        if grid := find_grid(self.histogram.values, spare):
             return grid
         # Only integers can have a step taken out, so floats of like size become those.
         ends = self.histogram.values[[0, -1]].astype(np.float64)
         if self.domain.depth or not 0 < ends[1] / 4 < ends[0]:
             return None
         step = local_step(bits_of(self.values), self.domain)
-        spare = self._wasted_bits - (MANTISSA - np.finfo(self.values.dtype).nmant)
         return binary_grid(self.histogram.values) if step >> spare > 1 else None
 
     def splits_signs(self) -> bool:
@@ -73,9 +73,7 @@ class FloatSurvey(FloatPlan):
 
     @functools.cached_property
     def _wasted_bits(self) -> int:
-        bits = bits_of(self.histogram.values.astype(np.float64))
-        used = int(np.bitwise_or.reduce(bits)) | 1 << MANTISSA
-        return (used & -used).bit_length() - 1
+        return wasted_bits_of(bits_of(self.histogram.values.astype(np.float64)), MANTISSA)
 
     def is_huge(self) -> bool:
         return float(np.abs(self.histogram.values[[0, -1]]).max()) > LARGEST
@@ -89,7 +87,7 @@ class FloatSurvey(FloatPlan):
 
 def _is_mirrored(histogram: Histogram, wasted_bits: int) -> bool:
     """Whether many values occur with both signs, and are too long for that to be chance."""
-    sample = histogram.values[sample_places(Domain((len(histogram),)), 128)]
+    sample = histogram.values[places_in(len(histogram), 128)]
     places = np.searchsorted(histogram.values, -sample)
     twins = int(np.sum((histogram.values.take(places, mode="clip") == -sample) & (sample != 0)))
     long = MANTISSA - wasted_bits > len(histogram).bit_length() > 6

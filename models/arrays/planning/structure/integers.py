@@ -5,13 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixcode.models.arrays.planning.estimates import mean_length, total_log2
-from mixcode.models.arrays.planning.histogram import Histogram
 from mixcode.models.arrays.planning.lossy.rounding import Dropped
+from mixcode.models.arrays.planning.measures import is_numbered, patches, roughness
 from mixcode.models.arrays.planning.methods.knots import LARGEST, SHORTEST, find_surface
 from mixcode.models.arrays.planning.methods.search import MethodSearch
 from mixcode.models.arrays.planning.structure.masks import find_mask
-from mixcode.models.arrays.planning.survey import is_numbered, patches, roughness, sample_places
 from mixcode.models.arrays.v1.domain import Domain, median
 from mixcode.models.arrays.v1.engine.cells import INTEGERS
 from mixcode.models.arrays.v1.methods.plan import MethodPlan
@@ -20,6 +18,10 @@ from mixcode.models.arrays.v1.structure.integers import HIGHEST_ORDER
 from mixcode.models.arrays.v1.types import Flags, Keys
 from mixcode.models.arrays.v2.knots import Surface
 from mixcode.models.arrays.v2.methods import KnotPlan, LaterMethod
+from mixcode.models.survey.estimates import total_log2
+from mixcode.models.survey.histogram import Histogram
+from mixcode.models.survey.sampling import places_in, sample_places
+from mixcode.models.survey.steps import common_step, trend_lengths
 
 
 @dataclass
@@ -31,11 +33,8 @@ class IntegerSurvey(IntegerPlan):
         """One that beats the engines, for a column's own plane with few places masked."""
         domain, histogram = self.domain, self.histogram
         whole = domain.later_methods and 16 * domain.count > 15 * domain.size >= 15 * SHORTEST
-        if (
-            not whole
-            or len(histogram) <= 8
-            or not -LARGEST < histogram.values[0] < histogram.values[-1] < LARGEST
-        ):
+        small = histogram.values[0] > -LARGEST and histogram.values[-1] < LARGEST
+        if not (whole and small and len(histogram) > 8):
             return None
         fit = find_surface(self.keys, domain, self.dropped)
         if fit and fit.bits < MethodSearch(self.keys, domain, INTEGERS, histogram).tried_bits():
@@ -62,9 +61,8 @@ class IntegerSurvey(IntegerPlan):
     def divisor(self) -> int:
         if self.surface:
             return 0
-        return _rough_step(self.keys, self.domain, self.histogram) or local_step(
-            self.keys, self.domain
-        )
+        rough = _rough_step(self.keys, self.domain, self.histogram)
+        return rough or local_step(self.keys, self.domain)
 
     def difference_order(self) -> int:
         return 0 if self.surface else _trend_order(self.keys, self.domain, self.histogram)
@@ -83,15 +81,14 @@ class IntegerSurvey(IntegerPlan):
 
 def _origin_and_step(histogram: Histogram) -> tuple[int, int]:
     """The origin is 0 or the least key, unless that leaves the usual ones too large for floats."""
-    distances = (histogram.values - histogram.values[0]).view(np.uint64)
-    if distances[-1] >> 63:
-        return 0, 1
-    step = int(np.gcd.reduce(distances[:64]))
-    step = step if step == 1 else int(np.gcd.reduce(distances))
     least = int(histogram.values[0])
-    if 0 <= 8 * least < int(distances[-1]) <= step << 32 and least % step == 0:
+    span = int(histogram.values[-1]) - least
+    if span >> 63:
+        return 0, 1
+    step = common_step(histogram.values) if span else 0  # which stands for a constant
+    if 0 <= 8 * least < span <= step << 32 and least % step == 0:
         return 0, step  # which keeps ratios as they are, for logarithms
-    wide = int(distances[-1]) > step << 32
+    wide = span > step << 32
     usual = np.searchsorted(np.cumsum(histogram.counts), histogram.counts.sum() // 2) if wide else 0
     return int(histogram.values[usual]), step
 
@@ -141,19 +138,11 @@ def _trend_order(keys: Keys, domain: Domain, histogram: Histogram) -> int:
         return 0
     present = domain.present(keys)
     window = min(HIGHEST_ORDER + 1, domain.count - 1)
-    ends = sample_places(Domain((domain.count,)), 512, window - 1)
-    runs = present[ends - np.arange(window)[::-1, None]]
-    lengths = [0.0]
-    steps = runs[-1] - runs[-2]
-    for _ in range(1, window):
-        runs = np.diff(runs, axis=0)
-        lengths.append(mean_length(runs[-1]))
-        if len(lengths) > 2 and lengths[-1] > lengths[-2]:
-            break
-    if min(lengths[1:]) < lengths[1] - 14:
-        return next(
-            order for order in range(2, len(lengths)) if lengths[order] <= min(lengths[1:]) + 4
-        )
+    ends = places_in(domain.count, 512, window - 1)
+    lengths = [0.0, *trend_lengths(present, ends, window - 1, 0.0)]
+    steps = present[ends] - present[ends - 1]
+    if (least := min(lengths[1:])) < lengths[1] - 14:
+        return next(order for order in range(2, len(lengths)) if lengths[order] <= least + 4)
     tick = median(steps)
     ticks = np.count_nonzero(abs(steps - tick) <= abs(tick) >> 20) if tick else 0
     if 32 * np.count_nonzero(steps) < len(steps):  # too few changes in the sample to judge by

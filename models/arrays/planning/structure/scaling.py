@@ -5,14 +5,14 @@ from fractions import Fraction
 
 import numpy as np
 
-from mixcode.models.arrays.planning.estimates import mean_length
 from mixcode.models.arrays.planning.structure.floats import FloatSurvey
-from mixcode.models.arrays.planning.survey import sample_places
-from mixcode.models.arrays.v1.domain import Domain, median
+from mixcode.models.arrays.v1.domain import median
 from mixcode.models.arrays.v1.structure.floats import MANTISSA
 from mixcode.models.arrays.v1.structure.grids import bits_of
 from mixcode.models.arrays.v1.types import Flags, Keys, Values
 from mixcode.models.arrays.v2.scaled import Means, Scaling
+from mixcode.models.survey.estimates import mean_length
+from mixcode.models.survey.sampling import places_in
 
 SHORTEST = 512  # of the planes that are worth the search
 _SINGLE, _LONGEST = 23, 34  # mantissa bits of a float32, and at most of a sum of some
@@ -67,7 +67,7 @@ def find_scaling(values: Values) -> tuple[Scaling, int] | None:
     """The scaling, and the mantissa bits of the floats before it."""
     if len(values) < SHORTEST:
         return None
-    sample = np.unique(values[sample_places(Domain(values.shape), 128)])
+    sample = np.unique(values[places_in(len(values), 128)])
     sample = sample[(np.abs(sample) > 2.0**-120) & (np.abs(sample) < 2.0**120)]
     if len(sample) < 64 or 2 * np.count_nonzero(_nearly_short(sample, _LONGEST)) > len(sample):
         return None

@@ -1,17 +1,20 @@
 """Finds the grid that floats lie on or near: decimals, fixed point, or any step and origin."""
 
-import numpy as np
+from typing import Any
 
-from mixcode.models.arrays.planning.estimates import mean_length, total_log2
-from mixcode.models.arrays.planning.histogram import Histogram
-from mixcode.models.arrays.planning.survey import sample_places
-from mixcode.models.arrays.v1.domain import Domain, median
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode.models.arrays.v1.domain import median
 from mixcode.models.arrays.v1.engine.cells import LARGEST
 from mixcode.models.arrays.v1.structure.grids import FARTHEST, Grid, places_of
 from mixcode.models.arrays.v1.types import Keys, Values
+from mixcode.models.survey.decimals import tally_decimals
+from mixcode.models.survey.estimates import mean_length, total_log2
+from mixcode.models.survey.sampling import places_in
 
 WORTHWHILE = 0.2  # bits that a grid must save on a value
-MAX_DECIMALS = 22  # higher powers of ten are not exact
+_DIGIT_BITS, _PATCH_BITS = 3.32, 50
 
 
 def _misses(grid: Grid, values: Values) -> Keys:
@@ -33,10 +36,7 @@ def _saving(grid: Grid, sample: Values) -> float:
 
 def _decimal_grids(sample: Values) -> list[Grid]:
     """The coarsest decimal grid that nearly holds the sample; failing that, most or half of it."""
-    powers = np.array([[float(10**digits)] for digits in range(MAX_DECIMALS + 1)])
-    scaled = sample.astype(np.float64) * powers
-    slack = np.abs(scaled) * (2 * float(np.finfo(sample.dtype).eps))
-    held = np.count_nonzero((np.abs(scaled - np.rint(scaled)) <= slack) & (slack < 0.4), axis=1)
+    held = np.array(tally_decimals(sample)[1])
     if 2 * held.max() < len(sample):
         return []
     found = {int(np.argmax(held))}
@@ -57,10 +57,8 @@ def _measured_grids(distinct: Values) -> list[Grid]:
     """Grids whose step is the least gap, refined on ever longer distances."""
     values = distinct.astype(np.float64)
     gaps = np.diff(values)
-    if (
-        distinct.itemsize == 8
-        and len(apart := np.flatnonzero(gaps > np.abs(values[1:]) * 2.0**-48)) > 16
-    ):
+    apart = np.flatnonzero(gaps > np.abs(values[1:]) * 2.0**-48)
+    if distinct.itemsize == 8 and len(apart) > 16:
         values = distinct = values[np.append(apart, len(gaps))]  # sums may reach a point unalike
         gaps = np.diff(values)
     at = int(np.argmin(gaps))
@@ -80,23 +78,47 @@ def _measured_grids(distinct: Values) -> list[Grid]:
     return [Grid(divisor=float(round(1 / step))), *grids] if 2.0**-60 < step < 0.5 else grids
 
 
-def find_grid(histogram: Histogram, wasted_bits: int) -> Grid | None:
-    """The grid that saves most, given that keys already lack their `wasted_bits` lowest bits."""
-    distinct = histogram.values[histogram.values != 0]
+def find_grid(ordered: Values, wasted_bits: int) -> Grid | None:
+    """The grid that saves most, on distinct floats that already lack so many lowest bits."""
+    distinct = ordered[ordered != 0]
     if len(distinct) < 3:
         return None
-    sample = distinct[sample_places(Domain((len(distinct),)), 192)]
+    sample = distinct[places_in(len(distinct), 192)]
     grids = _decimal_grids(sample)
     if grids and not _misses(grids[0], sample).any() and _saving(grids[0], sample) > 1:
         return grids[0]
-    free = wasted_bits - (52 - np.finfo(sample.dtype).nmant)
-    if _saving(binary_grid(sample), sample) > free + WORTHWHILE:
+    if _saving(binary_grid(sample), sample) > wasted_bits + WORTHWHILE:
         grids.append(binary_grid(distinct))
     if len(distinct) > 16:
-        grids += _measured_grids(histogram.values)
+        grids += _measured_grids(ordered)
     savings = [
-        _saving(grid, sample) - free - 24 * (grid.origin != 0) / len(sample) for grid in grids
+        _saving(grid, sample) - wasted_bits - 24 * (grid.origin != 0) / len(sample)
+        for grid in grids
     ]
     if not grids or max(savings) < WORTHWHILE:
         return None
     return grids[savings.index(max(savings))]
+
+
+def _has_lattice(distinct: NDArray[Any], bits: NDArray[Any], wasted_bits: int) -> bool:
+    """Whether the least gaps are alike, or most values end in more zeros than all do."""
+    gaps = np.sort(np.diff(distinct.astype(np.float64)))
+    alike = len(gaps) > 16 and gaps.item(3) < 1.3 * gaps.item(0)
+    return bool(alike or 4 * np.count_nonzero(bits & 1 << wasted_bits) < len(bits))
+
+
+def quick_grid(reals: Values, wasted_bits: int) -> Grid | None:
+    """For distinct finite floats. The cheapest decimals, with patches for the values that have
+    more places. Failing those the slow search, but only on signs of a grid."""
+    few = reals[:: len(reals) // 128 + 1]
+    hits, near = tally_decimals(few)
+    prices = [
+        (places * _DIGIT_BITS + (1 - held / len(few)) * _PATCH_BITS, places)
+        for places, held in enumerate(hits)
+        if 8 * held > 7 * len(few)
+    ]
+    if prices:
+        return Grid(divisor=float(10 ** min(prices)[1]))
+    distinct, bits = np.unique(reals), reals.view(f"i{reals.itemsize}")
+    likely = 2 * max(near) > len(few) or _has_lattice(distinct, bits, wasted_bits)
+    return find_grid(distinct, wasted_bits) if likely else None

@@ -1,37 +1,15 @@
 """Measurements of a plane, mostly on a sample of its places."""
 
-import functools
-
 import numpy as np
 
 from mixcode import kernel
-from mixcode.models.arrays.planning.estimates import mean_length, total_log2
-from mixcode.models.arrays.planning.histogram import Histogram
 from mixcode.models.arrays.v1.domain import Domain, median
 from mixcode.models.arrays.v1.engine.cells import FINEST, INTEGERS, values_of
 from mixcode.models.arrays.v1.engine.mixer import HASH_FACTOR
-from mixcode.models.arrays.v1.types import Floats, Keys
-
-SAMPLE = 1024
-_GOLDEN = 0.6180339887498949
-
-
-def sample_places(domain: Domain, count: int, first: int = 0) -> Keys:
-    """Up to `count` present places from `first` on, evenly spread but with no period."""
-    places = domain.places
-    places = None if places is None else places[np.searchsorted(places, first) :]
-    total = domain.size - first if places is None else len(places)
-    if total <= count:
-        picks = np.arange(max(total, 0))
-    else:
-        picks = (_jittered(count) * (total / count)).astype(np.int64)
-    return first + picks if places is None else places[picks]
-
-
-@functools.lru_cache(maxsize=32)
-def _jittered(count: int) -> Floats:
-    steps = np.arange(count)
-    return steps + steps * _GOLDEN % 1
+from mixcode.models.arrays.v1.types import Keys
+from mixcode.models.survey.estimates import mean_length, total_log2
+from mixcode.models.survey.histogram import Histogram
+from mixcode.models.survey.sampling import SAMPLE, sample_places
 
 
 def patches(keys: Keys, domain: Domain) -> Keys:
@@ -50,19 +28,13 @@ def roughness(patch: Keys, wasted_bits: int = INTEGERS) -> float:
     """About the bits per value that the best of a few simple predictors leaves."""
     if not patch.size:
         return 0.0
-    values = (
-        patch
-        if wasted_bits == INTEGERS
-        else values_of(patch.ravel(), wasted_bits).reshape(patch.shape)
-    )
-    here, west, far_west, north, corner = values
+    values = patch if wasted_bits == INTEGERS else values_of(patch.ravel(), wasted_bits)
+    here, west, far_west, north, corner = values.reshape(patch.shape)
     guesses = median(here), west, 2 * west - far_west, north, west + north - corner
     if wasted_bits == INTEGERS:
         return min(mean_length(here - guess) for guess in guesses)
-    size, keys = (
-        np.abs(here) + 2.0**FINEST,
-        float(3 << 52 - wasted_bits) / 2,
-    )  # about, from 0 to a size
+    size = np.abs(here) + 2.0**FINEST
+    keys = float(3 << 52 - wasted_bits) / 2  # about, from 0 to a size
     return min(
         mean_length((here - guess) / np.maximum(size, abs(guess) / 16) * keys) for guess in guesses
     )

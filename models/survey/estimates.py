@@ -19,10 +19,16 @@ def _total_log2(values: Floats, weights: Floats) -> float:
 
 
 @kernel
+def length_of(number: Any) -> Any:
+    """About the bits of a number, sign included."""
+    return rough_log2(1.0 + 2.0 * abs(float(number)))
+
+
+@kernel
 def _total_length(residuals: Floats) -> float:
     total = 0.0
     for residual in residuals:
-        total += rough_log2(1.0 + 2.0 * abs(residual))
+        total += length_of(residual)
     return total
 
 
@@ -32,5 +38,4 @@ def total_log2(values: NDArray[Any], weights: NDArray[Any] | None = None) -> flo
 
 
 def mean_length(residuals: NDArray[Any]) -> float:
-    """About how many bits a residual has, sign included."""
     return _total_length(residuals.astype(np.float64, copy=False).ravel()) / max(residuals.size, 1)

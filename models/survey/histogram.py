@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import kernel
-from mixcode.models.arrays.planning.estimates import total_log2
-from mixcode.models.arrays.v1.engine.mixer import HASH_FACTOR
-from mixcode.models.arrays.v1.types import Keys
+from mixcode.models.arrays.v1.types import Flags, Keys
+from mixcode.models.survey.estimates import total_log2
+from mixcode.models.survey.numbering import number_all
 
 
 @dataclass(frozen=True)
@@ -37,28 +36,17 @@ class Histogram:
         """Bits for all values, taken as independent with these frequencies."""
         return total_log2(self.counts.sum() / self.counts, self.counts)
 
-    def ranks(self, keys: Keys) -> Keys:
-        """Each key's place among the values; anything in range for other keys."""
+    def ranks(self, keys: Keys, mask: Flags | None) -> Keys:
+        """Each key's place among the values; anything in range under the mask."""
         if 0 <= self.values[0] <= self.values[-1] < 4 * len(keys):
             places = np.zeros(self.values[-1] + 1, np.int64)
             places[self.values] = np.arange(len(self))
             return places.take(keys, mode="clip")
-        ranks = np.empty_like(keys)
-        _look_up(self.values, np.full(4 << len(self).bit_length(), -1), keys, ranks)
-        return ranks
+        keys = keys if mask is None else np.where(mask, self.values[0], keys)
+        _, numbers = number_all(np.concatenate((self.values, keys)), len(self))
+        return numbers[len(self) :].astype(np.int64)
 
 
-@kernel
-def _slot_of(table: Keys, slots: Keys, key: int) -> int:
-    slot = ((key ^ key >> 32) * HASH_FACTOR >> 32) & (len(slots) - 1)
-    while slots[slot] >= 0 and table[slots[slot]] != key:
-        slot = (slot + 1) & (len(slots) - 1)
-    return slot
-
-
-@kernel
-def _look_up(table: Keys, slots: Keys, keys: Keys, ranks: Keys) -> None:
-    for rank in range(len(table)):
-        slots[_slot_of(table, slots, table[rank])] = rank
-    for index in range(len(keys)):
-        ranks[index] = max(slots[_slot_of(table, slots, keys[index])], 0)
+def finite_histogram(values: NDArray[Any]) -> Histogram | None:
+    finite = values[np.isfinite(values)]
+    return Histogram.of(finite) if len(finite) else None

@@ -1,0 +1,51 @@
+"""The step that integers have in common, and the trend of a series."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode import kernel
+from mixcode.models.arrays.v1.types import Keys
+from mixcode.models.survey.estimates import length_of
+
+
+@kernel
+def common_step(values: NDArray[Any]) -> int:
+    """The greatest divisor of all their distances. 1 if there is none, or it is past int64."""
+    step, first = np.uint64(0), np.int64(values[0])
+    for value in values:
+        rest = np.uint64(max(np.int64(value), first) - min(np.int64(value), first))
+        while step:
+            rest, step = step, rest % step
+        step = rest
+        if step == 1:
+            break
+    return max(int(np.int64(step)), 1)
+
+
+def wasted_bits_of(bits: NDArray[Any], mantissa: int) -> int:
+    """How many of a mantissa's lowest bits are 0 in all these floats."""
+    used = int(np.bitwise_or.reduce(bits)) | 1 << mantissa
+    return (used & -used).bit_length() - 1
+
+
+@kernel
+def trend_length(values: NDArray[Any], places: Keys, order: int) -> float:
+    """The mean length of the differences of an order that end at these places."""
+    total = 0.0
+    for place in places:
+        difference, binomial = 0, 1
+        for back in range(order + 1):
+            difference += binomial * values[place - back]
+            binomial = -binomial * (order - back) // (back + 1)
+        total += length_of(difference)
+    return total / len(places)
+
+
+def trend_lengths(values: NDArray[Any], places: Keys, highest: int, gain: float) -> list[float]:
+    """For each order from 1, up to the first that does not save `gain` bits on the one before."""
+    lengths = [trend_length(values, places, 1)]
+    while len(lengths) < highest and (len(lengths) < 2 or lengths[-1] <= lengths[-2] - gain):
+        lengths.append(trend_length(values, places, len(lengths) + 1))
+    return lengths
