@@ -155,3 +155,20 @@ def test_the_state_may_be_set_before_the_first_import(tmp_path):
 
 def test_compiling_with_numbas_jit_disabled(tmp_path):
     in_new_process("upward", ["two-part"], NUMBA_DISABLE_JIT=1, NUMBA_CACHE_DIR=tmp_path)
+
+
+def test_a_module_that_is_imported_directly_has_the_same_constants(tmp_path):
+    script = """
+import sys, process_states
+process_states.enter(sys.argv[1])
+import mixcode.exact
+print([each.hex() for each in vars(mixcode.exact).values() if type(each) is float])
+"""
+    printed = {
+        subprocess.check_output(
+            [sys.executable, "-X", f"pycache_prefix={tmp_path / name}", "-c", script, name],
+            cwd=Path(__file__).parent,
+        )
+        for name in ("upward", "downward", "strict")
+    }
+    assert len(printed) == 1
