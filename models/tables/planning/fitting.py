@@ -56,10 +56,11 @@ class Regressions:
         self._centred = np.empty_like(self._values)
         self._squares = np.empty(len(self._values))
         _centre(self._values, self._present, self._centred, self._squares)
+        self._varied = set((np.flatnonzero(self._squares) // 2).tolist())
         self._work, self._state = np.zeros((6, len(rows))), new_state(_COLUMNS, _UNKNOWNS)
 
     def fit(self, child: int, candidates: Sequence[int]) -> Fitted:
-        rows = [2 * each + lag for lag in (0, 1) for each in candidates]
+        rows = [2 * each + lag for lag in (0, 1) for each in candidates if each in self._varied]
         offered, chosen = np.array([2 * child, *rows], np.int64), np.zeros(MAX_TERMS, np.int64)
         state = new_state(len(offered), MAX_TERMS + 1)  # the last row is for the weights
         count = _select(self._centred, self._squares, offered, state, chosen, self._work)
