@@ -1,48 +1,141 @@
-"""What the models behind the levels share: finding the arrays of a .npy or PCM WAV file."""
+"""What the models behind the levels share: a tree of what is wrapped in a block."""
 
 import copy
+from collections import Counter
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import Channel
+from mixcode import Channel, DamagedError
 from mixcode.models.file.v1.block import code_block
+from mixcode.models.file.v1.directory import MAX_ARRAYS
 from mixcode.models.file.v1.embedded import Bytes, EmbeddedArray
+
+_TREE = MAX_ARRAYS + 1  # in place of version 1's count of arrays
+
+
+class _Plan:
+    """One block's tree. Copies of the model share it, and so the writer learns the outcome."""
+
+    def __init__(self, nodes: list[Any] | None = None) -> None:
+        self.nodes, self.chosen, self.costs = nodes, False, Counter[str]()
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
 
 
 class FileCode:
-    """Planning and the array models are imported only when needed, to keep start-up short."""
+    """Planning and all but the byte model are imported only when needed, to keep start-up short."""
 
+    version = 2
+    also_reads = (1,)
     dtype = np.uint8
     alphabet = 256
     block_size = 1 << 24
     shortest_copy = 512
-    _head: bytes | None = None  # of the stream, unless the block is all of it
-    _offset = 0
+    level: int
+    _plan: _Plan | None = None
+    _most = 1 << 62  # unwrapped bytes
 
     def settings(self) -> dict[str, Any]:
         return {}
 
-    def for_block(self, head: bytes, offset: int) -> Self:
-        from mixcode.models.file.planning.headers import find_array
+    def survey(self) -> Any:
+        """Gives a function from a stream's next bytes, and whether more follow, to the size of the
+        next block and its model. A size of 0 asks for more bytes."""
+        from mixcode.models.file.planning.scanning import Allowance, Scanner, next_block
 
-        array, model = find_array(head), copy.copy(self)
-        model._head, model._offset = head if array and offset < array.stop else b"", offset
-        if model._head:  # what a copy leaves is no array
-            model.shortest_copy = self.block_size // 2
+        scanner = Scanner(Allowance(self.level if self.version > 1 else 0, self.block_size))
+
+        def cut(data: bytes, more: bool, may_cut: bool = True) -> tuple[int, Self]:
+            carried, model = scanner.carries_on, copy.copy(self)
+            nodes, size = next_block(scanner, np.frombuffer(data, np.uint8), more, may_cut)
+            model._plan = _Plan(nodes)
+            # What copies leave is scanned afresh, where a cut stream or array is no longer one.
+            arrays = sum(node.size for node in nodes if node.kind == "array")
+            if carried or scanner.carries_on or 2 * arrays > size:
+                model.shortest_copy = max(size // 2, self.shortest_copy)
+            return size, model
+
+        return cut
+
+    def for_block(self, head: bytes, offset: int) -> Self:
+        model = copy.copy(self)
+        model._plan = _Plan()
         return model
 
-    def code(self, channel: Channel, symbols: Bytes) -> None:
-        arrays: list[EmbeddedArray] = []
-        if not channel.reading:
-            from mixcode.models.file.planning.choice import choose_arrays
+    def within(self, unwrapped: int) -> Self:
+        """A reader that refuses a block which unwraps to more."""
+        model = copy.copy(self)
+        model._most = unwrapped
+        return model
 
-            codes = self._code_array, self._code_bytes
-            arrays = choose_arrays(symbols, self._head, self._offset, *codes)
-        code_block(channel, symbols, arrays, self._code_array, self._code_bytes)
+    def contents(self, size: int) -> tuple[int, list[tuple[str, int, int, int]]]:
+        """Of the block that was coded: its unwrapped size, and each kind's count, bytes and cost.
+        Version 1 reads a block that has none."""
+        if not (self._plan and self._plan.nodes and self.version > 1):
+            return size, []
+        from mixcode.models.file.v2.tree import descendants, unwrapped_size
+
+        counts, sizes = Counter[str](), Counter({"bytes": size})
+        for node in descendants(self._plan.nodes):
+            counts[node.kind] += 1
+            sizes.update({node.kind: node.size, "bytes": len(node.content) - node.size})
+        kinds = [(kind, counts[kind], sizes[kind], self._plan.costs[kind]) for kind in sizes]
+        return unwrapped_size(self._plan.nodes, size), kinds
+
+    def for_flush(self, size: int) -> Any:
+        return None if self._plan and self._plan.nodes else self._flushed(size)
+
+    def memory(self, count: int) -> int:
+        if not (self._plan and self._plan.nodes):
+            return self._byte_memory(count)
+        from mixcode.models.file.v2.tree import memory
+
+        return memory(self._plan.nodes, count, self._byte_memory)
+
+    def code(self, channel: Channel, symbols: Bytes) -> None:
+        plan = _Plan([]) if channel.reading else self._chosen(symbols)
+        nodes = plan.nodes or []
+        outer = channel.label("settings")
+        count = channel.count(_TREE if nodes and self.version > 1 else len(nodes))
+        channel.label(outer)
+        if count < _TREE:
+            arrays = [EmbeddedArray(node.start, node.dtype, node.shape) for node in nodes]
+            code_block(channel, symbols, count, arrays, self._code_array, self._code_bytes)
+        elif count == _TREE and self.version > 1:
+            from mixcode.models.file.v2.tree import code_tree
+
+            plan.costs = code_tree(channel, symbols, nodes, self._code_bytes, self._most)
+        else:
+            raise DamagedError("the directory of a block's arrays is impossible")
+
+    def _chosen(self, symbols: Bytes) -> _Plan:
+        plan = self._plan or _Plan()
+        if plan.nodes is None:
+            plan.nodes = self.survey()(symbols, False, False)[1]._plan.nodes
+        if plan.nodes and not plan.chosen:
+            from mixcode.models.file.planning.choosing import Chooser
+
+            if self.version == 1:  # it has one dtype
+                first = plan.nodes[0]
+                alike = (n for n in plan.nodes if n.kind == "array" and not n.gap)
+                plan.nodes = [n for n in alike if n.dtype == getattr(first, "dtype", "V0")][
+                    :MAX_ARRAYS
+                ]
+            plan.nodes = Chooser(self.level, self._code_bytes).choose(plan.nodes, symbols)
+        plan.chosen = True
+        return plan
+
+    def _flushed(self, size: int) -> Any:
+        raise NotImplementedError
+
+    def _byte_memory(self, count: int) -> int:
+        raise NotImplementedError
 
     def _code_array(self, channel: Channel, values: NDArray[Any]) -> None:
+        """In a block of version 1."""
         raise NotImplementedError
 
     def _code_bytes(self, channel: Channel, data: Bytes) -> None:

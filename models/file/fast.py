@@ -16,15 +16,13 @@ _WORTH_TABLES = 1 << 18  # bytes in a flush, below which learning along is much 
 class FastFileModel(FileCode):
     """As `FileModel`, with two-part codes for both the arrays and the other bytes."""
 
-    def for_flush(self, size: int) -> Any:
-        return None if self._head or size >= _WORTH_TABLES else ByteModel(1).for_flush(size)
+    level = 0
 
-    def memory(self, count: int) -> int:
-        if self._head == b"":
-            return memory(count)
-        from mixcode.models.fast_arrays.v1 import code as arrays
+    def _flushed(self, size: int) -> Any:
+        return None if size >= _WORTH_TABLES else ByteModel(1).for_flush(size)
 
-        return max(memory(count), arrays.memory(count) + 2 * count)
+    def _byte_memory(self, count: int) -> int:
+        return memory(count)
 
     def planning_memory(self, count: int) -> int:
         return 3 * memory(count)  # the suffixes, and the rANS coder's records
@@ -44,3 +42,7 @@ class FastFileModel(FileCode):
 
     def __repr__(self) -> str:
         return "FastFileModel()"
+
+
+class FastFileModelV1(FastFileModel):
+    version = 1

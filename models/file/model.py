@@ -12,22 +12,18 @@ from mixcode.models.file.v1.embedded import Bytes
 
 
 class FileModel(FileCode):
-    """Sends where a block holds arrays, codes those with `ArrayModel` and the rest with
-    `ByteModel`, each in version 1. The level only steers the encoder's `ByteModel`."""
+    """Unwraps what a block holds, such as deflate streams, pictures and arrays, and codes the
+    other bytes with `ByteModel`. The level only steers the encoder."""
 
     def __init__(self, level: int = DEFAULT_LEVEL) -> None:
         self._bytes = ByteModel(level)
         self.level, self.block_size = self._bytes.level, self._bytes.block_size
 
-    def for_flush(self, size: int) -> Any:
-        return None if self._head else self._bytes.for_flush(size)
+    def _flushed(self, size: int) -> Any:
+        return self._bytes.for_flush(size)
 
-    def memory(self, count: int) -> int:
-        if self._head == b"":
-            return self._bytes.memory(count)
-        from mixcode.models.arrays.v1.code import ArrayCode
-
-        return max(self._bytes.memory(count), ArrayCode.memory(count) + 2 * count)
+    def _byte_memory(self, count: int) -> int:
+        return self._bytes.memory(count)
 
     def _code_array(self, channel: Channel, values: NDArray[Any]) -> None:
         from mixcode.models.arrays.v1.code import ArrayCode
@@ -44,3 +40,9 @@ class FileModel(FileCode):
 
     def __repr__(self) -> str:
         return f"FileModel({self.level})"
+
+
+class FileModelV1(FileModel):
+    """It knows only arrays."""
+
+    version = 1

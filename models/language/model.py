@@ -5,14 +5,14 @@ import os
 import shlex
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import ArgumentError, Channel, MissingModelError, encode
 from mixcode.models.bytes import ByteModel
-from mixcode.models.file import FileModel
+from mixcode.models.file.model import FileModelV1
 from mixcode.models.language import sources
 from mixcode.models.language.v1.code import code_text
 from mixcode.models.language.v1.llama import Llama
@@ -46,7 +46,7 @@ class LanguageModel:
         if not (named and isinstance(source, str | os.PathLike | None)) or not (source or digest):
             raise ArgumentError("source must be a name on the Hugging Face Hub, or a folder")
         self.source, self.revision, self.digest = source, revision, digest
-        self._files = FileModel(9)
+        self._files = FileModelV1(9)
         self.block_size, self.shortest_copy = self._files.block_size, self._files.shortest_copy
 
     def _find(self) -> tuple[Llama, dict[str, Any]]:
@@ -95,12 +95,6 @@ class LanguageModel:
                     return older
             raise
         return supplied
-
-    def for_block(self, head: bytes, offset: int) -> Self:
-        model = copy.copy(self)
-        model._files = self._files.for_block(head, offset)
-        model.shortest_copy = model._files.shortest_copy
-        return model
 
     def memory(self, count: int) -> int:
         """Apart from the weights, which all blocks share."""

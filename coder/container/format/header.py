@@ -5,7 +5,7 @@ import io
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from zlib_ng.zlib_ng import crc32
@@ -54,7 +54,8 @@ class Flag:
     COPIES = 1 << 15
     CARRIED = 1 << 16
     TABLE = 1 << 17
-    RESERVED = -1 << 18
+    CONTENTS = 1 << 18
+    RESERVED = -1 << 19
 
 
 @dataclass(slots=True)
@@ -64,6 +65,15 @@ class Copying:
     list_size: int
     literals: int
     checksum: int = 0  # CRC-32 of the literals
+
+
+class Content(NamedTuple):
+    """One kind of thing that a block's model found in it."""
+
+    kind: str
+    number: int
+    size: int  # of the bytes that they stand for
+    cost: int  # in the payload, to a few bytes
 
 
 @dataclass(slots=True, eq=False)
@@ -89,8 +99,11 @@ class Header:
     copying: Copying | None = None
     carried: int | None = None  # in a run, the literals that its model has coded before
     rows: int | None = None  # in a table's block
+    growth: int = 0  # of the literals, as the model unwraps them
+    contents: tuple[Content, ...] = ()
     length: int = 0  # of this header in its file, once that is known
     start: int = 0  # of the original bytes over all streams, likewise
+    grown: int = 0  # the growth up to its end, likewise
 
     @property
     def literals(self) -> int:
@@ -199,6 +212,7 @@ def _pack_fields(header: Header) -> bytes:
         | (header.copying is not None) * Flag.COPIES
         | (header.carried is not None) * Flag.CARRIED
         | (header.rows is not None) * Flag.TABLE
+        | bool(header.contents) * Flag.CONTENTS
     )
     if layout:
         flags |= (
@@ -231,6 +245,10 @@ def _pack_fields(header: Header) -> bytes:
         parts += map(wire.pack_number, (copying.list_size, copying.literals))
         parts.append(wire.pack_checksum(copying.checksum))
     parts += (wire.pack_number(each) for each in (header.carried, header.rows) if each is not None)
+    if header.contents:
+        parts += map(wire.pack_number, (header.growth, len(header.contents)))
+        for kind, *numbers in header.contents:
+            parts += [wire.pack_word(kind), *map(wire.pack_number, numbers)]
     return b"".join(parts)
 
 
@@ -309,6 +327,12 @@ def _read_fields(source: io.BytesIO, length: int) -> Header:
             Flag.ARRAY | Flag.BITS | Flag.KEPT | Flag.COPIES | Flag.CARRIED | Flag.SUPPLIED
         ):
             raise VersionError("the file's table needs a newer version of mixcode")
+    if flags & Flag.CONTENTS:
+        header.growth = wire.read_number(source)
+        header.contents = tuple(
+            Content(wire.read_word(source), *(wire.read_number(source) for _ in range(3)))
+            for _ in range(wire.read_number(source))
+        )
     if source.read(1):
         raise ValueError("bytes follow its last field")
     return header

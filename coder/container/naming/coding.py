@@ -4,7 +4,7 @@ import functools
 from typing import Any, NamedTuple
 
 from mixcode.container.format.brief import TRAINED
-from mixcode.container.format.header import MAX_BLOCK_SIZE, MIB, Header
+from mixcode.container.format.header import MAX_BLOCK_SIZE, MIB, Content, Header
 from mixcode.container.format.records import Record
 from mixcode.container.naming.notation import parse_model
 from mixcode.container.naming.recording import (
@@ -78,6 +78,16 @@ class Coding(NamedTuple):
         """Name the model in a block's header."""
         header.record, header.digest = self.record, self.digest
         header.memory = (self.memory or stated_memory(self.model, header.count)) // MIB
+
+    def report(self, header: Header) -> None:
+        """After coding, add what the model found in the block."""
+        if hasattr(type(self.model), "contents"):
+            unwrapped, kinds = self.model.contents(header.literals)
+            self.label(header)
+            header.growth = unwrapped - header.literals
+            header.contents = tuple(Content(*kind) for kind in kinds)
+            if not kinds and is_built_in(type(self.model).__module__):  # a byte shorter
+                header.record = Record(self.record.name, 1, self.record.settings)
 
     def planning_memory(self, header: Header) -> int:
         """What a writer needs beyond a reader."""

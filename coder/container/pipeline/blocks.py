@@ -52,6 +52,7 @@ def encode_block(
         payload, restored = _encode(header, data, coding, progress)
     if coding is None or coding.stores(len(data), len(payload)):
         header = replace(header, record=None, digest=None, bits=False, memory=0)
+        header.growth, header.contents = 0, ()
         payload = restored = bytes(data)
     payload = copies + payload
     header.masked = holds_magic(payload)
@@ -138,6 +139,7 @@ def _encode(header: Header, data: Bytes, coding: Coding, progress: Progress) -> 
     finally:
         progress.forget(header)
     payload = encoder.finish().tobytes()
+    coding.report(header)
     if stateless or getattr(coding.model, "lossy", False):
         symbols = np.ascontiguousarray(coded, symbols.dtype)
         data = symbols.reshape(-1).view(np.uint8).data
@@ -195,6 +197,8 @@ def _decode(
         if dtype.kind not in "biuf" and _converts(driver_for(model), dtype):
             raise ArgumentError(f"its model codes real numbers, not {dtype}")
         check_memory(_decoder_memory(header, model, dtype), memory_limit)
+        if header.digest is None and hasattr(type(model), "within"):
+            model = model.within(header.literals + header.growth)
         decoder = Decoder(payload, memory_limit=memory_limit)
         if into is None:
             into = np.zeros(header.count if header.bits else header.literals, np.uint8)

@@ -49,7 +49,7 @@ class Limits:
     def check(self, header: Header, start: int) -> None:
         """`start` is the block's place in the whole output."""
         stop = start - header.offset + header.layout.size if header.layout else start + header.size
-        self.check_output(stop)
+        self.check_output(stop + header.grown)
         check_memory(memory_need(header), self.memory)
 
     def check_output(self, size: int) -> None:

@@ -144,6 +144,7 @@ def _tasks(blob: bytes | mmap.mmap, reader: Reader) -> Iterator[Task[Any]]:
         if header.offset > offset:
             yield _lost(start, start + header.offset - offset)
             start += header.offset - offset
+        output += header.growth
         reader.limits.check(header, output)
         position = found + header.length + header.payload_size
         header.start = start

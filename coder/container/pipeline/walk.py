@@ -42,7 +42,7 @@ class Walk:
             return None
         if not _follows(header, previous):
             raise DamagedError("the file is damaged: blocks are missing or out of order")
-        header.start = self.start
+        header.start, header.grown = self.start, header.growth + (previous.grown if previous else 0)
         self.previous, self.start = header, self.start + header.size
         self.padding += zeros
         return header

@@ -31,6 +31,7 @@ class BlockWriter:
         self.coding: Coding | None = coding  # None stores the blocks
         self.progress = Progress()
         self.sink = sink
+        self.observe: Callable[[Header, Coding, Any], object] = lambda *block: None
         self._memory_limit = whole_number("memory_limit", memory_limit)
         self._workers: Workers[Block] = Workers(threads, executor, self._memory_limit)
         self._shares_memory = executor is None
@@ -44,8 +45,12 @@ class BlockWriter:
     def in_run(self) -> bool:
         return self._run is not None
 
-    def add(self, data: bytes | memoryview, header: Header) -> None:
-        """Add a block. Its place, model and checksums are filled in here."""
+    def joins_run(self, size: int) -> bool:
+        """Whether a flush of this size goes on under the run's model, with no look at its bytes."""
+        return self.in_run and size < _WORTH_A_SEARCH
+
+    def add(self, data: bytes | memoryview, header: Header, model: Any = None) -> None:
+        """Add a block, with its own model if a survey chose one. The header is filled in here."""
         data = data if self._shares_memory else bytes(data)
         header.offset, header.payload_size = self._offset, len(data)
         self._offset += len(data)
@@ -53,7 +58,8 @@ class BlockWriter:
         copies = b""
         try:
             if coding:
-                coding, copies, data = self._prepare(coding, header, data)
+                coding, copies, data = self._prepare(coding, header, data, model)
+                self.observe(header, coding, data)
                 coding.label(header)
             need = memory_need(header) + (coding.planning_memory(header) if coding else 0)
             if self._memory_limit is not None:
@@ -72,15 +78,19 @@ class BlockWriter:
         self.coding, self._offset, self._link = None, 0, 0
 
     def _prepare(
-        self, coding: Coding, header: Header, data: bytes | memoryview
+        self, coding: Coding, header: Header, data: bytes | memoryview, model: Any
     ) -> tuple[Coding, bytes, bytes | memoryview]:
         """The block's own coding, its list of copies and its literals."""
         copies = b""
-        if not (self._run and header.flushed and header.size < _WORTH_A_SEARCH):
-            own = self._for_block(coding, data, header.offset)
+        if not (header.flushed and self.joins_run(header.size)):
+            own = (
+                coding._replace(model=model)
+                if model
+                else self._for_block(coding, data, header.offset)
+            )
             copies, data = self._take_out_repeats(own, header, data)
             coding = coding.for_block(b"", header.offset) if copies else own
-            if not (header.flushed and data and coding.for_flush(len(data))):
+            if not (header.flushed and data and own.for_flush(len(data))):
                 self._run = None
                 return coding, copies, data
         return self._carry_on(coding, header), copies, data
@@ -141,28 +151,44 @@ class ByteWriter:
         self.blocks = BlockWriter(sink, coding, threads, executor, memory_limit)
         self._bits = takes_bits(coding.model)
         self._block_size = coding.block_size(1 / 8 if self._bits else 1)
+        self._window = self._block_size  # a survey may ask to see more
+        self._survey = coding.model.survey() if hasattr(type(coding.model), "survey") else None
         self._waiting = bytearray()
 
     def write(self, data: bytes | memoryview) -> None:
         # A full block waits for one more byte: until then it may be the last.
-        while len(self._waiting) + len(data) > self._block_size:
-            room = self._block_size - len(self._waiting)
+        while len(self._waiting) + len(data) > self._window:
+            wanted = max(self._window - len(self._waiting), 0)
             data = memoryview(data)
-            self._waiting += data[:room]
-            data = data[room:]
+            self._waiting += data[:wanted]
+            data = data[wanted:]
             self._cut()
         self._waiting += data
 
     def flush(self) -> None:
         """Make everything that was written decodable."""
-        if self._waiting:
+        while self._waiting:
             self._cut(flushed=True)
+            self.write(b"")
 
     def finish(self) -> None:
         if self.blocks.in_run and self.blocks.coding:
             self.flush()
-        self._cut(last=True)
+        while not self._cut(last=True):
+            self.write(b"")
 
-    def _cut(self, last: bool = False, flushed: bool = False) -> None:
-        data, self._waiting = bytes(self._waiting), bytearray()
-        self.blocks.add(data, Header(len(data), last=last, flushed=flushed, bits=self._bits))
+    def _cut(self, last: bool = False, flushed: bool = False) -> bool:
+        """Add a block, and tell whether it took all that waited."""
+        data = bytes(memoryview(self._waiting)[: self._window])
+        size, model = len(data), None
+        if self._survey and data and self.blocks.coding:
+            if not (flushed and self.blocks.joins_run(size)):
+                size, model = self._survey(data, not (last or flushed))
+            if not size:
+                self._window *= 2
+                return False
+        self._waiting, self._window = self._waiting[size:], self._block_size
+        rest = bool(self._waiting)
+        header = Header(size, last=last and not rest, flushed=flushed and not rest, bits=self._bits)
+        self.blocks.add(data[:size], header, model)
+        return not rest

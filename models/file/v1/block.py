@@ -14,13 +14,14 @@ from mixcode.models.file.v1.embedded import Bytes, EmbeddedArray
 def code_block(
     channel: Channel,
     block: Bytes,
+    count: int,
     given: list[EmbeddedArray],
     code_array: Callable[[Channel, NDArray[Any]], None],
     code_bytes: Callable[[Channel, Bytes], None],
 ) -> None:
-    """A reader gives no arrays."""
+    """The `count` of arrays was sent already. A reader gives none."""
     outer = channel.label("settings")
-    arrays = code_directory(channel, given, block)
+    arrays = code_directory(channel, count, given, block)
     channel.label(outer)
     if not arrays:
         code_bytes(channel, block)

@@ -14,14 +14,13 @@ LONGEST_DTYPE = 1 << 20
 
 
 def code_directory(
-    channel: Channel, given: list[EmbeddedArray], block: Bytes
+    channel: Channel, count: int, given: list[EmbeddedArray], block: Bytes
 ) -> list[EmbeddedArray]:
-    """The number of arrays, their dtype, and each one's distance from the last and its shape."""
-    count = _code_count(channel, len(given), MAX_ARRAYS)
+    """After the number of arrays: their dtype, and each one's distance from the last and shape."""
     if not count:
         return []
     given = given or [EmbeddedArray(0, INT24, ())] * count
-    dtype, arrays, end = _code_dtype(channel, given[0].dtype), [], 0
+    dtype, arrays, end = code_dtype(channel, given[0].dtype), [], 0
     for array in given:
         start = end + channel.count(max(array.start - end, 0))
         rank = _code_count(channel, len(array.shape), MAX_AXES)
@@ -33,7 +32,7 @@ def code_directory(
     return arrays
 
 
-def _code_dtype(channel: Channel, dtype: np.dtype[Any]) -> np.dtype[Any]:
+def code_dtype(channel: Channel, dtype: np.dtype[Any]) -> np.dtype[Any]:
     packed = pack_dtype(dtype, runs=False)  # which this version's first readers lack
     length = _code_count(channel, len(packed), LONGEST_DTYPE)
     packed = bytes(channel.low_bits(byte, 8) for byte in packed.ljust(length)[:length])

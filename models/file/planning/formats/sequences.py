@@ -8,8 +8,12 @@ import numpy as np
 
 from mixcode import MixcodeError
 from mixcode.dtypes import field_axes, read_npy_header, without_gaps
-from mixcode.models.file.v1.embedded import INT24, MAX_AXES, EmbeddedArray
+from mixcode.models.file.planning.arrays import ProposedArray
+from mixcode.models.file.planning.scanning import Scanner
+from mixcode.models.file.v1.embedded import INT24, MAX_AXES
+from mixcode.models.file.v2.node import Node
 
+_HEAD = 1 << 16
 _ENDLESS = 1 << 62
 _PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
 _WAV_TYPES: dict[tuple[int, float], np.dtype[Any]] = {
@@ -22,29 +26,23 @@ _WAV_TYPES: dict[tuple[int, float], np.dtype[Any]] = {
 }
 
 
-def find_array(head: bytes) -> EmbeddedArray | None:
-    if head.startswith(np.lib.format.MAGIC_PREFIX):
-        return _in_npy(head)
-    if head[:4] in (b"RIFF", b"RF64") and head[8:12] == b"WAVE":
-        return _in_wav(head)
-    return None
-
-
-def _in_npy(head: bytes) -> EmbeddedArray | None:
-    stream = io.BytesIO(head)
+def in_npy(scanner: Scanner, place: int) -> list[Node]:
+    stream = io.BytesIO(scanner.peek(place, _HEAD))
     try:
         header = read_npy_header(stream)
     except MixcodeError:
-        return None
+        return []
     shape = header.shape[::-1] if header.transposed else header.shape
     if min(shape, default=0) < 1 or len(shape) + field_axes(header.dtype) > MAX_AXES:
-        return None
+        return []
     dtype = without_gaps(header.dtype)
-    return None if dtype == INT24 else EmbeddedArray(stream.tell(), dtype, shape)
+    return [] if dtype == INT24 else [ProposedArray(place + stream.tell(), dtype, shape)]
 
 
-def _in_wav(head: bytes) -> EmbeddedArray | None:
-    at, dtype, channels = 12, None, 1
+def in_wav(scanner: Scanner, place: int) -> list[Node]:
+    if scanner.peek(place - 8, 4) not in (b"RIFF", b"RF64"):
+        return []
+    head, at, dtype, channels = scanner.peek(place, _HEAD), 4, None, 1
     while at + 8 <= len(head):
         name, size = struct.unpack_from("<4sI", head, at)
         at += 8
@@ -55,7 +53,9 @@ def _in_wav(head: bytes) -> EmbeddedArray | None:
             dtype = _WAV_TYPES.get((kind, frame / channels)) if channels else None
         elif name == b"data" and dtype is not None:
             # A program that writes to a pipe cannot go back to fill in the size.
-            size = size if 0 < size < 0x7FFF_0000 else _ENDLESS
-            return EmbeddedArray(at, dtype, (size // (channels * dtype.itemsize), channels))
+            size = size if 0 < size < 0x7FFF_0000 or place > 8 else _ENDLESS
+            return [
+                ProposedArray(place + at, dtype, (size // (channels * dtype.itemsize), channels))
+            ]
         at += size + size % 2
-    return None
+    return []

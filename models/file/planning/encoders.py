@@ -1,0 +1,154 @@
+"""The matcher's settings that best explain a deflate stream, and whether to unwrap it at all."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mixcode import compiled, native
+from mixcode.models.bytes.v1.basics import at
+from mixcode.models.file.planning.choosing import Chooser
+from mixcode.models.file.v2.deflate.bits import Parser
+from mixcode.models.file.v2.deflate.block import LONGEST, STORED, WINDOW, Block
+from mixcode.models.file.v2.deflate.matcher import Matcher, Settings
+from mixcode.models.file.v2.deflate.node import Deflate, load
+from mixcode.models.file.v2.node import Node
+
+# What zlib and gzip do at each level, without which their streams cannot be foretold.
+_ZLIB = {
+    1: Settings(4, 4, 8, 0, 4, reach_of_three=WINDOW),
+    2: Settings(8, 4, 16, 0, 5, reach_of_three=WINDOW),
+    3: Settings(32, 4, 32, 0, 6, reach_of_three=WINDOW),
+    4: Settings(16, 4, 16, 4),
+    5: Settings(32, 8, 32, 16),
+    6: Settings(),
+    7: Settings(256, 8, 128, 32),
+    8: Settings(1024, 32, LONGEST, 128),
+    9: Settings(4096, 32, LONGEST, LONGEST),
+}
+# Ways in which other encoders, and zlib's other strategies, depart from a level.
+_DEPARTURES: list[dict[str, int]] = [
+    {"hash_bits": 16},
+    {"shortest": 6},
+    {"hash_bits": 0, "shortest": 4},
+    {"reach": WINDOW},
+    {"reach_of_three": WINDOW},
+    {"lazy": 0},
+    {"inserted": LONGEST},
+    {"nice": LONGEST},
+    {"hash_bits": 14},
+    {"chain": 1, "inserted": 0},
+    {"reach": 1, "lazy": 0},
+    {"chain": 0},
+]
+_EXACT_SAMPLE, _ROUGH_SAMPLE = 1 << 17, 1 << 15  # plain bytes
+_FEW = 3  # misses, as a flush may cause
+_MAX_RATIO, _LARGE = 500, 1 << 20  # such a stream shrinks as well without being unwrapped
+_WORTH_A_TRIAL, _EXCERPT = 1 << 13, 1 << 15
+
+
+class Hint(NamedTuple):
+    """What a wrapper's header says."""
+
+    level: int
+    window: int = 0
+
+
+class ProposedDeflate(Deflate):
+    hint: Hint
+
+    def chosen(self, chooser: Chooser, data: Any) -> Node | None:
+        if len(self.content) > max(_MAX_RATIO * self.size, _LARGE):
+            return None
+        search = chooser.shared[_Search] = chooser.shared.get(_Search) or _Search()
+        self.settings, miss_rate = search.best(self)
+        misses = miss_rate * len(self.content)  # of about a byte each
+        doubtful = misses > self.size / 10 or 0.85 < self.size / max(len(self.content), 1) < 0.99
+        if self.children or not doubtful or self.size < _WORTH_A_TRIAL:
+            return self
+        excerpt = self.content[max(len(self.content) - _EXCERPT, 0) // 2 :][:_EXCERPT]
+        share = chooser.length(excerpt) / (8 * len(excerpt) + 1)
+        return self if share * len(self.content) + misses < self.size else None
+
+
+class _Search:
+    """The members of an archive mostly have one encoder, so the last settings are tried first."""
+
+    def __init__(self) -> None:
+        self._trial = compiled(_Trial())
+        self._last, self._rate, self._searched = Settings(), 0.0, 0
+
+    def best(self, node: ProposedDeflate) -> tuple[Settings, float]:
+        """With the misses that they leave for each plain byte."""
+        self._node, size = node, len(node.content) - node.window
+        self._trial.matcher.plain = load(self._trial.block, node.content)
+        self._trial.parser.data = node.source
+        few = min(size // 2048, _FEW)
+        first = self._last if self._searched else self._levels()[0]
+        if self._misses(first, _EXACT_SAMPLE // 2, few) <= few:
+            self._last, self._rate, self._searched = first, 0.0, 1
+        elif not self._rate or size > 2 * self._searched:
+            self._last, self._rate = self._search(few, size)
+            self._searched = size if size < _ROUGH_SAMPLE else 1 << 62
+        return self._last, self._rate
+
+    def _levels(self) -> list[Settings]:
+        hint = self._node.hint
+        levels = sorted(_ZLIB, key=lambda level: abs(level - hint.level))
+        return [_ZLIB[level]._replace(reach=(hint.window or WINDOW) - 262) for level in levels]
+
+    def _exact_candidates(self) -> Iterator[Settings]:
+        for departure in {}, *_DEPARTURES[:2], _DEPARTURES[0] | _DEPARTURES[1]:
+            yield from (settings._replace(**departure) for settings in self._levels())
+
+    def _search(self, few: int, size: int) -> tuple[Settings, float]:
+        """A wrong candidate for an exact one fails at once."""
+        for settings in self._exact_candidates():
+            if settings.is_possible() and self._misses(settings, _EXACT_SAMPLE, few) <= few:
+                return settings, 0.0
+        best, least = Settings(), 1 << 30
+        for change in [
+            *(each._asdict() for each in self._levels()),
+            *_DEPARTURES,
+            *self._efforts(),
+        ]:
+            settings = best._replace(**change)
+            if (
+                settings.is_possible()
+                and (found := self._misses(settings, _ROUGH_SAMPLE, least)) < least
+            ):
+                best, least = settings, found
+        return best, least / max(min(size, _ROUGH_SAMPLE), 1)
+
+    @staticmethod
+    def _efforts() -> list[dict[str, int]]:
+        return [{"chain": 1 << bits} for bits in (1, 2, 4, 5, 7, 8, 10)]
+
+    def _misses(self, settings: Settings, sample: int, most: int) -> int:
+        node = self._node
+        chosen = np.array(settings, np.int64)
+        return int(self._trial.misses(chosen, node.lead, node.window, node.blocks, sample, most))
+
+
+@native(boundscheck=False)
+class _Trial:
+    def __init__(self) -> None:
+        self.block, self.parser, self.matcher = Block(), Parser(), Matcher()
+
+    def misses(
+        self, settings: Any, lead: int, place: int, blocks: int, left: int, most: int
+    ) -> int:
+        """In the first so many bytes that are `left`. It stops once there are over `most`."""
+        block, misses = self.block, 0
+        self.matcher.begin(settings)
+        self.parser.place, block.stop = lead, place
+        for _ in range(blocks):
+            place = block.start = block.stop
+            block.walk(self.parser)
+            for index in range(block.count if block.kind != STORED else 0):
+                token = at(block.tokens, index)
+                misses += token != self.matcher.expect(place)
+                place, left = self.matcher.advance(place, token), left - (token >> 16)
+                if misses > most or left <= 0:
+                    return misses
+        return misses

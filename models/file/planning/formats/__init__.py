@@ -1,0 +1,1 @@
+"""One short recogniser for each format. They only propose nodes."""

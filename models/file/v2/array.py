@@ -1,0 +1,79 @@
+"""An array among bytes. Its content is whatever lies between its rows."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mixcode import Channel, DamagedError
+from mixcode.models.file.v1.directory import code_dtype
+from mixcode.models.file.v1.embedded import INT24, MAX_AXES, Bytes, EmbeddedArray
+from mixcode.models.file.v2.node import Node, Number
+
+MIXED, TWO_PART = range(2)  # the methods
+
+
+class Array(Node):
+    kind = "array"
+
+    def __init__(
+        self,
+        start: int = 0,
+        dtype: np.dtype[Any] = INT24,
+        shape: tuple[int, ...] = (),
+        gap: int = 0,
+    ) -> None:
+        """`gap` bytes follow each entry of the first axis."""
+        self.dtype, self.shape, self.gap = dtype, shape, gap
+        super().__init__(start, self._size())
+        self.method = MIXED
+        self.write: Callable[[Channel, NDArray[Any]], None] | None = None  # with a planner
+
+    def _size(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize + self.gap * sum(self.shape[:1])
+
+    def describe(self, channel: Channel, number: Number, last: Any) -> int:
+        self.method = number(0, self.method)
+        same = last is not None and number(1, self.dtype == last.dtype)
+        self.dtype = last.dtype if same else code_dtype(channel, self.dtype)
+        rank = number(2, len(self.shape) - 1) + 1
+        if rank > MAX_AXES or self.method > TWO_PART:
+            raise DamagedError("an array is impossible")
+        self.shape = tuple(number(3, length - 1) + 1 for length in self.shape or (1,) * rank)
+        self.gap = number(4, self.gap)
+        self.size = self._size()
+        return self.gap * self.shape[0]
+
+    def memory(self) -> int:
+        from mixcode.models.arrays.v1.code import ArrayCode
+
+        return ArrayCode.memory(math.prod(self.shape)) + 3 * self.size
+
+    def split(self, data: Bytes) -> tuple[NDArray[Any], Bytes]:
+        """A copy of the values in a stretch, and the gaps."""
+        rows = data.reshape(self.shape[0], -1)
+        width = rows.shape[1] - self.gap
+        values = EmbeddedArray(0, self.dtype, self.shape).read(rows[:, :width].reshape(-1))
+        return values, rows[:, width:].flatten()
+
+    def code(self, channel: Channel, data: Bytes, shared: dict[Any, Any]) -> None:
+        values = self.split(data)[0]
+        (self.write or self._read)(channel, values)
+        if channel.reading:
+            array, rows = EmbeddedArray(0, self.dtype, self.shape), data.reshape(self.shape[0], -1)
+            array.write(packed := np.empty(array.size, np.uint8), values)
+            width = rows.shape[1] - self.gap
+            rows[:, :width] = packed.reshape(len(rows), width)
+            rows[:, width:] = self.content.reshape(len(rows), self.gap)
+
+    def _read(self, channel: Channel, values: NDArray[Any]) -> None:
+        if self.method == MIXED:
+            from mixcode.models.arrays.v2.code import ArrayCode
+
+            ArrayCode(None).code(channel, values)
+        else:
+            from mixcode.models.fast_arrays.v1.code import code_array
+
+            code_array(channel, values, None)
