@@ -38,6 +38,8 @@ def _details(found: "mixcode.Description") -> None:
         )
     if found.rows is not None:
         click.echo(f"  table of {found.rows} rows")
+    for kind, number, size, cost in found.contents:
+        click.echo(printable(f"  {kind}{f' × {number}' * bool(number)}: {size} bytes in {cost}"))
     for block in found.blocks:
         click.echo(
             f"  at {block.start}: {block.size} bytes in {block.container_bytes} of header"

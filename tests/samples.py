@@ -8,8 +8,10 @@ import hashlib
 import re
 import struct
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from importlib.metadata import distribution
+from pathlib import Path
 
 import numpy as np
 
@@ -164,8 +166,8 @@ def flushed_by_lines(data, **options):
     return b"".join(frames) + compressor.flush()
 
 
-def in_two_blocks(data):
-    model = mixcode.models.FileModel(1)
+def in_two_blocks(data, level=1):
+    model = mixcode.models.FileModel(level)
     model.block_size = -(-len(data) // 2)
     return mixcode.compress(data, model=model)
 
@@ -174,6 +176,11 @@ def revised(count):
     """Words, and then the same with one changed."""
     first = (text(count) + b"?") * (1 + 1400 // count)
     return first + first[:600] + b"!" + first[601:]
+
+
+def wrapped(name):
+    """Other programs' bytes vary with their versions, so they are kept: see tests/wrapped/."""
+    return lambda count: (Path(__file__).with_name("wrapped") / name).read_bytes()
 
 
 @dataclass(frozen=True)
@@ -274,6 +281,10 @@ SAMPLES = {
     "far-copies": Sample(revised, write=in_two_blocks, small_count=40),
     "npy": named(npy, "file"),
     "wav": named(wav, "file"),
+    "file-v1": named(npy, "file.v1", small_count=70),
+    "fast-file-v1": named(npy, "fast-file.v1", small_count=70),
+    "tree-npy": named(npy, "file", small_count=70),
+    "tree-deflate": named(wrapped("small.gz"), "file"),
     "array-integers": named(walk, "array"),
     "array-field": named(lambda count: np.asfortranarray(surface(count) / 3), "array"),
     "array-decimals": named(lambda count: walk(count) / 100, "array"),
@@ -326,6 +337,9 @@ LARGER = {
     **FAST,
     "fast-npy": named(npy, "fast-file", golden_count=4000),
     "fast-wav": named(wav, "fast-file", golden_count=4000),
+    "tree-wav": named(wav, "fast-file", golden_count=4000),
+    "tree-encoders": named(wrapped("encoders.zip"), "file"),
+    "tree-pieces": Sample(wrapped("long.zlib"), write=partial(in_two_blocks, level=4)),
     "flushed-kinds": Sample(archive, write=flushed_by_lines, golden_count=30_000),
     "flushed-kt": Sample(text, {"model": "kt:alphabet=256"}, write=flushed_by_lines),
     "masked-nomask": Sample(lambda count: np.ma.array(letters(count).astype("i1"))),

@@ -3,6 +3,7 @@
 import io
 import json
 import struct
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -156,3 +157,7 @@ def long_arrays() -> Iterator[NDArray[Any]]:
         yield smooth
         yield smooth.ravel()[np.arange(count) // 6 + draws(8, count)]
     yield np.arange(count) * 10**12 + draws(9, count)
+
+
+def wrapped_files() -> Iterator[bytes]:
+    yield zlib.compress(text(3000))

@@ -51,6 +51,12 @@ def _levels(*levels: int) -> None:
             mixcode.measure(data, models.FileModel(level) if level else models.FastFileModel())
 
 
+def _wrapped() -> None:
+    for data, level in itertools.product(inputs.wrapped_files(), (0, 6, 9)):
+        mixcode.decompress(mixcode.compress(data, level))
+        mixcode.measure(data, models.FileModel(level) if level else models.FastFileModel())
+
+
 def _groups() -> None:
     """Sections and columns, which only large files have."""
     mixcode.compress(inputs.calls(100_000), 0)

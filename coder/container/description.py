@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from mixcode.container.buffers import as_bytes, is_file
-from mixcode.container.format.header import Header
+from mixcode.container.format.header import Content, Header
 from mixcode.container.naming.notation import format_model
 from mixcode.container.pipeline.walk import Walk, skip
 
@@ -44,6 +44,15 @@ class Description:
     note: bytes
     rows: int | None  # of a table
     blocks: tuple[BlockDescription, ...] = field(repr=False)
+
+    @property
+    def contents(self) -> list[Content]:
+        """What was found inside, by kind, in the blocks that hold anything wrapped."""
+        kinds: dict[str, list[Any]] = {}
+        for block in self.blocks:
+            for kind, *numbers in block.header.contents:
+                kinds.setdefault(kind, []).append(numbers)
+        return [Content(kind, *map(sum, zip(*rows, strict=True))) for kind, rows in kinds.items()]
 
 
 def describe(blob: Any) -> Description:

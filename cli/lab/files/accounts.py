@@ -15,10 +15,9 @@ import mixcode
 from mixcode import models
 from mixcode.container.format.header import Header
 from mixcode.container.naming.coding import byte_coding
-from mixcode.container.pipeline.far import read_copy_list
 from mixcode.container.pipeline.limits import Limits
 from mixcode.container.pipeline.walk import Walk
-from mixcode.container.pipeline.writer import HEAD_SIZE
+from mixcode.container.pipeline.writer import ByteWriter
 
 # Multiples of this add exactly in a float, in any order, up to files of 2**33 bits.
 _GRAIN = 2.0**-20
@@ -89,17 +88,14 @@ def account(data: bytes, choice: Choice, stretch: int) -> Account:
 
 def _ledgers(data: bytes, blob: bytes, choice: Choice) -> Iterator[tuple[Header, mixcode.Ledger]]:
     """Each block's ledger, which must account for the payload that is really there."""
-    coding = byte_coding(*arguments(choice))
-    for block, payload in Walk().blocks(io.BytesIO(blob), Limits(1 << 62)):
-        if not block.size:
-            continue
-        stop = block.start + block.size
-        literals, head = data[block.start : stop], data[: min(stop, HEAD_SIZE)]
-        if block.copying:
-            copies = read_copy_list(block, payload).copies
-            literals, head = copies.literals(np.frombuffer(literals, np.uint8)).tobytes(), b""
+    coded: list[tuple[Any, bytes]] = []
+    writer = ByteWriter(lambda _: None, byte_coding(*arguments(choice)))
+    writer.blocks.observe = lambda coding, literals: coded.append((coding.model, literals))
+    writer.write(data)
+    writer.finish()
+    blocks = (block for block, _ in Walk().blocks(io.BytesIO(blob), Limits(1 << 62)) if block.size)
+    for block, (model, literals) in zip(blocks, coded, strict=False):
         if block.record and literals:
-            model = coding.for_block(head, block.start).model
             ledger = mixcode.measure(mixcode.file_symbols(literals, model), model)
         else:
             bits = 8 * len(literals)

@@ -31,7 +31,7 @@ class BlockWriter:
         self.coding: Coding | None = coding  # None stores the blocks
         self.progress = Progress()
         self.sink = sink
-        self.observe: Callable[[Header, Coding, Any], object] = lambda *block: None
+        self.observe: Callable[[Coding, Any], object] = lambda coding, literals: None
         self._memory_limit = whole_number("memory_limit", memory_limit)
         self._workers: Workers[Block] = Workers(threads, executor, self._memory_limit)
         self._shares_memory = executor is None
@@ -59,7 +59,7 @@ class BlockWriter:
         try:
             if coding:
                 coding, copies, data = self._prepare(coding, header, data, model)
-                self.observe(header, coding, data)
+                self.observe(coding, data)
                 coding.label(header)
             need = memory_need(header) + (coding.planning_memory(header) if coding else 0)
             if self._memory_limit is not None:

@@ -16,6 +16,7 @@ from mixcode.models.file.v2.node import Node
 
 # What zlib and gzip do at each level, without which their streams cannot be foretold.
 _ZLIB = {
+    0: Settings(16, 4, LONGEST, 0, 4, reach_of_three=WINDOW),  # no level, but Microsoft Office's
     1: Settings(4, 4, 8, 0, 4, reach_of_three=WINDOW),
     2: Settings(8, 4, 16, 0, 5, reach_of_three=WINDOW),
     3: Settings(32, 4, 32, 0, 6, reach_of_three=WINDOW),
@@ -31,6 +32,7 @@ _DEPARTURES: list[dict[str, int]] = [
     {"hash_bits": 16},
     {"shortest": 6},
     {"hash_bits": 0, "shortest": 4},
+    {"hash_bits": 0, "shortest": 4, "lazy": 0, "inserted": 4, "tail": 1},
     {"reach": WINDOW},
     {"reach_of_three": WINDOW},
     {"lazy": 0},
@@ -41,7 +43,7 @@ _DEPARTURES: list[dict[str, int]] = [
     {"reach": 1, "lazy": 0},
     {"chain": 0},
 ]
-_EXACT_SAMPLE, _ROUGH_SAMPLE = 1 << 17, 1 << 15  # plain bytes
+_EXACT_SAMPLE, _ROUGH_SAMPLE = 1 << 19, 1 << 17  # plain bytes, where a token counts as 16 more
 _FEW = 3  # misses, as a flush may cause
 _MAX_RATIO, _LARGE = 500, 1 << 20  # such a stream shrinks as well without being unwrapped
 _WORTH_A_TRIAL, _EXCERPT = 1 << 13, 1 << 15
@@ -76,53 +78,45 @@ class _Search:
 
     def __init__(self) -> None:
         self._trial = compiled(_Trial())
-        self._last, self._rate, self._searched = Settings(), 0.0, 0
+        self._last: Settings | None = None
+        self._rate = 0.0
 
     def best(self, node: ProposedDeflate) -> tuple[Settings, float]:
         """With the misses that they leave for each plain byte."""
         self._node, size = node, len(node.content) - node.window
         self._trial.matcher.plain = load(self._trial.block, node.content)
-        self._trial.parser.data = node.source
-        few = min(size // 2048, _FEW)
-        first = self._last if self._searched else self._levels()[0]
-        if self._misses(first, _EXACT_SAMPLE // 2, few) <= few:
-            self._last, self._rate, self._searched = first, 0.0, 1
-        elif not self._rate or size > 2 * self._searched:
-            self._last, self._rate = self._search(few, size)
-            self._searched = size if size < _ROUGH_SAMPLE else 1 << 62
-        return self._last, self._rate
+        self._trial.parser.data = node.bits()
+        few, last = min(size // 4096, _FEW), self._last or self._levels()[0]
+        if self._misses(last, _EXACT_SAMPLE, few) <= few:
+            self._last, self._rate = last, 0.0
+        elif exact := next(self._exact(few), None) if size > _LARGE or not self._rate else None:
+            self._last, self._rate = exact, 0.0
+        elif not self._rate or node.size > _WORTH_A_TRIAL:
+            self._last, self._rate = self._nearest(last)
+        return self._last or last, self._rate
 
     def _levels(self) -> list[Settings]:
         hint = self._node.hint
         levels = sorted(_ZLIB, key=lambda level: abs(level - hint.level))
-        return [_ZLIB[level]._replace(reach=(hint.window or WINDOW) - 262) for level in levels]
+        return [
+            _ZLIB[level]._replace(reach=max((hint.window or WINDOW) - 262, 0)) for level in levels
+        ]
 
-    def _exact_candidates(self) -> Iterator[Settings]:
+    def _exact(self, few: int) -> Iterator[Settings]:
+        """A wrong candidate fails at once."""
         for departure in {}, *_DEPARTURES[:2], _DEPARTURES[0] | _DEPARTURES[1]:
-            yield from (settings._replace(**departure) for settings in self._levels())
+            for level in self._levels():
+                if self._misses(settings := level._replace(**departure), _EXACT_SAMPLE, few) <= few:
+                    yield settings
 
-    def _search(self, few: int, size: int) -> tuple[Settings, float]:
-        """A wrong candidate for an exact one fails at once."""
-        for settings in self._exact_candidates():
-            if settings.is_possible() and self._misses(settings, _EXACT_SAMPLE, few) <= few:
-                return settings, 0.0
-        best, least = Settings(), 1 << 30
-        for change in [
-            *(each._asdict() for each in self._levels()),
-            *_DEPARTURES,
-            *self._efforts(),
-        ]:
+    def _nearest(self, best: Settings) -> tuple[Settings, float]:
+        chains = ({"chain": 1 << bits} for bits in (1, 2, 4, 5, 7, 8, 10))
+        least, rate = 1 << 30, 0.0
+        for change in [{}, *(level._asdict() for level in self._levels()), *_DEPARTURES, *chains]:
             settings = best._replace(**change)
-            if (
-                settings.is_possible()
-                and (found := self._misses(settings, _ROUGH_SAMPLE, least)) < least
-            ):
-                best, least = settings, found
-        return best, least / max(min(size, _ROUGH_SAMPLE), 1)
-
-    @staticmethod
-    def _efforts() -> list[dict[str, int]]:
-        return [{"chain": 1 << bits} for bits in (1, 2, 4, 5, 7, 8, 10)]
+            if (found := self._misses(settings, _ROUGH_SAMPLE, least)) < least:
+                best, least, rate = settings, found, (found + 1) / (self._trial.seen + 1)
+        return best, rate
 
     def _misses(self, settings: Settings, sample: int, most: int) -> int:
         node = self._node
@@ -134,12 +128,13 @@ class _Search:
 class _Trial:
     def __init__(self) -> None:
         self.block, self.parser, self.matcher = Block(), Parser(), Matcher()
+        self.seen = 0  # plain bytes
 
     def misses(
         self, settings: Any, lead: int, place: int, blocks: int, left: int, most: int
     ) -> int:
-        """In the first so many bytes that are `left`. It stops once there are over `most`."""
-        block, misses = self.block, 0
+        """In a sample from the start. It stops once there are over `most`."""
+        block, misses, self.seen = self.block, 0, 0
         self.matcher.begin(settings)
         self.parser.place, block.stop = lead, place
         for _ in range(blocks):
@@ -148,7 +143,8 @@ class _Trial:
             for index in range(block.count if block.kind != STORED else 0):
                 token = at(block.tokens, index)
                 misses += token != self.matcher.expect(place)
-                place, left = self.matcher.advance(place, token), left - (token >> 16)
+                place, left = self.matcher.advance(place, token), left - (token >> 16) - 16
+                self.seen += token >> 16
                 if misses > most or left <= 0:
                     return misses
         return misses

@@ -71,7 +71,9 @@ def _run(inflater: Any, source: Bytes, window: Bytes, lead: int, enough: int, mo
     inflater.parser.data = source
     block.plain[: len(window)] = window
     inflater.begin(lead, len(window))
-    while (outcome := inflater.run(min(len(window) + enough, most))) == FULL and len(block.plain) < most:
+    while (outcome := inflater.run(min(len(window) + enough, most))) == FULL and len(
+        block.plain
+    ) < most:
         size = min(4 * len(block.plain), most + SLACK)
         block.plain, block.tokens = (
             _grown(block.plain, size),

@@ -36,6 +36,10 @@ class Node:
             setattr(self, name, number(context, getattr(self, name)))
         return number(1, len(self.content))
 
+    def growth(self, length: int) -> int:
+        """What it adds to the unwrapped bytes, with a content of this length."""
+        return max(length - self.size, 0)
+
     def memory(self) -> int:
         """What `code` needs."""
         return self.size

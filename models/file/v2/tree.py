@@ -20,13 +20,12 @@ KINDS = {
 }
 MAX_DEPTH = 12
 MAX_UNWRAPPED = 1 << 30
-_LEAST_BYTES = 8  # unwrapped, for each node
 _CHILDREN, _KIND, _GAP = range(3)
 
 
 def unwrapped_size(nodes: list[Node], size: int) -> int:
     """Of a block of `size` bytes, with all that its steps add."""
-    return size + sum(max(len(node.content) - node.size, 0) for node in descendants(nodes))
+    return size + sum(node.growth(len(node.content)) for node in descendants(nodes))
 
 
 def memory(nodes: list[Node], size: int, byte_memory: Callable[[int], int]) -> int:
@@ -98,14 +97,12 @@ class _Directory:
         self._last: dict[int, Node] = {}
         self._nodes = self._held = 0
 
-    def code(
-        self, given: list[Node], size: int, depth: int, parent: int = len(KINDS)
-    ) -> list[Node]:
+    def code(self, given: list[Node], size: int, depth: int, parent: int = -1) -> list[Node]:
         """The nodes in `size` bytes, which are the content of a node of the kind `parent`."""
-        number = partial(self._number, 2 * parent + 1)
+        number = partial(self._number, 2 * parent + 2)
         count = number(_CHILDREN, len(given)) if size else 0
         self._nodes += count
-        if count and (depth == MAX_DEPTH or self._nodes * _LEAST_BYTES > self._unwrapped):
+        if count and (depth == MAX_DEPTH or self._nodes > 16 + self._unwrapped // 8):
             raise DamagedError("a block's tree is too large")
         nodes, done = [], 0
         for index in range(count):
@@ -113,7 +110,7 @@ class _Directory:
             node = given[index] if given else _blank(kind)
             node.start = done + number(_GAP, node.start - done)
             length = node.describe(
-                self._channel, partial(self._number, 2 * kind), self._last.get(kind)
+                self._channel, partial(self._number, 2 * kind + 1), self._last.get(kind)
             )
             self._last[kind], done = node, node.stop
             if not node.start < done <= size:
@@ -128,7 +125,7 @@ class _Directory:
         return int(self._counts.number(self._channel, group * CONTEXTS + context, int(value)))
 
     def _allocate(self, node: Node, length: int) -> None:
-        self._unwrapped += max(length - node.size, 0)
+        self._unwrapped += node.growth(length)
         if self._unwrapped > self._most:
             raise DamagedError("a block unwraps to more than it says")
         self._held += length

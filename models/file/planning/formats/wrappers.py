@@ -16,7 +16,7 @@ def in_zip(scanner: Scanner, place: int) -> list[Node]:
     flags, method, name, extra = struct.unpack("<6xHH16xHH", scanner.peek(place, 30))
     if method != _DEFLATED or flags & _ENCRYPTED:
         return []
-    return _deflate(scanner, place, place + 30 + name + extra, (6, 9, 2, 1)[flags >> 1 & 3])
+    return _deflate(scanner, place, place + 30 + name + extra, (6, 9, 2, 0)[flags >> 1 & 3])
 
 
 def in_gzip(scanner: Scanner, place: int) -> list[Node]:

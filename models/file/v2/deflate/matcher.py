@@ -30,6 +30,7 @@ class Settings(NamedTuple):
     reach: int = WINDOW - 262
     reach_of_three: int = 4096
     hash_bits: int = 15  # of three bytes; 0 for a hash of four
+    tail: int = 0  # last bytes of a match that enter the chains all the same
 
     def is_possible(self) -> bool:
         within = min(self) >= 0 and max(self) <= WINDOW
@@ -63,7 +64,7 @@ class Matcher:
         self.next = 0  # to be inserted
         self.here = self.ahead = self.ahead_place = 0
         self.chain = self.good = self.nice = self.lazy = self.inserted = self.shortest = 0
-        self.reach = self.reach_of_three = self.hash_bits = 0
+        self.reach = self.reach_of_three = self.hash_bits = self.tail = 0
 
     def begin(self, settings: Any) -> None:
         """For another stream. The settings are an array."""
@@ -71,6 +72,7 @@ class Matcher:
         self.chain, self.good, self.nice = settings[0], settings[1], settings[2]
         self.lazy, self.inserted, self.shortest = settings[3], settings[4], settings[5]
         self.reach, self.reach_of_three, self.hash_bits = settings[6], settings[7], settings[8]
+        self.tail = settings[9]
 
     def expect(self, place: int) -> int:
         """The likeliest token. It leaves the best match in `here`, or 0."""
@@ -91,7 +93,7 @@ class Matcher:
     def advance(self, place: int, token: int) -> int:
         length = token >> 16
         if length > max(self.inserted, 1):
-            self.next = place + length
+            self.next = max(self.next, place + length - self.tail)
         return place + length
 
     def _insert_up_to(self, last: int) -> None:

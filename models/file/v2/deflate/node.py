@@ -28,6 +28,10 @@ class Deflate(Node):
     settings = Settings()
     source: Bytes  # a writer's bits, to their end
 
+    def bits(self) -> Bytes:
+        """As a parser takes them, also after pickling."""
+        return np.frombuffer(self.source.data.toreadonly(), np.uint8)
+
     def memory(self) -> int:
         return self.size + len(self.content) + 4 * min(len(self.content), MAX_TOKENS) + (1 << 21)
 
@@ -37,7 +41,7 @@ class Deflate(Node):
         coder = shared[Deflate] = shared.get(Deflate) or compiled(_StreamCoder())
         coder.tokens.matcher.plain = load(coder.block, self.content)
         bits: Any = compiled(Emitter() if channel.reading else Parser())
-        bits.data = np.zeros(self.size + SLACK, np.uint8) if channel.reading else self.source
+        bits.data = np.zeros(self.size + SLACK, np.uint8) if channel.reading else self.bits()
         coder.code_settings(channel, np.array(self.settings, np.int64))
         if not Settings(*coder.settings.tolist()).is_possible():
             raise DamagedError("a deflate stream has impossible settings")

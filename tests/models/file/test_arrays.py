@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 import mixcode
 from mixcode.models import ByteModel, FileModel
-from mixcode.models.file.planning.choice import SHORTEST, within
-from mixcode.models.file.v1.embedded import EmbeddedArray
+from mixcode.models.file.planning.arrays import SHORTEST, ProposedArray
 
 SHEET = np.random.default_rng(0).normal(size=(12, 30, 40)).cumsum(1).cumsum(2).astype(np.float32)
 TEXT = b"".join(b"line %d of %d says %s\n" % (n, n * n % 97, b"no" * (n % 5)) for n in range(900))
@@ -111,9 +110,9 @@ def test_a_header_that_lies_loses_neither_bytes_nor_size(data):
     st.integers(0, 10**5),
 )
 def test_the_arrays_in_a_range_are_aligned_and_cover_nearly_all_of_it(shape, start, length):
-    whole = EmbeddedArray(10, np.dtype("f4"), tuple(shape))
+    whole = ProposedArray(10, np.dtype("f4"), tuple(shape))
     end, covered = start, 0
-    for array in within(whole, start, start + length):
+    for array in whole.clipped(start, start + length):
         assert end <= array.start < array.stop <= min(start + length, whole.stop)
         assert (array.start - whole.start) % (array.size // array.shape[0]) == 0
         end, covered = array.stop, covered + array.size
