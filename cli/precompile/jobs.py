@@ -281,6 +281,7 @@ JOBS: dict[str, Callable[[], None]] = {
     "tables": _tables,
     "language": _language,
     "level 0": partial(_levels, 0),
+    "wrapped files": _wrapped,
     "groups at level 0": _groups,
     "streams": _streams,
     "trained": _trained,

@@ -48,7 +48,7 @@ class FileCode:
 
         scanner = Scanner(Allowance(self.level if self.version > 1 else 0, self.block_size))
 
-        def cut(data: bytes, more: bool, may_cut: bool = True) -> tuple[int, Self]:
+        def cut(data: bytes, more: bool, may_cut: bool = True) -> tuple[int, Any]:
             carried, model = scanner.carries_on, copy.copy(self)
             nodes, size = next_block(scanner, np.frombuffer(data, np.uint8), more, may_cut)
             model._plan = _Plan(nodes)

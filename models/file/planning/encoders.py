@@ -142,7 +142,7 @@ class _Trial:
             block.walk(self.parser)
             for index in range(block.count if block.kind != STORED else 0):
                 token = at(block.tokens, index)
-                misses += token != self.matcher.expect(place)
+                misses += int(token != self.matcher.expect(place))
                 place, left = self.matcher.advance(place, token), left - (token >> 16) - 16
                 self.seen += token >> 16
                 if misses > most or left <= 0:

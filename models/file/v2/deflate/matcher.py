@@ -44,7 +44,7 @@ class Chains:
     def __init__(self, bits: int) -> None:
         self.heads, self.links = np.zeros(1 << bits, np.uint32), np.zeros(_RING + 1, np.uint16)
 
-    def insert(self, key: int, place: int, base: int) -> int:
+    def insert(self, key: Any, place: int, base: int) -> int:
         distance = min(base + place - at(self.heads, key) & 0xFFFFFFFF, _RING)
         lanes.store(self.heads, key, base + place)
         lanes.store(self.links, place & _RING, distance)
