@@ -14,7 +14,6 @@ import mixcode
 from mixcode.container.format.array_spec import ArraySpec
 from mixcode.container.format.npy import npy_header
 from mixcode.models import FileModel
-from mixcode.models.file.planning.headers import find_array
 from mixcode.runtime.inputs.padding import zero_padding
 
 GRID = np.arange(120.0).reshape(4, 5, 6)
@@ -76,14 +75,19 @@ def test_a_header_beyond_the_first_version_is_one_that_numpy_reads(names):
     assert array.dtype == dtype and len(header) % 64 == 0
 
 
+def find_array(data):
+    return next(iter(FileModel().survey()(data, False)[1]._plan.nodes), None)
+
+
 def test_headers_are_read_without_warnings_and_without_touching_their_filters(monkeypatch):
     odd = ["'a4'", "[('x', 'a4')]", "('f4', 'a4')", "'O4'", "'(3)f4,'", r"[('\d', 'f4')]", "1if"]
+    find_array(describing("'<f4'"))  # compiles
     with warnings.catch_warnings(record=True, action="always") as caught:
         monkeypatch.setattr(warnings, "catch_warnings", None)
-        old = find_array(describing("[(u'a', '<f4')]", "(3L, 4L)"))
+        old = find_array(describing("[(u'a', '<f4')]", "(30L, 4L)"))
         others = {find_array(describing(descr)) for descr in odd}
         monkeypatch.undo()
-    assert (old.shape, others, caught) == ((3, 4), {None}, [])
+    assert (old.shape, others, caught) == ((30, 4), {None}, [])
 
 
 PLAIN = ["?", "u1", ">i2", "f2", "f4", "g", "c8", "M8[s]", "m8", "S1", "S5", ">U2", "V1", "V3"]
