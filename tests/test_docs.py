@@ -4,6 +4,7 @@ import re
 import runpy
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,13 @@ def test_the_readmes_commands(tmp_path):
         subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, timeout=300)
     assert (tmp_path / "README.md.mix").stat().st_size < 0.6 * len(original)
     assert (tmp_path / "copy.md").read_bytes() == original
+
+
+def test_only_the_readmes_test_command_installs_a_group():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+    assert settings["tool"]["uv"]["default-groups"] == []
+    (group,) = re.findall(r"uv run --group (\w+) pytest", (ROOT / "README.md").read_text("utf-8"))
+    assert any(each.startswith("pytest>") for each in settings["dependency-groups"][group])
 
 
 def anchors(page):
