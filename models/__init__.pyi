@@ -28,6 +28,7 @@ if TYPE_CHECKING:  # so that mypy checks these modules after those that import t
     from mixcode.models.regression import Network as Network
     from mixcode.models.trained import TrainedModel as TrainedModel
     from mixcode.models.universal.v1.kt import KT as KT
+    from mixcode.models.universal.v1.markov import Markov as Markov
     from mixcode.models.universal.v1.nml import NML as NML
     from mixcode.models.universal.v1.programs.mixture import Programs as Programs
     from mixcode.models.universal.v1.trees.best_tree import BestTree as BestTree

@@ -266,6 +266,8 @@ SAMPLES = {
         bell, "blend:components=(gaussian:mean=0,scale=6)+(laplace:mean=9,scale=99),weights=9+1"
     ),
     "kt": named(flips, "kt"),
+    "markov": named(flips, "markov:order=5"),
+    "markov-letters": named(letters, "markov:order=2,alphabet=5"),
     "nml": named(flips, "nml"),
     "ctw": named(flips, "ctw:depth=6"),
     "best-tree": named(flips, "best-tree:depth=6"),

@@ -257,6 +257,7 @@ _CODES = (
     ("switching",),
     ("kt", "kt:alphabet=3", "kt:restart=10", "coin:theta=0.3", "nml", "nml:coins=0.3+0.8"),
     ("ctw", "best-tree"),
+    ("markov:order=2", "markov:order=2,alphabet=3", "markov:order=2,restart=10"),
     ("programs:max_bits=10",),
 )
 _FAMILIES: dict[str, Family] = {

@@ -19,7 +19,7 @@ WORDS = (
     *("<c8", "<c16", "<M8[ns]", "fast-array", "fast-file", "byte-stream", "trained", "table"),
     *("language", "source", "revision", "digest", "HuggingFaceTB/SmolLM2-135M"),
     *("93efa2f097d58c2a74874c7e644dbc9b0cee75a2", "c83e3d3855057c82"),
-    *("deflate", "picture", "rows", "chunks", "arm64", "jpeg"),
+    *("deflate", "picture", "rows", "chunks", "arm64", "jpeg", "markov"),
 )
 _PLACES = {word: place for place, word in enumerate(WORDS)}
 

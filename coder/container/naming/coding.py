@@ -16,6 +16,7 @@ from mixcode.container.naming.recording import (
 from mixcode.container.registry import build, find_factory, find_name, plug_ins_named, version_of
 from mixcode.errors import ArgumentError, ModelError
 from mixcode.fenv import default_fenv
+from mixcode.protocol.interfaces import DEFAULT_MEMORY_LIMIT
 from mixcode.runtime.modelling.authorship import is_built_in, plug_ins_within
 from mixcode.runtime.modelling.kinds import require_model
 from mixcode.runtime.started import is_predictor, start
@@ -44,8 +45,8 @@ class Coding(NamedTuple):
         # Side data line up with the symbols only if these are not cut.
         if self.digest is not None and (whole or self.digest) and self.record.name != TRAINED:
             return MAX_BLOCK_SIZE
-        default = int(DEFAULT_BLOCK_SYMBOLS * min(itemsize, 8))
-        size = getattr(self.model, "block_size", None) or default
+        size = getattr(self.model, "block_size", None)
+        size = size or int(_block_symbols(self.model) * min(itemsize, 8))
         if not hasattr(size, "__index__") or not 0 < size <= MAX_BLOCK_SIZE:
             raise ModelError(f"block_size must be from 1 to {MAX_BLOCK_SIZE:,}, not {size!r}")
         return int(size)
@@ -144,6 +145,14 @@ def as_model(model: Any) -> Any:
 
 def stated_memory(model: Any, count: int, name: str = "memory") -> int:
     return int(getattr(model, name)(count)) if callable(getattr(type(model), name, None)) else 0
+
+
+def _block_symbols(model: Any) -> int:
+    """Fewer for a model that would outgrow a reader's default limit."""
+    count, room = DEFAULT_BLOCK_SYMBOLS, DEFAULT_MEMORY_LIMIT * 3 // 4
+    while stated_memory(model, count) > room >= stated_memory(model, 1000):
+        count //= 2
+    return count
 
 
 def _check_level(level: int) -> None:

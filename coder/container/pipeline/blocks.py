@@ -228,5 +228,6 @@ def _decoder_memory(header: Header, model: Any, dtype: np.dtype[Any]) -> int:
     need = header.count * BYTES_PER_SYMBOL if _converts(model, dtype) else 0
     # A model without settings learns its sizes from the payload, and reserves them then.
     if header.record and header.record.settings:
-        need += stated_memory(model, header.count)
+        count = header.count + (header.carried or 0) * (8 if header.bits else 1)
+        need += stated_memory(model.origin() if isinstance(model, Running) else model, count)
     return need
