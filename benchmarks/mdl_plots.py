@@ -12,9 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 from PIL import Image
 
-from mixcode.cli.lab.flips import plot as coins_plot
-from mixcode.cli.lab.flips.command import compare
-from mixcode.cli.lab.plotting import new_figure
+from mixcode.cli.lab.flips.command import compare_coins
+from mixcode.display import ORANGE, new_figure
 
 
 def save(figure: Figure, path: Path) -> None:
@@ -34,9 +33,7 @@ def against_flips(axes: Axes, title: str, label: str) -> None:
 
 
 def shares(path: Path) -> None:
-    figure = new_figure(7.2, 4.6)
-    coins_plot.draw(figure, compare(np.array([1, 1, 0, 1, 1, 1, 1, 0, 1, 1], np.uint8)))
-    save(figure, path)
+    save(compare_coins(np.array([1, 1, 0, 1, 1, 1, 1, 0, 1, 1], np.uint8)).plot(), path)
 
 
 def excess(path: Path, counts: Sequence[int], found: dict[str, list[float]]) -> None:
@@ -70,7 +67,7 @@ def gaps(path: Path, counts: Sequence[int], found: dict[float, list[float]]) -> 
 def saving(path: Path, theory: dict[int, float], measured: dict[int, float]) -> None:
     figure = new_figure(7.2, 3.6)
     axes = figure.subplots()
-    axes.plot(list(theory), list(theory.values()), color=coins_plot.WASTED, label="theory")
+    axes.plot(list(theory), list(theory.values()), color=ORANGE, label="theory")
     axes.plot(list(measured), list(measured.values()), "o", label="real files")
     for count, bits in measured.items():
         axes.annotate(f"{bits:.3f}", (count, bits), (4, 6), textcoords="offset points")

@@ -1,6 +1,8 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # so that mypy checks these modules after those that import this one
+    from mixcode.comparison import Comparison as Comparison
+    from mixcode.comparison import compare as compare
     from mixcode.compiler.marks import Constant as Constant
     from mixcode.compiler.marks import kernel as kernel
     from mixcode.compiler.marks import native as native

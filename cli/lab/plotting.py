@@ -1,4 +1,4 @@
-"""Figures for `mixlab`, which need the `lab` extra."""
+"""Saving the figures of `mixlab`."""
 
 import warnings
 from collections.abc import Sequence
@@ -6,17 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mixcode.cli.signals import watched_output
-from mixcode.extras import needing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-def new_figure(width: float, height: float) -> "Figure":
-    """An empty figure of that size in inches, tied to no window."""
-    with needing("lab", "plots need matplotlib"):
-        from matplotlib.figure import Figure
-    return Figure(figsize=(width, height), dpi=120, layout="constrained")
 
 
 def save_figure(figure: "Figure", path: Path, force: bool, inputs: Sequence[Path]) -> None:

@@ -17,7 +17,7 @@ import mixcode
 from mixcode import compiled, models
 from mixcode.cli.lab.files.accounts import account, weight_path
 from mixcode.cli.lab.files.command import DEFAULT_MODELS
-from mixcode.cli.lab.flips.command import compare
+from mixcode.cli.lab.flips.command import compare_coins, summary
 from mixcode.cli.precompile import inputs
 from mixcode.cli.precompile.inputs import draws
 from mixcode.entropy.meters import Meter
@@ -245,7 +245,8 @@ def _learners() -> None:
 
 
 def _mixlab() -> None:
-    compare(draws(2, _MANY).astype(np.uint8))
+    flips = draws(2, _MANY).astype(np.uint8)
+    summary(flips, compare_coins(flips))
     for choice in DEFAULT_MODELS:
         account(inputs.text(200), choice, 1)
         weight_path(inputs.text(200), choice)

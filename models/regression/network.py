@@ -3,14 +3,16 @@
 import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from numpy.typing import ArrayLike
 
 import mixcode
 from mixcode import ArgumentError, Channel
+from mixcode.display import Displayed
 from mixcode.models.distributions.v1.continuous import Gaussian, StudentT
 from mixcode.models.regression.assessment import Assessment, Conversion, Weights, assess
+from mixcode.models.regression.display import draw_sizes, size_table
 from mixcode.models.regression.planning.columns import order_by_content, rearranged
 from mixcode.models.regression.planning.objective.expected import Length, taylor_excess
 from mixcode.models.regression.planning.objective.lengths import LengthMeter
@@ -109,7 +111,7 @@ class Network(RegressionCode):
         )
 
 
-class FittedNetwork(Network):
+class FittedNetwork(Network, Displayed):
     """What `Network.fit` returns: a model that sends its own network, and predicts new rows.
 
     `expected_bits` is the mean length of a plainly rounded message over dither keys, and `sizes`
@@ -174,6 +176,11 @@ class FittedNetwork(Network):
         other = copy.copy(self)
         other.key, other._plain = checked_key(key), plain
         return other
+
+    _table = size_table
+
+    def _draw(self, figure: Any) -> None:
+        draw_sizes(self, *figure.subplots(1, 2))
 
     def _message(self, steps: Integers) -> Message:
         if not self._plain and self.key not in self._tuned:

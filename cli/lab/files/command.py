@@ -12,10 +12,10 @@ from mixcode.cli.console import printable
 from mixcode.cli.lab import options
 from mixcode.cli.lab.files import shading
 from mixcode.cli.lab.files.accounts import Account, Choice, account, rounded
-from mixcode.cli.lab.outputs import table
-from mixcode.cli.lab.plotting import new_figure, save_figure
+from mixcode.cli.lab.plotting import save_figure
 from mixcode.cli.signals import watched_output
 from mixcode.container.naming.coding import DEFAULT_LEVEL
+from mixcode.display import new_figure, table
 
 MAX_BYTES = 1 << 29
 DEFAULT_MODELS = ("two-part", "mixture", "switching", "kt:alphabet=256", "best-tree", "ctw")
@@ -98,24 +98,34 @@ def _accounts(data: bytes, choices: Sequence[Choice], stretch: int) -> list[Acco
     return accounts
 
 
-def _json(title: str, data: bytes, accounts: list[Account]) -> str:
-    fields = ("name", "ideal_bits", "file_bytes", "blocks", "ledger")
-    models = [{field: getattr(each, field) for field in fields} for each in accounts]
-    return json.dumps({"file": title, "bytes": len(data), "models": models}, indent=2)
-
-
-def _report(title: str, data: bytes, accounts: list[Account]) -> str:
-    summary = [("model", "ideal bits", "real bytes", "bits a byte")]
-    for each in accounts:
-        rate = f"{8 * each.file_bytes / len(data):.3f}" if data else "-"
-        summary.append((each.name, f"{each.ideal_bits:z,.3f}", f"{each.file_bytes:,}", rate))
-    return (
-        f"{title}: {len(data):,} bytes\n\n{table(summary, '<>>>')}\n\n"
-        f"Where the bits go\n\n{_ledgers(accounts)}"
+def _compared(accounts: list[Account]) -> mixcode.Comparison:
+    """Each file as one message."""
+    return mixcode.Comparison(
+        {
+            a.name: mixcode.Ledger({"data": a.ideal_bits}, 0, 8 * a.file_bytes, None)
+            for a in accounts
+        }
     )
 
 
-def _ledgers(accounts: list[Account]) -> str:
+def _json(title: str, data: bytes, accounts: list[Account]) -> str:
+    fields, compared = ("name", "ideal_bits", "file_bytes", "blocks", "ledger"), _compared(accounts)
+    models = [
+        {field: getattr(each, field) for field in fields} | {"share": compared.shares[each.name]}
+        for each in accounts
+    ]
+    found = {"file": title, "bytes": len(data), "best": compared.best, "models": models}
+    return json.dumps(found, indent=2)
+
+
+def _report(title: str, data: bytes, accounts: list[Account]) -> str:
+    return (
+        f"{title}: {len(data):,} bytes\n\n{_compared(accounts)}\n\n"
+        f"Where the bits go\n\n{_ledgers(accounts, len(data))}"
+    )
+
+
+def _ledgers(accounts: list[Account], size: int) -> str:
     """A column for each model. Lines that only some have go before the data."""
     ledgers = [rounded(each.ledger, 0.001) for each in accounts]
     last = ["data", "stored", "rounding", "termination", "padding"]
@@ -127,4 +137,7 @@ def _ledgers(accounts: list[Account]) -> str:
         for label in labels
     ]
     rows.append(["file", *(f"{8 * each.file_bytes:,.3f}" for each in accounts)])
+    rows.append(["in bytes", *(f"{each.file_bytes:,}" for each in accounts)])
+    if size:
+        rows.append(["bits a byte", *(f"{8 * each.file_bytes / size:.3f}" for each in accounts)])
     return table(rows, "<" + ">" * len(accounts))

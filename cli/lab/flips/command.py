@@ -1,9 +1,8 @@
 """`mixlab coins`: the two-part code against the mixture and bits back, on nine coins."""
 
 import json
-import math
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -15,35 +14,12 @@ from numpy.typing import NDArray
 import mixcode
 from mixcode import models
 from mixcode.cli.lab import options
-from mixcode.cli.lab.flips.bits_back import Growth, bits_back
-from mixcode.cli.lab.outputs import table
-from mixcode.cli.lab.plotting import new_figure, save_figure
+from mixcode.cli.lab.flips.bits_back import bits_back
+from mixcode.cli.lab.plotting import save_figure
 from mixcode.cli.lab.reading.flips import MAX_FLIPS, read_flips
+from mixcode.display import new_figure, table
 
 _SHOWN_BITS = 96
-_BAR = 40
-
-
-@dataclass(frozen=True)
-class Message:
-    ideal_bits: float
-    parts: dict[str, float]
-    coded_bits: int
-    bits: str
-
-
-@dataclass(frozen=True)
-class Comparison:
-    flips: int
-    ones: int
-    coins: list[float]
-    shares: list[float]
-    best_coin: float
-    kept_share: float
-    two_part: Message
-    mixture: Message
-    bits_back: Growth
-    gap_bits: float
 
 
 @click.command()
@@ -70,13 +46,12 @@ def coins(
     inputs = [Path(word) for word in words if word == "-" or os.path.exists(word)]
     options.check_outputs([plot], inputs, force)
     figure = new_figure(7.2, 4.6) if plot else None
-    comparison = compare(_chosen_flips(words, ones, flips, encoding))
-    if plot and figure:
-        from mixcode.cli.lab.flips.plot import draw
-
-        draw(figure, comparison)
-        save_figure(figure, plot, force, inputs)
-    click.echo(json.dumps(asdict(comparison), indent=2) if as_json else _report(comparison))
+    sequence = _chosen_flips(words, ones, flips, encoding)
+    comparison = compare_coins(sequence)
+    found = summary(sequence, comparison)
+    if plot:
+        save_figure(comparison.plot(figure), plot, force, inputs)
+    click.echo(json.dumps(found, indent=2) if as_json else _report(found, comparison))
 
 
 def _chosen_flips(
@@ -93,59 +68,52 @@ def _chosen_flips(
     return sequence
 
 
-def compare(flips: NDArray[np.uint8]) -> Comparison:
-    thetas = [coin.theta for coin in models.nine_coins()]
-    two_part, chooser = _message(flips, models.TwoPart())
-    mixture, mixer = _message(flips, models.Mixture())
-    posterior = np.empty(len(thetas))
-    mixer.weights.write_probabilities(posterior)
-    shares, best = posterior.tolist(), int(chooser.chosen)
-    # From the shares, as the two lengths can agree to every digit of a float.
-    others = math.fsum(shares[:best] + shares[best + 1 :])
-    return Comparison(
-        flips=len(flips),
-        ones=int(np.count_nonzero(flips)),
-        coins=thetas,
-        shares=shares,
-        best_coin=thetas[best],
-        kept_share=shares[best],
-        two_part=two_part,
-        mixture=mixture,
-        bits_back=bits_back(flips, thetas, shares),
-        gap_bits=math.log1p(others / shares[best]) / math.log(2),
-    )
+def compare_coins(flips: NDArray[np.uint8]) -> mixcode.Comparison:
+    ledgers = {}
+    for coin in models.nine_coins():  # each flip's cost is let go, as there may be 10**8 of them
+        ledgers[f"coin {coin.theta}"] = replace(mixcode.measure(flips, coin), symbol_bits=None)
+    return mixcode.Comparison(ledgers)
 
 
-def _message(flips: NDArray[np.uint8], model: object) -> tuple[Message, Any]:
-    """Also gives the model as the flips left it."""
-    running = mixcode.start(model)
-    ledger = mixcode.measure(flips, running)
+def summary(flips: NDArray[np.uint8], comparison: mixcode.Comparison) -> dict[str, Any]:
+    thetas, shares = [coin.theta for coin in models.nine_coins()], [*comparison.shares.values()]
+    return {
+        "flips": len(flips),
+        "ones": int(np.count_nonzero(flips)),
+        "coins": thetas,
+        "shares": shares,
+        "best_coin": thetas[list(comparison.shares).index(comparison.best)],
+        "kept_share": comparison.shares[comparison.best],
+        "two_part": _message(flips, models.TwoPart()),
+        "mixture": _message(flips, models.Mixture()),
+        "bits_back": asdict(bits_back(flips, thetas, shares)),
+        "gap_bits": comparison.saving_bits,
+    }
+
+
+def _message(flips: NDArray[np.uint8], model: object) -> dict[str, Any]:
+    ledger = mixcode.measure(flips, model)
     bits = cast(bitarray, ledger.message)
     if not np.array_equal(mixcode.decode(bits, model, len(flips), np.uint8), flips):
         raise click.ClickException("the message did not decode to the flips")
-    return Message(ledger.ideal_bits, ledger.parts, len(bits), bits.to01()), running
+    fields = {name: getattr(ledger, name) for name in ("ideal_bits", "parts", "coded_bits")}
+    return fields | {"bits": bits.to01()}
 
 
-def _report(found: Comparison) -> str:
-    shares = [("coin", "share", "")]
-    for theta, share in zip(found.coins, found.shares, strict=True):
-        mark = " best" if theta == found.best_coin else ""
-        shares.append((f"{theta}", f"{share:.6f}", "#" * round(_BAR * share) + mark))
-    codes = [("", "ideal bits", "real bits", "message")]
-    for name, code in ("two-part", found.two_part), ("mixture", found.mixture):
-        shown = code.bits[:_SHOWN_BITS] + "..." * (code.coded_bits > _SHOWN_BITS)
-        codes.append((name, f"{code.ideal_bits:z.6f}", f"{code.coded_bits}", shown))
-    back = found.bits_back
-    codes.append(("bits back", f"{back.ideal_bits:z.6f}", f"{back.coded_bits}", "(on a stack)"))
-    gap = f"{found.gap_bits:.6f}" if found.gap_bits >= 1e-4 else f"{found.gap_bits:.2g}"
-    codes.append(("gap", gap, f"{found.two_part.coded_bits - found.mixture.coded_bits}", ""))
+def _report(found: dict[str, Any], comparison: mixcode.Comparison) -> str:
+    codes, back = [("", "real bits", "message")], found["bits_back"]
+    for name, code in ("two-part", found["two_part"]), ("mixture", found["mixture"]):
+        shown = code["bits"][:_SHOWN_BITS] + "..." * (code["coded_bits"] > _SHOWN_BITS)
+        codes.append((name, f"{code['coded_bits']:,}", shown))
+    codes.append(("bits back", f"{back['coded_bits']:,}", "(on a stack)"))
+    index, refund = found["two_part"]["parts"]["index"], -back["parts"]["refund"]
     return (
-        f"flips: {found.flips:,}, ones: {found.ones:,}\n\n"
-        f"{table(shares, '<><')}\n\n{table(codes, '<>><')}\n\n"
-        f"The two-part code names coin {found.best_coin} in "
-        f"{found.two_part.parts['index']:.6f} bits. It keeps {found.kept_share:.1%} of the\n"
-        "probability that the mixture gives these flips, and the gap is -log2 of that share.\n"
+        f"flips: {found['flips']:,}, ones: {found['ones']:,}\n\n"
+        f"{comparison}\n\n{table(codes, '<><')}\n\n"
+        f"The two-part code names {comparison.best} in {index:.6f} bits. "
+        f"It keeps {found['kept_share']:.1%} of the\n"
+        "probability that the mixture gives these flips, and the saving is -log2 of that share.\n"
         "Bits back lets earlier bits on a stack choose the coin. It pays "
-        f"{back.ideal_bits - back.parts['refund']:.6f} bits for that\n"
-        f"coin and the flips, and is refunded {-back.parts['refund']:z.6f}."
+        f"{back['ideal_bits'] + refund:.6f} bits for that\n"
+        f"coin and the flips, and is refunded {refund:z.6f}."
     )

@@ -6,8 +6,9 @@ from pathlib import Path
 import click
 
 from mixcode.cli.lab import options
-from mixcode.cli.lab.plotting import new_figure, save_figure
+from mixcode.cli.lab.plotting import save_figure
 from mixcode.cli.signals import watched_output
+from mixcode.display import new_figure
 
 
 def _accuracy(

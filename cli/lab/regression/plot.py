@@ -6,13 +6,14 @@ import numpy as np
 
 from mixcode.cli.lab.regression.data import Regression
 from mixcode.cli.lab.regression.prequential import Learning
+from mixcode.display import BLUE, ORANGE, short
 from mixcode.models.regression import FittedNetwork
+from mixcode.models.regression.display import draw_sizes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_DATA, _MODEL, _CHOSEN = "#3b75af", "#e8923c", "#b2182b"
 _MAX_POINTS = 5000
 
 
@@ -32,17 +33,17 @@ def draw(
     _draw_learning(learning, two_part_bits, *curves)
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
-    figure.suptitle(f"{_short(data.recipe.target)}: {summary}", parse_math=False)
+    figure.suptitle(f"{short(data.recipe.target)}: {summary}", parse_math=False)
 
 
 def _draw_learning(axes: "Axes", two_part_bits: int, seeing: Learning, blind: Learning) -> None:
     rows = len(seeing.row_bits)
     starts = np.unique(np.geomspace(1, rows, 40).astype(int)) - 1
-    for each, name, colour in (blind, "with no inputs", "0.6"), (seeing, "prequential", _DATA):
+    for each, name, colour in (blind, "with no inputs", "0.6"), (seeing, "prequential", BLUE):
         totals, label = each.row_bits.cumsum(), f"{name}: {each.bits:,} bits"
         axes.plot(starts + 1, totals[starts] / (starts + 1), color=colour, label=label)
     label = f"two-part: {two_part_bits:,} bits"
-    axes.plot(rows, two_part_bits / rows, "o", color=_MODEL, label=label)
+    axes.plot(rows, two_part_bits / rows, "o", color=ORANGE, label=label)
     axes.set(title="Learning", xlabel="rows seen", ylabel="bits a row so far", xscale="log")
     axes.legend(frameon=False)
 
@@ -50,51 +51,15 @@ def _draw_learning(axes: "Axes", two_part_bits: int, seeing: Learning, blind: Le
 def _draw_network(
     fitted: FittedNetwork, data: Regression, parts: "Axes", excess: "Axes", fit: "Axes"
 ) -> str:
-    _draw_parts(parts, fitted)
-    _draw_excess(excess, fitted)
+    draw_sizes(fitted, parts, excess)
     if data.inputs.shape[1] == 1:
         _draw_curve(fit, fitted, data)
     else:
         _draw_agreement(fit, fitted, data)
-    for axes in parts, excess:
-        axes.set_xlabel("hidden units")
-        axes.locator_params(axis="x", integer=True, min_n_ticks=1)
     units = "hidden unit" if fitted.hidden == 1 else "hidden units"
     return (
         f"{fitted.hidden} {units}, {fitted.expected_bits:,.0f} bits expected; noise: {fitted.noise}"
     )
-
-
-def _short(name: str) -> str:
-    return name if len(name) <= 40 else f"{name[:39]}…"
-
-
-def _draw_parts(axes: "Axes", fitted: FittedNetwork) -> None:
-    hidden = [size.hidden for size in fitted.sizes]
-    data = [size.data_bits for size in fitted.sizes]
-    total = [size.expected_bits for size in fitted.sizes]
-    axes.plot(hidden, total, "o-", color="black", markersize=4, label="total")
-    axes.fill_between(hidden, data, total, color=_MODEL, alpha=0.55, linewidth=0, label="model")
-    axes.plot(hidden, data, "o-", color=_DATA, markersize=4, label="data")
-    axes.plot(fitted.hidden, fitted.expected_bits, "^", color=_CHOSEN, markersize=9, label="chosen")
-    axes.locator_params(axis="y", integer=True, min_n_ticks=1)
-    axes.yaxis.set_major_formatter("{x:,.0f}")
-    axes.set(title="Expected length", ylabel="bits")
-    axes.legend(frameon=False)
-
-
-def _draw_excess(axes: "Axes", fitted: FittedNetwork) -> None:
-    excess = [size.expected_bits - fitted.expected_bits for size in fitted.sizes]
-    axes.bar([size.hidden for size in fitted.sizes], excess, color="0.6")
-    axes.plot(fitted.hidden, 0, "^", color=_CHOSEN, markersize=9, clip_on=False, zorder=3)
-    logarithmic = max(excess) > 200
-    if logarithmic:
-        axes.set_yscale("symlog", linthresh=10)
-    else:
-        axes.locator_params(axis="y", integer=True, min_n_ticks=1)  # the labels show no decimals
-    axes.yaxis.set_major_formatter("{x:,.0f}")
-    label = "bits (logarithmic above 10)" if logarithmic else "bits"
-    axes.set(title="Extra length over the chosen size", ylabel=label, ylim=(0, None))
 
 
 def _shown(data: Regression) -> tuple[np.ndarray, np.ndarray]:
@@ -108,20 +73,20 @@ def _draw_curve(axes: "Axes", fitted: FittedNetwork, data: Regression) -> None:
     grid = np.linspace(data.inputs.min(), data.inputs.max(), 400)
     mean, std = np.multiply(fitted.predict(grid), float(data.recipe.accuracy))
     axes.fill_between(
-        grid, mean - 2 * std, mean + 2 * std, color=_MODEL, alpha=0.3, linewidth=0, label="± 2 sd"
+        grid, mean - 2 * std, mean + 2 * std, color=ORANGE, alpha=0.3, linewidth=0, label="± 2 sd"
     )
-    axes.plot(inputs, targets, ".", color=_DATA, markersize=4, alpha=0.6, label="rows")
+    axes.plot(inputs, targets, ".", color=BLUE, markersize=4, alpha=0.6, label="rows")
     axes.plot(grid, mean, color="black", label="network")
-    _label_fit(axes, _short(data.recipe.inputs[0]), _short(data.recipe.target))
+    _label_fit(axes, short(data.recipe.inputs[0]), short(data.recipe.target))
 
 
 def _draw_agreement(axes: "Axes", fitted: FittedNetwork, data: Regression) -> None:
     inputs, targets = _shown(data)
     predicted = fitted.predict(inputs).mean * float(data.recipe.accuracy)
-    axes.plot(predicted, targets, ".", color=_DATA, markersize=4, alpha=0.5, label="rows")
+    axes.plot(predicted, targets, ".", color=BLUE, markersize=4, alpha=0.5, label="rows")
     middle = float(np.median(predicted))
     axes.axline((middle, middle), slope=1, color="black", linewidth=1, label="perfect fit")
-    name = _short(data.recipe.target)
+    name = short(data.recipe.target)
     _label_fit(axes, f"predicted {name}", name)
 
 

@@ -9,9 +9,9 @@ from itertools import pairwise
 from tqdm import tqdm
 
 from mixcode import Ledger
-from mixcode.cli.lab.outputs import table
 from mixcode.cli.lab.regression.data import Regression
 from mixcode.cli.lab.regression.prequential import Learning
+from mixcode.display import table
 from mixcode.models.regression import FittedNetwork
 from mixcode.models.regression.planning.objective.lengths import real_parts
 
@@ -40,13 +40,7 @@ def progress_bar() -> Iterator[Callable[[float, int], None]]:
 
 
 def sizes(fitted: FittedNetwork) -> str:
-    lines = [f"{'hidden':>6} {'weights':>8} {'model':>9} {'data':>12} {'expected bits':>14}  noise"]
-    for size in fitted.sizes:
-        lines.append(
-            f"{size.hidden:6} {size.weights:8} {size.model_bits:9,.1f} {size.data_bits:12,.1f} "
-            f"{size.expected_bits:14,.1f}  {size.noise}"
-            + ("  <- chosen" if size.hidden == fitted.hidden else "")
-        )
+    lines = [str(fitted)]
     if fitted.sampled:
         lines.append("Lengths are means of real messages: the column is coarse or has outliers.")
     if not fitted.complete:

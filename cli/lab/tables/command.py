@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import click
 
 import mixcode
+from mixcode import display
 from mixcode.cli.console import printable
-from mixcode.cli.lab import options, outputs
-from mixcode.cli.lab.plotting import new_figure, save_figure
+from mixcode.cli.lab import options
+from mixcode.cli.lab.plotting import save_figure
 from mixcode.cli.lab.reading.numerals import numeric_columns
 from mixcode.cli.lab.reading.table import read_table
 
@@ -50,7 +51,7 @@ def table(
     if plot:
         from mixcode.cli.lab.tables.plot import draw
 
-        figure = new_figure(9, min(1.2 + 0.24 * len(costs), 40))
+        figure = display.new_figure(9, min(1.2 + 0.24 * len(costs), 40))
         draw(figure, costs, rows)
         save_figure(figure, plot, force, [file])
     named = [(cost, [costs[parent].name for parent in cost.parents]) for cost in costs]
@@ -66,7 +67,7 @@ def table(
     lines = [(cost.name, cost.bits, ", ".join(names)) for cost, names in named]
     lines += [("(schema and index)", rest, ""), ("(file)", 8 * len(blob), "")]
     cells = [(printable(a), f"{b:,}", f"{b / max(rows, 1):.3f}", printable(c)) for a, b, c in lines]
-    click.echo(outputs.table([("column", "bits", "a row", "predicted from"), *cells], "<>><"))
+    click.echo(display.table([("column", "bits", "a row", "predicted from"), *cells], "<>><"))
 
 
 def _compressed(path: Path, level: int, mark: str | None, encoding: str) -> bytes:

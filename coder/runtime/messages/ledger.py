@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from mixcode.compiler.labels import label_text
 from mixcode.compiler.objects.proxies import compiled
+from mixcode.display import Displayed, Rows, draw_bars
 from mixcode.entropy.meters import Meter
 from mixcode.entropy.writer import interval_bits, message
 from mixcode.fenv import default_fenv
@@ -20,7 +21,7 @@ from mixcode.runtime.started import drive, driver_for
 
 
 @dataclass(frozen=True)
-class Ledger:
+class Ledger(Displayed):
     """`coded_bits` is the sum of the `parts`, `rounding_bits` and `termination_bits`."""
 
     parts: dict[str, float]
@@ -55,7 +56,7 @@ class Ledger:
         """What 32-bit shares, floors and escapes change. It has a sign."""
         return self.coded_bits - self.termination_bits - self.ideal_bits
 
-    def __str__(self) -> str:
+    def _table(self) -> tuple[Rows, str]:
         rows = [
             *self.parts.items(),
             ("ideal", self.ideal_bits),
@@ -65,11 +66,11 @@ class Ledger:
         ]
         table = [("", "bits", "nats")]
         table += [(label, f"{bits:z.6f}", f"{bits * math.log(2):z.6f}") for label, bits in rows]
-        labels, numbers = (max(len(row[column]) for row in table) for column in (0, 1))
-        return "\n".join(f"{a:{labels}}  {b:>{numbers}}  {c:>{numbers}}" for a, b, c in table)
+        return table, "<>>"
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(str(self))
+    def _draw(self, figure: Any) -> None:
+        draw_bars(figure.subplots(), self.parts, "z,.2f", "data", "ideal bits")
+        figure.suptitle(f"{self.ideal_bits:z,.2f} ideal bits, {self.coded_bits:,} coded")
 
 
 class _MeteredStack(Stack):

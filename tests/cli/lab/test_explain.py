@@ -53,6 +53,17 @@ def test_the_ledger_adds_up_to_the_real_file(file, blocks, request):
         assert found[0]["ledger"]["index"] == pytest.approx(found[0]["blocks"] * np.log2(9))
 
 
+def test_the_shares_follow_from_the_ideal_lengths(file):
+    names = ["kt", "nml", "mixture"]
+    found = json.loads(explain(file, names, "--json").stdout)
+    expected = mixcode.compare(mixcode.file_symbols(TEXT.encode(), "kt"), {n: n for n in names})
+    assert {each["name"]: each["share"] for each in found["models"]} == pytest.approx(
+        expected.shares
+    )
+    assert found["best"] == expected.best
+    assert f"{expected.mixture_bits:,.6f}" in explain(file, names).stdout
+
+
 def test_a_language_model_from_any_source(file):
     name = f"language:source={tiny_llama.folder()}"
     with tiny_llama.always_tokens():
@@ -84,7 +95,7 @@ def test_a_code_that_marks_no_symbols_is_averaged_and_not_shaded(monkeypatch):
 
 
 def test_the_printed_lines_add_up_too(file, small_blocks):
-    *lines, total = explain(file, ["two-part"]).stdout.split("two-part\n")[-1].splitlines()
+    *lines, total = explain(file, ["two-part"]).stdout.split("two-part\n")[-1].splitlines()[:-2]
     numbers = [Decimal(line.split()[-1].replace(",", "")) for line in [*lines, total]]
     labels = [line.split()[0] for line in lines]
     assert labels == ["container", "index", "data", "rounding", "termination", "padding"]
