@@ -193,12 +193,14 @@ class Row:
         if len(probabilities) != len(self.entries):
             raise PredictionError("a member of a mixture changed the size of its alphabet")
         bias, total, _ = self.survey(lanes.scratch(np.float64, 0))
+        block = lanes.scratch(np.float64, _BLOCK)  # picking lanes one by one is far slower
         for start in range(0, len(probabilities), _BLOCK):
             weights = self.weights(start, _BLOCK, bias)
             possible = self.possible(self._load(start, _BLOCK))
             chances = lanes.select(possible, lanes.maximum(weights * (1.0 / total), FLOOR), 0.0)
+            lanes.store(block, 0, chances)
             for lane in range(min(_BLOCK, len(probabilities) - start)):
-                probabilities[start + lane] = lanes.lane(chances, lane)
+                probabilities[np.uint64(start + lane)] = block[lane]
 
     def signature(self) -> int:
         """A 52-bit number that any change to one entry all but surely changes."""
