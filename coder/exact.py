@@ -56,7 +56,7 @@ def nearest(x: Any) -> Any:
 
 
 @kernel
-def _polynomial(x: Any, coefficients: Any) -> Any:
+def polynomial(x: Any, coefficients: Any) -> Any:
     """Highest power first."""
     result = x * coefficients[0] + coefficients[1]
     for index in range(2, len(coefficients)):
@@ -70,7 +70,7 @@ def exp2(x: Any) -> Any:
     inside = lanes.minimum(1024.0, lanes.maximum(-1023.0, lanes.convert(x, np.float64)))
     whole = nearest(inside)
     exponent = float_bits(inside + _ROUNDER) - float_bits(_ROUNDER)
-    return _polynomial((inside - whole) * LN2, _EXP_SERIES) * power_of_two(exponent)
+    return polynomial((inside - whole) * LN2, _EXP_SERIES) * power_of_two(exponent)
 
 
 @kernel
@@ -83,7 +83,7 @@ def exp(x: Any) -> Any:
 def _log_near_one(excess: float) -> float:
     """log(1 + excess), for a sum between sqrt(1/2) and sqrt(2)."""
     ratio = excess / (2.0 + excess)
-    return float(ratio * _polynomial(ratio * ratio, _ATANH_SERIES))
+    return float(ratio * polynomial(ratio * ratio, _ATANH_SERIES))
 
 
 @kernel
@@ -123,5 +123,5 @@ def log_gamma(x: float) -> float:
     while 0.0 < shifted < 12.0:  # where Stirling's series has converged
         product *= shifted
         shifted += 1.0
-    series = float(_polynomial(1.0 / (shifted * shifted), _STIRLING_SERIES)) / shifted
+    series = float(polynomial(1.0 / (shifted * shifted), _STIRLING_SERIES)) / shifted
     return (shifted - 0.5) * log(shifted) - shifted + _HALF_LOG_2PI + series - log(product)

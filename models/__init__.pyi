@@ -4,7 +4,9 @@ if TYPE_CHECKING:  # so that mypy checks these modules after those that import t
     from mixcode.models.arrays import ArrayModel as ArrayModel
     from mixcode.models.bytes import ByteModel as ByteModel
     from mixcode.models.bytes.model import ByteStreamModel as ByteStreamModel
+    from mixcode.models.bytes.predictor import BytePredictor as BytePredictor
     from mixcode.models.combining.v1.bits_back import BitsBack as BitsBack
+    from mixcode.models.combining.v1.geometric import GeometricMixture as GeometricMixture
     from mixcode.models.combining.v1.mixture import Mixture as Mixture
     from mixcode.models.combining.v1.mixture import Switching as Switching
     from mixcode.models.combining.v1.restart import Restart as Restart

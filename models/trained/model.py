@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import ArgumentError, Channel
+from mixcode.models.bytes.v1.predictor import TreeWalker, window_size
 from mixcode.models.trained.v1.prior import LARGEST_FILE, RECORD_SIZE, Prior, pack_prior, read_prior
-from mixcode.plugin import default_fenv
+from mixcode.plugin import PredictorBlueprint, default_fenv
 
 
 class TrainedModel:
@@ -45,6 +46,10 @@ class TrainedModel:
     def code(self, channel: Channel, symbols: NDArray[np.uint8]) -> None:
         self._prior.code(channel, symbols)
 
+    def predictor(self) -> "TrainedPredictor":
+        """A `BytePredictor` that starts from what was learnt. A reader must be given it again."""
+        return TrainedPredictor(self)
+
     def to_bytes(self) -> bytes:
         return pack_prior(self._prior)
 
@@ -72,6 +77,28 @@ class TrainedModel:
 
     def __repr__(self) -> str:
         return f"<trained model {self.name}>"
+
+
+class TrainedPredictor(PredictorBlueprint):
+    alphabet = 256
+
+    def __init__(self, trained: TrainedModel) -> None:
+        self._trained = trained
+
+    def start(self) -> TreeWalker:
+        return self._trained.start().walker()
+
+    def arguments(self) -> None:
+        return None
+
+    def side_data(self) -> bytes:
+        return self._trained.side_data()
+
+    def memory(self, count: int) -> int:
+        return self._trained.memory(window_size(0))
+
+    def __repr__(self) -> str:
+        return f"{self._trained!r}.predictor()"
 
 
 @default_fenv

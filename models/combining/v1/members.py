@@ -1,15 +1,15 @@
 """Checking and recording a list of models and a prior over them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mixcode import ArgumentError, ArgumentTypeError, MixcodeError, ModelError
+from mixcode import ArgumentError, ArgumentTypeError, MixcodeError, ModelError, compiled, start
 from mixcode.models.distributions.v1.base import frozen, numbers, within
 from mixcode.models.distributions.v1.coin import Coin, nine_coins
-from mixcode.plugin import Blueprint, default_fenv, is_predictor, support
+from mixcode.plugin import Blueprint, Trial, as_symbols, default_fenv, is_predictor, pieces, support
 
 
 class Weighed(Blueprint):
@@ -46,7 +46,11 @@ class Weighed(Blueprint):
             raise type(error)(f"models[{index}]: {error}") from error
         name, mine = f"models[{index}], a {type(model).__name__},", type(self).__name__
         if self.is_predictor and not predicts:
-            raise ModelError(f"{name} is a code and not a predictor; {mine} takes only predictors")
+            advice = ", such as BytePredictor(level) or a trained model's predictor()"
+            raise ModelError(
+                f"{name} is a code and not a predictor; {mine} takes only predictors"
+                + advice * (found.alphabet == 256)
+            )
         if self.is_predictor and not any(found):
             raise ModelError(f"{name} has neither an alphabet that starts at 0 nor an accuracy")
         return found
@@ -65,6 +69,22 @@ class Weighed(Blueprint):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.models})"
+
+
+def weight_path(
+    model: Weighed, symbols: Any, every: int | None, write_row: Callable[[Any, Any], None]
+) -> NDArray[np.float64]:
+    """The row that `write_row(running, row)` fills after the symbols. With `every`, one at the
+    start and one after every so many."""
+    if every is not None and every < 1:
+        raise ArgumentError(f"every must be at least 1, not {every}")
+    flat, running, trial = as_symbols(symbols).reshape(-1), start(model), compiled(Trial())
+    runs = [slice(None)] if every is None else [slice(0), *pieces(len(flat), every)]
+    path = np.empty((len(runs), len(model.models)))
+    for run, row in zip(runs, path, strict=True):
+        running.code(trial, flat[run])
+        write_row(running, row)
+    return path[0] if every is None else path
 
 
 def memory_of(model: Any, count: int) -> int:

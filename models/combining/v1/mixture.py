@@ -7,18 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mixcode import ArgumentError, compiled, exact, kernel, lanes, native, start
-from mixcode.models.combining.v1.members import Weighed
+from mixcode import ArgumentError, compiled, exact, kernel, lanes, native
+from mixcode.models.combining.v1.members import Weighed, weight_path
 from mixcode.models.combining.v1.posterior import Posterior, SharingPosterior
 from mixcode.models.distributions.v1.blend import Blended, add_probabilities
 from mixcode.plugin import (
     MAX_ALPHABET,
     NEARLY_ONE,
     PredictorBlueprint,
-    Trial,
-    as_symbols,
     chance_of_one,
-    pieces,
     spread,
     surprisal,
     up_to,
@@ -52,15 +49,9 @@ class Mixture(Weighed, PredictorBlueprint):
     def posterior(self, symbols: Any, every: int | None = None) -> NDArray[np.float64]:
         """Each model's probability after the symbols. With `every`, a row for the prior and one
         after every so many symbols."""
-        if every is not None and every < 1:
-            raise ArgumentError(f"every must be at least 1, not {every}")
-        flat, running, trial = as_symbols(symbols).reshape(-1), start(self), compiled(Trial())
-        runs = [slice(None)] if every is None else [slice(0), *pieces(len(flat), every)]
-        path = np.empty((len(runs), len(self.models)))
-        for run, row in zip(runs, path, strict=True):
-            running.code(trial, flat[run])
-            running.weights.write_probabilities(row)
-        return path[0] if every is None else path
+        return weight_path(
+            self, symbols, every, lambda running, row: running.weights.write_probabilities(row)
+        )
 
 
 class Switching(Mixture):

@@ -6,7 +6,7 @@ import numpy as np
 
 from mixcode import Channel, kernel, lanes, native
 from mixcode.models.bytes.v1.basics import NO_LANE, at, top_bits
-from mixcode.models.bytes.v1.contexts.matches import MARGIN, VERIFIED
+from mixcode.models.bytes.v1.contexts.matches import MARGIN
 from mixcode.models.bytes.v1.contexts.model import ContextModel
 from mixcode.models.bytes.v1.mixing.slots import BUCKET_BYTES
 from mixcode.models.bytes.v1.mixing.tree import INNER_NODE
@@ -14,7 +14,6 @@ from mixcode.models.bytes.v1.piece_coder import PieceCoder
 from mixcode.models.bytes.v1.plan import Plan
 from mixcode.models.bytes.v1.shape import shape_of
 from mixcode.models.bytes.v1.tables import Tables
-from mixcode.plugin import restore
 
 GAP = 16  # zeros before each record in the window, as its contexts begin with
 _NOTED = 1 << 17  # changes; with more, whole tables are copied about as fast
@@ -55,12 +54,8 @@ class RecordCoder(PieceCoder):
 
     def begin(self, position: int) -> None:
         """A record knows nothing of the one before it."""
-        contexts = self.contexts
-        restore(contexts.features, self.blank)
-        contexts.position, self.unlearned = position, NO_LANE
-        contexts.long.key = contexts.short.key = np.uint64(0)
-        contexts.long.resume(VERIFIED)
-        contexts.short.resume(VERIFIED)
+        self.contexts.begin(self.blank, position)
+        self.unlearned = NO_LANE
 
     def code_record(self, channel: Channel, data: Any) -> None:
         contexts, ctx = self.contexts, self.ring[0]

@@ -19,7 +19,9 @@ from mixcode import (
     encode,
 )
 from mixcode.models.bytes.v1.contexts.matches import MARGIN, POSITION_BITS
+from mixcode.models.bytes.v1.mixing.mixer import Mixer
 from mixcode.models.bytes.v1.plan import Plan
+from mixcode.models.bytes.v1.predictor import TreeWalker, window_size
 from mixcode.models.bytes.v1.tables import Tables, TableSizes
 from mixcode.models.trained.v1.coder import GAP, RecordCoder
 
@@ -67,13 +69,16 @@ class Engine:
     def __init__(self, settings: Settings) -> None:
         tables = Tables(settings.sizes, settings.learnt + GAP + RECORD_SIZE)
         coder = RecordCoder(settings.plan, tables)
-        mixer = coder.mixer
-        self.arrays: list[NDArray[Any]] = [
-            *(tables.buckets, tables.long_index, tables.short_index),
-            *(rows.table for rows in (mixer.weights, mixer.biases, mixer.history_biases)),
-            tables.window[MARGIN : MARGIN + settings.learnt],
-        ]
+        self.arrays = _learnt_arrays(tables, coder.mixer, settings.learnt)
         self.coder = compiled(coder)
+
+
+def _learnt_arrays(tables: Tables, mixer: Mixer, learnt: int) -> list[NDArray[Any]]:
+    return [
+        *(tables.buckets, tables.long_index, tables.short_index),
+        *(rows.table for rows in (mixer.weights, mixer.biases, mixer.history_biases)),
+        tables.window[MARGIN : MARGIN + learnt],
+    ]
 
 
 class Prior:
@@ -108,9 +113,21 @@ class Prior:
             coder.forget(position, *self._arrays[:3])
             self._idle.append(engine)  # but not after an error
 
-    def _primed(self, engine: Engine) -> Engine:
-        for own, learnt in zip(engine.arrays, self._arrays, strict=True):
+    def walker(self) -> TreeWalker:
+        """A predictor that starts where a record does, and goes on learning."""
+        plan, learnt = self.settings.plan, self.settings.learnt
+        tables = Tables(self.settings.sizes, window_size(learnt + GAP))
+        walker = TreeWalker(plan, tables, learnt + GAP)
+        self._fill(_learnt_arrays(tables, walker.mixer, learnt))
+        walker.mixer.steps = learnt  # so that it learns no faster than training did at its end
+        return walker
+
+    def _fill(self, arrays: list[NDArray[Any]]) -> None:
+        for own, learnt in zip(arrays, self._arrays, strict=True):
             own[...] = learnt
+
+    def _primed(self, engine: Engine) -> Engine:
+        self._fill(engine.arrays)
         engine.coder.mixer.error_threshold, engine.coder.mixer.steps = _NEVER, 1
         return engine
 

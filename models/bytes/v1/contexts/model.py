@@ -3,16 +3,19 @@
 import zlib
 from typing import Any
 
+import numpy as np
+
 from mixcode import lanes, native
 from mixcode.models.bytes.v1.basics import at
 from mixcode.models.bytes.v1.contexts import byte_context
 from mixcode.models.bytes.v1.contexts.catalogue import ContextHashes, features_of
 from mixcode.models.bytes.v1.contexts.features import ABOVE, EXPECTED, Features, Lines, Records
 from mixcode.models.bytes.v1.contexts.match_flag import MatchFlag
-from mixcode.models.bytes.v1.contexts.matches import MARGIN, Match
+from mixcode.models.bytes.v1.contexts.matches import MARGIN, VERIFIED, Match
 from mixcode.models.bytes.v1.plan import Plan
 from mixcode.models.bytes.v1.shape import MixerShape
 from mixcode.models.bytes.v1.tables import Tables
+from mixcode.plugin import restore
 
 
 @native(boundscheck=False)
@@ -37,6 +40,14 @@ class ContextModel:
         self.features.records.resume(MARGIN + start)
         if distance:
             self.long.resume(MARGIN + start - distance)
+
+    def begin(self, blank: Features, position: int) -> None:
+        """Go to a position, knowing nothing of the bytes before it. `blank` has seen none."""
+        restore(self.features, blank)
+        self.position = position
+        self.long.key = self.short.key = np.uint64(0)
+        self.long.resume(VERIFIED)
+        self.short.resume(VERIFIED)
 
     def prepare_flag(self, ctx: Any) -> None:
         """Fill in what the match flag needs."""

@@ -1,0 +1,59 @@
+"""The byte model in a form that can be mixed with others."""
+
+from typing import Any
+
+from mixcode import ArgumentError, ArgumentTypeError, FormatError
+from mixcode.models.bytes.model import ByteModel
+from mixcode.models.bytes.planning.levels import DEFAULT_LEVEL
+from mixcode.models.bytes.v1.predictor import (
+    TreeWalker,
+    fixed_plan,
+    pack_plan,
+    read_plan,
+    table_sizes,
+    window_size,
+)
+from mixcode.models.bytes.v1.tables import Tables
+from mixcode.plugin import PredictorBlueprint
+
+
+class BytePredictor(PredictorBlueprint):
+    """`ByteModel`'s engine as a predictor of 256 weights, from level 1 (fastest) to 9.
+
+    Its contexts are fixed, or chosen to suit the sample `like`, of which it learns nothing else.
+    `plan` is that choice, as `settings()` gives it.
+    """
+
+    alphabet = 256
+
+    def __init__(
+        self, level: int = DEFAULT_LEVEL, like: Any = None, *, plan: bytes | None = None
+    ) -> None:
+        self.level = ByteModel(level).level
+        self._plan = fixed_plan(self.level)
+        if like is not None:
+            if plan is not None:
+                raise ArgumentError("a plan is what `like` chooses: give one of them, not both")
+            from mixcode.models.bytes.planning.likeness import plan_like  # no reader needs it
+
+            plan = pack_plan(plan_like(like, self._plan))
+        if plan is not None:
+            if not isinstance(plan, bytes):
+                raise ArgumentTypeError(f"plan must be bytes, not {type(plan).__name__}")
+            try:
+                self._plan = read_plan(plan)
+            except FormatError as error:
+                raise ArgumentError(f"plan is not one that settings() gave: {error}") from error
+        self._packed = plan
+
+    def start(self) -> TreeWalker:
+        return TreeWalker(self._plan, Tables(table_sizes(self.level), window_size(0)))
+
+    def arguments(self) -> dict[str, Any]:
+        return {"level": self.level} | ({"plan": self._packed} if self._packed else {})
+
+    def memory(self, count: int) -> int:
+        return table_sizes(self.level).memory(window_size(0), 1)
+
+    def __repr__(self) -> str:
+        return f"BytePredictor({self.level}{', like=...' if self._packed else ''})"

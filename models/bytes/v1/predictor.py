@@ -1,0 +1,157 @@
+"""The byte engine as a predictor: every byte's probability, from a walk over the whole tree."""
+
+from typing import Any
+
+import numpy as np
+
+from mixcode import Channel, DamagedError, decode, encode, lanes, native, start
+from mixcode.models.bytes.v1.basics import LANES, at
+from mixcode.models.bytes.v1.calls import CallFilter
+from mixcode.models.bytes.v1.contexts import byte_context
+from mixcode.models.bytes.v1.contexts.model import ContextModel
+from mixcode.models.bytes.v1.mixing.mixer import Mixer
+from mixcode.models.bytes.v1.mixing.tree import INNER_NODE
+from mixcode.models.bytes.v1.plan import Plan
+from mixcode.models.bytes.v1.shape import MixerShape, shape_of
+from mixcode.models.bytes.v1.tables import Tables, TableSizes
+from mixcode.plugin import up_to
+
+WINDOW = 1 << 22  # bytes, after which the window is written from its start again
+
+_NEGLIGIBLE = 2.0**-11  # a less likely node is split evenly, which saves most of the time
+_FLOOR = 2.0**-20  # of each lane, as when a lane is coded
+
+# For data of any kind. A level takes the first few.
+_COUNTED = "o2 o3 word o1 o4 word2 skip1 abovecolumn o6 match2 coarser shape8 indirect2"
+_DIRECT = "o1 shape2 second column"
+_EFFORTS = (2, 1), (3, 1), (4, 2), (5, 2), (6, 2), (8, 3), (9, 3), (11, 4), (13, 4)
+
+
+def fixed_plan(level: int) -> Plan:
+    counted, direct = _EFFORTS[level - 1]
+    return Plan(
+        counted=tuple(_COUNTED.split()[:counted]),
+        direct=tuple(_DIRECT.split()[:direct]),
+        selectors=min(direct, 2),
+        expected_bytes=2,
+        error_threshold=2,
+        x86=1,
+        weight_rate=9 - counted // 4,
+        bias_rate=11 - (direct + 1) // 2,
+    )
+
+
+def table_sizes(level: int) -> TableSizes:
+    return TableSizes(15 + level // 2, 17 + level // 2, 12 + level // 2)
+
+
+def window_size(learnt: int) -> int:
+    """A match that is found in the last round's bytes may run on for a whole round."""
+    return learnt + 2 * WINDOW
+
+
+class _PlanCode:
+    dtype = np.uint8
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+
+    def code(self, channel: Channel, symbols: Any) -> None:
+        self.plan = self.plan.code(channel)
+
+
+def pack_plan(plan: Plan) -> bytes:
+    return encode(b"", _PlanCode(plan)).tobytes()
+
+
+def read_plan(packed: bytes) -> Plan:
+    reader = start(_PlanCode(Plan()))
+    decode(packed, reader, 0)
+    plan: Plan = reader.plan
+    if plan.flag_range or not all(plan.depths):
+        raise DamagedError("a predictor has no match flag, and leaves out no byte")
+    return plan
+
+
+@native(boundscheck=False)
+class _Silence:
+    """A channel for `Softmax.code`, of which only the probabilities are wanted."""
+
+    def __init__(self) -> None:
+        self.reading = False
+
+    def target(self) -> int:
+        return 0
+
+    def narrow(self, low: int, high: int) -> None:
+        pass
+
+
+@native(boundscheck=False)
+class TreeWalker:
+    """Its bytes follow the first `learnt` of the window."""
+
+    def __init__(self, plan: Plan, tables: Tables, learnt: int = 0) -> None:
+        shape = MixerShape(*map(int, shape_of(plan)))  # all plans share their machine code
+        self.contexts = ContextModel(plan, shape, tables)
+        self.blank = ContextModel(plan, shape, tables).features
+        self.mixer, self.silence = Mixer(plan, shape, tables), _Silence()
+        self.ctx = lanes.aligned(byte_context.WIDTH, np.int64)
+        self.contexts.position = self.first = learnt
+        self.calls, self.x86 = CallFilter(), bool(plan.x86)
+        self.prepared = False
+
+        tree = self.mixer.tree
+        used = np.flatnonzero(~tree.unused)
+        places = used[np.argsort(tree.children[used])]  # of the lane that leads to each child
+        self.byte_places, self.node_places = places[:INNER_NODE], places[INNER_NODE:]
+        self.masses = lanes.aligned(len(tree.children), np.float32)
+        self.weights = np.zeros(256, np.float32)
+
+    def predict(self) -> Any:
+        self._prepare()
+        lanes.store(self.masses, 0, self._split(0))
+        for index in range(len(self.node_places)):
+            if self._mass(index) >= _NEGLIGIBLE:
+                self.mixer.prefetch(self.ctx, index + 1)
+        for index in range(len(self.node_places)):  # a node comes after its parent
+            mass, shares = self._mass(index), lanes.splat(np.float32(1 / LANES), LANES)
+            if mass >= _NEGLIGIBLE:
+                shares = self._split(index + 1)
+            lanes.store(self.masses, (index + 1) * LANES, shares * mass)
+        for byte in range(256):
+            place = at(self.byte_places, self.calls.convert(byte))
+            lanes.store(self.weights, byte, lanes.load(self.masses, place, 0))
+        return self.weights
+
+    def update(self, symbol: Any) -> None:
+        self._prepare()
+        given = np.int64(up_to(symbol, 255))
+        byte, child, tree = self.calls.convert(given), INNER_NODE, self.mixer.tree
+        if self.x86:
+            self.calls.update(given, self.contexts.position)
+        while child >= INNER_NODE:
+            node = child - INNER_NODE
+            self._split(node)
+            self.mixer.learn(tree.lane(node, byte))
+            child = tree.child(node, tree.lane(node, byte))
+        self.contexts.update(byte)
+        if lanes.rarely(self.contexts.position == self.first + WINDOW):
+            self.contexts.begin(self.blank, self.first)
+        self.prepared = False
+
+    def _prepare(self) -> None:
+        """Only once for a byte: it moves the matches on."""
+        if not self.prepared:
+            self.contexts.prepare_contexts(self.ctx)
+            self.mixer.prefetch(self.ctx, 0)
+            self.prepared = True
+
+    def _mass(self, index: int) -> Any:
+        return lanes.load(self.masses, at(self.node_places, index), 0)
+
+    def _split(self, node: int) -> lanes.Lanes:
+        """The probabilities of a node's lanes. It claims no slot."""
+        softmax = self.mixer.softmax
+        softmax.code(self.silence, self.mixer.predict(self.ctx, node), 0)
+        return lanes.load(softmax.probabilities, 0, LANES) + _FLOOR
