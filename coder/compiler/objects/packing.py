@@ -174,21 +174,25 @@ def member_addresses(layout: Members, address: int) -> list[tuple[Record, int]]:
     return [(layout.options[ctypes.c_int64.from_address(tag).value], tag + CELL) for tag in tags]
 
 
-def unpack(layout: Layout, address: int, alive: Any = None) -> Any:
+def unpack(layout: Layout, address: int, alive: Any = None, copies: Any = None) -> Any:
     """A Python copy of what lies in cells. Given what keeps them `alive`, it shares read-only
-    arrays."""
+    arrays. Fields that shared an array share its copy."""
+    copies = {} if copies is None else copies
     if isinstance(layout, Number):
         number = C_TYPES[layout.dtype].from_address(address).value
         return number if NUMBERS[type(number)] == layout else np.dtype(layout.dtype).type(number)
     if isinstance(layout, Array):
         array = view_array(layout, address, alive)
-        return array if alive and not layout.writable else array.copy()
+        key = layout, array.ctypes.data, array.shape
+        if key not in copies:
+            copies[key] = array if alive and not layout.writable else array.copy()
+        return copies[key]
     if isinstance(layout, Members):
-        return [unpack(*member, alive) for member in member_addresses(layout, address)]
+        return [unpack(*member, alive, copies) for member in member_addresses(layout, address)]
     if not isinstance(layout, Record):
         return layout.value if isinstance(layout, Fixed) else None
     fields = {
-        name: unpack(field, address + layout.offsets[name], alive)
+        name: unpack(field, address + layout.offsets[name], alive, copies)
         for name, field in layout.fields.items()
     }
     if layout.token is None:

@@ -22,9 +22,9 @@ _NEGLIGIBLE = 2.0**-11  # a less likely node is split evenly, which saves most o
 _FLOOR = 2.0**-20  # of each lane, as when a lane is coded
 
 # For data of any kind. A level takes the first few.
-_COUNTED = "o2 o3 word o1 o4 word2 skip1 abovecolumn o6 match2 coarser shape8 indirect2"
-_DIRECT = "o1 shape2 second column"
-_EFFORTS = (2, 1), (3, 1), (4, 2), (5, 2), (6, 2), (8, 3), (9, 3), (11, 4), (13, 4)
+_COUNTED = "o2 o3 word shape8 skip1 abovecolumn word2 fieldfirst o4 o1 o6 match2 coarser"
+_DIRECT = "o1 shape2 column second"
+_EFFORTS = (2, 1), (3, 1), (4, 2), (5, 2), (6, 2), (8, 3), (10, 3), (11, 4), (13, 4)
 
 
 def fixed_plan(level: int) -> Plan:
@@ -32,10 +32,11 @@ def fixed_plan(level: int) -> Plan:
     return Plan(
         counted=tuple(_COUNTED.split()[:counted]),
         direct=tuple(_DIRECT.split()[:direct]),
-        selectors=min(direct, 2),
+        selectors=min(direct, 3),
         expected_bytes=2,
         error_threshold=2,
         x86=1,
+        delimiter=ord(","),
         weight_rate=9 - counted // 4,
         bias_rate=11 - (direct + 1) // 2,
     )

@@ -130,7 +130,9 @@ class _Pool:
         for index in range(len(self.weights)):
             self.gradient[index] = self._advantage(index, self.logs[index, came]) * exact.LN2
         self._forget()
-        self._newton_step()
+        # A mixture that did worse than guessing is far out, where the loss is nearly straight.
+        excess = exact.log(self.total / (self.odds[came] * self.alphabet))
+        self._newton_step(1.0 / (1.0 + max(excess, 0.0)))
 
     def _advantage(self, index: int, came: Any) -> Any:
         """A member's log-probability of what came, less its mean under the mixture."""
@@ -151,16 +153,17 @@ class _Pool:
                     self.covariance[index, other] *= 1.0 + rate / 2
                     self.covariance[other, index] *= 1.0 + rate / 2
 
-    def _newton_step(self) -> None:
-        """By the Sherman–Morrison formula."""
+    def _newton_step(self, bend: float) -> None:
+        """Adds `bend` times the outer product, by the Sherman–Morrison formula."""
         count, curvature = len(self.weights), 0.0
         for index in range(count):
             self.step[index] = 0.0
             for other in range(count):
                 self.step[index] += self.covariance[index, other] * self.gradient[other]
             curvature += self.step[index] * self.gradient[index]
-        damping = 1.0 / (1.0 + abs(curvature))
+        damping = 1.0 / (1.0 + bend * abs(curvature))
+        shrink = bend * damping
         for index in range(count):
             self.weights[index] += self.step[index] * damping
             for other in range(count):
-                self.covariance[index, other] -= self.step[index] * self.step[other] * damping
+                self.covariance[index, other] -= self.step[index] * self.step[other] * shrink
