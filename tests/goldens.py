@@ -28,7 +28,7 @@ from samples import (
 )
 
 import mixcode
-from mixcode.models import BayesLinear, LanguageModel, Learner, Network
+from mixcode.models import BayesLinear, BytePredictor, LanguageModel, Learner, Network
 
 FOLDER = Path(__file__).parent / "golden"
 
@@ -80,6 +80,9 @@ SUPPLIED = {
         write=by_tokens,
     ),
     "trained": Sample(lambda count: text(2000)[-count:], {"model": trained()}, golden_count=90),
+    "trained-predictor": Sample(
+        lambda count: text(2000)[-count:], {"model": trained().predictor()}, golden_count=900
+    ),
     "network": regression(Network(inputs(300), 0.1)),
     "network-plain": regression(Network(inputs(300), 0.1, heavy_tails=False, varying_noise=False)),
     "learner-values": regression(Learner(inputs(300), 0.1)),
@@ -109,6 +112,14 @@ KINDS |= {
     for name in ("table", "records", "machine-code")
 }
 KINDS["fast-bytes-series"] = Sample(byte_samples.series, {"level": 0}, golden_count=90_000)
+KINDS |= {
+    f"byte-predictor-{name}": Sample(
+        KINDS[f"bytes-{name}"].make,
+        golden_count=9000,
+        write=lambda data: mixcode.compress(data, model=BytePredictor(like=data)),
+    )
+    for name in ("table", "machine-code")
+}
 TABLES = {
     f"table-{name}-{level}": Sample(
         lambda count, name=name: getattr(import_module("table_samples"), name)(count),

@@ -178,6 +178,10 @@ BYTES = {
     "full-tables-1": file(lambda: long.log(30_000), level=1),
     "full-tables-6": file(lambda: long.log(40_000), level=6),
     "full-tables-9": file(lambda: long.log(40_000), level=9),
+    "predictor-wraps": file(
+        lambda: long.log(300).ljust(2**22 - 2000, b"\0") + long.log(600),
+        model="byte-predictor:level=1",
+    ),
     "many-plans": file(long.many_kinds, level=4),
     "eight-plans": file(long.eight_kinds, level=2),
 }

@@ -273,6 +273,10 @@ SAMPLES = {
     "best-tree": named(flips, "best-tree:depth=6"),
     "programs": named(flips, "programs:max_bits=12", golden_count=100),
     "bytes": named(text, "bytes", small_count=40),
+    "byte-predictor": named(text, "byte-predictor:level=1"),
+    "geometric-mixture": named(
+        letters, "geometric-mixture:models=(kt:alphabet=5)+(uniform:size=5)"
+    ),
     **{
         f"level-{level}": Sample(archive, {"level": level}, small_count=90, golden_count=60_000)
         for level in range(1, 10)
@@ -318,6 +322,16 @@ LARGER = {
     ),
     "uniform-wide": named(
         lambda count: draws(count // 10, 2**32, 0) << 20, f"uniform:size={3**35}"
+    ),
+    **{
+        f"byte-predictor-{level}": named(
+            archive, f"byte-predictor:level={level}", golden_count=3000
+        )
+        for level in range(2, 10)
+    },
+    "geometric-coins": named(flips, "geometric-mixture"),
+    "geometric-bytes": named(
+        archive, "geometric-mixture:models=byte-predictor+(kt:alphabet=256)", golden_count=9000
     ),
     "nml-coins": named(flips, "nml:coins=0.3+0.8"),
     **{

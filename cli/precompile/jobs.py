@@ -102,6 +102,18 @@ def _trained() -> None:
     mixcode.measure(inputs.text(99), model)
 
 
+def _byte_predictors() -> None:
+    """A trained model's has the same types."""
+    engine, counts = models.BytePredictor(1), models.KT(alphabet=256)
+    mixed = models.GeometricMixture([engine, counts])
+    for model in engine, mixed, models.GeometricMixture([engine, _Plain(np.ones(256))]):
+        _code(draws(256, _FEW), model)
+        mixcode.decompress(mixcode.compress(inputs.text(99), model=model), model)
+        _step(model)
+    mixed.weights(inputs.text(99))
+    models.BytePredictor(like=inputs.text(5000))
+
+
 def _arrays(level: int, *makers: Callable[[], Iterable[Any]]) -> None:
     model = models.ArrayModel if level else models.FastArrayModel
     for array in itertools.chain.from_iterable(make() for make in makers):
@@ -184,7 +196,7 @@ def _codes(*names: str) -> None:
         _code(flips, model)
         if getattr(model, "is_predictor", False):
             _step(model)
-        for question in "posterior", "choice":
+        for question in "posterior", "choice", "weights":
             if hasattr(model, question):
                 getattr(model, question)(flips)
         if isinstance(model, models.NML):
@@ -255,7 +267,7 @@ def _mixlab() -> None:
 _CODES = (
     ("mixture", "mixture:restart=10"),
     ("two-part", "two-part:restart=10"),
-    ("switching",),
+    ("switching", "geometric-mixture"),
     ("kt", "kt:alphabet=3", "kt:restart=10", "coin:theta=0.3", "nml", "nml:coins=0.3+0.8"),
     ("ctw", "best-tree"),
     ("markov:order=2", "markov:order=2,alphabet=3", "markov:order=2,restart=10"),
@@ -287,6 +299,7 @@ JOBS: dict[str, Callable[[], None]] = {
     "groups at level 0": _groups,
     "streams": _streams,
     "trained": _trained,
+    "byte predictors": _byte_predictors,
     **{name: partial(_distributions, make) for name, make in _FAMILIES.items()},
     **{" ".join(names): partial(_codes, *names) for names in _CODES},
     "combinations": _combinations,

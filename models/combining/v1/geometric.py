@@ -48,7 +48,7 @@ class GeometricMixture(Weighed, PredictorBlueprint):
         super().__init__(models)
         if self.alphabet is None or self.alphabet > MAX_ALPHABET:
             raise ArgumentError(
-                f"GeometricMixture needs an alphabet of at most 2**24; its models have {self.support}"
+                f"GeometricMixture needs an alphabet of at most 2**24, not {self.support}"
             )
 
     def start(self) -> Any:
