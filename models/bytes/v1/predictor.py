@@ -96,7 +96,8 @@ class TreeWalker:
         shape = MixerShape(*map(int, shape_of(plan)))  # all plans share their machine code
         self.contexts = ContextModel(plan, shape, tables)
         self.blank = ContextModel(plan, shape, tables).features
-        self.mixer, self.silence = Mixer(plan, shape, tables), _Silence()
+        self.mixer = Mixer(plan, shape, tables)
+        self.silence: Any = _Silence()
         self.ctx = lanes.aligned(byte_context.WIDTH, np.int64)
         self.contexts.position = self.first = learnt
         self.calls, self.x86 = CallFilter(), bool(plan.x86)
@@ -127,7 +128,7 @@ class TreeWalker:
 
     def update(self, symbol: Any) -> None:
         self._prepare()
-        given = np.int64(up_to(symbol, 255))
+        given = int(up_to(symbol, 255))
         byte, child, tree = self.calls.convert(given), INNER_NODE, self.mixer.tree
         if self.x86:
             self.calls.update(given, self.contexts.position)

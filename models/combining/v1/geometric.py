@@ -55,8 +55,8 @@ class GeometricMixture(Weighed, PredictorBlueprint):
         return _Multiplying([working_copy(model) for model in self.models], self.alphabet)
 
     def memory(self, count: int) -> int:
-        size = len(self.models)
-        return super().memory(count) + 16 * (size + 1) * (self.alphabet + _LANES) + 8 * size**2
+        size, width = len(self.models), int(self.alphabet) + _LANES
+        return super().memory(count) + 16 * (size + 1) * width + 8 * size**2
 
     def weights(self, symbols: Any, every: int | None = None) -> NDArray[np.float64]:
         """Each model's weight after the symbols: 1 takes it at its word, and 0 ignores it. With
