@@ -105,7 +105,7 @@ def _process(
     working = console.progress(label, source.size, transfer.poll)
     if options.mode == "test":
         with working:
-            transfer.test(source.file)
+            transfer.decompress(source.file, None, None)
     else:
         with _open_output(source, options) as output:
             with working:

@@ -1,16 +1,15 @@
 """The command's work on tables: Parquet and Arrow IPC files, in and out."""
 
 import os
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
-import mixcode
-import mixcode.tables  # names the extra if it is missing
 from mixcode.cli.options import Options
 from mixcode.container.format.wire import read_up_to
+from mixcode.container.pipeline.workers import Workers
 from mixcode.errors import ArgumentError
+from mixcode.tables.writing import write_whole  # first, to name the extra if it is missing
 
 import pyarrow as pa  # isort: skip
 import pyarrow.parquet as pq  # isort: skip
@@ -58,32 +57,12 @@ def read_batches(source: BinaryIO) -> Any:
 
 def compress(source: BinaryIO, output: Any, options: Options) -> None:
     with arrows_errors("cannot be read as a table"):
-        stream = read_batches(source)
-        limits: dict[str, Any] = {"threads": options.threads, "memory_limit": options.memory_limit}
-        with mixcode.open_table(
-            output, "w", schema=stream.schema, level=options.level, **limits
-        ) as writer:
-            writer.saves_rows = False  # a failed output is deleted
-            writer.write(stream)
-
-
-def decompress(source: Any, output: BinaryIO | None, name: str | None, options: Options) -> None:
-    """In the format that the name's suffix says; with no name, as an IPC stream. With no output,
-    only check."""
-    limits: dict[str, Any] = {
-        "memory_limit": options.memory_limit,
-        "max_output": options.max_output,
-    }
-    reader = mixcode.open_table(source, threads=options.threads, **limits)
-    if output is None:
-        deque(reader, maxlen=0)
-        return
-    if options.remove:
-        raise ArgumentError("a table keeps its values and not its bytes: omit --rm")
-    write(reader, output, name)
+        workers: Workers[Any] = Workers(options.threads, None, options.memory_limit)
+        write_whole(output, read_batches(source), options.level, workers)
 
 
 def write(reader: Any, output: BinaryIO, name: str | None) -> None:
+    """In the format that the name's suffix says; with no name, as an IPC stream."""
     suffix = ".arrows" if name is None else os.path.splitext(name)[1].lower()
     if suffix not in _WRITERS:
         raise ArgumentError(f"holds a table, whose output must end in {', '.join(_WRITERS)}")

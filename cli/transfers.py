@@ -23,8 +23,8 @@ _CHUNK = 1 << 20
 
 
 class _Recorder:
-    def __init__(self, source: BinaryIO, taken: bytes) -> None:
-        self._source, self.taken = source, taken
+    def __init__(self, source: BinaryIO) -> None:
+        self._source, self.taken = source, b""
 
     def read(self, size: int) -> bytes:
         self.taken += (data := self._source.read(size))
@@ -47,6 +47,7 @@ class Transfer:
         self.progress = Progress()
         self._options = options
         self._coding = coding
+        self._resources = options.threads, None, options.memory_limit
 
     def convert(
         self, source: BinaryIO, output: BinaryIO, name: str | None, warn: Callable[[str], None]
@@ -66,11 +67,27 @@ class Transfer:
 
             recover(source, output, name, self._reader(), warn)
         else:
-            self._decompress(source, output, name)
+            self.decompress(source, output, name)
 
-    def test(self, source: BinaryIO) -> None:
-        if rest := self._unless_table(source, b"", None, None):
-            deque(self._reader().read(rest, arrays=True), maxlen=0)
+    def decompress(self, source: BinaryIO, output: BinaryIO | None, name: str | None) -> None:
+        """With no output, only check."""
+        start = (recorder := _Recorder(source)).read(len(MAGIC))
+        header = read_header(recorder, start) if start == MAGIC else None
+        whole = Rejoined(recorder.taken, source)
+        ours = header or (self._options.trained and start.startswith(RECORD_MAGIC))
+        if header and header.rows is not None:
+            self._decompress_table(whole, output, name)
+            written = output.tell() if output and output.seekable() else 0
+            self.progress.add(written, os.fstat(source.fileno()).st_size)
+        elif output is None:
+            deque(self._reader().read_announced(whole), maxlen=0)
+        elif self._options.force and self._options.stdout and not ours:
+            # As xz -dcf does, so that it can stand in for cat.
+            output.writelines(iter(lambda: whole.read(_CHUNK) or b"", b""))
+        else:
+            for data in as_npy(self._pieces(whole)):
+                output.write(data)
+                output.flush()
 
     def decodes_to(self, packed: BinaryIO, plain: BinaryIO) -> bool:
         blocks = as_npy(self._pieces(packed))
@@ -86,14 +103,12 @@ class Transfer:
         return f"{packed:,} / {plain:,} bytes" + (f" = {packed / plain:.3f}" if plain else "")
 
     def _reader(self) -> Reader:
-        given = self._options
-        reader = Reader(given.model, given.threads, None, given.memory_limit, given.max_output)
+        reader = Reader(self._options.model, *self._resources, self._options.max_output)
         self.progress = reader.progress
         return reader
 
     def _compress(self, source: BinaryIO, output: BinaryIO, coding: Coding) -> None:
-        given = self._options
-        writer = ByteWriter(output.write, coding, given.threads, None, given.memory_limit)
+        writer = ByteWriter(output.write, coding, *self._resources)
         self.progress = writer.blocks.progress
         while chunk := source.read(_CHUNK):
             writer.write(chunk)
@@ -105,41 +120,21 @@ class Transfer:
         start = source.read(len(MAGIC_PREFIX))
         if start != MAGIC_PREFIX:
             raise ArgumentError("is not a .npy file, which --max-error and --relative-error need")
-        given = self._options
-        writer = BlockWriter(output.write, coding, given.threads, None, given.memory_limit)
+        writer = BlockWriter(output.write, coding, *self._resources)
         self.progress = writer.progress
         compress_npy(Rejoined(start, source), writer, coding)
 
-    def _decompress(self, source: BinaryIO, output: BinaryIO, name: str | None) -> None:
-        start = source.read(len(MAGIC))
-        ours = start == MAGIC or (self._options.trained and start.startswith(RECORD_MAGIC))
-        if self._options.force and self._options.stdout and not ours:
-            output.write(start)  # as xz -dcf does, so that it can stand in for cat
-            output.writelines(iter(lambda: source.read(_CHUNK), b""))
-            return
-        if rest := self._unless_table(source, start, output, name):
-            for data in as_npy(self._pieces(rest)):
-                output.write(data)
-                output.flush()
-
-    def _unless_table(
-        self, source: BinaryIO, start: bytes, output: BinaryIO | None, name: str | None
-    ) -> Source | None:
-        """Decode a table, or give the source back with its `start`, which was read."""
-        start += source.read(len(MAGIC) - len(start))
-        recorder = _Recorder(source, start)
-        header = read_header(recorder, start) if start == MAGIC else None
-        start = recorder.taken
-        if header is None or header.rows is None:
-            return Rejoined(start, source)
+    def _decompress_table(self, source: Source, output: BinaryIO | None, name: str | None) -> None:
         from mixcode.cli import tables
+        from mixcode.tables.reading import TableReader
 
-        piped = SimpleNamespace(read=Rejoined(start, source).read)
-        tables.decompress(piped, output, name, self._options)
-        self.progress.add(
-            output.tell() if output and output.seekable() else 0, os.fstat(source.fileno()).st_size
-        )
-        return None
+        reader = TableReader(SimpleNamespace(read=source.read), self._reader())  # as a pipe
+        if output is None:
+            deque(reader, maxlen=0)
+        elif self._options.remove:
+            raise ArgumentError("a table keeps its values and not its bytes: omit --rm")
+        else:
+            tables.write(reader, output, name)
 
     def _pieces(self, source: Source) -> Iterator[bytes | Header]:
         for piece in self._reader().read_announced(source):

@@ -23,7 +23,6 @@ from mixcode.protocol.shares import TOTAL as TOTAL
 from mixcode.protocol.shares import up_to as up_to
 from mixcode.repeats.copies import Copies as Copies
 from mixcode.repeats.search import find_repeats as find_repeats
-from mixcode.runtime.cores import own_threads as own_threads
 from mixcode.runtime.direct import Batch as Batch
 from mixcode.runtime.direct import Direct as Direct
 from mixcode.runtime.direct import range_check as range_check
@@ -31,6 +30,7 @@ from mixcode.runtime.inputs.symbols import as_symbols as as_symbols
 from mixcode.runtime.inputs.symbols import flat_piece as flat_piece
 from mixcode.runtime.inputs.symbols import pieces as pieces
 from mixcode.runtime.inputs.symbols import position as position
+from mixcode.runtime.machine import own_threads as own_threads
 from mixcode.runtime.modelling.loop import code_symbols as code_symbols
 from mixcode.runtime.modelling.states import renewable as renewable
 from mixcode.runtime.modelling.states import working_copy as working_copy

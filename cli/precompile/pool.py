@@ -9,9 +9,8 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from mixcode.cli.console import Console
 from mixcode.cli.precompile.jobs import JOBS
 from mixcode.compiler.storage import cache
-from mixcode.container.pipeline.machine import memory_budget
 from mixcode.errors import MixcodeError
-from mixcode.runtime.cores import core_count
+from mixcode.runtime.machine import core_count, memory_budget
 
 _PROCESS_MEMORY = 1 << 29
 

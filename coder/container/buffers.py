@@ -3,6 +3,8 @@
 import errno
 import io
 import mmap
+import os
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,18 @@ from mixcode.runtime.inputs.padding import zero_padding
 def is_file(source: Any) -> bool:
     """A memory map can be read too, but is a buffer."""
     return hasattr(source, "read") and not isinstance(source, mmap.mmap)
+
+
+def binary_file(filename: Any, kind: str, opened: ExitStack) -> Any:
+    """A file that is opened here is left to `opened` to close."""
+    # fsspec's open files also pass for paths.
+    if isinstance(filename, str | bytes | os.PathLike) and not hasattr(filename, "close"):
+        return opened.enter_context(open(filename, kind + "b"))
+    if isinstance(filename, io.TextIOBase):
+        raise ArgumentTypeError("the compressed file must be opened in binary mode")
+    if not hasattr(filename, "read" if kind == "r" else "write"):
+        raise ArgumentTypeError(f"a path or a binary file is needed, not {type(filename).__name__}")
+    return filename
 
 
 def as_bytes(data: Any) -> bytes | memoryview:

@@ -1,16 +1,15 @@
 """What a file holds, from its headers alone: no model is loaded and nothing is decoded."""
 
 import io
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
 from mixcode.container.buffers import as_bytes, is_file
 from mixcode.container.format.header import Content, Header
 from mixcode.container.naming.notation import format_model
-from mixcode.container.pipeline.walk import Walk, skip
+from mixcode.container.pipeline.walk import Walk
 
 
 @dataclass(frozen=True)
@@ -57,8 +56,11 @@ class Description:
 
 def describe(blob: Any) -> Description:
     """Describe a compressed buffer, or a binary file from where it stands to its end."""
-    walk = Walk()
-    blocks = tuple(describe_blocks(blob if is_file(blob) else io.BytesIO(as_bytes(blob)), walk))
+    walk, file = Walk(), blob if is_file(blob) else io.BytesIO(as_bytes(blob))
+    blocks = tuple(
+        BlockDescription(header.start, header.size, header.length, header.payload_size, header)
+        for header in walk.headers(file)
+    )
     container = sum(block.container_bytes for block in blocks) + walk.padding
     payload = sum(block.payload_bytes for block in blocks)
     layout = blocks[0].header.layout
@@ -78,11 +80,3 @@ def describe(blob: Any) -> Description:
         rows=None if blocks[0].header.rows is None else sum(b.header.rows or 0 for b in blocks),
         blocks=blocks,
     )
-
-
-def describe_blocks(file: BinaryIO, walk: Walk) -> Iterator[BlockDescription]:
-    while header := walk.next(file):
-        skip(file, header.payload_size)
-        yield BlockDescription(
-            header.start, header.size, header.length, header.payload_size, header
-        )

@@ -8,7 +8,7 @@ import numpy as np
 from mixcode.container.format.array_spec import ArraySpec
 from mixcode.container.format.header import MIB, Header
 from mixcode.container.format.npy import npy_header
-from mixcode.container.pipeline.machine import memory_budget
+from mixcode.runtime.machine import memory_budget
 
 
 def as_npy(pieces: Iterable[bytes | Header]) -> Iterator[bytes]:

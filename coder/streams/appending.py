@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -9,7 +10,7 @@ from typing import Any, BinaryIO
 
 from mixcode.container.buffers import write_all
 from mixcode.container.format.header import MAGIC, Header, pack_header, read_header
-from mixcode.container.format.wire import read_exactly, read_up_to
+from mixcode.container.format.wire import is_seekable, read_exactly, read_up_to
 from mixcode.container.pipeline.reader import Reader, check_bytes
 from mixcode.container.pipeline.walk import Walk, skip
 from mixcode.errors import (
@@ -21,6 +22,7 @@ from mixcode.errors import (
     VersionError,
 )
 
+Placed = tuple[Header, int]  # with its payload's position
 _STEP = 1 << 14
 
 
@@ -39,7 +41,7 @@ def hold(file: BinaryIO) -> bool:
 def prepare_append(file: BinaryIO, model: Any, alone: bool) -> None:
     """Go to the file's end. A stream that stops at a flush is ended, and a torn one refused."""
     name, end = getattr(file, "name", None), b""
-    if _can(file, "readable") and _can(file, "seekable"):
+    if hasattr(file, "readable") and file.readable() and is_seekable(file):
         end = _checked_end(file, model)
         file.seek(0, os.SEEK_END)
     elif isinstance(name, str | bytes | os.PathLike) and os.path.isfile(name):
@@ -51,10 +53,6 @@ def prepare_append(file: BinaryIO, model: Any, alone: bool) -> None:
     if end:
         write_all(file, end)
         file.flush()
-
-
-def _can(file: BinaryIO, ability: str) -> bool:
-    return hasattr(file, ability) and bool(getattr(file, ability)())
 
 
 def _checked_end(file: BinaryIO, model: Any) -> bytes:
@@ -85,14 +83,15 @@ def _check_last_block(file: BinaryIO, model: Any) -> None:
 
 def _end_after_flush(file: BinaryIO, model: Any) -> bytes:
     """The last block of a stream whose writer died after a flush, once that flush verifies."""
-    size, walk = file.seek(0, os.SEEK_END), Walk()
-    run: list[tuple[Header, int]] = []
+    size = file.seek(0, os.SEEK_END)
+    run: list[Placed] = []
     file.seek(0)
-    while file.tell() < size and (header := walk.next(file)):
+    for header, position in _placed(file, Walk()):
         if not header.carried:
             run.clear()
-        run.append((header, file.tell()))
-        skip(file, header.payload_size)
+        run.append((header, position))
+        if file.tell() >= size:
+            break
     last = run[-1][0]
     if not last.flushed:
         raise TruncatedError("the file is truncated: its last block is missing")
@@ -100,15 +99,15 @@ def _end_after_flush(file: BinaryIO, model: Any) -> bytes:
     return pack_header(Header(0, offset=last.offset + last.size, link=last.next_link, last=True))
 
 
-def _decode(file: BinaryIO, run: list[tuple[Header, int]], model: Any) -> None:
+def _decode(file: BinaryIO, run: list[Placed], model: Any) -> None:
     reader = Reader(model if run[0][0].digest is not None else None)
     for header, position in run:
         file.seek(position)
         reader.task(header, read_exactly(file, header.payload_size)).run()
 
 
-def _last_block(file: BinaryIO) -> tuple[Header, int]:
-    """Its header and its payload's position, at a cost that does not grow with the file."""
+def _last_block(file: BinaryIO) -> Placed:
+    """At a cost that does not grow with the file."""
     file.seek(0)
     if first := Walk().next(file):
         check_bytes(first)
@@ -118,20 +117,14 @@ def _last_block(file: BinaryIO) -> tuple[Header, int]:
             file.seek(position)
             if header := read_header(file):
                 skip(file, header.payload_size)
-                if found := _walk_to_the_end(file, Walk(header)):
-                    return found
+                if found := deque(_placed(file, Walk(header)), maxlen=1):
+                    return found[0]
     file.seek(0)
-    found = _walk_to_the_end(file, Walk())
-    assert found  # a walk from the start refuses a file without blocks
-    return found
+    return deque(_placed(file, Walk()), maxlen=1)[0]  # this walk refuses a file without blocks
 
 
-def _walk_to_the_end(file: BinaryIO, walk: Walk) -> tuple[Header, int] | None:
-    found = None
-    while header := walk.next(file):
-        found = header, file.tell()
-        skip(file, header.payload_size)
-    return found
+def _placed(file: BinaryIO, walk: Walk) -> Iterator[Placed]:
+    return ((header, file.tell() - header.payload_size) for header in walk.headers(file))
 
 
 def _magics_from_the_end(file: BinaryIO) -> Iterator[int]:

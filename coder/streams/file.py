@@ -1,19 +1,17 @@
 """`mixcode.open`: compressed files that read and write like ordinary ones."""
 
-import builtins
 import io
-import os
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any, AnyStr, BinaryIO
 
-from mixcode.container.buffers import as_bytes
+from mixcode.container.buffers import as_bytes, binary_file
 from mixcode.container.naming.coding import byte_coding
 from mixcode.container.pipeline.reader import Reader
 from mixcode.container.pipeline.workers import Executor
 from mixcode.container.pipeline.writer import ByteWriter
-from mixcode.errors import ArgumentError, ArgumentTypeError
+from mixcode.errors import ArgumentError
 from mixcode.streams.appending import hold, prepare_append
 from mixcode.streams.incremental import GuardedWriter
 from mixcode.streams.seeking import RawReader
@@ -246,12 +244,12 @@ def open(
     with ExitStack() as on_failure:
         if kind == "r":
             reader = Reader(model, threads, executor, memory_limit, max_output)
-            file = _binary_file(filename, kind, on_failure)
+            file = binary_file(filename, kind, on_failure)
             binary = _ReadingFile(file, file is not filename, reader)
         else:
             coding = byte_coding(level, model, independent)
             writer = ByteWriter(lambda _: None, coding, threads, executor, memory_limit)
-            file = _binary_file(filename, kind, on_failure)
+            file = binary_file(filename, kind, on_failure)
             alone = file is filename or hold(file)
             if kind == "a":
                 prepare_append(file, model, alone)
@@ -261,17 +259,6 @@ def open(
         return binary
     wrapper = _TextReader if kind == "r" else _TextWriter
     return wrapper(binary, encoding, errors, newline)
-
-
-def _binary_file(filename: Any, kind: str, on_failure: ExitStack) -> Any:
-    # fsspec's open files also pass for paths.
-    if isinstance(filename, str | bytes | os.PathLike) and not hasattr(filename, "close"):
-        return on_failure.enter_context(builtins.open(filename, kind + "b"))
-    if isinstance(filename, io.TextIOBase):
-        raise ArgumentTypeError("the compressed file must be opened in binary mode")
-    if not hasattr(filename, "read" if kind == "r" else "write"):
-        raise ArgumentTypeError(f"a path or a binary file is needed, not {type(filename).__name__}")
-    return filename
 
 
 def register_fsspec() -> None:

@@ -1,14 +1,12 @@
 """`Compressor` and `Decompressor`: one stream, fed a piece at a time."""
 
-import io
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from mixcode.container.buffers import as_bytes
 from mixcode.container.format.header import Header
-from mixcode.container.format.wire import Cursor
+from mixcode.container.format.wire import Chain, Cursor, read_up_to
 from mixcode.container.naming.coding import byte_coding
 from mixcode.container.pipeline.reader import Reader, check_bytes
 from mixcode.container.pipeline.walk import Block, Walk
@@ -108,8 +106,7 @@ class Decompressor:
         self._header: Header | None = None  # whose payload is still arriving
         self._ended = False
         self._blocks: list[Block] = []  # complete, and not yet given to the reader
-        self._decoded: Iterator[bytes] = iter(())
-        self._ready = io.BytesIO()
+        self._output = Chain(_decoded(self._reader, self._blocks))
         self._owed = 0  # bytes of complete blocks that have not been returned
 
     def decompress(self, data: Any, max_length: int = -1) -> bytes:
@@ -123,10 +120,12 @@ class Decompressor:
             try:
                 self._input += view
                 self._take_blocks()
-                output = self._give(sys.maxsize if max_length < 0 else max_length)
+                size = self._owed if max_length < 0 else min(self._owed, max_length)
+                output = read_up_to(self._output, size)
             except BaseException as error:
                 self._failure = error
                 raise
+            self._owed -= size
             self.eof = self._ended and not self._owed
             self.needs_input = not self._ended and not self._owed
             if self.eof:
@@ -158,20 +157,9 @@ class Decompressor:
             del self._input[: header.length]
         return header
 
-    def _give(self, limit: int) -> bytes:
-        pieces = []
-        while self._owed and limit:
-            piece = self._ready.read(limit)
-            if not piece:
-                self._ready = io.BytesIO(self._next_block())
-                continue
-            pieces.append(piece)
-            self._owed -= len(piece)
-            limit -= len(piece)
-        return b"".join(pieces)
 
-    def _next_block(self) -> bytes:
-        while (data := next(self._decoded, None)) is None:
-            blocks, self._blocks = self._blocks, []
-            self._decoded = self._reader.decode(blocks)
-        return data
+def _decoded(reader: Reader, waiting: list[Block]) -> Iterator[bytes]:
+    """The blocks that wait together are decoded side by side."""
+    while waiting:
+        blocks, waiting[:] = waiting.copy(), []
+        yield from reader.decode(blocks)

@@ -57,11 +57,8 @@ def encode_rows(rows: int, flats: Sequence[Any], level: int) -> Block:
     ]
     index = pack_index(entries, rows)
     payload = b"".join([wire.pack_string(index), *messages])
-    header.masked, header.checksum, header.payload_size = (
-        holds_magic(payload),
-        crc32(index),
-        len(payload),
-    )
+    header.checksum, header.payload_size = crc32(index), len(payload)
+    header.masked = holds_magic(payload)
     return header, mask(payload) if header.masked else payload
 
 
@@ -91,8 +88,6 @@ def decode_rows(
     model = find_factory(MODEL, header.record.version)()
     room = header.size - BYTES_PER_VALUE * sum(entry.length for entry, _ in messages.values())
     try:
-        if room < 0:
-            raise DamagedError("its columns are too long")
         decoded: dict[int, Any] = {}
         for number, (entry, data) in messages.items():
             if crc32(data) != entry.checksum:
@@ -101,19 +96,12 @@ def decode_rows(
             parents = [decoded[parent] for parent in entry.parents]
             decoded[number] = model.read(channel, entry.length, room, parents)
         builder = Builder(room)
-        return [
-            _array(builder, kind, [decoded[n] for n in leaves], header) for kind, leaves in columns
-        ]
-    except LimitError:
-        raise
+        flats = {n: partial(builder.array, each.leaf, each.count) for n, each in decoded.items()}
+        arrays = [nesting.join(kind, (flats[n] for n in leaves)) for kind, leaves in columns]
+        if any(len(array) != header.rows for array in arrays):
+            raise DamagedError("a column has the wrong length")
+        return arrays
     except MemoryError as error:
         raise LimitError(f"a block needs more memory than there is ({error})") from error
     except (pa.ArrowException, FormatError) as error:
         raise damage(header, f"is malformed ({error})") from error
-
-
-def _array(builder: Builder, kind: Any, columns: list[Any], header: Header) -> Any:
-    array = nesting.join(kind, (partial(builder.array, each.leaf, each.count) for each in columns))
-    if len(array) != header.rows:
-        raise DamagedError("a column has the wrong length")
-    return array

@@ -4,9 +4,9 @@ import io
 from collections.abc import Sequence
 from typing import Any
 
-from mixcode.container.pipeline.workers import Executor
+from mixcode.container.pipeline.reader import Reader
+from mixcode.container.pipeline.workers import Executor, Workers
 from mixcode.errors import ArgumentError
-from mixcode.tables.frames import refuse_objects
 from mixcode.tables.reading import TableReader
 
 
@@ -22,14 +22,9 @@ def compress_table(
 
     Level 0 is the two-part code. The result does not depend on `threads` or `executor`.
     """
-    from mixcode.tables.batches import as_stream
-    from mixcode.tables.writing import TableWriter
+    from mixcode.tables.writing import write_whole
 
-    output, (schema, batches) = io.BytesIO(), as_stream(table)
-    with TableWriter(output, "w", schema, level, threads, executor, memory_limit) as writer:
-        writer.saves_rows = False
-        for batch in batches:
-            writer.write(batch)
+    write_whole(output := io.BytesIO(), table, level, Workers(threads, executor, memory_limit))
     return output.getvalue()
 
 
@@ -47,8 +42,9 @@ def decompress_table(
 
     With a list of `columns` or a slice of `rows`, only what those need is read and decoded.
     """
-    with TableReader(source, columns, rows, threads, executor, memory_limit, max_output) as reader:
-        return reader.read_all()
+    reader = Reader(None, threads, executor, memory_limit, max_output)
+    with TableReader(source, reader, columns, rows) as table:
+        return table.read_all()
 
 
 def open_table(
@@ -77,8 +73,8 @@ def open_table(
             "schema and level are for writing; columns, rows and max_output for reading"
         )
     if mode == "r":
-        return TableReader(file, columns, rows, threads, executor, memory_limit, max_output)
+        reader = Reader(None, threads, executor, memory_limit, max_output)
+        return TableReader(file, reader, columns, rows)
     from mixcode.tables.writing import TableWriter
 
-    refuse_objects(schema)
-    return TableWriter(file, mode, schema, level, threads, executor, memory_limit)
+    return TableWriter(file, mode, schema, level, Workers(threads, executor, memory_limit))

@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
@@ -20,10 +19,11 @@ from mixcode.container.format.header import Header
 from mixcode.container.format.magic import unmask
 from mixcode.container.pipeline.blocks import decode_block
 from mixcode.container.pipeline.faults import damage
-from mixcode.container.pipeline.limits import Limits, check_memory, memory_need
+from mixcode.container.pipeline.limits import check_memory, memory_need
 from mixcode.container.pipeline.progress import Progress
+from mixcode.container.pipeline.reader import Reader
 from mixcode.container.pipeline.walk import Walk, skip
-from mixcode.container.pipeline.workers import Executor, Task, Workers, checked_threads
+from mixcode.container.pipeline.workers import Task
 from mixcode.errors import (
     ArgumentError,
     ArgumentTypeError,
@@ -40,20 +40,14 @@ from mixcode.tables.nesting import flat_arrays
 from mixcode.tables.schemas import read_schema
 
 Placed = tuple[Header, Any, int]  # with a file that holds its payload, and the position there
+_JOINED = "the file holds more after its table; joined ones are not one"
 
 
 class TableReader:
     """An Arrow stream. Make one with `open_table`. Unless it reads a pipe, each use starts anew."""
 
     def __init__(
-        self,
-        source: Any,
-        columns: Sequence[str] | None = None,
-        rows: slice | None = None,
-        threads: int | None = None,
-        executor: Executor | None = None,
-        memory_limit: int | None = None,
-        max_output: int | None = None,
+        self, source: Any, reader: Reader, columns: Any = None, rows: slice | None = None
     ) -> None:
         if rows is not None and not isinstance(rows, slice):
             raise ArgumentTypeError(f"rows must be a slice, not {type(rows).__name__}")
@@ -61,12 +55,8 @@ class TableReader:
             range(0)[rows or slice(0)]
         except (TypeError, ValueError) as error:
             raise ArgumentError(f"rows is not a slice of rows: {error}") from None
-        self._threads, self._executor = checked_threads(threads, executor), executor
-        self._limits, self._rows, self._lock = (
-            Limits(memory_limit, max_output),
-            rows,
-            threading.Lock(),
-        )
+        self._reader, self._limits = reader, reader.limits
+        self._rows, self._lock = rows, threading.Lock()
         self._owned = isinstance(source, str | os.PathLike) and not is_file(source)
         if self._owned:
             source = open(source, "rb")  # noqa: SIM115
@@ -94,14 +84,13 @@ class TableReader:
     def _read_schema(self) -> Any:
         header, payload = next(self._walk.blocks(self._file, self._limits))
         if header.rows is None:
-            what, how = (
-                ("an array", "decompress_array") if header.layout else ("bytes", "decompress")
-            )
+            what = "an array" if header.layout else "bytes"
+            how = "decompress_array" if header.layout else "decompress"
             raise ArgumentError(f"the file holds {what}, not a table: read it with mixcode.{how}")
         described = decode_block(header, payload, None, self._limits.memory, Progress())
         try:
             schema = read_schema(bytes(described))
-            self._leaves = leaves_of(schema)
+            self.leaves = leaves_of(schema)
         except (pa.ArrowException, OSError, ArgumentTypeError, UnicodeError) as error:
             raise VersionError(f"the table needs a newer mixcode or pyarrow ({error})") from error
         return schema
@@ -132,9 +121,7 @@ class TableReader:
                 if not (header := walk.next(file)):
                     return
                 if ended:
-                    raise ArgumentError(
-                        "the file holds more after its table; joined ones are not one"
-                    )
+                    raise ArgumentError(_JOINED)
                 self._limits.check(header, 0)
                 if position is None:
                     placed = header, io.BytesIO(wire.read_exactly(file, header.payload_size)), 0
@@ -163,7 +150,7 @@ class TableReader:
             index = self._read(block, head.tell(), size)
             if crc32(index) != header.checksum:
                 raise DamagedError("it fails its checksum")
-            count = self._leaves[-1].stop if self._leaves else 0
+            count = self.leaves[-1].stop if self.leaves else 0
             return read_index(index, count, header.rows or 0), head.tell() + size
         except (DamagedError, TruncatedError) as error:
             raise damage(header, f"has no index ({error})") from error
@@ -171,34 +158,32 @@ class TableReader:
     def _task(self, block: Placed, output: int) -> tuple[Task[list[Any]], int]:
         """Gives the `output` after this block too, or a lower bound."""
         entries, base = self.index(block)
-        wanted = [leaf for column in self._chosen for leaf in self._leaves[column]]
+        wanted = [leaf for column in self._chosen for leaf in self.leaves[column]]
         if BYTES_PER_VALUE * sum(entry.length for entry in entries) > block[0].size:
             raise damage(block[0], "is malformed (its columns are too long)")
         size = max(block[0].size, sum(self._widths[n] * entries[n].length for n in wanted))
         self._limits.check_output(output + size)
         check_memory(memory := memory_need(block[0]) - block[0].size + size, self._limits.memory)
-        needed = in_order(entries, wanted)
         messages = {
             n: (entries[n], self._read(block, base + entries[n].start, entries[n].size))
-            for n in needed
+            for n in in_order(entries, wanted)
         }
-        columns = [(self._schema[column].type, self._leaves[column]) for column in self._chosen]
+        columns = [(self._schema[column].type, self.leaves[column]) for column in self._chosen]
         run = partial(decode_rows, block[0], messages, columns, self._limits.memory)
         return Task(run, memory), output + size
 
     @cached_property
     def _listed(self) -> tuple[list[Placed], list[int]]:
         """The blocks, and the rows before each and in all. A fault after `rows` is passed over."""
-        blocks: list[Placed] = []
+        blocks, stops = [], [0]
         try:
             for block in self.blocks():
                 blocks.append(block)
+                stops.append(stops[-1] + (block[0].rows or 0))
         except (TruncatedError, DamagedError):
-            if not _lies_within(
-                self._rows or slice(None), sum(block[0].rows or 0 for block in blocks)
-            ):
+            if not _lies_within(self._rows or slice(None), stops[-1]):
                 raise
-        return blocks, [0, *accumulate(block[0].rows or 0 for block in blocks)]
+        return blocks, stops
 
     def _selected(self) -> Iterator[tuple[Placed, range]]:
         """Each block that is needed, and which of its rows."""
@@ -226,14 +211,14 @@ class TableReader:
                 selections.append(rows)
                 yield task
 
-        workers: Workers[Any] = Workers(self._threads, self._executor, self._limits.given_memory)
-        for arrays in workers.map(tasks()):
+        for arrays in self._reader.workers().map(tasks()):
             self._limits.check_output(given := given + held_bytes(arrays))
             yield as_batch(arrays, self.schema, selections.popleft())
 
     def read_all(self) -> Any:
-        table = pa.Table.from_batches(batches := list(self), self.schema)
-        return pa.Table.from_batches(batches, for_rows(self.schema, None, lambda: len(table)))
+        batches = list(self)
+        schema = for_rows(self.schema, None, lambda: sum(map(len, batches)))
+        return pa.Table.from_batches(batches, schema)
 
     def __arrow_c_schema__(self) -> Any:
         return self.schema.__arrow_c_schema__()

@@ -1,38 +1,35 @@
 """Saving the intact blocks of a damaged or unfinished table."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
-from mixcode.container.format.header import MAGIC, Header
+from mixcode.container.format.header import MAGIC
+from mixcode.container.pipeline.reader import Reader
+from mixcode.container.pipeline.recovery import Search
 from mixcode.errors import DamagedError, FormatError, TruncatedError, VersionError
 from mixcode.tables.reading import TableReader, as_batch, held_bytes
 
 
 class SalvagingReader(TableReader):
-    """Leaves out the rows of lost blocks. `headers` are the sound ones, and where each ends."""
+    """Leaves out the rows of lost blocks."""
 
-    def __init__(
-        self,
-        blob: Any,
-        headers: Iterable[tuple[Header, int]],
-        warn: Callable[[str], None],
-        **limits: Any,
-    ) -> None:
+    def __init__(self, blob: Any, reader: Reader, warn: Callable[[str], None]) -> None:
         # As a buffer, a map would be copied.
         file = blob if isinstance(blob, bytes) else SimpleNamespace(read=blob.read, seek=blob.seek)
         try:
-            super().__init__(file, **limits)
+            super().__init__(file, reader)
         except VersionError:
             raise
         except FormatError as error:
             raise DamagedError(f"the table's schema is lost, and so all rows: {error}") from error
-        self._blob, self._headers, self._warn = blob, iter(headers), warn
+        self._blob, self._warn = blob, warn
 
     def __iter__(self) -> Iterator[Any]:
-        (previous, _), lost = next(self._headers), False
+        headers = ((each, place + each.length) for each, place in Search(self._blob).headers())
+        (previous, _), lost = next(headers), False
         rows = output = given = 0
-        for header, place in self._headers:
+        for header, place in headers:
             gap = header.offset - previous.offset - previous.size
             linked = header.link == previous.next_link
             if previous.last or header.rows is None or gap < 0 or not (gap or linked):

@@ -1,30 +1,29 @@
 """Writing a table: its schema, its blocks of rows, and a bare end."""
 
-import builtins
-import os
 import sys
 from collections import deque
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
+from opcode import opname
+from types import FrameType
 from typing import Any, Self
 
 import pyarrow as pa
 
+from mixcode.container.buffers import binary_file
 from mixcode.container.format.header import Header, pack_header
 from mixcode.container.naming.coding import DEFAULT_LEVEL, byte_coding
 from mixcode.container.pipeline.blocks import encode_block
-from mixcode.container.pipeline.limits import whole_number
 from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.walk import Block
-from mixcode.container.pipeline.workers import Executor, Task, Workers
+from mixcode.container.pipeline.workers import Task, Workers
 from mixcode.errors import ArgumentError, ArgumentTypeError
 from mixcode.streams.unclosed import Watch
-from mixcode.tables.abandoning import drops_exception, last_uncaught
 from mixcode.tables.batches import Cutter, Rows, as_stream, leaves_of
 from mixcode.tables.blocks import WORKING_SHARE, encode_rows
 from mixcode.tables.casts import conformed
-from mixcode.tables.frames import has_labels, in_parts, is_frame, next_part
+from mixcode.tables.frames import has_labels, in_parts, is_frame, next_part, refuse_objects
 from mixcode.tables.schemas import storable
 
 
@@ -34,16 +33,10 @@ class TableWriter:
     saves_rows = True  # whether a failure still writes the rows that wait
 
     def __init__(
-        self,
-        target: Any,
-        mode: str,
-        schema: Any,
-        level: int | None,
-        threads: int | None,
-        executor: Executor | None,
-        memory_limit: int | None,
+        self, target: Any, mode: str, schema: Any, level: int | None, workers: Workers[Block]
     ) -> None:
         self.closed = True
+        refuse_objects(schema)
         if not hasattr(schema, "__arrow_c_schema__"):
             raise ArgumentTypeError(
                 "writing needs schema=, such as pyarrow.Schema.from_pandas(frame)"
@@ -51,20 +44,13 @@ class TableWriter:
         leaves_of(schema := schema if isinstance(schema, pa.Schema) else pa.schema(schema))
         self.schema = storable(schema)
         self._level = DEFAULT_LEVEL if level is None else level
-        limit = whole_number("memory_limit", memory_limit)
-        self._workers: Workers[Block] = Workers(threads, executor, limit)
+        self._workers, self._opened = workers, ExitStack()
         self._cutter, self._offset, self._link = Cutter(), 0, 0
-        self._rows, self._earlier_error = 0, last_uncaught()
+        self._rows, self._earlier_error = 0, _last_uncaught()
         self._unwritten: deque[Rows] = deque()  # the blocks in flight
         self._torn = False  # whether the file may end within a block
         self._held = [_described(self.schema, self._level)]
-
-        self._owned = isinstance(target, str | bytes | os.PathLike) and not hasattr(target, "write")
-        if not (self._owned or hasattr(target, "write")):
-            raise ArgumentTypeError(
-                f"a path or a binary file is needed, not {type(target).__name__}"
-            )
-        self._file = builtins.open(target, mode + "b") if self._owned else target  # noqa: SIM115
+        self._file = binary_file(target, mode, self._opened)
         self.closed, self._watch = False, Watch(self, self._file)
         if not has_labels(self.schema):  # or else the first part decides what the schema says
             self._put([])
@@ -94,7 +80,8 @@ class TableWriter:
         try:
             if self._is_ours():
                 self._start(*self._cutter.take(), True)
-                self._put(self._workers.add(Task(_end, 0, True, True)))
+                end = Header(0, last=True, rows=0), b""
+                self._put(self._workers.add(Task(lambda: end, 0, final=True, local=True)))
                 if hasattr(self._file, "flush"):
                     self._file.flush()
                 self._release()
@@ -102,7 +89,7 @@ class TableWriter:
             self._abandon()
 
     def before_exit(self) -> None:
-        self.close() if last_uncaught() is self._earlier_error else self._abandon()
+        self.close() if _last_uncaught() is self._earlier_error else self._abandon()
 
     def _is_ours(self) -> bool:
         """A forked child leaves the file to its parent, unless it has gone on writing."""
@@ -144,8 +131,7 @@ class TableWriter:
         self._unwritten.clear()
         self._watch.end()
         self._workers.close()
-        if self._owned:
-            self._file.close()
+        self._opened.close()
 
     def __enter__(self) -> Self:
         return self
@@ -155,8 +141,17 @@ class TableWriter:
 
     def __del__(self) -> None:
         if not self.closed:
-            failed = drops_exception(sys._getframe().f_back)
+            failed = _drops_exception(sys._getframe().f_back)
             self._watch.finalize(self._abandon if failed else self.before_exit)
+
+
+def write_whole(file: Any, table: Any, level: int | None, workers: Workers[Block]) -> None:
+    """For a file that is thrown away after a failure."""
+    schema, batches = as_stream(table)
+    with TableWriter(file, "w", schema, level, workers) as writer:
+        writer.saves_rows = False
+        for batch in batches:
+            writer.write(batch)
 
 
 def _described(schema: Any, level: int) -> Block:
@@ -165,5 +160,20 @@ def _described(schema: Any, level: int) -> Block:
     return encode_block(header, message, coding, Progress())
 
 
-def _end() -> Block:
-    return Header(0, last=True, rows=0), b""
+def _last_uncaught() -> BaseException | None:
+    """The last exception that reached the top of the main thread."""
+    return getattr(sys, "last_value", None)
+
+
+def _drops_exception(frame: FrameType | None) -> bool:
+    """Whether the frame that set off a finalizer is letting go of an exception.
+
+    Then only the traceback held the object. Nothing else shows that a thread or a child process has
+    failed. With no frame, Python itself is dropping a `SystemExit`, as click makes of Ctrl-C.
+    """
+    if frame is None:
+        return True
+    code, place = frame.f_code.co_code, frame.f_lasti
+    steps = [opname[step] for step in code[max(place - 4, 0) : place + 3 : 2]]
+    unbinds = steps[0] == "POP_EXCEPT" and steps[-1].startswith("DELETE")  # `except … as name`
+    return unbinds or opname[code[place]] == "POP_EXCEPT"

@@ -15,12 +15,35 @@ from mixcode.container.registry import (
 )
 from mixcode.errors import ArgumentError, DamagedError, MissingModelError, VersionError
 from mixcode.runtime.modelling.authorship import is_stateless
+from mixcode.runtime.started import is_predictor, start
 
 _STATELESS: dict[tuple[str, int], Any] = {}  # one of each serves every block
 
 
 class UnknownModelError(MissingModelError, VersionError):
     """Without the flag PLUG_IN, a name is of a later release's model or of a plug-in of 0.1."""
+
+
+class Run:
+    """Flushed blocks in a row, which one started model reads without forgetting."""
+
+    def __init__(self) -> None:
+        self._model: Any = None
+        self._expected: tuple[int, int] | None = None  # the next block's offset and `carried`
+
+    def model_for(self, header: Header, record: Record, supplied: Any) -> Any:
+        expected, self._expected = self._expected, None  # a failure spoils the model
+        if not header.carried:
+            model = reader_model(header, record, supplied)
+            if not (getattr(model, "carries_on", False) is True or is_predictor(model)):
+                raise DamagedError("names a model that cannot carry on")
+            self._model = start(model)
+        elif (header.offset, header.carried) != expected:
+            raise DamagedError("carries on from a block that is missing")
+        return self._model
+
+    def pass_over(self, header: Header) -> None:
+        self._expected = header.offset + header.size, (header.carried or 0) + header.literals
 
 
 def reader_model(header: Header, record: Record, supplied: Any) -> Any:
@@ -31,18 +54,15 @@ def reader_model(header: Header, record: Record, supplied: Any) -> Any:
     try:
         model = for_reader(record, supplied)
     except (MissingModelError, VersionError) as error:
-        if supplied is not None and plug_ins_named(record):
+        if not plug_ins_named(record):
+            raise
+        if supplied is not None:
             check_version(record, supplied)
             return supplied
-        if (
-            isinstance(error, MissingModelError)
-            and header.payload_checksum is None
-            and plug_ins_named(record)
-        ):
-            raise UnknownModelError(
-                f"the file needs a newer version of mixcode, or a plug-in: {error}"
-            ) from error
-        raise
+        if isinstance(error, VersionError) or header.payload_checksum is not None:
+            raise
+        needs = "the file needs a newer version of mixcode, or a plug-in"
+        raise UnknownModelError(f"{needs}: {error}") from error
     except ArgumentError as error:
         if isinstance(error, UnknownSettingError) and not plug_ins_named(record):
             raise VersionError(f"the file needs a newer version of mixcode: {error}") from error

@@ -12,11 +12,10 @@ from mixcode.container.format.dtypes import without_gaps
 from mixcode.container.format.header import Header
 from mixcode.container.format.magic import holds_magic, mask, unmask
 from mixcode.container.naming.coding import Coding, as_model, stated_memory
-from mixcode.container.naming.resolving import reader_model
+from mixcode.container.naming.resolving import Run, reader_model
 from mixcode.container.pipeline.faults import damage, decoding_fault
 from mixcode.container.pipeline.limits import BYTES_PER_SYMBOL, check_memory
 from mixcode.container.pipeline.progress import Progress
-from mixcode.container.pipeline.runs import Run
 from mixcode.container.pipeline.walk import Block
 from mixcode.container.registry import for_reader
 from mixcode.errors import (

@@ -8,12 +8,12 @@ from typing import Any
 from mixcode.container.format.header import Header
 from mixcode.container.format.wire import Source, is_seekable
 from mixcode.container.naming.coding import as_model
+from mixcode.container.naming.resolving import Run
 from mixcode.container.pipeline.blocks import decode_block
 from mixcode.container.pipeline.faults import damage
-from mixcode.container.pipeline.history import Key, WholeHistory
+from mixcode.container.pipeline.history import History, Key
 from mixcode.container.pipeline.limits import Limits, memory_need
 from mixcode.container.pipeline.progress import Progress
-from mixcode.container.pipeline.runs import Run
 from mixcode.container.pipeline.walk import Block, Walk
 from mixcode.container.pipeline.workers import Executor, Task, Workers, checked_threads
 from mixcode.errors import ArgumentError
@@ -37,7 +37,7 @@ class Reader:
         self.progress = Progress()
         self._threads, self._executor = checked_threads(threads, executor), executor
         self.shares_memory = executor is None  # with those who decode
-        self.history, self._run = WholeHistory(self.limits.given_memory), Run()
+        self.history, self._run = History(self.limits.given_memory, whole=True), Run()
         # Set by a caller who skips blocks. It gives the block at a place, or the whole of its run.
         self.revisit: Callable[[int], Iterable[Block]] | None = None
 
@@ -73,10 +73,9 @@ class Reader:
     def decode(self, blocks: Iterable[Block], live: bool = False) -> Iterator[bytes]:
         return (data for _, data in self.decoded(blocks, live))
 
-    def read(self, source: Source, arrays: bool = False) -> Iterator[bytes]:
+    def read(self, source: Source) -> Iterator[bytes]:
         """The original bytes of every stream in `source`, a block at a time."""
-        blocks = Walk().blocks(source, self.limits)
-        return self.decode(blocks if arrays else only_bytes(blocks), not is_seekable(source))
+        return self.decode(only_bytes(Walk().blocks(source, self.limits)), not is_seekable(source))
 
     def read_announced(self, source: Source) -> Iterator[bytes | Header]:
         """The same for bytes and arrays alike, with each array's first header before its bytes."""

@@ -3,6 +3,7 @@
 import mmap
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -33,13 +34,7 @@ class Loss:
 
 
 Piece = bytes | Loss | Header
-
-
-class _Found(NamedTuple):
-    place: int
-    header: Header
-    payload: bytes
-    task: Task[bytes]
+_Found = tuple[Header, int, bytes, Task[bytes]]  # with its place in the file, and its payload
 
 
 class _Decoded(NamedTuple):
@@ -66,7 +61,7 @@ def salvage(blob: bytes | mmap.mmap, reader: Reader) -> Iterator[Piece]:
     return _joined(_restored(reader.workers().map(_tasks(blob, reader)), reader))
 
 
-class _Search(wire.Cursor):
+class Search(wire.Cursor):
     """Finds headers, in a time that false ones cannot make quadratic.
 
     A true header or payload seldom holds the magic, so reads that pass over it are rationed.
@@ -84,22 +79,24 @@ class _Search(wire.Cursor):
             self._ration -= size
         return super().read(size)
 
-    def blocks(self, reader: Reader) -> Iterator[_Found]:
-        """Every sound header. Damage may have cut its payload short."""
-        yield from self._brief_blocks(0, None, reader)
+    def headers(self) -> Iterator[tuple[Header, int]]:
+        """Every sound one with its place, while the search stands at its payload."""
         place = 0
         while (place := self.buffer.find(MAGIC, place)) >= 0:
-            self.position = place
-            try:
+            self.position, header = place, None
+            with suppress(DamagedError, TruncatedError):
                 header = read_header(self)
-            except (DamagedError, TruncatedError):
-                header = None
             if header:
-                payload = self.read(header.payload_size)
-                end = self.position
-                yield _Found(place, header, payload, reader.task(header, payload))
-                yield from self._brief_blocks(end, header, reader)
+                yield header, place
             place += header.length if header else 1
+
+    def blocks(self, reader: Reader) -> Iterator[_Found]:
+        """Damage may have cut their payloads short."""
+        yield from self._brief_blocks(0, None, reader)
+        for header, place in self.headers():
+            payload = self.read(header.payload_size)
+            yield header, place, payload, reader.task(header, payload)
+            yield from self._brief_blocks(self.position, header, reader)
 
     def _brief_blocks(
         self, place: int, previous: Header | None, reader: Reader
@@ -116,8 +113,7 @@ class _Search(wire.Cursor):
             except (DamagedError, ForeignError, TruncatedError):
                 return
             if isinstance(found, _Decoded):
-                task = Task(partial(bytes, found.literals), 0, True, True)
-                yield _Found(place, header, payload, task)
+                yield header, place, payload, Task(partial(bytes, found.literals), 0, True, True)
             elif not header.last:  # the next frame needs this one, as the next record does not
                 return
             place, previous = place + header.length + header.payload_size, header
@@ -129,7 +125,7 @@ def _tasks(blob: bytes | mmap.mmap, reader: Reader) -> Iterator[Task[Any]]:
     position = 0  # in the file, where the next header should be
     output = 0
     layout = previous = None
-    for found, header, payload, task in _Search(blob).blocks(reader):
+    for header, found, payload, task in Search(blob).blocks(reader):
         if offset and (header.offset < offset or header.layout != layout):
             end = _end(start, offset, layout)
             yield _lost(start, end)

@@ -52,6 +52,12 @@ class Walk:
             limits.check(header, header.start)
             yield header, wire.read_exactly(source, header.payload_size)
 
+    def headers(self, file: BinaryIO) -> Iterator[Header]:
+        """Each once its payload has been passed over."""
+        while header := self.next(file):
+            skip(file, header.payload_size)
+            yield header
+
 
 def _after_zeros(source: wire.Source) -> tuple[wire.Source | None, int]:
     """Tapes and tar pad a file to whole records. Gives what follows, and the number of zeros."""

@@ -8,9 +8,8 @@ from functools import cached_property, partial
 from typing import Any, Generic, Protocol, TypeVar
 
 from mixcode.container.pipeline.limits import whole_number
-from mixcode.container.pipeline.machine import memory_budget
 from mixcode.errors import ArgumentTypeError
-from mixcode.runtime.cores import ALLOWED_THREADS, core_count
+from mixcode.runtime.machine import ALLOWED_THREADS, core_count, memory_budget
 
 Result = TypeVar("Result")
 
@@ -43,7 +42,7 @@ class Workers(Generic[Result]):
     ) -> None:
         self._threads = checked_threads(threads, executor) or core_count()
         self._executor = executor
-        self._memory = memory
+        self.memory_limit = whole_number("memory_limit", memory)
         self._pool: Any = None
         self._flying: deque[tuple[Any, Task[Result]]] = deque()
         self._process = os.getpid()
@@ -51,7 +50,7 @@ class Workers(Generic[Result]):
     @cached_property
     def _budget(self) -> int:
         machine = memory_budget()
-        return machine if self._memory is None else min(machine, self._memory)
+        return machine if self.memory_limit is None else min(machine, self.memory_limit)
 
     def add(self, task: Task[Result]) -> Iterator[Result]:
         """Start a task, yielding the results that must make room for it."""
@@ -67,11 +66,13 @@ class Workers(Generic[Result]):
         ):
             yield self._oldest()
             self._adopt()
-        self._flying.append(
-            (_Finished(partial(_run, task.run)) if here else self._submit(task), task)
-        )
+        future = _Finished(partial(_run, task.run)) if here else self._submit(task)
+        self._flying.append((future, task))
         if here or task.final:
-            yield from self._drain()
+            while self._flying:
+                yield self._oldest()
+                self._adopt()
+            self.close()
 
     def map(self, tasks: Iterable[Task[Result]]) -> Iterator[Result]:
         """Results in order. If `tasks` fails, the results before the failure still come first."""
@@ -119,12 +120,6 @@ class Workers(Generic[Result]):
         result: Result = self._flying[0][0].result()
         self._flying.popleft()
         return result
-
-    def _drain(self) -> Iterator[Result]:
-        while self._flying:
-            yield self._oldest()
-            self._adopt()
-        self.close()
 
 
 def _with_final(tasks: Iterable[Task[Result]]) -> Iterator[Task[Result]]:

@@ -8,7 +8,7 @@ from mixcode.container.format.brief import LONGEST_BRIEF, pack_briefly
 from mixcode.container.format.header import Header
 from mixcode.container.naming.coding import Coding
 from mixcode.container.pipeline.blocks import encode_block, takes_bits
-from mixcode.container.pipeline.limits import check_memory, memory_need, whole_number
+from mixcode.container.pipeline.limits import check_memory, memory_need
 from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.walk import Block
 from mixcode.container.pipeline.workers import Executor, Task, Workers
@@ -32,8 +32,8 @@ class BlockWriter:
         self.progress = Progress()
         self.sink = sink
         self.observe: Callable[[Coding, Any], object] = lambda coding, literals: None
-        self._memory_limit = whole_number("memory_limit", memory_limit)
-        self._workers: Workers[Block] = Workers(threads, executor, self._memory_limit)
+        self._workers: Workers[Block] = Workers(threads, executor, memory_limit)
+        self._memory_limit = self._workers.memory_limit
         self._shares_memory = executor is None
         self._head = b""
         self._offset = self._link = 0
@@ -140,15 +140,8 @@ class BlockWriter:
 class ByteWriter:
     """Cuts bytes into blocks at places that do not depend on how they were handed over."""
 
-    def __init__(
-        self,
-        sink: Callable[[bytes], object],
-        coding: Coding,
-        threads: int | None = None,
-        executor: Executor | None = None,
-        memory_limit: int | None = None,
-    ) -> None:
-        self.blocks = BlockWriter(sink, coding, threads, executor, memory_limit)
+    def __init__(self, sink: Callable[[bytes], object], coding: Coding, *options: Any) -> None:
+        self.blocks = BlockWriter(sink, coding, *options)
         self._bits = takes_bits(coding.model)
         self._block_size = coding.block_size(1 / 8 if self._bits else 1)
         self._window = self._block_size  # a survey may ask to see more

@@ -1,12 +1,25 @@
-"""The memory that this process may use."""
+"""The threads and the memory that this process may use."""
 
 import os
 import sys
 from contextlib import suppress
+from contextvars import ContextVar
 
 from mixcode.protocol.interfaces import DEFAULT_MEMORY_LIMIT
 
+ALLOWED_THREADS: ContextVar[int | None] = ContextVar("allowed_threads", default=None)
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def core_count() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def own_threads() -> int:
+    """The caller's `threads` for a block that is coded alone, and 1 for one among others."""
+    return ALLOWED_THREADS.get() or core_count()
 
 
 def memory_budget() -> int:
