@@ -96,6 +96,24 @@ def machine_code(size):
     return bytes(code[:size])
 
 
+def arm64_code(size):
+    """Moves, loads, branches, calls to a few functions and addresses of a few pages."""
+    dice, words = random.Random(8), [0xD65F03C0]
+    targets = [dice.randrange(1 << 16) for _ in range(16)]
+    for place in range(1, size // 4):
+        page, target = 300 + dice.randrange(2) - place // 1024, dice.choice(targets)
+        choices = [
+            0xAA1303E0 + dice.randrange(2),
+            0xF9400260,
+            0x54000081,
+            0x14000003,
+            0x94000000 | (target - place or 1) % 2**26,
+            0x90000001 | page % 4 << 29 | page // 4 % 2**19 << 5,
+        ]
+        words.append(dice.choice(choices) if place % 50 else words[0])
+    return struct.pack(f"<{len(words)}I", *words)
+
+
 def sections(size):
     """Code, a table of symbols and their names."""
     dice, address, symbols = random.Random(7), 0, []

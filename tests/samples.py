@@ -14,6 +14,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
+from byte_samples import arm64_code
 
 import mixcode
 from mixcode.runtime.inputs.padding import zero_padding
@@ -354,6 +355,9 @@ LARGER = {
     "fast-npy": named(npy, "fast-file", golden_count=4000),
     "fast-wav": named(wav, "fast-file", golden_count=4000),
     "tree-wav": named(wav, "fast-file", golden_count=4000),
+    "tree-arm64": named(
+        lambda n: arm64_code(n) + noise(n // 20) + arm64_code(n), "file", golden_count=20_000
+    ),
     "tree-encoders": named(wrapped("encoders.zip"), "file"),
     "tree-pieces": Sample(wrapped("long.zlib"), write=partial(in_two_blocks, level=4)),
     "flushed-kinds": Sample(archive, write=flushed_by_lines, golden_count=30_000),

@@ -161,3 +161,4 @@ def long_arrays() -> Iterator[NDArray[Any]]:
 
 def wrapped_files() -> Iterator[bytes]:
     yield zlib.compress(text(3000))
+    yield bytes.fromhex("c0035fd6 600240f9 e00313aa") * 2000  # ARM64

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from mixcode.models.bytes.planning import kinds
 from mixcode.models.bytes.planning.kinds import ByteStructure, Kind
 from mixcode.models.bytes.planning.levels import CHUNK, LEVELS, Level
-from mixcode.models.bytes.planning.noise import CELL, find_noise, runs
+from mixcode.models.bytes.planning.noise import CELL, PURE, grade_noise, runs
 from mixcode.models.bytes.planning.plans import choose_plan
 from mixcode.models.bytes.v1.parts import PartPlan
 from mixcode.models.bytes.v1.pieces import COPY, FIRST_PLAN, MAX_PLANS, STORED, Piece
 from mixcode.models.bytes.v1.plan import Plan
 from mixcode.plugin import find_repeats
 
-_SPAN = 16  # chunks that share a structure
+_SPAN, _SECTION = 16, 2  # chunks that share a structure; among the tables of an ARM64 program
 _CELLS = CHUNK // CELL
 _MOSTLY_NOISE = 0.9
 _WORTH_A_STRUCTURE = 4  # chunks
@@ -36,7 +36,8 @@ def cut(
     """
     if len(data) < _WORTH_A_PLAN:
         return PartPlan([Piece(STORED, len(data))])
-    noisy, streaming = find_noise(data), known is not None
+    grades = grade_noise(data)
+    noisy, streaming = grades > 0, known is not None
     if noisy.mean() > _MOSTLY_NOISE and not streaming:  # effort would hardly save a byte
         level = LEVELS[1]
     known = {} if known is None else known
@@ -44,8 +45,11 @@ def cut(
     structures = list(dict.fromkeys([*known, *by_chunk]))[:MAX_PLANS]
     numbers = {structure: number for number, structure in enumerate(structures)}
     methods = np.repeat([FIRST_PLAN + numbers.get(each, 0) for each in by_chunk], _CELLS)
-    methods = np.where(noisy, STORED, methods[: len(noisy)])
     repeats = find_repeats(data, np.where(noisy, _SHORTEST_IN_NOISE, _SHORTEST_COPY))
+    for start, stop, *_ in repeats.rows[np.diff(repeats.rows)[:, 0] > CELL].tolist():
+        echo = slice(start // CELL, stop // CELL + 5)  # which the copy alone explains
+        grades[echo] = PURE * noisy[echo]
+    methods = np.where(grades == PURE, STORED, methods[: len(noisy)])
     pieces = list(_pieces(len(data), methods, repeats.rows))
 
     counts, start = np.zeros((FIRST_PLAN + len(structures), 256), np.int64), 0
@@ -62,18 +66,19 @@ def cut(
 def find_structures(data: NDArray[np.uint8], noisy: NDArray[np.bool]) -> list[ByteStructure]:
     """One for each chunk, and few enough distinct ones."""
     broad, structures = kinds.broad_kinds(data, noisy), []
+    has_arm64 = Kind.ARM64 in broad
     for start, stop in runs(broad):
-        spans = -(-(stop - start) // _SPAN)
+        in_program = broad[start] == Kind.BINARY and has_arm64
+        spans = -(-(stop - start) // (_SECTION if in_program else _SPAN))
         edges = [start + (stop - start) * edge // spans for edge in range(spans + 1)]
         found = [_structure(data, noisy, Kind(broad[start]), *span) for span in pairwise(edges)]
         for index, (first, last) in enumerate(pairwise(edges)):
             near = found[max(index - 2, 0) : index + 3]
             structures += [max([found[index], *near], key=near.count)] * (last - first)
-    special = Counter(structure for structure in structures if structure.kind > Kind.X86)
+    special = Counter(structure for structure in structures if structure.kind > Kind.ARM64)
     least = min(_WORTH_A_STRUCTURE, len(structures))
-    kept = [
-        structure for structure, chunks in special.most_common(MAX_PLANS - 3) if chunks >= least
-    ]
+    room = MAX_PLANS - 3 - has_arm64
+    kept = [structure for structure, chunks in special.most_common(room) if chunks >= least]
     pairs = zip(structures, broad.tolist(), strict=True)
     return [
         structure if structure in kept else ByteStructure(Kind(kind)) for structure, kind in pairs
@@ -83,7 +88,7 @@ def find_structures(data: NDArray[np.uint8], noisy: NDArray[np.bool]) -> list[By
 def _structure(
     data: NDArray[np.uint8], noisy: NDArray[np.bool], kind: Kind, first: int, last: int
 ) -> ByteStructure:
-    if kind == Kind.X86 or noisy[first * _CELLS : last * _CELLS].mean() > 0.5:
+    if kind >= Kind.X86 or noisy[first * _CELLS : last * _CELLS].mean() > 0.5:
         return ByteStructure(kind)
     span = data[first * CHUNK : last * CHUNK]
     return kinds.text_structure(span) if kind == Kind.TEXT else kinds.binary_structure(span)

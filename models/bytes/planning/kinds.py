@@ -17,11 +17,12 @@ class Kind(enum.IntEnum):
     TEXT = 0
     BINARY = 1
     X86 = 2
-    TABLE = 3
-    GENES = 4
-    RECORDS = 5
-    SAMPLES = 6
-    WIDE_TEXT = 7  # UTF-16
+    ARM64 = 3  # as the file model's step leaves it
+    TABLE = 4
+    GENES = 5
+    RECORDS = 6
+    SAMPLES = 7
+    WIDE_TEXT = 8  # UTF-16
 
 
 class ByteStructure(NamedTuple):
@@ -43,7 +44,7 @@ _FAR = 12  # a larger difference between two bytes says no more
 
 @kernel
 def _count_evidence(data: Any, noisy: Any, evidence: Any) -> None:
-    """For each chunk, outside noise: its bytes, those that text lacks, x86 calls and x86 moves."""
+    """For each chunk, outside noise: its bytes, those that text lacks, and common instructions."""
     for start in range(0, len(data) - _WIDTH - 4, _WIDTH):
         if noisy[start // CELL]:
             continue
@@ -56,17 +57,20 @@ def _count_evidence(data: Any, noisy: Any, evidence: Any) -> None:
         evidence[chunk, 1] += 8 * controls + zeros
         evidence[chunk, 2] += lanes.count_true((byte == 0xE8) & near)
         evidence[chunk, 3] += lanes.count_true(byte | 2 == 0x8B)
+        evidence[chunk, 4] += lanes.count_true((byte == 0xF9) & (after == 0x40))  # ARM64 loads
+        evidence[chunk, 5] += lanes.count_true((byte == 0xAA) & (after < 32))  # and moves
 
 
 def broad_kinds(data: NDArray[np.uint8], noisy: NDArray[np.bool]) -> NDArray[Any]:
-    """Text, binary or x86 for each chunk, by a vote of the bytes in it and its neighbours."""
-    evidence = np.zeros((-(-len(data) // CHUNK), 4), np.int64)
+    """Text, binary or code for each chunk, by a vote of the bytes in it and its neighbours."""
+    evidence = np.zeros((-(-len(data) // CHUNK), 6), np.int64)
     _count_evidence(data, noisy, evidence)
-    foreign, calls, moves = evidence[:, 1:].T * 1000 // np.maximum(evidence[:, 0], 1)
+    foreign, calls, moves, *arm64 = evidence[:, 1:].T * 1000 // np.maximum(evidence[:, 0], 1)
     binary = np.where((calls >= 1) & (moves >= 12), Kind.X86, Kind.BINARY)
     kinds = np.where(foreign < 64, Kind.TEXT, binary)
+    kinds[np.minimum(*arm64) >= 2] = Kind.ARM64
     around = np.clip(np.arange(len(kinds))[:, None] + np.arange(-2, 3), 0, len(kinds) - 1)
-    broad = Kind.TEXT, Kind.BINARY, Kind.X86
+    broad = Kind.TEXT, Kind.BINARY, Kind.X86, Kind.ARM64
     votes = [((kinds == kind) * evidence[:, 0])[around].sum(axis=1) for kind in broad]
     return np.asarray(np.argmax(votes, axis=0))
 
@@ -114,9 +118,9 @@ def _compare_strides(data: Any, costs: Any) -> None:
 
 
 def _is_wide_text(sample: bytes) -> bool:
-    """16-bit spaces are common, unlike the value next to them."""
+    """16-bit spaces are common, unlike the value next to them and the top of an address."""
     spaces = sample.count(b" \0")
-    return spaces > len(sample) // 64 + 8 * sample.count(b"\x1f\0")
+    return spaces > len(sample) // 64 + 8 * sample.count(b"\x1f\0") + sample.count(b" \0\0\0")
 
 
 def binary_structure(data: NDArray[np.uint8]) -> ByteStructure:

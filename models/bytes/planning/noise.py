@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import kernel, lanes
+from mixcode.exact import bit_length
 from mixcode.models.bytes.v1.basics import at
 
 CELL = 1024
@@ -16,6 +17,8 @@ _LEAST_CELLS = 2
 # Equal pairs in a cell, in sixteenths of what random bytes give. Noise starts below the first
 # and lasts up to the second, so that a deflate stream's tables do not split it.
 _STARTS, _ENDS = 19, 32
+_RANDOM, _UNEVEN = 15, 17.25  # a mean above the second lets counts alone save 1%
+IMPURE, PURE = 1, 2  # grades of noise: mixing still shortens the first a little
 
 
 @kernel
@@ -42,15 +45,38 @@ def _is_predictable(data: Any, start: int, stop: int, followers: Any) -> bool:
 
 
 @kernel
-def _mark(data: Any, noisy: Any, seen: Any) -> None:
-    limit = _ENDS
-    for cell in range(len(noisy)):
+def _echoes(data: Any, start: int, stop: int, words: Any) -> int:
+    """Whether a sampled six-byte word came before, as in headers. Then more are likely."""
+    found = 0
+    for first in range(start, min(stop, len(data) - 71), 64):
+        chosen = lanes.mask_bits(lanes.load(data, first, 64) & 15 == 0)
+        while chosen:
+            word = word_at(data, first + bit_length(chosen & -chosen) - 1) << 16
+            slot = (word >> 20 ^ word >> 32 ^ word >> 44) & len(words) - 1
+            found, chosen = found | (at(words, slot) == word), chosen & chosen - 1
+            lanes.store(words, slot, word)
+    return found
+
+
+@kernel
+def word_at(data: Any, place: int) -> Any:
+    return lanes.lane(lanes.reinterpret(lanes.load(data, place, 8), np.int64), 0)
+
+
+@kernel
+def _grade(data: Any, grades: Any, seen: Any, words: Any) -> None:
+    limit, mean = _ENDS, float(_RANDOM)
+    for cell in range(len(grades)):
         start, stop = cell * CELL, min(cell * CELL + CELL, len(data))
-        flat = True
-        for lag in range(0, 2 * _LAG, _LAG):
-            flat = flat and _collisions(data, start, stop, lag, seen) < limit
-        noisy[cell] = flat and not _is_predictable(data, start, stop, seen)
-        limit = _ENDS if noisy[cell] else _STARTS
+        pairs = _collisions(data, start, stop, 0, seen)
+        noisy = pairs < limit
+        if noisy and not (pairs == _RANDOM and limit == _ENDS and cell % 4):  # for speed
+            noisy = _collisions(data, start, stop, _LAG, seen) < limit
+            noisy = noisy and not _is_predictable(data, start, stop, seen)
+        if noisy:
+            mean = max(mean + (pairs - mean) / 8, _STARTS * _echoes(data, start, stop, words))
+            grades[cell] = IMPURE if mean > _UNEVEN else PURE
+        limit = _ENDS if noisy else _STARTS
 
 
 def runs(values: NDArray[Any]) -> list[tuple[int, int]]:
@@ -59,11 +85,15 @@ def runs(values: NDArray[Any]) -> list[tuple[int, int]]:
     return list(pairwise(edges))
 
 
+def grade_noise(data: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """For each cell, its grade, or 0 if it is not noise."""
+    grades = np.zeros(-(-len(data) // CELL), np.uint8)
+    _grade(data, grades, np.zeros(256, np.uint16), np.zeros(4096, np.int64))
+    for start, stop in runs(grades > 0):
+        if stop - start < min(_LEAST_CELLS, len(grades)):
+            grades[start:stop] = 0
+    return grades
+
+
 def find_noise(data: NDArray[np.uint8]) -> NDArray[np.bool]:
-    """For each cell, whether it is best stored as it is."""
-    noisy = np.zeros(-(-len(data) // CELL), bool)
-    _mark(data, noisy, np.zeros(256, np.uint16))
-    for start, stop in runs(noisy):
-        if stop - start < min(_LEAST_CELLS, len(noisy)):
-            noisy[start:stop] = False
-    return noisy
+    return grade_noise(data) > 0

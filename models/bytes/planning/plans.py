@@ -32,6 +32,10 @@ _CONTEXTS = {
         "o2 odd coarser skip1 o1 o4 even skip2 match2 o3 indirect2 o6 opcodes",
         "o1 second indirect matches",
     ),
+    Kind.ARM64: (
+        "column2 skip1 column1 o4 above2 o3 fourth o6 odd skip2 match2 corner o8",
+        "aligned column1 above matches",
+    ),
     Kind.RECORDS: (
         "corner o2 trend above2 o1 planeerror column skip1 o6 match2 aligned plane o3",
         "above planeerror column second",
@@ -58,7 +62,7 @@ def _settings(level: Level, structure: ByteStructure) -> Plan:
     counted, direct = (tuple(names.split()) for names in _CONTEXTS[structure.kind])
     effort = level.text if structure.kind in _TEXTS else level.binary
     long_match, short_match = _MATCHES.get(structure.kind, (16, 5))
-    slow = 3 if structure.kind == Kind.GENES else 0  # nearly random data wants slow learning
+    slow = {Kind.GENES: 3, Kind.ARM64: -1}.get(structure.kind, 0)  # nearly random data learn slowly
     return Plan(
         counted=counted[: effort.counted],
         direct=direct[: effort.direct],
@@ -74,6 +78,6 @@ def _settings(level: Level, structure: ByteStructure) -> Plan:
         history_rate=8 - slow,
         x86=structure.kind == Kind.X86,
         delimiter=structure.delimiter,
-        stride=structure.stride,
+        stride=4 if structure.kind == Kind.ARM64 else structure.stride,
         width=structure.width,
     )

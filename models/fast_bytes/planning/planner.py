@@ -39,6 +39,8 @@ _SAMPLE = 1 << 15
 _WORTH_A_COLUMN = 20_000  # bytes, on average
 _SAMPLE_BIAS = 0.004  # for each column, since short ones look dearer than they are
 _BINARY = -1  # it and all below are plain too, but transformed apart from text and from each other
+_ARM64 = -2
+_PROGRAMS = {Kind.X86: X86, Kind.ARM64: _ARM64}
 _WORTH_SECTIONS, _WORTH_A_SECTION = 768, 16  # cells
 _SHORTEST_GAP = 16  # cells; a gap in code shifts addresses too
 _EXCERPTS, _TRIED_SHARE = 4, 16
@@ -78,8 +80,9 @@ def _kinds(data: Bytes) -> NDArray[np.int64]:
     kinds = np.repeat([methods[each] for each in by_chunk], CHUNK // CELL)[: len(noisy)]
     names, counts = np.unique(kinds, return_counts=True)
     kinds[np.isin(kinds, names[counts < _WORTH_A_GROUP])] = names[counts.argmax()]
-    if X86 in kinds and len(kinds) >= _WORTH_SECTIONS:
-        kinds = np.where(np.isin(kinds, (PLAIN, _BINARY, X86)), _sections(data, kinds), kinds)
+    if (X86 in kinds or _ARM64 in kinds) and len(kinds) >= _WORTH_SECTIONS:
+        undecided = np.isin(kinds, (PLAIN, _BINARY, X86, _ARM64))
+        kinds = np.where(undecided, _sections(data, kinds), kinds)
     return np.where(noisy, STORED, kinds)
 
 
@@ -95,7 +98,7 @@ def _sections(data: Bytes, coarse: NDArray[np.int64]) -> NDArray[np.int64]:
                 each[len(each) // 2 :][:length] for each in np.array_split(members, _EXCERPTS)
             ]
             kind = _section_method(cells[np.concatenate(excerpts)].ravel())
-            kinds[clusters == cluster] = kind - 1 - cluster if kind == _BINARY else kind
+            kinds[clusters == cluster] = _ARM64 - 1 - cluster if kind == _BINARY else kind
     for start, stop in runs(kinds == X86)[1:-1]:
         if stop - start < _SHORTEST_GAP:
             kinds[start:stop] = X86
@@ -105,7 +108,7 @@ def _sections(data: Bytes, coarse: NDArray[np.int64]) -> NDArray[np.int64]:
 def _section_method(sample: Bytes) -> int:
     kind = broad_kinds(sample, np.zeros(len(sample) // CELL, bool))[0]
     if kind != Kind.BINARY:
-        return X86 if kind == Kind.X86 else PLAIN
+        return _PROGRAMS.get(kind, PLAIN)
     return _differenced(sample, binary_structure(sample).stride)
 
 
@@ -116,8 +119,8 @@ def _differenced(sample: Bytes, stride: int) -> int:
 
 
 def _method(data: Bytes, structure: ByteStructure, by_chunk: list[ByteStructure]) -> int:
-    if structure.kind == Kind.X86:
-        return X86
+    if structure.kind in _PROGRAMS:
+        return _PROGRAMS[structure.kind]
     if structure.kind != Kind.TABLE and not structure.stride:
         return _BINARY if structure.kind == Kind.BINARY else PLAIN
     chunks = [index for index, each in enumerate(by_chunk) if each == structure]

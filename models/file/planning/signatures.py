@@ -7,6 +7,7 @@ import numpy as np
 
 from mixcode import kernel, lanes
 from mixcode.exact import bit_length
+from mixcode.models.bytes.planning.noise import word_at
 from mixcode.models.bytes.v1.basics import at
 from mixcode.models.file.v1.embedded import Bytes
 
@@ -15,12 +16,13 @@ from mixcode.models.file.v1.embedded import Bytes
 SIGNATURES = (
     (b"\x93NUM", "sequences.in_npy", 0),
     (b"WAVE", "sequences.in_wav", 0),
+    (b"\xc0\x03\x5f\xd6", "programs.in_arm64", 0),
     (b"PK\3\4", "wrappers.in_zip", 4),
     (b"\x1f\x8b\x08", "wrappers.in_gzip", 4),
     *((b"\x78" + bytes([flags]), "wrappers.in_zlib", 4) for flags in b"\x01\x5e\x9c\xda"),
     *((b"eam" + end, "wrappers.in_pdf", 4) for end in (b"\r", b"\n")),
 )
-_WIDTH = 64
+_WIDTH, _ZLIB, _HIGH_BITS = 64, 0x78, ~0x7F7F7F7F7F7F7F7F
 
 
 class Signatures:
@@ -33,7 +35,7 @@ class Signatures:
 
     def find(self, data: Bytes, start: int, stop: int) -> tuple[int, Any]:
         """The next place and its recogniser, or `stop` and None."""
-        place, index = _find(data, start, min(stop, len(data) - _WIDTH - 4), self._patterns)
+        place, index = _find(data, start, min(stop, len(data) - _WIDTH - 12), self._patterns)
         if index < 0:
             return stop, None
         module, name = self._chosen[index][1].split(".")
@@ -66,8 +68,23 @@ def _pairs(data: Bytes, first: int, patterns: Any) -> Any:
 
 @kernel
 def _matching(data: Bytes, place: int, patterns: Any) -> int:
-    word = np.int64(lanes.lane(lanes.reinterpret(lanes.load(data, place, 4), np.uint32), 0))
+    word = word_at(data, place)
     for index in range(0, len(patterns), 2):
         if word & at(patterns, index + 1) == at(patterns, index):
-            return index // 2
+            return -1 if word & 255 == _ZLIB and _is_chance(data, place) else index // 2
     return -1
+
+
+@kernel
+def _is_chance(data: Bytes, place: int) -> Any:
+    """Noise is full of zlib's two bytes, but seldom with a sound block after them."""
+    bits = word_at(data, place + 2)
+    if bits & 6 == 0:  # stored
+        return (bits >> 8 ^ bits >> 24) & 0xFFFF != 0xFFFF
+    if bits & 6 == 2:  # fixed codes have no header, so look for an edge of the noise
+        after_noise = place >= 8 and word_at(data, place - 8) & _HIGH_BITS != 0
+        return after_noise or (bits | word_at(data, place + 4)) & _HIGH_BITS == 0
+    room = 128  # the code for the code lengths must be complete
+    for index in range((bits >> 13 & 15) + 4):
+        room -= 128 >> (word_at(data, place + 4) >> 3 * index + 1 & 7) & 127
+    return bits & 6 == 6 or room != 0

@@ -17,6 +17,7 @@ from mixcode.models.file.v2.node import CONTEXTS, Node
 KINDS = {
     "array": ("array", "Array"),
     "deflate": ("deflate.node", "Deflate"),
+    "arm64": ("arm64", "Arm64"),
 }
 MAX_DEPTH = 12
 MAX_UNWRAPPED = 1 << 30

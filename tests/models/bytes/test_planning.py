@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import mixcode
 from mixcode.models.bytes.planning.cutting import cut, find_structures
 from mixcode.models.bytes.planning.depths import choose_depths
 from mixcode.models.bytes.planning.kinds import ByteStructure, Kind
@@ -50,6 +51,34 @@ def test_only_the_compressed_member_is_stored():
     before, member, _ = cut(as_array(data), LEVELS[6])[0]
     assert member.method == STORED
     assert abs(before.stop - 50_000) < 1024 > abs(member.stop - 100_000)
+
+
+def test_headers_between_compressed_members_are_not_stored():
+    header = b"endstream\nendobj\n%d 0 obj\n<< /Type /XObject /Filter /FlateDecode >>\nstream\n"
+    data = b"".join(header % n + samples.noise(1500, n) for n in range(200))
+    assert len(mixcode.compress(data, 1)) < 200 * (1500 + len(header) // 3)
+
+
+@pytest.mark.parametrize("spread", [0.42, 0.5, 0.6])
+def test_noise_with_uneven_counts_comes_near_its_entropy(spread):
+    rng = np.random.default_rng(0)
+    shares = np.exp(spread * rng.normal(size=256))
+    shares /= shares.sum()
+    entropy = -shares @ np.log2(shares) / 8
+    data = rng.choice(256, 300_000, p=shares).astype(np.uint8).tobytes()
+    assert 0.96 < entropy < 0.99
+    assert len(mixcode.compress(data, 1)) < (entropy + 0.005) * len(data)
+
+
+def test_noise_is_stored_whole_and_nothing_is_found_in_it():
+    data = np.random.default_rng(0).bytes(1 << 24)
+    assert len(mixcode.compress(data)) < len(data) + 20
+
+
+def test_a_table_of_addresses_is_not_wide_text():
+    addresses = 0x200000 + np.random.default_rng(0).integers(0, 1 << 16, 10_000)
+    data = addresses.astype("<u8").view(np.uint8)
+    assert {each.stride for each in find_structures(data, find_noise(data))} == {8}
 
 
 def test_the_gaps_between_compressed_members_get_the_fastest_plan():
