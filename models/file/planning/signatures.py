@@ -17,6 +17,7 @@ SIGNATURES = (
     (b"\x93NUM", "sequences.in_npy", 0),
     (b"WAVE", "sequences.in_wav", 0),
     (b"\xc0\x03\x5f\xd6", "programs.in_arm64", 0),
+    (b"\xff\xd8\xff", "jpeg.in_jpeg", 4),
     (b"PK\3\4", "wrappers.in_zip", 4),
     (b"\x1f\x8b\x08", "wrappers.in_gzip", 4),
     *((b"\x78" + bytes([flags]), "wrappers.in_zlib", 4) for flags in b"\x01\x5e\x9c\xda"),

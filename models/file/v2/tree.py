@@ -18,6 +18,7 @@ KINDS = {
     "array": ("array", "Array"),
     "deflate": ("deflate.node", "Deflate"),
     "arm64": ("arm64", "Arm64"),
+    "jpeg": ("jpeg.node", "Jpeg"),
 }
 MAX_DEPTH = 12
 MAX_UNWRAPPED = 1 << 30
