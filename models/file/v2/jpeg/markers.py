@@ -95,7 +95,9 @@ class Frame:
             self.blocks += columns * rows
 
     def _units(self, across: int, down: int) -> tuple[int, int]:
-        return -(-self._width * across // (8 * self._across)), -(-self._height * down // (8 * self._down))
+        return -(-self._width * across // (8 * self._across)), -(
+            -self._height * down // (8 * self._down)
+        )
 
     def _read_scan(self, body: bytes) -> Scan:
         count, names, members, tables = body[0], [each.name for each in self.components], [], []

@@ -16,20 +16,19 @@ _LAYER = LANES * _UNITS
 class DeepSizeCoder(SizeCoder):
     """The units see the logarithms of the features, and a row for each context."""
 
-    def __init__(self, kinds: int, T: Any) -> None:
-        super().__init__(kinds, T)
-        self.T = T
+    def __init__(self, kinds: int) -> None:
+        super().__init__(kinds, 0.002)
         draws = np.arange(kinds * _LAYER, dtype=np.uint64) ** 2 * GOLDEN >> np.uint64(56)
         self.lower = lanes.aligned_copy(((draws - 127.5) / 256).astype(np.float32))
         self.embedded = lanes.aligned(kinds * CONTEXTS * SET * _UNITS, np.float32)
         # The upper layer by unit and by lane, so that neither way needs a sum across lanes.
         self.upper, self.turned = lanes.aligned((2, kinds * _LAYER), np.float32)
         self.inputs, self.errors, self.units = lanes.aligned((3, _UNITS), np.float32)
-        self.steps = np.zeros(kinds, np.float32)
+        self.steps = np.zeros(kinds, np.int64)
 
     def refine(self, kind: int, level: int, features: lanes.Lanes, logits: lanes.Lanes) -> Any:
-        logs = lanes.convert(lanes.reinterpret(features + self.T[19], np.int32) >> 20, np.float32)
-        lanes.store(self.inputs, 0, (logs - np.float32(960 + max(level, 56))) * self.T[20])
+        logs = lanes.convert(lanes.reinterpret(features + 0.5, np.int32) >> 20, np.float32)
+        lanes.store(self.inputs, 0, (logs - np.float32(960 + max(level, 56))) * 0.06)
         units = lanes.splat(np.float32(0), _UNITS)
         for turn in range(CONTEXTS):
             units += lanes.load(self.embedded, at(self.picked, turn) * _UNITS, _UNITS)
@@ -44,7 +43,7 @@ class DeepSizeCoder(SizeCoder):
 
     def learn_more(self, kind: int, error: lanes.Lanes) -> None:
         self.steps[kind] += 1
-        rate = self.T[16] * (np.float32(1) + self.T[21] / (np.float32(1) + self.steps[kind] / self.T[22]))
+        rate = np.float32(0.004 + 320 / (20_000 + self.steps[kind]))
         first, units = kind * _LAYER, lanes.load(self.units, 0, _UNITS)
         blame = lanes.splat(np.float32(0), _UNITS)
         lanes.store(self.errors, 0, error)
@@ -57,9 +56,9 @@ class DeepSizeCoder(SizeCoder):
             lanes.store(self.upper, row, lanes.load(self.upper, row, LANES) + error * (unit * rate))
         blame = lanes.select(units > 0, blame * rate, 0.0)
         for index in range(LANES):
-            _add(self.lower, first + index * _UNITS, blame * (lanes.load(self.inputs, index, 0) * self.T[17]))
+            _add(self.lower, first + index * _UNITS, blame * lanes.load(self.inputs, index, 0))
         for turn in range(CONTEXTS):
-            _add(self.embedded, at(self.picked, turn) * _UNITS, blame * self.T[18])
+            _add(self.embedded, at(self.picked, turn) * _UNITS, blame * 4.0)
 
 
 @kernel

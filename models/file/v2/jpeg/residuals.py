@@ -13,8 +13,8 @@ from mixcode.models.bytes.v1.mixing.softmax import Softmax
 LEVELS = 128  # of the expected size, with 8 to a doubling
 _LEAST_POWER = -7
 _FIRST_SHIFTED = 72  # the level from which low bits are sent as they are
-SET = 1 << 11  # rows for each context
-CONTEXTS = 5
+SET = 1 << 11  # rows for each context, whose choices are below that
+CONTEXTS = 3
 _ESCAPE = LANES - 1
 _AGES = 4096
 
@@ -43,10 +43,10 @@ def level_of(size: Any) -> int:
 class Regression:
     """A linear function of 16 features for each slot, learnt by normalised gradient steps."""
 
-    def __init__(self, weights: Any, rate: float, boost: float, span: float) -> None:
+    def __init__(self, weights: Any, rate: float, boost: float) -> None:
         self.weights = lanes.aligned_copy(weights.astype(np.float32).ravel())
         self.ages = np.zeros(len(self.weights) // LANES, np.int32)
-        self.rates = (rate + boost * span / (span + 16 * np.arange(_AGES))).astype(np.float32)
+        self.rates = (rate + boost * 16 / (16 + np.arange(_AGES))).astype(np.float32)
 
     def predict(self, slot: int, features: lanes.Lanes) -> Any:
         return lanes.total(lanes.load(self.weights, slot * LANES, LANES) * features)
@@ -63,11 +63,11 @@ class Regression:
 class SizeCoder:
     """The logits are a sum of rows: the first by the expected size, and one for each context."""
 
-    def __init__(self, kinds: int, T: Any) -> None:
+    def __init__(self, kinds: int, rate: float = 0.008) -> None:
         rows = lanes.aligned((kinds, CONTEXTS, SET, LANES), np.float32)
         rows[:, 0, :LEVELS] = [_prior(level) for level in range(LEVELS)]
         self.rows, self.ages = rows.reshape(-1), np.zeros(kinds * CONTEXTS * SET, np.int32)
-        self.rates = (T[0] + T[1] * T[2] / (T[2] + np.arange(_AGES))).astype(np.float32)
+        self.rates = (rate * (1 + 600 / (60 + np.arange(_AGES)))).astype(np.float32)
         self.picked = np.zeros(CONTEXTS, np.int64)
         self.softmax = Softmax(0)
 
@@ -75,6 +75,7 @@ class SizeCoder:
         lanes.store(self.picked, turn, choice)
 
     def refine(self, kind: int, level: int, features: lanes.Lanes, logits: lanes.Lanes) -> Any:
+        """This and the next are for a subclass."""
         return logits
 
     def learn_more(self, kind: int, error: lanes.Lanes) -> None:

@@ -17,7 +17,10 @@ _MAX_ODD_RUNS = 1 << 12  # each costs a look ahead
 
 def emit(scan: Scan, coefficients: Any, notes: Any, most: int, parsed: bool) -> bytes | None:
     """A scan's bytes, unless it is impossible or takes over `most`."""
-    bits, walk = compiled(Emitter(most, scan.tables)), compiled(Walk(scan, coefficients, notes, parsed))
+    bits, walk = (
+        compiled(Emitter(most, scan.tables)),
+        compiled(Walk(scan, coefficients, notes, parsed)),
+    )
     if not walk.run(bits):
         return None
     data, pieces, start = bits.data[: bits.place // 8].tobytes(), [], 0
@@ -70,7 +73,9 @@ class Walk:
         """The place of its first coefficient."""
         row = np.int64(np.uint32(unit) // np.uint32(self.columns))
         first, down = at(self.members, member), at(self.members, member + 1)
-        return int(64 * (first + row * down + (unit - row * self.columns) * at(self.members, member + 2)))
+        return int(
+            64 * (first + row * down + (unit - row * self.columns) * at(self.members, member + 2))
+        )
 
     def _walk_unit(self, bits: Any) -> bool:
         for member in range(0, len(self.members), 4):
@@ -130,7 +135,9 @@ class Walk:
         old, new = self._masks(block)
         index = max(self.first, 1)
         while index <= self.last and not self.empty:
-            symbol, value = (0, 0) if bits.parsing else self._next(bits, block, table, index, old, new)
+            symbol, value = (
+                (0, 0) if bits.parsing else self._next(bits, block, table, index, old, new)
+            )
             symbol = bits.symbol(table, symbol)
             zeros, size = symbol >> 4, symbol & 15
             if symbol < 0 or (size == 0 and 0 < zeros < 15 and not self.progressive):
@@ -174,7 +181,9 @@ class Walk:
         while size and not bits.has(table, size << 4):
             size -= 1
         usual, corrections = 1, _ones(old)
-        while usual < min((2 << size) - 1, self.stop - self.unit) and corrections <= _MAX_CORRECTIONS:
+        while (
+            usual < min((2 << size) - 1, self.stop - self.unit) and corrections <= _MAX_CORRECTIONS
+        ):
             old, new = self._masks(self._block(self.unit + usual, 0))
             if new:
                 break
@@ -190,7 +199,9 @@ class Walk:
                 known = at(self.coefficients, block + index)
                 step = bits.field(abs(known) >> self.shift, 1) << self.shift
                 if bits.parsing:
-                    lanes.store(self.coefficients, block + index, known + (step if known > 0 else -step))
+                    lanes.store(
+                        self.coefficients, block + index, known + (step if known > 0 else -step)
+                    )
             else:
                 zeros -= 1
             index += 1
