@@ -291,6 +291,7 @@ SAMPLES = {
     "file-v1": named(npy, "file.v1", small_count=70),
     "fast-file-v1": named(npy, "fast-file.v1", small_count=70),
     "tree-npy": named(npy, "file", small_count=70),
+    "tree-jpeg": named(wrapped("small.jpg"), "file"),
     "tree-deflate": named(wrapped("small.gz"), "file"),
     "array-integers": named(walk, "array"),
     "array-field": named(lambda count: np.asfortranarray(surface(count) / 3), "array"),
@@ -358,6 +359,8 @@ LARGER = {
     "tree-arm64": named(
         lambda n: arm64_code(n) + noise(n // 20) + arm64_code(n), "file", golden_count=20_000
     ),
+    "tree-photos": named(wrapped("photos.bin"), "file"),
+    "tree-photos-9": named(wrapped("photos.bin"), "file:level=9"),
     "tree-encoders": named(wrapped("encoders.zip"), "file"),
     "tree-pieces": Sample(wrapped("long.zlib"), write=partial(in_two_blocks, level=4)),
     "flushed-kinds": Sample(archive, write=flushed_by_lines, golden_count=30_000),

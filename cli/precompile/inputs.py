@@ -162,3 +162,7 @@ def long_arrays() -> Iterator[NDArray[Any]]:
 def wrapped_files() -> Iterator[bytes]:
     yield zlib.compress(text(3000))
     yield bytes.fromhex("c0035fd6 600240f9 e00313aa") * 2000  # ARM64
+    # A JPEG of one row of grey blocks, each of which takes two zero bits.
+    tables = b"".join(b"\xff\xc4\0\x14" + bytes([kind, 1]) + bytes(16) for kind in (0, 16))
+    frame, scan = b"\xff\xc0\0\x0b\x08\0\x08\x08\0\1\1\x11\0", b"\xff\xda\0\x08\1\1\0\0\x3f\0"
+    yield b"\xff\xd8" + frame + tables + scan + bytes(64) + b"\xff\xd9"

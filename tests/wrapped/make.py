@@ -10,6 +10,7 @@ import zlib
 from pathlib import Path
 
 from byte_samples import prose
+from photos import photo, zero_padded
 from samples import archive, noise, npy, text
 from zlib_ng import zlib_ng
 
@@ -32,7 +33,21 @@ def encoders():
     return file.getvalue()
 
 
+def photos():
+    kinds = [
+        {"subsampling": 2, "progressive": True, "restart_marker_rows": 1},
+        {"subsampling": 1, "quality": 99, "restart_marker_blocks": 3},
+        {"mode": "CMYK", "optimize": True, "quality": 30},
+        {"mode": "L", "progressive": True, "quality": 90},
+    ]
+    return b"".join(photo(300, 45, **kind) for kind in kinds) + zero_padded(
+        photo(40, 40, **kinds[1])
+    )
+
+
 FILES = {
+    "small.jpg": lambda: photo(16, 9, "L", optimize=True, quality=40),
+    "photos.bin": photos,
     "small.gz": lambda: gzip.compress(text(260), mtime=0),
     "encoders.zip": encoders,
     "long.zlib": lambda: deflated(zlib, 9, prose(90_000), memory=4),

@@ -42,8 +42,8 @@ def code_coefficients(
         rows, columns = np.indices((each.rows, each.columns), sparse=True)
         earlier = np.full((2, each.rows, each.columns), frame.blocks)
         for places, other in zip(earlier, frame.components[:number][::-1], strict=False):
-            row = (2 * rows + 1) * other.rows // (2 * each.rows)
-            places[:] = other.first + row * other.columns + columns * other.columns // each.columns
+            down = (2 * rows + 1) * other.rows // (2 * each.rows)
+            places[:] = other.first + down * other.columns + columns * other.columns // each.columns
         luma = frame.components[0]
         halved = effort and luma.columns == 2 * each.columns and luma.rows % each.rows == 0
         near.halved = luma.rows // each.rows if halved else 0
@@ -55,12 +55,12 @@ def code_coefficients(
 
 @kernel
 def _bin(size: Any) -> int:
-    return int(at(_BIN, min(np.int64(size), 63)))
+    return int(at(_BIN, min(int(size), 63)))
 
 
 @kernel
 def _nearest(mean: Any) -> int:
-    return int(np.int64(lanes.floor(mean + _F(0.5))))
+    return int(lanes.floor(mean + _F(0.5)))
 
 
 @native(boundscheck=False)
@@ -131,7 +131,7 @@ class _Blocks:
         if size == 0:
             return centre
         away = -1 if mean < 0 else 1
-        fraction = min(np.int64(((mean - _F(centre)) * _F(away) + _F(0.5)) * _F(6)), 5)
+        fraction = min(int(((mean - _F(centre)) * _F(away) + _F(0.5)) * _F(6)), 5)
         context = (fraction * 5 + min(abs(centre), 4)) * 2 + (size == abs(centre))
         context = (self.kinds + kind) * 512 + context * 8 + min(max(level - 40 >> 3, 0), 7)
         inward = self.signs.code(channel, context, int((value - centre) * away < 0))
@@ -153,7 +153,7 @@ class _Blocks:
         near.put(f.CUSTOM, lanes.splat(_F(0), 6))
         near.put(f.CUSTOM, abs(above - left))
         near.put(f.CUSTOM + 1, lanes.sqrt(mean))
-        self.coder.pick(1, _bin(above) << 8 | _bin(left) << 5 | min(np.int64(mean * _F(2)), 31))
+        self.coder.pick(1, _bin(above) << 8 | _bin(left) << 5 | min(int(mean * _F(2)), 31))
         count = self._code_near(channel, _NUMBER, _COUNT, near.count(), mean, _nearest(mean))
         if not 0 <= count <= 49:
             raise DamagedError("a JPEG's block has too many coefficients")
@@ -175,7 +175,7 @@ class _Blocks:
             self.coder.pick(1, index << 4 | at(_FINE_BIN, left))
             value, context = (
                 near.value(place),
-                min(np.int64(chance * _F(12)), 15) << 2 | min(left - 1, 3),
+                min(int(chance * _F(12)), 15) << 2 | min(left - 1, 3),
             )
             size, level = self._code_size(
                 channel, _INNER, place, abs(value), near.size_features(place), context
@@ -201,7 +201,7 @@ class _Blocks:
         near, above, left = self.near, self._count_of(f.UP, 2), self._count_of(f.BACK, 2)
         down = abs(near.cell(f.SUMS_ABOVE + 6)) * lanes.load(near.inverses, 1, 0)
         across = abs(near.cell(f.SUMS_LEFT + 38)) * lanes.load(near.inverses, 8, 0)
-        self.coder.pick(1, np.int64(above * 64 + left * 8 + self._count_of(f.EARLIER, 2)))
+        self.coder.pick(1, int(above * 64 + left * 8 + self._count_of(f.EARLIER, 2)))
         self.coder.pick(2, _bin(down + down) << 3 | _bin(across + across))
         features = near.size_features(1)
         return min(self.coder.code(channel, self.kinds + _REACH, 56, features, near.reach()), 7)
@@ -215,7 +215,7 @@ class _Blocks:
             near.put(f.EXTRA + place, abs(mean))
             owed = 0 if self.count or reached else 1 + (index & 1)
             self.coder.pick(1, (index << 4 | at(_FINE_BIN, self.count + 1)) << 2 | owed)
-            context = min(np.int64(abs(mean) * _F(6)), 20) * 3 + owed
+            context = min(int(abs(mean) * _F(6)), 20) * 3 + owed
             value = self._code_near(channel, _EDGE, place, near.value(place), mean, context)
             self._learn_mean(place, features, value, mean)
             near.keep(place, value, value - _nearest(mean))
@@ -230,7 +230,7 @@ class _Blocks:
         mean, disagreement = base + step, _bin(apart + apart)
         near.put(f.EXTRA, apart)
         self.coder.pick(1, at(_FINE_BIN, self.count + 1) << 3 | disagreement)
-        context = np.int64(abs(mean - _F(_nearest(mean))) * _F(10)) << 3 & 63 | disagreement
+        context = int(abs(mean - _F(_nearest(mean))) * _F(10)) << 3 & 63 | disagreement
         value = self._code_near(channel, _DC, 0, near.value(0), mean, context)
         self._learn_mean(0, features, _F(value) - base, step)
         near.keep(0, value, value - _nearest(mean))

@@ -10,7 +10,7 @@ import numpy as np
 from mixcode import DamagedError
 
 MARKER = re.compile(rb"\xff[^\0\xff\xd0-\xd7]")
-MAX_SCANS = 100
+MAX_SCANS, MAX_SEGMENTS = 100, 2000
 _SEQUENTIAL, _PROGRESSIVE = (0xC0, 0xC1), 0xC2
 _DHT, _EOI, _SOS, _DQT, _DRI = 0xC4, 0xD9, 0xDA, 0xDB, 0xDD
 _NO_TABLE = bytes(16)
@@ -29,7 +29,7 @@ class Component(NamedTuple):
 class Scan(NamedTuple):
     members: Any  # for each block of a unit: the first, the steps down and across, its component
     columns: int  # of units
-    count: int
+    units: int
     interval: int  # units between restarts
     tables: list[bytes]  # for each component: of DC, then of AC
     progressive: bool
@@ -50,18 +50,18 @@ class Frame:
         self._tables: dict[int, bytes] = {}
 
     def scans(self) -> Iterator[Scan]:
-        count = 0
-        while (found := MARKER.search(self.data, self.place)) and not self.ended:
+        count = segments = 0
+        while found := MARKER.search(self.data, self.place):
             kind, start = found[0][1], found.end()
             self.ended, length = kind == _EOI, int.from_bytes(self.data[start : start + 2])
             if self.ended or start + max(length, 2) > len(self.data):
                 return
-            self.place, count = start + length, count + (kind == _SOS)
+            self.place, count, segments = start + length, count + (kind == _SOS), segments + 1
             try:
                 scan = self._read(kind, bytes(self.data[start + 2 : self.place]))
             except (ValueError, LookupError, struct.error) as error:
                 raise DamagedError("a JPEG has a malformed segment") from error
-            if count > MAX_SCANS or kind < 0xC0 or kind == 0xD8:
+            if count > MAX_SCANS or segments > MAX_SEGMENTS or kind < 0xC0 or kind == 0xD8:
                 raise DamagedError("a JPEG's segments are out of order")
             yield from [scan] if scan else []
 

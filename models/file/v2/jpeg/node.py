@@ -25,7 +25,7 @@ class Jpeg(Node):
         return max(length + 64 * self.blocks - self.size, 0)
 
     def memory(self) -> int:
-        return 280 * self.blocks + 4 * self.size + (1 << 23)
+        return 300 * self.blocks + 4 * self.size + (1 << 23)
 
     def code(self, channel: Channel, data: Bytes, shared: dict[Any, Any]) -> None:
         frame = Frame(self.content.data)

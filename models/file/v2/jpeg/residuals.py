@@ -1,5 +1,6 @@
 """Coding a number, given how far from zero it is expected to lie and some contexts."""
 
+import functools
 import math
 from itertools import pairwise
 from typing import Any
@@ -19,6 +20,7 @@ _ESCAPE = LANES - 1
 _AGES = 4096
 
 
+@functools.cache
 def _prior(level: int) -> list[float]:
     """Logits for a two-sided geometric law, by the softmax's own rough logarithm."""
     mean = math.ldexp(1 + (level % 8 + 0.5) / 8, level // 8 + _LEAST_POWER)
@@ -35,8 +37,8 @@ def _prior(level: int) -> list[float]:
 @kernel
 def level_of(size: Any) -> int:
     """For a float32."""
-    bits = np.int64(lanes.reinterpret(np.float32(size), np.int32))
-    return int(min(max((bits >> 20) - 8 * (127 + _LEAST_POWER), 0), LEVELS - 1))
+    bits = int(lanes.reinterpret(np.float32(size), np.int32))
+    return min(max((bits >> 20) - 8 * (127 + _LEAST_POWER), 0), LEVELS - 1)
 
 
 @native(boundscheck=False)

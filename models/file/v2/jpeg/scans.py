@@ -23,7 +23,7 @@ def emit(scan: Scan, coefficients: Any, notes: Any, most: int, parsed: bool) -> 
     )
     if not walk.run(bits):
         return None
-    data, pieces, start = bits.data[: bits.place // 8].tobytes(), [], 0
+    data, pieces, start = bits.data[: bits.place // 8].tobytes(), list[bytes](), 0
     for number, stop in enumerate(walk.stops.tolist()):
         pieces += data[start:stop].replace(b"\xff", b"\xff\0"), bytes([255, 0xD0 + number % 8])
         start = stop
@@ -32,7 +32,7 @@ def emit(scan: Scan, coefficients: Any, notes: Any, most: int, parsed: bool) -> 
 
 def note_count(scan: Scan) -> int:
     """Enough for each interval's padding, and each run of empty blocks."""
-    return -(-scan.count // scan.interval) + scan.count * (scan.first > 0)
+    return -(-scan.units // scan.interval) + scan.units * (scan.first > 0)
 
 
 @kernel
@@ -43,14 +43,14 @@ def _lowest(mask: int) -> int:
 @native(boundscheck=False)
 class Walk:
     """Notes hold what the coefficients leave open. Parsing writes them as they are. Emitting those
-    that were `parsed` turns each into its difference from the usual, which is what a reader gets."""
+    that were `parsed` turns each into its XOR with the usual, which is what a reader gets."""
 
     def __init__(self, scan: Scan, coefficients: Any, notes: Any, parsed: bool) -> None:
-        self.members, self.columns, self.count, self.interval = scan[:4]
+        self.members, self.columns, self.units, self.interval = scan[:4]
         self.progressive, self.first, self.last, self.refining, self.shift = scan[5:]
         self.band = int(np.uint64((2 << scan.last) - (1 << max(scan.first, 1))).astype(np.int64))
         self.coefficients, self.notes, self.parsed = coefficients, notes, parsed
-        self.stops = np.zeros(-(-scan.count // scan.interval), np.int64)  # of intervals, in bytes
+        self.stops = np.zeros(-(-scan.units // scan.interval), np.int64)  # of intervals, in bytes
         self.last_dc = np.zeros(4, np.int64)
         self.unit = self.stop = self.empty = self.noted = self.odd_runs = 0
         self.fill = -1  # the usual padding
@@ -58,7 +58,7 @@ class Walk:
     def run(self, bits: Any) -> bool:
         for interval in range(len(self.stops)):
             self.last_dc[:] = 0
-            self.stop = min((interval + 1) * self.interval, self.count)
+            self.stop = min((interval + 1) * self.interval, self.units)
             for unit in range(interval * self.interval, self.stop):
                 self.unit = unit
                 if not self._walk_unit(bits) or bits.ran_out() or self.odd_runs > _MAX_ODD_RUNS:
