@@ -49,16 +49,20 @@ class FileCode:
         scanner = Scanner(Allowance(self.level if self.version > 1 else 0, self.block_size))
 
         def cut(data: bytes, more: bool, may_cut: bool = True) -> tuple[int, Any]:
-            carried, model = scanner.carries_on, copy.copy(self)
+            model = copy.copy(self)
             nodes, size = next_block(scanner, np.frombuffer(data, np.uint8), more, may_cut)
             model._plan = _Plan(nodes)
-            # What copies leave is scanned afresh, where a cut stream or array is no longer one.
-            arrays = sum(node.size for node in nodes if node.kind == "array")
-            if carried or scanner.carries_on or 2 * arrays > size:
-                model.shortest_copy = max(size // 2, self.shortest_copy)
             return size, model
 
         return cut
+
+    def around(self, copies: Any) -> Any:
+        """Of a surveyed block's far repeats, those that are to be taken out."""
+        if self._plan and self._plan.nodes:
+            from mixcode.models.file.planning.copying import around
+
+            self._plan.nodes, copies = around(self._plan.nodes, copies)
+        return copies
 
     def for_block(self, head: bytes, offset: int) -> Self:
         model = copy.copy(self)

@@ -87,14 +87,18 @@ class Deduplicator:
         self._history, self._index = History(memory_limit), FarIndex(REACH)
 
     def take_out(
-        self, header: Header, data: bytes | memoryview, shortest: int
+        self, header: Header, data: bytes | memoryview, model: Any
     ) -> tuple[bytes, bytes | memoryview]:
         """Gives the list of copies and the literals, and describes both in the header."""
         if header.size > LONGEST_DATA:
             return b"", data
         packed, whole, kept = b"", np.frombuffer(data, np.uint8), self._history.blocks
+        shortest = model.shortest_copy
         copies = self._index.find(whole, list(kept.values()), shortest) if kept else Copies()
-        if copies.copied() >= _WORTH_A_LIST:
+        copies = copies if copies.copied() >= _WORTH_A_LIST else Copies()
+        if len(copies.rows) and hasattr(type(model), "around"):
+            copies = model.around(copies)
+        if len(copies.rows):
             packed = _with_own_numbers(copies, list(kept)).pack(header)
             header.checksum, data = crc32(data), copies.literals(whole).tobytes()
             header.copying = Copying(len(packed), len(data), crc32(data))

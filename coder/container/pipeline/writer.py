@@ -89,7 +89,7 @@ class BlockWriter:
                 else self._for_block(coding, data, header.offset)
             )
             copies, data = self._take_out_repeats(own, header, data)
-            coding = coding.for_block(b"", header.offset) if copies else own
+            coding = coding.for_block(b"", header.offset) if copies and not model else own
             if not (header.flushed and data and own.for_flush(len(data))):
                 self._run = None
                 return coding, copies, data
@@ -112,7 +112,7 @@ class BlockWriter:
         from mixcode.container.pipeline.far import Deduplicator  # one block starts sooner without
 
         self._far = self._far or Deduplicator(self._memory_limit)
-        copies, literals = self._far.take_out(header, data, shortest)
+        copies, literals = self._far.take_out(header, data, coding.model)
         return copies, literals
 
     def _carry_on(self, coding: Coding, header: Header) -> Coding:

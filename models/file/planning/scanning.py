@@ -13,6 +13,7 @@ MAX_GROWTH = 1 << 28  # of a block, by unwrapping
 FREE_GROWTH, GROWTH_PER_BYTE = 1 << 26, 64  # of a stream: so a bomb costs little time
 MAX_NESTING = 3
 LONGEST_ITEM = 1 << 26  # bytes of something that must lie in one block
+_FREE_TRIES, _BYTES_PER_TRY = 256, 512  # that find nothing, so that false starts cost little
 
 
 class Incomplete(Exception):
@@ -51,10 +52,6 @@ class Scanner:
         self.may_cut = self.more = False
         self._waiting: list[Any] = []  # arrays that pass the last piece, placed from its end
 
-    @property
-    def carries_on(self) -> bool:
-        return bool(self.resume or self._waiting)
-
     def inner(self) -> "Scanner":
         return Scanner(self.allowance, self.depth + 1)
 
@@ -76,9 +73,11 @@ class Scanner:
         resume, self.resume = self.resume, None
         waiting, self._waiting = [array.moved(first) for array in self._waiting], []
         done = self._admit(resume(self, first) if resume else waiting, nodes, first, stop)
-        place = done - 1
+        place, tries = done - 1, 0
         while self.depth <= MAX_NESTING and not self._is_full(nodes, done):
-            place, recognise = self.allowance.signatures.find(self.data, max(place + 1, done), stop)
+            start = max(place + 1, done, (tries - len(nodes) - _FREE_TRIES) * _BYTES_PER_TRY)
+            place, recognise = self.allowance.signatures.find(self.data, start, stop)
+            tries += 1
             if recognise is None:
                 return nodes, self._end(max(stop, done))
             try:

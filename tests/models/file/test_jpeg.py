@@ -79,6 +79,17 @@ def test_a_photo_may_be_longer_than_a_block():
     assert found(blob) == 2 and b"".join(pieces) + compressor.flush() == blob
 
 
+def test_far_repeats_take_whole_photos_and_break_none():
+    model, notes = FileModel(), b"\xff\xe1" + struct.pack(">H", 3002) + noise(3000)
+    model.block_size = 60_000
+    first, second = (data[:2] + notes + data[2:] for data in (PHOTO, photo(300, 400)))
+    once = packed(first + text(2000) + second, model=model)
+    twice = packed(
+        first + text(2000) + second + first + text(2000) + SMALL[0] + second, model=model
+    )
+    assert (found(once), found(twice)) == (2, 3) and len(twice) < len(once) + 1500
+
+
 def test_a_torn_or_arithmetic_coded_file_is_coded_as_bytes():
     for data in PHOTO[:-999], PHOTO.replace(b"\xff\xc0", b"\xff\xc9"):
         assert packed(data) == packed(data, model="file.v1")

@@ -1,0 +1,35 @@
+"""Far repeats are taken out of a block before it is coded, which must not break what it wraps."""
+
+from typing import Any
+
+import numpy as np
+
+from mixcode.models.file.v2.node import Node
+from mixcode.plugin import Copies
+from mixcode.repeats.copies import OFFSET, SHORTEST_COPY, START, STOP
+
+_MOSTLY = 0.6  # of a node that is copied, past which the rest does better as bytes
+
+
+def around(nodes: list[Node], copies: Copies) -> tuple[list[Node], Copies]:
+    """The nodes that stay, placed among the literals, and the copies outside those."""
+    spans = np.array([(node.start, node.stop) for node in nodes])
+    stays = np.diff(_copied_before(spans, copies.rows))[:, 0] < _MOSTLY * np.diff(spans)[:, 0]
+    gaps = np.r_[0, spans[stays].ravel(), 1 << 62].reshape(-1, 2)
+    firsts = np.searchsorted(gaps[:, 1], copies.rows[:, START], "right")
+    counts = np.maximum(np.searchsorted(gaps[:, 0], copies.rows[:, STOP]) - firsts, 0)
+    rows = np.repeat(copies.rows, counts, 0)  # one for each gap that a copy meets
+    met = gaps[np.repeat(firsts - np.cumsum(counts) + counts, counts) + np.arange(len(rows))]
+    rows[:, OFFSET] += np.maximum(met[:, 0] - rows[:, START], 0)
+    rows[:, [START, STOP]] = rows[:, [START, STOP]].clip(met[:, :1], met[:, 1:])
+    rows = rows[rows[:, STOP] - rows[:, START] >= SHORTEST_COPY]
+    for node, copied in zip(nodes, _copied_before(spans[:, 0], rows).tolist(), strict=True):
+        node.start -= round(copied)
+    return [node for node, stay in zip(nodes, stays, strict=True) if stay], Copies(rows)
+
+
+def _copied_before(places: Any, rows: Any) -> Any:
+    edges = np.r_[0, rows[:, [START, STOP]].ravel()]
+    return np.interp(
+        places, edges, np.r_[0, np.cumsum(np.diff(edges) * (np.arange(2 * len(rows)) % 2))]
+    )
