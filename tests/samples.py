@@ -5,6 +5,7 @@ every NumPy. Never change one: add a sample under a new name.
 """
 
 import hashlib
+import json
 import re
 import struct
 from dataclasses import dataclass, field
@@ -154,6 +155,24 @@ def wav(count):
     return b"RIFF" + struct.pack("<I", len(body)) + body
 
 
+def weights(count, name="bfloat16"):
+    """Noise with a scale for each row and column. Every value is one of bfloat16."""
+    shape = (max(count // 40, 1), min(count, 40))
+    powers = draws(shape[0], 4, "rows")[:, None] + draws(shape[1], 3, "columns")
+    sizes = 128 + draws(powers.size, 128, "sizes") << draws(powers.size, 3, "octaves")
+    values = np.ldexp((sizes * (2 * draws(sizes.size, 2, "signs") - 1)).reshape(shape), -9 - powers)
+    return values.astype("f4").astype(getattr(import_module("ml_dtypes"), name))
+
+
+def safetensors(count):
+    """Two tied tensors."""
+    tensor = weights(count)
+    entry = {"dtype": "BF16", "shape": tensor.shape}
+    ends = {"a": [0, tensor.nbytes], "b": [tensor.nbytes, 2 * tensor.nbytes]}
+    header = json.dumps({name: entry | {"data_offsets": ends[name]} for name in ends}).encode()
+    return struct.pack("<Q", len(header)) + header + 2 * tensor.tobytes()
+
+
 def in_flushed_blocks(data, **options):
     compressor, half = mixcode.Compressor(**options), len(data) // 2
     first = compressor.compress(data[:half]) + compressor.flush(end=False)
@@ -293,6 +312,8 @@ SAMPLES = {
     "tree-npy": named(npy, "file", small_count=70),
     "tree-jpeg": named(wrapped("small.jpg"), "file"),
     "tree-deflate": named(wrapped("small.gz"), "file"),
+    "tree-tensors": named(safetensors, "fast-file", small_count=160, golden_count=12_000),
+    "tensor": named(weights, "tensor", golden_count=12_000),
     "array-integers": named(walk, "array"),
     "array-field": named(lambda count: np.asfortranarray(surface(count) / 3), "array"),
     "array-decimals": named(lambda count: walk(count) / 100, "array"),
@@ -363,6 +384,14 @@ LARGER = {
     "tree-photos-9": named(wrapped("photos.bin"), "file:level=9"),
     "tree-encoders": named(wrapped("encoders.zip"), "file"),
     "tree-pieces": Sample(wrapped("long.zlib"), write=partial(in_two_blocks, level=4)),
+    "tensor-mixed": Sample(lambda n: surface(n).astype("f4").astype(weights(1).dtype)),
+    "tensor-lossy": Sample(weights, {"max_error": 0.05, "level": 0}, golden_count=4000),
+    "tensor-float8": Sample(partial(weights, name="float8_e4m3fn"), golden_count=4000),
+    "tensor-powers": Sample(
+        lambda n: np.ldexp(np.float32(1), walk(n) % 9 - 4).astype(
+            weights(1, "float8_e8m0fnu").dtype
+        )
+    ),
     "flushed-kinds": Sample(archive, write=flushed_by_lines, golden_count=30_000),
     "flushed-kt": Sample(text, {"model": "kt:alphabet=256"}, write=flushed_by_lines),
     "masked-nomask": Sample(lambda count: np.ma.array(letters(count).astype("i1"))),

@@ -130,7 +130,7 @@ NEWER_HEADERS = {
     "flag": seal(wire.pack_number(1 << 40) + bytes(5)),
     "word": seal(CODED + wire.pack_number(2 * 999) + b"\x00"),
     "tag": seal(CODED + b"\x02\x02\x00\x63"),
-    "dtype": seal(b"\x21" + bytes(4) + wire.pack_word("bfloat16") + b"\x00"),
+    "dtype": seal(b"\x21" + bytes(4) + wire.pack_word("posit16") + b"\x00"),
 }
 
 

@@ -89,4 +89,5 @@ def _fields(*arrays: NDArray[Any]) -> Iterator[tuple[NDArray[Any], ...]]:
 
 
 def _numbers(*arrays: NDArray[Any]) -> Iterator[tuple[NDArray[Any], ...]]:
-    return (fields for fields in _fields(*arrays) if fields[0].dtype.kind in "iufc")
+    narrow = arrays[0].dtype.isbuiltin == 2  # a float of ml_dtypes
+    return (fields for fields in _fields(*arrays) if narrow or fields[0].dtype.kind in "iufc")

@@ -48,7 +48,8 @@ def compress_array(
     note = bytes(as_bytes(note))
     if len(note) > MAX_NOTE_BYTES:
         raise LimitError(f"a note may have {MAX_NOTE_BYTES:,} bytes, not {len(note):,}")
-    coding = array_coding(model, max_error, exact, relative_error, level)
+    narrow = array.dtype.isbuiltin == 2  # any other dtype from outside NumPy was refused
+    coding = array_coding(model, max_error, exact, relative_error, level, narrow)
     if (max_error or relative_error) and has_overlaps(array.dtype):
         coding = array_coding(None, None, (), level=level)  # rounding a field would garble another
     if coding.digest is not None and array.nbytes > MAX_BLOCK_SIZE:
@@ -123,6 +124,7 @@ def _masked_parts(array: Any, coding: Coding, level: int | None) -> list[_Part]:
     parts.append(_part(mask, exactly, Masking(1, count)))
     if count == 3:
         parts[0] = _changed(parts[0], data, mask, masks.cover)
+        exactly = array_coding(None, None, (), None, level, data.dtype.isbuiltin == 2)
         hidden = _part(data, exactly, Masking(2, count))
         parts.append(_changed(hidden, data, mask, masks.hidden_numbers))
     return parts

@@ -1,5 +1,6 @@
 """NumPy dtypes as a header holds them."""
 
+import importlib
 import re
 from collections.abc import Container
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import numpy as np
 
 from mixcode.container.format.wire import Source, pack_number, pack_word, read_number, read_word
 from mixcode.errors import ArgumentTypeError, DamagedError, LimitError, VersionError
+from mixcode.extras import needing
 
 MAX_RANK = 64  # NumPy's own
 MAX_NESTING = 32
@@ -16,6 +18,7 @@ MAX_FIELDS = 100_000
 
 # Only these spellings reach `np.dtype`, which would also parse objects and whole structures.
 _PLAIN = re.compile(r"[<>|][biufcSUV]\d{1,10}|[<>][mM]8(\[\d{0,10}[A-Za-z]{1,2}\])?", re.ASCII)
+NARROW_FLOAT = re.compile(r"bfloat16|float8_e\w{3,12}", re.ASCII)  # the names of ml_dtypes
 _STRUCTURE, _SUBARRAY, _RUNS = "{", "(", "{#"
 _LAST_NUMBER = re.compile(r"(\D*)(\d{0,18})(.*)", re.ASCII | re.DOTALL)  # of a reversed name
 _LEAST_SAVING = 1024  # bytes, for which runs are worth a file that older readers refuse
@@ -73,8 +76,13 @@ def _pack(dtype: np.dtype[Any], depth: int) -> bytes:
     return b"".join(parts)
 
 
-def read_dtype(source: Source, depth: int = 0) -> np.dtype[Any]:
+def read_dtype(source: Source, depth: int = 0, narrow: bool = False) -> np.dtype[Any]:
     word = read_word(source)
+    if narrow and NARROW_FLOAT.fullmatch(word):
+        with needing("tensors", f"an array of {word} needs a version of ml_dtypes that has it"):
+            if not hasattr(importlib.import_module("ml_dtypes"), word):
+                raise ImportError(word)
+        return np.dtype(word)
     if depth > MAX_NESTING:
         raise DamagedError("the file is damaged: its dtype is nested too deeply")
     if word == _SUBARRAY:

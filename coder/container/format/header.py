@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from zlib_ng.zlib_ng import crc32
 
-from mixcode.container.format import wire
+from mixcode.container.format import dtypes, wire
 from mixcode.container.format.array_spec import ArraySpec, Masking
 from mixcode.container.format.dtypes import pack_dtype, pack_shape, read_dtype, read_shape
 from mixcode.container.format.records import Record, pack_record, read_record
@@ -189,7 +189,8 @@ def pack_axes(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
 
 
 def _pack_axes(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
-    return pack_dtype(dtype) + pack_shape(shape)
+    narrow = dtypes.NARROW_FLOAT.fullmatch(dtype.name) and dtype.isnative
+    return (wire.pack_word(dtype.name) if narrow else pack_dtype(dtype)) + pack_shape(shape)
 
 
 _pack_common_axes = functools.lru_cache(16)(_pack_axes)
@@ -274,7 +275,8 @@ def _remembering(
 
 # A structure's names and a record's settings can be changed by whoever gets them.
 _read_axes = _remembering(
-    lambda source: (read_dtype(source), read_shape(source)), lambda axes: axes[0].kind != "V"
+    lambda source: (read_dtype(source, 0, True), read_shape(source)),
+    lambda axes: axes[0].kind != "V",
 )
 _read_record = _remembering(read_record, lambda record: not record.settings)
 

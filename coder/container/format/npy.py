@@ -106,11 +106,11 @@ def npy_header(layout: ArraySpec) -> bytes:
 def _descr(dtype: np.dtype[Any]) -> Any:
     try:
         descr = npy.dtype_to_descr(dtype)
-        if npy.descr_to_dtype(descr) == dtype:
+        if dtype.isbuiltin != 2 and npy.descr_to_dtype(descr) == dtype:
             return descr
     except ValueError:
         pass
     raise ArgumentError(
-        "a .npy file cannot hold this array, whose fields overlap, are out of order or have no "
-        "name: read it with mixcode.decompress_array"
+        "a .npy file cannot hold this array, whose dtype is not NumPy's or whose fields overlap, "
+        "are out of order or have no name: read it with mixcode.decompress_array"
     )

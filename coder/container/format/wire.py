@@ -20,7 +20,7 @@ WORDS = (
     *("language", "source", "revision", "digest", "HuggingFaceTB/SmolLM2-135M"),
     *("93efa2f097d58c2a74874c7e644dbc9b0cee75a2", "c83e3d3855057c82"),
     *("deflate", "picture", "rows", "chunks", "arm64", "jpeg", "markov"),
-    *("byte-predictor", "geometric-mixture"),
+    *("byte-predictor", "geometric-mixture", "tensor"),
 )
 _PLACES = {word: place for place, word in enumerate(WORDS)}
 

@@ -118,13 +118,16 @@ def array_coding(
     exact: Any,
     relative_error: float | None = None,
     level: int | None = None,
+    narrow: bool = False,
 ) -> Coding:
     if model is None:
         _check_level(level or 0)
         name = "fast-array" if level == 0 else "array"
         bounds = {type(max_error), type(relative_error)}
         plain = type(exact) is tuple and all(value is ... for value in exact) and bounds <= _PLAIN
-        make = _shared_default if plain else _default
+        make: Any = _shared_default if plain else _default
+        if narrow:
+            name, make = "tensor", functools.partial(make, level=level)
         return make(name, max_error=max_error, exact=exact, relative_error=relative_error)
     if level is not None:
         raise ArgumentError(_LEVEL_OR_MODEL)
@@ -132,6 +135,8 @@ def array_coding(
         raise ArgumentError(
             "max_error, relative_error and exact belong to the default model: omit model="
         )
+    if narrow and _chosen(model).record.name != "tensor":
+        raise ArgumentError("bfloat16 and float8 arrays take only the default model: omit model=")
     return _chosen(model)
 
 

@@ -1,15 +1,15 @@
 """The share of an array that lies in one block, and whether it does better as bytes."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mixcode import Channel
+from mixcode.models.arrays.model import LARGEST_ELEMENT
 from mixcode.models.file.planning.choosing import Chooser, Code
 from mixcode.models.file.v1.embedded import Bytes
-from mixcode.models.file.v2.array import MIXED, TWO_PART, Array
+from mixcode.models.file.v2.array import REPEATED, Array
+from mixcode.models.tensors.planning import MODELS, Trials
+from mixcode.models.tensors.v1 import MIXED, TWO_PART
 
 SHORTEST = 256  # bytes that are worth a description as an array
 _EXCERPT = 1 << 15  # bytes in each of the stretches on which the models are compared
@@ -40,22 +40,26 @@ class ProposedArray(Array):
 
     def chosen(self, chooser: Chooser, data: Bytes) -> Array | None:
         self.method = MIXED if chooser.level else TWO_PART
-        self.write = _mixed if chooser.level else _two_part
+        self.write = MODELS[self.method].code
         self.content = self.split(data)[1] if self.gap else self.content
         return self if self.beats_bytes(chooser, data, self.write) else None
 
     def beats_bytes(self, chooser: Chooser, data: Bytes, code: Code) -> bool:
-        from mixcode.models.arrays.model import LARGEST_ELEMENT  # few files come this far
-
+        """It may change the method."""
         if self.dtype.itemsize > LARGEST_ELEMENT:
             return False
-        tried = self.excerpts()
-        stretches = [data[each.start : each.stop] for each in tried]
-        as_arrays = sum(
-            chooser.length(each.split(stretch)[0], code)
-            for each, stretch in zip(tried, stretches, strict=True)
-        )
-        return not tried or as_arrays <= chooser.length(np.concatenate(stretches))
+        seen, trials = chooser.shared.setdefault(Array, ({}, Trials(chooser.level)))
+        if twin := seen.get(key := data.tobytes()):  # as tied weights are
+            self.method, self.write, self.twin = REPEATED, MODELS[TWO_PART].code, twin
+            return True
+        if tried := [(each, data[each.start : each.stop]) for each in self.excerpts()]:
+            values = [each.split(stretch)[0] for each, stretch in tried]
+            self.method, length = trials.choose(values, self.size)
+            self.write = MODELS[self.method].code
+            if length and length > chooser.length(np.concatenate([part for _, part in tried])):
+                return False
+        seen[key] = self
+        return True
 
     def excerpts(self) -> list["ProposedArray"]:
         """Placed from its own start."""
@@ -65,15 +69,3 @@ class ProposedArray(Array):
         starts = (self.size * sixths // 6 - _EXCERPT // 2 for sixths in (1, 3, 5))
         stretches = (list(whole.clipped(start, start + _EXCERPT)) for start in starts)
         return [max(stretch, key=lambda each: each.size) for stretch in stretches if stretch]
-
-
-def _mixed(channel: Channel, values: NDArray[Any]) -> None:
-    from mixcode.models.arrays import ArrayModel
-
-    ArrayModel().code(channel, values)
-
-
-def _two_part(channel: Channel, values: NDArray[Any]) -> None:
-    from mixcode.models.fast_arrays.model import FastArrayModel
-
-    FastArrayModel().code(channel, values)

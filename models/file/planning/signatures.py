@@ -15,6 +15,7 @@ from mixcode.models.file.v1.embedded import Bytes
 # scanner and the place, and proposes nodes.
 SIGNATURES = (
     (b"\x93NUM", "sequences.in_npy", 0),
+    (b'\0{"', "sequences.in_safetensors", 0),
     (b"WAVE", "sequences.in_wav", 0),
     (b"\xc0\x03\x5f\xd6", "programs.in_arm64", 0),
     (b"\xff\xd8\xff", "jpeg.in_jpeg", 4),

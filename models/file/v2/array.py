@@ -11,12 +11,14 @@ from mixcode import Channel, DamagedError
 from mixcode.models.file.v1.directory import code_dtype
 from mixcode.models.file.v1.embedded import INT24, MAX_AXES, Bytes, EmbeddedArray
 from mixcode.models.file.v2.node import Node, Number
+from mixcode.models.tensors.v1 import MIXED, TWO_PART, read_values
 
-MIXED, TWO_PART = range(2)  # the methods
+REPEATED = 3  # a method beside those of `read_values`
 
 
 class Array(Node):
     kind = "array"
+    twin: "Array | None" = None  # a writer's earlier array with the same bytes
 
     def __init__(
         self,
@@ -39,7 +41,7 @@ class Array(Node):
         same = last is not None and number(1, self.dtype == last.dtype)
         self.dtype = last.dtype if same else code_dtype(channel, self.dtype)
         rank = number(2, len(self.shape) - 1) + 1
-        if rank > MAX_AXES or self.method > TWO_PART:
+        if rank > MAX_AXES or self.method > REPEATED:
             raise DamagedError("an array is impossible")
         self.shape = tuple(number(3, length - 1) + 1 for length in self.shape or (1,) * rank)
         self.gap = number(4, self.gap)
@@ -59,6 +61,14 @@ class Array(Node):
         return values, rows[:, width:].flatten()
 
     def code(self, channel: Channel, data: Bytes, shared: dict[Any, Any]) -> None:
+        numbers, stretches = shared.setdefault(Array, ({}, []))
+        twin = channel.count(numbers.get(self.twin, 0)) if self.method == REPEATED else 0
+        if twin > len(stretches) or (twin and len(stretches[twin - 1]) != len(data)):
+            raise DamagedError("an array repeats none of its size")
+        stretches.append(data)
+        numbers[self] = len(stretches)
+        if twin:
+            return np.copyto(data, stretches[twin - 1]) if channel.reading else None
         values = self.split(data)[0]
         (self.write or self._read)(channel, values)
         if channel.reading:
@@ -69,11 +79,4 @@ class Array(Node):
             rows[:, width:] = self.content.reshape(len(rows), self.gap)
 
     def _read(self, channel: Channel, values: NDArray[Any]) -> None:
-        if self.method == MIXED:
-            from mixcode.models.arrays.v2.code import ArrayCode
-
-            ArrayCode(None).code(channel, values)
-        else:
-            from mixcode.models.fast_arrays.v1.code import code_array
-
-            code_array(channel, values, None)
+        read_values(channel, values, TWO_PART if self.method == REPEATED else self.method)

@@ -78,8 +78,8 @@ class _Bounds:
 
     @classmethod
     def of(cls, tolerance: Tolerance, dtype: np.dtype[Any]) -> "_Bounds":
-        error = _shortened(tolerance.error, _ERROR_BITS)
-        relative = _shortened(tolerance.relative, _RELATIVE_BITS)
+        error = shortened(tolerance.error, _ERROR_BITS)
+        relative = shortened(tolerance.relative, _RELATIVE_BITS)
         floats = dtype.kind == "f"
         if error < (float(np.finfo(dtype).smallest_normal) / 1024 if floats else 1):
             error = 0.0
@@ -96,7 +96,7 @@ class _Bounds:
         return np.maximum(self.error, self.relative * np.abs(values.astype(np.float64)))
 
 
-def _shortened(bound: float, bits: int) -> float:
+def shortened(bound: float, bits: int) -> float:
     fraction, exponent = math.frexp(bound)
     return math.ldexp(math.floor(fraction * 2**bits), exponent - bits)
 

@@ -1,7 +1,11 @@
-"""Where the numbers lie in a .npy or PCM WAV file, going by its header, which may be wrong."""
+"""Where the numbers lie in a .npy, safetensors or PCM WAV file, going by a header that may lie."""
 
 import io
+import json
+import math
+import re
 import struct
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,7 +13,7 @@ import numpy as np
 from mixcode import MixcodeError
 from mixcode.dtypes import field_axes, read_npy_header, without_gaps
 from mixcode.models.file.planning.arrays import ProposedArray
-from mixcode.models.file.planning.scanning import Scanner
+from mixcode.models.file.planning.scanning import Incomplete, Scanner
 from mixcode.models.file.v1.embedded import INT24, MAX_AXES
 from mixcode.models.file.v2.node import Node
 
@@ -24,6 +28,9 @@ _WAV_TYPES: dict[tuple[int, float], np.dtype[Any]] = {
     (_FLOAT, 4): np.dtype("<f4"),
     (_FLOAT, 8): np.dtype("<f8"),
 }
+# A bfloat16 passes for a float16, whose sign and order are the same. Other types are bytes.
+_TENSOR_TYPES = {f"{kind}{8 * n}": f"<{kind.lower()}{n}" for kind in "FIU" for n in (2, 4, 8)}
+_TENSOR_TYPES |= {"BF16": "<f2", "C64": "<c8", "I8": "i1"}
 
 
 def in_npy(scanner: Scanner, place: int) -> list[Node]:
@@ -31,12 +38,33 @@ def in_npy(scanner: Scanner, place: int) -> list[Node]:
     try:
         header = read_npy_header(stream)
     except MixcodeError:
+        if place + stream.tell() == len(scanner.data):
+            raise Incomplete(place) from None
         return []
     shape = header.shape[::-1] if header.transposed else header.shape
     if min(shape, default=0) < 1 or len(shape) + field_axes(header.dtype) > MAX_AXES:
         return []
     dtype = without_gaps(header.dtype)
     return [] if dtype == INT24 else [ProposedArray(place + stream.tell(), dtype, shape)]
+
+
+def in_safetensors(scanner: Scanner, place: int) -> list[Node]:
+    """The place is that of the last byte of the header's length."""
+    length, arrays = int.from_bytes(scanner.peek(place - 7, 8), "little"), list[Node]()
+    start = place + 1 + length * (length <= 10**8 and place >= 7)  # the format's own limit
+    header: Any = re.compile(b"[^\0]*").match(scanner.data.data, place + 1, start)
+    if header.end() == len(scanner.data) < start:
+        raise Incomplete(place - 7)
+    with suppress(ValueError, RecursionError):
+        for entry in json.loads(bytes(header[0])).values():
+            with suppress(LookupError, OverflowError, TypeError, ValueError):
+                shape, (first, stop) = tuple(entry["shape"][:MAX_AXES]), entry["data_offsets"]
+                dtype = np.dtype(_TENSOR_TYPES.get(entry["dtype"], "u1"))
+                count = (stop - first) // dtype.itemsize
+                if all(type(n) is int and n > 0 for n in (*shape, count, first + 1)):
+                    shape = shape if math.prod(shape) == count else (count,)
+                    arrays.append(ProposedArray(start + first, dtype, shape))
+    return sorted(arrays, key=lambda array: array.start)
 
 
 def in_wav(scanner: Scanner, place: int) -> list[Node]:

@@ -1,0 +1,82 @@
+"""Which method an array gets, by trials on excerpts, and the settings of the scaled code."""
+
+from typing import Any
+
+import numpy as np
+from zlib_ng import zlib_ng
+
+from mixcode import Channel, encode
+from mixcode.models.arrays import ArrayModel
+from mixcode.models.fast_arrays import FastArrayModel
+from mixcode.models.tensors import v1
+from mixcode.models.tensors.v1 import MIXED, SCALED, TWO_PART, Values
+
+_SAMPLE, _TABLES_COST = 4096, 2000  # keys; and the bits that scales must save
+_START = 512  # bits of the rANS states, which are not worth mixing kilobytes for
+_UNMIXED = 256  # bytes of noise, for each byte of the small arrays after it that is not mixed
+
+
+def _plan(bits: Values) -> tuple[tuple[int, ...], Values | None]:
+    used = int(np.bitwise_or.reduce(bits, None)) % 2 ** (8 * bits.itemsize - 1)
+    keys = v1.keys_of(bits, wasted := max((used & -used).bit_length() - 1, 0))
+    sample, shift, least = np.sort(keys.ravel()[:: keys.size // _SAMPLE | 1]), 0, 0
+    if bits.itemsize > 1 and len(sizes := sample[sample > 1]):
+        spread = int(sizes[3 * len(sizes) // 4] - sizes[len(sizes) // 4])
+        shift = max(spread.bit_length() - 1 - keys.size.bit_length() // 6, 0)
+        least = int(sample[len(sample) // 1024])
+        least = least if least > 1 else int((keys - 2).min()) + 2  # common zeros stand alone
+    while (int(keys.max()) >> shift) - (floor := max((least >> shift) - 1, 0)) >= v1.SYMBOLS:
+        shift += 1
+    small = int((keys * ((heads := keys >> shift) <= floor)).max()).bit_length()
+    spread = np.maximum(sample >> shift, floor).std() * (min(keys.shape) >= 16)
+    scales = _scales(np.maximum(heads, floor) - floor, spread) if spread else None
+    return (wasted, shift, floor, small), scales
+
+
+def _scales(symbols: Values, spread: float) -> Values | None:
+    """A float's key is about its logarithm, so a line's mean symbol tells its scale."""
+    scales, saved = [], 0.0
+    for axis in 1, 0:
+        means = symbols.sum(axis, np.uint32) / (symbols.shape[axis] * spread)
+        saved += (gain := max(means.var() * symbols.size - 4 * len(means), 0))  # less their cost
+        steps = np.rint(5 * (means - np.median(means))).clip(-23, 23) * (gain > 0)
+        scales.append((steps - steps.min()).astype(np.uint8))
+    return np.concatenate(scales)[:, None] if saved > _TABLES_COST else None
+
+
+class _ScaledModel(ArrayModel):
+    def _write(self, channel: Channel, symbols: Values) -> None:
+        v1.code_scaled(channel, symbols, _plan)
+
+
+MODELS = ArrayModel(), FastArrayModel(), _ScaledModel()  # by method
+
+
+def _length(excerpts: list[Values], method: int) -> int:
+    return sum(len(encode(each, MODELS[method])) for each in excerpts)
+
+
+class Trials:
+    """For the arrays of a block. Mixing is slow even to try, so what it did for noise is kept."""
+
+    def __init__(self, level: int) -> None:
+        self._level, self._futile, self._spare = level, set[Any](), 0
+
+    def choose(self, excerpts: list[Values], size: int) -> tuple[int, int]:
+        """For `size` bytes: the method, and the excerpts' bits, or 0 if they are like noise."""
+        method, least, first, noise = TWO_PART, _length(excerpts, TWO_PART), excerpts[0], False
+        if first.itemsize in (1, 2, 4) and (scaled := _length(excerpts, SCALED)) < 1.01 * least:
+            least, method = min((least, method), (scaled, SCALED))
+            noise = scaled < 8 * len(excerpts) * len(zlib_ng.compress(first.tobytes(), 2))
+        kind, hasty = (first.dtype, first.size.bit_length() // 2), self._level <= 6
+        if hasty and size <= self._spare:
+            self._spare -= size
+        elif self._level and not (noise and kind in self._futile):
+            mixed = _length([first] if noise else excerpts, MIXED)
+            rival = _length([first], method) - _START * (size > 4 * _START) if noise else least
+            # Where there is order, mixing learns more from the whole than from excerpts.
+            if mixed < rival * (0.99 if hasty else 1) or not (noise or first.nbytes == size):
+                return MIXED, mixed * (not noise)
+            self._futile |= {kind} if noise else set()
+        self._spare += noise * size // _UNMIXED
+        return method, least * (not noise)
