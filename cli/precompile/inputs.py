@@ -160,8 +160,8 @@ def long_arrays() -> Iterator[NDArray[Any]]:
 
 
 def wrapped_files() -> Iterator[bytes]:
-    header = b'{"a": {"dtype": "F32", "shape": [9999], "data_offsets": [0, 39996]}}'
-    yield len(header).to_bytes(8, "little") + header + np.sin(draws(99999, 9999), dtype="f4").data
+    header = b'{"a": {"dtype": "U8", "shape": [9999], "data_offsets": [0, 9999]}}'
+    yield len(header).to_bytes(8, "little") + header + draws(9, 9999).astype("u1").tobytes()
     yield zlib.compress(text(3000))
     yield bytes.fromhex("c0035fd6 600240f9 e00313aa") * 2000  # ARM64
     # A JPEG of one row of grey blocks, each of which takes two zero bits.

@@ -21,8 +21,7 @@ class TensorModel(ArrayModel):
         symbols[None] = narrowed(wide, symbols.dtype)
 
     def _write(self, channel: Channel, symbols: Values) -> None:
-        from mixcode.models.tensors.planning import MODELS, Trials
-        from mixcode.models.tensors.rounding import round_narrow
+        from mixcode.models.tensors.planning import MODELS, Trials, round_narrow
 
         if not symbols.dtype.name.startswith(("bfloat16", "float8_")):
             raise ArgumentTypeError(f"the model takes bfloat16 or float8, not {symbols.dtype}")

@@ -82,4 +82,4 @@ def widened(narrow: Values) -> Values:
 
 def narrowed(wide: Values, dtype: Any) -> Values:
     bits = wide.view("<u2")[..., 1::2] if dtype.itemsize == 2 else widened(wide.view(dtype))
-    return bits.view(dtype)
+    return np.asarray(bits.view(dtype))

@@ -125,10 +125,9 @@ def array_coding(
         name = "fast-array" if level == 0 else "array"
         bounds = {type(max_error), type(relative_error)}
         plain = type(exact) is tuple and all(value is ... for value in exact) and bounds <= _PLAIN
-        make: Any = _shared_default if plain else _default
-        if narrow:
-            name, make = "tensor", functools.partial(make, level=level)
-        return make(name, max_error=max_error, exact=exact, relative_error=relative_error)
+        make = _shared_default if plain else _default
+        name, own = ("tensor", {"level": level}) if narrow else (name, {})
+        return make(name, max_error=max_error, exact=exact, relative_error=relative_error, **own)
     if level is not None:
         raise ArgumentError(_LEVEL_OR_MODEL)
     if max_error is not None or relative_error is not None or not isinstance(exact, tuple) or exact:
