@@ -95,8 +95,7 @@ def _cells(values: Any, limits: Any, tolerance: Tolerance) -> Any:
     reach = np.maximum(shortened(tolerance.error, 8), shortened(tolerance.relative, 8) * sizes)
     farthest = sizes.searchsorted(sizes + reach, "right") - 1
     stops, points = (sizes - reach).searchsorted(sizes, "right"), np.arange(len(sizes))
-    normal = sizes.searchsorted(float(limits.smallest_normal))
-    first = 0 if tolerance.error else normal
+    first = (normal := sizes.searchsorted(float(limits.smallest_normal))) * (not tolerance.error)
     while first < len(sizes):
         point = farthest[first] if first else 0
         points[first : stops[point]], first = point, stops[point]

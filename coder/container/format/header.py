@@ -275,8 +275,7 @@ def _remembering(
 
 # A structure's names and a record's settings can be changed by whoever gets them.
 _read_axes = _remembering(
-    lambda source: (read_dtype(source, 0, True), read_shape(source)),
-    lambda axes: axes[0].kind != "V",
+    lambda file: (read_dtype(file, 0, True), read_shape(file)), lambda axes: axes[0].kind != "V"
 )
 _read_record = _remembering(read_record, lambda record: not record.settings)
 

@@ -53,8 +53,7 @@ class ProposedArray(Array):
             self.method, self.write, self.twin = REPEATED, MODELS[TWO_PART].code, twin
             return True
         if tried := [(each, data[each.start : each.stop]) for each in self.excerpts()]:
-            values = [each.split(stretch)[0] for each, stretch in tried]
-            self.method, length = trials.choose(values, self.size)
+            self.method, length = trials.choose([a.split(part)[0] for a, part in tried], self.size)
             self.write = MODELS[self.method].code
             if length and length > chooser.length(np.concatenate([part for _, part in tried])):
                 return False
