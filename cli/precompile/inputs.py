@@ -168,3 +168,7 @@ def wrapped_files() -> Iterator[bytes]:
     tables = b"".join(b"\xff\xc4\0\x14" + bytes([kind, 1]) + bytes(16) for kind in (0, 16))
     frame, scan = b"\xff\xc0\0\x0b\x08\0\x08\x08\0\1\1\x11\0", b"\xff\xda\0\x08\1\1\0\0\x3f\0"
     yield b"\xff\xd8" + frame + tables + scan + bytes(64) + b"\xff\xd9"
+    pixels = (field(160, 160, 3) + 128).astype(np.uint8).tobytes()
+    yield b"P6\n160 160\n255\n" + pixels
+    words = b"/Width 159/Height 160/BitsPerComponent 8/Predictor 15>>stream\n"
+    yield words + zlib.compress(pixels[: 160 * (3 * 159 + 1)])

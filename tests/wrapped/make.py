@@ -11,6 +11,7 @@ from pathlib import Path
 
 from byte_samples import prose
 from photos import photo, zero_padded
+from picture_samples import bitmaps, interlaced_png, small_png
 from samples import archive, noise, npy, text
 from zlib_ng import zlib_ng
 
@@ -46,6 +47,9 @@ def photos():
 
 
 FILES = {
+    "small.png": small_png,
+    "interlaced.png": interlaced_png,
+    "bitmaps": bitmaps,
     "small.jpg": lambda: photo(16, 9, "L", optimize=True, quality=40),
     "photos.bin": photos,
     "small.gz": lambda: gzip.compress(text(260), mtime=0),

@@ -22,7 +22,11 @@ SIGNATURES = (
     (b"PK\3\4", "wrappers.in_zip", 4),
     (b"\x1f\x8b\x08", "wrappers.in_gzip", 4),
     *((b"\x78" + bytes([flags]), "wrappers.in_zlib", 4) for flags in b"\x01\x5e\x9c\xda"),
-    *((b"eam" + end, "wrappers.in_pdf", 4) for end in (b"\r", b"\n")),
+    *((b"eam" + end, "filtered.in_pdf", 4) for end in (b"\r", b"\n")),
+    (b"IHDR", "filtered.in_png", 4),
+    (b"BM", "rasters.in_bmp", 0),
+    *((each, "rasters.in_pnm", 0) for each in (b"P4\n", b"P5\n", b"P6\n", b"P5 ", b"P6 ")),
+    *((start, "rasters.in_tiff", 0) for start in (b"II*\0", b"MM\0*")),
 )
 _WIDTH, _ZLIB, _HIGH_BITS = 64, 0x78, ~0x7F7F7F7F7F7F7F7F
 

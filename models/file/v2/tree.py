@@ -19,6 +19,9 @@ KINDS = {
     "deflate": ("deflate.node", "Deflate"),
     "arm64": ("arm64", "Arm64"),
     "jpeg": ("jpeg.node", "Jpeg"),
+    "chunks": ("chunks", "Chunks"),
+    "rows": ("rows", "Rows"),
+    "picture": ("picture", "Picture"),
 }
 MAX_DEPTH = 12
 MAX_UNWRAPPED = 1 << 30

@@ -1,6 +1,5 @@
-"""Where deflate streams begin: in zip and its kin, gzip, PDF, and whatever holds zlib's."""
+"""Where deflate streams begin: in zip and its kin, gzip, and whatever holds zlib's."""
 
-import re
 import struct
 import zlib
 
@@ -28,16 +27,14 @@ def in_gzip(scanner: Scanner, place: int) -> list[Node]:
 
 
 def in_zlib(scanner: Scanner, place: int) -> list[Node]:
-    method, flags = scanner.peek(place, 2).ljust(2)
-    if method & 0x8F != _DEFLATED or (method << 8 | flags) % 31:
-        return []
-    return _deflate(scanner, place, place + 2, (1, 5, 6, 9)[flags >> 6], 256 << (method >> 4))
+    hint = zlib_hint(scanner.peek(place, 2))
+    return _deflate(scanner, place, place + 2, *hint) if hint else []
 
 
-def in_pdf(scanner: Scanner, place: int) -> list[Node]:
-    """The keyword `stream` also shows those with a small window, as Acrobat writes them."""
-    found = re.match(rb"stream\r?\n?", scanner.peek(place - 3, 8))
-    return in_zlib(scanner, place - 3 + found.end()) if found else []
+def zlib_hint(header: bytes) -> tuple[int, int] | None:
+    method, flags = header.ljust(2)
+    sound = method & 0x8F == _DEFLATED and not (method << 8 | flags) % 31
+    return ((1, 5, 6, 9)[flags >> 6], 256 << (method >> 4)) if sound else None
 
 
 def _deflate(scanner: Scanner, origin: int, start: int, level: int, window: int = 0) -> list[Node]:
