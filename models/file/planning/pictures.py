@@ -7,6 +7,7 @@ import numpy as np
 from mixcode.models.file.planning.arrays import ProposedArray
 from mixcode.models.file.planning.choosing import Chooser, Code
 from mixcode.models.file.v1.embedded import INT24, Bytes
+from mixcode.models.file.v2.array import REPEATED
 from mixcode.models.file.v2.picture import LESS_GREEN, PLAIN, Picture
 
 _WHOLE_PIXELS: dict[int, Any] = {2: np.dtype("<u2"), 3: INT24, 4: np.dtype("<u4")}
@@ -24,9 +25,13 @@ def picture(start: int, shape: Any, depth: int, kind: str = ">u", align: int = 1
 
 class ProposedPicture(ProposedArray, Picture):
     def beats_bytes(self, chooser: Chooser, data: Bytes, code: Code) -> bool:
+        depth, self.dtype = dict(self.dtype.metadata or ())["depth"], np.dtype(self.dtype.str)
+        if twin := chooser.shared.setdefault(Picture, {}).get(key := data.tobytes()):
+            self.method, self.twin = REPEATED, twin
+            return True
         self.write = lambda channel, values: code(channel, self.formed(values))
-        depth, dtype = dict(self.dtype.metadata or ())["depth"], np.dtype(self.dtype.str)
-        rows, shape, lengths = _busy_rows(data.reshape(self.shape[0], -1)), self.shape, {}
+        dtype, shape, lengths = self.dtype, self.shape, {}
+        rows = _busy_rows(data.reshape(shape[0], -1))
         channels = shape[2] if len(shape) == 3 and dtype == np.uint8 else 1
         drawn = chooser.level and rows.size < min(self.size, 2 * np.sum(rows[1:] == rows[:-1]))
         # The limits on the size keep a reader within its default memory.
@@ -38,7 +43,9 @@ class ProposedPicture(ProposedArray, Picture):
             values = ProposedArray(0, dtype, (len(rows), *shape[1:]), self.gap).split(rows)[0]
             lengths[weight * chooser.length(values, self.write)] = dtype, shape, self.form
         self.dtype, self.shape, self.form = lengths[min(lengths)]
-        return min(lengths) < 1.03 * chooser.length(rows.reshape(-1))
+        wins = min(lengths) < 1.03 * chooser.length(rows.reshape(-1))
+        chooser.shared[Picture][key] = wins and self
+        return wins
 
 
 def _busy_rows(rows: Bytes) -> Bytes:

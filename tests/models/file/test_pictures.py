@@ -153,6 +153,11 @@ def test_pictures_are_found_in_a_tar_and_a_zip():
     assert found(packed(gzip.compress(file.getvalue()))) == 5
 
 
+@pytest.mark.parametrize("write", [png, pdf, bmp])
+def test_a_picture_that_comes_again_costs_little(write):
+    assert len(packed(3 * write(PHOTO))) < len(packed(write(PHOTO))) + 200
+
+
 def test_icons_share_the_byte_model():
     icons = [png(np.roll(PHOTO[:32, :32], shift, 0)) for shift in range(20)]
     assert len(packed(b"".join(icons))) < 3 * len(mixcode.compress(icons[0]))
