@@ -24,9 +24,9 @@ import mixcode
 from mixcode.cli.lab.regression.data import read_regression
 from mixcode.models import BayesLinear, Network
 from mixcode.models.regression.planning.objective.expected import mean_loss
-from mixcode.models.regression.planning.objective.likelihood import noise_nats
-from mixcode.models.regression.planning.scaling import choose_scaling
+from mixcode.models.regression.planning.objective.losses import noise_nats
 from mixcode.models.regression.planning.search.descent import Candidate, Workspace
+from mixcode.models.regression.planning.survey import choose_scaling
 from mixcode.models.regression.v1.message import target_distribution
 
 KEYS = 256

@@ -7,11 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mixcode import ArgumentError
-from mixcode.models.regression.planning.objective.expected import taylor_excess
+from mixcode.models.regression.planning.objective.expected import taylor_excess, weight_nats
 from mixcode.models.regression.planning.objective.lengths import LengthMeter
-from mixcode.models.regression.planning.objective.likelihood import with_sigma
-from mixcode.models.regression.planning.objective.losses import MeanLoss
-from mixcode.models.regression.planning.objective.model_cost import weight_nats
+from mixcode.models.regression.planning.objective.losses import MeanLoss, with_sigma
 from mixcode.models.regression.planning.objective.moments import Moments
 from mixcode.models.regression.planning.search.descent import Candidate, Workspace
 from mixcode.models.regression.v1.arguments import real_array
@@ -51,32 +49,31 @@ class Conversion:
     accuracy: float
 
     @property
-    def _unit(self) -> float:
+    def unit(self) -> float:
         return self.accuracy * 2.0**self.scaling.exponent
 
     def sizes(self, net: Perceptron, values: Floats) -> Weights:
         """One value for each weight, scaled as that weight is, with no change of origin."""
-        gains, unit = self.standardiser.gains, self._unit
+        gains, unit = self.standardiser.gains, self.unit
         offset, direct, inner, biases, output = _arranged(net, values)
         return Weights(offset * unit, direct * gains * unit, inner * gains, biases, output * unit)
 
     def raw(self, net: Perceptron) -> Weights:
         weights, centres = self.sizes(net, net.weights), self.standardiser.centres
-        origin = self.scaling.offset * self._unit
+        origin = self.scaling.offset * self.unit
         offset = float(weights.offset + origin - np.dot(weights.direct, centres))
-        return weights._replace(
-            offset=offset, biases=weights.biases - np.dot(weights.inner, centres)
-        )
+        biases = weights.biases - np.dot(weights.inner, centres)
+        return weights._replace(offset=offset, biases=biases)
 
     def standard(self, weights: Weights) -> Perceptron:
         centres, gains = self.standardiser.centres, self.standardiser.gains
         offset, direct, inner, biases, output = _checked(weights, len(centres))
         deviations = np.divide(1, gains, out=np.zeros_like(gains), where=gains > 0)
-        offset = (offset + direct @ centres) / self._unit - self.scaling.offset
+        offset = (offset + direct @ centres) / self.unit - self.scaling.offset
         centred = biases + inner @ centres
         centred[np.abs(centred) < 1e-12 * np.abs(biases)] = 0  # a dropped bias stays dropped
         units = np.column_stack([centred, inner * deviations]).ravel()
-        values = np.hstack([offset, direct * deviations / self._unit, output / self._unit, units])
+        values = np.hstack([offset, direct * deviations / self.unit, output / self.unit, units])
         if not np.abs(values).max() < _MAX_WEIGHT:
             raise ArgumentError("the weights are far too large for these inputs and targets")
         net = Perceptron(len(centres) + 1, values, values != 0)

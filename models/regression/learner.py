@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mixcode import ArgumentError, Channel, compiled
-from mixcode.models.regression.planning.pictures import find_picture
-from mixcode.models.regression.planning.scaling import choose_scaling
+from mixcode.models.regression.planning.survey import choose_scaling, find_picture
 from mixcode.models.regression.v1.base import RegressionCode
 from mixcode.models.regression.v1.learning.inputs import Picture, Rows, image_rows, table_rows
 from mixcode.models.regression.v1.learning.labels import Labels

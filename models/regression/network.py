@@ -13,13 +13,12 @@ from mixcode.display import Displayed
 from mixcode.models.distributions.v1.continuous import Gaussian, StudentT
 from mixcode.models.regression.assessment import Assessment, Conversion, Weights, assess
 from mixcode.models.regression.display import draw_sizes, size_table
-from mixcode.models.regression.planning.columns import order_by_content, rearranged
 from mixcode.models.regression.planning.objective.expected import Length, taylor_excess
 from mixcode.models.regression.planning.objective.lengths import LengthMeter
 from mixcode.models.regression.planning.objective.moments import Rows
 from mixcode.models.regression.planning.rounding import tuned
-from mixcode.models.regression.planning.scaling import choose_scaling
 from mixcode.models.regression.planning.search.stages import Options, Progress, Search
+from mixcode.models.regression.planning.survey import choose_scaling, order_by_content, rearranged
 from mixcode.models.regression.prediction import Prediction, Predictor
 from mixcode.models.regression.v1.arguments import checked_key, real_array
 from mixcode.models.regression.v1.base import RegressionCode
@@ -106,9 +105,8 @@ class Network(RegressionCode):
         message.code(channel, steps)
 
     def _message(self, steps: Integers) -> Message:
-        return FittedNetwork(self, LengthMeter(self.rows, choose_scaling(steps), steps))._message(
-            steps
-        )
+        meter = LengthMeter(self.rows, choose_scaling(steps), steps)
+        return FittedNetwork(self, meter)._message(steps)
 
 
 class FittedNetwork(Network, Displayed):
@@ -127,11 +125,10 @@ class FittedNetwork(Network, Displayed):
         self.rows, self.key = model.rows, model.key
         self._meter, self._plain, self._may_round = meter, False, model._may_round
         self._tuned: dict[int, Hypothesis] = {}  # by key; shared with the copies that `start` makes
+        self._conversion = Conversion(self.standardiser, meter.scaling, self.accuracy)
         order = order_by_content(self.design)
         ordered = replace(meter, rows=Rows(self.rows.values[order]))
-        search = Search(
-            ordered.rows, ordered.targets, ordered.scaling.exponent, self.options, progress
-        )
+        search = Search(ordered, self.options, progress)
         ranked = ordered.ranked(search.run(), self.options.heavy_tails)
         best = ranked[0][1]
         self.hypothesis, self.complete = rearranged(best, order.argsort()), search.complete
@@ -153,13 +150,12 @@ class FittedNetwork(Network, Displayed):
     @default_fenv
     def weights(self) -> Weights:
         """The weights before rounding, in the units of the inputs and targets."""
-        conversion = Conversion(self.standardiser, self._meter.scaling, self.accuracy)
-        return conversion.raw(self.hypothesis.mean)
+        return self._conversion.raw(self.hypothesis.mean)
 
     @cached_property
     @default_fenv
     def predictor(self) -> Predictor:
-        return Predictor(self.hypothesis, self._meter, self.standardiser, self.accuracy)
+        return Predictor(self.hypothesis, self._meter, self._conversion)
 
     @default_fenv
     def predict(self, inputs: ArrayLike) -> Prediction:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mixcode.models.distributions.v1.continuous import Gaussian, StudentT
+from mixcode.models.regression.assessment import Conversion
 from mixcode.models.regression.planning.objective.expected import mean_loss
 from mixcode.models.regression.planning.objective.lengths import LengthMeter
 from mixcode.models.regression.planning.objective.losses import scale_factors
@@ -13,7 +14,6 @@ from mixcode.models.regression.planning.objective.moments import Moments, Rows
 from mixcode.models.regression.planning.search.descent import Candidate, Workspace
 from mixcode.models.regression.v1.message import Hypothesis
 from mixcode.models.regression.v1.perceptron import Floats
-from mixcode.models.regression.v1.units import Standardiser
 
 
 class Prediction(NamedTuple):
@@ -24,25 +24,18 @@ class Prediction(NamedTuple):
 class Predictor:
     """A fitted hypothesis in the table's own units. It keeps none of the rows."""
 
-    def __init__(
-        self,
-        hypothesis: Hypothesis,
-        meter: LengthMeter,
-        standardiser: Standardiser,
-        accuracy: float,
-    ) -> None:
-        self._hypothesis, self._standardiser, self._accuracy = hypothesis, standardiser, accuracy
-        self._origin = meter.scaling.origin * accuracy
-        self._unit = accuracy / hypothesis.noise.accuracy
+    def __init__(self, hypothesis: Hypothesis, meter: LengthMeter, conversion: Conversion) -> None:
+        self._hypothesis, self._standardiser = hypothesis, conversion.standardiser
+        self._accuracy, self._unit = conversion.accuracy, conversion.unit
+        self._origin = meter.scaling.origin * conversion.accuracy
         loss = mean_loss(hypothesis, meter.rows, meter.targets)
         candidate = Candidate(Workspace(meter.rows, False), hypothesis.mean, loss, unrounded=True)
         self._covariance = candidate.covariance() * loss.noise.inefficiency
         factors = np.ones(1) if loss.factors is None else loss.factors
         self._factor_range = factors.min(), factors.max()
         # Student's t may have no variance, so its ratio to the squared scale is measured.
-        squares = (candidate.moments.mean - loss.targets) ** 2 + self._weight_variance(
-            candidate.moments
-        )
+        squares = (candidate.moments.mean - loss.targets) ** 2
+        squares += self._weight_variance(candidate.moments)
         squares /= loss.noise.variances(loss.factors)
         self._inflation = max(float(squares.mean()), 1.0) if loss.noise.tail else 1.0
 

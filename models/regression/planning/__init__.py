@@ -10,7 +10,7 @@ messages instead.
 residual, descends by damped Gauss–Newton steps, and prunes the weights and units that do not pay.
 Then it tries a second network for the noise. It stops after several tries without a gain, or at a
 bound on its work, which is counted in arithmetic so that a fit repeats on the same machine. It
-takes the inputs in the order of `columns`, so that their given order does not matter.
+takes the inputs in an order from `survey`, so that their given order does not matter.
 
 `rounding` then puts one weight at a time on the grid while the others compensate.
 """

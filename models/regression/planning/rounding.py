@@ -64,10 +64,8 @@ def _compensated(candidate: Candidate[AnyLoss], steps: Floats, shifts: Floats) -
     free = np.ones(len(weights), bool)
     while free.any():
         index = int(np.argmin(np.where(free, covariance.diagonal() / steps**2, np.inf)))
-        value = (np.rint(weights[index] / steps[index] - shifts[index]) + shifts[index]) * steps[
-            index
-        ]
-        pin(weights, covariance, index, value)
+        step, shift = steps[index], shifts[index]
+        pin(weights, covariance, index, (np.rint(weights[index] / step - shift) + shift) * step)
         free[index] = False
     return weights
 

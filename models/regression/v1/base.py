@@ -50,10 +50,8 @@ class RegressionCode:
     @default_fenv
     def side_data(self) -> bytes:
         digest = hashlib.sha256(self.inputs.astype("<f8", copy=False).reshape(-1).data)
-        return (
-            digest.digest()
-            + f"{self.inputs.shape} {float(self.accuracy)} {self._format()}".encode()
-        )
+        settings = f"{self.inputs.shape} {float(self.accuracy)} {self._format()}"
+        return digest.digest() + settings.encode()
 
     def code(self, channel: Channel, symbols: Floats) -> None:
         self._check_count(symbols)

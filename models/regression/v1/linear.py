@@ -10,9 +10,8 @@ import numpy as np
 import mixcode
 from mixcode import Channel, exact
 from mixcode.models.distributions.v1.continuous import Gaussian, StudentT
-from mixcode.models.regression.v1.arithmetic import exact_exp, exact_sum
 from mixcode.models.regression.v1.noise import LN2
-from mixcode.models.regression.v1.perceptron import Floats, Integers
+from mixcode.models.regression.v1.perceptron import Floats, Integers, exact_exp, exact_sum
 from mixcode.models.regression.v1.units import TargetScaling
 from mixcode.models.regression.v1.weights import dither, send_weights
 

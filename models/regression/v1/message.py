@@ -10,20 +10,9 @@ import numpy as np
 from mixcode import Channel, DamagedError
 from mixcode.models.distributions.v1.continuous import Gaussian, StudentT
 from mixcode.models.distributions.v1.uniform import Uniform
-from mixcode.models.regression.v1.arithmetic import exact_exp, exact_outputs
+from mixcode.models.regression.v1 import perceptron
 from mixcode.models.regression.v1.noise import MAX_LOG_SCALE, TAILS, Noise
-from mixcode.models.regression.v1.perceptron import (
-    INNER,
-    INNER_SHIFTS,
-    LOG_PRIORS,
-    MAX_HIDDEN,
-    OUTPUT,
-    SKIP,
-    Floats,
-    Integers,
-    Mask,
-    Perceptron,
-)
+from mixcode.models.regression.v1.perceptron import Floats, Integers, Mask, Perceptron
 from mixcode.models.regression.v1.units import TargetScaling, send_count
 from mixcode.models.regression.v1.weights import dither, send_weights
 
@@ -43,9 +32,9 @@ def target_distribution(hypothesis: Hypothesis, design: Floats) -> Gaussian | St
     """The distribution of each target, in steps from the targets' origin."""
     noise, factors = hypothesis.noise, None
     if hypothesis.scale is not None:
-        log_scales = exact_outputs(hypothesis.scale, design)
-        factors = exact_exp(np.clip(log_scales, -MAX_LOG_SCALE, MAX_LOG_SCALE))
-    means = exact_outputs(hypothesis.mean, design) / noise.accuracy
+        log_scales = perceptron.exact_outputs(hypothesis.scale, design)
+        factors = perceptron.exact_exp(np.clip(log_scales, -MAX_LOG_SCALE, MAX_LOG_SCALE))
+    means = perceptron.exact_outputs(hypothesis.mean, design) / noise.accuracy
     scales = noise.unrounded_scales(noise.variances(factors)) / noise.accuracy
     return noise.distribution(means, np.broadcast_to(scales, means.shape))
 
@@ -62,9 +51,8 @@ class Message:
     @staticmethod
     def blank(design: Floats, key: int) -> "Message":
         columns, count = design.shape
-        return Message(
-            design, key, TargetScaling(), Hypothesis(Perceptron.constant(columns), Noise(count, 0))
-        )
+        hypothesis = Hypothesis(Perceptron.constant(columns), Noise(count, 0))
+        return Message(design, key, TargetScaling(), hypothesis)
 
     def start(self) -> "Message":
         return replace(self)
@@ -75,9 +63,8 @@ class Message:
         mean = self._send_network(channel, given.mean, noise.mean_step, MEAN_STREAM)
         scale = None
         if channel.code(0.5, int(given.scale is not None), "structure"):
-            scale = self._send_network(
-                channel, given.scale or given.mean, noise.scale_step, SCALE_STREAM
-            )
+            net = given.scale or given.mean
+            scale = self._send_network(channel, net, noise.scale_step, SCALE_STREAM)
         distribution = target_distribution(Hypothesis(mean, noise, scale), self.design)
         symbols[:] = distribution.code(channel, symbols - scaling.origin) + scaling.origin
 
@@ -87,10 +74,8 @@ class Message:
         net = _send_precisions(channel, _send_structure(channel, net))
         live = net.live
         shifts = dither(self.key, stream, int(live.sum()))
-        rounded = send_weights(
-            channel, net.weights[live], net.priors[live], net.steps(step)[live], shifts
-        )
-        return net.with_live_weights(rounded)
+        weights, priors, steps = net.weights[live], net.priors[live], net.steps(step)[live]
+        return net.with_live_weights(send_weights(channel, weights, priors, steps, shifts))
 
 
 def _send_choice(channel: Channel, value: int, allowed: range, label: str) -> int:
@@ -108,12 +93,12 @@ def _send_noise(channel: Channel, noise: Noise) -> Noise:
 def _send_structure(channel: Channel, net: Perceptron) -> Perceptron:
     hidden = send_count(channel, net.hidden, "structure")
     if channel.reading:
-        if hidden > MAX_HIDDEN:
+        if hidden > perceptron.MAX_HIDDEN:
             raise DamagedError("a network has too many hidden units")
         size = net.columns + hidden * (net.columns + 1)
         net = Perceptron(net.columns, np.zeros(size), np.ones(size, bool))
     live = net.live.copy()
-    for group in SKIP, INNER:
+    for group in perceptron.SKIP, perceptron.INNER:
         live[net.groups == group] = _send_mask(channel, live[net.groups == group])
     return replace(net, live=live)
 
@@ -128,13 +113,13 @@ def _send_mask(channel: Channel, mask: Mask) -> Mask:
 
 def _send_precisions(channel: Channel, net: Perceptron) -> Perceptron:
     present = set(net.groups[net.live].tolist())
-    log_priors = [
-        _send_choice(channel, net.log_priors[group], LOG_PRIORS, "hyperparameters")
-        if group in present
-        else 0
-        for group in (SKIP, OUTPUT, INNER)
-    ]
+    log_priors = [0, 0, 0, 0]
+    for group in sorted(present - {perceptron.OFFSET}):
+        given = net.log_priors[group]
+        log_priors[group] = _send_choice(channel, given, perceptron.LOG_PRIORS, "hyperparameters")
     # A choice of one costs nothing, and keeps the line in the ledger.
-    inner_shift, allowed = (net.inner_shift, INNER_SHIFTS) if INNER in present else (0, range(1))
+    inner_shift, allowed = (
+        (net.inner_shift, perceptron.INNER_SHIFTS) if perceptron.INNER in present else (0, range(1))
+    )
     inner_shift = _send_choice(channel, inner_shift, allowed, "accuracies")
-    return replace(net, log_priors=(0, *log_priors), inner_shift=inner_shift)
+    return replace(net, log_priors=tuple(log_priors), inner_shift=inner_shift)

@@ -14,6 +14,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from mixcode import exact, kernel
+
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -74,3 +76,40 @@ class Perceptron:
         weights = np.zeros(len(self.live))
         weights[self.live] = values
         return replace(self, weights=weights)
+
+
+@kernel
+def _tanh_in_place(values: Floats) -> None:
+    for index in range(len(values)):
+        values[index] = exact.tanh(values[index])
+
+
+@kernel
+def _exp_in_place(values: Floats) -> None:
+    for index in range(len(values)):
+        values[index] = exact.exp(values[index])
+
+
+def exact_exp(values: Floats) -> Floats:
+    result = np.array(values, np.float64)
+    _exp_in_place(result)
+    return result
+
+
+def exact_sum(weights: Floats, design: Floats) -> Floats:
+    """Σᵢ weightᵢ·xᵢ for each row, added in the order of the columns."""
+    total = np.zeros(design.shape[1])
+    for column in np.flatnonzero(weights):
+        total += weights[column] * design[column]
+    return total
+
+
+def exact_outputs(net: Perceptron, design: Floats) -> Floats:
+    """The same bits on every CPU, as are those of `exact_exp` and `exact_sum`."""
+    direct, output, inner = net.split(net.weights)
+    total = exact_sum(direct, design)
+    for weight, unit in zip(output, inner, strict=True):
+        activity = exact_sum(unit, design)
+        _tanh_in_place(activity)
+        total += weight * activity
+    return total

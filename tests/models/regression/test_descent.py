@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mixcode.models.regression.planning.objective.likelihood import with_sigma
-from mixcode.models.regression.planning.objective.losses import MeanLoss, ScaleLoss
+from mixcode.models.regression.planning.objective.losses import MeanLoss, ScaleLoss, with_sigma
 from mixcode.models.regression.planning.objective.moments import Moments, Rows, taylor_moments
 from mixcode.models.regression.planning.search.descent import Candidate, Workspace
 from mixcode.models.regression.v1.noise import Noise

@@ -4,7 +4,7 @@ from sklearn.datasets import load_diabetes, load_digits, load_wine
 
 import mixcode
 from mixcode.models import BayesLinear, Learner
-from mixcode.models.regression.planning.pictures import find_picture
+from mixcode.models.regression.planning.survey import find_picture
 from mixcode.models.regression.v1.learning.inputs import Picture
 
 

@@ -13,7 +13,7 @@ from mixcode.models.regression.planning.objective.expected import (
     expected_length,
     mean_loss,
 )
-from mixcode.models.regression.planning.objective.likelihood import residual_costs
+from mixcode.models.regression.planning.objective.losses import residual_costs
 from mixcode.models.regression.planning.objective.moments import Moments, Rows
 from mixcode.models.regression.v1.message import Hypothesis, Message, target_distribution
 from mixcode.models.regression.v1.noise import LN2, TAILS
@@ -52,10 +52,8 @@ class LengthMeter:
 
     def real(self, hypothesis: Hypothesis, key: int) -> Length:
         """The length of one message, with the coder's rounded probabilities."""
-        ledger = mixcode.measure(
-            self.steps, Message(self.rows.values, key, self.scaling, hypothesis)
-        )
-        parts = real_parts(ledger)
+        message = Message(self.rows.values, key, self.scaling, hypothesis)
+        parts = real_parts(mixcode.measure(self.steps, message))
         data = parts.pop("data")
         return Length(sum(parts.values()) * LN2, data * LN2)
 
@@ -65,9 +63,8 @@ class LengthMeter:
         return Length(*np.mean(lengths, axis=0).tolist())
 
     def well_sampled(self, hypothesis: Hypothesis) -> Length:
-        return self.sampled(
-            hypothesis, min(max(_SAMPLED_TARGETS // len(self.steps), 16), _MANY_KEYS)
-        )
+        keys = min(max(_SAMPLED_TARGETS // len(self.steps), 16), _MANY_KEYS)
+        return self.sampled(hypothesis, keys)
 
     def by_formula(self, hypothesis: Hypothesis) -> Length | None:
         """L_E, or None if the targets are too coarse or too wild for it to hold."""

@@ -7,16 +7,11 @@ from typing import Generic, Self, TypeVar
 
 import numpy as np
 
+from mixcode.models.regression.planning.objective.expected import model_nats
 from mixcode.models.regression.planning.objective.losses import Loss
-from mixcode.models.regression.planning.objective.model_cost import model_nats
 from mixcode.models.regression.planning.objective.moments import Moments, Rows
-from mixcode.models.regression.v1.perceptron import (
-    INNER,
-    INNER_SHIFTS,
-    LOG_PRIORS,
-    Floats,
-    Perceptron,
-)
+from mixcode.models.regression.v1 import perceptron
+from mixcode.models.regression.v1.perceptron import Floats, Perceptron
 
 AnyLoss = TypeVar("AnyLoss", bound=Loss)
 
@@ -55,9 +50,8 @@ class Candidate(Generic[AnyLoss]):
         self.moments = Moments(net, rows, None if unrounded else net.steps(loss.step) ** 2 / 12)
         self.costs = loss(self.moments.mean, self.moments.variance)
         self.nats = model_nats(net, loss.step) + self.costs.nats
-        space.charge(
-            rows, 60e3, (10 + 2 * net.hidden) * (1 if unrounded else 3) + 0.3 * net.columns
-        )
+        points = 1 if unrounded else 3
+        space.charge(rows, 60e3, (10 + 2 * net.hidden) * points + 0.3 * net.columns)
 
     def with_net(self, net: Perceptron) -> Self:
         return type(self)(self.space, net, self.loss, self.unrounded)
@@ -100,11 +94,8 @@ class Candidate(Generic[AnyLoss]):
         loss = self.loss.retuned(self.moments.mean, self.moments.variance)
         log_priors = _best_log_priors(self.net, self.loss.step)
         inner_shift = self._best_inner_shift(loss.step)
-        if (loss, log_priors, inner_shift) == (
-            self.loss,
-            self.net.log_priors,
-            self.net.inner_shift,
-        ):
+        same = (log_priors, inner_shift) == (self.net.log_priors, self.net.inner_shift)
+        if same and loss is self.loss:
             return self
         net = replace(self.net, log_priors=log_priors, inner_shift=inner_shift)
         return type(self)(self.space, net, loss, self.unrounded)
@@ -117,12 +108,12 @@ class Candidate(Generic[AnyLoss]):
         return type(self)(self.space, self.net, loss, self.unrounded)
 
     def _best_inner_shift(self, step: float) -> int:
-        inner = self.net.live & (self.net.groups == INNER)
+        inner = self.net.live & (self.net.groups == perceptron.INNER)
         if self.unrounded or not inner.any():
             return self.net.inner_shift
         # ½·F·ε²/12 − ln ε is equal at two neighbouring octaves when the finer is 0.68 of the best.
         best = math.sqrt(12 / float(self.information[inner].mean()))
-        return _clip(math.ceil(math.log2(0.68 * best / step)), INNER_SHIFTS)
+        return _clip(math.ceil(math.log2(0.68 * best / step)), perceptron.INNER_SHIFTS)
 
 
 def _clip(value: int, allowed: range) -> int:
@@ -134,7 +125,9 @@ def _best_log_priors(net: Perceptron, step: float) -> tuple[int, ...]:
     counts = np.bincount(net.groups, net.live, 4).tolist()
     # ln τ + ½·mean/τ² is equal at two neighbouring octaves when the lower is 0.735 of the best.
     log_priors = [
-        _clip(math.ceil(math.log2(0.735 * math.sqrt(total / count))), LOG_PRIORS) if count else 0
+        _clip(math.ceil(math.log2(0.735 * math.sqrt(total / count))), perceptron.LOG_PRIORS)
+        if count
+        else 0
         for total, count in zip(sums[1:], counts[1:], strict=True)
     ]
     return (0, *log_priors)

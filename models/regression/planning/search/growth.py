@@ -64,9 +64,8 @@ def _with_solved_outputs(candidate: Candidate[AnyLoss]) -> Candidate[AnyLoss]:
     net = candidate.net
     outer = np.count_nonzero(net.groups[net.live] != INNER)
     weights = net.weights[net.live]
-    weights[:outer] -= np.linalg.solve(
-        candidate.damped(1e-5)[:outer, :outer], candidate.gradient[:outer]
-    )
+    hessian = candidate.damped(1e-5)[:outer, :outer]
+    weights[:outer] -= np.linalg.solve(hessian, candidate.gradient[:outer])
     return candidate.with_net(net.with_live_weights(weights))
 
 

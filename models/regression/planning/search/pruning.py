@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mixcode.models.regression.planning.objective.model_cost import weight_nats
+from mixcode.models.regression.planning.objective.expected import weight_nats
 from mixcode.models.regression.planning.search.descent import AnyLoss, Candidate, descend
 from mixcode.models.regression.v1.perceptron import INNER, SKIP, Floats, Perceptron
 
@@ -27,9 +27,8 @@ def prune(candidate: Candidate[AnyLoss], tolerance: float) -> Candidate[AnyLoss]
     limit = len(candidate.net.weights)
     while limit and (sequence := _pruning_sequence(candidate, limit)):
         while sequence:
-            pruned = descend(
-                candidate.with_net(_masked(candidate, sequence[-1])), _REFIT_ROUNDS, tolerance
-            )
+            masked = candidate.with_net(_masked(candidate, sequence[-1]))
+            pruned = descend(masked, _REFIT_ROUNDS, tolerance)
             if pruned.nats < candidate.nats:
                 candidate = pruned
                 break
@@ -48,11 +47,8 @@ def _pruning_sequence(candidate: Candidate[AnyLoss], limit: int) -> list[Floats]
     """The live weights after each of a run of drops that pay, by the quadratic model."""
     net = candidate.net
     positions = np.flatnonzero(net.live)
-    weights, groups, covariance = (
-        net.weights[positions],
-        net.groups[positions],
-        candidate.covariance(),
-    )
+    weights, groups = net.weights[positions], net.groups[positions]
+    covariance = candidate.covariance()
     steps = net.steps(candidate.loss.step)[positions]
     round_off_nats = candidate.information[positions] * steps**2 / 24
     savings = np.log(math.sqrt(2 * math.pi) * net.priors[positions] / steps) + round_off_nats
@@ -98,10 +94,8 @@ def without_weakest_unit(candidate: Candidate[AnyLoss]) -> Candidate[AnyLoss]:
     first = len(outer) - net.hidden
     covariance = np.linalg.inv(candidate.damped(1e-6)[: len(outer), : len(outer)])
     weights = net.weights[net.live]
-    lengths = np.zeros(len(net.live))
-    lengths[net.live] = weight_nats(
-        weights, net.priors[net.live], net.steps(candidate.loss.step)[net.live]
-    )
+    lengths, steps = np.zeros(len(net.live)), net.steps(candidate.loss.step)[net.live]
+    lengths[net.live] = weight_nats(weights, net.priors[net.live], steps)
     harm = weights[first : len(outer)] ** 2 / (2 * covariance.diagonal()[first:])
     unit = int(np.argmin(harm - net.split(lengths)[2].sum(axis=1)))
     pin(weights[: len(outer)], covariance, first + unit, 0.0)

@@ -13,15 +13,14 @@ from mixcode.models.regression.planning.objective.expected import (
     mean_loss,
     scale_loss,
 )
-from mixcode.models.regression.planning.objective.likelihood import with_sigma
-from mixcode.models.regression.planning.objective.losses import MeanLoss
-from mixcode.models.regression.planning.objective.moments import Rows
+from mixcode.models.regression.planning.objective.lengths import LengthMeter
+from mixcode.models.regression.planning.objective.losses import MeanLoss, with_sigma
 from mixcode.models.regression.planning.search.descent import Candidate, Workspace
 from mixcode.models.regression.planning.search.growth import regrown
 from mixcode.models.regression.planning.search.sizing import SizeSearch
 from mixcode.models.regression.v1.message import Hypothesis
 from mixcode.models.regression.v1.noise import Noise
-from mixcode.models.regression.v1.perceptron import MAX_HIDDEN, Floats, Perceptron
+from mixcode.models.regression.v1.perceptron import MAX_HIDDEN, Perceptron
 
 # The work allowed at effort 1, in the Workspace's units, and the share for the first stage.
 _BASE_WORK, _WORK_PER_ROW = 0.95e9, 0.4e6
@@ -54,17 +53,11 @@ class Options:
 class Search:
     """Finds the best hypothesis for each number of hidden units."""
 
-    def __init__(
-        self,
-        rows: Rows,
-        targets: Floats,
-        exponent: int,
-        options: Options,
-        progress: Progress | None,
-    ) -> None:
+    def __init__(self, meter: LengthMeter, options: Options, progress: Progress | None) -> None:
+        rows, targets = meter.rows, meter.targets
         self.complete = True  # False if the work ran out while units were still paying
         self._rows, self._targets, self._options = rows, targets, options
-        self._noise = with_sigma(Noise(len(targets), exponent), 1)
+        self._noise = with_sigma(Noise(len(targets), meter.scaling.exponent), 1)
         self._space = Workspace(rows, heavy_tails=options.heavy_tails)
         self._budget = options.effort * (_BASE_WORK + _WORK_PER_ROW * len(targets))
         self._rng = np.random.default_rng(options.seed)
@@ -95,24 +88,20 @@ class Search:
     def _vary_noise(self) -> None:
         """Add a network for ln σ, and refit the two networks in turn."""
         least, best = self._best()
-        current = self._refit_scale(self._with_light_tail(best))
+        # A heavy tail may only be standing in for varying noise, and would hide it.
+        light = replace(best.noise, tail=min(best.noise.tail, 2))
+        current = self._refit_scale(replace(best, noise=light))
         if current and expected_length(current, self._rows, self._targets).total < least + _PROMISE:
             current = self._refit_mean(current, every_size=False)
             current = self._refit_scale(current) or current
             if expected_length(current, self._rows, self._targets).total < least + _PROMISE / 2:
                 self._refit_mean(current, every_size=True)
 
-    def _with_light_tail(self, hypothesis: Hypothesis) -> Hypothesis:
-        """A heavy tail may only be standing in for varying noise, and would hide it."""
-        return replace(
-            hypothesis, noise=replace(hypothesis.noise, tail=min(hypothesis.noise.tail, 2))
-        )
-
     def _refit_scale(self, hypothesis: Hypothesis) -> Hypothesis | None:
         """The hypothesis with the best scale network that is not a constant, if there is one."""
         start = hypothesis.scale or Perceptron.constant(hypothesis.mean.columns)
         candidate = Candidate(self._space, start, scale_loss(hypothesis, self._rows, self._targets))
-        sizes = SizeSearch(candidate, self._rng, self._report_scale)
+        sizes = SizeSearch(candidate, self._rng, lambda _: self._report_mean(self._hidden))
         if hypothesis.scale is None:
             sizes.fit_linear()
         else:
@@ -128,9 +117,8 @@ class Search:
     def _centred(self, hypothesis: Hypothesis) -> Hypothesis:
         """Trade σ against the scale network's offset, so that σ sets the right weight accuracy."""
         assert hypothesis.scale is not None
-        variances = hypothesis.noise.variances(
-            mean_loss(hypothesis, self._rows, self._targets).factors
-        )
+        factors = mean_loss(hypothesis, self._rows, self._targets).factors
+        variances = hypothesis.noise.variances(factors)
         noise = with_sigma(hypothesis.noise, float(np.mean(1 / variances)) ** -0.5)
         weights = hypothesis.scale.weights.copy()
         weights[0] += math.log(hypothesis.noise.sigma / noise.sigma)
@@ -163,6 +151,3 @@ class Search:
         self._hidden = hidden
         if self._progress:
             self._progress(min(self._space.work / self._budget, 1.0), hidden)
-
-    def _report_scale(self, hidden: int) -> None:
-        self._report_mean(self._hidden)

@@ -107,9 +107,8 @@ class Rows:
             source, start = self.warped, 0
         first = self.draw(_NOISES)
         for column in range(0, self.width, WIDTH):
-            given = lanes.load(source, start + column, WIDTH) - lanes.load(
-                self.centres, column, WIDTH
-            )
+            centres = lanes.load(self.centres, column, WIDTH)
+            given = lanes.load(source, start + column, WIDTH) - centres
             shaken = given + lanes.load(self.noises, first + column, WIDTH) * np.float32(noise)
             real = lanes.load(self.real, column, WIDTH)
             lanes.store(self.batch, place * self.width + column, shaken * real)
@@ -131,10 +130,8 @@ class Rows:
         corner = start + above * self.line + across * self.pixel
         x, y = np.float32(right - across), np.float32(height - above)
         for column in range(0, self.line, WIDTH):
-            upper, lower = (
-                self._between(corner + column, x),
-                self._between(corner + column + self.line, x),
-            )
+            upper = self._between(corner + column, x)
+            lower = self._between(corner + column + self.line, x)
             lanes.store(self.warped, line * self.line + column, upper + (lower - upper) * y)
 
     def _between(self, place: int, share: Any) -> Any:

@@ -54,22 +54,19 @@ class Layer:
     def __init__(self, inputs: int, units: int, hidden: bool, seed: str) -> None:
         """The last layer starts at zero, so that the first prediction is even."""
         shape, self.units = (padded(inputs), padded(units)), units
-        self.weights, self.averaged, self.squares, self.gradient = lanes.aligned(
-            (4, *shape), np.float32
-        )
+        matrices = lanes.aligned((4, *shape), np.float32)
+        self.weights, self.averaged, self.squares, self.gradient = matrices
         draws = uniform_draws(seed, inputs * units) * math.sqrt(hidden / max(inputs, 1))
         self.weights[:inputs, :units] = self.averaged[:inputs, :units] = draws.reshape(-1, units)
         self.outputs, self.errors = lanes.aligned((2, WIDTH, shape[1]), np.float32)
-        self.turned, self.returned = (
-            lanes.aligned((each, WIDTH), np.float32) for each in shape[::-1]
-        )
+        self.turned = lanes.aligned((shape[1], WIDTH), np.float32)
+        self.returned = lanes.aligned((shape[0], WIDTH), np.float32)
         self.pace = np.float32(1 / math.sqrt(inputs + 16))
 
     def rectify(self, rows: int) -> None:
         for place in range(0, rows * self.outputs.shape[1], WIDTH):
-            lanes.store(
-                self.outputs, place, lanes.maximum(lanes.load(self.outputs, place, WIDTH), 0.0)
-            )
+            outputs = lanes.load(self.outputs, place, WIDTH)
+            lanes.store(self.outputs, place, lanes.maximum(outputs, 0.0))
         for row in range(rows):
             self.outputs[row, self.units] = 1.0
 
@@ -81,10 +78,8 @@ class Layer:
         _multiply(self.weights, len(self.turned), 1, len(self.weights), self.turned, self.returned)
         for row in range(WIDTH):
             for unit in range(below.units):
-                active = below.outputs[row, unit] > 0
-                below.errors[row, unit] = lanes.select(
-                    active, self.returned[unit, row], np.float32(0)
-                )
+                active, error = below.outputs[row, unit] > 0, self.returned[unit, row]
+                below.errors[row, unit] = lanes.select(active, error, np.float32(0))
 
     def prune(self, inputs: int, rate: float) -> None:
         """Shrink an input's weights the faster the smaller they are, so that useless ones go."""
