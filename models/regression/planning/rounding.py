@@ -9,9 +9,8 @@ from mixcode.models.regression.planning.objective.expected import mean_loss, sca
 from mixcode.models.regression.planning.objective.lengths import LengthMeter
 from mixcode.models.regression.planning.search.descent import AnyLoss, Candidate, Workspace
 from mixcode.models.regression.planning.search.pruning import pin
-from mixcode.models.regression.v1.message import MEAN_STREAM, SCALE_STREAM, Hypothesis
+from mixcode.models.regression.v1.message import MEAN_STREAM, SCALE_STREAM, Hypothesis, dither
 from mixcode.models.regression.v1.perceptron import Floats, Perceptron
-from mixcode.models.regression.v1.weights import dither
 
 _PASSES = 4
 _MEASURED_TARGETS = 2_000_000

@@ -10,10 +10,10 @@ import numpy as np
 import mixcode
 from mixcode import Channel, exact
 from mixcode.models.distributions.v1.continuous import Gaussian, StudentT
+from mixcode.models.regression.v1.message import dither, send_weights
 from mixcode.models.regression.v1.noise import LN2
 from mixcode.models.regression.v1.perceptron import Floats, Integers, exact_exp, exact_sum
 from mixcode.models.regression.v1.units import TargetScaling
-from mixcode.models.regression.v1.weights import dither, send_weights
 
 BETA = 0.1
 WEIGHT_VARIANCE = 4.0  # in units of σ²

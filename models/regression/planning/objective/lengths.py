@@ -7,12 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 import mixcode
-from mixcode.models.regression.planning.objective.expected import (
-    Length,
-    data_nats,
-    expected_length,
-    mean_loss,
-)
+from mixcode.models.regression.planning.objective import expected
+from mixcode.models.regression.planning.objective.expected import Length
 from mixcode.models.regression.planning.objective.losses import residual_costs
 from mixcode.models.regression.planning.objective.moments import Moments, Rows
 from mixcode.models.regression.v1.message import Hypothesis, Message, target_distribution
@@ -71,13 +67,13 @@ class LengthMeter:
         missed = self._missed_nats(hypothesis)
         if abs(missed) > _MISSED_NATS:
             return None
-        model, data = expected_length(hypothesis, self.rows, self.targets)
+        model, data = expected.expected_length(hypothesis, self.rows, self.targets)
         return Length(model + self.scaling.bits * LN2, data + missed)
 
     def _missed_nats(self, hypothesis: Hypothesis) -> float:
         """The targets' real length less that by densities, at the unrounded weights."""
         rows, targets, noise = self.rows, self.targets, hypothesis.noise
-        variances = noise.variances(mean_loss(hypothesis, rows, targets).factors)
+        variances = noise.variances(expected.mean_loss(hypothesis, rows, targets).factors)
         relative_step = noise.accuracy**2 / variances
         if relative_step.max() > _COARSE**-2:
             return math.inf
@@ -89,7 +85,7 @@ class LengthMeter:
         binned = mixcode.measure(self.steps - self.scaling.origin, distribution)
         if abs(binned.rounding_bits) > _FLOORED_BITS:
             return math.inf
-        return binned.ideal_nats - data_nats(hypothesis, rows, targets, unrounded=True)
+        return binned.ideal_nats - expected.data_nats(hypothesis, rows, targets, unrounded=True)
 
     def ranked(
         self, hypotheses: list[Hypothesis], heavy_tails: bool

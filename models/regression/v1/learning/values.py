@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from mixcode import Channel, exact, kernel, native
 from mixcode.models.distributions.v1.search import Searched, Unsent, search
 from mixcode.models.distributions.v1.shapes import GaussianBins
-from mixcode.models.regression.v1.learning.repeats import Repeats
 from mixcode.models.regression.v1.learning.switching import Switcher
 from mixcode.models.regression.v1.linear import Posterior
 
+_MAX_REPEATS = 1024  # distinct values; later ones are not remembered
 _ECHOES = np.array([0.0, 0.45, 0.95])  # shares of its last error by which a guess is corrected
 _MEMORIES = np.array([400.0, 24.0])  # rows, of a scale
 _SCALES, _SHAPES = 4, 2  # steady or as the networks say, by each memory; Gaussian or Student's t
@@ -21,6 +21,66 @@ _FROM_SIZE = np.array([1.2533, 1.0])  # a shape's scale over its mean absolute v
 _NEGLIGIBLE = 1e-5
 _TINY = 1e-30
 MAX_LINEAR = 256  # inputs, for the exact linear model
+
+
+@native(boundscheck=False)
+class Repeats:
+    """Measured values repeat: they are rounded unevenly, or some are customary.
+
+    A value so far has a weight: its share of the rows, times how much likelier it is in this row
+    than it has been on average. `share` is how much of the forecast they take.
+    """
+
+    def __init__(self, unit: float) -> None:
+        self.values, self.counts, self.usual, self.ages = np.zeros((4, _MAX_REPEATS))
+        self.sums = np.zeros(_MAX_REPEATS + 1)  # of the weights of the values below
+        self.size, self.rows, self.unit, self.rate, self.share = 0, 0, unit, 0.1, 0.0
+
+    def weigh(self, mean: float, scale: float) -> None:
+        """By Student's t with 4 degrees of freedom."""
+        for index in range(self.size):
+            z = (self.values[index] - mean) / scale
+            spread = 1 + min(0.25 * z * z, 1e18)
+            density = 0.375 / (scale * spread * spread * math.sqrt(spread))
+            weight = self.counts[index] / self.rows * density / self.usual[index]
+            self.sums[index + 1] = self.sums[index] + weight
+            self.ages[index] += 1
+            self.usual[index] += (density - self.usual[index]) / self.ages[index]
+        total = self.rate * self.sums[self.size]
+        self.share = total / (total + 1 - self.rate)
+
+    def below(self, x: float) -> float:
+        """Their part of the CDF."""
+        return float(self.share * self.sums[self._place(x)] / max(self.sums[self.size], 1e-300))
+
+    def learn(self, value: float, chance: float) -> None:
+        """`chance` is the value's under the networks alone."""
+        own = self.below(value + 0.5) - self.below(value - 0.5)
+        blame = own / (own + (1 - self.share) * chance)
+        self.rows += 1
+        self.rate += (blame - self.share) / min(8 + 0.25 * self.rows, 100)
+        self.rate = min(max(self.rate, 0.001), 0.995)
+        place = self._place(value)
+        if place < self.size and self.values[place] == value:
+            self.counts[place] += 1
+        elif self.size < _MAX_REPEATS:
+            self._insert(place, value)
+
+    def _insert(self, place: int, value: float) -> None:
+        for column in self.values, self.counts, self.usual, self.ages:
+            for index in range(self.size, place, -1):
+                column[index] = column[index - 1]
+        self.values[place], self.counts[place] = value, 1
+        self.usual[place], self.ages[place] = 0.3 / self.unit, 8
+        self.size += 1
+
+    def _place(self, x: float) -> int:
+        """How many values lie below."""
+        low, high = 0, self.size
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if self.values[middle] < x else (low, middle)
+        return low
 
 
 @kernel
