@@ -33,5 +33,5 @@ if TYPE_CHECKING:  # so that mypy checks these modules after those that import t
     from mixcode.models.universal.v1.markov import Markov as Markov
     from mixcode.models.universal.v1.nml import NML as NML
     from mixcode.models.universal.v1.programs.mixture import Programs as Programs
-    from mixcode.models.universal.v1.trees.best_tree import BestTree as BestTree
-    from mixcode.models.universal.v1.trees.weighting import CTW as CTW
+    from mixcode.models.universal.v1.trees import CTW as CTW
+    from mixcode.models.universal.v1.trees import BestTree as BestTree

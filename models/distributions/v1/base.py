@@ -106,10 +106,8 @@ class Elementwise(Distribution):
         return broadcast({name: array.shape for name, array in self.arrays.items()})
 
     def described_shapes(self) -> str:
-        arrays = self.arrays.items()
-        return " and ".join(
-            f"{name} of shape {array.shape}" for name, array in arrays if array.ndim
-        )
+        shapes = {name: array.shape for name, array in self.arrays.items() if array.ndim}
+        return " and ".join(f"{name} of shape {shape}" for name, shape in shapes.items())
 
     def scalars(self) -> list[Any]:
         return [array.item() for array in self.arrays.values()]
@@ -150,9 +148,8 @@ def broadcast(shapes: dict[str, Shape]) -> Shape:
 def column(array: NDArray[Any], shape: Shape, piece: slice, dtype: Any) -> NDArray[Any]:
     """A run of one parameter. It is read-only, so that copies of a state share it."""
     run = flat_piece(array, shape, piece)
-    return frozen(
-        run.astype(dtype or run.dtype, copy=not (run.flags.c_contiguous and run.flags.aligned))
-    )
+    usable = run.flags.c_contiguous and run.flags.aligned
+    return frozen(run.astype(dtype or run.dtype, copy=not usable))
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

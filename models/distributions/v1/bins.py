@@ -234,10 +234,8 @@ class _Frame:
 @kernel
 def _interpolated(table: NDArray[Any], place: int, fraction_bits: int) -> int:
     index, fraction = place >> fraction_bits, place & ((1 << fraction_bits) - 1)
-    here, following = (
-        np.int64(lanes.load(table, index, 0)),
-        np.int64(lanes.load(table, index + 1, 0)),
-    )
+    here = np.int64(lanes.load(table, index, 0))
+    following = np.int64(lanes.load(table, index + 1, 0))
     return int(here + ((following - here) * fraction >> fraction_bits))
 
 

@@ -9,15 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mixcode import ArgumentError, ModelError, PredictionError, compiled, exact, kernel, native
-from mixcode.models.distributions.v1.base import (
-    Distribution,
-    Series,
-    Shape,
-    broadcast,
-    column,
-    frozen,
-    numbers,
-)
+from mixcode.models.distributions.v1 import base
+from mixcode.models.distributions.v1.base import Distribution, Series, Shape
 from mixcode.models.distributions.v1.categorical import Categorical
 from mixcode.models.distributions.v1.finite import Stepped, is_finite, merged
 from mixcode.models.distributions.v1.search import Searched
@@ -35,7 +28,7 @@ class Blend(Distribution):
         accuracy = _common_accuracy(parts)
         self.weights = _as_weights(weights, len(self.components))
         shapes = {f"components[{k}]": each.shape for k, each in enumerate(self.components)}
-        self.shape = broadcast(shapes | {"rows of weights": self.weights.shape[:-1]})
+        self.shape = base.broadcast(shapes | {"rows of weights": self.weights.shape[:-1]})
         self._rows = merged(parts, self.weights)
         if self._rows:
             self.alphabet = self._rows.alphabet
@@ -69,14 +62,15 @@ class Blend(Distribution):
         if self._rows:
             return self._rows.single()
         components = [compiled(each.single()) for each in self._parts]
-        return Blended(components, frozen(self.weights.astype(np.float64).ravel()), self.accuracy)
+        return Blended(
+            components, base.frozen(self.weights.astype(np.float64).ravel()), self.accuracy
+        )
 
     def series(self, shape: Shape, piece: slice) -> Any:
-        columns = [
-            column(each, shape, piece, np.float64) for each in np.moveaxis(self.weights, -1, 0)
-        ]
+        weights = np.moveaxis(self.weights, -1, 0)
+        columns = [base.column(each, shape, piece, np.float64) for each in weights]
         components = [compiled(each.state(shape, piece)) for each in self._parts]
-        return _Blends(components, frozen(np.stack(columns, axis=1)), self.accuracy)
+        return _Blends(components, base.frozen(np.stack(columns, axis=1)), self.accuracy)
 
     def __repr__(self) -> str:
         return f"Blend({self.components})"
@@ -103,10 +97,10 @@ def _common_accuracy(components: list[Any]) -> float:
 def _as_weights(weights: Any, count: int) -> NDArray[Any]:
     listed = isinstance(weights, list | tuple) and len(weights) == count
     if listed and any(getattr(each, "ndim", 0) for each in weights):
-        arrays = [numbers("weights", each) for each in weights]
-        shape = broadcast({f"weights[{k}]": each.shape for k, each in enumerate(arrays)})
+        arrays = [base.numbers("weights", each) for each in weights]
+        shape = base.broadcast({f"weights[{k}]": each.shape for k, each in enumerate(arrays)})
         weights = np.stack([np.broadcast_to(each, shape) for each in arrays], axis=-1)
-    array = numbers("weights", weights)
+    array = base.numbers("weights", weights)
     if array.shape[-1:] != (count,):
         raise ArgumentError(
             f"weights must have one entry a component on the last axis: {count} components, "

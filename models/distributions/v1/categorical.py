@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mixcode import ArgumentError, PredictionError, compiled, kernel
+from mixcode.models.distributions.v1 import tables
 from mixcode.models.distributions.v1.base import (
     Distribution,
     Shape,
@@ -16,16 +17,6 @@ from mixcode.models.distributions.v1.base import (
     frozen,
     numbers,
     within,
-)
-from mixcode.models.distributions.v1.tables import (
-    USES_TO_TABULATE,
-    Choices,
-    Logits32,
-    Logits64,
-    Rows,
-    Table,
-    Weights32,
-    Weights64,
 )
 from mixcode.plugin import (
     MAX_ALPHABET,
@@ -52,7 +43,7 @@ class Categorical(Distribution):
     number, or one for each row.
     """
 
-    direct: Any = Weights64
+    direct: Any = tables.Weights64
     logits = False
     index: NDArray[Any] | None = None
     offset: NDArray[Any] = np.zeros((), np.int64)
@@ -84,9 +75,9 @@ class Categorical(Distribution):
         if not (plain and self.direct):
             self.direct = None
         elif rows.dtype is _FLOAT32:
-            self.direct = Logits32 if self.logits else Weights32
+            self.direct = tables.Logits32 if self.logits else tables.Weights32
         elif self.logits:
-            self.direct = Logits64
+            self.direct = tables.Logits64
 
     @property
     def parameters(self) -> tuple[NDArray[Any]]:
@@ -188,11 +179,11 @@ class Categorical(Distribution):
             yield piece, compiled(self._gathered(self._row_numbers(shape, piece)))
 
     def _pays_to_tabulate(self, count: int) -> bool:
-        return count >= USES_TO_TABULATE * math.prod(self.rows.shape[:-1]) > 0
+        return count >= tables.USES_TO_TABULATE * math.prod(self.rows.shape[:-1]) > 0
 
-    def _choices(self, rows: Any, shape: Shape, piece: slice) -> Choices:
+    def _choices(self, rows: Any, shape: Shape, piece: slice) -> tables.Choices:
         count = math.prod(self.rows.shape[:-1])
-        return Choices(rows, count, self._row_numbers(shape, piece), self.is_single())
+        return tables.Choices(rows, count, self._row_numbers(shape, piece), self.is_single())
 
     def _row_numbers(self, shape: Shape, piece: slice) -> NDArray[np.int64]:
         if self.is_single():
@@ -211,9 +202,9 @@ class Categorical(Distribution):
         offsets = self.offset
         if offsets.ndim:
             offsets = np.broadcast_to(offsets, self.rows.shape[:-1])
-        rows = Rows(entries, offsets, self.logits)
+        rows = tables.Rows(entries, offsets, self.logits)
         try:
-            return compiled(Table(rows) if tabulate else rows)
+            return compiled(tables.Table(rows) if tabulate else rows)
         except PredictionError:
             self.check()
             raise
@@ -222,8 +213,10 @@ class Categorical(Distribution):
         rows = self.rows if self.rows.ndim > 1 else self.rows[None]
         places = np.unravel_index(chosen, rows.shape[:-1])
         offsets = np.broadcast_to(self.offset, rows.shape[:-1])[places]
-        gathered = Rows(_readable(rows[places]), offsets, self.logits)
-        return Choices(gathered, len(chosen), frozen(np.arange(len(chosen))), self.is_single())
+        gathered = tables.Rows(_readable(rows[places]), offsets, self.logits)
+        return tables.Choices(
+            gathered, len(chosen), frozen(np.arange(len(chosen))), self.is_single()
+        )
 
     def __repr__(self) -> str:
         return f"Categorical({self.described_shapes()})"

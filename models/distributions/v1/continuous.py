@@ -5,31 +5,89 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mixcode import kernel, native
+from mixcode import Channel, kernel, native
 from mixcode.grid import checked_accuracy
-from mixcode.models.distributions.v1 import runs
+from mixcode.models.distributions.v1 import shapes
 from mixcode.models.distributions.v1.base import Elementwise, Rule, Series, Shape, parameter
-from mixcode.models.distributions.v1.shapes import (
-    GaussianBins,
-    LaplaceBins,
-    LogisticBins,
-    StudentBins,
-    student_bins,
-    student_constants,
-)
-from mixcode.plugin import Direct, range_check
+from mixcode.plugin import Batch, Direct, range_check
 
 _LARGEST, _SMALLEST = sys.float_info.max, 5e-324
-_MEAN, _SCALE = (
-    Rule(-_LARGEST, _LARGEST, "finite"),
-    Rule(_SMALLEST, _LARGEST, "finite and positive"),
-)
+_MEAN = Rule(-_LARGEST, _LARGEST, "finite")
+_SCALE = Rule(_SMALLEST, _LARGEST, "finite and positive")
 _DOF = Rule(_SMALLEST, math.inf, "positive")
 _ONE = 1  # a small integer is one object, which tells it from 1.0 and True in one step
 _IN_RANGE = range_check(_MEAN[:2], _SCALE[:2])
 _STUDENT_IN_RANGE = range_check(_DOF[:2], _MEAN[:2], _SCALE[:2])
+
+
+class _Wholes(Direct):
+    """The direct way at accuracy 1. `_Reals` turns it into that at a float one."""
+
+    bins: Any
+
+    def accuracy(self, batch: Batch, number: int) -> Any:
+        return 1
+
+    def code(self, channel: Channel, batch: Batch, symbols: NDArray[Any]) -> None:
+        means, scales, accuracy = batch.reals(0), batch.reals(1), self.accuracy(batch, 2)
+        for index in range(len(symbols)):
+            bins = self.bins(means[index], scales[index], accuracy)
+            symbols[index] = channel.code(bins, symbols[index])
+
+
+class _Reals(Direct):
+    dtype = np.float64
+
+    def accuracy(self, batch: Batch, number: int) -> Any:
+        return batch.reals(number)[0]
+
+
+@native(boundscheck=False)
+class Students(_Wholes):
+    def code(self, channel: Channel, batch: Batch, symbols: NDArray[Any]) -> None:
+        dofs, means, scales = batch.reals(0), batch.reals(1), batch.reals(2)
+        accuracy = self.accuracy(batch, 3)
+        for index in range(len(symbols)):
+            bins = shapes.student_bins(dofs[index], means[index], scales[index], accuracy)
+            symbols[index] = channel.code(bins, symbols[index])
+
+
+@native(boundscheck=False)
+class Gaussians(_Wholes):
+    bins = shapes.GaussianBins
+
+
+@native(boundscheck=False)
+class Laplaces(_Wholes):
+    bins = shapes.LaplaceBins
+
+
+@native(boundscheck=False)
+class Logistics(_Wholes):
+    bins = shapes.LogisticBins
+
+
+@native(boundscheck=False)
+class RealStudents(_Reals, Students):
+    pass
+
+
+@native(boundscheck=False)
+class RealGaussians(_Reals, Gaussians):
+    pass
+
+
+@native(boundscheck=False)
+class RealLaplaces(_Reals, Laplaces):
+    pass
+
+
+@native(boundscheck=False)
+class RealLogistics(_Reals, Logistics):
+    pass
 
 
 class _LocationScale(Elementwise):
@@ -84,41 +142,41 @@ class _Moving(Series):
 class Gaussian(_LocationScale):
     """`scale` is the standard deviation."""
 
-    bins, direct, real_direct = GaussianBins, runs.Gaussians, runs.RealGaussians
+    bins, direct, real_direct = shapes.GaussianBins, Gaussians, RealGaussians
 
     @staticmethod
     @kernel
     def in_kernel(mean: float, scale: float, accuracy: float = 1) -> Any:
-        return GaussianBins(float(mean), float(scale), accuracy)
+        return shapes.GaussianBins(float(mean), float(scale), accuracy)
 
 
 class Laplace(_LocationScale):
     """The density is `exp(-|x - mean| / scale) / (2 * scale)`."""
 
-    bins, direct, real_direct = LaplaceBins, runs.Laplaces, runs.RealLaplaces
+    bins, direct, real_direct = shapes.LaplaceBins, Laplaces, RealLaplaces
 
     @staticmethod
     @kernel
     def in_kernel(mean: float, scale: float, accuracy: float = 1) -> Any:
-        return LaplaceBins(float(mean), float(scale), accuracy)
+        return shapes.LaplaceBins(float(mean), float(scale), accuracy)
 
 
 class Logistic(_LocationScale):
     """The CDF is `1 / (1 + exp(-(x - mean) / scale))`."""
 
-    bins, direct, real_direct = LogisticBins, runs.Logistics, runs.RealLogistics
+    bins, direct, real_direct = shapes.LogisticBins, Logistics, RealLogistics
 
     @staticmethod
     @kernel
     def in_kernel(mean: float, scale: float, accuracy: float = 1) -> Any:
-        return LogisticBins(float(mean), float(scale), accuracy)
+        return shapes.LogisticBins(float(mean), float(scale), accuracy)
 
 
 class StudentT(_LocationScale):
     """Student's t with `dof` degrees of freedom, moved to `mean` and stretched by `scale`."""
 
-    in_kernel = staticmethod(student_bins)
-    direct, real_direct, dof = runs.Students, runs.RealStudents, parameter("dof")
+    in_kernel = staticmethod(shapes.student_bins)
+    direct, real_direct, dof = Students, RealStudents, parameter("dof")
     rules: Mapping[str, Rule] = {"dof": _DOF, "mean": _MEAN, "scale": _SCALE}
 
     def __init__(
@@ -130,7 +188,7 @@ class StudentT(_LocationScale):
 
     def single(self) -> Any:
         dof, mean, scale = map(float, self.scalars())
-        return StudentBins(mean, scale, self.accuracy, *student_constants(dof))
+        return shapes.StudentBins(mean, scale, self.accuracy, *shapes.student_constants(dof))
 
     def series(self, shape: Shape, piece: slice) -> Any:
         return _MovingStudent(self.accuracy, *self.columns(shape, piece))
@@ -145,4 +203,4 @@ class _MovingStudent(Series):
 
     def predict(self) -> Any:
         at = self.here()
-        return student_bins(self.dofs[at], self.means[at], self.scales[at], self.accuracy)
+        return shapes.student_bins(self.dofs[at], self.means[at], self.scales[at], self.accuracy)

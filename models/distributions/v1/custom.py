@@ -9,14 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from mixcode import ArgumentTypeError, exact, kernel, native
 from mixcode.grid import checked_accuracy, step_of
-from mixcode.models.distributions.v1.base import (
-    Elementwise,
-    Rule,
-    Series,
-    Shape,
-    broadcast,
-    numbers,
-)
+from mixcode.models.distributions.v1 import base
+from mixcode.models.distributions.v1.base import Elementwise, Rule, Series, Shape
 from mixcode.models.distributions.v1.search import Searched, Unsent, search
 
 _RESOLVED = 2.0**-40  # a smaller difference between two values of a CDF has too few digits
@@ -35,8 +29,8 @@ class FromCDF(Elementwise):
         self.source, self.accuracy = cdf, checked_accuracy(accuracy)
         anything = Rule(-math.inf, math.inf, "")
         self.rules = {f"parameters[{index}]": anything for index in range(len(parameters))}
-        self.parameters = tuple(map(numbers, self.rules, parameters))
-        broadcast({name: array.shape for name, array in self.arrays.items()})
+        self.parameters = tuple(map(base.numbers, self.rules, parameters))
+        base.broadcast({name: array.shape for name, array in self.arrays.items()})
 
     @staticmethod
     @kernel

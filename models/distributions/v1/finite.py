@@ -41,23 +41,14 @@ def _probabilities(component: Categorical) -> Floats:
 @default_fenv
 def merged(components: list[Any], weights: NDArray[Any]) -> Categorical | None:
     """The blend as rows of weights, if its symbols all count from 0 and are few."""
-    sizes = [each.alphabet if is_finite(each) else None for each in components]
-    uniforms = (each.alphabet for each in components if isinstance(each, Uniform))
-    widest = max(
-        (
-            size
-            for size, each in zip(sizes, components, strict=True)
-            if size and isinstance(each, Categorical)
-        ),
-        default=0,
-    )
-    if None in sizes or max(uniforms, default=0) > max(widest, _WIDEST_UNIFORM):
+    if not all(is_finite(each) and each.alphabet for each in components):
+        return None
+    size = max(each.alphabet for each in components)
+    spelled = [each.rows.shape[-1] for each in components if isinstance(each, Categorical)]
+    if size > max([_WIDEST_UNIFORM, *spelled]):
         return None
     total: Any = 0.0
-    size, shares = (
-        max(filter(None, sizes)),
-        weights / weights.max(axis=-1, keepdims=True).astype(float),
-    )
+    shares = weights / weights.max(axis=-1, keepdims=True).astype(float)
     for number, component in enumerate(components):
         if isinstance(component, Uniform):
             own = component.checked_sizes()[..., None]
@@ -79,19 +70,15 @@ class Stepped(Distribution):
     def __init__(self, component: Any) -> None:
         self.shape = component.shape
         if isinstance(component, Uniform):
-            chances, self._widths, self._offsets = (
-                np.ones((1, 1)),
-                component.checked_sizes(),
-                np.zeros(()),
-            )
+            chances, self._widths = np.ones((1, 1)), component.checked_sizes()
+            self._offsets = np.zeros(())
             self._numbers: Any = np.zeros((), np.int64)
         else:
             chances, self._widths = _probabilities(component), np.ones(())
             every = np.arange(math.prod(chances.shape[:-1])).reshape(chances.shape[:-1])
             self._numbers = every if component.index is None else component.index.copy()
-            self._offsets = np.broadcast_to(component.offset, every.shape).reshape(-1)[
-                self._numbers
-            ]
+            offsets = np.broadcast_to(component.offset, every.shape).reshape(-1)
+            self._offsets = offsets[self._numbers]
         if max(np.abs(self._offsets).max(initial=0), self._widths.max(initial=0)) > 2**52:
             raise ArgumentError("in a Blend, sizes and offsets may be 2**52 at most")
         self._chances = frozen(chances.reshape(-1, chances.shape[-1]))
@@ -102,9 +89,8 @@ class Stepped(Distribution):
 
     def series(self, shape: Shape, piece: slice) -> Any:
         places = (column(each, shape, piece, np.float64) for each in (self._offsets, self._widths))
-        return _Staircases(
-            self._chances, self._sums, column(self._numbers, shape, piece, np.int64), *places
-        )
+        numbers = column(self._numbers, shape, piece, np.int64)
+        return _Staircases(self._chances, self._sums, numbers, *places)
 
 
 @native(boundscheck=False)

@@ -140,8 +140,7 @@ class Table:
         starts = np.zeros((count, size + 1), np.int64)
         guide = np.empty((count, (TOTAL >> self.shift) + 1), np.uint32)
         sums, signatures = np.empty((count, 2)), np.empty(count, np.int64)
-        _tabulate(self.rows, starts, sums, signatures)
-        _fill_guide(starts, self.shift, guide)
+        _tabulate(self.rows, starts, sums, signatures, guide, self.shift)
         self.starts, self.guide = frozen(starts), frozen(guide)
         self.sums, self.signatures = frozen(sums), frozen(signatures)
 
@@ -161,16 +160,11 @@ class Table:
 
 
 @kernel
-def _tabulate(rows: Rows, starts: Any, sums: Any, signatures: Any) -> None:
+def _tabulate(rows: Rows, starts: Any, sums: Any, signatures: Any, guide: Any, shift: int) -> None:
     for number in range(len(starts)):
         row = rows.row(number)
         sums[number, 0], sums[number, 1] = row.tabulate(starts[number][1:])
         signatures[number] = row.signature()
-
-
-@kernel
-def _fill_guide(starts: Any, shift: int, guide: Any) -> None:
-    for number in range(len(starts)):
         TabulatedRow(starts[number], guide[number], shift).fill_guide()
 
 
@@ -209,9 +203,8 @@ class _DirectRows(Direct):
     def code(self, channel: Channel, batch: Batch, symbols: NDArray[Any]) -> None:
         rows = batch.rows(0)
         for index in range(len(symbols)):
-            symbols[index] = channel.code(
-                self.kind(rows.row(batch.start + index, self.like)), symbols[index]
-            )
+            row = self.kind(rows.row(batch.start + index, self.like))
+            symbols[index] = channel.code(row, symbols[index])
 
     def code_all(self, channel: Channel, whole: Batch) -> Any:
         rows = whole.rows(0)

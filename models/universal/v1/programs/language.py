@@ -11,6 +11,7 @@ n is from 1 to 63, in Elias's gamma code. Noise is 0 for none, or 1 and two bits
 often the guess is wrong. A program that would look back past the start tosses a fair coin.
 """
 
+import functools
 import itertools
 from collections.abc import Iterator
 from enum import IntEnum
@@ -54,7 +55,8 @@ class Program(NamedTuple):
 _Rules = Iterator[tuple[str, str, Generator]]
 
 
-def programs(max_bits: int) -> list[Program]:
+@functools.lru_cache(4)
+def programs(max_bits: int) -> tuple[Program, ...]:
     """Every program of at most `max_bits` bits, shortest first."""
     found = list(_coins(max_bits))
     for rules in _repeats, _look_ups, _copies, _xors, _machines:
@@ -64,7 +66,7 @@ def programs(max_bits: int) -> list[Program]:
                 for ending, noise in NOISES.items()
                 if len(code + ending) <= max_bits
             ]
-    return sorted(found, key=lambda program: (len(program.code), program.code))
+    return tuple(sorted(found, key=lambda program: (len(program.code), program.code)))
 
 
 def _noise_text(noise: float) -> str:
@@ -135,6 +137,5 @@ def _coins(room: int) -> Iterator[Program]:
     for n, head in _heads("111"):
         for bits in _strings(n - 1, room - len(head)):
             odd = int(bits + "1", 2)
-            yield Program(
-                head + bits, f"coin {odd}/{2**n}", Generator(Kind.REPEAT, 1, 0), odd / 2**n
-            )
+            text = f"coin {odd}/{2**n}"
+            yield Program(head + bits, text, Generator(Kind.REPEAT, 1, 0), odd / 2**n)

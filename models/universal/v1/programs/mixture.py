@@ -15,6 +15,8 @@ from mixcode.models.universal.v1.programs.generators import Generators
 from mixcode.models.universal.v1.programs.language import Program
 from mixcode.plugin import NEARLY_ONE, PredictorBlueprint, Trial, default_fenv, up_to
 
+Floats = NDArray[np.float64]
+_Uses = NDArray[np.uint32]
 MAX_BITS = 24  # each further bit nearly doubles the work for every flip
 
 # A program sleeps if it is this many bits behind the best at a review. Weights only fall, so
@@ -40,7 +42,7 @@ class Programs(PredictorBlueprint):
     @property
     def programs(self) -> tuple[Program, ...]:
         """Shortest first. Each has its `code` and a `text` that says what it does."""
-        return _listing(self.max_bits)
+        return language.programs(self.max_bits)
 
     def start(self) -> Any:
         generators, uses, lengths, noises = _columns(self.max_bits)
@@ -49,7 +51,7 @@ class Programs(PredictorBlueprint):
         return mixing
 
     @default_fenv
-    def posterior(self, symbols: Any) -> NDArray[np.float64]:
+    def posterior(self, symbols: Any) -> Floats:
         """The probability of each of the `programs` after the symbols."""
         running, probabilities = start(self), np.empty(len(self.programs))
         running.code(compiled(Trial()), symbols)
@@ -67,14 +69,9 @@ class Programs(PredictorBlueprint):
 
 
 @functools.lru_cache(4)
-def _listing(max_bits: int) -> tuple[Program, ...]:
-    return tuple(language.programs(max_bits))
-
-
-@functools.lru_cache(4)
 def _columns(max_bits: int) -> tuple[Any, ...]:
     """The distinct generators, and each program's generator, length and noise."""
-    programs = _listing(max_bits)
+    programs = language.programs(max_bits)
     generators = sorted({program.generator for program in programs})
     places = {generator: place for place, generator in enumerate(generators)}
     uses = np.array([places[program.generator] for program in programs], np.uint32)
@@ -91,11 +88,7 @@ class _Mixing:
     reviews, only the weights of the programs that are `awake` are kept, by multiplication."""
 
     def __init__(
-        self,
-        generators: Generators,
-        uses: NDArray[np.uint32],
-        lengths: NDArray[np.float64],
-        noises: NDArray[np.float64],
+        self, generators: Generators, uses: _Uses, lengths: Floats, noises: Floats
     ) -> None:
         self.generators, self.uses, self.lengths, self.noises = generators, uses, lengths, noises
         self.hit_bits, self.miss_bits = np.empty((2, len(uses)))
@@ -176,16 +169,14 @@ class _Mixing:
             after = add_probabilities(after, self._bits(program) - exact.log2(chance))
         return after - self._total_bits()
 
-    def write_posterior(self, probabilities: NDArray[np.float64]) -> None:
+    def write_posterior(self, probabilities: Floats) -> None:
         total = self._total_bits()
         for program in range(len(probabilities)):
             probabilities[program] = exact.exp2(total - self._bits(program))
 
 
 @kernel
-def _write_costs(
-    noises: NDArray[np.float64], hit_bits: NDArray[np.float64], miss_bits: NDArray[np.float64]
-) -> None:
+def _write_costs(noises: Floats, hit_bits: Floats, miss_bits: Floats) -> None:
     for program in range(len(noises)):
         hit_bits[program] = -exact.log2(1.0 - noises[program])
         miss_bits[program] = -exact.log2(noises[program])
