@@ -77,9 +77,8 @@ def _refusing(name: str) -> Iterator[None]:
 def load(name: str, folder: Path, indexed: bool) -> Llama:
     """Blocks, threads and calls share the last one, while its files stay as they are."""
     with _refusing(name), _loading:
-        paths = sorted(
-            path for pattern in (*_FILES, INDEX, "*.safetensors") for path in folder.glob(pattern)
-        )
+        patterns = *_FILES, INDEX, "*.safetensors"
+        paths = sorted(path for pattern in patterns for path in folder.glob(pattern))
         stamps = tuple((s.st_ino, s.st_size, s.st_ctime_ns) for s in map(Path.stat, paths))
         return _load(folder.resolve(), indexed and bool(read_index(folder)), stamps)
 

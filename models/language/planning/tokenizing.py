@@ -48,12 +48,8 @@ class Tokenizer:
     def __init__(self, llama: Llama) -> None:
         described = json.loads(llama.tokenizer)
         described |= {key: _faithful(described.get(key)) for key in ("normalizer", "pre_tokenizer")}
-        described |= {
-            "added_tokens": [],
-            "post_processor": None,
-            "truncation": None,
-            "padding": None,
-        }
+        described |= dict.fromkeys(["post_processor", "truncation", "padding"])
+        described["added_tokens"] = []
         self._table, self._library = llama.table, None
         with _unless_refused():  # the table alone will do
             library = tokenizers.Tokenizer.from_str(json.dumps(described))

@@ -79,9 +79,8 @@ class Adaptive:
         for order in range(len(_ORDERS)):
             while back < _ORDERS[order]:
                 back += 1
-                context = scramble(
-                    context + np.uint64(at(tokens, index - back) + 1 if back <= index else 0)
-                )
+                earlier = at(tokens, index - back) + 1 if back <= index else 0
+                context = scramble(context + np.uint64(earlier))
                 context ^= context >> np.uint64(29)
             self.places[order] = top_bits(scramble(context), self.bits)
             self.checks[order] = np.int64(context) & 0x7FFF
@@ -102,10 +101,8 @@ class Adaptive:
                 boost, odds = self.boosts[self.states[order]], self.odds[self.guesses[order]]
                 bits = min(max(boost[0] + boost[1] * self.surprisals[order], -3.0), 20.0)
                 raised = np.float32(min(odds * exact.exp2(bits), 2.0**20))
-                self.odds[self.guesses[order]], total = (
-                    raised,
-                    total + (float(raised) - float(odds)),
-                )
+                self.odds[self.guesses[order]] = raised
+                total += float(raised) - float(odds)
         return total
 
     def _code_token(self, channel: Channel, total: float, token: int) -> int:
@@ -126,10 +123,8 @@ class Adaptive:
         for order in range(len(_ORDERS)):
             guess, run = self.guesses[order], 0
             if guess >= 0:
-                error, boost = (
-                    (guess == token) - self.odds[guess] / total,
-                    self.boosts[self.states[order]],
-                )
+                error = (guess == token) - self.odds[guess] / total
+                boost = self.boosts[self.states[order]]
                 boost[0] += _RATE * error
                 boost[1] += _SLOPE_RATE * error * self.surprisals[order]
                 run = self.followers[self.places[order]] >> 24 & 255 if guess == token else 0

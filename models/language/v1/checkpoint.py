@@ -1,4 +1,4 @@
-"""A folder in Hugging Face's layout: its configuration, and its tensors in safetensors files."""
+"""A folder in Hugging Face's layout: its configuration, its tensors, and its tokens' bytes."""
 
 import json
 import math
@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from mixcode import ArgumentError, exact
 
 _DTYPES = {"BF16": "<u2", "F16": "<f2", "F32": "<f4", "F64": "<f8"}
-INDEX, WHOLE, ANY_WEIGHTS = (
-    "model.safetensors.index.json",
-    "model.safetensors",
-    "model*.safetensors",
-)
+WHOLE, ANY_WEIGHTS = "model.safetensors", "model*.safetensors"
+INDEX = "model.safetensors.index.json"
+_PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
+_OTHERS = [byte for byte in range(256) if byte not in _PRINTABLE]
+_BYTE_LEVEL = {256 + place: byte for place, byte in enumerate(_OTHERS)}
 
 
 class Shape(NamedTuple):
@@ -40,18 +40,10 @@ def read_shape(config: dict[str, Any]) -> Shape:
     if activation != "silu" or "quantization_config" in config:
         raise ArgumentError(f"it has {activation} in place of SiLU, or quantized weights")
     width, heads = config["hidden_size"], config["num_attention_heads"]
-    head, shared = (
-        config.get("head_dim") or width // heads,
-        config.get("num_key_value_heads") or heads,
-    )
-    sizes: Any = (
-        config["num_hidden_layers"],
-        width,
-        config["intermediate_size"],
-        heads,
-        shared,
-        head,
-    )
+    head = config.get("head_dim") or width // heads
+    shared = config.get("num_key_value_heads") or heads
+    layers, inner = config["num_hidden_layers"], config["intermediate_size"]
+    sizes: Any = layers, width, inner, heads, shared, head
     sizes += config["vocab_size"], config.get("max_position_embeddings", 2048)
     if not all(type(size) is int and size > 0 for size in sizes) or heads % shared or head % 2:
         raise ArgumentError("its sizes are impossible")
@@ -112,3 +104,31 @@ def as_floats(stored: NDArray[Any]) -> Any:
     if stored.dtype.kind == "u":
         return np.left_shift(stored, 16, dtype=np.uint32).view(np.float32)
     return stored.astype(np.float32)
+
+
+def read_vocabulary(tokenizer: dict[str, Any], size: int) -> list[bytes]:
+    """The table from tokens to bytes, which is all that a reader needs of a tokenizer. A token
+    that stands for no text is empty. After the model's own come all 256 bytes."""
+    vocabulary = tokenizer["model"]["vocab"]
+    if isinstance(vocabulary, list):  # a unigram model's, with scores
+        vocabulary = {text: number for number, (text, _) in enumerate(vocabulary)}
+    byte_level = "ByteLevel" in repr([tokenizer.get("decoder"), tokenizer.get("pre_tokenizer")])
+    table = [b""] * size
+    for text, number in vocabulary.items():
+        if not 0 <= number < size:
+            raise ArgumentError("its tokenizer has more tokens than its weights")
+        table[number] = _by_bytes(text) if byte_level else _by_characters(text)
+    for added in tokenizer.get("added_tokens") or ():
+        if 0 <= added["id"] < size:
+            table[added["id"]] = b"" if added.get("special") else added["content"].encode()
+    return table + [bytes([byte]) for byte in range(256)]
+
+
+def _by_bytes(text: str) -> bytes:
+    return text.translate(_BYTE_LEVEL).encode("latin-1", "ignore")
+
+
+def _by_characters(text: str) -> bytes:
+    if byte := re.fullmatch("<0x([0-9A-F]{2})>", text):
+        return bytes.fromhex(byte[1])
+    return text.replace("▁", " ").encode(errors="ignore")

@@ -54,9 +54,8 @@ def code_text(
     tokens = code_tokens(channel, llama, layout, ())
     if llama.lengths[tokens].sum() != size:
         raise DamagedError("the tokens do not add up to their bytes")
-    literals[text] = np.frombuffer(
-        b"".join(map(llama.table.__getitem__, tokens.tolist())), np.uint8
-    )
+    spelt = b"".join(map(llama.table.__getitem__, tokens.tolist()))
+    literals[text] = np.frombuffer(spelt, np.uint8)
     literals[~text] = others
     copies.spread(literals, block)
     copies.paste(block, block)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -11,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import compiled, lanes
+from mixcode.models.language.v1 import checkpoint
 from mixcode.models.language.v1.attention import Cache
-from mixcode.models.language.v1.checkpoint import as_floats, read_shape, read_tensors
 from mixcode.models.language.v1.matrices import ROWS, padded
 from mixcode.models.language.v1.network import Pass, Weights
-from mixcode.models.language.v1.vocabulary import read_vocabulary
 
 DIGEST_SIZE = 16  # hexadecimal digits
 
@@ -23,11 +21,14 @@ DIGEST_SIZE = 16  # hexadecimal digits
 class Llama:
     def __init__(self, folder: Path, indexed: bool = True) -> None:
         config = json.loads((folder / "config.json").read_bytes())
-        self.shape, tensors = read_shape(config), read_tensors(folder, indexed)
+        self.shape, tensors = (
+            checkpoint.read_shape(config),
+            checkpoint.read_tensors(folder, indexed),
+        )
         if config.get("tie_word_embeddings"):
             tensors.pop("lm_head.weight", None)
         self.tokenizer = (folder / "tokenizer.json").read_text("utf-8")
-        self.table = read_vocabulary(json.loads(self.tokenizer), self.shape.vocabulary)
+        self.table = checkpoint.read_vocabulary(json.loads(self.tokenizer), self.shape.vocabulary)
         self.lengths = np.array(list(map(len, self.table)), np.int64)
         self.weights = compiled(Weights(self.shape, tensors))
         self.embeddings = tensors["embed_tokens.weight"]
@@ -50,21 +51,16 @@ class Runner:
         count = -(-streams // self._share)
         self._passes = [compiled(Pass(shape, cache, self._share * steps)) for _ in range(count)]
         self._logits = lanes.aligned((streams * steps, padded(shape.vocabulary)), np.float32)
-        self._pool = ThreadPoolExecutor(count - 1, "mixcode") if count > 1 else None
+        self._pool = ThreadPoolExecutor(max(count - 1, 1), "mixcode")  # starts them on demand
 
     def close(self) -> None:
-        if self._pool:
-            self._pool.shutdown()
+        self._pool.shutdown()
 
     def logits(self, tokens: NDArray[Any], position: int) -> NDArray[np.float32]:
         """`tokens` has a row for each stream, from `position` on. So has the result."""
         streams, steps = tokens.shape
-        starts: Sequence[int] = range(0, streams, self._share)
-        others = [
-            self._pool.submit(self._run, tokens, position, each)
-            for each in starts[1:]
-            if self._pool
-        ]
+        starts = range(self._share, streams, self._share)
+        others = [self._pool.submit(self._run, tokens, position, each) for each in starts]
         self._run(tokens, position, 0)
         for other in others:
             other.result()
@@ -74,7 +70,9 @@ class Runner:
         shape, own = self._llama.shape, tokens[first : first + self._share]
         known = np.where(own < shape.vocabulary, own, shape.first_token).ravel()
         buffer = self._passes[first // self._share]
-        buffer.states[: own.size, : shape.width] = as_floats(self._llama.embeddings[known])
+        buffer.states[: own.size, : shape.width] = checkpoint.as_floats(
+            self._llama.embeddings[known]
+        )
         streams, steps = np.divmod(np.arange(own.size), own.shape[1])
         logits = self._logits[first * own.shape[1] :]
         buffer.run(self._llama.weights, streams + first, steps + position, logits)

@@ -21,12 +21,6 @@ def padded(count: int, unit: int = TILE) -> int:
     return -(-count // unit) * unit
 
 
-@kernel
-def activation_limit(terms: int) -> int:
-    """So that no sum overflows."""
-    return min(32767, (2**31 - 1) // (LARGEST_WEIGHT * terms))
-
-
 @native(boundscheck=False)
 class Activations:
     """Rows of whole numbers, each with its unit."""
@@ -38,7 +32,7 @@ class Activations:
         self.units = np.zeros(padded(rows, ROWS), np.float32)
 
     def put(self, row: int, values: Any) -> None:
-        limit = activation_limit(len(values))
+        limit = min(32767, (2**31 - 1) // (LARGEST_WEIGHT * len(values)))  # so no sum overflows
         self.units[row] = quantize(values, limit, self.values, row * self.stride)
 
     def _times(self, row: int, pair: int, weights: Lanes) -> Lanes:

@@ -52,10 +52,9 @@ class Layer:
         name, width, inner = f"layers.{number}", shape.width, shape.inner
         queries, shared = shape.heads * shape.head, shape.shared_heads * shape.head
         sizes = {"q": queries, "k": shared, "v": shared}
+        projections = {f"{name}.self_attn.{kind}_proj": size for kind, size in sizes.items()}
         self.attention_gains = loader.gains(f"{name}.input_layernorm", width)
-        self.project = loader.matrix(
-            width, {f"{name}.self_attn.{k}_proj": n for k, n in sizes.items()}
-        )
+        self.project = loader.matrix(width, projections)
         self.combine = loader.matrix(queries, {f"{name}.self_attn.o_proj": width})
         self.feeding_gains = loader.gains(f"{name}.post_attention_layernorm", width)
         both = {f"{name}.mlp.{each}_proj": inner for each in ("gate", "up")}
@@ -83,9 +82,8 @@ class Pass:
         self.width, self.inner, self.queries = shape.width, shape.inner, shape.heads * shape.head
         projected = (shape.heads + 2 * shape.shared_heads) * shape.head
         self.states = lanes.aligned((rows, padded(shape.width)), np.float32)
-        self.work = lanes.aligned(
-            (rows, max(padded(projected), 2 * padded(shape.inner))), np.float32
-        )
+        widest = max(padded(projected), 2 * padded(shape.inner))
+        self.work = lanes.aligned((rows, widest), np.float32)
         self.normal = lanes.aligned(padded(shape.width), np.float32)
         self.given = Activations(rows, max(shape.width, shape.inner, self.queries))
         self.epsilon, self.half = np.float32(shape.epsilon), padded(shape.inner)

@@ -38,10 +38,8 @@ class Layout(NamedTuple):
     def order(self) -> NDArray[np.int64]:
         """The tokens' numbers, in the order in which they are coded."""
         grid = np.arange(self.stretches * self.length).reshape(-1, self.length)
-        groups = (
-            grid[first : first + self.streams].T for first in range(0, len(grid), self.streams)
-        )
-        order = np.concatenate([group.ravel() for group in groups])
+        groups = np.split(grid, range(self.streams, len(grid), self.streams))
+        order = np.concatenate([group.T.ravel() for group in groups])
         return order[order < self.count]
 
 
