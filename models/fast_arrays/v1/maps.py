@@ -104,9 +104,8 @@ def as_bits(reals: Lanes, like: Bits) -> Lanes:
 @kernel
 def _widened(bits: Lanes) -> Lanes:
     """What a conversion does to a NaN depends on the CPU."""
-    wide = lanes.reinterpret(
-        lanes.convert(lanes.reinterpret(bits, np.float32), np.float64), np.int64
-    )
+    single = lanes.reinterpret(bits, np.float32)
+    wide = lanes.reinterpret(lanes.convert(single, np.float64), np.int64)
     odd = lanes.convert(bits, np.int64) << 29 | 0x7FF << 52
     return lanes.select(bits & 0x7FFFFFFF > 0x7F800000, odd, wide)
 
@@ -120,8 +119,9 @@ def take(values: Bits, first: int) -> Lanes:
 
 
 @kernel
-def put(values: Bits, first: int, run: Lanes) -> None:
-    if lanes.rarely(first + RUN > len(values)):
+def put(values: Bits, first: int, run: Lanes, width: int = RUN) -> None:
+    """As much of a run as fits."""
+    if lanes.rarely(first + width > len(values)):
         for lane in range(len(values) - first):
             values[first + lane] = lanes.lane(run, lane)
     else:
@@ -149,9 +149,8 @@ def expand(fields: Fields, keys: Plane, table: Bits, misses: Plane, values: Bits
         if len(misses):
             holes = (run == HOLE) & (mapping.holes != 0)
             if lanes.mask_bits(holes):
-                points += lanes.convert(
-                    _spread(misses, taken, lanes.mask_bits(holes)), values.dtype
-                )
+                spread = _spread(misses, taken, lanes.mask_bits(holes))
+                points += lanes.convert(spread, values.dtype)
             else:
                 points += lanes.convert(take(misses, taken), values.dtype)
             taken += RUN - lanes.count_true(holes)
@@ -174,9 +173,4 @@ def code_fine_bits(coder: Any, fields: Fields, keys: Plane, values: Plane) -> No
         fine = coder.low_bits(given, lanes.select(run == HOLE, 0, mapping.lacking(run)))
         if coder.reading:
             run = lanes.select(run == HOLE, mapping.fill, mapping.truncated(run))
-            run |= fine << mapping.second
-            if whole:
-                lanes.store(values, first, run)
-            else:
-                for lane in range(len(values) - first):
-                    values[first + lane] = lanes.lane(run, lane)
+            put(values, first, run | fine << mapping.second, LANES)

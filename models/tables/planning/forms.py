@@ -6,6 +6,7 @@ import numpy as np
 
 from mixcode import DamagedError, kernel
 from mixcode.exact import bit_length
+from mixcode.models.arrays.v1.structure.grids import places_of
 from mixcode.models.survey.steps import common_step
 from mixcode.models.tables.v1 import floats, forms, numerals
 from mixcode.models.tables.v1.floats import BITS, DIGITS, PLACES, key_of, place_of, point_of
@@ -70,13 +71,13 @@ Parsed = tuple[Form, Keys, Keys | None]
 
 
 def _as_decimals(values: Any) -> Parsed:
-    narrow, places = values.itemsize == 4, floats.mirrored(values.view(f"i{values.itemsize}"))
+    narrow, places = values.itemsize == 4, places_of(values)
     form, keys = Form(forms.FLOAT32 if narrow else forms.FLOAT64), np.empty(len(values), np.int64)
     with np.errstate(invalid="ignore"):  # a signalling NaN
         wide = values.astype(np.float64)
     scale, digits = _best_scale(wide[:: len(wide) // _SAMPLE + 1].copy(), narrow)
     if scale == BITS:
-        return form, places.astype(np.int64), None
+        return form, places, None
     _find_keys(wide, scale, digits, keys)
     floats.find_points(keys, scale, digits, narrow, points := np.empty_like(keys))
     return form._replace(scale=scale, digits=digits), keys, places - points

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from mixcode import kernel, lanes
 from mixcode.models.tables.planning.costs import WIDTH, Counter, entropy
 from mixcode.models.tables.planning.fitting import Fitted, Regressions
 from mixcode.models.tables.planning.forms import Keyed
@@ -49,14 +48,10 @@ class Graph:
         size = min(max((6 if mixing else 3) * count // min(len(columns), 2 * _WINDOW), 1536), 16384)
         rows = _sample(count, size)
         self._counter = Counter(len(rows), len(rows) // 4 * (count > 2 * len(rows)))
-        self._features = [
-            (n, view) for n, each in enumerate(columns) for view in _views(each, mixing)
-        ]
-        views = [
-            view_of(columns[n].codes[rows], columns[n].size + 1, view) for n, view in self._features
-        ]
-        self._samples = np.array(views, np.int32).reshape(-1, len(rows))
-        self._changes = np.array([view_of(each.codes[rows], 0, CHANGED) for each in columns])
+        features = [(n, view) for n, each in enumerate(columns) for view in _views(each, mixing)]
+        views = [view_of(columns[n].codes[rows], columns[n].size + 1, view) for n, view in features]
+        self._features, self._samples = features, np.array(views, np.int32).reshape(-1, len(rows))
+        self._changes = np.array([view_of(c.codes[rows], 0, CHANGED) for c in columns], np.int32)
         self._owners = np.array([number for number, _ in self._features], np.int64)
         self._exact = np.array([view == EXACT for _, view in self._features], bool)
         self._regressions = Regressions(columns, _sample(count, max(size // 2, 768)))
@@ -118,10 +113,9 @@ class Graph:
         parents = [term.parent for term in links.fitted.fit.terms] if links.fitted else []
 
         def admit(parent: int) -> bool:
-            before, after = (
-                len(self._needed(number, each)) for each in (parents, [*parents, parent])
-            )
-            parents.extend([parent] * (after <= max(most, before)))
+            allowed = max(most, len(self._needed(number, parents)))
+            if len(self._needed(number, [*parents, parent])) <= allowed:
+                parents.append(parent)
             return parent in parents
 
         for feature, gain in self._contexts(number, earlier, links):
@@ -189,13 +183,9 @@ class Graph:
 
     def _changes_with(self, number: int, earlier: list[int]) -> int | None:
         """The column whose changes tell most about when this one changes."""
-        own = self._changes[number]
-        if not earlier or not own.any():
+        if not earlier:
             return None
-        theirs = self._changes[earlier]
-        both, changed = np.count_nonzero(theirs & own, axis=1), np.count_nonzero(theirs, axis=1)
-        gains = np.zeros(len(earlier))
-        _informations(both, changed, int(own.sum()), len(own), gains)
+        gains = self._counter.gains(self._changes[number], self._changes, earlier)
         return earlier[gains.argmax()] if gains.max() > _WORTH_A_CONTEXT else None
 
 
@@ -210,15 +200,3 @@ def _best(candidates: Any, gains: Any, most: int) -> list[tuple[int, float]]:
     order = np.argsort(-gains, kind="stable")[:most]
     pairs = zip(candidates[order].tolist(), gains[order].tolist(), strict=True)
     return [(candidate, gain) for candidate, gain in pairs if gain > _WORTH_A_CONTEXT]
-
-
-@kernel
-def _informations(both: Any, theirs: Any, own: int, count: int, gains: Any) -> None:
-    """The mutual information of pairs of flags, from how often each is set."""
-    cells = lanes.scratch(np.int64, 8)
-    for index in range(len(gains)):
-        cells[0], cells[1], cells[2] = both[index], theirs[index] - both[index], own - both[index]
-        cells[3] = count - theirs[index] - own + both[index]
-        cells[4], cells[5] = own, count - own
-        cells[6], cells[7] = theirs[index], count - theirs[index]
-        gains[index] = entropy(cells[4:6]) + entropy(cells[6:8]) - entropy(cells[:4])

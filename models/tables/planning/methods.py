@@ -69,12 +69,9 @@ class ColumnPlanner:
             return 3 * size > count
         if self._level:
             diverse = 2 * size > count >= _WORTH_THE_ARRAY_MODEL * 2
-            return (diverse and not self._repeats_with_a_parent()) or size > _LONG_DICTIONARY
+            repeats = self._links.exact_gain > _WORTH_A_DICTIONARY  # as where whole rows recur
+            return (diverse and not repeats) or size > _LONG_DICTIONARY
         return 4 * size > count
-
-    def _repeats_with_a_parent(self) -> bool:
-        """As where whole rows recur."""
-        return self._links.exact_gain > _WORTH_A_DICTIONARY
 
     def _own(self, fit: Fit) -> Fit:
         terms = (term._replace(parent=self._number(term.parent)) for term in fit.terms)
@@ -174,9 +171,8 @@ class ColumnPlanner:
             if np.array_equal(entries.take(lists), codes):
                 lengths = (entries >= 0).astype(np.int64)
                 inner = self._entries(entries[entries >= 0], size)
-                return CodesPlan(
-                    LOOKED_UP, parent=self._number(parent), lengths=lengths, entries=inner
-                )
+                number = self._number(parent)
+                return CodesPlan(LOOKED_UP, parent=number, lengths=lengths, entries=inner)
         return None
 
     def _usable(self, parents: list[int]) -> list[int]:

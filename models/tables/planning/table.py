@@ -35,7 +35,7 @@ class EmbeddedPlanners:
 
 def write_leaves(leaves: Sequence[Leaf], channels: Sequence[Channel], level: int) -> Iterator[Any]:
     """Yields each leaf's number and its parents', once it is written."""
-    by_length = defaultdict(list)
+    by_length, embedded = defaultdict(list), EmbeddedPlanners(level)
     for number, leaf in enumerate(leaves):
         by_length[len(leaf.codes)].append(number)  # type: ignore[arg-type]
     for count, numbers in by_length.items():
@@ -43,14 +43,11 @@ def write_leaves(leaves: Sequence[Leaf], channels: Sequence[Channel], level: int
         graph = Graph(columns, level > 0) if count >= SHORTEST_SEARCHED else None
         coded: dict[int, Column] = {}
         for own in graph.order() if graph else range(len(columns)):
-            planner = ColumnPlanner(
-                level, graph.links(own) if graph else Links(), coded.__getitem__
-            )
+            links = graph.links(own) if graph else Links()
+            planner = ColumnPlanner(level, links, coded.__getitem__)
             plan = planner.plan(columns[own])
             parents, channel = [coded[each] for each in planner.parents], channels[numbers[own]]
-            coded[own] = code_column(
-                channel, count, _NO_LIMIT, parents, plan, EmbeddedPlanners(level)
-            )
+            coded[own] = code_column(channel, count, _NO_LIMIT, parents, plan, embedded)
             if graph:
                 graph.settle(own, planner.parents)
             yield numbers[own], [numbers[each] for each in planner.parents]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mixcode import Channel, DamagedError, compiled, kernel, lanes
+from mixcode.models.fast_arrays.v1.maps import put
 from mixcode.models.tables.v1.lists import (
     LISTED,
     Codes,
@@ -97,20 +98,16 @@ class CodesCoder:
         return codes
 
     def _mix(self, plan: CodesPlan, count: int, size: int, guesses: Codes | None) -> Codes:
-        from mixcode.models.tables.v1 import mixer, neighbours, tree  # level 0 stops sooner without
+        from mixcode.models.tables.v1 import mixer, neighbours  # level 0 stops sooner without
 
         channel = self._channel
         given = (number for parent, view in plan.views for number in (parent + 1, view))
-        fields = code_numbers(
-            channel, plan.order, plan.bucket_bits, *given, *plan.masks, exact=False
-        )
+        settings = plan.order, plan.bucket_bits, *given, *plan.masks
+        fields = code_numbers(channel, *settings, exact=False)
         require(2 + 2 * VIEWS < len(fields) <= 2 + 2 * VIEWS + mixer.MAX_CONTEXTS)
         (order, bits), masks = fields[:2], fields[2 + 2 * VIEWS :]
         require(0 < bits <= min(count.bit_length() + 3, _MAX_BUCKET_BITS))
-        counts = (
-            np.zeros(size, np.int64) if channel.reading else np.bincount(plan.codes, minlength=size)
-        )
-        counts = code_list(channel, counts)
+        counts = code_list(channel, np.bincount(plan.codes, minlength=size))  # a reader has none
         require(counts.view(np.uint64).max() <= count == counts.sum())
         channel.reserve((64 << bits) + 48 * count + 180 * size)
 
@@ -125,7 +122,7 @@ class CodesCoder:
         if guesses is not None:
             table[:, neighbours.GUESS] = guesses
         near = neighbours.Neighbours(table, size, guesses is not None, groups)
-        engine = compiled(mixer.CodeMixer(tree.CountTree(counts), near, order, masks, bits))
+        engine = compiled(mixer.CodeMixer(mixer.CountTree(counts), near, order, masks, bits))
         engine.tree.build()
         codes = np.zeros(count, np.int32) if channel.reading else plan.codes.copy()
         for start in range(0, count, _SLICE):
@@ -140,11 +137,7 @@ def _code_places(coder: Any, tables: Codes, places: Codes) -> None:
         coder.choose(lanes.load_padded(tables, row, TABLE_LANES, FEW_LISTS))
         given = lanes.load_padded(places, row, TABLE_LANES, 0)
         coded = tokens.code_size(coder, coder.code(tokens.token_of(given)), given)
-        if row + TABLE_LANES <= len(places):
-            lanes.store(places, row, coded)
-        else:
-            for lane in range(len(places) - row):
-                places[row + lane] = lanes.lane(coded, lane)
+        put(places, row, coded, TABLE_LANES)
 
 
 @kernel

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from mixcode import Channel
+from mixcode.models.arrays.v1.structure.grids import places_of
 from mixcode.models.tables.v1 import floats
 from mixcode.models.tables.v1.codes import CodesCoder, CodesPlan
 from mixcode.models.tables.v1.forms import FLOAT32, FLOAT64, STRINGS, Form
@@ -58,12 +59,10 @@ def code_column(
 ) -> Column:
     """Only a writer has planners. The strings, if there are any, have at most `room` bytes."""
     given = plan.dictionary, plan.misses is not None, plan.fit is not None
-    flags = sum(
-        flag << at for at, flag in enumerate((*given, plan.subtracts, plan.summed, plan.as_floats))
-    )
-    flags, absent = code_numbers(
-        channel, flags, plan.size if plan.dictionary else count - plan.size
-    )
+    options = *given, plan.subtracts, plan.summed, plan.as_floats
+    flags = sum(flag << at for at, flag in enumerate(options))
+    absent = plan.size if plan.dictionary else count - plan.size
+    flags, absent = code_numbers(channel, flags, absent)
     dictionary, missing, fitted, subtracts, summed, as_floats = (flags >> at & 1 for at in range(6))
     form, size = plan.form.code(channel), absent if dictionary else count - absent
     require(0 <= size <= count and fitted >= subtracts and flags >> 6 == 0)
@@ -100,9 +99,8 @@ def code_column(
         given_misses = _NO_KEYS if plan.misses is None else plan.misses
         misses = code_integers(channel, given_misses, len(keys), plan.miss_listing, planners)
     values = form.values(keys, misses) if channel.reading else keys  # which a writer never uses
-    return Column(
-        Leaf(values, codes), count, keys, size if dictionary > subtracts + summed else None
-    )
+    distinct = size if dictionary > subtracts + summed else None
+    return Column(Leaf(values, codes), count, keys, distinct)
 
 
 def _code_keys(
@@ -112,8 +110,7 @@ def _code_keys(
         return code_integers(channel, plan.values, size, plan.listing, planners)
     require(as_floats.kind in (FLOAT32, FLOAT64))
     values = floats.floats_of(plan.values, None, floats.BITS, 0, as_floats.width)
-    values = code_integers(channel, values, size, plan.listing, planners)
-    return floats.mirrored(values.view(f"i{as_floats.width}")).astype(np.int64)
+    return places_of(code_integers(channel, values, size, plan.listing, planners))
 
 
 def guess_codes(keys: Keys, predictions: Keys, unknown: Any) -> Codes:

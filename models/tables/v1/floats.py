@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from mixcode import kernel, lanes
+from mixcode.models.arrays.v1.structure.grids import mirror
 from mixcode.models.tables.v1.lists import Keys
 
 BITS, PLACES, DIGITS = range(3)  # keys count floats, decimal places or significant digits
@@ -62,15 +63,9 @@ def find_points(keys: Keys, form: int, count: int, narrow: bool, places: Keys) -
         places[index] = place_of(point_of(keys[index], form, count), narrow)
 
 
-def mirrored(numbers: Any) -> Any:
-    """Between a float's bits and its place, either way."""
-    top = 8 * numbers.itemsize - 1
-    return numbers ^ (numbers >> top & (1 << top) - 1)
-
-
 def floats_of(keys: Keys, misses: Keys | None, form: int, count: int, width: int) -> Any:
     places = keys
     if form != BITS:
         find_points(keys, form, count, width == 4, places := np.empty_like(keys))
     places = places if misses is None else places + misses
-    return mirrored(places.astype(f"i{width}", copy=False)).view(f"f{width}")
+    return mirror(places.astype(f"i{width}", copy=False), width).view(f"f{width}")

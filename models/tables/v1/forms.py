@@ -31,10 +31,9 @@ class Form(NamedTuple):
         kind, origin, step, scale, digits = code_numbers(channel, *self[:5])
         require(INTEGERS <= kind <= NUMERALS and floats.BITS <= scale <= floats.DIGITS)
         if kind < TEMPLATE:
-            least, most = (
-                (1, floats.MAX_DIGITS) if scale == floats.DIGITS else (0, floats.MAX_PLACES)
-            )
-            require(least <= digits <= most)
+            significant = scale == floats.DIGITS
+            most = floats.MAX_DIGITS if significant else floats.MAX_PLACES
+            require(int(significant) <= digits <= most)
             return Form(kind, origin, step, scale, digits)
         require(0 < digits <= LONGEST_PATTERN)
         pattern = code_list(channel, np.resize(self.pattern, digits))

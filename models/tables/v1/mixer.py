@@ -11,7 +11,7 @@ from mixcode.models.bytes.v1.basics import LANES, at, one_hot, scramble, top_bit
 from mixcode.models.bytes.v1.mixing import slots
 from mixcode.models.bytes.v1.mixing.rows import Rows
 from mixcode.models.bytes.v1.mixing.softmax import GROUP, Softmax
-from mixcode.models.tables.v1.lists import Codes
+from mixcode.models.tables.v1.lists import Codes, Keys
 from mixcode.models.tables.v1.neighbours import (
     CHANGED,
     FEATURES,
@@ -21,8 +21,8 @@ from mixcode.models.tables.v1.neighbours import (
     Neighbours,
     log2,
 )
-from mixcode.models.tables.v1.tree import LEAF, CountTree
 
+LEAF = 0  # the root is no node's child
 LABELS, ORDERED, FRESH = range(3)  # codes in no order, in their values', or as they first appear
 MAX_CONTEXTS = 8
 
@@ -34,6 +34,47 @@ _FIRST_WEIGHT = 1 / _UNIT  # shared among the contexts
 _RATE, _BOOST, _DECAY_STEPS = 2.0**-20, 5.0, 1000.0
 _COUNT_DECAY = 320.0
 _SCHEDULE_STEPS = 64
+
+
+@native(boundscheck=False)
+class CountTree:
+    """Up to 16 branches a node, numbered breadth first. A branch holds the codes from its start up
+    to its stop, and how many of those are left."""
+
+    def __init__(self, counts: Keys) -> None:
+        # All but the lowest nodes have 16 branches, and those have two or more.
+        shape = len(counts) * 3 // 5 + 2, LANES
+        self.starts, self.stops, self.left, self.children = lanes.aligned((4, *shape), np.int32)
+        self.below = np.append(0, counts.cumsum())
+        self.nodes = 1
+
+    def build(self) -> None:
+        self.starts[0, 0], self.stops[0, 0], node = 0, len(self.below) - 1, 0
+        while node < self.nodes:
+            self._split(node, at(self.starts, node * LANES), at(self.stops, node * LANES))
+            node += 1
+
+    def _split(self, node: int, start: int, end: int) -> None:
+        for lane in range(LANES):
+            stop = self._stop(start, end, LANES - lane)
+            self.starts[node, lane], self.stops[node, lane] = start, stop
+            self.left[node, lane] = self.below[stop] - self.below[start]
+            if stop - start > 1:
+                self.children[node, lane] = self.nodes
+                self.starts[self.nodes, 0], self.stops[self.nodes, 0] = start, stop
+                self.nodes += 1
+            start = stop
+
+    def _stop(self, start: int, end: int, branches: int) -> Any:
+        """A branch takes an even share of the count that remains, and leaves each other a code."""
+        if end - start <= branches:
+            return min(start + 1, end)
+        goal = self.below[start] + (self.below[end] - self.below[start]) // branches
+        low, high = start + 1, end - branches + 1
+        while low < high and branches > 1:
+            middle = (low + high + 1) // 2
+            low, high = (middle, high) if self.below[middle] <= goal else (low, middle - 1)
+        return low if branches > 1 else end
 
 
 @kernel
@@ -139,9 +180,8 @@ class CodeMixer:
         softmax.set_input(2, _hot(starts, stops, near.matched))
         softmax.set_input(3, _hot(starts, stops, at(near.centres, GROUPED)))
         if self.order == ORDERED:
-            softmax.set_input(
-                4, lanes.select(starts > np.int32(last), np.float32(_HOT / 2), np.float32(0))
-            )
+            above = starts > np.int32(last)
+            softmax.set_input(4, lanes.select(above, np.float32(_HOT / 2), np.float32(0)))
             for which in range(3):
                 centre, scale = at(near.centres, which), lanes.load(near.scales, which, 0)
                 softmax.set_input(5 + which, _nearness(starts, stops, centre, scale))
@@ -152,9 +192,8 @@ class CodeMixer:
         holds = 2 * (low <= last < high) + (low <= at(near.centres, GUESSED) < high)
         weights = self._weights(0, 4 * min(depth, 7) + holds)
         changed = at(near.features, CHANGED) & 1
-        weights += self._weights(
-            1, (near.repeats & 7) * 8 + 4 * changed + 2 * (last == 0) + (depth > 0)
-        )
+        recent = (near.repeats & 7) * 8 + 4 * changed
+        weights += self._weights(1, recent + 2 * (last == 0) + (depth > 0))
         matching = min(bit_length(near.length), 7) * 8 + 4 * (low <= near.matched < high)
         return weights + self._weights(2, matching + 2 * (near.matched == last) + near.unknown)
 

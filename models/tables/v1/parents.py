@@ -39,9 +39,8 @@ class Column:
         """A null's is 0."""
         require(self.keys is not None)
         assert self.keys is not None
-        return (
-            self.keys if self.leaf.codes is None else np.append(0, self.keys).take(self.leaf.codes)
-        )
+        codes = self.leaf.codes
+        return self.keys if codes is None else np.append(0, self.keys).take(codes)
 
     def view(self, view: int) -> NDArray[Any]:
         return view_of(*self.ranks, view)
@@ -74,9 +73,8 @@ class Fit(NamedTuple):
         intercept, *rest = code_numbers(channel, self.intercept, *given, exact=False)
         require(len(rest) % 4 == 0 and len(rest) <= 4 * MAX_TERMS)
         terms = tuple(Term(*rest[at : at + 4]) for at in range(0, len(rest), 4))
-        require(
-            all(0 <= t.parent < parents and t.lag in (0, 1) and 0 <= t.shift < 256 for t in terms)
-        )
+        for parent, lag, _, shift in terms:
+            require(0 <= parent < parents and lag in (0, 1) and 0 <= shift < 256)
         return Fit(intercept, terms)
 
     def predict(self, parents: Sequence[Column], count: int) -> Keys:
