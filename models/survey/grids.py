@@ -5,16 +5,42 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mixcode import exact, kernel
 from mixcode.models.arrays.v1.domain import median
 from mixcode.models.arrays.v1.engine.cells import LARGEST
 from mixcode.models.arrays.v1.structure.grids import FARTHEST, Grid, places_of
-from mixcode.models.arrays.v1.types import Keys, Values
-from mixcode.models.survey.decimals import tally_decimals
+from mixcode.models.arrays.v1.types import Floats, Keys, Values
 from mixcode.models.survey.estimates import mean_length, total_log2
 from mixcode.models.survey.sampling import places_in
 
+MAX_DECIMALS = 22  # higher powers of ten are not exact
+_CLEAR = 0.4  # of a place: if rounding may move a float further, it is a decimal only by chance
 WORTHWHILE = 0.2  # bits that a grid must save on a value
 _DIGIT_BITS, _PATCH_BITS = 3.32, 50
+
+
+@kernel
+def _tally(reals: Floats, single: bool, counts: Keys) -> int:
+    epsilon, power = 2.0**-23 if single else 2.0**-52, 1.0
+    for places in range(MAX_DECIMALS + 1):
+        hits = near = 0
+        for real in reals:
+            slack, index = 2 * epsilon * abs(real * power), exact.nearest(real * power)
+            point = np.float64(np.float32(index / power)) if single else index / power
+            hits += (point == real) & (slack < _CLEAR)
+            near += (abs(real * power - index) <= slack) & (slack < _CLEAR)
+        counts[0, places], counts[1, places], power = hits, near, power * 10.0
+        if hits == len(reals):
+            return places + 1
+    return MAX_DECIMALS + 1
+
+
+def tally_decimals(sample: Values) -> list[list[int]]:
+    """How many are decimals exactly, and how many within their rounding, for each number of
+    places up to the first that holds them all."""
+    counts = np.empty((2, MAX_DECIMALS + 1), np.int64)
+    tried = _tally(sample.astype(np.float64), sample.itemsize == 4, counts)
+    return list(counts[:, :tried].tolist())
 
 
 def _misses(grid: Grid, values: Values) -> Keys:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from mixcode.models.arrays.planning.planner import SurveyPlanner
 from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.survey import selection, sentinels
-from mixcode.models.survey.decimals import tally_decimals
+from mixcode.models.survey.grids import tally_decimals
 from mixcode.models.survey.histogram import Histogram
 from mixcode.models.survey.numbering import distances_back, number_all, number_values
 from mixcode.models.survey.steps import common_step, trend_lengths

@@ -35,9 +35,8 @@ def roughness(patch: Keys, wasted_bits: int = INTEGERS) -> float:
         return min(mean_length(here - guess) for guess in guesses)
     size = np.abs(here) + 2.0**FINEST
     keys = float(3 << 52 - wasted_bits) / 2  # about, from 0 to a size
-    return min(
-        mean_length((here - guess) / np.maximum(size, abs(guess) / 16) * keys) for guess in guesses
-    )
+    misses = ((here - guess) / np.maximum(size, abs(guess) / 16) * keys for guess in guesses)
+    return min(map(mean_length, misses))
 
 
 @kernel

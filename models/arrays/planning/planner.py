@@ -8,19 +8,10 @@ from numpy.typing import NDArray
 
 from mixcode import LimitError
 from mixcode.dtypes import has_overlaps
-from mixcode.models.arrays.planning.lossy.plans import (
-    field_tolerance,
-    plan_rounded,
-    round_within_bytes,
-)
+from mixcode.models.arrays.planning.lossy import plans
 from mixcode.models.arrays.planning.lossy.rounding import Dropped, round_plane
 from mixcode.models.arrays.planning.methods.search import fit_logarithms
-from mixcode.models.arrays.planning.structure.columns import (
-    choose_split,
-    find_interleaving,
-    has_repeated_rows,
-    uses_of,
-)
+from mixcode.models.arrays.planning.structure import columns
 from mixcode.models.arrays.planning.structure.floats import FloatSurvey
 from mixcode.models.arrays.planning.structure.integers import IntegerSurvey
 from mixcode.models.arrays.planning.structure.scaling import find_means, find_scaling, shortened
@@ -45,10 +36,10 @@ class SurveyPlanner(Planner):
     dropped: Dropped | None = None  # what rounding took from each index of the column at hand
 
     def repeats_rows(self, array: NDArray[Any]) -> bool:
-        return not self.tolerance.lossy and has_repeated_rows(array)
+        return not self.tolerance.lossy and columns.has_repeated_rows(array)
 
     def uses(self, items: NDArray[Any]) -> Keys:
-        return uses_of(items)
+        return columns.uses_of(items)
 
     def check_strings(self, memory: int) -> None:
         if memory > DEFAULT_MEMORY_LIMIT:
@@ -60,7 +51,7 @@ class SurveyPlanner(Planner):
     def round_opaque(self, array: NDArray[Any], members: list[Member]) -> None:
         if self.tolerance.lossy and not has_overlaps(array.dtype):
             planes = {offset for offset, dtype in members if dtype.base.kind != "V"}
-            round_within_bytes(array, planes, self.tolerance)
+            plans.round_within_bytes(array, planes, self.tolerance)
 
     def joins_fields(self, array: NDArray[Any]) -> bool:
         runs = len(runs_of(array.dtype))
@@ -69,17 +60,19 @@ class SurveyPlanner(Planner):
     def for_field(self, field: NDArray[Any]) -> Planner:
         if not self.tolerance.lossy:
             return self
-        return replace(self, tolerance=field_tolerance(field, self.tolerance))
+        return replace(self, tolerance=plans.field_tolerance(field, self.tolerance))
 
     def interleaving(self, series: NDArray[Any]) -> int:
-        return find_interleaving(series)
+        return columns.find_interleaving(series)
 
     def split(self, array: NDArray[Any]) -> Split:
-        return choose_split(array)
+        return columns.choose_split(array)
 
     def numbers(self, values: NDArray[Any], domain: Domain) -> NumberPlan:
         if rounded := round_plane(values, self.tolerance):
-            return plan_rounded(replace(self, dropped=rounded.dropped(values)), rounded, domain)
+            return plans.plan_rounded(
+                replace(self, dropped=rounded.dropped(values)), rounded, domain
+            )
         if values.dtype != np.float64 or not domain.later_methods:
             return NumberPlan(values)
         floats = FloatSurvey(self, values, domain)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode.models.arrays.v1.domain import Domain
-from mixcode.models.arrays.v1.methods.plan import MethodPlan
+from mixcode.models.arrays.v1.methods.dispatch import MethodPlan
 from mixcode.models.arrays.v1.structure.grids import Grid
 from mixcode.models.arrays.v1.structure.members import Member
 from mixcode.models.arrays.v1.types import Flags, Keys, Values

@@ -7,5 +7,5 @@ So it reads the bare bits of version 1 too. It is as frozen, and specified in do
 - `records`: records of very many fields
 - `numbers`: a column's further forms, which are `scaled`, and `quantizers` and `logarithms` for
   `relative_error`
-- `methods`: further ways to code a plane of keys, which are `contours` and `knots`
+- `contours`, `knots`: further ways to code a plane of keys
 """

@@ -56,9 +56,8 @@ class Crossings:
             return self.counter.decide(channel, node, bit)
         features = lanes.minimum(lanes.maximum(heights - _HALF, -_REACH), _REACH)
         odds = within(lanes.total(features * lanes.load(self.weights, 0, WIDE)), _SUREST)
-        contexts = self.contexts(
-            above, below, lanes.mask_bits(heights > _REACH), lean, border, odds
-        )
+        far = lanes.mask_bits(heights > _REACH)
+        contexts = self.contexts(above, below, far, lean, border, odds)
         hashes = hash_contexts(contexts * 4 + stage)
         bit = self.mixer.decide(channel, hashes, 0, stage * 4 + (above & 3), odds, bit)
         self.learn(features, odds, bit)

@@ -14,8 +14,7 @@ from mixcode import Channel, DamagedError, compiled, native
 from mixcode.models.arrays.v1.domain import CodePlane, Domain
 from mixcode.models.arrays.v1.engine.mixer import BitCounter
 from mixcode.models.arrays.v1.engine.numeric import Outliers
-from mixcode.models.arrays.v1.methods.dispatch import run_engine
-from mixcode.models.arrays.v1.methods.plan import no_keys
+from mixcode.models.arrays.v1.methods.dispatch import no_keys, run_engine
 from mixcode.models.arrays.v1.syntax import code_flag, code_number
 from mixcode.models.arrays.v1.types import Floats, Keys
 

@@ -1,4 +1,4 @@
-"""Codes a column of numbers. An error bound of 0, which version 1 refuses, leads to a new form."""
+"""Codes a column of numbers. A later form or method follows a code that version 1 refuses."""
 
 from dataclasses import replace
 from enum import IntEnum
@@ -9,14 +9,15 @@ from numpy.typing import NDArray
 
 from mixcode import Channel, DamagedError, VersionError
 from mixcode.models.arrays.v1.domain import Domain
-from mixcode.models.arrays.v1.methods.dispatch import code_numeric
+from mixcode.models.arrays.v1.methods.dispatch import KeyPlane, MethodPlan, code_numeric, run_engine
 from mixcode.models.arrays.v1.structure.integers import code_integers
 from mixcode.models.arrays.v1.structure.numbers import code_quantized, code_unquantized
 from mixcode.models.arrays.v1.syntax import code_flag, code_float, code_number
 from mixcode.models.arrays.v1.types import Keys
+from mixcode.models.arrays.v2.contours import contour_engine
+from mixcode.models.arrays.v2.knots import code_by_knots
 from mixcode.models.arrays.v2.logarithms import LogarithmSettings, indices_of, keys_of
-from mixcode.models.arrays.v2.methods import code_by_later_method
-from mixcode.models.arrays.v2.planner import NumberPlan, Planner
+from mixcode.models.arrays.v2.planner import KnotPlan, LaterMethod, NumberPlan, Planner
 from mixcode.models.arrays.v2.quantizers import RelativeQuantizer, quantizer_for
 from mixcode.models.arrays.v2.scaled import Means, Scaling, code_means, code_scaled
 
@@ -30,7 +31,7 @@ class Form(IntEnum):
 def code_numbers(
     channel: Channel, values: NDArray[Any], domain: Domain, planner: Planner
 ) -> NDArray[Any]:
-    domain = replace(domain, later_methods=code_by_later_method)
+    domain = replace(domain, later_methods=_code_by_later_method)
     plan = planner.numbers(values, domain)
     return _code_planned(channel, plan, domain, plan.planner or planner)
 
@@ -41,22 +42,22 @@ def _code_planned(
     values = plan.values
     if not code_flag(channel, plan.error or plan.relative or plan.scaling or plan.means):
         return code_unquantized(channel, plan, domain, planner)
+    # An error bound of 0, which version 1 refuses, leads to the later forms.
     if error := code_float(channel, 0.0 if plan.relative else plan.error):
         return code_quantized(channel, plan, quantizer_for(error, 0, values.dtype), domain, planner)
-    form = channel.count(
-        int(Form.MEANS if plan.means else Form.SCALED if plan.scaling else Form.RELATIVE)
-    )
+    given = Form.MEANS if plan.means else Form.SCALED if plan.scaling else Form.RELATIVE
+    form = channel.count(int(given))
     if form == Form.RELATIVE:
         return _code_relative(channel, plan, domain, planner)
     if form > Form.MEANS:
         raise VersionError("an array has a form that needs a newer version of mixcode")
     if values.dtype != np.float64:
         raise DamagedError("an array is scaled, and is not of float64")
-    short = values if plan.short is None else plan.short
+    short = planner.floats(values if plan.short is None else plan.short, domain)
     if form == Form.MEANS:
         means = plan.means or Means(np.zeros(domain.shape[0], np.int64))
-        return code_means(channel, values, short, means, domain, planner)
-    return code_scaled(channel, values, short, plan.scaling or Scaling(), domain, planner)
+        return code_means(channel, values, short, means)
+    return code_scaled(channel, values, short, plan.scaling or Scaling())
 
 
 def _code_relative(
@@ -86,3 +87,15 @@ def _code_logarithms(
         settings = LogarithmSettings(domain, octave, neighbourhood)
     code_numeric(channel, keys, settings)
     return indices_of(keys, top, octave)
+
+
+def _code_by_later_method(channel: Channel, method: int, plane: KeyPlane, plan: MethodPlan) -> Keys:
+    domain = plane.domain
+    keys = np.zeros(domain.size, np.int64) if channel.reading else plane.keys
+    if method == LaterMethod.CONTOURS:
+        run_engine(channel, contour_engine(domain), keys, domain)
+        return keys
+    if method == LaterMethod.KNOTS:
+        surface = plan.surface if isinstance(plan, KnotPlan) else None
+        return code_by_knots(channel, keys, domain, surface, plane.code_list)
+    raise VersionError("an array is coded by a method that needs a newer version of mixcode")

@@ -1,16 +1,31 @@
 """The questions that version 2 adds to those of version 1, with the plainest answers."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any
 
 from numpy.typing import NDArray
 
 from mixcode.models.arrays.v1 import planner as v1
 from mixcode.models.arrays.v1.domain import Domain
+from mixcode.models.arrays.v1.methods.dispatch import MethodPlan
 from mixcode.models.arrays.v1.methods.neighbourhood import Neighbourhood
 from mixcode.models.arrays.v1.types import Keys, Values
+from mixcode.models.arrays.v2.knots import Surface
 from mixcode.models.arrays.v2.logarithms import LogarithmSettings
 from mixcode.models.arrays.v2.scaled import Means, Scaling
+
+
+class LaterMethod(IntEnum):
+    """For a column's own plane of keys."""
+
+    CONTOURS = 6
+    KNOTS = 7
+
+
+@dataclass(frozen=True)
+class KnotPlan(MethodPlan):
+    surface: Surface | None = None
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mixcode import Channel, DamagedError
-from mixcode.models.arrays.v1.domain import Domain
-from mixcode.models.arrays.v1.planner import Planner
+from mixcode.models.arrays.v1.planner import FloatPlan
 from mixcode.models.arrays.v1.structure.floats import code_floats
 from mixcode.models.arrays.v1.structure.grids import bits_of, from_bits
 from mixcode.models.arrays.v1.structure.integers import code_exceptions, code_integers
@@ -35,42 +34,27 @@ class Means:
         return Scaling(np.repeat(self.counts.astype(np.float64), size // len(self.counts)), True)
 
 
-def code_scaled(
-    channel: Channel,
-    values: Values,
-    short: Values,
-    scaling: Scaling,
-    domain: Domain,
-    planner: Planner,
-) -> Values:
+def code_scaled(channel: Channel, values: Values, short: FloatPlan, scaling: Scaling) -> Values:
     factor = code_float(channel, float(scaling.factor))
     scaling = Scaling(factor, code_flag(channel, scaling.divides))
-    return from_bits(_code_bits(channel, values, short, scaling, domain, planner), values.dtype)
+    return from_bits(_code_bits(channel, values, short, scaling), values.dtype)
 
 
-def code_means(
-    channel: Channel, values: Values, sums: Values, means: Means, domain: Domain, planner: Planner
-) -> Values:
+def code_means(channel: Channel, values: Values, sums: FloatPlan, means: Means) -> Values:
+    domain, planner = sums.domain, sums.planner
     counts = code_integers(channel, means.counts, domain.listing(len(means.counts)), planner)
     if counts.min() < 1:
         raise DamagedError("an array's means have a count below 1")
     mask, exceptions = code_exceptions(channel, means.mask, bits_of(values), domain, planner)
-    rest = domain if mask is None else domain.without(mask)
-    bits = _code_bits(channel, values, sums, Means(counts).scaling(domain.size), rest, planner)
+    sums = sums if mask is None else sums.without(mask)
+    bits = _code_bits(channel, values, sums, Means(counts).scaling(domain.size))
     if mask is not None:
         bits[mask] = exceptions
     return from_bits(bits, values.dtype)
 
 
-def _code_bits(
-    channel: Channel,
-    values: Values,
-    short: Values,
-    scaling: Scaling,
-    domain: Domain,
-    planner: Planner,
-) -> Keys:
+def _code_bits(channel: Channel, values: Values, short: FloatPlan, scaling: Scaling) -> Keys:
     """The short floats, then how far each value's bits lie from those of the scaled one."""
-    points = bits_of(scaling.apply(code_floats(channel, planner.floats(short, domain))))
-    misses = code_integers(channel, bits_of(values) - points, domain.companion(points), planner)
-    return points + misses
+    points = bits_of(scaling.apply(code_floats(channel, short)))
+    misses, domain = bits_of(values) - points, short.domain.companion(points)
+    return points + code_integers(channel, misses, domain, short.planner)

@@ -61,9 +61,8 @@ def _wavefronts(count: int, strides: list[int], lengths: tuple[int, ...]) -> Ite
             yield Wavefront(count, strides[2], skew, row, rows, west, row)
     stretch = -(-count // row // LANES)
     if stretch > 1:
-        yield Wavefront(
-            count, stretch * row, 0, row, rows if len(lengths) > 2 else stretch, west, row
-        )
+        rows = rows if len(lengths) > 2 else stretch
+        yield Wavefront(count, stretch * row, 0, row, rows, west, row)
 
 
 def _reaches(wavefront: Wavefront, lag: int) -> bool:
@@ -98,9 +97,8 @@ def geometry_of(shape: tuple[int, ...]) -> Geometry:
     third = next(lag for lag in thirds if _reaches(wavefront, lag))
     near = west, west if flat else wavefront.north, third
     reach = max(candidates) // 2 + max(wavefront.north, west)
-    return Geometry(
-        wavefront, near, _early(wavefront, near), np.array(candidates, np.int64), reach, flat
-    )
+    early = _early(wavefront, near)
+    return Geometry(wavefront, near, early, np.array(candidates, np.int64), reach, flat)
 
 
 def _early(wavefront: Wavefront, near: tuple[int, ...]) -> tuple[int, ...]:

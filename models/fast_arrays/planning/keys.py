@@ -6,18 +6,9 @@ import numpy as np
 
 from mixcode import exact, kernel, lanes
 from mixcode.lanes import Lanes
+from mixcode.models.fast_arrays.v1 import maps
 from mixcode.models.fast_arrays.v1.engine.settings import HOLE
-from mixcode.models.fast_arrays.v1.maps import (
-    FIXED,
-    GRID,
-    ORDERED,
-    RUN,
-    SCALED,
-    Map,
-    map_of,
-    put,
-    take,
-)
+from mixcode.models.fast_arrays.v1.maps import RUN, Map, put, take
 from mixcode.models.fast_arrays.v1.stages import MAPPED
 from mixcode.models.fast_arrays.v1.syntax import Bits, Fields, Plane
 
@@ -87,14 +78,14 @@ def _fixed_keys(mapping: Map, bits: Lanes) -> Lanes:
 @kernel
 def _keys(mapping: Map, run: Lanes, like: Bits) -> Lanes:
     bits = lanes.convert(run, np.int32)
-    if mapping.kind == SCALED:
+    if mapping.kind == maps.SCALED:
         return _scaled_keys(mapping, run)
-    if mapping.kind == ORDERED:
+    if mapping.kind == maps.ORDERED:
         return (bits & _LARGEST) >> exact.bit_length(mapping.second) - 1 ^ bits >> 31
-    if mapping.kind == GRID:
+    if mapping.kind == maps.GRID:
         step, divisor, origin = mapping.grid()
         return nearest_keys((as_reals(run, like) - origin) * (divisor / step))
-    if mapping.kind == FIXED:
+    if mapping.kind == maps.FIXED:
         return _fixed_keys(mapping, bits)
     # WIDENED, by integers alone for a NaN. Its other bits are patched.
     reals = as_reals(run, like)
@@ -109,17 +100,17 @@ def _contract(
     fields: Fields, values: Bits, keys: Plane, misses: Plane, gaps: Plane, patches: Bits
 ) -> int:
     """Gives the number of patches, or -1 if they do not fit, and completes the fields."""
-    mapping, like = map_of(fields), values[:0]
+    mapping, like = maps.map_of(fields), values[:0]
     any_holes = missed = patched = after = 0
     for first in range(0, len(values), RUN):
         run, inside = take(values, first), (1 << min(len(values) - first, RUN)) - 1
         found = _keys(mapping, run, like)
         if mapping.holes > 1:
             # A product with a mask has zeros of both signs, and a patch for one is cheaper.
-            unsigned = int((mapping.kind == FIXED) | (mapping.kind == ORDERED))
+            unsigned = int((mapping.kind == maps.FIXED) | (mapping.kind == maps.ORDERED))
             found = lanes.select((run ^ mapping.fill) << unsigned == 0, HOLE, found)
         left = run - mapping.points(found, like)
-        if mapping.kind == FIXED:
+        if mapping.kind == maps.FIXED:
             sent = ~(-1 << mapping.lacking(found)) << mapping.second
             left &= ~lanes.convert(lanes.select(found == HOLE, 0, sent), values.dtype)
         holes = lanes.mask_bits(found == HOLE) & inside

@@ -35,10 +35,8 @@ def find_period(values: Bits, places: Fields) -> int:
             lane = exact.bit_length(found) - 1
             lag, found, tries = probe - first - lane, found ^ 1 << lane, tries - 1
             late = places[len(places) // 2 :]
-            if (
-                _agreement(values, late[:8], lag) > 0.7
-                and _agreement(values, late, lag) > _PERIODIC
-            ):
+            likely = _agreement(values, late[:8], lag) > 0.7
+            if likely and _agreement(values, late, lag) > _PERIODIC:
                 return int(lag)
             if not tries:
                 return 0

@@ -142,19 +142,10 @@ def _fitted(plane: Plane, geometry: Geometry, phases: list[Fields], simple: _Cho
     weights, residuals = np.zeros((wavefront.west, width)), np.empty(sum(map(len, phases)))
     state = new_state(width, _CALM_TAPS if simple.length < _CALM else _MAX_TAPS)
     price = _TAP_TIME * min(simple.length / 4, 1) ** 2 + _TAP_BITS * wavefront.west / len(plane)
-    first = 0
+    first, west, north = 0, wavefront.west, wavefront.north
     for places, own in zip(phases, weights, strict=True):
         rows, first = np.zeros((len(places), width)), first + len(places)
-        gather_rows(
-            plane,
-            places,
-            candidates,
-            wavefront.west,
-            wavefront.north,
-            origin,
-            simple.stationary,
-            rows,
-        )
+        gather_rows(plane, places, candidates, west, north, origin, simple.stationary, rows)
         fit_taps(rows, price + 1.5 / (len(places) + 1), state, own, residuals[:first])
     level, count, taps = _spelt_taps(weights, candidates)
     if not (level or count):

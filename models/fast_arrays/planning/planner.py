@@ -12,13 +12,8 @@ from mixcode.models.arrays.planning.lossy.plans import field_tolerance
 from mixcode.models.arrays.planning.planner import SurveyPlanner
 from mixcode.models.arrays.tolerance import Tolerance
 from mixcode.models.arrays.v1.structure.members import Member
-from mixcode.models.fast_arrays.planning.columns import (
-    Column,
-    plan_floats,
-    plan_integers,
-    plan_periodic,
-    plan_rounded,
-)
+from mixcode.models.fast_arrays.planning import columns
+from mixcode.models.fast_arrays.planning.columns import Column
 from mixcode.models.fast_arrays.planning.rounding import round_in_place
 from mixcode.models.fast_arrays.v1.code import column_of
 from mixcode.models.fast_arrays.v1.stages import INTERLEAVED, MAX_INTERLEAVED, Plan
@@ -32,8 +27,8 @@ def _has_unlike_columns(numbers: NDArray[Any]) -> bool:
     """Whether a table's columns step by very different amounts, or end in different zeros."""
     if numbers.ndim != 2 or numbers.itemsize < 4:
         return False
-    rows, columns = numbers.shape
-    if not 1 < columns <= MAX_INTERLEAVED or rows < max(_LONG_TABLE, 16 * columns):
+    rows, width = numbers.shape
+    if not 1 < width <= MAX_INTERLEAVED or rows < max(_LONG_TABLE, 16 * width):
         return False
     places = places_in(len(numbers), 31, 1)
     steps = np.sort(np.abs(numbers[places].astype(np.float64) - numbers[places - 1]), axis=0)[15]
@@ -62,13 +57,13 @@ class SamplePlanner:
 
     def plan(self, numbers: NDArray[Any]) -> Plan:
         if _has_unlike_columns(numbers):
-            columns = np.ascontiguousarray(numbers.T)
-            members = tuple(map(self.plan, columns))
-            numbers[...] = columns.T
+            apart = np.ascontiguousarray(numbers.T)
+            members = tuple(map(self.plan, apart))
+            numbers[...] = apart.T
             return Plan(np.array([INTERLEAVED, len(members)]), column_of(numbers), members)
         step = round_in_place(numbers.reshape(-1), self.tolerance) if self.tolerance.lossy else None
         column = Column(column_of(numbers), numbers.shape)
         floats = numbers.dtype.kind == "f" and numbers.itemsize >= 4
-        plan: Callable[[Column], Plan] = plan_floats if floats else plan_integers
-        plan = functools.partial(plan_rounded, step=step) if step else plan
-        return plan_periodic(column, plan) or plan(column)
+        plan: Callable[[Column], Plan] = columns.plan_floats if floats else columns.plan_integers
+        plan = functools.partial(columns.plan_rounded, step=step) if step else plan
+        return columns.plan_periodic(column, plan) or plan(column)

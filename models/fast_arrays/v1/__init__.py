@@ -4,7 +4,7 @@ Frozen: every constant, limit and order of arithmetic here is format, and old fi
 
 - `code`: from any dtype and shape to columns of 32 or 64 bits
 - `stages`: a column as a tree of stages, which a writer's `Plan` spells out
-- `maps`, `series`: the stages' arithmetic
+- `maps`: from keys to values
 - `engine`: the stage that predicts a plane and codes it by rANS
 - `syntax`: lists of numbers in the range coder
 """

@@ -37,9 +37,9 @@ def column_of(numbers: NDArray[Any]) -> Bits:
     flat = numbers.reshape(-1)
     if flat.itemsize >= 4:
         return flat.view(np.int32 if flat.itemsize == 4 else np.int64)
-    return (
-        _halves_in_order(flat.view(np.int16)) if flat.dtype.kind == "f" else flat.astype(np.int32)
-    )
+    if flat.dtype.kind == "f":
+        return _halves_in_order(flat.view(np.int16))
+    return flat.astype(np.int32)
 
 
 def _halves_in_order(bits: NDArray[Any]) -> Bits:

@@ -5,12 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from mixcode import Channel, DamagedError
+from mixcode import Channel, DamagedError, kernel
 from mixcode.models.arrays.v1.structure.grids import Grid, bits_of
 from mixcode.models.fast_arrays.v1.engine.plane import code_plane
 from mixcode.models.fast_arrays.v1.maps import FIXED, MAP_FIELDS, ONE, TABLE, code_fine_bits, expand
-from mixcode.models.fast_arrays.v1.series import add_patches, add_up, look_back
-from mixcode.models.fast_arrays.v1.syntax import MAX_FIELDS, Bits, Fields, code_fields, code_list
+from mixcode.models.fast_arrays.v1.syntax import (
+    MAX_FIELDS,
+    Bits,
+    Fields,
+    Plane,
+    code_fields,
+    code_list,
+)
 from mixcode.plugin import TABLE_LANES, TableCode
 
 CONSTANT, PLANE, MAPPED, LISTED, STORED, PATCHED, SUMMED, REPEATED, INTERLEAVED, GRIDDED = range(10)
@@ -106,12 +112,12 @@ class Stages:
         gaps = self._member(members, np.empty(count, np.int32), label)
         patches = self._member(members, np.empty(count, values.dtype), label)
         if self._reading:
-            add_patches(values, gaps, patches)
+            _add_patches(values, gaps, patches)
 
     def _summed(self, values: Bits, fields: Fields, members: Any, label: str) -> None:
         self._member(members, values, label)
         if self._reading:
-            add_up(values, fields.item(1))
+            _add_up(values, fields.item(1))
 
     def _repeated(self, values: Bits, fields: Fields, members: Any, label: str) -> None:
         count = fields.item(1)
@@ -120,7 +126,7 @@ class Stages:
         self._member(members, news[:count], label)
         distances = self._member(members, np.empty(len(values), np.int32), label)
         if self._reading:
-            look_back(values, distances, news)
+            _look_back(values, distances, news)
 
     def _interleaved(self, values: Bits, fields: Fields, members: Any, label: str) -> None:
         period = fields.item(1)
@@ -158,3 +164,33 @@ _STAGES = (
 def _require(condition: bool) -> None:
     if not condition:
         raise DamagedError("an array's description holds a number that is out of range")
+
+
+@kernel
+def _add_up(values: Bits, total: int) -> None:
+    for index in range(len(values)):
+        total += values[index]
+        values[index] = total
+
+
+@kernel
+def _add_patches(values: Bits, gaps: Plane, patches: Bits) -> None:
+    place = -1
+    for index in range(len(gaps)):
+        place += gaps[index] + 1
+        if not 0 <= place < len(values):
+            raise DamagedError("a patch lies outside its array")
+        values[place] += patches[index]
+
+
+@kernel
+def _look_back(values: Bits, distances: Plane, news: Bits) -> None:
+    """A distance of 0 takes the next new value. `news` has one to spare."""
+    taken = 0
+    for index in range(len(values)):
+        distance = distances[index]
+        values[index] = news[taken]
+        taken += distance == 0
+        if not 0 <= distance <= index or taken == len(news):
+            raise DamagedError("an array repeats a value that it does not have")
+        values[index] = values[index - distance]

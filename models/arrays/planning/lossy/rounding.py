@@ -8,22 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode.models.arrays.planning.lossy.fills import (
-    COMMON_FILLS,
-    beside,
-    guarded_values,
-    stand_ins,
-)
+from mixcode.models.arrays.planning.lossy import fills
 from mixcode.models.arrays.tolerance import Tolerance
 from mixcode.models.arrays.v1.structure.quantizers import FloatQuantizer
 from mixcode.models.arrays.v1.types import Flags, Floats, Keys
-from mixcode.models.arrays.v2.quantizers import (
-    LEAST_RELATIVE,
-    Quantizer,
-    RelativeQuantizer,
-    has_edge,
-    quantizer_for,
-)
+from mixcode.models.arrays.v2 import quantizers
+from mixcode.models.arrays.v2.quantizers import Quantizer, RelativeQuantizer
 from mixcode.models.survey.histogram import Histogram, finite_histogram
 from mixcode.models.survey.sentinels import MAX_SENTINELS, find_sentinels, repeated_values, suspects
 
@@ -33,7 +23,7 @@ _ERROR_BITS = 12  # the bound is rounded down to this many, so that it is cheap 
 _RELATIVE_BITS = 9  # few enough for a float16, in which a caller may check the bound
 _FEW_VALUES = 16  # too few to tell a sentinel from the rest
 _FEW_MISSES = 256  # up to one value in this many is cheaper under the mask than as a miss
-_COMMON = Tolerance(exact=COMMON_FILLS)
+_COMMON = Tolerance(exact=fills.COMMON_FILLS)
 
 
 @dataclass(frozen=True)
@@ -69,31 +59,18 @@ class Rounded:
         return bool(4 * np.count_nonzero(np.abs(self.indices) > self.quantizer.last) < count)
 
 
-@dataclass(frozen=True)
-class _Bounds:
-    """Those that can move a value of some dtype, made short to send; 0 for the others."""
-
-    error: float
-    relative: float
-
-    @classmethod
-    def of(cls, tolerance: Tolerance, dtype: np.dtype[Any]) -> "_Bounds":
-        error = shortened(tolerance.error, _ERROR_BITS)
-        relative = shortened(tolerance.relative, _RELATIVE_BITS)
-        floats = dtype.kind == "f"
-        if error < (float(np.finfo(dtype).smallest_normal) / 1024 if floats else 1):
-            error = 0.0
-        if relative < (float(np.finfo(dtype).eps) / 2 if floats else LEAST_RELATIVE):
-            relative = 0.0
-        if error and relative and not has_edge(error, relative, dtype):  # one is always the looser
-            return cls(error, 0.0) if error > relative else cls(0.0, relative)
-        return cls(error, relative)
-
-    def at(self, values: NDArray[Any]) -> Any:
-        """About how far each of these may move."""
-        if not self.relative:
-            return self.error
-        return np.maximum(self.error, self.relative * np.abs(values.astype(np.float64)))
+def _bounds(tolerance: Tolerance, dtype: np.dtype[Any]) -> tuple[float, float]:
+    """Those that can move a value of the dtype, made short to send; 0 for the others."""
+    error = shortened(tolerance.error, _ERROR_BITS)
+    relative = shortened(tolerance.relative, _RELATIVE_BITS)
+    floats = dtype.kind == "f"
+    if error < (float(np.finfo(dtype).smallest_normal) / 1024 if floats else 1):
+        error = 0.0
+    if relative < (float(np.finfo(dtype).eps) / 2 if floats else quantizers.LEAST_RELATIVE):
+        relative = 0.0
+    if error and relative and not quantizers.has_edge(error, relative, dtype):
+        return (error, 0.0) if error > relative else (0.0, relative)  # one is always the looser
+    return error, relative
 
 
 def shortened(bound: float, bits: int) -> float:
@@ -113,63 +90,69 @@ class Rounding:
     """How a tolerance moves the values of a dtype."""
 
     tolerance: Tolerance
-    bounds: _Bounds
+    error: float
+    relative: float
     quantizer: Quantizer
     guarded: NDArray[Any]
 
     @classmethod
     def of(cls, tolerance: Tolerance, dtype: np.dtype[Any]) -> "Rounding | None":
-        bounds = _Bounds.of(tolerance, dtype)
+        error, relative = _bounds(tolerance, dtype)
         kept = tolerance.keeps_integers and dtype.kind != "f"
-        if kept or not (bounds.error or bounds.relative):
+        if kept or not (error or relative):
             return None
-        quantizer = quantizer_for(bounds.error, bounds.relative, dtype)
-        return cls(tolerance, bounds, quantizer, guarded_values(tolerance, dtype))
+        quantizer = quantizers.quantizer_for(error, relative, dtype)
+        return cls(tolerance, error, relative, quantizer, fills.guarded_values(tolerance, dtype))
+
+    def reach(self, values: NDArray[Any]) -> Any:
+        """About how far each of these may move."""
+        if not self.relative:
+            return self.error
+        return np.maximum(self.error, self.relative * np.abs(values.astype(np.float64)))
 
     def sentinels(self, histogram: Histogram | None, count: int) -> NDArray[Any] | None:
         """Among `count` values. None where rounding would gain nothing."""
         if histogram is None:
             return None
-        distinct, bounds, quantizer = histogram.values, self.bounds, self.quantizer
-        wide = np.diff(distinct.astype(np.float64)) > 2 * np.minimum(
-            bounds.at(distinct[1:]), bounds.at(distinct[:-1])
-        )
+        distinct, quantizer = histogram.values, self.quantizer
+        reach = np.minimum(self.reach(distinct[1:]), self.reach(distinct[:-1]))
+        wide = np.diff(distinct.astype(np.float64)) > 2 * reach
         if len(histogram) < _FEW_VALUES and (not len(wide) or wide.any()):
             return None
         if len(histogram) * 16 < count and wide.all():
             return None
         # Once the rest is rounded its gaps are wide, and a sentinel is told by being off the grid.
         often, clearance = repeated_values(histogram)
-        lone = _off_grid(distinct[often[clearance > 2 * bounds.at(distinct[often])]], quantizer)
+        lone = _off_grid(distinct[often[clearance > 2 * self.reach(distinct[often])]], quantizer)
         # A chunk may hold a common fill value only once.
         ends = distinct[[0, -1]][wide[[0, -1]]]
         common = ends[np.isin(ends, _COMMON.listed(distinct.dtype))] if len(ends) else ends
         found = [find_sentinels(histogram), lone, common]
         if self.tolerance.guards_fills:
             others, guarded = suspects(histogram), self.guarded
-            others = others[~np.isin(others, np.concatenate((guarded, *beside(guarded))))]
+            others = others[~np.isin(others, np.concatenate((guarded, *fills.beside(guarded))))]
             found.append(_off_grid(others, quantizer))
         return np.concatenate(found)
 
     def apply(self, values: NDArray[Any], sentinels: NDArray[Any]) -> Rounded:
         """What becomes of each value depends on no other."""
-        bounds, quantizer, guarded = self.bounds, self.quantizer, self.guarded
-        fills = np.append(self.tolerance.listed(values.dtype), sentinels[sentinels != 0])
-        apart = ~np.isfinite(values) | np.isin(values, fills)
+        quantizer, guarded = self.quantizer, self.guarded
+        listed = np.append(self.tolerance.listed(values.dtype), sentinels[sentinels != 0])
+        apart = ~np.isfinite(values) | np.isin(values, listed)
         indices = quantizer.indices(np.where(apart, 0, values) if apart.any() else values)
         points = quantizer.points(indices)
         kept = apart | _among(values, guarded)
-        if not bounds.error:
+        if not self.error:
             kept |= indices == 0  # subnormals, and the sign of zero
         moved = np.where(kept, values, points)
         mistaken = _among(points, guarded) & ~kept  # these would come to mean "missing"
         if mistaken.any():
             own = values[mistaken]
-            near = stand_ins(own, points[mistaken], quantizer, bounds.at(own))
+            near = fills.stand_ins(own, points[mistaken], quantizer, self.reach(own))
             moved[mistaken] = np.where(np.isin(near, guarded), own, near)
         bits = f"u{values.itemsize}"  # which tell −0.0 from 0.0
         missed = (moved.view(bits) != points.view(bits)) & ~apart
-        return Rounded(bounds.error, bounds.relative, quantizer, indices, moved, apart, missed)
+        return Rounded(self.error, self.relative, quantizer, indices, moved, apart, missed)
 
 
 def round_plane(values: NDArray[Any], tolerance: Tolerance) -> Rounded | None:

@@ -1,7 +1,7 @@
 """Finds a surface that nearly gives a plane's keys, and estimates what it costs."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,8 +23,7 @@ _KNOT_BITS = 8
 _ROUNDING = 2.1  # a little over the mean size of fourth differences of rounding errors
 
 
-@dataclass(frozen=True)
-class Fit:
+class Fit(NamedTuple):
     surface: Surface
     bits: float
 

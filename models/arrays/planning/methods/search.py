@@ -7,27 +7,18 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mixcode.models.arrays.planning.measures import (
-    follows_side_info,
-    is_numbered,
-    lumpiness,
-    mutual_information,
-    patches,
-    recurs,
-    repeated_share,
-    roughness,
-)
+from mixcode.models.arrays.planning import measures
 from mixcode.models.arrays.planning.methods.bins import binned_bits, choose_edges, rough_bits
 from mixcode.models.arrays.planning.methods.numeric import FittedLogarithms, FittedSettings
 from mixcode.models.arrays.planning.methods.periods import choose_neighbourhood
 from mixcode.models.arrays.planning.methods.trial import WHOLE_TRIAL, SampledTrial
 from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.engine.cells import INTEGERS, values_of
+from mixcode.models.arrays.v1.methods.dispatch import Method, MethodPlan, no_keys
 from mixcode.models.arrays.v1.methods.labels import HEAVIEST, symbolic_engine
-from mixcode.models.arrays.v1.methods.plan import Method, MethodPlan, no_keys
 from mixcode.models.arrays.v1.types import Keys
 from mixcode.models.arrays.v2.contours import LARGEST_KEY, contour_engine
-from mixcode.models.arrays.v2.methods import LaterMethod
+from mixcode.models.arrays.v2.planner import LaterMethod
 from mixcode.models.survey.estimates import mean_length, total_log2
 from mixcode.models.survey.histogram import Histogram
 from mixcode.models.survey.numbering import distances_back
@@ -49,6 +40,9 @@ class Candidate:
     numeric: FittedSettings | None = None
     numbers: Keys = field(default_factory=no_keys)  # edges, or distances
 
+    def __lt__(self, other: "Candidate") -> bool:
+        return self.bits < other.bits
+
 
 class MethodSearch:
     """Estimates are in bits a value, except a candidate's, which are for the whole plane."""
@@ -56,30 +50,32 @@ class MethodSearch:
     def __init__(self, keys: Keys, domain: Domain, wasted_bits: int, histogram: Histogram) -> None:
         self.keys, self.domain = keys, domain
         self.wasted_bits, self.histogram = wasted_bits, histogram
-        self.patch = patches(keys, domain)
-        self.roughness = roughness(self.patch, wasted_bits)
+        self.patch = measures.patches(keys, domain)
+        self.roughness = measures.roughness(self.patch, wasted_bits)
         some_twice = len(histogram) < 0.99 * domain.count
         self.recurring = some_twice and (
-            recurs(histogram, self.patch, self.roughness) or follows_side_info(keys, domain)
+            measures.recurs(histogram, self.patch, self.roughness)
+            or measures.follows_side_info(keys, domain)
         )
         present = domain.present(keys)
-        self.repeats = repeated_share(present, self.roughness, 64) if some_twice else 0.0
+        self.repeats = measures.repeated_share(present, self.roughness, 64) if some_twice else 0.0
         self.repeating = self.repeats > REPEATS
         # Short repeats, as of words in a text, take long to learn and so call for a long trial.
         self.short_matches = (
             self.roughness > 3
             and not self.repeating
             and 2 * len(histogram) < domain.count
-            and repeated_share(present[: 1 << 16], self.roughness, 26) > 2 * REPEATS
+            and measures.repeated_share(present[: 1 << 16], self.roughness, 26) > 2 * REPEATS
         )
         # So does a lattice that most keys lie on, which may differ by region.
         self.lumpy = (
             self.roughness > 1.5
-            and lumpiness(histogram) > LUMPY
+            and measures.lumpiness(histogram) > LUMPY
             and self.entropy > (self.roughness + 1) * domain.count
         )
         steps = self.patch[0] - self.patch[1]
         self.step_bits = mean_length(steps[steps != 0])  # where a key changes
+        self._least_shift = 2.0 if wasted_bits == INTEGERS else 2.0**-400
         self.near = choose_neighbourhood(keys, domain, len(histogram))
         # Guesses and contexts take three times as long. A fraction of a bit is not worth that.
         self.slow = 1.05 if self.roughness < 1.5 and len(histogram) < 256 else 1.01
@@ -102,14 +98,8 @@ class MethodSearch:
 
     def plan(self) -> MethodPlan:
         best = self._choose()
-        if best.method == LaterMethod.CONTOURS:
-            return MethodPlan(best.method)
-        if best.method == Method.BINNED:
-            return MethodPlan(best.method, edges=best.numbers)
-        if best.method == Method.LOOKBACK:
-            return MethodPlan(best.method, distances=best.numbers)
-        if best.method == Method.VALUES:
-            return MethodPlan(best.method, self.near, best.numeric)
+        if best.method not in (Method.RANKS, Method.LABELS, Method.COUNTED):
+            return MethodPlan(best.method, self.near, best.numeric, numbers=best.numbers)
         table, weights = self.histogram.values, _weights_of(self.histogram.counts)
         return MethodPlan(best.method, self.near, best.numeric, table, self.ranks, weights)
 
@@ -141,8 +131,8 @@ class MethodSearch:
         best = self._with_best_shift(self._best(candidates, trial), trial)
         best.bits *= 1 - self.repeats  # which the trial did not see
         if binned * domain.count < 1.005 * best.bits:
-            best = min(best, self._binned(trial), key=_bits)
-        return min(best, self._looking_back(), key=_bits) if looks_back else best
+            best = min(best, self._binned(trial))
+        return min(best, self._looking_back()) if looks_back else best
 
     def _candidates(self) -> list[Candidate]:
         """Those for the engines that a rough estimate does not rule out."""
@@ -150,7 +140,7 @@ class MethodSearch:
         if not (self.domain.may_nest and 1 < len(histogram) < 0.75 * count):
             return self._on_values()
         table = _table_bits(histogram)
-        ranked = roughness(np.searchsorted(histogram.values, self.patch)) + table / count
+        ranked = measures.roughness(np.searchsorted(histogram.values, self.patch)) + table / count
         counted = (self.entropy + table + 3 * len(histogram)) / count
         behind = counted - min(self.roughness, ranked)
         gradual = self.step_bits < 2 and len(histogram) > 16 and not self.repeating
@@ -185,18 +175,13 @@ class MethodSearch:
         return candidates + self._numeric(Method.VALUES, shift) if shift else candidates
 
     def _numeric(self, method: Method, shift: float, bits: float = 0.0) -> list[Candidate]:
-        keys, wasted_bits = (
-            (self.ranks, INTEGERS) if method == Method.RANKS else (self.keys, self.wasted_bits)
-        )
+        keys = self.ranks if method == Method.RANKS else self.keys
+        wasted_bits = INTEGERS if method == Method.RANKS else self.wasted_bits
         options = [FittedSettings(self.domain, wasted_bits, self.near).choose(keys, shift)]
         if self.recurring and not self.repeating and self.domain.count >= SHORT:
             options.append(copy.copy(options[0]))
         options[-1].guessing = self.recurring or self.repeating
         return [Candidate(method, keys, bits + SETTINGS_BITS, option) for option in options]
-
-    @property
-    def _least_shift(self) -> float:
-        return 2.0 if self.wasted_bits == INTEGERS else 2.0**-400
 
     def _shift(self) -> float:
         """What to add before taking logarithms, if the values span several octaves; else 0."""
@@ -231,7 +216,7 @@ class MethodSearch:
                 candidate.bits += STILL_LEARNING * trial.bits(engine, self.keys)
             else:
                 self._try_labels(candidate, trial)
-        return min(candidates, key=_bits)
+        return min(candidates)
 
     def _try_labels(self, candidate: Candidate, trial: SampledTrial) -> None:
         counts, ranks = self.histogram.counts, self.ranks
@@ -251,7 +236,7 @@ class MethodSearch:
         places = sample_places(domain, 1 << 15)
         contexts = [ranks[places - stride % domain.size] for stride in self.near.strides]
         contexts += [domain.side_info[places]] if len(domain.side_info) else []
-        saved = max(mutual_information(context, ranks[places]) for context in contexts)
+        saved = max(measures.mutual_information(context, ranks[places]) for context in contexts)
         return saved * domain.count > 0.03 * self.entropy
 
     def _binned(self, trial: SampledTrial) -> Candidate:
@@ -285,14 +270,14 @@ class MethodSearch:
         return self.step_bits > count.bit_length() + 2 or self._is_numbered()
 
     def _is_numbered(self) -> bool:
-        return is_numbered(self.domain.present(self.keys), self.histogram)
+        return measures.is_numbered(self.domain.present(self.keys), self.histogram)
 
     def _looking_back(self) -> Candidate:
         ranks = self.domain.present(self.ranks)
         distances = distances_back(ranks, len(self.histogram), in_runs=True)
         fresh = self.domain.present(self.keys)[distances == 0]
-        patch = patches(fresh, Domain(fresh.shape))
-        each = min(roughness(patch, self.wasted_bits) + 2.5, rough_bits(patch[0]) + 0.3)
+        patch = measures.patches(fresh, Domain(fresh.shape))
+        each = min(measures.roughness(patch, self.wasted_bits) + 2.5, rough_bits(patch[0]) + 0.3)
         each = 0.0 if self._is_numbered() else each
         bits = _distance_bits(distances) + each * len(fresh) + 2 * SETTINGS_BITS
         return Candidate(Method.LOOKBACK, self.keys, 1.01 * bits, numbers=distances)
@@ -302,12 +287,8 @@ def fit_logarithms(keys: Keys, domain: Domain, octave: int) -> FittedLogarithms:
     """They guess where keys come in long repeats, which numeric predictions would miss."""
     near = choose_neighbourhood(keys, domain, domain.count)
     settings = FittedLogarithms(domain, octave, near).choose(keys, 0.0)
-    settings.guessing = repeated_share(domain.present(keys), 3.0, 64) > REPEATS
+    settings.guessing = measures.repeated_share(domain.present(keys), 3.0, 64) > REPEATS
     return settings
-
-
-def _bits(candidate: Candidate) -> float:
-    return candidate.bits
 
 
 def _distance_bits(distances: Keys) -> float:

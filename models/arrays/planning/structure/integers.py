@@ -12,12 +12,12 @@ from mixcode.models.arrays.planning.methods.search import MethodSearch
 from mixcode.models.arrays.planning.structure.masks import find_mask
 from mixcode.models.arrays.v1.domain import Domain, median
 from mixcode.models.arrays.v1.engine.cells import INTEGERS
-from mixcode.models.arrays.v1.methods.plan import MethodPlan
+from mixcode.models.arrays.v1.methods.dispatch import MethodPlan
 from mixcode.models.arrays.v1.planner import IntegerPlan
 from mixcode.models.arrays.v1.structure.integers import HIGHEST_ORDER
 from mixcode.models.arrays.v1.types import Flags, Keys
 from mixcode.models.arrays.v2.knots import Surface
-from mixcode.models.arrays.v2.methods import KnotPlan, LaterMethod
+from mixcode.models.arrays.v2.planner import KnotPlan, LaterMethod
 from mixcode.models.survey.estimates import total_log2
 from mixcode.models.survey.histogram import Histogram
 from mixcode.models.survey.sampling import places_in, sample_places
@@ -49,7 +49,19 @@ class IntegerSurvey(IntegerPlan):
         return None if self.surface else find_mask(self.keys, self.domain, self.histogram)
 
     def origin_and_step(self) -> tuple[int, int]:
-        return (0, 1) if self.surface else _origin_and_step(self.histogram)
+        """The origin is 0 or the least key, unless the usual ones are then too large for floats."""
+        histogram = self.histogram
+        least = int(histogram.values[0])
+        span = int(histogram.values[-1]) - least
+        if self.surface or span >> 63:
+            return 0, 1
+        step = common_step(histogram.values) if span else 0  # which stands for a constant
+        if 0 <= 8 * least < span <= step << 32 and least % step == 0:
+            return 0, step  # which keeps ratios as they are, for logarithms
+        if span <= step << 32:
+            return least, step
+        usual = np.searchsorted(np.cumsum(histogram.counts), histogram.counts.sum() // 2)
+        return int(histogram.values[usual]), step
 
     def scaled(self, keys: Keys, origin: int, step: int) -> IntegerPlan:
         plan = IntegerSurvey(self.planner, keys, self.domain)
@@ -65,32 +77,49 @@ class IntegerSurvey(IntegerPlan):
         return rough or local_step(self.keys, self.domain)
 
     def difference_order(self) -> int:
-        return 0 if self.surface else _trend_order(self.keys, self.domain, self.histogram)
+        """How often to difference: once for a sorted or ticking series, and more for one so smooth
+        that least squares would run out of precision."""
+        domain, histogram = self.domain, self.histogram
+        if self.surface or domain.count < 3 or len(histogram) < 3:
+            return 0
+        present = domain.present(self.keys)
+        window = min(HIGHEST_ORDER + 1, domain.count - 1)
+        ends = places_in(domain.count, 512, window - 1)
+        lengths = [0.0, *trend_lengths(present, ends, window - 1, 0.0)]
+        steps = present[ends] - present[ends - 1]
+        if (least := min(lengths[1:])) < lengths[1] - 14:
+            return next(order for order in range(2, len(lengths)) if lengths[order] <= least + 4)
+        tick = median(steps)
+        ticks = np.count_nonzero(abs(steps - tick) <= abs(tick) >> 20) if tick else 0
+        if 32 * np.count_nonzero(steps) < len(steps):  # too few changes in the sample to judge by
+            steps = np.diff(present)
+        fewer, more = sorted((np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)))
+        if 64 * fewer > more and is_numbered(present, histogram):
+            return 0
+        erratic = window > 2 and lengths[2] > lengths[1]  # so sorted runs, not a smooth slope
+        in_order = len(domain.strides) == 1 and fewer * (16 if erratic else 100) < more
+        return int(in_order or ticks > 0.6 * len(ends))
 
     def difference_mask(self, order: int) -> Flags | None:
-        return _find_spikes(self.keys, self.domain) if order > 1 else None
+        """Differences of float keys leap where the exponent changes, which would upset the fit."""
+        if order < 2 or not self.domain.may_nest:
+            return None
+        sizes = np.abs(self.keys.astype(np.float64))
+        spikes = sizes > 2**16 * (median(sizes[sample_places(self.domain, 256)]) + 1)
+        return spikes if self.domain.present(spikes).any() else None
 
     def is_verbatim(self) -> bool:
-        return _is_shapeless(self.keys, self.domain, self.histogram)
+        """Whether an engine would save less than its settings cost."""
+        domain, histogram = self.domain, self.histogram
+        width = (int(histogram.values[-1]) - int(histogram.values[0])).bit_length()
+        counted = (histogram.entropy() + len(histogram) * width) / domain.count
+        predicted = roughness(patches(self.keys, domain)) + 1
+        return domain.count < 8 or domain.count * (width - min(counted, predicted)) < 64
 
     def method(self, wasted_bits: int) -> MethodPlan:
         if self.surface:
             return KnotPlan(LaterMethod.KNOTS, surface=self.surface)
         return MethodSearch(self.keys, self.domain, wasted_bits, self.histogram).plan()
-
-
-def _origin_and_step(histogram: Histogram) -> tuple[int, int]:
-    """The origin is 0 or the least key, unless that leaves the usual ones too large for floats."""
-    least = int(histogram.values[0])
-    span = int(histogram.values[-1]) - least
-    if span >> 63:
-        return 0, 1
-    step = common_step(histogram.values) if span else 0  # which stands for a constant
-    if 0 <= 8 * least < span <= step << 32 and least % step == 0:
-        return 0, step  # which keeps ratios as they are, for logarithms
-    wide = span > step << 32
-    usual = np.searchsorted(np.cumsum(histogram.counts), histogram.counts.sum() // 2) if wide else 0
-    return int(histogram.values[usual]), step
 
 
 def _rough_step(keys: Keys, domain: Domain, histogram: Histogram) -> int:
@@ -129,42 +158,3 @@ def local_step(keys: Keys, domain: Domain) -> int:
     step = int(median(np.gcd.reduce(distances[:120].reshape(-1, 8), axis=1)))
     held = 1 < step < 1 << 62 and 32 * np.count_nonzero(distances % step) < len(distances)
     return step if held and len(np.unique(distances)) > 16 else 0
-
-
-def _trend_order(keys: Keys, domain: Domain, histogram: Histogram) -> int:
-    """How often to difference: once for a sorted or ticking series, and more for one so smooth
-    that least squares would run out of precision."""
-    if domain.count < 3 or len(histogram) < 3:
-        return 0
-    present = domain.present(keys)
-    window = min(HIGHEST_ORDER + 1, domain.count - 1)
-    ends = places_in(domain.count, 512, window - 1)
-    lengths = [0.0, *trend_lengths(present, ends, window - 1, 0.0)]
-    steps = present[ends] - present[ends - 1]
-    if (least := min(lengths[1:])) < lengths[1] - 14:
-        return next(order for order in range(2, len(lengths)) if lengths[order] <= least + 4)
-    tick = median(steps)
-    ticks = np.count_nonzero(abs(steps - tick) <= abs(tick) >> 20) if tick else 0
-    if 32 * np.count_nonzero(steps) < len(steps):  # too few changes in the sample to judge by
-        steps = np.diff(present)
-    fewer, more = sorted((np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)))
-    if 64 * fewer > more and is_numbered(present, histogram):
-        return 0
-    erratic = window > 2 and lengths[2] > lengths[1]  # so sorted runs, not a smooth slope
-    in_order = len(domain.strides) == 1 and fewer * (16 if erratic else 100) < more
-    return int(in_order or ticks > 0.6 * len(ends))
-
-
-def _find_spikes(steps: Keys, domain: Domain) -> Flags | None:
-    """Differences of float keys leap where the exponent changes, which would upset the fit."""
-    sizes = np.abs(steps.astype(np.float64))
-    spikes = sizes > 2**16 * (median(sizes[sample_places(domain, 256)]) + 1)
-    return spikes if domain.may_nest and domain.present(spikes).any() else None
-
-
-def _is_shapeless(keys: Keys, domain: Domain, histogram: Histogram) -> bool:
-    """Whether an engine would save less than its settings cost."""
-    width = (int(histogram.values[-1]) - int(histogram.values[0])).bit_length()
-    counted = (histogram.entropy() + len(histogram) * width) / domain.count
-    predicted = roughness(patches(keys, domain)) + 1
-    return domain.count < 8 or domain.count * (width - min(counted, predicted)) < 64

@@ -5,20 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode.models.arrays.planning.measures import patches, roughness
-from mixcode.models.arrays.v1.domain import Domain, median
+from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.types import Flags
-from mixcode.models.survey.estimates import mean_length
 from mixcode.models.survey.histogram import Histogram
 from mixcode.models.survey.sentinels import backgrounds, find_sentinels
-
-
-def _are_numeric(values: NDArray[Any], rest: Domain, distinct: int) -> bool:
-    """Labels are not, and would only lose their contexts to a mask."""
-    if 3 * distinct > rest.count or values.dtype.kind == "f":
-        return True
-    patch = patches(values, rest)
-    return roughness(patch) + 1 < mean_length(patch[0] - median(patch[0]))
 
 
 def _spikes(values: NDArray[Any], domain: Domain, histogram: Histogram) -> Flags | None:
@@ -46,5 +36,4 @@ def find_mask(values: NDArray[Any], domain: Domain, histogram: Histogram) -> Fla
     fills, counts = (each[counts * len(histogram) > 8 * domain.count] for each in (fills, counts))
     if 256 * counts.sum() <= domain.count:
         return _spikes(values, domain, histogram)
-    mask = np.isin(values, fills)
-    return mask if _are_numeric(values, domain.without(mask), len(histogram)) else None
+    return np.isin(values, fills)

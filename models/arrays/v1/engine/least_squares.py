@@ -41,9 +41,8 @@ def add_products(
             d = lanes.load(moments, at + 3 * size, GROUP) * keep
             for step in range(BATCH):
                 row = (batch + step) * size
-                across = lanes.load(rows, row + column, GROUP) * lanes.load(
-                    row_weights, batch + step, 0
-                )
+                weight = lanes.load(row_weights, batch + step, 0)
+                across = lanes.load(rows, row + column, GROUP) * weight
                 a += across * lanes.load(rows, row + line, 0)
                 b += across * lanes.load(rows, row + line + 1, 0)
                 c += across * lanes.load(rows, row + line + 2, 0)
@@ -126,16 +125,8 @@ class LeastSquares:
         self.seen[border] += 1
         if self.seen[border] & (BATCH - 1) == 0:
             first, batch = border * SQUARE, border * BATCH
-            add_products(
-                self.moments,
-                first,
-                WIDEST,
-                self.rows,
-                self.row_weights,
-                batch,
-                self.width,
-                self.keep,
-            )
+            rows, weights = self.rows, self.row_weights
+            add_products(self.moments, first, WIDEST, rows, weights, batch, self.width, self.keep)
             if self.seen[border] >= self.due[border]:
                 self.refit(border)
 

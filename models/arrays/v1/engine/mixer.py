@@ -82,11 +82,8 @@ class Mixer:
 
         chance = np.float32(ones) * np.float32(2.0**-32)
         error = np.float32(bit) - chance
-        lanes.store(
-            self.weights,
-            chosen * CONTEXTS,
-            lanes.maximum(weights + odds * (error * LEARNING_RATE), 0.0),
-        )
+        weights = lanes.maximum(weights + odds * (error * LEARNING_RATE), 0.0)
+        lanes.store(self.weights, chosen * CONTEXTS, weights)
         lanes.store(self.prior_weights, chosen, prior_weight + prior * error * LEARNING_RATE)
         evidence = lanes.minimum(evidence + chance * (np.float32(1) - chance), MAX_EVIDENCE)
         odds += error * (1.0 / (evidence + self.prior_evidence))

@@ -81,6 +81,5 @@ class ScaleModel:
         weights = lanes.load(self.weights, border * FEATURES, FEATURES)
         weights *= 1.0 + (earned - offered) * inverse * rate
         lowest = lanes.minimum(inverse * (LEAST_SHARE * 4 * BATCH), LEAST_SHARE)
-        lanes.store(
-            self.weights, border * FEATURES, lanes.minimum(lanes.maximum(weights, lowest), 64.0)
-        )
+        weights = lanes.minimum(lanes.maximum(weights, lowest), 64.0)
+        lanes.store(self.weights, border * FEATURES, weights)

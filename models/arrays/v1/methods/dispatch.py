@@ -1,23 +1,49 @@
 """Codes a plane of keys by one of the methods, after the choice and that method's settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
 
-from mixcode import Channel, DamagedError
+from mixcode import Channel, DamagedError, kernel
 from mixcode.models.arrays.v1.domain import CodePlane, Domain, Reference, median
 from mixcode.models.arrays.v1.engine.cells import INTEGERS, values_of
 from mixcode.models.arrays.v1.methods.bins import code_binned
 from mixcode.models.arrays.v1.methods.labels import HEAVIEST, symbolic_engine
-from mixcode.models.arrays.v1.methods.lookback import code_looking_back
+from mixcode.models.arrays.v1.methods.neighbourhood import Neighbourhood
 from mixcode.models.arrays.v1.methods.numeric import NumericSettings
-from mixcode.models.arrays.v1.methods.plan import Method, MethodPlan
 from mixcode.models.arrays.v1.syntax import code_number
 from mixcode.models.arrays.v1.types import Keys
 
 SLICE = 1 << 18  # values in one compiled call, so that Ctrl-C is heard
 FEW_LABELS = 8  # too few for their weights to be worth sending
+
+
+class Method(IntEnum):
+    VALUES = 0  # the numeric engine, on the keys themselves
+    RANKS = 1  # the numeric engine, on places in a table of the distinct keys
+    LABELS = 2  # the symbolic engine, on those places
+    COUNTED = 3  # the same without contexts
+    BINNED = 4  # a histogram
+    LOOKBACK = 5  # distances to earlier keys, and the new keys
+
+
+def no_keys() -> Keys:
+    return np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True)
+class MethodPlan:
+    """Each method looks only at its own fields."""
+
+    method: int = Method.VALUES
+    neighbourhood: Neighbourhood = field(default_factory=Neighbourhood)
+    numeric: NumericSettings | None = None
+    table: Keys = field(default_factory=no_keys)  # the distinct keys, in order
+    ranks: Keys | None = None  # each key's place in the table
+    weights: Keys = field(default_factory=no_keys)  # of labels, as powers of 4
+    numbers: Keys = field(default_factory=no_keys)  # the edges of bins, or a lookback's distances
 
 
 @dataclass(frozen=True)
@@ -49,9 +75,9 @@ def _code_by(channel: Channel, method: Method, plane: KeyPlane, plan: MethodPlan
     domain, code_table, code_list = plane.domain, plane.code_table, plane.code_list
     keys = np.zeros(domain.size, np.int64) if channel.reading else plane.keys
     if method == Method.BINNED:
-        return code_binned(channel, keys, domain, plan.edges, code_list)
+        return code_binned(channel, keys, domain, plan.numbers, code_list)
     if method == Method.LOOKBACK:
-        return code_looking_back(channel, keys, domain, plan.distances, code_table, code_list)
+        return _code_looking_back(channel, keys, plane, plan.numbers)
     near = plan.neighbourhood.code(channel, domain)
     if method == Method.VALUES:
         settings = plan.numeric or NumericSettings(domain, plane.wasted_bits, near)
@@ -91,3 +117,25 @@ def run_engine(channel: Channel, engine: Any, keys: Keys, domain: Domain) -> Non
     with domain.labelled(channel):
         for start in range(0, domain.size, SLICE):
             engine.run(channel, keys, start, min(start + SLICE, domain.size))
+
+
+@kernel
+def _follow(distances: Keys, fresh: Keys, keys: Keys) -> None:
+    used = 0
+    for index in range(len(keys)):
+        if not 0 <= distances[index] <= index:
+            raise DamagedError("an array repeats a value from before its start")
+        keys[index] = keys[index - distances[index]] if distances[index] else fresh[used]
+        used += distances[index] == 0
+
+
+def _code_looking_back(channel: Channel, keys: Keys, plane: KeyPlane, distances: Keys) -> Keys:
+    """For long keys that recur here and there: how far back each was last seen, or 0 if new."""
+    domain, code_list = plane.domain, plane.code_list
+    distances = domain.scatter(np.resize(distances, domain.count))
+    distances = domain.present(code_list(channel, distances, domain.companion(data=True)))
+    fresh = domain.present(keys)[distances == 0]
+    fresh = plane.code_table(channel, fresh, domain.listing(len(fresh), data=True))
+    present = np.zeros(domain.count, np.int64)
+    _follow(distances, fresh, present)
+    return domain.scatter(present)

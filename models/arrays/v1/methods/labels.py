@@ -59,6 +59,5 @@ def symbolic_engine(
     size = len(weights)
     orders = [3, 6, 10, 16] if size <= 3 else [1, 2, 4, 8] if size <= 16 else [1, 2, 3, 5]
     borders = domain.borders(neighbourhood.strides)
-    return compiled(
-        SymbolicEngine(borders, matcher, int(children[0, 1]), children, orders, contextual)
-    )
+    root = int(children[0, 1])
+    return compiled(SymbolicEngine(borders, matcher, root, children, orders, contextual))

@@ -108,7 +108,5 @@ class NumericSettings:
         return NumericEngine(*parts, self.shift)  # type: ignore[call-arg]
 
     def reference(self, engine: Any) -> Reference:
-        origin = self.buffer.origin
-        return Reference(
-            engine.values[origin:] - self.anchor_value, engine.residuals[origin:].copy()
-        )
+        own = slice(self.buffer.origin, None)
+        return Reference(engine.values[own] - self.anchor_value, engine.residuals[own].copy())

@@ -92,9 +92,8 @@ def _code_columns(channel: Channel, columns: list[Column], stages: Stages) -> No
     for number, (column, planner) in enumerate(columns, 1):
         if column.shape != shape:
             side_info, references, shape = NO_SIDE_INFO, [], column.shape
-        domain = Domain(
-            column.shape, side_info=side_info, references=references, last=number == len(columns)
-        )
+        last = number == len(columns)
+        domain = Domain(column.shape, side_info=side_info, references=references, last=last)
         values = flat_native(column)
         if values.dtype.kind in "SU":
             values, keys = code_strings(channel, values, domain, planner)

@@ -47,9 +47,8 @@ class Grid:
         return np.where(np.isnan(points), 0, points).astype(dtype)
 
     def code(self, channel: Channel) -> "Grid":
-        return Grid(
-            *(
-                code_float(channel, value) if code_flag(channel, value != usual) else usual
-                for value, usual in zip(astuple(self), astuple(Grid()), strict=True)
-            )
-        )
+        settings = [
+            code_float(channel, value) if code_flag(channel, value != usual) else usual
+            for value, usual in zip(astuple(self), astuple(Grid()), strict=True)
+        ]
+        return Grid(*settings)

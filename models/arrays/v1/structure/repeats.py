@@ -48,9 +48,8 @@ def code_strings(
     columns = np.arange(letters.shape[1], dtype=np.int32)
     lengths = ((letters != 0) * (columns + 1)).max(axis=1).astype(np.int64)
     used = columns <= code_integers(channel, lengths, Domain(lengths.shape), planner)[:, None]
-    _reserve(
-        channel, planner, _PER_BYTE * strings.nbytes + _PER_LETTER * int(np.count_nonzero(used))
-    )
+    count = int(np.count_nonzero(used))
+    _reserve(channel, planner, _PER_BYTE * strings.nbytes + _PER_LETTER * count)
     run = letters[used].astype(np.int64)
     letters[used] = code_integers(channel, run, Domain(run.shape), planner)
     return words[numbers], numbers

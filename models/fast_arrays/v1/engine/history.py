@@ -37,10 +37,8 @@ class History:
         oldest = oldest if oldest < len(self.laps) else 0
         for group in range(self.groups):
             for track in range(TRACKS):
-                own, queued = (
-                    now + (track + 1) * TRACK - (group + 1) * GROUP,
-                    group * TRACKS + track,
-                )
+                own = now + (track + 1) * TRACK - (group + 1) * GROUP
+                queued = group * TRACKS + track
                 lanes.store(self.laps, newest + queued * GROUP, lanes.load(self.ring, own, GROUP))
                 above = lanes.load(self.laps, oldest + queued * GROUP, GROUP)
                 lanes.store(self.ring, own - LANES, above)

@@ -104,13 +104,9 @@ def _check(fields: Fields, count: int) -> None:
     wavefront, predictor, contexts, _ = settings_of(fields, count)
     if len(fields) != SETTINGS + 2 * wavefront.west * predictor.taps or wavefront.width > count:
         out_of_range()
-    if contexts.ahead and contexts.fractions > 1:
+    if (contexts.ahead and contexts.fractions > 1) or wavefront.row < wavefront.west:
         out_of_range()
-    if (
-        wavefront.lap() < 0
-        or wavefront.row < wavefront.west
-        or wavefront.steps() > count // 8 + 256
-    ):
+    if wavefront.lap() < 0 or wavefront.steps() > count // 8 + 256:
         out_of_range()
 
 
@@ -118,23 +114,17 @@ def _check(fields: Fields, count: int) -> None:
 def lay_out(fields: Fields, count: int, layout: Fields) -> None:
     _check(fields, count)
     wavefront, predictor, contexts, tokens = settings_of(fields, count)
+    neighbours = wavefront.west, wavefront.north, contexts.first, contexts.second, contexts.third
     farthest = widest = 0
     for index in range(WEST, TAPS + wavefront.west * predictor.taps):
         if index < TAPS:
-            lag = (
-                wavefront.west,
-                wavefront.north,
-                contexts.first,
-                contexts.second,
-                contexts.third,
-            )[index - WEST]
+            lag = neighbours[index - WEST]
             track = VALUE if index < WEST_SCALE else SCALE
         else:
             lag, track = divmod(fields[SETTINGS + 2 * (index - TAPS)], 2)
         steps, lanes_back = wavefront.locate(lag)
-        if not (
-            0 < lag <= count and contexts.ahead * (track == SCALE) < steps <= wavefront.steps()
-        ):
+        nearest = contexts.ahead * (track == SCALE)
+        if not (0 < lag <= count and nearest < steps <= wavefront.steps()):
             out_of_range()
         layout[index] = steps * PITCH - track * TRACK - LANES + lanes_back
         farthest, widest = max(farthest, steps), max(widest, lanes_back)

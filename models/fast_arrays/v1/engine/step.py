@@ -68,11 +68,8 @@ class Engine:
         scale = self._scale(now)
         self.history.store(now, SCALE, scale)
         context = self.contexts.of_scales(scale)
-        coder.choose(
-            self._on_border(context, border)
-            if border.idle | border.no_west | border.no_north | border.no_third
-            else context
-        )
+        rough = border.idle | border.no_west | border.no_north | border.no_third
+        coder.choose(self._on_border(context, border) if rough else context)
 
     def step(
         self, coder: Any, given: Lanes, now: int, tap: int, border: Border, ahead: bool, rough: bool
