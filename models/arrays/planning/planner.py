@@ -70,9 +70,8 @@ class SurveyPlanner(Planner):
 
     def numbers(self, values: NDArray[Any], domain: Domain) -> NumberPlan:
         if rounded := round_plane(values, self.tolerance):
-            return plans.plan_rounded(
-                replace(self, dropped=rounded.dropped(values)), rounded, domain
-            )
+            planner = replace(self, dropped=rounded.dropped(values))
+            return plans.plan_rounded(planner, rounded, domain)
         if values.dtype != np.float64 or not domain.later_methods:
             return NumberPlan(values)
         floats = FloatSurvey(self, values, domain)

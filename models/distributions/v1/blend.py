@@ -62,9 +62,8 @@ class Blend(Distribution):
         if self._rows:
             return self._rows.single()
         components = [compiled(each.single()) for each in self._parts]
-        return Blended(
-            components, base.frozen(self.weights.astype(np.float64).ravel()), self.accuracy
-        )
+        weights = base.frozen(self.weights.astype(np.float64).ravel())
+        return Blended(components, weights, self.accuracy)
 
     def series(self, shape: Shape, piece: slice) -> Any:
         weights = np.moveaxis(self.weights, -1, 0)

@@ -214,9 +214,8 @@ class Categorical(Distribution):
         places = np.unravel_index(chosen, rows.shape[:-1])
         offsets = np.broadcast_to(self.offset, rows.shape[:-1])[places]
         gathered = tables.Rows(_readable(rows[places]), offsets, self.logits)
-        return tables.Choices(
-            gathered, len(chosen), frozen(np.arange(len(chosen))), self.is_single()
-        )
+        in_order = frozen(np.arange(len(chosen)))
+        return tables.Choices(gathered, len(chosen), in_order, self.is_single())
 
     def __repr__(self) -> str:
         return f"Categorical({self.described_shapes()})"

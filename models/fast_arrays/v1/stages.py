@@ -9,14 +9,7 @@ from mixcode import Channel, DamagedError, kernel
 from mixcode.models.arrays.v1.structure.grids import Grid, bits_of
 from mixcode.models.fast_arrays.v1.engine.plane import code_plane
 from mixcode.models.fast_arrays.v1.maps import FIXED, MAP_FIELDS, ONE, TABLE, code_fine_bits, expand
-from mixcode.models.fast_arrays.v1.syntax import (
-    MAX_FIELDS,
-    Bits,
-    Fields,
-    Plane,
-    code_fields,
-    code_list,
-)
+from mixcode.models.fast_arrays.v1.syntax import MAX_FIELDS, Bits, Fields, code_fields, code_list
 from mixcode.plugin import TABLE_LANES, TableCode
 
 CONSTANT, PLANE, MAPPED, LISTED, STORED, PATCHED, SUMMED, REPEATED, INTERLEAVED, GRIDDED = range(10)
@@ -174,7 +167,7 @@ def _add_up(values: Bits, total: int) -> None:
 
 
 @kernel
-def _add_patches(values: Bits, gaps: Plane, patches: Bits) -> None:
+def _add_patches(values: Bits, gaps: Bits, patches: Bits) -> None:
     place = -1
     for index in range(len(gaps)):
         place += gaps[index] + 1
@@ -184,7 +177,7 @@ def _add_patches(values: Bits, gaps: Plane, patches: Bits) -> None:
 
 
 @kernel
-def _look_back(values: Bits, distances: Plane, news: Bits) -> None:
+def _look_back(values: Bits, distances: Bits, news: Bits) -> None:
     """A distance of 0 takes the next new value. `news` has one to spare."""
     taken = 0
     for index in range(len(values)):

@@ -6,9 +6,15 @@ from typing import Any
 import numpy as np
 
 from mixcode import kernel, lanes, native
-from mixcode.models.language.v1 import vectors
 from mixcode.models.language.v1.checkpoint import Shape
 from mixcode.models.language.v1.matrices import LINE, ROWS, SUMS, TILE, Activations, padded
+from mixcode.models.language.v1.vectors import (
+    LARGEST_WEIGHT,
+    LOG2_E,
+    LOWEST,
+    power_of_two,
+    quantize,
+)
 
 _AHEAD = 3072  # bytes
 
@@ -55,7 +61,7 @@ class Attention:
     def __init__(self, shape: Shape, cache: Cache) -> None:
         self.cache, self.head, self.layers = cache, shape.head, shape.layers
         self.heads, self.shared = shape.heads, shape.shared_heads
-        self.sharpness = np.float32(vectors.LOG2_E / math.sqrt(shape.head))
+        self.sharpness = np.float32(LOG2_E / math.sqrt(shape.head))
         self.given = Activations(ROWS, max(cache.length, shape.head))
         self.scores = lanes.aligned((ROWS, cache.length), np.float32)
         self.totals = np.ones(ROWS, np.float32)
@@ -75,17 +81,13 @@ class Attention:
         for shared in range(self.shared):
             slot = self._slot(stream, layer, shared)
             key = self._part(row, self.heads + shared)
-            cache.key_units[slot, position] = vectors.quantize(
-                key, vectors.LARGEST_WEIGHT, self.whole, 0
-            )
+            cache.key_units[slot, position] = quantize(key, LARGEST_WEIGHT, self.whole, 0)
             start = position // TILE * half * LINE + 2 * (position % TILE)
             for pair in range(half):
                 two = lanes.convert(lanes.load(self.whole, 2 * pair, 2), np.int8)
                 lanes.store(cache.keys[slot], start + pair * LINE, two)
             value = self._part(row, self.heads + self.shared + shared)
-            cache.value_units[slot, position] = vectors.quantize(
-                value, vectors.LARGEST_WEIGHT, self.whole, 0
-            )
+            cache.value_units[slot, position] = quantize(value, LARGEST_WEIGHT, self.whole, 0)
             start = (position >> 1) * LINE + (position & 1)
             for index in range(self.head):
                 place = start + index // TILE * cache.length * TILE + 2 * (index % TILE)
@@ -114,23 +116,19 @@ class Attention:
             scale = lanes.load(units, first, TILE) * self.sharpness
             earlier = lanes.ramp(np.int32, TILE) < np.int32(seen - first)
             for index in range(count):
-                scores = lanes.select(
-                    earlier, self.given.scaled(index, sums) * scale, vectors.LOWEST
-                )
+                scores = lanes.select(earlier, self.given.scaled(index, sums) * scale, LOWEST)
                 lanes.store(self.scores[index], first, scores)
 
     def _soften(self, slot: int, index: int, seen: int) -> None:
         """The weights take in the values' units, so that whole numbers can be summed."""
         scores, units = self.scores[index], self.cache.value_units[slot]
-        highest, total = lanes.splat(vectors.LOWEST, TILE), lanes.splat(np.float32(0), TILE)
+        highest, total = lanes.splat(LOWEST, TILE), lanes.splat(np.float32(0), TILE)
         for first in range(0, seen, TILE):
             highest = lanes.maximum(lanes.load(scores, first, TILE), highest)
         top = lanes.largest(highest)
         for first in range(0, seen, TILE):
             lanes.prefetch(self.cache.values[slot], index * seen + first)
-            weights = vectors.power_of_two(
-                lanes.maximum(lanes.load(scores, first, TILE) - top, -50.0)
-            )
+            weights = power_of_two(lanes.maximum(lanes.load(scores, first, TILE) - top, -50.0))
             total += weights
             lanes.store(scores, first, weights * lanes.load(units, first, TILE))
         self.totals[index] = lanes.total(total)

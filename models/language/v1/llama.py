@@ -21,10 +21,8 @@ DIGEST_SIZE = 16  # hexadecimal digits
 class Llama:
     def __init__(self, folder: Path, indexed: bool = True) -> None:
         config = json.loads((folder / "config.json").read_bytes())
-        self.shape, tensors = (
-            checkpoint.read_shape(config),
-            checkpoint.read_tensors(folder, indexed),
-        )
+        self.shape = checkpoint.read_shape(config)
+        tensors = checkpoint.read_tensors(folder, indexed)
         if config.get("tie_word_embeddings"):
             tensors.pop("lm_head.weight", None)
         self.tokenizer = (folder / "tokenizer.json").read_text("utf-8")
@@ -69,10 +67,8 @@ class Runner:
     def _run(self, tokens: NDArray[Any], position: int, first: int) -> None:
         shape, own = self._llama.shape, tokens[first : first + self._share]
         known = np.where(own < shape.vocabulary, own, shape.first_token).ravel()
-        buffer = self._passes[first // self._share]
-        buffer.states[: own.size, : shape.width] = checkpoint.as_floats(
-            self._llama.embeddings[known]
-        )
+        buffer, embedded = self._passes[first // self._share], self._llama.embeddings[known]
+        buffer.states[: own.size, : shape.width] = checkpoint.as_floats(embedded)
         streams, steps = np.divmod(np.arange(own.size), own.shape[1])
         logits = self._logits[first * own.shape[1] :]
         buffer.run(self._llama.weights, streams + first, steps + position, logits)

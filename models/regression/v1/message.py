@@ -135,8 +135,7 @@ def _send_precisions(channel: Channel, net: Perceptron) -> Perceptron:
         given = net.log_priors[group]
         log_priors[group] = _send_choice(channel, given, perceptron.LOG_PRIORS, "hyperparameters")
     # A choice of one costs nothing, and keeps the line in the ledger.
-    inner_shift, allowed = (
-        (net.inner_shift, perceptron.INNER_SHIFTS) if perceptron.INNER in present else (0, range(1))
-    )
+    inner = perceptron.INNER in present
+    inner_shift, allowed = (net.inner_shift, perceptron.INNER_SHIFTS) if inner else (0, range(1))
     inner_shift = _send_choice(channel, inner_shift, allowed, "accuracies")
     return replace(net, log_priors=tuple(log_priors), inner_shift=inner_shift)

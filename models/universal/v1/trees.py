@@ -17,6 +17,7 @@ from mixcode import Channel, compiled, exact, kernel, lanes, native, start
 from mixcode.models.universal.v1.arguments import whole_number
 from mixcode.plugin import Blueprint, PredictorBlueprint, Trial
 
+Floats = NDArray[np.float64]
 MAX_DEPTH = 24  # every node has its place, which at this depth takes 1 GiB
 ROOT = 1
 # A node's fields. The posterior odds that it is a leaf are ODDS · _STEP**LEVEL, so that they
@@ -202,9 +203,7 @@ class _TreeThenFlips:
 
 
 @kernel(inline=False)
-def _choose_splits(
-    counts: NDArray[np.float64], lengths: NDArray[np.float64], splits: NDArray[np.uint8]
-) -> None:
+def _choose_splits(counts: Floats, lengths: Floats, splits: NDArray[np.uint8]) -> None:
     """From the deepest nodes' counts, each node's shortest length and whether that splits it."""
     inner = len(lengths) // 2
     for node in range(inner, len(lengths)):

@@ -5,9 +5,13 @@ from typing import Generic
 
 import numpy as np
 
-from mixcode.models.regression.planning.search import pruning
 from mixcode.models.regression.planning.search.descent import AnyLoss, Candidate, descend
 from mixcode.models.regression.planning.search.growth import MAX_REGROWN, regrown, with_new_units
+from mixcode.models.regression.planning.search.pruning import (
+    prune,
+    without_skips,
+    without_weakest_unit,
+)
 from mixcode.models.regression.v1.perceptron import SKIP, Perceptron
 
 # Units to add to the best network on each try since it last improved. Pairs find the bumps that
@@ -35,7 +39,7 @@ class SizeSearch(Generic[AnyLoss]):
 
     def refit(self, candidate: Candidate[AnyLoss]) -> Candidate[AnyLoss]:
         """Fit and prune a network, and keep it if it is the best of its size."""
-        candidate = pruning.prune(descend(candidate, 10, self._tolerance), self._tolerance)
+        candidate = prune(descend(candidate, 10, self._tolerance), self._tolerance)
         candidate = descend(candidate.with_best_tail(), 20, self._tolerance)
         self._record(candidate)
         return candidate
@@ -75,18 +79,15 @@ class SizeSearch(Generic[AnyLoss]):
         while self.best.net.hidden and self._drop_units(self.best) is self.best:
             pass
         if self.best.net.live[self.best.net.groups == SKIP].any():
-            self.refit(pruning.without_skips(self.best))
+            self.refit(without_skips(self.best))
 
     def _drop_units(self, candidate: Candidate[AnyLoss]) -> Candidate[AnyLoss]:
         """Drop the weakest unit, and any others that are no loss even before refitting."""
-        smaller = pruning.without_weakest_unit(candidate)
+        smaller = without_weakest_unit(candidate)
         rows = len(candidate.moments.mean)
         if smaller.nats > candidate.nats + _HOPELESS + _HOPELESS_PER_ROW * rows:
             return smaller
-        while (
-            smaller.net.hidden
-            and (next_ := pruning.without_weakest_unit(smaller)).nats < smaller.nats
-        ):
+        while smaller.net.hidden and (next_ := without_weakest_unit(smaller)).nats < smaller.nats:
             smaller = next_
         return self.refit(smaller)
 

@@ -8,7 +8,11 @@ from numbers import Integral, Real
 import numpy as np
 
 from mixcode import ArgumentError
-from mixcode.models.regression.planning.objective import expected
+from mixcode.models.regression.planning.objective.expected import (
+    expected_length,
+    mean_loss,
+    scale_loss,
+)
 from mixcode.models.regression.planning.objective.lengths import LengthMeter
 from mixcode.models.regression.planning.objective.losses import MeanLoss, with_sigma
 from mixcode.models.regression.planning.search.descent import Candidate, Workspace
@@ -87,25 +91,16 @@ class Search:
         # A heavy tail may only be standing in for varying noise, and would hide it.
         light = replace(best.noise, tail=min(best.noise.tail, 2))
         current = self._refit_scale(replace(best, noise=light))
-        if (
-            current
-            and expected.expected_length(current, self._rows, self._targets).total
-            < least + _PROMISE
-        ):
+        if current and expected_length(current, self._rows, self._targets).total < least + _PROMISE:
             current = self._refit_mean(current, every_size=False)
             current = self._refit_scale(current) or current
-            if (
-                expected.expected_length(current, self._rows, self._targets).total
-                < least + _PROMISE / 2
-            ):
+            if expected_length(current, self._rows, self._targets).total < least + _PROMISE / 2:
                 self._refit_mean(current, every_size=True)
 
     def _refit_scale(self, hypothesis: Hypothesis) -> Hypothesis | None:
         """The hypothesis with the best scale network that is not a constant, if there is one."""
         start = hypothesis.scale or Perceptron.constant(hypothesis.mean.columns)
-        candidate = Candidate(
-            self._space, start, expected.scale_loss(hypothesis, self._rows, self._targets)
-        )
+        candidate = Candidate(self._space, start, scale_loss(hypothesis, self._rows, self._targets))
         sizes = SizeSearch(candidate, self._rng, lambda _: self._report_mean(self._hidden))
         if hypothesis.scale is None:
             sizes.fit_linear()
@@ -122,7 +117,7 @@ class Search:
     def _centred(self, hypothesis: Hypothesis) -> Hypothesis:
         """Trade σ against the scale network's offset, so that σ sets the right weight accuracy."""
         assert hypothesis.scale is not None
-        factors = expected.mean_loss(hypothesis, self._rows, self._targets).factors
+        factors = mean_loss(hypothesis, self._rows, self._targets).factors
         variances = hypothesis.noise.variances(factors)
         noise = with_sigma(hypothesis.noise, float(np.mean(1 / variances)) ** -0.5)
         weights = hypothesis.scale.weights.copy()
@@ -130,7 +125,7 @@ class Search:
         return Hypothesis(hypothesis.mean, noise, replace(hypothesis.scale, weights=weights))
 
     def _refit_mean(self, hypothesis: Hypothesis, every_size: bool) -> Hypothesis:
-        loss = expected.mean_loss(hypothesis, self._rows, self._targets)
+        loss = mean_loss(hypothesis, self._rows, self._targets)
         candidate = Candidate(self._space, hypothesis.mean, loss)
         sizes = SizeSearch(candidate, self._rng, self._report_mean)
         sizes.refit(candidate)
@@ -148,7 +143,7 @@ class Search:
     def _keep(self, sizes: SizeSearch[MeanLoss], scale: Perceptron | None) -> None:
         for hidden, (_, net, loss) in sizes.found.items():
             hypothesis, kind = Hypothesis(net, loss.noise, scale), (hidden, scale is not None)
-            nats = expected.expected_length(hypothesis, self._rows, self._targets).total
+            nats = expected_length(hypothesis, self._rows, self._targets).total
             if kind not in self._found or nats < self._found[kind][0]:
                 self._found[kind] = nats, hypothesis
 
