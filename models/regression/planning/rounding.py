@@ -12,7 +12,6 @@ from mixcode.models.regression.planning.search.pruning import pin
 from mixcode.models.regression.v1.message import MEAN_STREAM, SCALE_STREAM, Hypothesis, dither
 from mixcode.models.regression.v1.perceptron import Floats, Perceptron
 
-_PASSES = 4
 _MEASURED_TARGETS = 2_000_000
 
 
@@ -54,7 +53,7 @@ def _rounded(candidate: Candidate[AnyLoss], key: int, stream: int) -> Perceptron
     plain = (np.rint(net.weights[net.live] / steps - shifts) + shifts) * steps
     starts = plain, _compensated(candidate, steps, shifts)
     candidates = [candidate.with_net(net.with_live_weights(weights)) for weights in starts]
-    return _nudged(min(candidates, key=lambda start: start.nats), steps).net
+    return min(candidates, key=lambda start: start.nats).net
 
 
 def _compensated(candidate: Candidate[AnyLoss], steps: Floats, shifts: Floats) -> Floats:
@@ -67,20 +66,3 @@ def _compensated(candidate: Candidate[AnyLoss], steps: Floats, shifts: Floats) -
         pin(weights, covariance, index, (np.rint(weights[index] / step - shift) + shift) * step)
         free[index] = False
     return weights
-
-
-def _nudged(candidate: Candidate[AnyLoss], steps: Floats) -> Candidate[AnyLoss]:
-    """Move single weights by one step downhill while that shortens the message."""
-    information = candidate.hessian.diagonal()
-    for _ in range(_PASSES):
-        start = candidate
-        for index, step in enumerate(steps):
-            slope = candidate.gradient[index]
-            if abs(slope) > information[index] * step / 4:  # half of what the quadratic model asks
-                weights = candidate.net.weights[candidate.net.live]
-                weights[index] -= np.copysign(step, slope)
-                moved = candidate.with_net(candidate.net.with_live_weights(weights))
-                candidate = moved if moved.nats < candidate.nats else candidate
-        if candidate is start:
-            break
-    return candidate
