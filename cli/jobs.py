@@ -7,19 +7,13 @@ from contextlib import contextmanager
 from typing import BinaryIO
 
 import mixcode
+from mixcode.cli import sources
 from mixcode.cli.console import ERROR, Console
 from mixcode.cli.listing import Listing
 from mixcode.cli.options import Options
 from mixcode.cli.output import is_sink, safe_output
 from mixcode.cli.pipes import open_stdout
-from mixcode.cli.sources import (
-    Skipped,
-    Source,
-    check_distinct,
-    open_source,
-    output_path,
-    remove_source,
-)
+from mixcode.cli.sources import Skipped, Source, check_distinct, open_source
 from mixcode.cli.transfers import Transfer
 from mixcode.container.naming.coding import Coding, array_coding, byte_coding
 from mixcode.errors import ArgumentError, MixcodeError
@@ -54,7 +48,7 @@ def run(names: tuple[str, ...], options: Options, console: Console, verbose: boo
                     else:
                         _process(source, label, options, Transfer(options, coding), console)
                 if options.remove and source.path and options.mode in ("compress", "decompress"):
-                    remove_source(source.path, source.status)
+                    sources.remove_source(source.path, source.status)
         listing.finish()
 
 
@@ -107,12 +101,13 @@ def _process(
         with working:
             transfer.decompress(source.file, None, None)
     else:
-        with _open_output(source, options) as output:
+        name, warn = (
+            sources.output_path(source, options),
+            lambda m: console.warn(f"{label}: {m}", -1),
+        )
+        with _open_output(source, name, options) as output:
             with working:
-                name = output_path(source, options)
-                transfer.convert(
-                    source.file, output, name, lambda m: console.warn(f"{label}: {m}", -1)
-                )
+                transfer.convert(source.file, output, name, warn)
             if options.remove and source.path:
                 with console.progress("verifying", source.size, transfer.poll):
                     _verify(source.file, output, options, transfer)
@@ -120,8 +115,7 @@ def _process(
 
 
 @contextmanager
-def _open_output(source: Source, options: Options) -> Iterator[BinaryIO]:
-    path = output_path(source, options)
+def _open_output(source: Source, path: str | None, options: Options) -> Iterator[BinaryIO]:
     if path is None:
         with open_stdout() as stdout:
             check_distinct(source, os.fstat(1))

@@ -33,9 +33,8 @@ class Listing:
 def _details(found: "mixcode.Description") -> None:
     if found.shape is not None:
         kind = "masked array" if found.masked else "array"
-        click.echo(
-            printable(f"  {kind} of {found.dtype}, shape {found.shape}, order {found.order}")
-        )
+        layout = f"{found.dtype}, shape {found.shape}, order {found.order}"
+        click.echo(printable(f"  {kind} of {layout}"))
     if found.rows is not None:
         click.echo(f"  table of {found.rows} rows")
     for kind, number, size, cost in found.contents:

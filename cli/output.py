@@ -8,17 +8,9 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from mixcode.cli.pipes import named_descriptor, open_sink
-from mixcode.errors import MixcodeError
 
 _unfinished: set[str] = set()
 _unfinished_lock = threading.RLock()
-
-
-class OutputExistsError(MixcodeError, FileExistsError):
-    """The output exists, and replacing it was not asked for."""
-
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        super().__init__(f"{os.fspath(path)} already exists; -f replaces it")
 
 
 def is_sink(path: str | os.PathLike[str]) -> bool:
@@ -37,7 +29,7 @@ def check_output(path: str | os.PathLike[str], force: bool = False) -> None:
     if _kind(path) == stat.S_IFBLK:
         raise FileExistsError(f"{os.fspath(path)} is a block device")
     if os.path.lexists(path) and not force and not is_sink(path):
-        raise OutputExistsError(path)
+        raise FileExistsError(f"{os.fspath(path)} already exists; -f replaces it")
 
 
 @contextmanager

@@ -47,7 +47,7 @@ RULES = {
     "the coder stands alone": (r"(?!mixcode\.(models|cli)\b)", r"mixcode\.(models|cli)\b"),
     "models know no container, stream or table": (
         r"mixcode\.models\b",
-        r"mixcode\.(container|streams|tables|adapters)\b",
+        r"mixcode\.(container|streams|tables|zarr|numcodecs|xarray)\b",
     ),
     "models know no command": (r"mixcode\.models\b", r"mixcode\.cli\b"),
     "only the backend knows Numba": (r"(?!mixcode\.compiler\.backend\b)", r"numba\b"),

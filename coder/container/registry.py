@@ -83,16 +83,12 @@ def find_name(kind: type) -> str | None:
 
 
 def _name_among(entries: entry_points.Named, kind: type) -> str | None:
-    for name in sorted(entries, key=_is_version):
+    for name in sorted(entries, key=lambda name: entry_points.stem(name) != name):  # versions last
         if any(_may_name(entry, kind) for entry in entries[name]):
             with suppress(MissingModelError):
                 if kind in _factories(name).values():
                     return name
     return None
-
-
-def _is_version(name: str) -> bool:
-    return entry_points.stem(name) != name
 
 
 def _may_name(entry: entry_points.EntryPoint, kind: type) -> bool:

@@ -1,6 +1,5 @@
 """Feeding an array to a model, and saying where that failed."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -57,9 +56,15 @@ class Driver:
         if self.dtype is None:
             return self._code_untouched(channel, symbols)
         lossy = getattr(self.model, "lossy", False) is True
-        for piece, state in self._runs(symbols.shape):
+        for piece, state in self._runs(symbols):
             run = (self._buffer if channel.reading else self._converted)(symbols, piece)
-            self._code_run(state, channel, run, symbols, piece)
+            origin = piece.start - channel.position
+            try:
+                code_symbols(state, channel, run)
+            except (SymbolError, PredictionError) as error:
+                if getattr(error, "located", False):
+                    raise
+                raise self._explained(error, channel, symbols, origin) from None
             if channel.reading and not np.may_share_memory(run, symbols):
                 _store(symbols, piece, run)
         return run.reshape(symbols.shape) if lossy and self.whole else symbols
@@ -71,13 +76,12 @@ class Driver:
             symbols[...] = own
         return own
 
-    def _runs(self, shape: tuple[int, ...]) -> Iterator[tuple[slice, Any]]:
-        count = int(np.prod(shape)) if len(shape) != 1 else shape[0]
+    def _runs(self, symbols: NDArray[Any]) -> Any:
+        """Each slice with its state."""
         if self.in_pieces:
-            yield from self.model.pieces(shape)
-        else:
-            for piece in [slice(0, count)] if self.whole else pieces(count):
-                yield piece, self.state
+            return self.model.pieces(symbols.shape)
+        cuts = [slice(0, symbols.size)] if self.whole else pieces(symbols.size)
+        return ((piece, self.state) for piece in cuts)
 
     def _buffer(self, symbols: NDArray[Any], piece: slice) -> NDArray[Any]:
         if symbols.dtype == self.dtype and symbols.flags.carray:
@@ -104,26 +108,14 @@ class Driver:
         points = grid.round_to_grid(np.where(np.abs(run) < 2.0**61 * accuracy, run, 0), accuracy)
         return np.where(points.astype(run.dtype) == run, points, run)
 
-    def _code_run(
-        self,
-        state: Any,
-        channel: DrivenChannel,
-        run: NDArray[Any],
-        symbols: NDArray[Any],
-        piece: slice,
-    ) -> None:
-        first = channel.position
-        try:
-            code_symbols(state, channel, run)
-        except (SymbolError, PredictionError) as error:
-            if getattr(error, "located", False):
-                raise
-            if explain := getattr(self.model, "check", None) if self.in_pieces else None:
-                explain()
-            if channel.part != DATA:
-                subject = f"a value coded as {label_text(channel.part)!r}"
-                raise _located(error, subject, subject) from None
-            raise _at(error, symbols, piece.start + channel.position - first) from None
+    def _explained(self, error: Exception, channel: Any, symbols: Any, origin: int) -> Exception:
+        """`origin` is the index of the symbol at the channel's position 0."""
+        if self.in_pieces and (check := getattr(self.model, "check", None)):
+            check()
+        if channel.part == DATA:
+            return _at(error, symbols, origin + channel.position)
+        subject = f"a value coded as {label_text(channel.part)!r}"
+        return _located(error, subject, subject)
 
 
 def _located(error: Exception, symbol: str, place: str) -> Exception:
@@ -155,9 +147,8 @@ def _store(symbols: NDArray[Any], piece: slice, run: NDArray[Any]) -> None:
         overflows = np.abs(run) > np.finfo(symbols.dtype).max
         fitted, changed = run, int(overflows.argmax()) if overflows.any() else None
     else:
-        fitted, changed = convert(
-            run if run.dtype != object else np.array(run.tolist()), symbols.dtype
-        )
+        numbers = np.array(run.tolist()) if run.dtype == object else run
+        fitted, changed = convert(numbers, symbols.dtype)
     if changed is not None:
         raise ArgumentError(f"the decoded symbol {run[changed]} does not fit {symbols.dtype}")
     (symbols.reshape(-1) if symbols.flags.c_contiguous else flat(symbols))[piece] = fitted

@@ -1,6 +1,7 @@
 """From what users pass to batches of one schema, and from those to blocks."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -26,9 +27,7 @@ def as_stream(table: Any) -> tuple[Any, Iterator[Any]]:
         table = pa.RecordBatch.from_arrays(empty, schema=table.schema)
     if isinstance(table, pa.RecordBatch):
         return table.schema, iter([table])
-    if isinstance(
-        table, pa.Table | pa.RecordBatchReader
-    ):  # Arrow's C interface would recast errors
+    if isinstance(table, pa.Table | pa.RecordBatchReader):  # the C interface would recast errors
         return table.schema, iter(table.to_reader() if isinstance(table, pa.Table) else table)
     if not hasattr(table, "__arrow_c_stream__"):
         raise ArgumentTypeError(
@@ -77,26 +76,26 @@ class Cutter:
         found = [pair for column in batch.columns for pair in walk(column)]
         flats = [flat for flat, shared in found if not shared]
         dictionaries = {number: flat for number, (flat, shared) in enumerate(found) if shared}
-        size = sum(map(_size, flats))
-        if not batch.num_rows and (self._waiting or not dictionaries):
+        rows, size = batch.num_rows, sum(map(_size, flats))
+        if not rows and (self._waiting or not dictionaries):
             return
         if not all(same(kept, dictionaries[n]) for n, kept in self._dictionaries.items()):
             yield self.take()
-        over = max((self.rows + batch.num_rows) / MAX_ROWS, (self.size + size) / MAX_BYTES)
-        if over > 1 and batch.num_rows > 1:
-            rows = batch.num_rows
-            fitting = min(MAX_ROWS - self.rows, (MAX_BYTES - self.size) * rows // max(size, 1))
-            if fitting > 0 or not self._waiting:
-                yield from self._in_pieces(batch, min(max(fitting, 1), rows - 1), size)
-                return
-        if over > 1 and self._waiting:
+        over = max((self.rows + rows) / MAX_ROWS, (self.size + size) / MAX_BYTES)
+        fitting = min(MAX_ROWS - self.rows, (MAX_BYTES - self.size) * rows // max(size, 1))
+        if over > 1 and rows > 1 and (fitting > 0 or not self._waiting):
+            first = min(max(fitting, 1), rows - 1)
+            step = min(max(MAX_BYTES * rows // (size + 1), 1), MAX_ROWS)
+            for start, stop in pairwise([0, *range(first, rows, step), rows]):
+                yield from self.add(batch.slice(start, stop - start))
+        elif over > 1 and self._waiting:
             yield self.take()
             yield from self.add(batch)
-            return
-        if not self._waiting:
-            self._dictionaries = {n: pa.concat_arrays([flat]) for n, flat in dictionaries.items()}
-        self._keep(Rows(batch.num_rows, flats))
-        self.rows, self.size = self.rows + batch.num_rows, self.size + size
+        else:
+            if not self._waiting:
+                self._dictionaries = {n: pa.concat_arrays([d]) for n, d in dictionaries.items()}
+            self._keep(Rows(rows, flats))
+            self.rows, self.size = self.rows + rows, self.size + size
 
     def _keep(self, part: Rows) -> None:
         """An array costs a kilobyte however short, so short parts are joined as they come."""
@@ -105,12 +104,6 @@ class Cutter:
             start -= 1
             length += self._waiting[start].length
         self._waiting[start:] = [_copied(*self._waiting[start:], part)]  # one step, for Ctrl-C
-
-    def _in_pieces(self, batch: Any, first: int, size: int) -> Iterator[tuple[Rows | None, int]]:
-        step = min(max(MAX_BYTES * batch.num_rows // (size + 1), 1), MAX_ROWS)
-        yield from self.add(batch.slice(0, first))
-        for start in range(first, batch.num_rows, step):
-            yield from self.add(batch.slice(start, step))
 
     def take(self) -> tuple[Rows | None, int]:
         if not self._waiting:

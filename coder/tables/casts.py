@@ -7,20 +7,12 @@ import pyarrow as pa
 from pyarrow import types
 
 from mixcode.errors import ArgumentError
-from mixcode.tables.nesting import (
-    LISTS,
-    flat_arrays,
-    is_any,
-    is_text,
-    member_fields,
-    same,
-    split,
-    storage_of,
-)
+from mixcode.tables import nesting
+from mixcode.tables.nesting import flat_arrays, member_fields, same, split
 from mixcode.tables.schemas import wrapped
 
 _SCALARS = "integer floating decimal", "date timestamp", "time", "duration"
-_FAMILIES = *_SCALARS, "struct", f"fixed_size_list {LISTS}"
+_FAMILIES = *_SCALARS, "struct", f"fixed_size_list {nesting.LISTS}"
 _MERE_LABELS = "arrow.uuid", "arrow.json"
 _LENGTH = re.compile(rb"(\d+);")
 
@@ -52,9 +44,8 @@ def _cast(column: Any, field: Any) -> Any:
     if column.null_count == len(column):
         return pa.nulls(len(column), field.type)
     cast = column.cast(field.type)
-    return (
-        cast if all(map(same, flat_arrays(cast.cast(column.type)), flat_arrays(column))) else None
-    )
+    back = flat_arrays(cast.cast(column.type))
+    return cast if all(map(same, back, flat_arrays(column))) else None
 
 
 def _keeps_meaning(array: Any, given: Any, field: Any) -> bool:
@@ -68,7 +59,7 @@ def _keeps_meaning(array: Any, given: Any, field: Any) -> bool:
     (meaning, source), (wanted, target) = _meaning(array.type), _meaning(field.type)
     if meaning != wanted or not source.num_fields:
         return meaning == wanted
-    while types.is_dictionary(storage_of(array.type)):
+    while types.is_dictionary(nesting.storage_of(array.type)):
         (array,) = split(array)[1]
     ours, theirs = member_fields(source), member_fields(target)
     if [each.name for each in ours] != [each.name for each in theirs]:
@@ -89,9 +80,9 @@ def _meaning(kind: Any) -> tuple[list[Any], Any]:
         parameters = getattr(kind, "__arrow_ext_serialize__", kind.__str__)()
         own = [] if kind.extension_name in _MERE_LABELS else [kind.extension_name, parameters]
         return own + meaning, beneath
-    if is_text(kind) or types.is_fixed_size_binary(kind):
+    if nesting.is_text(kind) or types.is_fixed_size_binary(kind):
         return ["bytes"], kind
-    family = next((names for names in _FAMILIES if is_any(names, kind)), kind)
+    family = next((names for names in _FAMILIES if nesting.is_any(names, kind)), kind)
     return [family, bool(getattr(kind, "tz", None))], kind
 
 

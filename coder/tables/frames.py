@@ -14,9 +14,8 @@ _IN_PARTS = b"mixcode:in_parts"
 
 def refuse_objects(given: Any) -> None:
     """In a Polars frame or schema. Polars hands them to Arrow as their addresses."""
-    if (polars := sys.modules.get("polars")) and isinstance(
-        given, polars.DataFrame | polars.Schema
-    ):
+    polars = sys.modules.get("polars")
+    if polars and isinstance(given, polars.DataFrame | polars.Schema):
         for name, kind in getattr(given, "schema", given).items():
             if kind == polars.Object:
                 raise ArgumentTypeError(f"column {name!r} holds Python objects: convert them first")
@@ -49,9 +48,8 @@ def next_part(frame: Any, schema: Any, written: int) -> Any:
         labels, plain = found[0], not has_labels(schema)
         expected = (range(written + len(frame)) if plain else labels)[written:][: len(frame)]
         as_index = sys.modules["pandas"].RangeIndex.from_range
-        if not any(
-            frame.index.equals(as_index(each)) for each in (expected, *[range(len(frame))] * plain)
-        ):
+        allowed = [expected, range(len(frame))] if plain else [expected]
+        if not any(frame.index.equals(as_index(each)) for each in allowed):
             raise ArgumentError(
                 "the frame's index does not continue the schema's range: make the schema with "
                 "preserve_index=True to keep it, or preserve_index=False to drop it"

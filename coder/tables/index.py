@@ -37,10 +37,9 @@ def read_index(index: bytes, leaves: int, rows: int) -> list[Entry]:
         parents = [number + wire.read_signed(source) for _ in range(min(count, MAX_PARENTS))]
         if count > MAX_PARENTS or not all(0 <= parent < leaves for parent in parents):
             raise DamagedError("a column's parent is missing")
-        entries.append(
-            Entry(length, parents, wire.read_number(source), wire.read_checksum(source), start)
-        )
-        start += entries[-1].size
+        size, checksum = wire.read_number(source), wire.read_checksum(source)
+        entries.append(Entry(length, parents, size, checksum, start))
+        start += size
     if any(entries[parent].length != each.length for each in entries for parent in each.parents):
         raise DamagedError("a column's parent has another length")
     return entries

@@ -44,19 +44,15 @@ def _numbers(array: Any, dtype: Any) -> Any:
 
 
 def _dtype(kind: Any) -> Any:
-    if types.is_float32(kind) or types.is_float64(kind):
-        return np.dtype(f"f{kind.bit_width // 8}")
-    return np.dtype(
-        f"{'u' if types.is_unsigned_integer(kind) else 'i'}{max(kind.bit_width // 8, 1)}"
-    )
+    is_float = types.is_float32(kind) or types.is_float64(kind)
+    letter = "f" if is_float else "u" if types.is_unsigned_integer(kind) else "i"
+    return np.dtype(f"{letter}{max(kind.bit_width // 8, 1)}")
 
 
 def _as_integers(decimals: Any) -> Any:
     """None unless they all fit 64 bits."""
-    words = np.frombuffer(
-        decimals.buffers()[1], np.int64, len(decimals) * decimals.type.byte_width // 8
-    )
-    words = words.reshape(len(decimals), -1)
+    shape = len(decimals), decimals.type.byte_width // 8
+    words = np.ndarray(shape, np.int64, decimals.buffers()[1])
     return words[:, 0].copy() if (words[:, 1:] == words[:, :1] >> 63).all() else None
 
 
@@ -84,9 +80,8 @@ class Builder:
             raise DamagedError("its values are not of its type")
         data = _stored(values, kind)
         if codes is not None:
-            data = np.concatenate([np.zeros_like(data, shape=(1, *data.shape[1:])), data]).take(
-                codes, 0
-            )
+            null = np.zeros_like(data, shape=(1, *data.shape[1:]))
+            data = np.concatenate([null, data]).take(codes, 0)
         data = np.packbits(data, bitorder="little") if types.is_boolean(kind) else data
         return pa.Array.from_buffers(kind, count, [valid, pa.py_buffer(data)], nulls)
 
@@ -114,11 +109,8 @@ def _stored(values: Any, kind: Any) -> Any:
     """As Arrow lays them out, but for booleans."""
     if kind.bit_width <= 64 and (kind.bit_width in _UNSIGNED or types.is_boolean(kind)):
         dtype = _dtype(kind)
-        if (
-            values.dtype == dtype
-            or (values.dtype.kind == "i" and dtype.kind != "f")
-            or not len(values)
-        ):
+        whole = values.dtype.kind == "i" and dtype.kind != "f"
+        if whole or values.dtype == dtype or not len(values):
             return values.astype(dtype, copy=False)
     elif types.is_decimal(kind) and values.dtype.kind == "i":
         return np.stack([values, *[values >> 63] * (kind.bit_width // 64 - 1)], axis=1)

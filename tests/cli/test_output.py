@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from mixcode.cli.output import OutputExistsError, safe_output
+from mixcode.cli.output import safe_output
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 
@@ -38,7 +38,7 @@ def test_a_failure_keeps_the_old_file_even_when_forced(tmp_path):
 
 def test_a_name_taken_in_the_meantime_is_not_replaced(tmp_path):
     path = tmp_path / "out"
-    with pytest.raises(OutputExistsError), safe_output(path):
+    with pytest.raises(FileExistsError, match="-f replaces it"), safe_output(path):
         path.write_bytes(b"theirs")
     assert path.read_bytes() == b"theirs"
     assert list(tmp_path.iterdir()) == [path]

@@ -14,13 +14,7 @@ from mixcode.container.format import dtypes, wire
 from mixcode.container.format.array_spec import ArraySpec, Masking
 from mixcode.container.format.dtypes import pack_dtype, pack_shape, read_dtype, read_shape
 from mixcode.container.format.records import Record, pack_record, read_record
-from mixcode.errors import (
-    DamagedError,
-    ForeignError,
-    LimitError,
-    TruncatedError,
-    VersionError,
-)
+from mixcode.errors import DamagedError, ForeignError, LimitError, TruncatedError, VersionError
 
 Value = TypeVar("Value")
 
@@ -350,11 +344,7 @@ def _read_masking(source: wire.Source, layout: ArraySpec) -> Masking:
 
 
 def _check(header: Header) -> None:
-    if (
-        header.size > MAX_BLOCK_SIZE
-        or header.payload_size >> 4 > MAX_BLOCK_SIZE
-        or header.offset >> 63
-    ):
+    if max(header.size, header.payload_size >> 4) > MAX_BLOCK_SIZE or header.offset >> 63:
         raise LimitError(f"the file claims a block beyond the limit of {MAX_BLOCK_SIZE:,} bytes")
     if header.size < 0 or not (header.size or header.last):
         raise DamagedError("the file is damaged: a block has an impossible size")

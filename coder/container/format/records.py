@@ -153,10 +153,7 @@ class _Reader(_Budget):
         name = wire.read_word(self.source)
         count, versioned = divmod(wire.read_number(self.source), 2)
         version = wire.read_number(self.source) if versioned else 1
-        settings = {}
-        for _ in range(count):
-            key = wire.read_word(self.source)
-            settings[key] = self.value(depth + 1)
+        settings = {wire.read_word(self.source): self.value(depth + 1) for _ in range(count)}
         return Record(name, version, settings)
 
     def value(self, depth: int) -> Any:
@@ -182,10 +179,8 @@ class _Reader(_Budget):
                 return items if tag == Tag.LIST else tuple(items)
             case Tag.MODEL:
                 return self.record(depth)
-            case Tag.ARRAY:
-                return self._array()
-            case Tag.SCALAR:
-                return self._array()[()]
+            case Tag.ARRAY | Tag.SCALAR:
+                return self._array() if tag == Tag.ARRAY else self._array()[()]
         raise VersionError("the file's model has a setting that needs a newer version of mixcode")
 
     def _array(self) -> Any:

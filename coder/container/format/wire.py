@@ -38,9 +38,8 @@ class Source(Protocol):
 class Cursor:
     """A buffer read as a file, without a copy of the whole."""
 
-    def __init__(self, buffer: Any, position: int = 0) -> None:
-        self.buffer = buffer
-        self.position = position
+    def __init__(self, buffer: Any) -> None:
+        self.buffer, self.position = buffer, 0
 
     def read(self, size: int, /) -> bytes:
         data = bytes(self.buffer[self.position : self.position + size])

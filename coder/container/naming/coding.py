@@ -7,12 +7,7 @@ from mixcode.container.format.brief import TRAINED
 from mixcode.container.format.header import MAX_BLOCK_SIZE, MIB, Content, Header
 from mixcode.container.format.records import Record
 from mixcode.container.naming.notation import parse_model
-from mixcode.container.naming.recording import (
-    rebuild,
-    record_of,
-    same_model,
-    side_digest,
-)
+from mixcode.container.naming.recording import rebuild, record_of, same_model, side_digest
 from mixcode.container.registry import build, find_factory, find_name, plug_ins_named, version_of
 from mixcode.errors import ArgumentError, ModelError
 from mixcode.fenv import default_fenv

@@ -3,6 +3,7 @@
 import inspect
 import pickle
 from _blake2 import blake2b
+from types import SimpleNamespace
 from typing import Any
 
 from mixcode.container.format.records import MAX_DEPTH, Record, pack_record, read_record
@@ -64,7 +65,8 @@ def _record(model: Any, depth: int) -> Record:
     if name is None:
         raise _Opaque
     if not declared:
-        settings = _guess_settings(model)
+        keys = inspect.signature(type(model)).parameters
+        settings = {key: getattr(model, key) for key in keys if hasattr(model, key)}
     if not isinstance(settings, dict) or not all(isinstance(key, str) for key in settings):
         raise ModelError(f"{type(model).__name__}.settings() must return keywords, or None")
     values = {key: _record_value(value, depth + 1) for key, value in settings.items()}
@@ -83,11 +85,6 @@ def _record_value(value: Any, depth: int) -> Any:
     return _record(value, depth) if is_model(value) else value
 
 
-def _guess_settings(model: Any) -> dict[str, Any]:
-    names = inspect.signature(type(model)).parameters
-    return {name: getattr(model, name) for name in names if hasattr(model, name)}
-
-
 def _rebuilds(record: Record, model: Any) -> bool:
     try:
         return same_model(rebuild(record), model)
@@ -95,15 +92,9 @@ def _rebuilds(record: Record, model: Any) -> bool:
         return False
 
 
-class _Hasher:
-    def __init__(self) -> None:
-        self.hash = blake2b()
-        self.write = self.hash.update
-
-
 def _fingerprint(model: Any) -> bytes:
-    hasher = _Hasher()
-    pickler = pickle.Pickler(hasher, protocol=4)  # only hashed: nothing is ever unpickled
+    hasher = blake2b()
+    pickler = pickle.Pickler(SimpleNamespace(write=hasher.update), 4)  # nothing is ever unpickled
     pickler.fast = True  # no memo, so equal values count as equal whether or not they are shared
     pickler.dump(model)
-    return hasher.hash.digest()
+    return hasher.digest()

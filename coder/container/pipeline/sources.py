@@ -1,7 +1,7 @@
 """The blocks of a buffer or a file, each of whose payloads is fetched only if it is wanted."""
 
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -22,7 +22,9 @@ def locate(source: Any, limits: Limits) -> Iterable[Located]:
     if not is_file(source):
         view = memoryview(as_bytes(source))
         return _listed(wire.Cursor(view), limits, view)
-    return _listed(source, limits, None) if wire.is_seekable(source) else _reading(source, limits)
+    if wire.is_seekable(source):
+        return _listed(source, limits, None)
+    return ((header, partial(bytes, payload)) for header, payload in Walk().blocks(source, limits))
 
 
 def _listed(file: Any, limits: Limits, view: memoryview | None) -> list[Located]:
@@ -39,11 +41,6 @@ def _listed(file: Any, limits: Limits, view: memoryview | None) -> list[Located]
                 break
         skip(file, size)
     return blocks
-
-
-def _reading(file: wire.Source, limits: Limits) -> Iterator[Located]:
-    for header, payload in Walk().blocks(file, limits):
-        yield header, partial(bytes, payload)
 
 
 def _read_at(file: BinaryIO, position: int, size: int) -> bytes:

@@ -1,6 +1,5 @@
 """Tells a plug-in's author what is wrong with it."""
 
-import contextlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -29,18 +28,12 @@ def check_model(model: Any, symbols: Any = None, count: int = 200) -> None:
     It is run on `symbols`, or else on `count` symbols drawn from it and as many drawn evenly.
     """
     require_model(model)
-    with _blamed(model):
+    try:
         for sample in _samples(model, count) if symbols is None else [as_symbols(symbols)]:
             _check_repeats(model, sample)
             if is_predictor(model):
                 _check_predictions(model, sample.reshape(-1).tolist())
             _check_round_trip(model, sample)
-
-
-@contextlib.contextmanager
-def _blamed(model: Any) -> Iterator[None]:
-    try:
-        yield
     except Exception as error:
         kind = "" if isinstance(error, ModelError) else f"{type(error).__name__}: "
         raise ModelError(f"{type(model).__name__} fails its check: {kind}{error}") from error
@@ -62,10 +55,8 @@ def _samples(model: Any, count: int) -> Iterator[NDArray[Any]]:
 
 def _check_repeats(model: Any, symbols: NDArray[Any]) -> None:
     first, second = measure(symbols, model), measure(symbols, model)
-    if first.symbol_bits is not None and second.symbol_bits is not None:
-        differing = np.flatnonzero(first.symbol_bits != second.symbol_bits)
-    else:
-        differing = np.arange(first != second)
+    singly = first.symbol_bits is not None and second.symbol_bits is not None
+    differing = np.flatnonzero(singly and first.symbol_bits != second.symbol_bits)
     if len(differing) or first != second:
         raise ModelError(
             f"two fresh runs differ from symbol {differing[0] if len(differing) else 0} on: it is "

@@ -47,12 +47,8 @@ def _starts_itself(value: Any) -> bool:
 
 
 def _is_member(value: Any) -> bool:
-    plain = predicts(value) or has_code(value)
-    return (
-        type(value) in NATIVE
-        or _starts_itself(value)
-        or (plain and not isinstance(value, Compiled | type))
-    )
+    plain = (predicts(value) or has_code(value)) and not isinstance(value, Compiled | type)
+    return plain or type(value) in NATIVE or _starts_itself(value)
 
 
 def _is_member_list(value: Any) -> bool:
@@ -76,7 +72,10 @@ class _Plan:
                 self._check_sharing(owner, name, value)
             elif _is_member(value) or type(value) is list:
                 self._holders[id(value)] = owner
-                self._visit_member(owner, value)
+                if _starts_itself(value):
+                    self.replacements[id(value)] = _apart(owner, value)
+                elif type(value) is not list:
+                    self.visit(value)
 
     def _held(self, owner: Any) -> Iterator[tuple[str, Any]]:
         for name, value in fields_of(owner).items():
@@ -86,12 +85,6 @@ class _Plan:
                 self.replacements[id(value)] = type(value)(_apart(owner, item) for item in value)
             else:
                 yield from ((name, item) for item in value)
-
-    def _visit_member(self, owner: Any, value: Any) -> None:
-        if _starts_itself(value):
-            self.replacements[id(value)] = _apart(owner, value)
-        elif type(value) is not list:
-            self.visit(value)
 
     def _check_sharing(self, owner: Any, name: str, value: Any) -> None:
         """A native object embeds its members and lists, so it cannot share them."""

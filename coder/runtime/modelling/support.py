@@ -47,10 +47,9 @@ def support(model: Any) -> Support:
         return declared_support(state) or Support()
     prediction = as_prediction(state.predict())
     while not isinstance(prediction, float | np.ndarray):
-        if not hasattr(class_of(prediction), "transmit"):
-            prediction = as_prediction(prediction.predict())
-        else:
+        if hasattr(class_of(prediction), "transmit"):
             return declared_support(prediction) or Support()
+        prediction = as_prediction(prediction.predict())
     return Support(2 if isinstance(prediction, float) else len(prediction))
 
 

@@ -19,22 +19,33 @@ from mixcode.runtime.inputs.symbols import as_symbols
 _DEFAULTS = {"relative_error": None, "level": DEFAULT_LEVEL, "cautious": True}
 
 
-@default_fenv
-def plain_settings(
-    max_error: Any, relative_error: Any, exact: Any, level: Any = None
-) -> tuple[float | None, float | None, tuple[float, ...], int]:
-    """The checked settings as JSON can hold them. NaN and infinities are exact in any case."""
-    array_coding(None, max_error, exact, relative_error, level=level)
+class Settings:
+    """Checked, and as JSON can hold them."""
+
+    @default_fenv
+    def __init__(
+        self,
+        max_error: float | None = None,
+        exact: Any = (),
+        cautious: bool = True,
+        *,
+        relative_error: float | None = None,
+        level: int | None = DEFAULT_LEVEL,
+    ) -> None:
+        array_coding(None, max_error, exact, relative_error, level=level)
+        self.max_error = None if max_error is None else float(max_error)
+        self.exact, self.cautious = _plain_numbers(exact), bool(cautious)
+        self.relative_error = float(relative_error) if relative_error else None
+        self.level = DEFAULT_LEVEL if level is None else int(level)
+
+
+def _plain_numbers(exact: Any) -> tuple[float, ...]:
+    """NaN and infinities are exact in any case."""
     listed = exact if isinstance(exact, list | tuple | set | frozenset) else np.ravel(exact)
     values = (np.asarray(value).item() for value in listed if value is not ...)
     parts = (part for value in values for part in (value.real, value.imag)[: 1 + bool(value.imag)])
-    finite = (
-        part if isinstance(part, int) else float(part) for part in parts if cmath.isfinite(part)
-    )
-    error = None if max_error is None else float(max_error)
-    relative = float(relative_error) if relative_error else None
-    level = DEFAULT_LEVEL if level is None else int(level)
-    return error, relative, tuple(sorted(set(finite))), level
+    finite = filter(cmath.isfinite, parts)
+    return tuple(sorted({part if isinstance(part, int) else float(part) for part in finite}))
 
 
 def stored_settings(codec: Any) -> dict[str, Any]:

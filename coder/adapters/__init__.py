@@ -1,1 +1,0 @@
-"""Codecs for other libraries. Users import them as `mixcode.zarr` and so on."""
