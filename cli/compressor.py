@@ -8,12 +8,15 @@ from typing import Any, NoReturn
 import click
 
 from mixcode.cli.console import ERROR, Console
-from mixcode.cli.options import Options, declare_options
+from mixcode.cli.options import OPTIONS, Options
 from mixcode.cli.signals import die_of_closed_pipe, run_interruptibly
 
+_VERSION = "mixcode %(version)s"
 
-@click.command()
-@declare_options
+
+@click.command(params=list(OPTIONS))
+@click.version_option(None, "-V", "--version", package_name="mixcode", message=_VERSION)
+@click.help_option("-h", "--help")
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 def command(
     files: tuple[str, ...], keep: bool, to_stdout: bool, quiet: int, verbose: int, **given: Any

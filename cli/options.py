@@ -1,7 +1,6 @@
 """The options of the `mixcode` command, as a value and as click declares them."""
 
 import re
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import click
@@ -40,12 +39,20 @@ def size(text: str) -> int:
     return int(number * 1024 ** " kmgt".index(match[2] or " ")) if number else 1 << 62
 
 
-def _choice(key: str, value: Any, *names: str, **attributes: Any) -> Callable[[Any], Any]:
+def _option(*names: str, **attributes: Any) -> click.Option:
+    return click.Option(names, **attributes)
+
+
+def _flag(*names: str, **attributes: Any) -> click.Option:
+    return click.Option(names, is_flag=True, **attributes)
+
+
+def _choice(key: str, value: Any, *names: str, **attributes: Any) -> click.Option:
     """One of several flags for the same thing; as in xz, the last one given wins."""
-    return click.option(*names, key, flag_value=value, **attributes)
+    return _option(*names, key, flag_value=value, **attributes)
 
 
-_DECLARATIONS = (
+OPTIONS = (
     _choice("mode", "compress", "-z", "--compress", help="Compress (the default)."),
     _choice("mode", "decompress", "-d", "--decompress", help="Decompress."),
     _choice("mode", "decompress", "--uncompress", hidden=True),
@@ -59,33 +66,25 @@ _DECLARATIONS = (
     _choice("level", 6, "-6", help="The default level."),
     _choice("level", 9, "-9", "--best", help="The level with the smallest output."),
     *(_choice("level", n, f"-{n}", hidden=True) for n in (2, 3, 4, 5, 7, 8)),
-    click.option("-e", "--extreme", is_flag=True, hidden=True, expose_value=False),
-    click.option(
-        "--model", metavar="NAME[:KEY=VALUE,...]", help="Use this model in place of a level."
-    ),
-    click.option("-D", "trained", metavar="MODEL", help="Use the model that --train wrote."),
-    click.option(
-        "--table", is_flag=True, help="Keep a Parquet or Arrow file's values, not its bytes."
-    ),
-    click.option(
-        "--independent", is_flag=True, help="Copy nothing between blocks, so damage costs only one."
-    ),
-    click.option(
+    _flag("-e", "--extreme", hidden=True, expose_value=False),
+    _option("--model", metavar="NAME[:KEY=VALUE,...]", help="Use this model in place of a level."),
+    _option("-D", "trained", metavar="MODEL", help="Use the model that --train wrote."),
+    _flag("--table", help="Keep a Parquet or Arrow file's values, not its bytes."),
+    _flag("--independent", help="Copy nothing between blocks, so damage costs only one."),
+    _option(
         "--max-error", type=float, metavar="E", help="Move each number of a .npy file by at most E."
     ),
-    click.option(
+    _option(
         "--relative-error", type=float, metavar="R", help="The same, by R times the number's size."
     ),
-    click.option("-c", "--stdout", is_flag=True, help="Write to standard output; keep the input."),
-    click.option("--to-stdout", is_flag=True, hidden=True),
-    click.option("-o", "--output", metavar="PATH", help="Write to this file."),
-    click.option("-f", "--force", is_flag=True, help="Replace an existing output."),
-    click.option("-k", "--keep", is_flag=True, help="Keep the input (the default)."),
-    click.option(
-        "--rm", "remove", is_flag=True, help="Delete the input once the output is verified."
-    ),
-    click.option("-S", "--suffix", default=".mix", metavar=".SUF", help="In place of .mix."),
-    click.option(
+    _flag("-c", "--stdout", help="Write to standard output; keep the input."),
+    _flag("--to-stdout", hidden=True),
+    _option("-o", "--output", metavar="PATH", help="Write to this file."),
+    _flag("-f", "--force", help="Replace an existing output."),
+    _flag("-k", "--keep", help="Keep the input (the default)."),
+    _flag("--rm", "remove", help="Delete the input once the output is verified."),
+    _option("-S", "--suffix", default=".mix", metavar=".SUF", help="In place of .mix."),
+    _option(
         "-T",
         "--threads",
         type=click.IntRange(min=0),
@@ -93,7 +92,7 @@ _DECLARATIONS = (
         metavar="N",
         help="At most N threads; 0, the default, is one a core.",
     ),
-    click.option(
+    _option(
         "-M",
         "--memlimit",
         "--memory",
@@ -101,17 +100,7 @@ _DECLARATIONS = (
         type=size,
         help="Memory limit, such as 500M; 2G a block when decoding unless given.",
     ),
-    click.option("--max-output", type=size, help="Refuse to decode more than this."),
-    click.option("-q", "--quiet", count=True, help="No warnings; twice, no errors either."),
-    click.option("-v", "--verbose", count=True, help="Report each file; with -l, each block."),
-    click.version_option(
-        None, "-V", "--version", package_name="mixcode", message="mixcode %(version)s"
-    ),
-    click.help_option("-h", "--help"),
+    _option("--max-output", type=size, help="Refuse to decode more than this."),
+    _option("-q", "--quiet", count=True, help="No warnings; twice, no errors either."),
+    _option("-v", "--verbose", count=True, help="Report each file; with -l, each block."),
 )
-
-
-def declare_options(command: Any) -> Any:
-    for declaration in reversed(_DECLARATIONS):
-        command = declaration(command)
-    return command

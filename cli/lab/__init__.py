@@ -13,6 +13,8 @@ from mixcode.cli.lab.regression.restore import restore
 from mixcode.cli.lab.tables.command import table
 from mixcode.errors import MixcodeError
 
+_COMMANDS = fit, restore, coins, explain, table
+
 
 class _Lab(click.Group):
     """Reports the errors that a user can cause in one line, without a traceback."""
@@ -29,15 +31,8 @@ class _Lab(click.Group):
             raise click.ClickException(place + (error.strerror or str(error))) from error
 
 
-@click.group(cls=_Lab, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Lab, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="mixcode")
 def main() -> None:
     """Experiments in description length, measured on messages that decode."""
     atexit.register(gc.freeze)  # or Python would search all of Numba for cycles as it ends
-
-
-main.add_command(fit)
-main.add_command(restore)
-main.add_command(coins)
-main.add_command(explain)
-main.add_command(table)

@@ -11,6 +11,7 @@ EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 decimal_option = click.option(
     "--decimal",
+    "mark",
     type=click.Choice([".", ","]),
     help="The table's decimal mark.  [default: the one that its numbers show]",
 )
@@ -22,9 +23,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON i
 _PLOT_FORMATS = (".png", ".svg", ".pdf")
 
 
-def _plot_path(
-    context: click.Context, parameter: click.Parameter, path: Path | None
-) -> Path | None:
+def _plot_path(context: click.Context, parameter: object, path: Path | None) -> Path | None:
     if path and path.suffix.lower() not in _PLOT_FORMATS:
         raise click.BadParameter(f"must end in {', '.join(_PLOT_FORMATS)}")
     return path

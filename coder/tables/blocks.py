@@ -12,7 +12,6 @@ from mixcode.container.format import wire
 from mixcode.container.format.header import MIB, Header
 from mixcode.container.format.magic import holds_magic, mask
 from mixcode.container.format.records import Record
-from mixcode.container.pipeline.faults import damage
 from mixcode.container.pipeline.limits import memory_need
 from mixcode.container.pipeline.walk import Block
 from mixcode.container.registry import find_factory, version_of
@@ -104,4 +103,4 @@ def decode_rows(
     except MemoryError as error:
         raise LimitError(f"a block needs more memory than there is ({error})") from error
     except (pa.ArrowException, FormatError) as error:
-        raise damage(header, f"is malformed ({error})") from error
+        raise header.damage(f"is malformed ({error})") from error

@@ -18,7 +18,6 @@ from mixcode.container.format import wire
 from mixcode.container.format.header import Header
 from mixcode.container.format.magic import unmask
 from mixcode.container.pipeline.blocks import decode_block
-from mixcode.container.pipeline.faults import damage
 from mixcode.container.pipeline.limits import check_memory, memory_need
 from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.reader import Reader
@@ -135,7 +134,7 @@ class TableReader:
     def _read(self, block: Placed, start: int, size: int) -> bytes:
         header, file, position = block
         if start + size > header.payload_size:
-            raise damage(header, "has a column outside it")
+            raise header.damage("has a column outside it")
         with self._lock:
             file.seek(position + start)
             data = wire.read_exactly(file, size)
@@ -153,14 +152,14 @@ class TableReader:
             count = self.leaves[-1].stop if self.leaves else 0
             return read_index(index, count, header.rows or 0), head.tell() + size
         except (DamagedError, TruncatedError) as error:
-            raise damage(header, f"has no index ({error})") from error
+            raise header.damage(f"has no index ({error})") from error
 
     def _task(self, block: Placed, output: int) -> tuple[Task[list[Any]], int]:
         """Gives the `output` after this block too, or a lower bound."""
         entries, base = self.index(block)
         wanted = [leaf for column in self._chosen for leaf in self.leaves[column]]
         if BYTES_PER_VALUE * sum(entry.length for entry in entries) > block[0].size:
-            raise damage(block[0], "is malformed (its columns are too long)")
+            raise block[0].damage("is malformed (its columns are too long)")
         size = max(block[0].size, sum(self._widths[n] * entries[n].length for n in wanted))
         self._limits.check_output(output + size)
         check_memory(memory := memory_need(block[0]) - block[0].size + size, self._limits.memory)

@@ -9,8 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode.cli.lab.reading.labels import numbered
-from mixcode.cli.lab.reading.numerals import decimal_mark, first_text, numerals
+from mixcode.cli.lab.reading.numerals import decimal_mark, first_text, numbered, numerals
 from mixcode.cli.lab.reading.table import Column, Table, TableError, read_table, tidy
 from mixcode.errors import ForeignError
 

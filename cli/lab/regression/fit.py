@@ -1,7 +1,9 @@
 """`mixlab fit`: a table's column in a two-part code and a prequential one."""
 
+from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,16 +13,12 @@ from mixcode.cli.signals import watched_output
 from mixcode.display import new_figure
 
 
-def _accuracy(
-    context: click.Context, parameter: click.Parameter, text: str | None
-) -> Decimal | None:
+def _accuracy(context: click.Context, parameter: object, text: str | None) -> Decimal | None:
     if text is None:
         return None
-    try:
+    with suppress(InvalidOperation, ValueError):
         if 1e-300 < float(accuracy := Decimal(text)) < 1e300:
             return accuracy
-    except (InvalidOperation, ValueError):
-        pass
     raise click.BadParameter(f"{text!r} is not a positive number such as 0.01")
 
 
@@ -54,18 +52,7 @@ def _accuracy(
 @options.encoding_option
 @options.force_option
 def fit(
-    table: Path,
-    target: str,
-    output: Path | None,
-    accuracy: Decimal | None,
-    ignore: tuple[str, ...],
-    labels: bool,
-    learnt: bool,
-    plot: Path | None,
-    effort: float,
-    decimal: str | None,
-    encoding: str,
-    force: bool,
+    table: Path, output: Path | None, plot: Path | None, effort: float, force: bool, **reading: Any
 ) -> None:
     """Code a CSV table's column of numbers or labels with neural networks.
 
@@ -74,41 +61,36 @@ def fit(
     column back from the file and the inputs.
     """
     import mixcode
-    from mixcode.cli.lab.regression import plot as fit_plot
-    from mixcode.cli.lab.regression import prequential
-    from mixcode.cli.lab.regression import report as fit_report
+    from mixcode.cli.lab.regression import codes, report
     from mixcode.cli.lab.regression.classifier import two_part_bits
     from mixcode.cli.lab.regression.data import read_regression
-    from mixcode.cli.lab.regression.restore import decoded
     from mixcode.models import Network
 
     options.check_outputs([output, plot], [table], force)
     figure = new_figure(10, 7.4) if plot else None
-    data = read_regression(table, target, ignore, accuracy, decimal, encoding, labels)
+    learnt, ignored = reading.pop("learnt"), reading.pop("ignore")
+    data = read_regression(table, ignored=ignored, **reading)
     for note in data.notes:
         click.echo(f"Note: {note}", err=True)
-    click.echo(fit_report.subject(data))
+    click.echo(report.subject(data))
     if data.recipe.labels:
         fitted, two_part = None, two_part_bits(data.inputs, data.steps, len(data.recipe.labels))
     else:
-        with fit_report.progress_bar() as progress:
+        with report.progress_bar() as progress:
             fitted = Network(data.inputs, effort=effort).fit(data.steps, progress)
         ledger = mixcode.measure(data.steps, fitted)
-        click.echo(f"\n{fit_report.sizes(fitted)}\n\n{fit_report.ledger(ledger, len(data.steps))}")
+        click.echo(f"\n{report.sizes(fitted)}\n\n{report.ledger(ledger, len(data.steps))}")
         two_part = ledger.ideal_bits - ledger.parts["data"], ledger.coded_bits
-    curves = prequential.learn(data, blind=False), prequential.learn(data, blind=True)
-    click.echo(f"\n{fit_report.comparison(data, *two_part, *curves)}")
+    curves = codes.learn(data, blind=False), codes.learn(data, blind=True)
+    click.echo(f"\n{report.comparison(data, *two_part, *curves)}")
     if output:
-        if fitted and not learnt:
-            blob = mixcode.compress_array(data.steps, fitted, note=data.recipe.to_note())
-        else:
-            blob = prequential.compress(data)
-        if (decoded(blob, data.inputs, data.recipe) != data.steps).any():
-            raise click.ClickException("the file did not decode to the column, and was not written")
+        blob = codes.compress(data, None if learnt else fitted)
         with watched_output(output, force, [table]) as file:
             file.write(blob)
         code = "two-part" if fitted and not learnt else "prequential"
         click.echo(f"\nWrote and checked the {code} code: {len(blob):,} bytes, with its header.")
     if plot and figure:
-        fit_plot.draw(figure, fitted, data, two_part[1], *curves)
+        from mixcode.cli.lab.regression.plot import draw
+
+        draw(figure, fitted, data, two_part[1], *curves)
         save_figure(figure, plot, force, [table])

@@ -9,8 +9,8 @@ from itertools import pairwise
 from tqdm import tqdm
 
 from mixcode import Ledger
+from mixcode.cli.lab.regression.codes import Learning
 from mixcode.cli.lab.regression.data import Regression
-from mixcode.cli.lab.regression.prequential import Learning
 from mixcode.display import table
 from mixcode.models.regression import FittedNetwork
 from mixcode.models.regression.planning.objective.lengths import real_parts

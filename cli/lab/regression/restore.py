@@ -3,18 +3,14 @@
 import csv
 import io
 import re
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from mixcode.cli.lab import options
 from mixcode.cli.signals import watched_output
 from mixcode.errors import MissingModelError
-
-if TYPE_CHECKING:
-    from mixcode.cli.lab.regression.data import Recipe
 
 _FORMULA = re.compile(r"[=@]|[-+](?![\d.,]*\Z)")  # a sign alone, or a number, is safe
 
@@ -28,27 +24,26 @@ _FORMULA = re.compile(r"[=@]|[-+](?![\d.,]*\Z)")  # a sign alone, or a number, i
 @options.decimal_option
 @options.encoding_option
 @options.force_option
-def restore(
-    file: Path, table: Path, output: Path | None, decimal: str | None, encoding: str, force: bool
-) -> None:
+def restore(file: Path, table: Path, output: Path | None, force: bool, **dialect: Any) -> None:
     """Give back the column that `mixlab fit` coded in FILE, as CSV.
 
     TABLE must hold the same input columns, with the same rows in the same order.
     """
     import mixcode
+    from mixcode.cli.lab.regression.codes import decompress
     from mixcode.cli.lab.regression.data import Recipe, read_inputs
 
     options.check_outputs([output], [file, table], force)
     blob = file.read_bytes()
     description = mixcode.describe(blob)
     recipe = Recipe.from_note(description.note, file)
-    inputs = read_inputs(table, recipe, decimal, encoding)
+    inputs = read_inputs(table, recipe, **dialect)
     if description.shape and description.shape[0] != len(inputs):
         raise click.ClickException(
             f"{file} was coded with {description.shape[0]:,} rows, but {table} has {len(inputs):,}"
         )
     try:
-        steps = decoded(blob, inputs, recipe)
+        steps = decompress(blob, inputs, recipe)
     except MissingModelError:
         raise click.ClickException(
             f"the inputs in {table} differ from those that {file} was coded with: "
@@ -66,15 +61,3 @@ def restore(
             sink.write(text.getvalue().encode())
     else:
         click.echo(text.getvalue().encode(), nl=False)
-
-
-def decoded(blob: bytes, inputs: Any, recipe: "Recipe") -> Any:
-    """The column's steps, by whichever of the two codes wrote them."""
-    import mixcode
-    from mixcode.cli.lab.regression import prequential
-    from mixcode.models import Network
-
-    if not recipe.labels:
-        with suppress(MissingModelError):
-            return mixcode.decompress_array(blob, model=Network(inputs))
-    return prequential.decompress(blob, inputs, recipe)

@@ -32,39 +32,28 @@ class Cost(NamedTuple):
 @options.json_option
 @options.plot_option
 @options.force_option
-def table(
-    file: Path,
-    level: int,
-    decimal: str | None,
-    encoding: str,
-    as_json: bool,
-    plot: Path | None,
-    force: bool,
-) -> None:
+def table(file: Path, as_json: bool, plot: Path | None, force: bool, **reading: Any) -> None:
     """Show each column's bits, and what it was predicted from.
 
     FILE is CSV, Parquet, Arrow IPC, or a table that mixcode wrote.
     """
     options.check_outputs([plot], [file], force)
-    blob = _compressed(file, level, decimal, encoding)
+    blob = _compressed(file, **reading)
     rows, costs = sum(batch.num_rows for batch in mixcode.open_table(blob)), _costs(blob)
     if plot:
+        figure = display.new_figure(9, min(1.2 + 0.24 * len(costs), 40))  # names a missing extra
         from mixcode.cli.lab.tables.plot import draw
 
-        figure = display.new_figure(9, min(1.2 + 0.24 * len(costs), 40))
         draw(figure, costs, rows)
         save_figure(figure, plot, force, [file])
-    named = [(cost, [costs[parent].name for parent in cost.parents]) for cost in costs]
+    named = [(cost.name, cost.bits, [costs[n].name for n in cost.parents]) for cost in costs]
     if as_json:
-        columns = [
-            {"name": cost.name, "bits": cost.bits, "parents": names} for cost, names in named
-        ]
-        click.echo(
-            json.dumps({"rows": rows, "file_bytes": len(blob), "columns": columns}, indent=1)
-        )
+        columns = [dict(zip(Cost._fields, each, strict=True)) for each in named]
+        found = {"rows": rows, "file_bytes": len(blob), "columns": columns}
+        click.echo(json.dumps(found, indent=1))
         return
     rest = 8 * len(blob) - sum(cost.bits for cost in costs)
-    lines = [(cost.name, cost.bits, ", ".join(names)) for cost, names in named]
+    lines = [(name, bits, ", ".join(parents)) for name, bits, parents in named]
     lines += [("(schema and index)", rest, ""), ("(file)", 8 * len(blob), "")]
     cells = [(printable(a), f"{b:,}", f"{b / max(rows, 1):.3f}", printable(c)) for a, b, c in lines]
     click.echo(display.table([("column", "bits", "a row", "predicted from"), *cells], "<>><"))
@@ -80,12 +69,9 @@ def _compressed(path: Path, level: int, mark: str | None, encoding: str) -> byte
         if start == MAGIC:
             return file.read()
         with tables.arrows_errors(f"{path} cannot be read as a table"):
-            source = (
-                tables.read_batches(file)
-                if tables.is_arrow(start)
-                else _read_csv(path, mark, encoding)
-            )
-            return mixcode.compress_table(source, level)
+            if tables.is_arrow(start):
+                return mixcode.compress_table(tables.read_batches(file), level)
+            return mixcode.compress_table(_read_csv(path, mark, encoding), level)
 
 
 def _read_csv(path: Path, mark: str | None, encoding: str) -> Any:
@@ -99,26 +85,20 @@ def _read_csv(path: Path, mark: str | None, encoding: str) -> Any:
         click.echo(f"note: {printable(note)}", err=True)
     cells = (numbers.get(column.position, column.cells) for column in found.columns)
     csv.writer(clean).writerows(zip(*cells, strict=True))
+    names = [column.name or str(column) for column in found.columns]
     return arrow_csv.read_csv(
         pa.py_buffer(clean.getvalue().encode()),
-        arrow_csv.ReadOptions(
-            column_names=[column.name or str(column) for column in found.columns],
-            block_size=1 << 30,
-        ),
+        arrow_csv.ReadOptions(column_names=names, block_size=1 << 30),
         arrow_csv.ParseOptions(newlines_in_values=True),
     )
 
 
 def _costs(blob: bytes) -> list[Cost]:
-    from mixcode.tables.batches import leaves_of
-
     reader = mixcode.open_table(blob)
-    owners = [column for column, leaves in enumerate(leaves_of(reader.schema)) for _ in leaves]
+    owners = [column for column, leaves in enumerate(reader.leaves) for _ in leaves]
     bits, parents = Counter[int](), [dict[int, None]() for _ in reader.schema]
     for block in reader.blocks():
         for owner, entry in zip(owners, reader.index(block)[0], strict=True):
             bits[owner] += 8 * entry.size
-            parents[owner] |= {
-                owners[each]: None for each in entry.parents if owners[each] != owner
-            }
+            parents[owner] |= dict.fromkeys(owners[n] for n in entry.parents if owners[n] != owner)
     return [Cost(name, bits[n], list(parents[n])) for n, name in enumerate(reader.schema.names)]

@@ -37,10 +37,7 @@ def draw(figure: Figure, costs: list["Cost"], rows: int) -> None:
     for child, cost in enumerate(shown):
         for parent in (each for each in cost.parents if each < len(shown)):
             radius = (child - parent) / 2
-            across, down = (
-                -np.sqrt(abs(radius)) * np.sin(turn),
-                parent + radius * (1 - np.cos(turn)),
-            )
-            arcs.plot(across, down, color=colours[child], linewidth=0.9, alpha=0.7)
+            across, down = -np.sqrt(abs(radius)) * np.sin(turn), radius * (1 - np.cos(turn))
+            arcs.plot(across, parent + down, color=colours[child], linewidth=0.9, alpha=0.7)
             arcs.plot(0, child, ">", color=colours[child], markersize=5, clip_on=False)
     arcs.set_axis_off()

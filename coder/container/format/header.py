@@ -136,6 +136,10 @@ class Header:
     def next_link(self) -> int:
         return crc32(wire.pack_checksum(self.checksum), self.link)
 
+    def damage(self, fault: str, verdict: str = "damaged") -> DamagedError:
+        place = f"the block of bytes {self.offset}:{self.offset + self.size}"
+        return DamagedError(f"the file is {verdict}: {place} {fault}")
+
 
 def pack_header(header: Header) -> bytes:
     fields = _pack_fields(header)

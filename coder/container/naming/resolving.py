@@ -1,20 +1,15 @@
-"""From a header to the model that reads its block: an installed one, or the reader's own."""
+"""From a header to the model that reads its block, and why one failed to."""
 
 from typing import Any
 
+from mixcode.container import registry
 from mixcode.container.format.brief import TRAINED
 from mixcode.container.format.header import Header
 from mixcode.container.format.records import Record
 from mixcode.container.naming.recording import side_digest
-from mixcode.container.registry import (
-    UnknownSettingError,
-    check_version,
-    find_name,
-    for_reader,
-    plug_ins_named,
-)
-from mixcode.errors import ArgumentError, DamagedError, MissingModelError, VersionError
-from mixcode.runtime.modelling.authorship import is_stateless
+from mixcode.container.registry import check_version, find_name, for_reader, plug_ins_named
+from mixcode.errors import ArgumentError, DamagedError, FormatError, MissingModelError, VersionError
+from mixcode.runtime.modelling.authorship import is_stateless, plug_ins_within
 from mixcode.runtime.started import is_predictor, start
 
 _STATELESS: dict[tuple[str, int], Any] = {}  # one of each serves every block
@@ -64,7 +59,7 @@ def reader_model(header: Header, record: Record, supplied: Any) -> Any:
         needs = "the file needs a newer version of mixcode, or a plug-in"
         raise UnknownModelError(f"{needs}: {error}") from error
     except ArgumentError as error:
-        if isinstance(error, UnknownSettingError) and not plug_ins_named(record):
+        if isinstance(error, registry.UnknownSettingError) and not plug_ins_named(record):
             raise VersionError(f"the file needs a newer version of mixcode: {error}") from error
         raise DamagedError(f"has no model ({error})") from error
     if not record.settings and is_stateless(model):
@@ -88,3 +83,25 @@ def _checked(supplied: Any, record: Record, digest: bytes) -> Any:
         what = "trained model is not the one" if trained else "model's side data are not those"
         raise MissingModelError(f"the {what} the file was written with: {names}")
     return supplied
+
+
+def decoding_fault(header: Header, supplied: Any, fault: str) -> FormatError:
+    """The error for a block that failed although its payload's checksum, if it has one, is good."""
+    doubt = _doubt(header, supplied)
+    if header.record and header.payload_checksum is not None:
+        doubt = doubt or "it needs a newer version of mixcode"
+        return VersionError(*header.damage(fault, f"intact, but {doubt}").args)
+    return header.damage(fault, f"damaged, or {doubt}" if doubt else "damaged")
+
+
+def _doubt(header: Header, supplied: Any) -> str:
+    """How the reader's model may be another than the writer's; empty if it cannot be."""
+    passed = header.digest is not None
+    names = sorted(plug_ins_named(header.record)) or (plug_ins_within(supplied) if passed else [])
+    causes = ["another was passed as model="] if passed else []
+    if names:
+        listed = " or ".join(repr(name[:80]) for name in names)
+        causes.append(f"the plug-in {listed} was changed without raising its `version`")
+    if not causes:
+        return ""
+    return f"the model differs from the writer's (most likely {', or '.join(causes)})"

@@ -12,8 +12,7 @@ from mixcode.container.format.dtypes import without_gaps
 from mixcode.container.format.header import Header
 from mixcode.container.format.magic import holds_magic, mask, unmask
 from mixcode.container.naming.coding import Coding, as_model, stated_memory
-from mixcode.container.naming.resolving import Run, reader_model
-from mixcode.container.pipeline.faults import damage, decoding_fault
+from mixcode.container.naming.resolving import Run, decoding_fault, reader_model
 from mixcode.container.pipeline.limits import BYTES_PER_SYMBOL, check_memory
 from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.walk import Block
@@ -80,9 +79,9 @@ def decode_block(
     """
     data: Any = unmask(payload) if header.masked else payload
     if len(data) < header.payload_size:
-        raise damage(header, "is cut short")
+        raise header.damage("is cut short")
     if header.payload_checksum is not None and crc32(payload) != header.payload_checksum:
-        raise damage(header, "fails its checksum")
+        raise header.damage("fails its checksum")
     data = data[header.list_size :]
     try:
         if header.record and (header.literals or run):

@@ -11,7 +11,6 @@ from zlib_ng.zlib_ng import crc32
 from mixcode.container.format import wire
 from mixcode.container.format.header import Copying, Header
 from mixcode.container.format.magic import unmask
-from mixcode.container.pipeline.faults import damage
 from mixcode.container.pipeline.history import MAX_KEPT, REACH, History, Key
 from mixcode.entropy.reader import new_reader
 from mixcode.entropy.writer import message, new_writer
@@ -44,7 +43,7 @@ class CopyList(NamedTuple):
             if key in found:
                 self.copies.paste(self._fetched(found[key], number), data, number)
         if found.keys() >= set(self.sources) and crc32(data.data) != header.checksum:
-            raise damage(header, "fails its checksum")
+            raise header.damage("fails its checksum")
         return data.tobytes()
 
     def _fetched(self, kept: Any, number: int) -> Any:
@@ -76,7 +75,7 @@ def read_copy_list(header: Header, payload: bytes | memoryview) -> CopyList:
         if not inside or copies.copied() != header.size - header.literals:
             raise DamagedError("they do not fit")
     except (DamagedError, TruncatedError) as error:
-        raise damage(header, f"has no list of copies ({error})") from error
+        raise header.damage(f"has no list of copies ({error})") from error
     return CopyList(sources, copies)
 
 

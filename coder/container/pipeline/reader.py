@@ -10,7 +10,6 @@ from mixcode.container.format.wire import Source, is_seekable
 from mixcode.container.naming.coding import as_model
 from mixcode.container.naming.resolving import Run
 from mixcode.container.pipeline.blocks import decode_block
-from mixcode.container.pipeline.faults import damage
 from mixcode.container.pipeline.history import History, Key
 from mixcode.container.pipeline.limits import Limits, memory_need
 from mixcode.container.pipeline.progress import Progress
@@ -114,7 +113,7 @@ class Reader:
             if (key := (earlier.offset, earlier.literal_checksum)) in missing:
                 found[key] = self.history.keep(earlier, data)
         if found.keys() != set(copies.sources):
-            raise damage(header, "copies from a block that is missing")
+            raise header.damage("copies from a block that is missing")
         return copies.restore(header, literals, found)
 
     def _revisited(self, header: Header, keys: list[Key]) -> Iterator[Block]:
