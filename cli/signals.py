@@ -18,16 +18,13 @@ _FATAL = (
 )
 
 
-def _fatal_signals() -> list[int]:
-    real_time = range(getattr(signal, "SIGRTMIN", 1), getattr(signal, "SIGRTMAX", 0) + 1)
-    return [*(getattr(signal, name) for name in _FATAL if hasattr(signal, name)), *real_time]
-
-
 def _die_on_signals() -> dict[int, Any]:
     """Gives the earlier handlers. One that ignores its signal, as under nohup, or that a profiler
     has set, stays."""
     fatal = (signal.SIG_DFL, signal.default_int_handler)
-    numbers = [number for number in _fatal_signals() if signal.getsignal(number) in fatal]
+    named = [getattr(signal, name) for name in _FATAL if hasattr(signal, name)]
+    real_time = range(getattr(signal, "SIGRTMIN", 1), getattr(signal, "SIGRTMAX", 0) + 1)
+    numbers = [number for number in (*named, *real_time) if signal.getsignal(number) in fatal]
     return {number: signal.signal(number, lambda number, frame: die(number)) for number in numbers}
 
 

@@ -31,15 +31,6 @@ class _Recorder:
         return data
 
 
-class _Counted:
-    def __init__(self, output: BinaryIO, progress: Progress) -> None:
-        self._output, self._progress = output, progress
-
-    def write(self, data: bytes) -> int:
-        self._progress.add(0, len(data))
-        return self._output.write(data)
-
-
 class Transfer:
     """The work on one file. `coding` is None unless that is to compress it."""
 
@@ -56,7 +47,11 @@ class Transfer:
         if self._coding and self._options.table:
             from mixcode.cli import tables
 
-            tables.compress(source, _Counted(output, self.progress), self._options)
+            def write(data: bytes) -> int:
+                self.progress.add(0, len(data))
+                return output.write(data)
+
+            tables.compress(source, SimpleNamespace(write=write), self._options)
             self.progress.add(os.fstat(source.fileno()).st_size, 0)
         elif self._coding and self._options.bounded:
             self._compress_npy(source, output, self._coding)

@@ -77,10 +77,8 @@ def write_checkpoint(folder: Path) -> Path:
     config = {"model_type": "llama", "num_hidden_layers": 1, "num_attention_heads": 1}
     matrices = [f"self_attn.{each}_proj" for each in "qkvo"]
     matrices += (f"mlp.{each}_proj" for each in ("gate", "up", "down"))
-    shapes = {f"layers.0.{name}": [2, 2] for name in matrices} | {
-        "embed_tokens": [2, 2],
-        "norm": [2],
-    }
+    shapes = {f"layers.0.{name}": [2, 2] for name in matrices}
+    shapes |= {"embed_tokens": [2, 2], "norm": [2]}
     shapes |= {f"layers.0.{name}_layernorm": [2] for name in ("input", "post_attention")}
     entries = {
         f"{name}.weight": {"dtype": "F32", "shape": shape, "data_offsets": [0, 8 * len(shape)]}

@@ -88,9 +88,8 @@ def _language() -> None:
     with tempfile.TemporaryDirectory() as folder:
         llama = Llama(inputs.write_checkpoint(Path(folder)))
         block = np.frombuffer(bytearray(b"ab" * 9), np.uint8)
-        plan = planned(
-            block, llama, Copies(), [], np.tile(np.array([0, 1], np.int32), 9), lambda _: None
-        )[0]
+        tokens = np.tile(np.array([0, 1], np.int32), 9)
+        plan = planned(block, llama, Copies(), [], tokens, lambda _: None)[0]
         for channel in compiled(Meter(len(block))), new_writer():
             code_text(channel, block, llama, plan, models.ByteModel(9).code)
         code_text(new_reader(message(channel), None), block, llama, None, models.ByteModel(9).code)

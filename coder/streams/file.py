@@ -145,7 +145,7 @@ class _WritingFile(MixcodeFile):
         self._check_open()
         if not (self.ending or self._exited or self._watch.is_inherited()):
             self._guard.run(self._writer.flush)
-            self._flush_file()
+            self._watch.flush()
 
     def before_exit(self) -> None:
         """End the stream while that is possible, but stay open for other exit handlers."""
@@ -161,7 +161,7 @@ class _WritingFile(MixcodeFile):
         self._writer.blocks.restart_stored()
         self._writer.write(data)
         self._writer.finish()
-        self._flush_file()
+        self._watch.flush()
         self._exited = True
 
     def _finish(self) -> None:
@@ -176,14 +176,10 @@ class _WritingFile(MixcodeFile):
         self.ending = True
         if not self._guard.refusal:  # after a failure the stream stays visibly unfinished
             self._guard.finish()
-            self._flush_file()
+            self._watch.flush()
 
     def __del__(self) -> None:
         self._watch.finalize(super().__del__)
-
-    def _flush_file(self) -> None:
-        if hasattr(self._file, "flush"):
-            self._file.flush()
 
 
 class _TextWriter(io.TextIOWrapper):

@@ -59,6 +59,10 @@ class Watch:
         if isinstance(self._target, io.BufferedWriter | io.BufferedRandom):
             self._target.flush()  # or a fork would copy the buffer
 
+    def flush(self) -> None:
+        if hasattr(self._target, "flush"):
+            self._target.flush()
+
     def end(self) -> None:
         _watches.pop(self, None)
 

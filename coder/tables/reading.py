@@ -5,9 +5,9 @@ import os
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -42,7 +42,7 @@ Placed = tuple[Header, Any, int]  # with a file that holds its payload, and the 
 _JOINED = "the file holds more after its table; joined ones are not one"
 
 
-class TableReader:
+class TableReader(AbstractContextManager["TableReader"]):
     """An Arrow stream. Make one with `open_table`. Unless it reads a pipe, each use starts anew."""
 
     def __init__(
@@ -68,8 +68,7 @@ class TableReader:
             self._position = self._file.tell() if wire.is_seekable(self._file) else None
             self._used, self.schema = False, self._schema
             if columns is not None:
-                fields = [self._schema[n] for n in self._chosen]
-                self.schema = pa.schema(fields, self._schema.metadata)
+                self.schema = pa.schema(map(self._schema.field, self._chosen), self.schema.metadata)
             if rows is not None:
                 self.schema = for_rows(self.schema, rows, lambda: self._listed[1][-1])
             elif self._position is not None:
@@ -229,9 +228,6 @@ class TableReader:
     def close(self) -> None:
         if self._owned:
             self._file.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *details: Any) -> None:
         self.close()

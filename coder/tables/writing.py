@@ -3,11 +3,11 @@
 import sys
 from collections import deque
 from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import partial
 from opcode import opname
 from types import FrameType
-from typing import Any, Self
+from typing import Any
 
 import pyarrow as pa
 
@@ -27,7 +27,7 @@ from mixcode.tables.frames import has_labels, in_parts, is_frame, next_part, ref
 from mixcode.tables.schemas import storable
 
 
-class TableWriter:
+class TableWriter(AbstractContextManager["TableWriter"]):
     """Make one with `open_table`. After a failure the file stays visibly unfinished."""
 
     saves_rows = True  # whether a failure still writes the rows that wait
@@ -50,8 +50,7 @@ class TableWriter:
         self._unwritten: deque[Rows] = deque()  # the blocks in flight
         self._torn = False  # whether the file may end within a block
         self._held = [_described(self.schema, self._level)]
-        self._file = binary_file(target, mode, self._opened)
-        self.closed, self._watch = False, Watch(self, self._file)
+        self._watch, self.closed = Watch(self, binary_file(target, mode, self._opened)), False
         if not has_labels(self.schema):  # or else the first part decides what the schema says
             self._put([])
 
@@ -82,8 +81,7 @@ class TableWriter:
                 self._start(*self._cutter.take(), True)
                 end = Header(0, last=True, rows=0), b""
                 self._put(self._workers.add(Task(lambda: end, 0, final=True, local=True)))
-                if hasattr(self._file, "flush"):
-                    self._file.flush()
+                self._watch.flush()
                 self._release()
         finally:
             self._abandon()
@@ -132,9 +130,6 @@ class TableWriter:
         self._watch.end()
         self._workers.close()
         self._opened.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, error: type | None, *details: Any) -> None:
         self.close() if error is None else self._abandon()

@@ -199,13 +199,8 @@ def _columns(records: Iterator[tuple[int, list[str]]], separator: str) -> Table:
         lines.append(line)
     if not rows:
         raise TableError(f"there are no rows below the header, which is line {header_line}")
-    columns = [
-        Column(tidy(name), position, cells, lines)
-        for position, (name, cells) in enumerate(
-            zip(header, zip(*rows, strict=True), strict=True), 1
-        )
-        if name or any(cells)
-    ]
+    named = enumerate(zip(header, zip(*rows, strict=True), strict=True), 1)
+    columns = [Column(tidy(name), n, own, lines) for n, (name, own) in named if name or any(own)]
     table = Table(columns, separator)
     if gaps := [line for line in empty if line < lines[-1]]:
         more = f" and {len(gaps) - 1} more" if gaps[1:] else ""

@@ -38,10 +38,13 @@ class Workers(Generic[Result]):
     """Runs tasks on the caller's executor, or on threads that live no longer than the work."""
 
     def __init__(
-        self, threads: int | None, executor: Executor | None = None, memory: int | None = None
+        self,
+        threads: int | None = None,
+        executor: Executor | None = None,
+        memory: int | None = None,
     ) -> None:
         self._threads = checked_threads(threads, executor) or core_count()
-        self._executor = executor
+        self._executor, self.shares_memory = executor, executor is None
         self.memory_limit = whole_number("memory_limit", memory)
         self._pool: Any = None
         self._flying: deque[tuple[Any, Task[Result]]] = deque()

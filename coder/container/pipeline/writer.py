@@ -7,34 +7,25 @@ from typing import Any
 from mixcode.container.format.brief import LONGEST_BRIEF, pack_briefly
 from mixcode.container.format.header import Header
 from mixcode.container.naming.coding import Coding
-from mixcode.container.pipeline.blocks import encode_block, takes_bits
+from mixcode.container.pipeline.blocks import Bytes, encode_block, takes_bits
 from mixcode.container.pipeline.limits import check_memory, memory_need
 from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.walk import Block
-from mixcode.container.pipeline.workers import Executor, Task, Workers
+from mixcode.container.pipeline.workers import Task, Workers
 
 HEAD_SIZE = 1 << 16  # what a model's `for_block` sees of the start of the stream
 _WORTH_A_SEARCH = LONGEST_BRIEF  # bytes in a flush, for repeats across blocks
 
 
 class BlockWriter:
-    """Takes whole blocks, and gives the stream's bytes to `sink`."""
+    """Takes whole blocks, and gives the stream's bytes to `sink`. The options are for `Workers`."""
 
-    def __init__(
-        self,
-        sink: Callable[[bytes], object],
-        coding: Coding,
-        threads: int | None = None,
-        executor: Executor | None = None,
-        memory_limit: int | None = None,
-    ) -> None:
+    def __init__(self, sink: Callable[[bytes], object], coding: Coding, *options: Any) -> None:
         self.coding: Coding | None = coding  # None stores the blocks
         self.progress = Progress()
         self.sink = sink
         self.observe: Callable[[Coding, Any], object] = lambda coding, literals: None
-        self._workers: Workers[Block] = Workers(threads, executor, memory_limit)
-        self._memory_limit = self._workers.memory_limit
-        self._shares_memory = executor is None
+        self._workers: Workers[Block] = Workers(*options)
         self._head = b""
         self._offset = self._link = 0
         self._far: Any = None
@@ -49,9 +40,9 @@ class BlockWriter:
         """Whether a flush of this size goes on under the run's model, with no look at its bytes."""
         return self.in_run and size < _WORTH_A_SEARCH
 
-    def add(self, data: bytes | memoryview, header: Header, model: Any = None) -> None:
+    def add(self, data: Bytes, header: Header, model: Any = None) -> None:
         """Add a block, with its own model if a survey chose one. The header is filled in here."""
-        data = data if self._shares_memory else bytes(data)
+        data = data if self._workers.shares_memory else bytes(data)
         header.offset, header.payload_size = self._offset, len(data)
         self._offset += len(data)
         coding = self.coding if data or not header.offset else None  # a bare end names no model
@@ -62,8 +53,8 @@ class BlockWriter:
                 self.observe(coding, data)
                 coding.label(header)
             need = memory_need(header) + (coding.planning_memory(header) if coding else 0)
-            if self._memory_limit is not None:
-                check_memory(need, self._memory_limit)
+            if self._workers.memory_limit is not None:
+                check_memory(need, self._workers.memory_limit)
             run = partial(encode_block, header, data, coding, self.progress, copies)
             local = header.carried is not None
             self._put(self._workers.add(Task(run, need, header.last or header.flushed, local)))
@@ -78,16 +69,13 @@ class BlockWriter:
         self.coding, self._offset, self._link = None, 0, 0
 
     def _prepare(
-        self, coding: Coding, header: Header, data: bytes | memoryview, model: Any
-    ) -> tuple[Coding, bytes, bytes | memoryview]:
+        self, coding: Coding, header: Header, data: Bytes, model: Any
+    ) -> tuple[Coding, bytes, Bytes]:
         """The block's own coding, its list of copies and its literals."""
         copies = b""
         if not (header.flushed and self.joins_run(header.size)):
-            own = (
-                coding._replace(model=model)
-                if model
-                else self._for_block(coding, data, header.offset)
-            )
+            chosen = model and coding._replace(model=model)
+            own = chosen or self._for_block(coding, data, header.offset)
             copies, data = self._take_out_repeats(own, header, data)
             coding = coding.for_block(b"", header.offset) if copies and not model else own
             if not (header.flushed and data and own.for_flush(len(data))):
@@ -95,23 +83,21 @@ class BlockWriter:
                 return coding, copies, data
         return self._carry_on(coding, header), copies, data
 
-    def _for_block(self, coding: Coding, data: bytes | memoryview, offset: int) -> Coding:
+    def _for_block(self, coding: Coding, data: Bytes, offset: int) -> Coding:
         if not hasattr(type(coding.model), "for_block"):
             return coding
         if offset == len(self._head):
             self._head += data[: HEAD_SIZE - offset]
         return coding.for_block(self._head, offset)
 
-    def _take_out_repeats(
-        self, coding: Coding, header: Header, data: bytes | memoryview
-    ) -> tuple[bytes, bytes | memoryview]:
+    def _take_out_repeats(self, coding: Coding, header: Header, data: Bytes) -> tuple[bytes, Bytes]:
         shortest = getattr(coding.model, "shortest_copy", None)
         worth = self._far if header.last else not header.flushed or header.size >= _WORTH_A_SEARCH
         if not (shortest and worth and data) or header.layout or coding.independent:
             return b"", data
         from mixcode.container.pipeline.far import Deduplicator  # one block starts sooner without
 
-        self._far = self._far or Deduplicator(self._memory_limit)
+        self._far = self._far or Deduplicator(self._workers.memory_limit)
         copies, literals = self._far.take_out(header, data, coding.model)
         return copies, literals
 
@@ -148,7 +134,7 @@ class ByteWriter:
         self._survey = coding.model.survey() if hasattr(type(coding.model), "survey") else None
         self._waiting = bytearray()
 
-    def write(self, data: bytes | memoryview) -> None:
+    def write(self, data: Bytes) -> None:
         # A full block waits for one more byte: until then it may be the last.
         while len(self._waiting) + len(data) > self._window:
             wanted = max(self._window - len(self._waiting), 0)

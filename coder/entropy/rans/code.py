@@ -79,11 +79,8 @@ class TableCode:
         )
 
     def _send(self) -> None:
-        writer, roots, states = (
-            self._coder,
-            self._roots,
-            np.empty(TABLE_LANES + self._other, np.uint32),
-        )
+        writer, roots = self._coder, self._roots
+        states = np.empty(TABLE_LANES + self._other, np.uint32)
         words = self._records[: writer.recorded + TABLE_LANES].view(np.uint16)
         counts = np.zeros((len(roots) + 1, SYMBOLS), np.int32)
         sizes = _encode(writer, counts, roots, states, words)
