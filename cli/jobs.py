@@ -110,7 +110,7 @@ def _process(
                 transfer.convert(source.file, output, name, warn)
             if options.remove and source.path:
                 with console.progress("verifying", source.size, transfer.poll):
-                    _verify(source.file, output, options, transfer)
+                    transfer.verify(source.file, output)
     console.say(f"{label}: {transfer.summary()}, {time.monotonic() - began:.1f} s", 1)
 
 
@@ -130,13 +130,3 @@ def _open_output(source: Source, path: str | None, options: Options) -> Iterator
     like = source.status if source.regular or source.path else None
     with safe_output(path, options.force, like=like, sync=options.remove) as output:
         yield output
-
-
-def _verify(source: BinaryIO, output: BinaryIO, options: Options, transfer: Transfer) -> None:
-    output.flush()
-    os.fsync(output.fileno())
-    source.seek(0)
-    output.seek(0)
-    packed, plain = (output, source) if options.mode == "compress" else (source, output)
-    if not transfer.decodes_to(packed, plain):
-        raise MixcodeError("the output and the input do not agree; the input is kept")

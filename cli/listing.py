@@ -11,23 +11,21 @@ from mixcode.cli.console import printable
 class Listing:
     def __init__(self, verbose: bool) -> None:
         self._verbose = verbose
-        self._files = 0
-        self._totals = [0, 0, 0, 0]
+        self._counts: list[list[int]] = []  # of each file
 
     def add(self, label: str, file: BinaryIO) -> None:
         found = mixcode.describe(file)
-        if not self._files:
+        if not self._counts:
             _print("Streams", "Blocks", "Compressed", "Original", "Ratio", "Model", "Name")
         counts = [found.streams, len(found.blocks), found.compressed_size, found.size]
         _row(counts, found.model, label)
-        self._files += 1
-        self._totals = [total + count for total, count in zip(self._totals, counts, strict=True)]
+        self._counts.append(counts)
         if self._verbose:
             _details(found)
 
     def finish(self) -> None:
-        if self._files > 1:
-            _row(self._totals, "", f"{self._files} files")
+        if (files := len(self._counts)) > 1:
+            _row([sum(each) for each in zip(*self._counts, strict=True)], "", f"{files} files")
 
 
 def _details(found: "mixcode.Description") -> None:

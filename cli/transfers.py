@@ -17,7 +17,7 @@ from mixcode.container.npy_output import as_npy
 from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.reader import Reader
 from mixcode.container.pipeline.writer import BlockWriter, ByteWriter
-from mixcode.errors import ArgumentError
+from mixcode.errors import ArgumentError, MixcodeError
 
 _CHUNK = 1 << 20
 
@@ -84,9 +84,16 @@ class Transfer:
                 output.write(data)
                 output.flush()
 
-    def decodes_to(self, packed: BinaryIO, plain: BinaryIO) -> bool:
+    def verify(self, source: BinaryIO, output: BinaryIO) -> None:
+        """Sync the output, and compare it with the input by decoding."""
+        output.flush()
+        os.fsync(output.fileno())
+        source.seek(0)
+        output.seek(0)
+        packed, plain = (output, source) if self._coding else (source, output)
         blocks = as_npy(self._pieces(packed))
-        return all(plain.read(len(data)) == data for data in blocks) and not plain.read(1)
+        if any(plain.read(len(data)) != data for data in blocks) or plain.read(1):
+            raise MixcodeError("the output and the input do not agree; the input is kept")
 
     def poll(self) -> tuple[int, float | None]:
         """The input that is done, and the ratio so far."""

@@ -18,12 +18,25 @@ from mixcode.runtime.modelling.kinds import Forking, has_code, predicts, require
 from mixcode.runtime.modelling.states import PlainPredictor, working_copy
 
 
+@default_fenv
+def _code(model: Any, channel: Channel, symbols: Any, label: str = "") -> NDArray[Any]:
+    """Write an array to a channel, or read into it. Only a started model carries on."""
+    driven = cast(DrivenChannel, channel)
+    outer = driven.part
+    channel.label(label or outer)
+    coded = drive(driver_for(model), driven, as_symbols(symbols))
+    channel.label(outer)
+    return coded
+
+
 class Running(Forking):
     """A model at work: each call that is given it carries on where the last one stopped.
 
     Its state's fields and methods can be reached through it. As a member of another model, it is
     copied. A built-in code cannot carry on, so it serves for one call.
     """
+
+    code = _code
 
     def __init__(self, model: Any) -> None:
         self._model: Any = model._model if isinstance(model, Running) else model
@@ -55,10 +68,6 @@ class Running(Forking):
             if "probability zero" not in str(error):
                 raise SymbolError(f"symbol {symbol!r} {error}") from None
         state.update(symbol)
-
-    def code(self, channel: Channel, symbols: NDArray[Any], label: str = "") -> NDArray[Any]:
-        """Write an array to a channel, or read into it."""
-        return code_array(self, channel, symbols, label)
 
     def _predictor(self) -> Any:
         if not predicts(self._state):
@@ -98,6 +107,7 @@ class Blueprint(Forking):
     """The base of a model that only holds its arguments, and builds its state in `start`."""
 
     is_predictor = False
+    code = _code
     _running: Running | None = None  # once it has been updated directly
 
     def start(self) -> Any:
@@ -117,10 +127,6 @@ class Blueprint(Forking):
         duplicate = copy.copy(self)
         duplicate._running = self._running and self._running.duplicate()
         return duplicate
-
-    def code(self, channel: Channel, symbols: NDArray[Any], label: str = "") -> NDArray[Any]:
-        """Write an array to a channel, or read into it, starting afresh."""
-        return code_array(self, channel, symbols, label)
 
 
 class PredictorBlueprint(Blueprint):
@@ -194,13 +200,3 @@ def _begins_afresh(code: Any) -> bool:
     author = next(cls for cls in class_of(code).__mro__ if "code" in vars(cls))
     carries_on = predicts(code) or getattr(author, "carries_on", False)
     return is_built_in(author.__module__) and not carries_on
-
-
-@default_fenv
-def code_array(model: Any, channel: Channel, symbols: Any, label: str = "") -> NDArray[Any]:
-    driven = cast(DrivenChannel, channel)
-    outer = driven.part
-    channel.label(label or outer)
-    coded = drive(driver_for(model), driven, as_symbols(symbols))
-    channel.label(outer)
-    return coded

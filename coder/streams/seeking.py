@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from mixcode.container.format.wire import is_seekable
 from mixcode.container.pipeline.limits import Limits
 from mixcode.container.pipeline.reader import Reader, check_bytes, only_bytes
-from mixcode.container.pipeline.walk import Block, Walk, skip
+from mixcode.container.pipeline.walk import Block, Walk
 from mixcode.errors import ArgumentError, TruncatedError
 
 Mark = tuple[Walk, int]
@@ -48,10 +48,8 @@ class BlockIndex:
     def _extend(self) -> bool:
         walk = replace(self._end[0])
         self._file.seek(self._end[1])
-        header = walk.next(self._file)
-        if header:
+        if header := next(walk.headers(self._file), None):
             check_bytes(header)
-            skip(self._file, header.payload_size)
             if not header.carried or not self._marks:
                 self._marks.append(self._end)
             self._end = walk, self._file.tell()

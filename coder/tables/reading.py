@@ -5,7 +5,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import cached_property, partial
 from typing import Any
 
@@ -56,11 +56,10 @@ class TableReader(AbstractContextManager["TableReader"]):
             raise ArgumentError(f"rows is not a slice of rows: {error}") from None
         self._reader, self._limits = reader, reader.limits
         self._rows, self._lock = rows, threading.Lock()
-        self._owned = isinstance(source, str | os.PathLike) and not is_file(source)
-        if self._owned:
-            source = open(source, "rb")  # noqa: SIM115
-        self._file = source if is_file(source) else io.BytesIO(as_bytes(source))
-        try:
+        with ExitStack() as opened:
+            if isinstance(source, str | os.PathLike) and not is_file(source):
+                source = opened.enter_context(open(source, "rb"))
+            self._file = source if is_file(source) else io.BytesIO(as_bytes(source))
             self._walk = Walk()
             self._schema = self._read_schema()
             self._chosen = _chosen(self._schema, columns)
@@ -75,9 +74,7 @@ class TableReader(AbstractContextManager["TableReader"]):
                 with suppress(FormatError):  # it is raised when the rows reach it
                     counts = (block[0].rows or 0 for block in self.blocks())
                     self.schema = for_rows(self.schema, None, partial(sum, counts))
-        except BaseException:
-            self.close()
-            raise
+            self._opened = opened.pop_all()
 
     def _read_schema(self) -> Any:
         header, payload = next(self._walk.blocks(self._file, self._limits))
@@ -226,8 +223,7 @@ class TableReader(AbstractContextManager["TableReader"]):
         return stream.__arrow_c_stream__(requested_schema)
 
     def close(self) -> None:
-        if self._owned:
-            self._file.close()
+        self._opened.close()
 
     def __exit__(self, *details: Any) -> None:
         self.close()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from mixcode.container.format import wire
@@ -199,15 +200,9 @@ def _lost(start: int, stop: int | None) -> Task[Piece]:
 
 def _joined(pieces: Iterator[Piece]) -> Iterator[Piece]:
     """Merge losses that touch."""
-    held: Loss | None = None
-    for piece in pieces:
-        if isinstance(piece, Loss) and held and held.stop is not None and piece.stop is not None:
-            held = Loss(held.start, piece.stop)
-            continue
-        if held:
-            yield held
-        held = piece if isinstance(piece, Loss) else None
-        if not held:
-            yield piece
-    if held:
-        yield held
+    for is_known_loss, run in groupby(pieces, lambda p: isinstance(p, Loss) and p.stop is not None):
+        if is_known_loss:
+            losses: list[Any] = list(run)
+            yield Loss(losses[0].start, losses[-1].stop)
+        else:
+            yield from run
