@@ -11,8 +11,8 @@ from mixcode.models.bytes.planning.noise import word_at
 from mixcode.models.bytes.v1.basics import at
 from mixcode.models.file.v1.embedded import Bytes
 
-# Up to four bytes, their recogniser, and the least level that it serves. A recogniser takes the
-# scanner and the place, and proposes nodes.
+# Up to eight bytes, where ? is any; their recogniser; and the least level that it serves. A
+# recogniser takes the scanner and the place, and proposes nodes.
 SIGNATURES = (
     (b"\x93NUM", "sequences.in_npy", 0),
     (b'\0{"', "sequences.in_safetensors", 0),
@@ -24,7 +24,7 @@ SIGNATURES = (
     *((b"\x78" + bytes([flags]), "wrappers.in_zlib", 4) for flags in b"\x01\x5e\x9c\xda"),
     *((b"eam" + end, "filtered.in_pdf", 4) for end in (b"\r", b"\n")),
     (b"IHDR", "filtered.in_png", 4),
-    (b"BM", "rasters.in_bmp", 0),
+    (b"BM????\0\0", "rasters.in_bmp", 0),
     *((each, "rasters.in_pnm", 0) for each in (b"P4\n", b"P5\n", b"P6\n", b"P5 ", b"P6 ")),
     *((start, "rasters.in_tiff", 0) for start in (b"II*\0", b"MM\0*")),
 )
@@ -34,10 +34,10 @@ _WIDTH, _ZLIB, _HIGH_BITS = 64, 0x78, ~0x7F7F7F7F7F7F7F7F
 class Signatures:
     def __init__(self, level: int) -> None:
         self._chosen = [row for row in SIGNATURES if row[2] <= level]
-        rows = [
-            (int.from_bytes(start, "little"), 256 ** len(start) - 1) for start, *_ in self._chosen
-        ]
-        self._patterns = np.array(rows, np.int64).ravel()
+        starts = [start.ljust(8, b"?") for start, *_ in self._chosen]
+        values = np.frombuffer(b"".join(starts), np.uint8).reshape(-1, 8)
+        masks = (values != ord("?")) * np.uint8(255)
+        self._patterns = np.hstack([values & masks, masks]).view("<i8").ravel()
 
     def find(self, data: Bytes, start: int, stop: int) -> tuple[int, Any]:
         """The next place and its recogniser, or `stop` and None."""
