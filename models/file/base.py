@@ -16,10 +16,12 @@ _TREE = MAX_ARRAYS + 1  # in place of version 1's count of arrays
 
 
 class _Plan:
-    """One block's tree. Copies of the model share it, and so the writer learns the outcome."""
+    """One block's tree. Copies of the model share it, and so the writer learns the outcome.
+    Unless a survey made it, it is only a record of the last call."""
 
     def __init__(self, nodes: list[Any] | None = None) -> None:
-        self.nodes, self.chosen, self.costs = nodes, False, Counter[str]()
+        self.nodes, self.surveyed = nodes or [], nodes is not None
+        self.chosen, self.costs = False, Counter[str]()
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
@@ -100,8 +102,9 @@ class FileCode:
         return memory(self._plan.nodes, count, self._byte_memory)
 
     def code(self, channel: Channel, symbols: Bytes) -> None:
-        plan = _Plan([]) if channel.reading else self._chosen(symbols)
-        nodes = plan.nodes or []
+        plan = _Plan([]) if channel.reading else self._plan or _Plan()
+        nodes = plan.nodes if plan.surveyed and plan.chosen else self._chosen(plan, symbols)
+        plan.nodes, plan.chosen = nodes, True
         outer = channel.label("settings")
         count = channel.count(_TREE if nodes and self.version > 1 else len(nodes))
         channel.label(outer)
@@ -115,22 +118,20 @@ class FileCode:
         else:
             raise DamagedError("the directory of a block's arrays is impossible")
 
-    def _chosen(self, symbols: Bytes) -> _Plan:
-        plan = self._plan or _Plan()
-        if plan.nodes is None:
-            plan.nodes = self.survey()(symbols, False, False)[1]._plan.nodes
-        if plan.nodes and not plan.chosen:
-            from mixcode.models.file.planning.choosing import Chooser
+    def _chosen(self, plan: _Plan, symbols: Bytes) -> list[Any]:
+        nodes = plan.nodes if plan.surveyed else self.survey()(symbols, False, False)[1]._plan.nodes
+        if not nodes:
+            return []
+        from mixcode.models.file.planning.choosing import Chooser
+        from mixcode.models.file.v2.tree import is_readable
 
-            if self.version == 1:  # it has one dtype
-                first = plan.nodes[0]
-                alike = (n for n in plan.nodes if n.kind == "array" and not n.gap)
-                plan.nodes = [n for n in alike if n.dtype == getattr(first, "dtype", "V0")][
-                    :MAX_ARRAYS
-                ]
-            plan.nodes = Chooser(self.level, self._code_bytes).choose(plan.nodes, symbols)
-        plan.chosen = True
-        return plan
+        if self.version == 1:  # it has one dtype
+            dtype = getattr(nodes[0], "dtype", "V0")
+            nodes = [n for n in nodes if n.kind == "array" and not n.gap and n.dtype == dtype]
+            del nodes[MAX_ARRAYS:]
+        nodes = Chooser(self.level, self._code_bytes).choose(nodes, symbols)
+        fits = self.version == 1 or is_readable(nodes, len(symbols), self._byte_memory)
+        return nodes if fits else []
 
     def _flushed(self, size: int) -> Any:
         raise NotImplementedError

@@ -25,6 +25,7 @@ KINDS = {
 }
 MAX_DEPTH = 12
 MAX_UNWRAPPED = 1 << 30
+_MAX_MEMORY = 3 << 29  # of a reader's default limit, what the block's buffers leave
 _CHILDREN, _KIND, _GAP = range(3)
 
 
@@ -38,7 +39,13 @@ def memory(nodes: list[Node], size: int, byte_memory: Callable[[int], int]) -> i
     every = list(descendants(nodes))
     held = sum(len(node.content) for node in every)
     rest = size + held - sum(node.size for node in every)
-    return held + max(byte_memory(rest) + rest, *(node.memory() for node in every))
+    return held + max([byte_memory(rest) + rest, *(node.memory() for node in every)])
+
+
+def is_readable(nodes: list[Node], size: int, byte_memory: Callable[[int], int]) -> bool:
+    """With default limits."""
+    small = unwrapped_size(nodes, size) <= MAX_UNWRAPPED
+    return small and memory(nodes, size, byte_memory) <= _MAX_MEMORY
 
 
 def descendants(nodes: list[Node]) -> Iterator[Node]:
@@ -120,6 +127,7 @@ class _Directory:
             self._last[kind], done = node, node.stop
             if not node.start < done <= size:
                 raise DamagedError("a node does not fit its place")
+            self._unwrapped += node.growth(length)
             if self._channel.reading:
                 self._allocate(node, length)
             node.children = self.code(node.children, length, depth + 1, kind)
@@ -130,7 +138,6 @@ class _Directory:
         return int(self._counts.number(self._channel, group * CONTEXTS + context, int(value)))
 
     def _allocate(self, node: Node, length: int) -> None:
-        self._unwrapped += node.growth(length)
         if self._unwrapped > self._most:
             raise DamagedError("a block unwraps to more than it says")
         self._held += length

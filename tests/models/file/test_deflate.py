@@ -19,6 +19,7 @@ from zlib_ng import zlib_ng
 import mixcode
 from mixcode.models import FileModel
 from mixcode.models.file.planning import scanning
+from mixcode.models.file.v2 import tree
 
 TEXT = prose(200_000)
 
@@ -98,6 +99,24 @@ def test_streams_are_found_in_a_tar_a_pdf_and_each_other():
             archive.addfile(entry, io.BytesIO(member))
     assert found(blob := packed(gzip.compress(file.getvalue()))) == 4
     assert len(blob) < 1.04 * size(TEXT)
+
+
+def test_a_short_stream_may_hold_many():
+    data = gzip.compress(500 * gzip.compress(TEXT[:200]))
+    assert found(packed(data)) == 501 > len(data) / 8
+
+
+def test_a_blocks_model_plans_each_call_afresh():
+    model = FileModel().for_block(b"", 0)
+    for start in 0, 999:
+        data = np.frombuffer(gzip.compress(TEXT[start:9999]), np.uint8)
+        assert np.array_equal(mixcode.decode(mixcode.encode(data, model), model, len(data)), data)
+
+
+@pytest.mark.parametrize("limit", ["MAX_UNWRAPPED", "_MAX_MEMORY"])
+def test_no_tree_is_written_that_a_default_reader_would_refuse(monkeypatch, limit):
+    monkeypatch.setattr(tree, limit, 9000)
+    assert not found(packed(gzip.compress(TEXT[:9999])))
 
 
 def test_a_long_stream_crosses_blocks_however_it_is_handed_over():
