@@ -116,7 +116,7 @@ class Scanner:
 def next_block(scanner: Scanner, data: Bytes, more: bool, may_cut: bool) -> tuple[list[Node], int]:
     """`more` data follow these."""
     scanner.more, scanner.may_cut, allowance = more, may_cut, scanner.allowance
-    allowance.growth = 0
+    allowance.growth, allowance.tools = 0, {}  # a compiled tool keeps all that it was given
     allowance.credit += GROWTH_PER_BYTE * len(data)
     nodes, end = scanner.scan(data)
     allowance.credit -= GROWTH_PER_BYTE * (len(data) - end)

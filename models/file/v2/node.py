@@ -41,8 +41,12 @@ class Node:
         return max(length - self.size, 0)
 
     def memory(self) -> int:
-        """What `code` needs."""
+        """What `code` needs, beside what is `kept`."""
         return self.size
+
+    def kept(self) -> int:
+        """What stays to the block's end, as a compiled object frees no array that it was given."""
+        return 0
 
     def code(self, channel: Channel, data: Bytes, shared: dict[Any, Any]) -> None:
         """`data` is the stretch, which a reader fills. `shared` lasts for the block."""

@@ -39,7 +39,8 @@ def memory(nodes: list[Node], size: int, byte_memory: Callable[[int], int]) -> i
     every = list(descendants(nodes))
     held = sum(len(node.content) for node in every)
     rest = size + held - sum(node.size for node in every)
-    return held + max([byte_memory(rest) + rest, *(node.memory() for node in every)])
+    kept = sum(node.kept() for node in every)
+    return held + max([byte_memory(rest) + rest, *(kept + node.memory() for node in every)])
 
 
 def is_readable(nodes: list[Node], size: int, byte_memory: Callable[[int], int]) -> bool:
@@ -143,6 +144,7 @@ class _Directory:
         self._held += length
         self._channel.reserve(self._held)
         node.content = np.zeros(length, np.uint8)
+        self._held += node.kept()
         self._channel.reserve(self._held + node.memory())
 
 

@@ -4,6 +4,7 @@ import gzip
 import io
 import random
 import tarfile
+import weakref
 import zipfile
 import zlib
 from concurrent.futures import ProcessPoolExecutor
@@ -131,6 +132,15 @@ def test_a_long_stream_crosses_blocks_however_it_is_handed_over():
         assert file.seek(-99, io.SEEK_END) and file.read() == data[-99:]
     with ProcessPoolExecutor(1) as pool:
         assert mixcode.compress(data, model=model, executor=pool) == blob
+
+
+def test_a_survey_lets_go_of_earlier_blocks():
+    cut, windows = FileModel().survey(), []
+    for _ in range(3):
+        window = np.frombuffer(gzip.compress(TEXT[:9999]), np.uint8).copy()
+        assert cut(window, False)[1].contents(len(window))[1]
+        windows.append(weakref.ref(window))
+    assert windows[0]() is None
 
 
 def test_an_array_in_a_long_stream_is_followed_from_piece_to_piece():

@@ -90,6 +90,14 @@ def test_far_repeats_take_whole_photos_and_break_none():
     assert (found(once), found(twice)) == (2, 3) and len(twice) < len(once) + 1500
 
 
+def test_a_readers_memory_limit_counts_every_photo_of_a_block():
+    data = np.frombuffer(photo(1024, 1024, quality=1) * 12, np.uint8)
+    with pytest.raises(mixcode.LimitError):
+        mixcode.decode(
+            mixcode.encode(data, FileModel()), FileModel(), len(data), memory_limit=1 << 26
+        )
+
+
 def test_a_torn_or_arithmetic_coded_file_is_coded_as_bytes():
     for data in PHOTO[:-999], PHOTO.replace(b"\xff\xc0", b"\xff\xc9"):
         assert packed(data) == packed(data, model="file.v1")

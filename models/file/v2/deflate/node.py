@@ -33,7 +33,10 @@ class Deflate(Node):
         return np.frombuffer(self.source.data.toreadonly(), np.uint8)
 
     def memory(self) -> int:
-        return self.size + len(self.content) + 4 * min(len(self.content), MAX_TOKENS) + (1 << 21)
+        return self.size + 4 * min(len(self.content), MAX_TOKENS) + (1 << 21)
+
+    def kept(self) -> int:
+        return len(self.content) + SLACK
 
     def code(self, channel: Channel, data: Bytes, shared: dict[Any, Any]) -> None:
         if self.window > len(self.content) or self.lead > 7:

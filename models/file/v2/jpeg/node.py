@@ -25,7 +25,10 @@ class Jpeg(Node):
         return max(length + 64 * self.blocks - self.size, 0)
 
     def memory(self) -> int:
-        return 300 * self.blocks + 4 * self.size + (1 << 23)
+        return 28 * self.blocks + 4 * self.size + (1 << 23)
+
+    def kept(self) -> int:
+        return 272 * self.blocks
 
     def code(self, channel: Channel, data: Bytes, shared: dict[Any, Any]) -> None:
         frame = Frame(self.content.data)
