@@ -13,6 +13,7 @@ from mixcode.models.file.v1.directory import MAX_ARRAYS
 from mixcode.models.file.v1.embedded import Bytes, EmbeddedArray
 
 _TREE = MAX_ARRAYS + 1  # in place of version 1's count of arrays
+_BUFFERS = 5  # of a block's size, that the container may need beside the model
 
 
 class _Plan:
@@ -43,7 +44,7 @@ class FileCode:
     def settings(self) -> dict[str, Any]:
         return {}
 
-    def survey(self) -> Any:
+    def survey(self, memory_limit: int | None = None) -> Any:
         """Gives a function from a stream's next bytes, and whether more follow, to the size of the
         next block and its model. A size of 0 asks for more bytes."""
         from mixcode.models.file.planning.scanning import Allowance, Scanner, next_block
@@ -54,6 +55,8 @@ class FileCode:
             model = copy.copy(self)
             nodes, size = next_block(scanner, np.frombuffer(data, np.uint8), more, may_cut)
             model._plan = _Plan(nodes)
+            if memory_limit is not None and model.memory(size) + _BUFFERS * size > memory_limit:
+                model._plan = _Plan([])
             return size, model
 
         return cut

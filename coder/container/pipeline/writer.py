@@ -25,7 +25,7 @@ class BlockWriter:
         self.progress = Progress()
         self.sink = sink
         self.observe: Callable[[Coding, Any], object] = lambda coding, literals: None
-        self._workers: Workers[Block] = Workers(*options)
+        self.workers: Workers[Block] = Workers(*options)
         self._head = b""
         self._offset = self._link = 0
         self._far: Any = None
@@ -42,7 +42,7 @@ class BlockWriter:
 
     def add(self, data: Bytes, header: Header, model: Any = None) -> None:
         """Add a block, with its own model if a survey chose one. The header is filled in here."""
-        data = data if self._workers.shares_memory else bytes(data)
+        data = data if self.workers.shares_memory else bytes(data)
         header.offset, header.payload_size = self._offset, len(data)
         self._offset += len(data)
         coding = self.coding if data or not header.offset else None  # a bare end names no model
@@ -53,13 +53,13 @@ class BlockWriter:
                 self.observe(coding, data)
                 coding.label(header)
             need = memory_need(header) + (coding.planning_memory(header) if coding else 0)
-            if self._workers.memory_limit is not None:
-                check_memory(need, self._workers.memory_limit)
+            if self.workers.memory_limit is not None:
+                check_memory(need, self.workers.memory_limit)
             run = partial(encode_block, header, data, coding, self.progress, copies)
             local = header.carried is not None
-            self._put(self._workers.add(Task(run, need, header.last or header.flushed, local)))
+            self._put(self.workers.add(Task(run, need, header.last or header.flushed, local)))
         except BaseException:
-            self._workers.close()
+            self.workers.close()
             raise
         if header.last:
             self._far = self._run = None
@@ -97,7 +97,7 @@ class BlockWriter:
             return b"", data
         from mixcode.container.pipeline.far import Deduplicator  # one block starts sooner without
 
-        self._far = self._far or Deduplicator(self._workers.memory_limit)
+        self._far = self._far or Deduplicator(self.workers.memory_limit)
         copies, literals = self._far.take_out(header, data, coding.model)
         return copies, literals
 
@@ -131,7 +131,8 @@ class ByteWriter:
         self._bits = takes_bits(coding.model)
         self._block_size = coding.block_size(1 / 8 if self._bits else 1)
         self._window = self._block_size  # a survey may ask to see more
-        self._survey = coding.model.survey() if hasattr(type(coding.model), "survey") else None
+        surveys = hasattr(type(coding.model), "survey")
+        self._survey = coding.model.survey(self.blocks.workers.memory_limit) if surveys else None
         self._waiting = bytearray()
 
     def write(self, data: Bytes) -> None:

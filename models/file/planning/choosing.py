@@ -28,12 +28,16 @@ class Chooser:
 
     def length(self, symbols: Any, code: Code | None = None) -> int:
         """In bits; by default, as bytes."""
-        member = code or self._code_bytes
+        return len(encode(symbols, _Member(code or self._code_bytes)))
 
-        class Member:
-            dtype = None
 
-            def code(self, channel: Channel, symbols: Any) -> None:
-                member(channel, symbols)
+class _Member:
+    """Not a class for each call: the runtime remembers classes, and would keep their blocks."""
 
-        return len(encode(symbols, Member()))
+    dtype = None
+
+    def __init__(self, code: Code) -> None:
+        self._code = lambda *arguments: code(*arguments)  # a function is shared, not copied
+
+    def code(self, channel: Channel, symbols: Any) -> None:
+        self._code(channel, symbols)

@@ -1,5 +1,6 @@
 """Deflate streams cost what their plain bytes do, wherever they lie, and always come back."""
 
+import gc
 import gzip
 import io
 import random
@@ -104,7 +105,7 @@ def test_streams_are_found_in_a_tar_a_pdf_and_each_other():
 
 def test_a_short_stream_may_hold_many():
     data = gzip.compress(500 * gzip.compress(TEXT[:200]))
-    assert found(packed(data)) == 501 > len(data) / 8
+    assert found(packed(data, model="file")) == 501 > len(data) / 8
 
 
 def test_a_blocks_model_plans_each_call_afresh():
@@ -134,12 +135,13 @@ def test_a_long_stream_crosses_blocks_however_it_is_handed_over():
         assert mixcode.compress(data, model=model, executor=pool) == blob
 
 
-def test_a_survey_lets_go_of_earlier_blocks():
+def test_a_writer_lets_go_of_earlier_blocks():
     cut, windows = FileModel().survey(), []
     for _ in range(3):
-        window = np.frombuffer(gzip.compress(TEXT[:9999]), np.uint8).copy()
-        assert cut(window, False)[1].contents(len(window))[1]
+        window = np.frombuffer(gzip.compress(npy(9999)), np.uint8).copy()
+        assert "structure" in mixcode.measure(window, cut(window, False)[1]).parts
         windows.append(weakref.ref(window))
+    gc.collect()
     assert windows[0]() is None
 
 

@@ -132,3 +132,9 @@ def test_damaged_bits_end_in_bytes_or_a_named_error():
         except (mixcode.FormatError, mixcode.LimitError):
             refused += 1
     assert refused > 100
+
+
+def test_a_writer_with_little_memory_unwraps_less():
+    data, limit = photo(1024, 1024, quality=1) * 12, 60 << 20
+    blob = mixcode.compress(data, memory_limit=limit)
+    assert mixcode.decompress(blob, memory_limit=limit) == data
