@@ -37,7 +37,7 @@ class _Member:
     dtype = None
 
     def __init__(self, code: Code) -> None:
-        self._code = lambda *arguments: code(*arguments)  # a function is shared, not copied
+        self._code: Code = lambda *arguments: code(*arguments)  # shared, where a method is copied
 
     def code(self, channel: Channel, symbols: Any) -> None:
         self._code(channel, symbols)

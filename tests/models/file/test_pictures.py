@@ -20,6 +20,7 @@ from samples import LARGER, draws, noise
 
 import mixcode
 from mixcode.models import FileModel
+from mixcode.models.file.base import _Plan
 from mixcode.models.file.v2.tree import descendants
 
 PHOTO = photo(150, 201)
@@ -52,7 +53,7 @@ def in_blocks(block_size):
 
 
 def proposed(data, kind):
-    nodes = FileModel().for_block(b"", 0)._chosen(np.frombuffer(data, np.uint8)).nodes
+    nodes = FileModel()._chosen(_Plan(), np.frombuffer(data, np.uint8))
     return [node for node in descendants(nodes) if node.kind == kind]
 
 
