@@ -14,7 +14,7 @@ def test_precompiling_fills_the_cache(tmp_path):
     script = """if True:
         from mixcode.cli import compressor
         from mixcode.cli.precompile.jobs import JOBS
-        for name in set(JOBS) - {"switching"}:
+        for name in [name for name in JOBS if not name.startswith("switching")]:
             del JOBS[name]
         compressor.main()
     """
