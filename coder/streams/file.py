@@ -111,6 +111,7 @@ class _WritingFile(MixcodeFile):
     def __init__(self, file: BinaryIO, owned: bool, writer: ByteWriter) -> None:
         super().__init__(file, owned)
         self.ending = False  # a flush now would only cost a block
+        self.inheriting = False  # what is written is from before a fork
         self._writer = writer
         self._guard = GuardedWriter(writer)
         self._place = 0
@@ -125,6 +126,10 @@ class _WritingFile(MixcodeFile):
     def write(self, data: Any, /) -> int:
         view = as_bytes(data)
         if self._watch.idle:
+            if self.inheriting:
+                self._writer.waiting += view
+                self._place += len(view)
+                return len(view)
             if sys.is_finalizing() and self._watch.is_inherited():
                 return len(view)  # a wrapper empties its copy of the parent's buffer
             self._watch.idle = False
@@ -186,7 +191,6 @@ class _TextWriter(io.TextIOWrapper):
     def __init__(self, binary: Any, *options: Any) -> None:
         self._watch = Watch(self, binary)
         super().__init__(binary, *options)
-        self.reconfigure(write_through=True)  # or a fork would copy its buffer
 
     def close(self) -> None:
         self._watch.end()
@@ -199,7 +203,16 @@ class _TextWriter(io.TextIOWrapper):
         return super().detach()
 
     def before_exit(self) -> None:
-        """It holds no text back, and the binary file sees to itself."""
+        if isinstance(self.buffer, _WritingFile) and not self.closed:
+            self.buffer.ending = True
+            self.reconfigure(write_through=True)  # which also hands over the text that waits
+
+    def after_fork(self) -> None:
+        """The text that waits is the parent's, and must not pass for the child's own write."""
+        if isinstance(binary := self.buffer, _WritingFile) and not self.closed:
+            ending, binary.inheriting = binary.ending, True
+            self.before_exit()
+            binary.ending, binary.inheriting = ending, False
 
     def __del__(self) -> None:
         self._watch.finalize(super().__del__)

@@ -35,11 +35,11 @@ class Watch:
         # Imported during the exit, it would miss its own exit handler, and print errors.
         importlib.import_module("llvmlite.binding")
         # From Python 3.15, only a reference with a callback is cleared before finalizers run.
-        self.file = weakref.ref(file, lambda _: None)
+        self.file: Any = weakref.ref(file, lambda _: None)
         self._target = target
         self._process = os.getpid()
         self.idle = False  # nothing was written since a fork; the file clears it
-        # Who added to the target last, in memory that forks share. A BytesIO is copied.
+        # How often the target was added to, in memory that forks share. A BytesIO is copied.
         self._turn = bytes(8)
         self._shared = bytearray(8) if isinstance(target, io.BytesIO) else mmap.mmap(-1, 8)
         _watches[self] = None
@@ -53,7 +53,7 @@ class Watch:
         """Add to the target, unless another process has since the fork."""
         if self._shared[:] != self._turn:
             raise ArgumentError("since a fork, another process has written to this file")
-        self._shared[:] = self._turn = os.urandom(8)
+        self._shared[:] = self._turn = (int.from_bytes(self._turn) + 1).to_bytes(8)
         self._process = os.getpid()
         write_all(self._target, data)
         if isinstance(self._target, io.BufferedWriter | io.BufferedRandom):
@@ -91,8 +91,14 @@ def _before_fork() -> None:
         watch.idle = True
 
 
+def _after_fork() -> None:
+    for watch in list(_watches):
+        if hasattr(file := watch.file(), "after_fork"):
+            file.after_fork()
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork)
+    os.register_at_fork(before=_before_fork, after_in_child=_after_fork)
 
 
 @atexit.register

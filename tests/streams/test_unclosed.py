@@ -135,13 +135,18 @@ quiet, rival = (mixcode.open(name, "wb", model="toy") for name in ("quiet", "riv
 quiet.write(b"before "), rival.write(b"before ")
 fork(lambda: (quiet.write(b"child"), rival.write(b"child")))
 quiet.close()
+(text := mixcode.open("text", "wt", model="toy", threads=1)).write("before " * 50)
+fork(lambda: (text.write("child"), text.close()))
 rival.write(b"parent")
 try:
     rival.close()
 except mixcode.ArgumentError as error:
-    open("error", "w").write(str(error))
+    with open("error", "w") as report:
+        report.write(str(error))
+os._exit(0)  # as a daemon's parent does
 """
     run(tmp_path, FORKING + script)
+    assert mixcode.decompress((tmp_path / "text").read_bytes()) == b"before " * 50 + b"child"
     for name in "quiet", "rival":
         assert mixcode.decompress((tmp_path / name).read_bytes()) == b"before child"
     assert "another process" in (tmp_path / "error").read_text()

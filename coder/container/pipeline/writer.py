@@ -133,21 +133,21 @@ class ByteWriter:
         self._window = self._block_size  # a survey may ask to see more
         surveys = hasattr(type(coding.model), "survey")
         self._survey = coding.model.survey(self.blocks.workers.memory_limit) if surveys else None
-        self._waiting = bytearray()
+        self.waiting = bytearray()
 
     def write(self, data: Bytes) -> None:
         # A full block waits for one more byte: until then it may be the last.
-        while len(self._waiting) + len(data) > self._window:
-            wanted = max(self._window - len(self._waiting), 0)
+        while len(self.waiting) + len(data) > self._window:
+            wanted = max(self._window - len(self.waiting), 0)
             data = memoryview(data)
-            self._waiting += data[:wanted]
+            self.waiting += data[:wanted]
             data = data[wanted:]
             self._cut()
-        self._waiting += data
+        self.waiting += data
 
     def flush(self) -> None:
         """Make everything that was written decodable."""
-        while self._waiting:
+        while self.waiting:
             self._cut(flushed=True)
             self.write(b"")
 
@@ -159,7 +159,7 @@ class ByteWriter:
 
     def _cut(self, last: bool = False, flushed: bool = False) -> bool:
         """Add a block, and tell whether it took all that waited."""
-        data = bytes(memoryview(self._waiting)[: self._window])
+        data = bytes(memoryview(self.waiting)[: self._window])
         size, model = len(data), None
         if self._survey and data and self.blocks.coding:
             if not (flushed and self.blocks.joins_run(size)):
@@ -167,8 +167,8 @@ class ByteWriter:
             if not size:
                 self._window *= 2
                 return False
-        self._waiting, self._window = self._waiting[size:], self._block_size
-        rest = bool(self._waiting)
+        self.waiting, self._window = self.waiting[size:], self._block_size
+        rest = bool(self.waiting)
         header = Header(size, last=last and not rest, flushed=flushed and not rest, bits=self._bits)
         self.blocks.add(data[:size], header, model)
         return not rest

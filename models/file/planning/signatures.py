@@ -1,5 +1,6 @@
 """The places where something that can be unwrapped may begin."""
 
+import functools
 import importlib
 from typing import Any
 
@@ -31,6 +32,7 @@ SIGNATURES = (
 _WIDTH, _ZLIB, _HIGH_BITS = 64, 0x78, ~0x7F7F7F7F7F7F7F7F
 
 
+@functools.cache
 class Signatures:
     def __init__(self, level: int) -> None:
         self._chosen = [row for row in SIGNATURES if row[2] <= level]
