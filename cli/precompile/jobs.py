@@ -109,6 +109,7 @@ def _byte_predictors() -> None:
         _code(draws(256, _FEW), model)
         mixcode.decompress(mixcode.compress(inputs.text(99), model=model), model)
         _step(model)
+    _code(draws(256, _FEW), models.GeometricMixture([counts, models.Uniform(256)]))
     mixed.weights(inputs.text(99))
     models.BytePredictor(like=inputs.text(5000))
 
