@@ -98,7 +98,7 @@ def project():
 def try_oldest_numba(python, wheel, chosen):
     """Files must not depend on the compiler's version."""
     oldest = re.search(r"numba>=([\d.]+)", " ".join(project()["dependencies"]))[1]
-    extras = f"{wheel}[language,tables,zarr]"
+    extras = f"{wheel}[language,tables,tensors,zarr]"
     scripts = install(python, extras, f"numba=={oldest}", "hypothesis", "pytest")
     tests = *Path("clone/tests/container").glob("test_golden*.py"), "clone/tests/coder/compiler"
     summary = run(scripts / "pytest", "-q", "-k", chosen, *tests).stdout.splitlines()[-1]
