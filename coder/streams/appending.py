@@ -38,7 +38,7 @@ def hold(file: BinaryIO) -> bool:
     return True
 
 
-def prepare_append(file: BinaryIO, model: Any, alone: bool) -> None:
+def prepare_append(file: BinaryIO, model: Any, held: bool) -> None:
     """Go to the file's end. A stream that stops at a flush is ended, and a torn one refused."""
     name, end = getattr(file, "name", None), b""
     if hasattr(file, "readable") and file.readable() and is_seekable(file):
@@ -48,8 +48,10 @@ def prepare_append(file: BinaryIO, model: Any, alone: bool) -> None:
         file.flush()
         with open(name, "rb") as readable:  # `file` was opened for appending alone
             end = _checked_end(readable, model)
-    if end and not alone:
-        raise ArgumentError("cannot append: another writer still has the file open")
+    if end and not held and isinstance(name, str | bytes | os.PathLike) and os.path.isfile(name):
+        with open(name, "rb") as other:  # the caller's own file is not ours to lock
+            if not hold(other):
+                raise ArgumentError("cannot append: another writer still has the file open")
     if end:
         write_all(file, end)
         file.flush()

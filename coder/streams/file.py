@@ -259,9 +259,9 @@ def open(
             coding = byte_coding(level, model, independent)
             writer = ByteWriter(lambda _: None, coding, threads, executor, memory_limit)
             file = binary_file(filename, kind, on_failure)
-            alone = file is filename or hold(file)
+            held = file is not filename and hold(file)
             if kind == "a":
-                prepare_append(file, model, alone)
+                prepare_append(file, model, held)
             binary = _WritingFile(file, file is not filename, writer)
         on_failure.pop_all()
     if "t" not in mode:

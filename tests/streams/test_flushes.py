@@ -112,8 +112,10 @@ def test_a_living_loggers_stream_is_not_ended_for_it(tmp_path):
     with mixcode.open(path := tmp_path / "log.mix", "ab") as file:
         file.write(LOG[0])
         file.flush()
-        with pytest.raises(mixcode.ArgumentError, match="another writer"):
-            mixcode.open(path, "ab")
+        with open(path, "ab") as opened:
+            for target in path, opened:
+                with pytest.raises(mixcode.ArgumentError, match="another writer"):
+                    mixcode.open(target, "ab")
         file.write(LOG[1])
     assert mixcode.decompress(path.read_bytes()) == LOG[0] + LOG[1]
 

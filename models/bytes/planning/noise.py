@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mixcode import kernel, lanes
 from mixcode.exact import bit_length
-from mixcode.models.bytes.v1.basics import at
+from mixcode.models.bytes.v1.basics import at, word_at
 
 CELL = 1024
 _LAG = 4  # differences this far apart expose counters and loud samples
@@ -56,11 +56,6 @@ def _echoes(data: Any, start: int, stop: int, words: Any) -> int:
             found, chosen = found | (at(words, slot) == word), chosen & chosen - 1
             lanes.store(words, slot, word)
     return found
-
-
-@kernel
-def word_at(data: Any, place: int) -> Any:
-    return lanes.lane(lanes.reinterpret(lanes.load(data, place, 8), np.int64), 0)
 
 
 @kernel

@@ -24,6 +24,12 @@ def at(array: NDArray[Any], index: Any) -> Any:
 
 
 @kernel
+def word_at(data: NDArray[np.uint8], place: Any) -> Any:
+    """Eight bytes as an int64, the first lowest."""
+    return lanes.lane(lanes.reinterpret(lanes.load(data, place, 8), np.int64), 0)
+
+
+@kernel
 def one_hot(lane: int) -> lanes.Lanes:
     return lanes.load(ONE_HOT, lane * LANES, LANES)
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mixcode import kernel
-from mixcode.models.bytes.planning.noise import word_at
+from mixcode.models.bytes.v1.basics import word_at
 from mixcode.models.file.planning.scanning import Scanner
 from mixcode.models.file.v2.arm64 import ADRP, ADRP_MASK, BL, PAGE, Arm64
 

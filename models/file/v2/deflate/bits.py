@@ -1,21 +1,14 @@
 """Deflate's bits. Parsing and emitting have the same methods, so that one walk does both."""
 
-from typing import Any
-
 import numpy as np
 
 from mixcode import kernel, lanes, native
-from mixcode.models.bytes.v1.basics import at
+from mixcode.models.bytes.v1.basics import at, word_at
 from mixcode.models.file.v1.embedded import Bytes
 
 MAX_LENGTH, _LENGTHS = 15, 16
 SLACK = 320  # bytes after the end of a buffer, so that whole vectors can be moved
 _REVERSED = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
-
-
-@kernel
-def word_at(data: Bytes, place: int) -> Any:
-    return lanes.lane(lanes.reinterpret(lanes.load(data, place, 8), np.uint64), 0)
 
 
 @native(boundscheck=False)
@@ -77,7 +70,7 @@ class Parser:
             for index in range(byte, len(self.data)):
                 word |= at(self.data, index) << 8 * (index - byte)
         else:
-            word = np.int64(word_at(self.data, byte))  # type: ignore[assignment]
+            word = word_at(self.data, byte)
         return word >> (self.place & 7)
 
     def field(self, value: int, width: int) -> int:

@@ -9,8 +9,8 @@ import numpy as np
 
 from mixcode import kernel, lanes, native
 from mixcode.exact import bit_length
-from mixcode.models.bytes.v1.basics import at, scramble, top_bits
-from mixcode.models.file.v2.deflate.bits import SLACK, word_at
+from mixcode.models.bytes.v1.basics import at, scramble, top_bits, word_at
+from mixcode.models.file.v2.deflate.bits import SLACK
 from mixcode.models.file.v2.deflate.block import LITERAL, LONGEST, SHORTEST, WINDOW
 
 MAX_CHAIN = 4096
@@ -99,7 +99,7 @@ class Matcher:
     def _insert_up_to(self, last: int) -> None:
         shift, mask = (self.hash_bits + 2) // 3, (1 << self.hash_bits) - 1
         for place in range(max(self.next, last - WINDOW), last + 1):
-            word = np.int64(word_at(self.plain, place))
+            word = word_at(self.plain, place)
             three = (
                 (word & 255) << 2 * shift ^ (word >> 8 & 255) << shift ^ word >> 16 & 255
             ) & mask
