@@ -70,6 +70,8 @@ def _check(options: Options, files: tuple[str, ...]) -> None:
         raise click.UsageError("--table keeps values and not bytes: omit --rm")
     if options.table and (options.bounded or (options.model, options.trained) != (None, None)):
         raise click.UsageError("--table has its own model: omit --model, -D and any error bound")
+    if options.given is not None and (options.table or options.mode == "train"):
+        raise click.UsageError("--table and --train take no reference: omit --given")
     if options.mode == "recover" and options.remove:
         raise click.UsageError("--recover always keeps the damaged file: omit --rm")
 

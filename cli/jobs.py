@@ -15,6 +15,7 @@ from mixcode.cli.output import is_sink, safe_output
 from mixcode.cli.pipes import open_stdout
 from mixcode.cli.sources import Skipped, Source, check_distinct, open_source
 from mixcode.cli.transfers import Transfer
+from mixcode.container.given import as_reference
 from mixcode.container.naming.coding import Coding, array_coding, byte_coding
 from mixcode.errors import ArgumentError, MixcodeError
 
@@ -37,6 +38,8 @@ def run(names: tuple[str, ...], options: Options, console: Console, verbose: boo
                 options = options._replace(model=mixcode.load_trained(options.trained), level=None)
             if options.model is None:
                 return
+        if options.mode != "list":
+            options = options._replace(given=as_reference(options.given))
         coding = _coding(options) if options.mode == "compress" else None
         listing = Listing(verbose)
         for name in names:
@@ -68,8 +71,9 @@ def _train(names: tuple[str, ...], options: Options, console: Console) -> None:
 
 def _coding(options: Options) -> Coding:
     if options.bounded:
-        return array_coding(None, options.max_error, (), options.relative_error, options.level)
-    return byte_coding(options.level, options.model, options.independent)
+        coding = array_coding(None, options.max_error, (), options.relative_error, options.level)
+        return coding._replace(given=options.given)
+    return byte_coding(options.level, options.model, options.independent, options.given)
 
 
 @contextmanager
@@ -116,6 +120,10 @@ def _process(
 
 @contextmanager
 def _open_output(source: Source, path: str | None, options: Options) -> Iterator[BinaryIO]:
+    if options.given:
+        options.given.check_distinct(1 if path is None else path)
+        if options.remove and source.path:
+            options.given.check_distinct(source.path)
     if path is None:
         with open_stdout() as stdout:
             check_distinct(source, os.fstat(1))

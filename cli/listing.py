@@ -20,6 +20,8 @@ class Listing:
         counts = [found.streams, len(found.blocks), found.compressed_size, found.size]
         _row(counts, found.model, label)
         self._counts.append(counts)
+        if found.given:
+            click.echo(f"  needs a reference (--given) of {found.given}")
         if self._verbose:
             _details(found)
 

@@ -11,6 +11,7 @@ class Options(NamedTuple):
     level: int | None
     model: Any  # a string, or what -D names
     trained: str | None
+    given: Any  # a path, and then its `Reference`
     table: bool
     independent: bool
     stdout: bool
@@ -69,6 +70,7 @@ OPTIONS = (
     _flag("-e", "--extreme", hidden=True, expose_value=False),
     _option("--model", metavar="NAME[:KEY=VALUE,...]", help="Use this model in place of a level."),
     _option("-D", "trained", metavar="MODEL", help="Use the model that --train wrote."),
+    _option("--given", "--patch-from", metavar="FILE", help="Code against this older version."),
     _flag("--table", help="Keep a Parquet or Arrow file's values, not its bytes."),
     _flag("--independent", help="Copy nothing between blocks, so damage costs only one."),
     _option(

@@ -105,7 +105,8 @@ class Transfer:
         return f"{packed:,} / {plain:,} bytes" + (f" = {packed / plain:.3f}" if plain else "")
 
     def _reader(self) -> Reader:
-        reader = Reader(self._options.model, *self._resources, self._options.max_output)
+        options = self._options
+        reader = Reader(options.model, *self._resources, options.max_output, options.given)
         self.progress = reader.progress
         return reader
 

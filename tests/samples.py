@@ -225,6 +225,14 @@ def named(make, model, **counts):
     return Sample(make, {"model": model}, **counts)
 
 
+REFERENCES = {}  # by their sizes, which is all that `restore` goes by
+
+
+def patched(make, reference, options=None, **counts):
+    assert REFERENCES.setdefault(np.asarray(reference).nbytes, reference) is reference
+    return Sample(make, {"given": reference, **(options or {})}, **counts)
+
+
 def _volume(count):
     return bell(count).reshape(10, -1, 40).cumsum(0).cumsum(1).cumsum(2)
 
@@ -435,6 +443,8 @@ def built_in_names():
 
 def restore(blob, **limits):
     """Decode bytes or an array, to something that compares bit for bit."""
+    if given := mixcode.describe(blob).given:
+        limits = {"given": REFERENCES.get(given.size)} | limits
     if mixcode.describe(blob).rows is not None:
         return comparable(mixcode.decompress_table(blob, **limits))
     if mixcode.describe(blob).shape is None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mixcode.container.buffers import as_bytes, is_file
-from mixcode.container.format.header import Content, Header
+from mixcode.container.format.header import Content, Given, Header
 from mixcode.container.naming.notation import format_model
 from mixcode.container.pipeline.walk import Walk
 
@@ -36,6 +36,7 @@ class Description:
     streams: int
     model: str  # every model that a block names, or "stored"
     needs_model: bool  # the reader must pass model=
+    given: Given | None  # the size and digest of a reference that the reader must pass
     dtype: np.dtype[Any] | None  # this and the next two are None for bytes
     shape: tuple[int, ...] | None
     order: str | None
@@ -72,6 +73,7 @@ def describe(blob: Any) -> Description:
         streams=sum(block.header.last for block in blocks),
         model=" ".join(dict.fromkeys(filter(None, (block.model for block in blocks)))) or "stored",
         needs_model=any(block.header.digest is not None for block in blocks),
+        given=next((block.header.given for block in blocks if block.header.given), None),
         dtype=layout.dtype if layout else None,
         shape=layout.shape if layout else None,
         order=layout.order if layout else None,

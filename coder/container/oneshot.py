@@ -15,6 +15,7 @@ def compress(
     level: int | None = None,
     model: Any = None,
     *,
+    given: Any = None,
     independent: bool = False,
     threads: int | None = None,
     executor: Executor | None = None,
@@ -23,11 +24,12 @@ def compress(
     """Compress the bytes of any buffer into a file that names its model and checks itself.
 
     Give a `level` from 0 to 9 (the default is 6), or a `model` as an object or a string.
+    `given` is a buffer or a path that the reader has too, such as an older version.
     With `independent`, no block copies from another, so that damage costs only its own block.
     The result does not depend on `threads` or `executor`.
     """
     view = as_bytes(data)
-    output, coding = io.BytesIO(), byte_coding(level, model, independent)
+    output, coding = io.BytesIO(), byte_coding(level, model, independent, given)
     writer = ByteWriter(output.write, coding, threads, executor, memory_limit)
     writer.write(view)
     writer.finish()
@@ -38,6 +40,7 @@ def decompress(
     blob: Any,
     model: Any = None,
     *,
+    given: Any = None,
     threads: int | None = None,
     executor: Executor | None = None,
     memory_limit: int | None = None,
@@ -45,9 +48,10 @@ def decompress(
 ) -> bytes:
     """The original bytes of one file, or of several joined.
 
-    `model` is needed only if the file could not record it. The limits are in bytes.
+    `model` is needed only if the file could not record it, and `given` if the writer had one.
+    The limits are in bytes.
     """
-    reader = Reader(model, threads, executor, memory_limit, max_output)
+    reader = Reader(model, threads, executor, memory_limit, max_output, given)
     output = io.BytesIO()
     output.writelines(reader.read(io.BytesIO(as_bytes(blob))))
     return output.getvalue()

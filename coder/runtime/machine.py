@@ -1,13 +1,17 @@
 """The threads and the memory that this process may use."""
 
+import mmap
 import os
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from contextvars import ContextVar
+from typing import Any
 
 from mixcode.protocol.interfaces import DEFAULT_MEMORY_LIMIT
 
 ALLOWED_THREADS: ContextVar[int | None] = ContextVar("allowed_threads", default=None)
+_PIECE = 1 << 25
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -34,3 +38,19 @@ def memory_budget() -> int:
         with suppress(OSError, ValueError), open(path, "rb") as limit:  # absent, or "max"
             sizes.append(int(limit.read()))
     return min(size for size in sizes if size > 0) // 2
+
+
+def let_go(data: Any) -> None:
+    """The pages of a mapped array that were read count as the process's memory until this."""
+    while not isinstance(data, mmap.mmap | None):
+        data = getattr(data, "obj" if isinstance(data, memoryview) else "base", None)
+    if data is not None and hasattr(data, "madvise") and memoryview(data).readonly:
+        data.madvise(mmap.MADV_DONTNEED)
+
+
+def in_turn(data: Any) -> Iterator[Any]:
+    """The pieces of an array that may be mapped, and larger than the memory."""
+    for start in range(0, len(data), _PIECE):
+        yield data[start : start + _PIECE]
+        if len(data) > _PIECE:
+            let_go(data)

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from mixcode.container.buffers import write_all
 from mixcode.container.format.header import MAGIC, Header, pack_header, read_header
@@ -38,16 +38,16 @@ def hold(file: BinaryIO) -> bool:
     return True
 
 
-def prepare_append(file: BinaryIO, model: Any, held: bool) -> None:
+def prepare_append(file: BinaryIO, reader: Reader, held: bool) -> None:
     """Go to the file's end. A stream that stops at a flush is ended, and a torn one refused."""
     name, end = getattr(file, "name", None), b""
     if hasattr(file, "readable") and file.readable() and is_seekable(file):
-        end = _checked_end(file, model)
+        end = _checked_end(file, reader)
         file.seek(0, os.SEEK_END)
     elif isinstance(name, str | bytes | os.PathLike) and os.path.isfile(name):
         file.flush()
         with open(name, "rb") as readable:  # `file` was opened for appending alone
-            end = _checked_end(readable, model)
+            end = _checked_end(readable, reader)
     if end and not held and isinstance(name, str | bytes | os.PathLike) and os.path.isfile(name):
         with open(name, "rb") as other:  # the caller's own file is not ours to lock
             if not hold(other):
@@ -57,14 +57,14 @@ def prepare_append(file: BinaryIO, model: Any, held: bool) -> None:
         file.flush()
 
 
-def _checked_end(file: BinaryIO, model: Any) -> bytes:
+def _checked_end(file: BinaryIO, reader: Reader) -> bytes:
     """What the file lacks to be whole."""
     try:
         if file.seek(0, os.SEEK_END):
             try:
-                _check_last_block(file, model)
+                _check_last_block(file, reader)
             except TruncatedError:
-                return _end_after_flush(file, model)
+                return _end_after_flush(file, reader)
     except VersionError as error:
         raise VersionError(f"cannot append: {error}") from error
     except FormatError as error:
@@ -75,15 +75,15 @@ def _checked_end(file: BinaryIO, model: Any) -> bytes:
     return b""
 
 
-def _check_last_block(file: BinaryIO, model: Any) -> None:
+def _check_last_block(file: BinaryIO, reader: Reader) -> None:
     """A crash can leave a file of the right length whose last sectors were never written."""
     last, position = _last_block(file)
     check_bytes(last)
     with suppress(MissingModelError, VersionError, LimitError):
-        _decode(file, [(last, position)], model)
+        _decode(file, [(last, position)], reader)
 
 
-def _end_after_flush(file: BinaryIO, model: Any) -> bytes:
+def _end_after_flush(file: BinaryIO, reader: Reader) -> bytes:
     """The last block of a stream whose writer died after a flush, once that flush verifies."""
     size = file.seek(0, os.SEEK_END)
     run: list[Placed] = []
@@ -97,12 +97,12 @@ def _end_after_flush(file: BinaryIO, model: Any) -> bytes:
     last = run[-1][0]
     if not last.flushed:
         raise TruncatedError("the file is truncated: its last block is missing")
-    _decode(file, run, model)
+    _decode(file, run, reader)
     return pack_header(Header(0, offset=last.offset + last.size, link=last.next_link, last=True))
 
 
-def _decode(file: BinaryIO, run: list[Placed], model: Any) -> None:
-    reader = Reader(model if run[0][0].digest is not None else None)
+def _decode(file: BinaryIO, run: list[Placed], reader: Reader) -> None:
+    reader = Reader(reader.model if run[0][0].digest is not None else None, given=reader.given)
     for header, position in run:
         file.seek(position)
         reader.task(header, read_exactly(file, header.payload_size)).run()

@@ -1,6 +1,7 @@
 """`mixcode.open`: compressed files that read and write like ordinary ones."""
 
 import io
+import os
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -224,6 +225,7 @@ def open(
     *,
     level: int | None = None,
     model: Any = None,
+    given: Any = None,
     independent: bool = False,
     encoding: str | None = None,
     errors: str | None = None,
@@ -252,16 +254,18 @@ def open(
     binary: MixcodeFile
     with ExitStack() as on_failure:
         if kind == "r":
-            reader = Reader(model, threads, executor, memory_limit, max_output)
+            reader = Reader(model, threads, executor, memory_limit, max_output, given)
             file = binary_file(filename, kind, on_failure)
             binary = _ReadingFile(file, file is not filename, reader)
         else:
-            coding = byte_coding(level, model, independent)
+            coding = byte_coding(level, model, independent, given)
+            if coding.given and isinstance(filename, str | bytes | os.PathLike):
+                coding.given.check_distinct(filename)
             writer = ByteWriter(lambda _: None, coding, threads, executor, memory_limit)
             file = binary_file(filename, kind, on_failure)
             held = file is not filename and hold(file)
             if kind == "a":
-                prepare_append(file, model, held)
+                prepare_append(file, Reader(model, given=coding.given), held)
             binary = _WritingFile(file, file is not filename, writer)
         on_failure.pop_all()
     if "t" not in mode:

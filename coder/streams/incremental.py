@@ -52,13 +52,14 @@ class Compressor:
         level: int | None = None,
         model: Any = None,
         *,
+        given: Any = None,
         independent: bool = False,
         threads: int | None = None,
         executor: Executor | None = None,
         memory_limit: int | None = None,
     ) -> None:
         self._output: list[bytes] = []
-        coding = byte_coding(level, model, independent)
+        coding = byte_coding(level, model, independent, given)
         self._writer = ByteWriter(self._output.append, coding, threads, executor, memory_limit)
         self._guard = GuardedWriter(self._writer)
 
@@ -90,6 +91,7 @@ class Decompressor:
         self,
         model: Any = None,
         *,
+        given: Any = None,
         threads: int | None = None,
         executor: Executor | None = None,
         memory_limit: int | None = None,
@@ -98,7 +100,7 @@ class Decompressor:
         self.eof = False
         self.needs_input = True
         self.unused_data = b""
-        self._reader = Reader(model, threads, executor, memory_limit, max_output)
+        self._reader = Reader(model, threads, executor, memory_limit, max_output, given)
         self._lock = threading.Lock()
         self._failure: BaseException | None = None
         self._input = bytearray()

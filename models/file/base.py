@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import Channel, DamagedError
+from mixcode import ArgumentError, Channel, DamagedError
 from mixcode.models.file.v1.block import code_block
 from mixcode.models.file.v1.directory import MAX_ARRAYS
 from mixcode.models.file.v1.embedded import Bytes, EmbeddedArray
@@ -39,6 +39,7 @@ class FileCode:
     shortest_copy = 512
     level: int
     _plan: _Plan | None = None
+    _reference: Bytes | None = None
     _most = 1 << 62  # unwrapped bytes
 
     def settings(self) -> dict[str, Any]:
@@ -68,6 +69,13 @@ class FileCode:
 
             self._plan.nodes, copies = around(self._plan.nodes, copies)
         return copies
+
+    def given(self, reference: Bytes) -> Self:
+        if self.version == 1:
+            raise ArgumentError("version 1 of the file model takes no reference")
+        model = copy.copy(self)
+        model._reference = reference
+        return model
 
     def for_block(self, head: bytes, offset: int) -> Self:
         model = copy.copy(self)
@@ -117,7 +125,8 @@ class FileCode:
         elif count == _TREE and self.version > 1:
             from mixcode.models.file.v2.tree import code_tree
 
-            plan.costs = code_tree(channel, symbols, nodes, self._code_bytes, self._most)
+            options = self._code_bytes, self._most, self._reference
+            plan.costs = code_tree(channel, symbols, nodes, *options)
         else:
             raise DamagedError("the directory of a block's arrays is impossible")
 

@@ -30,7 +30,7 @@ def pack_briefly(header: Header) -> bytes:
 
 def _is_small_record(header: Header) -> bool:
     trained = header.record and (header.record.name, header.record.version) == (TRAINED, 1)
-    more = header.offset or header.layout or header.payload_checksum is not None
+    more = header.offset or header.layout or header.given or header.payload_checksum is not None
     return bool(trained and header.last and not more)
 
 

@@ -24,6 +24,7 @@ MAX_FIELD_BYTES = 1 << 23
 MAX_BLOCK_SIZE = 1 << 32
 MAX_NOTE_BYTES = 1 << 20
 MIB = 1 << 20
+DIGEST_SIZE = 8  # of a reference, whose every use a checksum vouches for as well
 _RESIDUE = crc32(bytes(4))  # the checksum of any bytes that end in their own
 
 
@@ -49,7 +50,8 @@ class Flag:
     CARRIED = 1 << 16
     TABLE = 1 << 17
     CONTENTS = 1 << 18
-    RESERVED = -1 << 19
+    GIVEN = 1 << 19
+    RESERVED = -1 << 20
 
 
 @dataclass(slots=True)
@@ -68,6 +70,16 @@ class Content(NamedTuple):
     number: int
     size: int  # of the bytes that they stand for
     cost: int  # in the payload, to a few bytes
+
+
+class Given(NamedTuple):
+    """What names a reference."""
+
+    size: int
+    digest: bytes
+
+    def __str__(self) -> str:
+        return f"{self.size:,} bytes with SHA-256 {self.digest.hex()}..."
 
 
 @dataclass(slots=True, eq=False)
@@ -95,6 +107,7 @@ class Header:
     rows: int | None = None  # in a table's block
     growth: int = 0  # of the literals, as the model unwraps them
     contents: tuple[Content, ...] = ()
+    given: Given | None = None
     length: int = 0  # of this header in its file, once that is known
     start: int = 0  # of the original bytes over all streams, likewise
     grown: int = 0  # the growth up to its end, likewise
@@ -212,6 +225,7 @@ def _pack_fields(header: Header) -> bytes:
         | (header.carried is not None) * Flag.CARRIED
         | (header.rows is not None) * Flag.TABLE
         | bool(header.contents) * Flag.CONTENTS
+        | (header.given is not None) * Flag.GIVEN
     )
     if layout:
         flags |= (
@@ -248,6 +262,8 @@ def _pack_fields(header: Header) -> bytes:
         parts += map(wire.pack_number, (header.growth, len(header.contents)))
         for kind, *numbers in header.contents:
             parts += [wire.pack_word(kind), *map(wire.pack_number, numbers)]
+    if header.given:
+        parts += [wire.pack_number(header.given.size), header.given.digest]
     return b"".join(parts)
 
 
@@ -332,6 +348,8 @@ def _read_fields(source: io.BytesIO, length: int) -> Header:
             Content(wire.read_word(source), *(wire.read_number(source) for _ in range(3)))
             for _ in range(wire.read_number(source))
         )
+    if flags & Flag.GIVEN:
+        header.given = Given(wire.read_number(source), wire.read_exactly(source, DIGEST_SIZE))
     if source.read(1):
         raise ValueError("bytes follow its last field")
     return header

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 from mixcode.container.format.brief import TRAINED
 from mixcode.container.format.header import MAX_BLOCK_SIZE, MIB, Content, Header
 from mixcode.container.format.records import Record
+from mixcode.container.given import Reference, as_reference
 from mixcode.container.naming.notation import parse_model
 from mixcode.container.naming.recording import rebuild, record_of, same_model, side_digest
 from mixcode.container.registry import build, find_factory, find_name, plug_ins_named, version_of
 from mixcode.errors import ArgumentError, ModelError
 from mixcode.fenv import default_fenv
 from mixcode.protocol.interfaces import DEFAULT_MEMORY_LIMIT
+from mixcode.runtime.given import conditioned
 from mixcode.runtime.modelling.authorship import is_built_in, plug_ins_within
 from mixcode.runtime.modelling.kinds import require_model
 from mixcode.runtime.started import is_predictor, start
@@ -34,6 +36,7 @@ class Coding(NamedTuple):
     plug_ins: tuple[str, ...] = ()  # its parts that are not built in, for which they are too
     memory: int = 0  # of a started model, which no longer states it
     independent: bool = False  # no block copies from another
+    given: Reference | None = None
 
     def block_size(self, itemsize: float, whole: bool = False) -> int:
         """Bytes to a block, for symbols of `itemsize` bytes."""
@@ -54,8 +57,8 @@ class Coding(NamedTuple):
 
     def for_flush(self, size: int) -> "Coding | None":
         """The coding that carries on from flush to flush, if there is one."""
-        if self.plug_ins or self.digest is not None:  # these are checked, or lined up, by blocks
-            return None
+        if self.plug_ins or self.digest is not None or self.given:
+            return None  # these are checked, or lined up, by blocks
         if not hasattr(type(self.model), "for_flush"):
             return self if is_predictor(self.model) and not self.doubted else None
         model = self.model.for_flush(size)
@@ -82,7 +85,7 @@ class Coding(NamedTuple):
             self.label(header)
             header.growth = unwrapped - header.literals
             header.contents = tuple(Content(*kind) for kind in kinds)
-            if not kinds and is_built_in(type(self.model).__module__):  # a byte shorter
+            if not (kinds or self.given) and is_built_in(type(self.model).__module__):  # shorter
                 header.record = Record(self.record.name, 1, self.record.settings)
 
     def planning_memory(self, header: Header) -> int:
@@ -91,9 +94,15 @@ class Coding(NamedTuple):
 
 
 @default_fenv
-def byte_coding(level: int | None, model: Any, independent: bool = False) -> Coding:
-    if independent:
-        return byte_coding(level, model)._replace(independent=True)
+def byte_coding(
+    level: int | None, model: Any, independent: bool = False, given: Any = None
+) -> Coding:
+    if independent or given is not None:
+        coding = byte_coding(level, model)._replace(independent=independent)
+        coding = coding._replace(given=as_reference(given))
+        if coding.given:  # a model that can take none is refused before anything is written
+            conditioned(coding.model, coding.given.data[:0])
+        return coding
     if model is None:
         level = DEFAULT_LEVEL if level is None else level
         _check_level(level)

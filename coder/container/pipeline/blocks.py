@@ -11,6 +11,7 @@ from mixcode.container.buffers import as_bytes
 from mixcode.container.format.dtypes import without_gaps
 from mixcode.container.format.header import Header
 from mixcode.container.format.magic import holds_magic, mask, unmask
+from mixcode.container.given import Reference
 from mixcode.container.naming.coding import Coding, as_model, stated_memory
 from mixcode.container.naming.resolving import Run, decoding_fault, reader_model
 from mixcode.container.pipeline.limits import BYTES_PER_SYMBOL, check_memory
@@ -72,6 +73,7 @@ def decode_block(
     progress: Progress,
     into: NDArray[np.uint8] | None = None,
     run: Run | None = None,
+    given: Reference | None = None,
 ) -> bytes:
     """A block's literals, checked. `supplied` is the reader's model, or None.
 
@@ -86,7 +88,7 @@ def decode_block(
     try:
         if header.record and (header.literals or run):
             model = (run.model_for if run else reader_model)(header, header.record, supplied)
-            data = _decode(header, data, model, memory_limit, progress, into)
+            data = _decode(header, data, model, memory_limit, progress, given, into)
         elif into is not None:
             into.data[:] = data
         if len(data) != header.literals or crc32(data) != header.literal_checksum:
@@ -128,7 +130,7 @@ def _encode(header: Header, data: Bytes, coding: Coding, progress: Progress) -> 
     encoder = Encoder()
     try:
         progress.watch(header, encoder)
-        coded = encoder.write(symbols, _afresh(header, coding.model))
+        coded = encoder.write(symbols, _afresh(header, coding.model, coding.given))
     except SymbolError as error:
         if not header.offset:
             raise
@@ -147,8 +149,10 @@ def _encode(header: Header, data: Bytes, coding: Coding, progress: Progress) -> 
     return payload, data
 
 
-def _afresh(header: Header, model: Any) -> Any:
+def _afresh(header: Header, model: Any, given: Reference | None) -> Any:
     """Outside a run, each block begins with its own copy of a started model."""
+    if given and header.given:
+        return given.condition(model, header)
     return start(model) if isinstance(model, Running) and header.carried is None else model
 
 
@@ -165,7 +169,7 @@ def _read_back(header: Header, payload: bytes, data: bytes, coding: Coding) -> b
     """What a reader will get, which must be the values that were written."""
     model = coding.model if coding.digest is not None else for_reader(coding.record, coding.model)
     try:
-        restored = _decode(header, payload, model, _NO_LIMIT, Progress()).tobytes()
+        restored = _decode(header, payload, model, _NO_LIMIT, Progress(), coding.given).tobytes()
     except (DamagedError, LimitError) as error:
         raise _unreadable(coding, f"fails to decode it ({error.__cause__ or error})") from error
     if restored != data and not np.array_equal(_symbols(header, restored), _symbols(header, data)):
@@ -188,6 +192,7 @@ def _decode(
     model: Any,
     memory_limit: int,
     progress: Progress,
+    given: Reference | None,
     into: NDArray[np.uint8] | None = None,
 ) -> NDArray[np.uint8]:
     try:
@@ -201,7 +206,8 @@ def _decode(
         if into is None:
             into = np.zeros(header.count if header.bits else header.literals, np.uint8)
         progress.watch(header, decoder)
-        read_into(decoder, _afresh(header, model), np.ndarray(header.symbol_shape, dtype, into))
+        symbols = np.ndarray(header.symbol_shape, dtype, into)
+        read_into(decoder, _afresh(header, model, given), symbols)
         return np.packbits(into) if header.bits else into
     except (LimitError, MissingExtraError, MissingModelError, ModelError, OSError):
         raise

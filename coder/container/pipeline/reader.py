@@ -7,6 +7,7 @@ from typing import Any
 
 from mixcode.container.format.header import Header
 from mixcode.container.format.wire import Source, is_seekable
+from mixcode.container.given import as_reference, check_reference
 from mixcode.container.naming.coding import as_model
 from mixcode.container.naming.resolving import Run
 from mixcode.container.pipeline.blocks import decode_block
@@ -30,12 +31,14 @@ class Reader:
         executor: Executor | None = None,
         memory_limit: int | None = None,
         max_output: int | None = None,
+        given: Any = None,
     ) -> None:
         self.model = None if model is None else as_model(model)
         self.limits = Limits(memory_limit, max_output)
         self.progress = Progress()
-        self._threads, self._executor = checked_threads(threads, executor), executor
-        self.shares_memory = executor is None  # with those who decode
+        self.given, self._threads = as_reference(given), checked_threads(threads, executor)
+        self._executor = None if self.given else executor  # which would copy it for each block
+        self.shares_memory = self._executor is None  # with those who decode
         self.history, self._run = History(self.limits.given_memory, whole=True), Run()
         # Set by a caller who skips blocks. It gives the block at a place, or the whole of its run.
         self.revisit: Callable[[int], Iterable[Block]] | None = None
@@ -53,11 +56,11 @@ class Reader:
     ) -> Task[bytes]:
         """It gives the block's literals."""
         _check_not_table(header)
+        check_reference(header, self.given)
         payload = payload if self.shares_memory else bytes(payload)
         run = None if header.carried is None else run or self._run
-        decode = partial(
-            decode_block, header, payload, self.model, self.limits.memory, self.progress, into, run
-        )
+        options = self.model, self.limits.memory, self.progress, into, run, self.given
+        decode = partial(decode_block, header, payload, *options)
         final = final or header.size < _SMALL_BLOCK or run is not None
         return Task(decode, memory_need(header), final, local=run is not None)
 

@@ -48,12 +48,13 @@ def recover(
     blob: bytes | mmap.mmap,
     model: Any = None,
     *,
+    given: Any = None,
     threads: int | None = None,
     memory_limit: int | None = None,
     max_output: int | None = None,
 ) -> Iterator[bytes | Loss]:
     """Yield, in order, the bytes of every intact block and a `Loss` for what lies between."""
-    reader = Reader(model, threads, None, memory_limit, max_output)
+    reader = Reader(model, threads, None, memory_limit, max_output, given)
     return (piece for piece in salvage(blob, reader) if not isinstance(piece, Header))
 
 

@@ -25,6 +25,9 @@ class BlockWriter:
         self.progress = Progress()
         self.sink = sink
         self.observe: Callable[[Coding, Any], object] = lambda coding, literals: None
+        self._given = coding.given
+        if self._given and options:  # an executor would copy it for each block
+            options = options[0], None, *options[2:]
         self.workers: Workers[Block] = Workers(*options)
         self._head = b""
         self._offset = self._link = 0
@@ -46,7 +49,7 @@ class BlockWriter:
         header.offset, header.payload_size = self._offset, len(data)
         self._offset += len(data)
         coding = self.coding if data or not header.offset else None  # a bare end names no model
-        copies = b""
+        copies, header.given = b"", self._given.mark if self._given else None
         try:
             if coding:
                 coding, copies, data = self._prepare(coding, header, data, model)
@@ -114,6 +117,8 @@ class BlockWriter:
 
     def _put(self, blocks: Iterable[Block]) -> None:
         for header, payload in blocks:
+            if header.last and self._given:
+                self._given.check_unchanged()
             header.link = self._link
             self._link = header.next_link
             packed = pack_briefly(header)
@@ -131,8 +136,10 @@ class ByteWriter:
         self._bits = takes_bits(coding.model)
         self._block_size = coding.block_size(1 / 8 if self._bits else 1)
         self._window = self._block_size  # a survey may ask to see more
-        surveys = hasattr(type(coding.model), "survey")
-        self._survey = coding.model.survey(self.blocks.workers.memory_limit) if surveys else None
+        self._survey = None
+        if hasattr(type(model := coding.model), "survey"):
+            model = coding.given.condition(model, Header(0)) if coding.given else model
+            self._survey = model.survey(self.blocks.workers.memory_limit)
         self.waiting = bytearray()
 
     def write(self, data: Bytes) -> None:

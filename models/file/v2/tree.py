@@ -61,6 +61,7 @@ def code_tree(
     given: list[Node],
     code_bytes: Callable[[Channel, Bytes], None],
     most: int = MAX_UNWRAPPED,
+    reference: Bytes | None = None,
 ) -> Counter[str]:
     """A reader gives no nodes, and `most` unwrapped bytes. A writer gets each kind's cost."""
     outer, costs = channel.label("settings"), Counter[str]()
@@ -73,7 +74,7 @@ def code_tree(
     for span in spans if channel.reading else ():
         span[:], start = rest[start : start + len(span)], start + len(span)
     del rest
-    shared: dict[Any, Any] = {"code_bytes": code_bytes}
+    shared: dict[Any, Any] = {"code_bytes": code_bytes, "given": reference}
     for node, data in _from_the_leaves(nodes, block):
         before = _written(channel)
         channel.label(node.kind)
