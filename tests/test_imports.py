@@ -71,8 +71,8 @@ RULES = {
         FROZEN_CODER,
         rf"(?!{FROZEN_CODER}|{CHOICE})mixcode\.(?!(compiler|errors|fenv)\b)",
     ),
-    "only the rANS writer's entry asks for a choice": (
-        rf"(?!mixcode\.entropy\.rans\.code$)({FROZEN_CODER}|{FROZEN})",
+    "only the rANS writer asks for a choice": (
+        rf"(?!mixcode\.entropy\.rans\.writer$)({FROZEN_CODER}|{FROZEN})",
         CHOICE,
     ),
     "frozen code rests on frozen code": (FROZEN, rf"(?!{FROZEN})mixcode\.models\b"),

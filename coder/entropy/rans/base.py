@@ -5,6 +5,7 @@ import numpy as np
 from mixcode import lanes
 from mixcode.compiler.marks import kernel
 from mixcode.entropy.rans.description import WORD_BITS
+from mixcode.entropy.rans.workspace import Workspace
 from mixcode.lanes import Lanes
 
 
@@ -14,10 +15,18 @@ def _at_most_a_word(widths: Lanes) -> Lanes:
     return lanes.reinterpret(limited, np.int32)
 
 
-class LaneCoder:
+class LaneCoder(Workspace):
     """As on a channel, each method writes its values and returns them, or returns those read."""
 
     reading = False
+
+    def open(self, message: int) -> None:
+        """Start to code a message. A reader's must have been read from the channel."""
+        raise NotImplementedError
+
+    def close(self, message: int) -> None:
+        """A writer completes the message, and a reader checks that it has come to its end."""
+        raise NotImplementedError
 
     def choose(self, contexts: Lanes) -> None:
         """Pick each lane's table for a call of `code`. A lane whose context is out of range is

@@ -43,6 +43,16 @@ def _code_small(channel: Channel, value: int, order: int) -> int:
 
 
 @kernel
+def rows_in(table: NDArray[Any]) -> int:
+    return len(table) >> SYMBOL_BITS
+
+
+@kernel
+def row_of(table: NDArray[Any], context: int) -> NDArray[Any]:
+    return table[context << SYMBOL_BITS : context + 1 << SYMBOL_BITS]
+
+
+@kernel
 def span_of(row: NDArray[Any]) -> int:
     """How many entries lie before the trailing zeros."""
     span = len(row)
@@ -56,8 +66,8 @@ def span_of(row: NDArray[Any]) -> int:
 @kernel
 def code_roots(channel: Channel, roots: Roots, alphabet: int) -> None:
     """Each root is sent as its difference from the one before, at the size of recent ones."""
-    for context in range(len(roots)):
-        row = roots[context]
+    for context in range(rows_in(roots)):
+        row = row_of(roots, context)
         span = 0 if channel.reading else span_of(row)
         if not channel.decide(1 << 31, int(span > 0)):
             continue

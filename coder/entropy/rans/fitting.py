@@ -8,7 +8,15 @@ from numpy.typing import NDArray
 
 from mixcode import lanes
 from mixcode.compiler.marks import kernel
-from mixcode.entropy.rans.description import COARSEST, FINEST, SYMBOLS, Roots, span_of
+from mixcode.entropy.rans.description import (
+    COARSEST,
+    FINEST,
+    SYMBOLS,
+    Roots,
+    row_of,
+    rows_in,
+    span_of,
+)
 
 Counts = NDArray[np.int32]
 
@@ -48,15 +56,15 @@ def _merge(counts: Counts) -> float:
     """Move each context's counts to the table before, if that is shorter. Gives the length."""
     nothing = lanes.scratch(np.int32, SYMBOLS)
     nothing[:] = 0
-    table, length, closed = 0, _length(counts[0], nothing), 0.0
-    for context in range(1, len(counts)):
-        row = counts[context]
+    table, length, closed = 0, _length(row_of(counts, 0), nothing), 0.0
+    for context in range(1, rows_in(counts)):
+        row = row_of(counts, context)
         if not span_of(row):
             continue
-        alone, joined = _length(row, nothing), _length(row, counts[table])
+        alone, joined = _length(row, nothing), _length(row, row_of(counts, table))
         if length and joined < length + alone:
             for symbol in range(SYMBOLS):
-                counts[table, symbol] += row[symbol]
+                counts[table * SYMBOLS + symbol] += row[symbol]
                 row[symbol] = 0
             length = joined
         else:
@@ -68,14 +76,14 @@ def _merge(counts: Counts) -> float:
 def _waste(counts: Counts, precision: int) -> float:
     """About the bits that go to giving every rare symbol a whole slot."""
     waste = 0.0
-    for context in range(len(counts)):
-        span, total = span_of(counts[context]), 0
+    for context in range(rows_in(counts)):
+        span, total = span_of(row_of(counts, context)), 0
         for symbol in range(span):
-            total += counts[context, symbol]
+            total += counts[context * SYMBOLS + symbol]
         slot = total / (1 << precision)
         for symbol in range(span):
-            if counts[context, symbol]:
-                waste += 1.44 * max(slot - counts[context, symbol], 0.0)
+            if counts[context * SYMBOLS + symbol]:
+                waste += 1.44 * max(slot - counts[context * SYMBOLS + symbol], 0.0)
     return waste
 
 
@@ -83,17 +91,19 @@ def _waste(counts: Counts, precision: int) -> float:
 def fit_tables(counts: Counts, other_bits: int, roots: Roots) -> int:
     """Fill in the roots, and give the precision. The counts are used up."""
     length, symbols = _merge(counts) + other_bits, 0
-    for context in range(len(counts)):
-        span, total = span_of(counts[context]), 0
+    for context in range(rows_in(counts)):
+        span, total = span_of(row_of(counts, context)), 0
         for symbol in range(span):
-            total += counts[context, symbol]
+            total += counts[context * SYMBOLS + symbol]
         scale, symbols = min(_ROOT_SCALE, _LARGEST_NORM / math.sqrt(total + 1)), symbols + total
         for symbol in range(span):
-            count = counts[context, symbol]
-            roots[context, symbol] = max(int(math.sqrt(count) * scale + 0.5), int(count > 0))
+            count = counts[context * SYMBOLS + symbol]
+            roots[context * SYMBOLS + symbol] = max(
+                int(math.sqrt(count) * scale + 0.5), int(count > 0)
+            )
     precision, least = COARSEST + 1, _waste(counts, FINEST)
     while precision < FINEST:
-        slow = len(counts) << precision > _SLOTS_PER_SYMBOL * symbols
+        slow = rows_in(counts) << precision > _SLOTS_PER_SYMBOL * symbols
         if _waste(counts, precision) - least < length * _TOLERATED * (8 if slow else 1):
             break
         precision += 1

@@ -9,17 +9,34 @@ from mixcode import lanes
 from mixcode.compiler.marks import kernel, native
 from mixcode.entropy.rans.base import LaneCoder
 from mixcode.entropy.rans.description import (
+    COARSEST,
     GROUP,
     LEAST_STATE,
+    MAX_STATES,
     STARTS,
     SYMBOL_BITS,
+    SYMBOLS,
     TABLE_LANES,
     WORD_BITS,
     Roots,
-    Words,
     cumulate,
+    row_of,
+    rows_in,
     span_of,
 )
+from mixcode.entropy.rans.fitting import fit_tables
+from mixcode.entropy.rans.message import (
+    ALPHABET,
+    CAPACITY,
+    CONTEXTS,
+    COUNT,
+    PRECISION,
+    ROOTS,
+    STATES,
+    STOP,
+    WORDS,
+)
+from mixcode.entropy.rans.workspace import Workspace, held_at, view
 from mixcode.errors import ModelError, SymbolError
 from mixcode.lanes import Lanes
 
@@ -37,21 +54,33 @@ class RansWriter(LaneCoder):
     reading = False
 
     def __init__(self) -> None:
-        self.records = np.zeros(0, np.int32)
-        self.chosen = np.zeros(0, np.int32)
-        self.recorded = 0
+        Workspace.__init__(self)
+        self.records = self.chosen = 0  # addresses
+        self.recorded = self.capacity = self.contexts = self.alphabet = 0
         self.bank = self.choosing = self.other = 0
-        self.contexts = 0
-        self.alphabet = 0
+
+    def open(self, message: int) -> None:
+        cells = held_at(message, np.int64)
+        self.contexts, self.alphabet = cells[CONTEXTS], cells[ALPHABET]
+        self.recorded, self.capacity, self.bank, self.choosing = 0, cells[CAPACITY], 0, 0
+        self.other = len(held_at(cells[STATES], np.uint32)) - TABLE_LANES
+        self.records = self.take(4 * (self.capacity + TABLE_LANES))
+        self.chosen = self.zeros(4 * MAX_STATES)
+
+    def close(self, message: int) -> None:
+        counts = self.zeros(4 * (self.contexts + 1) * SYMBOLS)
+        _encode(held_at(message, np.int64), self.records, self.recorded, self.bank, counts)
 
     def choose(self, contexts: Lanes) -> None:
         contexts = lanes.minimum(lanes.reinterpret(contexts, np.uint32), self.contexts)
         self.choosing ^= self.other
-        lanes.store(self.chosen, self.choosing, lanes.reinterpret(contexts, np.int32))
+        lanes.store(
+            held_at(self.chosen, np.int32), self.choosing, lanes.reinterpret(contexts, np.int32)
+        )
 
     def code(self, symbols: Lanes) -> Lanes:
         self.bank ^= self.other
-        contexts = lanes.load(self.chosen, self.bank, TABLE_LANES)
+        contexts = lanes.load(held_at(self.chosen, np.int32), self.bank, TABLE_LANES)
         symbols = lanes.select(contexts == self.contexts, 0, symbols)
         if lanes.largest(lanes.reinterpret(symbols, np.uint32)) >= self.alphabet:
             raise SymbolError("is outside the alphabet")
@@ -64,17 +93,17 @@ class RansWriter(LaneCoder):
         return values
 
     def _record(self, records: Lanes) -> None:
-        if self.recorded == len(self.records):
+        if self.recorded == self.capacity:
             raise ModelError("an rANS code was called more often than it was told")
-        lanes.store(self.records, self.recorded, records)
+        lanes.store(held_at(self.records, np.int32), self.recorded, records)
         self.recorded += TABLE_LANES
 
 
 @kernel
-def count_records(writer: RansWriter, counts: NDArray[np.int32]) -> int:
+def _count(records: NDArray[np.int32], counts: NDArray[np.int32]) -> int:
     """Add up each context's symbols, and give the number of raw bits."""
-    records, raw_bits = writer.records, 0
-    for first in range(0, writer.recorded, TABLE_LANES):
+    raw_bits = 0
+    for first in range(0, len(records), TABLE_LANES):
         if lanes.load(records, first, 0) & _RAW:
             raw_bits += lanes.total(lanes.load(records, first, TABLE_LANES) >> WORD_BITS & 31)
         else:
@@ -88,12 +117,13 @@ def count_records(writer: RansWriter, counts: NDArray[np.int32]) -> int:
 def _fill_shares(roots: Roots, precision: int, shares: NDArray[np.int32]) -> None:
     """Each symbol's frequency in the upper half, and its first slot in the lower."""
     starts, span = lanes.scratch(np.int32, STARTS), 0
-    for context in range(len(roots)):
-        if span_of(roots[context]):
-            span = cumulate(roots[context], precision, starts)
+    for context in range(rows_in(roots)):
+        if span_of(row_of(roots, context)):
+            span = cumulate(row_of(roots, context), precision, starts)
         for symbol in range(span):
-            shares[context, symbol] = starts[symbol + 1] - starts[symbol] << 16 | starts[symbol]
-    shares[len(roots), 0] = 1 << precision << 16
+            size = starts[symbol + 1] - starts[symbol]
+            shares[context * SYMBOLS + symbol] = size << 16 | starts[symbol]
+    shares[len(roots)] = 1 << precision << 16
 
 
 @kernel
@@ -113,23 +143,21 @@ def _quotients(states: Lanes, divisors: Lanes) -> Lanes:
     return lanes.reinterpret(lanes.convert((lowered + 2.0**31) / divisor, np.int32), np.uint32)
 
 
-@kernel
-def encode_records(
-    writer: RansWriter,
-    roots: Roots,
-    precision: int,
-    shares: NDArray[np.int32],
-    states: Words,
-    words: NDArray[np.uint16],
-) -> int:
-    """Gives where the words start. They end with their array, which may be the records' own."""
+@kernel(inline=False)
+def _encode(cells: NDArray[np.int64], address: int, recorded: int, bank: int, table: int) -> None:
+    """Fit the tables, and code the records from the last one back. The words take their memory."""
+    recording, roots = view(address, np.int32, recorded), held_at(cells[ROOTS], np.uint8)
+    shares, states = held_at(table, np.int32), held_at(cells[STATES], np.uint32)
+    raw_bits = _count(recording, shares)
+    precision = fit_tables(shares[: len(roots)], raw_bits, roots) if len(roots) else COARSEST
     _fill_shares(roots, precision, shares)
     states[:] = LEAST_STATE
-    cursor, bank = len(words), writer.bank
-    for first in range(writer.recorded - GROUP, -1, -GROUP):
+    words, other = held_at(address, np.uint16), len(states) - TABLE_LANES
+    cursor = stop = 2 * (recorded + TABLE_LANES)
+    for first in range(recorded - GROUP, -1, -GROUP):
         lane = bank + (first & TABLE_LANES - 1)
-        records, state = lanes.load(writer.records, first, GROUP), lanes.load(states, lane, GROUP)
-        if lanes.load(writer.records, first, 0) & _RAW:
+        records, state = lanes.load(recording, first, GROUP), lanes.load(states, lane, GROUP)
+        if lanes.load(recording, first, 0) & _RAW:
             widths = lanes.reinterpret(records >> WORD_BITS & 31, np.uint32)
             state, cursor = _give_words(state, state >> 1 >> 31 - widths != 0, words, cursor)
             state = state << widths | lanes.reinterpret(records & _WORD, np.uint32)
@@ -138,6 +166,12 @@ def encode_records(
             sizes = share >> 16
             state, cursor = _give_words(state, state >> 32 - precision >= sizes, words, cursor)
             state += _quotients(state, sizes) * ((1 << precision) - sizes) + (share & _WORD)
-            bank ^= writer.other if lane == bank else 0
+            bank ^= other if lane == bank else 0
         lanes.store(states, lane, state)
-    return cursor
+    words[cursor - 1] = 0  # fills the first pair
+    cells[PRECISION], cells[COUNT], cells[WORDS], cells[STOP] = (
+        precision,
+        stop - cursor,
+        address,
+        stop,
+    )

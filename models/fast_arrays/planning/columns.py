@@ -14,8 +14,8 @@ from mixcode.models.fast_arrays.planning.periods import find_period
 from mixcode.models.fast_arrays.planning.planes import plan_plane
 from mixcode.models.fast_arrays.v1 import maps, stages
 from mixcode.models.fast_arrays.v1.engine.settings import HOLE
-from mixcode.models.fast_arrays.v1.stages import Plan
 from mixcode.models.fast_arrays.v1.syntax import Bits, Plane
+from mixcode.models.fast_arrays.v1.writing import Plan
 from mixcode.models.survey.estimates import mean_length
 from mixcode.models.survey.grids import quick_grid
 from mixcode.models.survey.histogram import Histogram

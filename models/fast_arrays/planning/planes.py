@@ -22,8 +22,9 @@ from mixcode.models.fast_arrays.v1.engine.settings import (
     Contexts,
     Predictor,
 )
-from mixcode.models.fast_arrays.v1.stages import PLANE, STORED, Plan
+from mixcode.models.fast_arrays.v1.stages import PLANE, STORED
 from mixcode.models.fast_arrays.v1.syntax import Fields, Plane
+from mixcode.models.fast_arrays.v1.writing import Plan
 from mixcode.models.survey.sampling import places_in
 from mixcode.models.survey.selection import new_state
 from mixcode.plugin import Tokens

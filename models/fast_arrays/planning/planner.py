@@ -16,7 +16,8 @@ from mixcode.models.fast_arrays.planning import columns
 from mixcode.models.fast_arrays.planning.columns import Column
 from mixcode.models.fast_arrays.planning.rounding import round_in_place
 from mixcode.models.fast_arrays.v1.code import column_of
-from mixcode.models.fast_arrays.v1.stages import INTERLEAVED, MAX_INTERLEAVED, Plan
+from mixcode.models.fast_arrays.v1.stages import INTERLEAVED, MAX_INTERLEAVED
+from mixcode.models.fast_arrays.v1.writing import Plan
 from mixcode.models.survey.sampling import places_in
 
 _LONG_TABLE = 1000  # rows

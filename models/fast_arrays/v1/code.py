@@ -6,12 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import Channel, kernel
+from mixcode.entropy.rans.code import Coding
 from mixcode.models.arrays.v1.structure.members import Member, as_numbers, is_wide, members_of
 from mixcode.models.arrays.v1.structure.parts import MAX_VALUES, parts, values_in
 from mixcode.models.arrays.v1.syntax import code_number
 from mixcode.models.arrays.v2.records import MAX_RUNS, runs_of
-from mixcode.models.fast_arrays.v1.stages import STRUCTURE, Plan, Stages
+from mixcode.models.fast_arrays.v1.reading import read_column
+from mixcode.models.fast_arrays.v1.stages import STRUCTURE
 from mixcode.models.fast_arrays.v1.syntax import Bits
+from mixcode.models.fast_arrays.v1.writing import Plan, write_plan
 
 BYTES_PER_VALUE = 48  # of working memory, as a rule; each stage reserves its own too
 
@@ -108,16 +111,15 @@ def _code_numbers(channel: Channel, numbers: NDArray[Any], planner: Planner | No
     own, flags = numbers, numbers.flags
     if not (flags.c_contiguous and flags.aligned and numbers.dtype.isnative):
         own = np.array(numbers, numbers.dtype.newbyteorder("="), order="C")
-    stages = Stages(channel, own.size)
-    if planner:
-        plan = planner.plan(own)
-        stages.code(plan.values, plan)
-    elif own.itemsize >= 4:
-        stages.code(column_of(own), None)
-    else:
-        column = np.empty(own.size, np.int32)
-        stages.code(column, None)
-        column = _halves_in_order(column) if own.dtype.kind == "f" else column
-        own.reshape(-1).view(f"i{own.itemsize}")[:] = column
+    with Coding(channel.reading) as coder:
+        if planner:
+            write_plan(channel, coder, planner.plan(own))
+        elif own.itemsize >= 4:
+            read_column(channel, coder, column_of(own))
+        else:
+            column = np.empty(own.size, np.int32)
+            read_column(channel, coder, column)
+            column = _halves_in_order(column) if own.dtype.kind == "f" else column
+            own.reshape(-1).view(f"i{own.itemsize}")[:] = column
     if own is not numbers:
         numbers[...] = own

@@ -8,7 +8,7 @@ import numpy as np
 from mixcode import kernel, lanes, native
 from mixcode.lanes import Lanes
 from mixcode.models.fast_arrays.v1.engine.settings import HOLE
-from mixcode.models.fast_arrays.v1.syntax import Bits, Fields, Plane, out_of_range
+from mixcode.models.fast_arrays.v1.syntax import Bits, Fields, Plane, require
 from mixcode.plugin import TABLE_LANES as LANES
 
 # The kinds of map, and their three numbers.
@@ -86,10 +86,8 @@ def map_of(fields: Fields) -> Map:
 def _check(mapping: Map) -> None:
     step, divisor, origin = mapping.grid()
     finite = abs(step) < np.inf and 0 < abs(divisor) < np.inf and abs(origin) < np.inf
-    if not SCALED <= mapping.kind <= FIXED or (mapping.kind == GRID and not finite):
-        out_of_range()
-    if mapping.kind == FIXED and not 0 <= mapping.second <= mapping.first <= 23:
-        out_of_range()
+    require(SCALED <= mapping.kind <= FIXED and (mapping.kind != GRID or finite))
+    require(mapping.kind != FIXED or 0 <= mapping.second <= mapping.first <= 23)
 
 
 @kernel

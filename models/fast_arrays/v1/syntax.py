@@ -16,8 +16,9 @@ MAX_FIELDS = 1024
 
 
 @kernel
-def out_of_range() -> None:
-    raise DamagedError("an array's description holds a number that is out of range")
+def require(condition: bool) -> None:
+    if not condition:
+        raise DamagedError("an array's description holds a number that is out of range")
 
 
 @kernel
@@ -37,8 +38,7 @@ def _code_integer(channel: Channel, value: int, usual: int) -> int:
     digits = zigzag(value)
     step = bit_length(digits) - usual
     length = usual + unzigzag(channel.count(zigzag(step))) if usual else channel.count(step)
-    if not 0 <= length <= 64:
-        out_of_range()
+    require(0 <= length <= 64)
     return unzigzag(1 << length - 1 | channel.low_bits(digits, length - 1)) if length else 0
 
 
@@ -46,16 +46,17 @@ def _code_integer(channel: Channel, value: int, usual: int) -> int:
 def code_fields(channel: Channel, fields: Fields) -> int:
     """A reader gives room for the most. Gives how many there are."""
     count = channel.count(len(fields) - 1) + 1
-    if count > len(fields):
-        out_of_range()
+    require(count <= len(fields))
     for index in range(count):
         fields[index] = _code_integer(channel, fields[index], 0)
     return int(count)
 
 
 @kernel
-def code_list(channel: Channel, values: Fields, origin: int, chained: int, usual: int) -> None:
+def code_list(channel: Channel, values: Bits, origin: int, chained: int, usual: int) -> None:
     """Each value as its distance from the origin, or if chained from the value before."""
     for index in range(len(values)):
-        values[index] = origin + _code_integer(channel, values[index] - origin, usual)
-        origin = values[index] if chained else origin
+        value = origin + _code_integer(channel, values[index] - origin, usual)
+        if channel.reading:
+            values[index] = value
+        origin = value if chained else origin

@@ -5,8 +5,9 @@ import pytest
 from samples import FAST
 
 import mixcode
+from mixcode.entropy.rans.workspace import held_at
 from mixcode.models import FastArrayModel
-from mixcode.models.fast_arrays.v1 import stages
+from mixcode.models.fast_arrays.v1 import stages, writing
 from mixcode.models.fast_arrays.v1.syntax import code_fields
 
 NUMBERS = [0, 1, 2, 3, -1, 31, 32, 33, 64, 1000, 2**31 - 1, -(2**31), 2**62, -(2**63)]
@@ -22,24 +23,35 @@ def read(bits, array):
     return False
 
 
+@mixcode.kernel
+def fields_of(stage):
+    return held_at(held_at(stage, np.int64)[stages.FIELDS], np.int64)
+
+
+@mixcode.kernel
+def contents_of(channel, coder, stage):
+    stages.code_contents(channel, coder, held_at(stage, np.int64))
+
+
 @pytest.mark.parametrize("name", FAST)
 def test_any_value_in_any_field_is_read_safely(name, monkeypatch):
     sample, rng, calls = FAST[name], np.random.default_rng(0), []
     array, model = sample.make(min(sample.golden_count, 4000)), FastArrayModel()
 
-    def lying(channel, fields):
-        calls.append(fields)
-        told = fields.copy()
+    def lying(channel, coder, stage, label):
+        calls.append(stage)
+        told = fields_of(stage)
         if len(calls) == target:
             place = rng.integers(len(told))
             told[place] = rng.choice([*NUMBERS, told[place] ^ 1, told[place] // 2])
-        return code_fields(channel, told)
+        code_fields(channel, told)
+        contents_of(channel, coder, stage)
 
     refused, count = 0, 1
     for _ in range(120):
         target = rng.integers(count) + 1
         with monkeypatch.context() as patch:
-            patch.setattr(stages, "code_fields", lying)
+            patch.setattr(writing, "send", lying)
             bits = mixcode.encode(array, model)
         count, calls[:] = len(calls), []
         refused += read(bits, array)

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from mixcode import Channel, kernel, lanes
+from mixcode import kernel, lanes
+from mixcode.entropy.rans.workspace import held_at
 from mixcode.models.fast_arrays.v1.engine.history import History
 from mixcode.models.fast_arrays.v1.engine.settings import (
     GROUPS,
@@ -14,9 +15,7 @@ from mixcode.models.fast_arrays.v1.engine.settings import (
     RING,
     SETTINGS,
     STEPS,
-    TAPS,
     WEIGHT_UNIT,
-    lay_out,
     settings_of,
 )
 from mixcode.models.fast_arrays.v1.engine.step import Border, Engine
@@ -32,7 +31,6 @@ from mixcode.models.fast_arrays.v1.engine.wavefront import (
 )
 from mixcode.models.fast_arrays.v1.syntax import Fields, Plane
 from mixcode.plugin import TABLE_LANES as LANES
-from mixcode.plugin import TableCode
 
 _MAX_WEIGHTS, _TILE_VALUES = MAX_PHASES * MAX_TAPS, TILE * LANES
 _Back = tuple[int, int]  # steps and lanes
@@ -104,12 +102,18 @@ def _run_steps(
 
 
 @kernel
-def _run(coder: Any, plane: Plane, fields: Fields, layout: Fields, buffer: Plane) -> None:
+def buffer_size(layout: Fields) -> int:
+    """In bytes."""
+    return int(4 * (layout[RING] + layout[LAPS] + (layout[STEPS] + 1) * MARKS))
+
+
+@kernel
+def code_plane(coder: Any, plane: Plane, fields: Fields, layout: Fields) -> None:
     wavefront, predictor, contexts, tokens = settings_of(fields, len(plane))
-    buffer = lanes.from_cache_line(buffer)
+    buffer = held_at(coder.zeros(buffer_size(layout)), np.int32)
     ring, laps = layout[RING], layout[RING] + layout[LAPS]
     history, marks = History(buffer[:ring], buffer[ring:laps], layout[GROUPS]), buffer[laps:]
-    wavefront.mark(marks[: (layout[STEPS] + 1) * MARKS])
+    wavefront.mark(marks)
     weights = lanes.scratch(np.float32, _MAX_WEIGHTS)
     looks_down = 0
     for tap in range(wavefront.west * predictor.taps):
@@ -120,20 +124,3 @@ def _run(coder: Any, plane: Plane, fields: Fields, layout: Fields, buffer: Plane
         _run_steps(coder, plane, engine, wavefront, marks, True)
     else:
         _run_steps(coder, plane, engine, wavefront, marks, False)
-
-
-@kernel
-def _reserve(channel: Channel, fields: Fields, count: int, layout: Fields) -> int:
-    """Lay the plane out, and give the size of the engine's buffer."""
-    lay_out(fields, count, layout)
-    size = layout[RING] + layout[LAPS] + (layout[STEPS] + 1) * MARKS + lanes.CACHE_LINE
-    channel.reserve(4 * size)
-    return int(size)
-
-
-def code_plane(channel: Channel, plane: Plane, fields: Fields, label: str) -> None:
-    layout = np.empty(TAPS + len(fields) // 2, np.int64)
-    buffer = np.zeros(_reserve(channel, fields, len(plane), layout), np.int32)
-    steps, contexts, alphabet, banks = layout[:RING].tolist()
-    with TableCode(channel, contexts, alphabet, 3 * steps, label, banks) as coder:
-        _run(coder, plane, fields, layout, buffer)

@@ -8,7 +8,7 @@ from mixcode import kernel, lanes, native
 from mixcode.lanes import Lanes
 from mixcode.models.fast_arrays.v1.engine.history import GROUP, PITCH, SCALE, TRACK, TRACKS, VALUE
 from mixcode.models.fast_arrays.v1.engine.wavefront import Wavefront
-from mixcode.models.fast_arrays.v1.syntax import Fields, out_of_range
+from mixcode.models.fast_arrays.v1.syntax import Fields, require
 from mixcode.plugin import TABLE_LANES as LANES
 from mixcode.plugin import Tokens
 
@@ -96,18 +96,14 @@ def settings_of(fields: Fields, count: int) -> tuple[Wavefront, Predictor, Conte
 
 @kernel
 def _check(fields: Fields, count: int) -> None:
-    if len(fields) < SETTINGS:
-        out_of_range()
+    require(len(fields) >= SETTINGS)
     for index in range(SETTINGS):
-        if not _RANGES[index, 0] <= fields[index] <= _RANGES[index, 1]:
-            out_of_range()
+        require(_RANGES[index, 0] <= fields[index] <= _RANGES[index, 1])
     wavefront, predictor, contexts, _ = settings_of(fields, count)
-    if len(fields) != SETTINGS + 2 * wavefront.west * predictor.taps or wavefront.width > count:
-        out_of_range()
-    if (contexts.ahead and contexts.fractions > 1) or wavefront.row < wavefront.west:
-        out_of_range()
-    if wavefront.lap() < 0 or wavefront.steps() > count // 8 + 256:
-        out_of_range()
+    require(len(fields) == SETTINGS + 2 * wavefront.west * predictor.taps)
+    require(not contexts.ahead or contexts.fractions == 1)
+    require(wavefront.width <= count and wavefront.row >= wavefront.west)
+    require(wavefront.lap() >= 0 and wavefront.steps() <= count // 8 + 256)
 
 
 @kernel
@@ -124,8 +120,7 @@ def lay_out(fields: Fields, count: int, layout: Fields) -> None:
             lag, track = divmod(fields[SETTINGS + 2 * (index - TAPS)], 2)
         steps, lanes_back = wavefront.locate(lag)
         nearest = contexts.ahead * (track == SCALE)
-        if not (0 < lag <= count and nearest < steps <= wavefront.steps()):
-            out_of_range()
+        require(0 < lag <= count and nearest < steps <= wavefront.steps())
         layout[index] = steps * PITCH - track * TRACK - LANES + lanes_back
         farthest, widest = max(farthest, steps), max(widest, lanes_back)
     layout[STEPS], layout[CONTEXTS] = wavefront.steps(), contexts.count()
