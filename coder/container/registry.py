@@ -24,10 +24,6 @@ class UnknownSettingError(ArgumentError):
     """A model's constructor has no such keyword."""
 
 
-def forget_entry_points() -> None:
-    entry_points.installed.cache_clear()
-
-
 def model_names() -> list[str]:
     """The names of the installed models."""
     return sorted(entry_points.installed())
@@ -38,7 +34,7 @@ def _factories(name: str) -> dict[int, Any]:
     if name in _BUILT_IN:
         return _BUILT_IN[name]
     if not entry_points.named(name):
-        forget_entry_points()  # it may have been installed since
+        entry_points.installed.cache_clear()  # it may have been installed since
     entries = entry_points.named(name)
     if not entries:
         raise MissingModelError(

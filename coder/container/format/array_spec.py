@@ -53,10 +53,7 @@ def _cut(array: NDArray[Any], block_size: int) -> Iterator[NDArray[Any]]:
     if array.nbytes <= block_size or array.ndim == 0:
         yield array
     elif rows := block_size // (array.nbytes // len(array)):
-        count = -(-len(array) // rows)
-        rows, longer = divmod(len(array), count)  # even, so that no tail is tiny
-        for slab in range(count):
-            yield array[slab * rows + min(slab, longer) :][: rows + (slab < longer)]
+        yield from np.array_split(array, -(-len(array) // rows))  # even, so that no tail is tiny
     else:
         for row in range(len(array)):
             yield from _cut(array[row, ...], block_size)

@@ -2,9 +2,9 @@
 
 import importlib
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,6 +20,7 @@ MAX_FIELDS = 100_000
 _PLAIN = re.compile(r"[<>|][biufcSUV]\d{1,10}|[<>][mM]8(\[\d{0,10}[A-Za-z]{1,2}\])?", re.ASCII)
 NARROW_FLOAT = re.compile(r"bfloat16|float8_e\w{3,12}", re.ASCII)  # the names of ml_dtypes
 _STRUCTURE, _SUBARRAY, _RUNS = "{", "(", "{#"
+_FIELD_PARTS = ("names", "offsets", "titles", "formats")  # as `np.dtype` calls them
 _LAST_NUMBER = re.compile(r"(\D*)(\d{0,18})(.*)", re.ASCII | re.DOTALL)  # of a reversed name
 _LEAST_SAVING = 1024  # bytes, for which runs are worth a file that older readers refuse
 _LONGEST_SPELLING = 1 << 23  # of the fields that runs stand for: what a header could hold
@@ -88,29 +89,26 @@ def read_dtype(source: Source, depth: int = 0, narrow: bool = False) -> np.dtype
     if word == _SUBARRAY:
         shape = read_shape(source)
         return np.dtype((read_dtype(source, depth + 1), shape))
-    if word == _STRUCTURE:
-        return _read_structure(source, depth)
-    if word == _RUNS and not depth:
-        return _read_runs(source)
+    if word == _STRUCTURE or (word == _RUNS and not depth):
+        return _read_structure(source, depth, word == _RUNS)
     if not _PLAIN.fullmatch(word):
         raise VersionError(f"the dtype {word[:40]!r} needs a newer version of mixcode")
     return np.dtype(word)
 
 
-def _read_structure(source: Source, depth: int) -> np.dtype[Any]:
-    fields: Any = {"names": [], "titles": [], "offsets": [], "formats": []}
-    fields["itemsize"] = read_number(source)
-    count, aligned = divmod(read_number(source), 2)
+def _read_structure(source: Source, depth: int, in_runs: bool) -> np.dtype[Any]:
+    itemsize, (count, aligned) = read_number(source), divmod(read_number(source), 2)
+    fields = list(_read_runs(source, count) if in_runs else _read_fields(source, count, depth))
+    columns: Any = {key: [field[at] for field in fields] for at, key in enumerate(_FIELD_PARTS)}
+    return cast(np.dtype[Any], np.dtype(columns | {"itemsize": itemsize}, align=bool(aligned)))
+
+
+def _read_fields(source: Source, count: int, depth: int) -> Iterator[tuple[Any, ...]]:
     if count > MAX_FIELDS:
         raise DamagedError(f"the file is damaged: it claims a dtype of {count:,} fields")
     for _ in range(count):
-        offset, titled = divmod(read_number(source), 2)
-        fields["offsets"].append(offset)
-        fields["names"].append(read_word(source))
-        fields["titles"].append(read_word(source) if titled else None)
-        fields["formats"].append(read_dtype(source, depth + 1))
-    dtype: np.dtype[Any] = np.dtype(fields, align=bool(aligned))
-    return dtype
+        (offset, titled), name = divmod(read_number(source), 2), read_word(source)
+        yield name, offset, read_word(source) if titled else None, read_dtype(source, depth + 1)
 
 
 @dataclass
@@ -151,40 +149,25 @@ def _pack_runs(dtype: np.dtype[Any]) -> bytes | None:
         stem, number, ending = _numbered(name)
         runs.append(_Run(offset, 1, len(number), int(number or 0), stem, ending, member))
         packed.append(spelled)
-    pieces = [
-        pack_word(_RUNS),
-        *map(pack_number, (dtype.itemsize, 2 * len(runs) + dtype.isalignedstruct)),
-    ]
+    pieces = [pack_word(_RUNS), pack_number(dtype.itemsize)]
+    pieces.append(pack_number(2 * len(runs) + dtype.isalignedstruct))
     for run, spelled in zip(runs, packed, strict=True):
         pieces += map(pack_number, (run.offset, run.count, run.digits, run.first))
         pieces += [pack_word(run.stem), pack_word(run.ending), spelled]
     return b"".join(pieces)
 
 
-def _read_runs(source: Source) -> np.dtype[Any]:
-    fields: Any = {"names": [], "offsets": [], "formats": [], "itemsize": read_number(source)}
-    runs, aligned = divmod(read_number(source), 2)
-    spelling = 0
+def _read_runs(source: Source, runs: int) -> Iterator[tuple[Any, ...]]:
+    room, spelling = MAX_FIELDS, 0
     for _ in range(runs):
         offset, count, digits, first = (read_number(source) for _ in range(4))
-        run = _Run(
-            offset,
-            count,
-            digits,
-            first,
-            read_word(source),
-            read_word(source),
-            read_dtype(source, 1),
-        )
-        spelling += count * (len(run.stem) + digits + len(run.ending) + len(_pack(run.member, 1)))
-        if not 0 < count <= MAX_FIELDS - len(fields["names"]) or spelling > _LONGEST_SPELLING:
+        stem, ending, member = read_word(source), read_word(source), read_dtype(source, 1)
+        room -= count
+        spelling += count * (len(stem) + digits + len(ending) + len(_pack(member, 1)))
+        if not count or room < 0 or spelling > _LONGEST_SPELLING:
             raise DamagedError("the file is damaged: it claims a dtype of too many fields")
-        for name, offset in map(run.field, range(count)):
-            fields["names"].append(name)
-            fields["offsets"].append(offset)
-        fields["formats"] += [run.member] * count
-    dtype: np.dtype[Any] = np.dtype(fields, align=bool(aligned))
-    return dtype
+        run = _Run(offset, count, digits, first, stem, ending, member)
+        yield from ((*run.field(place), None, member) for place in range(count))
 
 
 def has_overlaps(dtype: np.dtype[Any]) -> bool:

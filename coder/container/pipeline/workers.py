@@ -69,7 +69,7 @@ class Workers(Generic[Result]):
         ):
             yield self._oldest()
             self._adopt()
-        future = _Finished(partial(_run, task.run)) if here else self._submit(task)
+        future = _finished(partial(_run, task.run)) if here else self._submit(task)
         self._flying.append((future, task))
         if here or task.final:
             while self._flying:
@@ -100,7 +100,7 @@ class Workers(Generic[Result]):
         """A forked child has none of its parent's threads, so it does their tasks again."""
         if self._process != os.getpid():
             self._process, self._pool = os.getpid(), None
-            self._flying = deque((_Finished(task.run), task) for _, task in self._flying)
+            self._flying = deque((_finished(task.run), task) for _, task in self._flying)
 
     def _has_memory(self, task: Task[Result]) -> bool:
         if self._executor is not None:
@@ -117,7 +117,7 @@ class Workers(Generic[Result]):
             self._pool = self._pool or ThreadPoolExecutor(self._threads, "mixcode")
             return self._pool.submit(_run, task.run)
         except RuntimeError:  # the main thread has ended, or no more threads are allowed
-            return _Finished(task.run)
+            return _finished(task.run)
 
     def _oldest(self) -> Result:
         result: Result = self._flying[0][0].result()
@@ -143,26 +143,16 @@ def _with_final(tasks: Iterable[Task[Result]]) -> Iterator[Task[Result]]:
         yield replace(held, final=True)
 
 
-class _Finished(Generic[Result]):
-    """Runs a function at once, and keeps the outcome as a future would."""
+def _finished(function: Callable[[], Result]) -> Any:
+    """Run a function at once. A future keeps its error, to be raised in its turn."""
+    from concurrent.futures import Future
 
-    def __init__(self, function: Callable[[], Result]) -> None:
-        self._error: Exception | None = None
-        try:
-            self._result = function()
-        except Exception as error:
-            self._error = error  # to be raised in its turn
-
-    def result(self) -> Result:
-        if self._error:
-            raise self._error
-        return self._result
-
-    def done(self) -> bool:
-        return True
-
-    def cancel(self) -> bool:
-        return False
+    future = Future[Result]()
+    try:
+        future.set_result(function())
+    except Exception as error:
+        future.set_exception(error)
+    return future
 
 
 def _run(function: Callable[[], Result], threads: int = 1) -> Result:

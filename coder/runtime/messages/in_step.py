@@ -1,7 +1,8 @@
 """Many messages in step. The first axis of the symbols runs over them, and each has the bits that
 it would have alone."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -41,7 +42,7 @@ class _InStep(Coder):
                     f"the first axis runs over the {len(self._coders)} streams, "
                     f"so the symbols cannot have the shape {shape}"
                 )
-            self._channel.run, self._shape = int(np.prod(shape[1:])), shape
+            self._channel.run, self._shape = math.prod(shape[1:]), shape
         if active is not None:
             flags = np.asarray(active)
             if flags.shape != self._active.shape or flags.dtype.kind != "b":
@@ -60,23 +61,23 @@ class _InStep(Coder):
     def _live(self) -> list[int]:
         return [*map(int, np.flatnonzero(self._active))]
 
-    def _models(self, model: Any) -> list[Any]:
+    def _one_by_one(self, model: Any, work: Callable[[int, Any], Any]) -> dict[int, Any]:
+        """What `work` gives for each live stream and its model."""
         if isinstance(model, Running):
             raise ArgumentTypeError("a started model serves one stream: pass a list, one a stream")
-        models = list(model) if isinstance(model, list | tuple) else [model] * len(self._coders)
+        models = model if isinstance(model, list | tuple) else [model] * len(self._coders)
         if len(models) != len(self._coders):
             raise ArgumentError(f"{len(self._coders)} streams cannot take {len(models)} models")
-        return models
-
-    @contextmanager
-    def _one_by_one(self, count: int) -> Iterator[None]:
-        saved = self._save()
+        saved, runs = self._save(), {}
         try:
-            yield
+            for stream in self._live():
+                with _naming(stream):
+                    runs[stream] = work(stream, models[stream])
         except BaseException:
             self._rewind(saved)
             raise
-        self._channel.position += count
+        self._channel.position += math.prod(self._shape)
+        return runs
 
 
 def _is_distribution(model: Any) -> bool:
@@ -124,13 +125,14 @@ class StreamsEncoder(_InStep, Encoder):
             self._cells[:] = saved
         if _is_distribution(model):
             return self._write(symbols, model)
-        models, coded = self._models(model), symbols.copy()
+        coded = symbols.copy()
+
+        def write(stream: int, model: Any) -> None:
+            coded[stream] = self._coders[stream].write(symbols[stream], model)
+
         marks = [len(encoder._marks) for encoder in self._coders]
         try:
-            with self._one_by_one(symbols.size):
-                for stream in self._live():
-                    with _naming(stream):
-                        coded[stream] = self._coders[stream].write(symbols[stream], models[stream])
+            self._one_by_one(model, write)
         except BaseException:
             for encoder, count in zip(self._coders, marks, strict=True):
                 del encoder._marks[count:]
@@ -178,11 +180,7 @@ class StreamsDecoder(_InStep, Decoder):
             self._cells[:] = saved
         if _is_distribution(model):
             return self._read(model, shape, dtype)
-        models, runs = self._models(model), {}
-        with self._one_by_one(int(np.prod(shape))):
-            for stream in self._live():
-                with _naming(stream):
-                    runs[stream] = self._coders[stream]._read(models[stream], shape[1:], dtype)
+        runs = self._one_by_one(model, lambda at, m: self._coders[at]._read(m, shape[1:], dtype))
         symbols = np.zeros(shape, np.result_type(*runs.values()) if runs else dtype or np.int64)
         for stream, run in runs.items():
             symbols[stream] = run
