@@ -61,8 +61,8 @@ class _InStep(Coder):
     def _live(self) -> list[int]:
         return [*map(int, np.flatnonzero(self._active))]
 
-    def _one_by_one(self, model: Any, work: Callable[[int, Any], Any]) -> dict[int, Any]:
-        """What `work` gives for each live stream and its model."""
+    def _one_by_one(self, model: Any, work: Callable[..., Any], *given: Any) -> dict[int, Any]:
+        """What `work(stream, model, *given)` gives for each live stream."""
         if isinstance(model, Running):
             raise ArgumentTypeError("a started model serves one stream: pass a list, one a stream")
         models = model if isinstance(model, list | tuple) else [model] * len(self._coders)
@@ -72,7 +72,7 @@ class _InStep(Coder):
         try:
             for stream in self._live():
                 with _naming(stream):
-                    runs[stream] = work(stream, models[stream])
+                    runs[stream] = work(stream, models[stream], *given)
         except BaseException:
             self._rewind(saved)
             raise
@@ -126,18 +126,17 @@ class StreamsEncoder(_InStep, Encoder):
         if _is_distribution(model):
             return self._write(symbols, model)
         coded = symbols.copy()
-
-        def write(stream: int, model: Any) -> None:
-            coded[stream] = self._coders[stream].write(symbols[stream], model)
-
         marks = [len(encoder._marks) for encoder in self._coders]
         try:
-            self._one_by_one(model, write)
+            self._one_by_one(model, self._write_one, symbols, coded)
         except BaseException:
             for encoder, count in zip(self._coders, marks, strict=True):
                 del encoder._marks[count:]
             raise
         return coded
+
+    def _write_one(self, stream: int, model: Any, symbols: Any, coded: Any) -> None:
+        coded[stream] = self._coders[stream].write(symbols[stream], model)
 
     def _make_room(self, count: int) -> None:
         for stream in self._live() if self._checked else ():
@@ -180,11 +179,14 @@ class StreamsDecoder(_InStep, Decoder):
             self._cells[:] = saved
         if _is_distribution(model):
             return self._read(model, shape, dtype)
-        runs = self._one_by_one(model, lambda at, m: self._coders[at]._read(m, shape[1:], dtype))
+        runs = self._one_by_one(model, self._read_one, shape[1:], dtype)
         symbols = np.zeros(shape, np.result_type(*runs.values()) if runs else dtype or np.int64)
         for stream, run in runs.items():
             symbols[stream] = run
         return symbols
+
+    def _read_one(self, stream: int, model: Any, shape: tuple[int, ...], dtype: Any) -> Any:
+        return self._coders[stream]._read(model, shape, dtype)
 
     def _cause(self, error: BaseException) -> BaseException:
         if not isinstance(error, FormatError):
