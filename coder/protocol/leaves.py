@@ -5,6 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mixcode import lanes
+from mixcode.compiler.marks import kernel
+
+RUN = 32  # bytes of a string that are copied at once, and so the room to leave after the last
+_SPARE = np.zeros(RUN, np.uint8)
+
 
 class Strings(NamedTuple):
     offsets: NDArray[np.int64]  # from 0, and one more than there are strings
@@ -14,9 +20,53 @@ class Strings(NamedTuple):
 class Leaf(NamedTuple):
     """A row's code is 0 for null, or else the number of its value, from 1.
 
-    A writer gives distinct values, in the order in which they first appear. A reader may get them
-    in any order and with repeats, and gets no codes if each row has the next value.
+    Values may repeat, and there are no codes if each row has the next value. But a writer gives
+    distinct strings, in the order in which they first appear.
     """
 
     values: NDArray[Any] | Strings  # int64, float32 or float64
     codes: NDArray[np.int32] | None
+
+
+@kernel
+def number_rows(present: NDArray[np.int32]) -> int:
+    """Turn ones into the codes of rows that each have the next value. Gives how many there are."""
+    count = 0
+    for row in range(len(present)):
+        count += present[row]
+        present[row] *= count
+    return count
+
+
+@kernel
+def gather(values: NDArray[Any], codes: NDArray[np.int32], rows: NDArray[Any]) -> None:
+    """Each row's value, and 0 for null."""
+    for row in range(len(codes)):
+        rows[row] = lanes.load(values, codes[row] - 1, 0) if codes[row] else 0
+
+
+@kernel
+def gathered_size(offsets: NDArray[np.int64], codes: NDArray[np.int32]) -> int:
+    size = 0
+    for code in codes:
+        size += lanes.load(offsets, code, 0) - lanes.load(offsets, max(code - 1, 0), 0)
+    return size
+
+
+def gather_strings(strings: Strings, codes: Any, allocate: Any = np.empty) -> Strings:
+    """Each row's string, and an empty one for null. The offsets have 32 bits."""
+    size, padded = gathered_size(strings.offsets, codes), np.concatenate([strings.data, _SPARE])
+    stops, joined = allocate(len(codes) + 1, np.int32), allocate(size + RUN, np.uint8)
+    _copy_strings(strings.offsets, padded, codes, stops, joined)
+    return Strings(stops, joined[:size])
+
+
+@kernel
+def _copy_strings(offsets: Any, data: Any, codes: Any, stops: Any, joined: Any) -> None:
+    stop = stops[0] = 0
+    for row, code in enumerate(codes):
+        first, last = lanes.load(offsets, max(code - 1, 0), 0), lanes.load(offsets, code, 0)
+        while first < last:
+            lanes.store(joined, stop, lanes.load(data, first, RUN))
+            first, stop = first + RUN, stop + min(last - first, RUN)
+        stops[row + 1] = stop

@@ -1,8 +1,10 @@
 """A batch of rows between Arrow and its payload."""
 
 import operator
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -28,6 +30,8 @@ from mixcode.tables.leaves import Builder, leaf_of
 MODEL = "table"
 BYTES_PER_VALUE = 8  # in a block's size, beside its strings
 WORKING_SHARE = 4  # of memory, beside that size
+_VIEWS = pa.string_view(), pa.binary_view(), pa.large_list_view(pa.null())
+_WIDE = {kind.id for kind in (*_VIEWS, pa.month_day_nano_interval())}
 
 
 @default_fenv
@@ -35,7 +39,7 @@ def encode_rows(rows: int, flats: Sequence[Any], level: int) -> Block:
     """The header lacks its place in the stream."""
     pairs = [leaf_of(flat) for flat in flats]
     leaves = [leaf for leaf, _ in pairs]
-    counts = [len(leaf.codes) for leaf in leaves]  # type: ignore[arg-type]
+    counts = [len(flat) for flat in flats]
     size = 1 + BYTES_PER_VALUE * sum(counts) + sum(strings for _, strings in pairs)
     factory = find_factory(MODEL)
     header = Header(size, record=Record(MODEL, version_of(factory)), rows=rows)
@@ -67,9 +71,7 @@ def leaf_widths(kind: Any) -> Iterator[int]:
     if pa.types.is_fixed_size_binary(kind) or pa.types.is_decimal(kind):
         yield kind.byte_width
     else:
-        views = pa.types.is_string_view, pa.types.is_binary_view, pa.types.is_large_list_view
-        wide = any(test(kind) for test in views) or kind == pa.month_day_nano_interval()
-        yield 16 if wide else BYTES_PER_VALUE
+        yield 16 if kind.id in _WIDE else BYTES_PER_VALUE
     for member in nesting.member_fields(kind):
         yield from leaf_widths(member.type)
 
@@ -86,17 +88,28 @@ def decode_rows(
         raise VersionError("the file's table needs a newer version of mixcode")
     model = find_factory(MODEL, header.record.version)()
     room = header.size - BYTES_PER_VALUE * sum(entry.length for entry, _ in messages.values())
-    try:
-        decoded: dict[int, Any] = {}
-        for number, (entry, data) in messages.items():
+    decoded: dict[int, Any] = {}
+    uses = Counter(chain(*(e.parents for e, _ in messages.values()), *(ns for _, ns in columns)))
+    builder = Builder(room)
+    waiting = iter(messages.items())
+
+    def use(number: int) -> Any:
+        """A leaf is decoded late and dropped early, so that the next finds memory in the cache."""
+        while number not in decoded:
+            own, (entry, data) = next(waiting)
             if crc32(data) != entry.checksum:
                 raise DamagedError("a column fails its checksum")
             channel = new_reader(as_bits(data), memory_limit)
-            parents = [decoded[parent] for parent in entry.parents]
-            decoded[number] = model.read(channel, entry.length, room, parents)
-        builder = Builder(room)
-        flats = {n: partial(builder.array, each.leaf, each.count) for n, each in decoded.items()}
-        arrays = [nesting.join(kind, (flats[n] for n in leaves)) for kind, leaves in columns]
+            decoded[own] = model.read(channel, entry.length, room, [*map(use, entry.parents)])
+        uses[number] -= 1
+        return decoded[number] if uses[number] else decoded.pop(number)
+
+    def flat(number: int, kind: Any) -> Any:
+        column = use(number)
+        return builder.array(column.leaf, column.count, kind)
+
+    try:
+        arrays = [nesting.join(kind, (partial(flat, n) for n in ns)) for kind, ns in columns]
         if any(len(array) != header.rows for array in arrays):
             raise DamagedError("a column has the wrong length")
         return arrays

@@ -7,40 +7,47 @@ import pyarrow as pa
 from pyarrow import types
 
 from mixcode.errors import DamagedError
-from mixcode.protocol.leaves import Leaf, Strings
+from mixcode.protocol import leaves
+from mixcode.protocol.leaves import Leaf, Strings, gather, gathered_size, number_rows
 from mixcode.tables.nesting import is_text
 
-_UNSIGNED = {8: pa.uint8(), 16: pa.uint16(), 32: pa.uint32(), 64: pa.uint64()}
+_WIDTHS = 1, 8, 16, 32, 64  # the bits of the types that are numbers to a leaf
+_LARGEST_OFFSET = 2**31 - 1
 
 
 def leaf_of(array: Any) -> tuple[Leaf, int]:
     """Gives the bytes of all rows' strings too."""
-    kind, values = array.type, np.zeros(0, np.int64)
+    kind = array.type
     if array.null_count == len(array):
-        return Leaf(values, np.zeros(len(array), np.int32)), 0
-    text = is_text(kind)
-    if types.is_boolean(kind):
-        array = array.cast(pa.uint8())
-    elif not text:  # by their bits, so that NaNs and zeros stay apart
-        array = array.view(_UNSIGNED.get(kind.bit_width) or pa.binary(kind.bit_width // 8))
+        return Leaf(np.zeros(0, np.int64), np.zeros(len(array), np.int32)), 0
+    if not is_text(kind) and kind.bit_width in _WIDTHS:
+        return _numeric(array), 0
+    array = array if is_text(kind) else array.view(pa.binary(kind.bit_width // 8))
     encoded = array.dictionary_encode()
     codes = _numbers(encoded.indices, np.int32) + np.int32(1)
     if encoded.null_count:
         codes *= encoded.is_valid().to_numpy(zero_copy_only=False)
     distinct = encoded.dictionary
-    if types.is_integer(distinct.type):
-        values = _numbers(distinct, _dtype(kind))
-        return Leaf(values if values.dtype.kind == "f" else values.astype(np.int64), codes), 0
     if types.is_decimal(kind) and (small := _as_integers(distinct)) is not None:
         return Leaf(small, codes), 0
     distinct = distinct.cast(pa.large_binary())
     offsets = np.frombuffer(distinct.buffers()[1], np.int64, len(distinct) + 1).copy()
     strings = Strings(offsets, np.frombuffer(distinct.buffers()[2], np.uint8, offsets[-1]).copy())
-    return Leaf(strings, codes), _expanded_size(strings, codes)
+    return Leaf(strings, codes), gathered_size(offsets, codes)
+
+
+def _numeric(array: Any) -> Leaf:
+    dtype, codes = _dtype(array.type), None
+    values = _numbers(array.cast(pa.uint8()) if types.is_boolean(array.type) else array, dtype)
+    if array.null_count:
+        valid = array.is_valid().to_numpy(zero_copy_only=False)
+        values, codes = values[valid], valid.astype(np.int32)
+        number_rows(codes)
+    return Leaf(np.require(values, dtype if dtype.kind == "f" else "i8", ["A", "W"]), codes)
 
 
 def _numbers(array: Any, dtype: Any) -> Any:
-    return np.frombuffer(array.buffers()[1], dtype, len(array)).copy()
+    return np.frombuffer(array.buffers()[1], dtype, array.offset + len(array))[array.offset :]
 
 
 def _dtype(kind: Any) -> Any:
@@ -56,10 +63,9 @@ def _as_integers(decimals: Any) -> Any:
     return words[:, 0].copy() if (words[:, 1:] == words[:, :1] >> 63).all() else None
 
 
-def _expanded_size(strings: Strings, codes: Any) -> int:
-    if codes is None:
-        return len(strings.data)
-    return int(np.append(0, np.diff(strings.offsets)).take(codes).sum())
+def _allocated(count: int, dtype: Any) -> Any:
+    """From Arrow's pool, whose pages are mapped already."""
+    return np.frombuffer(pa.allocate_buffer(count * np.dtype(dtype).itemsize), dtype)
 
 
 class Builder:
@@ -80,38 +86,38 @@ class Builder:
             raise DamagedError("its values are not of its type")
         data = _stored(values, kind)
         if codes is not None:
-            null = np.zeros_like(data, shape=(1, *data.shape[1:]))
-            data = np.concatenate([null, data]).take(codes, 0)
+            bits = data.view(f"i{data.itemsize}")
+            gather(bits, codes, data := _allocated(count, bits.dtype))
+        if kind.bit_width > 64:
+            data = np.stack([data, *[data >> 63] * (kind.bit_width // 64 - 1)], axis=1)
         data = np.packbits(data, bitorder="little") if types.is_boolean(kind) else data
         return pa.Array.from_buffers(kind, count, [valid, pa.py_buffer(data)], nulls)
 
     def _strings(self, strings: Strings, codes: Any, valid: Any, count: int, kind: Any) -> Any:
-        self.room -= _expanded_size(strings, codes)
-        if self.room < 0 or types.is_null(kind) or types.is_boolean(kind):
+        offsets, data = strings
+        size = len(data) if codes is None else gathered_size(offsets, codes)
+        self.room -= size
+        if self.room < 0 or size > _LARGEST_OFFSET or types.is_null(kind) or types.is_boolean(kind):
             raise DamagedError("its strings do not fit")
-        buffers = [None, *map(pa.py_buffer, strings)]
-        array = pa.Array.from_buffers(pa.large_binary(), len(strings.offsets) - 1, buffers)
-        # The distinct strings are converted, since they are fewer.
-        if is_text(kind):
-            array = array.cast(_TAKEN_AS.get(kind, kind), safe=False)  # bad UTF-8 comes back too
-        else:
+        if not is_text(kind):  # a null takes room too, so the distinct strings are converted
+            buffers = [None, *map(pa.py_buffer, strings)]
+            array = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
             array = array.cast(pa.binary(kind.bit_width // 8)).view(kind)
+            return array if codes is None else array.take(pa.array(codes - 1, mask=codes == 0))
         if codes is not None:
-            indices = pa.Array.from_buffers(pa.int32(), count, [valid, pa.py_buffer(codes - 1)])
-            array = array.take(indices)
-        return array if array.type == kind else array.cast(kind)
-
-
-_TAKEN_AS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+            offsets, data = leaves.gather_strings(strings, codes, _allocated)
+        buffers = [valid, pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(data)]
+        array = pa.Array.from_buffers(kind if kind == pa.string() else pa.binary(), count, buffers)
+        return array if array.type == kind else array.cast(kind, safe=False)  # bad UTF-8 is kept
 
 
 def _stored(values: Any, kind: Any) -> Any:
-    """As Arrow lays them out, but for booleans."""
-    if kind.bit_width <= 64 and (kind.bit_width in _UNSIGNED or types.is_boolean(kind)):
+    """As Arrow lays them out, but for booleans and wide decimals."""
+    if kind.bit_width in _WIDTHS:
         dtype = _dtype(kind)
         whole = values.dtype.kind == "i" and dtype.kind != "f"
         if whole or values.dtype == dtype or not len(values):
             return values.astype(dtype, copy=False)
     elif types.is_decimal(kind) and values.dtype.kind == "i":
-        return np.stack([values, *[values >> 63] * (kind.bit_width // 64 - 1)], axis=1)
+        return values
     raise DamagedError("its values are not of its type")

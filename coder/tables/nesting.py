@@ -16,7 +16,8 @@ from mixcode.errors import ArgumentTypeError, DamagedError, LimitError
 DEEPEST = 48
 
 _STRINGS = "string large_string string_view binary large_binary binary_view"
-_FLAT = f"null primitive decimal fixed_size_binary {_STRINGS}"
+_TEXTS = {getattr(pa, name)().id for name in _STRINGS.split()}
+_FLAT = f"primitive {_STRINGS} null decimal fixed_size_binary"
 LISTS = "list large_list map list_view large_list_view"
 
 
@@ -26,7 +27,7 @@ def is_any(names: str, kind: Any) -> bool:
 
 def is_text(kind: Any) -> bool:
     """Whether its values are bytes of varying length."""
-    return is_any(_STRINGS, kind)
+    return kind.id in _TEXTS
 
 
 def storage_of(kind: Any) -> Any:

@@ -5,55 +5,91 @@ from typing import Any
 import numpy as np
 
 from mixcode import kernel, lanes
+from mixcode.exact import bit_length
 from mixcode.models.bytes.v1.basics import at, scramble, top_bits
-from mixcode.models.tables.v1.lists import Codes
+from mixcode.models.tables.v1.lists import Codes, Keys
 from mixcode.models.tables.v1.neighbours import log2
 
 WIDTH = 16
-_TOKENS = 1024
+REACH = 64  # features on each side that may be contexts, so that the search stays linear
+_BAND = 2 * REACH
+_TOKENS, _TOTALS = 1024, 4096
+_STRIDE = 2654435761  # a prime
 
 
-class Counter:
-    """Buffers for counting pairs in samples of `count` rows, a multiple of WIDTH."""
+def tally(codes: Codes, size: int) -> Keys:
+    _tally(codes, counts := np.zeros(size, np.int64))
+    return counts
 
-    def __init__(self, count: int, skipped: int) -> None:
-        pairs, totals = np.zeros(2 << count.bit_length(), np.int32), np.zeros(4096, np.int32)
-        self._buffers, self._skipped = (pairs, totals, np.zeros((2, count), np.int32)), skipped
 
-    def gains(self, child: Codes, contexts: Codes, which: Any, beside: Codes | None = None) -> Any:
-        """What each of these rows of `contexts`, together with `beside`, saves on a child."""
-        priors = (np.bincount(child).take(child) / len(child)).astype(np.float32)
-        numbers, gains = np.asarray(which, np.int64), np.zeros(len(which))
-        beside = np.zeros_like(child) if beside is None else beside
-        _compare(child, priors, contexts, numbers, beside, *self._buffers, self._skipped, gains)
-        return gains
+@kernel
+def _tally(codes: Codes, counts: Keys) -> None:
+    for code in codes:
+        lanes.store(counts, code, at(counts, code) + 1)
+
+
+def gains(samples: Codes, which: Any, skipped: int, beside: Codes | None = None) -> Any:
+    """The first row of `samples` is the child of the first row of `which`, and so on. Gives what
+    each row that is named there saves on it, together with `beside`. A -1 names none."""
+    count, saved = samples.shape[1], np.zeros(which.shape)
+    beside = np.zeros(count, np.int32) if beside is None else beside
+    counts = [tally(child, child.max() + 1).take(child) for child in samples[: len(which)]]
+    priors = np.array(counts, np.float32).reshape(-1, count) / np.float32(count)
+    room = np.zeros(2 * count + _TOTALS + (2 << count.bit_length()), np.int32)
+    _compare(samples, priors, which, beside, room, skipped, saved)
+    return saved
 
 
 @kernel
 def _compare(
-    child: Codes,
-    priors: Any,
-    contexts: Codes,
-    which: Any,
-    beside: Codes,
-    pairs: Codes,
-    totals: Codes,
-    seen: Codes,
-    skipped: int,
-    gains: Any,
+    samples: Codes, priors: Any, which: Any, beside: Codes, room: Codes, skipped: int, saved: Any
 ) -> None:
-    for index in range(len(which)):
-        _count(child, contexts[which[index]], beside, pairs, totals, seen)
-        gains[index] = _gain(priors, seen, skipped)
+    seen, tables = room[: 2 * len(beside)], room[2 * len(beside) :]
+    for child in range(len(which)):
+        for index, context in enumerate(which[child]):
+            if context >= 0:
+                _count(samples[child], samples[context], beside, tables, seen)
+                saved[child, index] = _gain(priors[child], seen, skipped)
+
+
+def agreements(samples: Codes) -> Any:
+    """For each feature, and each within REACH of it: how often two rows that agree in that other
+    agree in this one too. It is a rough guide to `gains`, at a hundredth of the cost."""
+    features, count = samples.shape
+    rows = np.zeros((count, features + _BAND), np.int8)
+    rows[:, REACH:-REACH] = samples.T
+    shares = np.zeros((features + _BAND, _BAND), np.float32)
+    _agree(samples, rows, np.zeros(8192, np.int32), shares)
+    return shares[REACH:-REACH]
 
 
 @kernel
-def _count(
-    child: Codes, context: Codes, beside: Codes, pairs: Codes, totals: Codes, seen: Codes
-) -> None:
+def _agree(samples: Codes, rows: Any, latest: Codes, shares: Any) -> None:
+    """Rows come shuffled, since neighbours agree in everything."""
+    count, width = rows.shape
+    sums = lanes.scratch(np.int16, _BAND)
+    for context in range(len(samples)):
+        latest[:], codes, pairs, row = 0, samples[context], 0, 0
+        agreed = lanes.splat(np.int16(0), _BAND)
+        for _ in range(count):
+            row += _STRIDE % count
+            row -= count * (row >= count)
+            other = at(latest, at(codes, row) & len(latest) - 1)
+            lanes.store(latest, at(codes, row) & len(latest) - 1, row)
+            if other:
+                own = lanes.load(rows, row * width + context + 1, _BAND)
+                same = own == lanes.load(rows, other * width + context + 1, _BAND)
+                agreed, pairs = agreed + lanes.convert(same, np.int16), pairs + 1
+        lanes.store(sums, 0, agreed)
+        for lane in range(_BAND):
+            shares[context + 1 + lane, _BAND - 1 - lane] = sums[lane] / (pairs + 4)
+
+
+@kernel
+def _count(child: Codes, context: Codes, beside: Codes, tables: Codes, seen: Codes) -> None:
     """How often each row's pair, and its context, came before it."""
-    pairs[:], totals[:] = 0, 0
-    count = len(child)
+    tables[:] = 0
+    count, totals, pairs = len(child), tables[:_TOTALS], tables[_TOTALS:]
     for row in range(count):
         outer = scramble(at(context, row) + (at(beside, row) << 24))
         key = np.int64(scramble(outer ^ np.uint64(at(child, row))) >> np.uint64(20))
@@ -113,3 +149,18 @@ def spread(residuals: Any, weights: Any) -> float:
         counts[2 * token + ((residuals[row] < 0) & (token > 0))] += weight
         raw, total = raw + max((token >> 2) - 2, 0) * weight, total + weight
     return entropy(counts[:512]) + raw / max(total, 1)
+
+
+def spread_of(numbers: Any) -> float:
+    return spread(numbers.astype(np.float64), np.ones(len(numbers)))
+
+
+@kernel
+def steps_are_shorter(numbers: Any) -> bool:
+    """Roughly, in a list's code, where a repeat is cheap."""
+    saved = before = step = 0
+    for number in numbers:
+        own = 2 + bit_length(abs(number)) if number != before else 0
+        saved += own - (3 + bit_length(abs(number - before)) if number - before != step else 0)
+        before, step = number, number - before
+    return saved > 0

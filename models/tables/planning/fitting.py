@@ -39,25 +39,27 @@ class Fitted(NamedTuple):
 class Regressions:
     """Row 2·c of each matrix is a sample of column c, and the next the same a row earlier."""
 
-    def __init__(self, columns: Sequence[Keyed], rows: Any) -> None:
-        self._columns, self._rows = columns, rows
+    def __init__(self, columns: Sequence[Keyed], rows: Any, fewest: int) -> None:
+        """Only columns with more than the `fewest` values are fitted."""
+        self._columns, self._fewest = columns, fewest
         self._values, self._present = np.zeros((2, 2 * len(columns), len(rows)))
-        both = np.stack([rows, np.maximum(rows - 1, 0)])
-        self._centres = [0] * len(columns)
+        both, self._centres = np.stack([rows, np.maximum(rows - 1, 0)]), [0] * len(columns)
+        wanted = any(map(self.suits, range(len(columns))))
         for number, column in enumerate(columns):
-            if column.is_numeric and column.size > 1:
-                codes = column.codes.take(both)
-                ordered = np.sort(codes[0])
-                median = ordered[(len(ordered) + np.count_nonzero(ordered == 0) - 1) // 2]
-                self._centres[number] = centre = int(column.values[median - 1])
+            if wanted and column.is_numeric and column.size > 1:
+                codes, below = column.codes.take(both), column.counts[1:].cumsum()
+                median = below.searchsorted(below[-1] / 2)
+                self._centres[number] = centre = column.values.item(median)
                 own, present = slice(2 * number, 2 * number + 2), codes > 0
                 self._present[own] = present
-                self._values[own] = (column.values[codes - 1] - centre) * present
-        self._centred = np.empty_like(self._values)
-        self._squares = np.empty(len(self._values))
+                self._values[own] = (column.values.take(codes - 1) - centre) * present
+        self._centred, self._squares = np.empty_like(self._values), np.empty(len(self._values))
         _centre(self._values, self._present, self._centred, self._squares)
         self._varied = set((np.flatnonzero(self._squares) // 2).tolist())
         self._work, self._state = np.zeros((6, len(rows))), new_state(_COLUMNS, _UNKNOWNS)
+
+    def suits(self, child: int) -> bool:
+        return self._columns[child].is_numeric and self._columns[child].size > self._fewest
 
     def fit(self, child: int, candidates: Sequence[int]) -> Fitted:
         rows = [2 * each + lag for lag in (0, 1) for each in candidates if each in self._varied]

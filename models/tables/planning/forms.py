@@ -1,21 +1,25 @@
 """From a leaf to sorted integer keys: finding decimals, and numbers that are held as strings."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from mixcode import DamagedError, kernel
 from mixcode.exact import bit_length
 from mixcode.models.arrays.v1.structure.grids import places_of
+from mixcode.models.survey.numbering import number_values
 from mixcode.models.survey.steps import common_step
+from mixcode.models.tables.planning.costs import tally
 from mixcode.models.tables.v1 import floats, forms, numerals
 from mixcode.models.tables.v1.floats import BITS, DIGITS, PLACES, key_of, place_of, point_of
 from mixcode.models.tables.v1.forms import Form
 from mixcode.models.tables.v1.lists import Codes, Keys
 from mixcode.models.tables.v1.numerals import MAX_DECIMALS, MINUS, POINT, ZERO
+from mixcode.models.tables.v1.parents import by_rows
 from mixcode.plugin import Leaf, Strings
 
 _SAMPLE = 96
+_FEW_VALUES = 2047  # for which a hash table stays in the cache
 _WORTH_PARSING = 8  # distinct strings
 
 
@@ -27,35 +31,50 @@ class Keyed(NamedTuple):
     misses: Keys | None
     codes: Codes
     size: int
+    counts: Keys  # of each code
 
     @property
     def is_numeric(self) -> bool:
         return self.form.kind != forms.STRINGS
 
-    def row_keys(self) -> Any:
-        return np.append(0, self.values).take(self.codes)
+    def present(self, values: Any) -> Any:
+        """One of the dictionary's for each row that is not null."""
+        return by_rows(values, self.codes[self.codes > 0] if self.counts[0] else self.codes)
+
+
+def numbered(values: Any) -> tuple[Any, Codes]:
+    """The distinct integers, and each one's number among them."""
+    for most in _FEW_VALUES, len(values):
+        distinct, numbers = number_values(values, min(most, len(values)))
+        if len(distinct):
+            return distinct, numbers
+    distinct, numbers = np.unique(values, return_inverse=True)  # their hashes collide
+    return distinct, numbers.astype(np.int32)
 
 
 def keyed(leaf: Leaf) -> Keyed:
-    values, codes = leaf
-    assert codes is not None
+    values, codes = cast(tuple[Any, Any], leaf)
     if isinstance(values, Strings):
         size = len(values.offsets) - 1
         parsed = size >= _WORTH_PARSING and (_as_numerals(values) or _as_template(values))
         if not parsed:
-            return Keyed(Form(forms.STRINGS), values, None, codes, size)
+            return Keyed(Form(forms.STRINGS), values, None, codes, size, tally(codes, size + 1))
         form, keys, misses = parsed
-    elif values.dtype.kind == "f":
-        form, keys, misses = _as_decimals(values)
     else:
-        form, keys, misses = Form(), values, None
+        distinct, numbers = numbered(values.view(f"i{values.itemsize}"))
+        numbers += 1
+        codes, values = by_rows(numbers, codes), distinct.view(values.dtype)
+        form, keys, misses = (
+            _as_decimals(values) if values.dtype.kind == "f" else (Form(), values, None)
+        )
     misses = misses if misses is not None and misses.any() else None
     order = np.argsort(keys) if misses is None else np.lexsort((misses, keys))
-    ranks = np.zeros(len(keys) + 1, np.int32)
-    ranks[order + 1] = np.arange(1, len(keys) + 1)
+    ranks = np.empty(len(keys), np.int32)
+    ranks[order] = np.arange(1, len(keys) + 1)
     form, keys = _reduced(form, keys[order])
     misses = misses if misses is None else misses[order]
-    return Keyed(form, keys, misses, ranks.take(codes), len(keys))
+    codes = by_rows(ranks, codes)
+    return Keyed(form, keys, misses, codes, len(keys), tally(codes, len(keys) + 1))
 
 
 def _reduced(form: Form, keys: Keys) -> tuple[Form, Keys]:
@@ -73,13 +92,12 @@ Parsed = tuple[Form, Keys, Keys | None]
 def _as_decimals(values: Any) -> Parsed:
     narrow, places = values.itemsize == 4, places_of(values)
     form, keys = Form(forms.FLOAT32 if narrow else forms.FLOAT64), np.empty(len(values), np.int64)
-    with np.errstate(invalid="ignore"):  # a signalling NaN
-        wide = values.astype(np.float64)
+    wide = values.astype(np.float64)
     scale, digits = _best_scale(wide[:: len(wide) // _SAMPLE + 1].copy(), narrow)
     if scale == BITS:
         return form, places, None
     _find_keys(wide, scale, digits, keys)
-    floats.find_points(keys, scale, digits, narrow, points := np.empty_like(keys))
+    points = places_of(floats.floats_of(keys, None, scale, digits, values.itemsize))
     return form._replace(scale=scale, digits=digits), keys, places - points
 
 

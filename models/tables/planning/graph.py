@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mixcode.models.tables.planning.costs import WIDTH, Counter, entropy
+from mixcode.models.tables.planning.costs import REACH, WIDTH, agreements, entropy, gains
 from mixcode.models.tables.planning.fitting import Fitted, Regressions
 from mixcode.models.tables.planning.forms import Keyed
 from mixcode.models.tables.v1.parents import BINNED, CHANGED, EXACT, view_of
@@ -15,6 +15,7 @@ SHORTEST_SEARCHED = 128  # rows
 _WINDOW = 32  # columns on each side that are candidates, so that the search stays linear
 _FEW_VALUES = 48  # with more, a column is looked at in bins too
 _STRETCHES = 8
+_SCREENED = 4  # candidates whose gains are counted at level 0
 _WORTH_A_CONTEXT = 0.03  # bits a row
 _WIDE = 40  # columns, from which each may depend on only a few
 _RIVALS = 6
@@ -45,43 +46,56 @@ class Graph:
 
     def __init__(self, columns: Sequence[Keyed], mixing: bool) -> None:
         count, self._columns, self._mixing = len(columns[0].codes), columns, mixing
-        size = min(max((6 if mixing else 3) * count // min(len(columns), 2 * _WINDOW), 1536), 16384)
-        rows = _sample(count, size)
-        self._counter = Counter(len(rows), len(rows) // 4 * (count > 2 * len(rows)))
-        features = [(n, view) for n, each in enumerate(columns) for view in _views(each, mixing)]
-        views = [view_of(columns[n].codes[rows], columns[n].size + 1, view) for n, view in features]
-        self._features, self._samples = features, np.array(views, np.int32).reshape(-1, len(rows))
-        self._changes = np.array([view_of(c.codes[rows], 0, CHANGED) for c in columns], np.int32)
-        self._owners = np.array([number for number, _ in self._features], np.int64)
-        self._exact = np.array([view == EXACT for _, view in self._features], bool)
-        self._regressions = Regressions(columns, _sample(count, max(size // 2, 768)))
-        self._gains = [self._gains_for(feature) for feature in range(len(self._features))]
+        size = max(6 * count // min(len(columns), 64), 1536) if mixing else max(count // 12, 1024)
+        rows = _sample(count, size := min(size, 16384))
+        self._skipped = len(rows) // 4 * (count > 2 * len(rows))
+        self._codes = [each.codes.take(rows) for each in columns]
+        self._features = [(n, view) for n, c in enumerate(columns) for view in _views(c, mixing)]
+        views = [view_of(self._codes[n], columns[n].size + 1, view) for n, view in self._features]
+        self._samples = np.array(views, np.int32).reshape(-1, len(rows))
+        self._own: list[list[int]] = [[] for _ in columns]
+        for feature, (number, _) in enumerate(self._features):
+            self._own[number].append(feature)
+        self._ranked, self._recurrence = self._rank()
+        fitted = _sample(count, max(size // 2, 768) if mixing else min(size // 2, 2048))
+        self._regressions = Regressions(columns, fitted, 2 if mixing else _FEW_VALUES)
         most = len(columns) if len(columns) < _WIDE else min(len(columns) // 6, 24)
         self._most_needed, self._needs = most, dict[int, frozenset[int]]()
 
-    def _near(self, number: int) -> Any:
-        return np.arange(*np.searchsorted(self._owners, [number - _WINDOW, number + _WINDOW + 1]))
+    def _candidates(self) -> Any:
+        """A row of contexts for each feature, with -1 for none."""
+        owners, views = np.array(self._features, np.int64).reshape(-1, 2).T
+        near = np.arange(len(owners))[:, None] + np.arange(-REACH, REACH)
+        others, other_views = owners.take(near, mode="clip"), views.take(near, mode="clip")
+        distances = abs(others - owners[:, None])
+        allowed = (near >= 0) & (near < len(owners)) & (distances > 0) & (distances <= _WINDOW)
+        many = np.array([each.size > _FEW_VALUES for each in self._columns])[owners]
+        allowed &= ~(many & (views == EXACT))[:, None] | (other_views == EXACT)
+        near[~allowed] = -1
+        if self._mixing:
+            return near
+        likely = np.argsort(-agreements(self._samples) * allowed, kind="stable")[:, :_SCREENED]
+        return np.take_along_axis(near, likely, 1)
 
-    def _own(self, number: int) -> range:
-        return range(*np.searchsorted(self._owners, [number, number + 1]).tolist())
+    def _rank(self) -> tuple[list[list[tuple[int, float]]], list[float]]:
+        """For each feature, its contexts from the best down, and what the row before saves."""
+        samples, count = self._samples, len(self._samples)
+        which = np.column_stack([count + np.arange(count), self._candidates()])
+        saved = gains(np.vstack([samples, np.roll(samples, 1, 1)]), which, self._skipped)
+        ranked = map(_ranked, which[:, 1:].tolist(), saved[:, 1:].tolist())
+        return list(ranked), saved[:, 0].tolist()
 
-    def _gains_for(self, feature: int) -> tuple[Any, Any, float]:
-        """The candidates, the bits that each saves, and the bits that the row before saves."""
-        child, owner = self._samples[feature], self._features[feature][0]
-        near = self._near(owner)
-        near = near[self._owners[near] != owner]
-        if self._exact[feature] and self._columns[owner].size > _FEW_VALUES:
-            near = near[self._exact[near]]
-        before = self._counter.gains(child, np.roll(child, 1)[None], [0]).item()
-        return near, self._counter.gains(child, self._samples, near), before
+    def _saved(self, child: Any, contexts: Any, beside: Any = None) -> Any:
+        which = np.arange(1, len(contexts) + 1)[None]
+        return gains(np.array([child, *contexts], np.int32), which, self._skipped, beside)[0]
 
     def order(self) -> list[int]:
         """One in which each column follows its best context, as far as that makes no circle."""
         edges = []
-        for (owner, _), (near, gains, recurrence) in zip(self._features, self._gains, strict=True):
-            for context, gain in _best(near, gains, 3):
-                worth = self._worth(owner, context, gain - max(recurrence, 0) / 2)
-                edges.append((-worth, owner, int(self._owners[context])))
+        for feature, (owner, _) in enumerate(self._features):
+            for context, gain in self._ranked[feature][:3]:
+                parent, own = self._features[context][0], max(self._recurrence[feature], 0)
+                edges.append((-self._worth(owner, parent, gain - own / 2), owner, parent))
         parents: dict[int, int] = {}
         for loss, child, parent in sorted(edges):
             ancestor = parent
@@ -97,9 +111,9 @@ class Graph:
             placed.update(dict.fromkeys(reversed(line)))
         return list(placed)
 
-    def _worth(self, child: int, context: int, gain: float) -> float:
+    def _worth(self, child: int, parent: int, gain: float) -> float:
         """A column of few values may split numbers into series, which no count of pairs shows."""
-        groups, numbers = self._columns[self._owners[context]], self._columns[child]
+        groups, numbers = self._columns[parent], self._columns[child]
         splits = numbers.is_numeric and groups.size <= _FEW_VALUES < numbers.size
         return gain * 2 if splits else gain
 
@@ -128,7 +142,7 @@ class Graph:
 
     def _fitted(self, number: int, settled: list[int], earlier: list[int]) -> Fitted | None:
         """A fit that saves much may need twice as many columns."""
-        if not self._columns[number].is_numeric or self._columns[number].size <= 2:
+        if not self._regressions.suits(number):
             return None
         for candidates in settled, earlier:
             fitted = self._regressions.fit(number, candidates)
@@ -149,15 +163,14 @@ class Graph:
         self, number: int, earlier: list[int], links: Links
     ) -> Iterator[tuple[int, float]]:
         """The best first, then the one that adds most to it, and then the other good ones."""
-        allowed, rivals = np.zeros(len(self._columns), bool), []
-        allowed[earlier] = True
-        for feature in self._own(number):
-            near, gains, recurrence = self._gains[feature]
-            links.recurs |= recurrence > _WORTH_A_CONTEXT
-            best = _best(near, gains * allowed[self._owners[near]], _RIVALS)
-            rivals += [(gain, context, feature) for context, gain in best]
-            if self._exact[feature]:
-                links.exact = [self._features[each][0] for each, _ in best if self._exact[each]]
+        allowed, rivals, features = set(earlier), [], self._features
+        for feature in self._own[number]:
+            links.recurs |= self._recurrence[feature] > _WORTH_A_CONTEXT
+            best = [each for each in self._ranked[feature] if features[each[0]][0] in allowed]
+            rivals += [(gain, context, feature) for context, gain in best[:_RIVALS]]
+            if features[feature][1] == EXACT:
+                exact = [features[each] for each, _ in best[:_RIVALS]]
+                links.exact = [parent for parent, view in exact if view == EXACT]
                 links.exact_gain = best[0][1] if best else 0.0
         if not rivals:
             return
@@ -167,16 +180,13 @@ class Graph:
         if not self._mixing:
             yield from ((context, alone) for alone, context, _ in rivals[1:2])
             return
-        taken = {self._features[first][0]}
-        others = list(
-            dict.fromkeys(each for _, each, _ in rivals if self._owners[each] not in taken)
-        )
-        values = self._samples[child]
-        added = self._counter.gains(values, self._samples, others, self._samples[first]) - gain
-        ranked = _best(np.array(others), added, 1)
+        taken, values = {features[first][0]}, self._samples[child]
+        others = [*dict.fromkeys(each for _, each, _ in rivals if features[each][0] not in taken)]
+        added = self._saved(values, self._samples[others], self._samples[first]) - gain
+        ranked = _ranked(others, added.tolist())[:1]
         ranked += [(each, alone) for alone, each, _ in rivals if alone > 0.1 + gain / 8]
         for feature, saved in ranked:
-            owner = self._features[feature][0]
+            owner = features[feature][0]
             if owner not in taken and gain < entropy(np.bincount(values)) - 0.02:
                 taken.add(owner)
                 yield feature, saved
@@ -185,18 +195,18 @@ class Graph:
         """The column whose changes tell most about when this one changes."""
         if not earlier:
             return None
-        gains = self._counter.gains(self._changes[number], self._changes, earlier)
-        return earlier[gains.argmax()] if gains.max() > _WORTH_A_CONTEXT else None
+        own, *others = (view_of(self._codes[each], 0, CHANGED) for each in (number, *earlier))
+        saved = self._saved(own, others)
+        return earlier[saved.argmax()] if saved.max() > _WORTH_A_CONTEXT else None
 
 
 def _views(column: Keyed, mixing: bool) -> list[int]:
     most = len(column.codes) * (7 if mixing else 4) // 8
-    exact = 0 < column.size <= most and column.codes.min() < column.size
+    exact = column.size <= most and column.size + (column.counts[0] > 0) > 1
     binned = mixing and column.is_numeric and column.size > _FEW_VALUES
     return [EXACT] * bool(exact) + [BINNED] * binned
 
 
-def _best(candidates: Any, gains: Any, most: int) -> list[tuple[int, float]]:
-    order = np.argsort(-gains, kind="stable")[:most]
-    pairs = zip(candidates[order].tolist(), gains[order].tolist(), strict=True)
-    return [(candidate, gain) for candidate, gain in pairs if gain > _WORTH_A_CONTEXT]
+def _ranked(candidates: list[int], saved: list[float]) -> list[tuple[int, float]]:
+    worthy = (pair for pair in zip(candidates, saved, strict=True) if pair[1] > _WORTH_A_CONTEXT)
+    return sorted(worthy, key=lambda pair: -pair[1])

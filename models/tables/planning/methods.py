@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from mixcode.models.survey.numbering import number_all
-from mixcode.models.tables.planning.costs import entropy, spread
+from mixcode.models.fast_arrays.planning.periods import find_period
+from mixcode.models.survey.sampling import places_in
+from mixcode.models.tables.planning.costs import entropy, spread_of, steps_are_shorter, tally
 from mixcode.models.tables.planning.forms import Keyed
 from mixcode.models.tables.planning.graph import SHORTEST_SEARCHED, Links
+from mixcode.models.tables.planning.lookups import as_function, as_lists
 from mixcode.models.tables.v1 import floats, forms, mixer, neighbours
 from mixcode.models.tables.v1.codes import (
-    FEW_LISTS,
     INTEGERS,
     LOOKED_UP,
     MIXED,
@@ -22,13 +23,15 @@ from mixcode.models.tables.v1.codes import (
 from mixcode.models.tables.v1.column import ColumnPlan
 from mixcode.models.tables.v1.lists import ADAPTIVE, FAST, LISTED, STEPS, Codes, Keys
 from mixcode.models.tables.v1.parents import CHANGED, EXACT, Column, Fit
-from mixcode.plugin import Strings
+from mixcode.protocol.leaves import gather_strings
 
 _WORTH_TABLES = 1024  # numbers
 _WORTH_THE_ARRAY_MODEL = 4096
 _WORTH_THE_BYTE_MODEL = 160  # bytes
 _WORTH_A_DICTIONARY = 1.0  # bits a row, in the sample, where most repeats go unseen
 _LONG_DICTIONARY = 1 << 16
+# What must be saved at level 0 for the time that a method takes: bits, and bits a row.
+_ARRAY_PRICE, _PARENT_PRICE = (1000, 0.1), (300, 0.03)
 
 
 class ColumnPlanner:
@@ -53,7 +56,7 @@ class ColumnPlanner:
         if fitted and fit and (plan := self._subtracting(column, fit, fitted.cost)):
             return plan
         if self._is_better_plain(column.size, count):
-            plan = self._plain(column, column.row_keys()[column.codes > 0])
+            plan = self._plain(column, column.present(column.values))
             is_float = column.form.kind in (forms.FLOAT32, forms.FLOAT64)
             plan.as_floats = is_float and column.form.scale == floats.BITS and plan.listing >= FAST
             return plan
@@ -90,13 +93,14 @@ class ColumnPlanner:
         dictionary = _dictionary_cost(column)
         by_steps = links.fitted.plain_cost - links.fitted.step_cost
         saved = max([by_steps, 0, *(gain for _, _, gain in links.contexts)])
-        rival = entropy(np.bincount(column.codes)) + dictionary - saved
+        rival = entropy(column.counts) + dictionary - saved
         adaptive = self._level and not self._is_better_plain(column.size, count)
         if cost > (min(rival, dictionary + 0.3 * (cost < 1)) if adaptive else rival):
             return None
         parents = {term.parent: self._coded(term.parent) for term in fit.terms}
-        residuals = column.row_keys() - fit.predict(parents, count)  # type: ignore[arg-type]
-        plan = self._derived(column, residuals[column.codes > 0])
+        predictions = fit.predict(parents, count)  # type: ignore[arg-type]
+        predictions = predictions[column.codes > 0] if column.counts[0] else predictions
+        plan = self._derived(column, column.present(column.values) - predictions)
         plan.fit, plan.subtracts = self._own(fit), True
         return plan
 
@@ -105,11 +109,11 @@ class ColumnPlanner:
         fitted, count = self._links.fitted, len(column.codes)
         if not fitted or 16 * column.size < count or fitted.step_cost > fitted.plain_cost - 1:
             return None
-        middle = column.codes[count // 4 :][:4096].astype(np.float64)
-        by_ranks = _spread(np.diff(middle)) + _dictionary_cost(column) + column.size / count
+        middle = column.codes[count // 4 :][:4096]
+        by_ranks = spread_of(np.diff(middle)) + _dictionary_cost(column) + column.size / count
         if (fitted.fit.terms and fitted.cost < fitted.step_cost) or fitted.step_cost > by_ranks:
             return None
-        plan = self._derived(column, np.diff(column.row_keys()[column.codes > 0], prepend=0))
+        plan = self._derived(column, np.diff(column.present(column.values), prepend=0))
         plan.summed = True
         return plan
 
@@ -129,32 +133,32 @@ class ColumnPlanner:
     def _with_misses(self, plan: ColumnPlan, column: Keyed) -> ColumnPlan:
         """One for each row that is not null."""
         if column.misses is not None:
-            plan.misses = column.misses.take(column.codes[column.codes > 0] - 1)
+            plan.misses = column.present(column.misses)
             plan.miss_listing = self._listing(plan.misses)
         return plan
 
     def _plain(self, column: Keyed, numbers: Keys) -> ColumnPlan:
         plan = ColumnPlan(column.form, len(numbers), numbers, self._listing(numbers))
-        plan.codes = self._mask(column.codes > 0)
+        plan.codes = self._mask(column)
         return self._with_misses(plan, column)
 
-    def _mask(self, present: Any) -> CodesPlan | None:
-        return None if present.all() else self._codes(present.astype(np.int32), 1, mixer.LABELS)
+    def _mask(self, column: Keyed) -> CodesPlan | None:
+        return (
+            self._codes(np.minimum(column.codes, 1), 1, mixer.LABELS) if column.counts[0] else None
+        )
 
     def _listing(self, numbers: Any) -> int:
         if len(numbers) >= (_WORTH_THE_ARRAY_MODEL if self._level else _WORTH_TABLES):
             return ADAPTIVE if self._level else FAST
-        real = numbers.astype(np.float64)
-        return STEPS if _spread(np.diff(real, prepend=0.0)) < _spread(real) else LISTED
+        return STEPS if steps_are_shorter(numbers) else LISTED
 
     def _strings(self, column: Keyed) -> ColumnPlan:
-        strings, present = column.values, column.codes > 0
-        count = int(present.sum())
+        strings, count = column.values, len(column.codes) - column.counts.item(0)
         plan = ColumnPlan(column.form, column.size, strings)
         if 10 * column.size > 9 * count:
-            plan.size, plan.codes = count, self._mask(present)
+            plan.size, plan.codes = count, self._mask(column)
             if column.size < count:
-                plan.values = _taken(strings, column.codes[present] - 1)
+                plan.values = gather_strings(strings, column.codes[column.codes > 0])
         else:
             function = self._function(column.codes, column.size)
             plan.dictionary = True
@@ -165,15 +169,13 @@ class ColumnPlanner:
     def _function(self, codes: Codes, size: int) -> CodesPlan | None:
         """A lookup, if a parent's value settles the code."""
         for parent in self._usable(self._links.exact)[:3]:
-            lists, total = self._coded(parent).ranks
-            entries = np.full(total, -1, np.int32)
-            entries[lists] = codes
-            if np.array_equal(entries.take(lists), codes):
-                lengths = (entries >= 0).astype(np.int64)
-                inner = self._entries(entries[entries >= 0], size)
-                number = self._number(parent)
-                return CodesPlan(LOOKED_UP, parent=number, lengths=lengths, entries=inner)
+            if plan := as_function(codes, *self._coded(parent).ranks):
+                return self._looked_up(plan, parent, size)
         return None
+
+    def _looked_up(self, plan: CodesPlan, parent: int, size: int) -> CodesPlan:
+        number = parent if parent == NO_PARENT else self._number(parent)
+        return plan._replace(parent=number, entries=self._entries(plan.entries, size))
 
     def _usable(self, parents: list[int]) -> list[int]:
         """At level 0, those that a reader has codes for without sorting."""
@@ -188,10 +190,11 @@ class ColumnPlanner:
     def _codes(self, codes: Codes, size: int, order: int, fit: Fit | None = None) -> CodesPlan:
         if len(codes) < SHORTEST_SEARCHED:
             return CodesPlan(INTEGERS, codes, self._listing(codes))
-        if codes.min() == codes.max():
+        counts = tally(codes, size + 1)
+        if counts.item(codes.item(0)) == len(codes):
             entries = CodesPlan(INTEGERS, codes[:1])
-            return CodesPlan(LOOKED_UP, lengths=np.ones(1, np.int64), entries=entries)
-        return self._mixed(codes, size, order, fit) if self._level else self._static(codes, size)
+            return CodesPlan(LOOKED_UP, codes, lengths=np.ones(1, np.int64), entries=entries)
+        return self._mixed(codes, size, order, fit) if self._level else self._static(codes, counts)
 
     def _mixed(self, codes: Codes, size: int, order: int, fit: Fit | None) -> CodesPlan:
         links, views = self._links, [(NO_PARENT, EXACT)] * VIEWS
@@ -210,49 +213,23 @@ class ColumnPlanner:
         bits = min(max(bits, 8), len(codes).bit_length() + 1, 19)
         return CodesPlan(MIXED, codes, order=order, bucket_bits=bits, views=views, masks=masks)
 
-    def _static(self, codes: Codes, size: int) -> CodesPlan:
-        """The shortest of the array code and the lookups by a few parents."""
-        middle = codes[len(codes) // 2 :][:2048].astype(np.float64)
-        steps = _spread(np.diff(middle))
-        alone = entropy(np.bincount(codes))
-        plain = CodesPlan(INTEGERS, codes, self._listing(codes))
-        best = min(steps, alone + 0.1) * len(codes), plain
-        for parent in NO_PARENT, *self._usable(self._links.exact)[:2]:
-            lists, total = (np.zeros_like(codes), 1) if parent < 0 else self._coded(parent).ranks
-            bits, plan = self._lookup(codes, size, lists, total)
-            best = min(best, (bits, plan._replace(parent=parent)), key=lambda pair: pair[0])
-        plan = best[1]
-        return plan if plan.parent < 0 else plan._replace(parent=self._number(plan.parent))
-
-    def _lookup(self, codes: Codes, size: int, lists: Codes, total: int) -> tuple[float, CodesPlan]:
-        pairs = np.left_shift(lists, 32, dtype=np.int64)
-        pairs |= codes
-        pairs, numbers = number_all(pairs, min(len(codes), total * (size + 1)))
-        owners, entries, counts = pairs >> 32, pairs.astype(np.int32), np.bincount(numbers)
-        order = np.lexsort((entries, np.frexp(counts**2)[1], owners))
-        lengths = np.bincount(owners, minlength=total)
-        places = np.empty(len(order), np.int32)
-        places[order] = lengths.cumsum().take(owners[order]) - 1 - np.arange(len(order))
-        tables = owners if total <= FEW_LISTS else np.frexp(lengths**2)[1].take(owners)
-        cells = np.bincount(tables * (size + 1) + places, counts).astype(np.int64)
-        given = entropy(cells) - entropy(np.bincount(tables, counts).astype(np.int64))
-        listed = len(entries) * (np.frexp(size)[1] + 1) + entropy(np.bincount(lengths)) * total
-        inner = self._entries(entries[order], size)
-        plan = CodesPlan(LOOKED_UP, places.take(numbers), lengths=lengths, entries=inner)
-        return given * len(codes) + listed + 4 * min(int(np.count_nonzero(cells)), 2000), plan
-
-
-def _spread(numbers: Any) -> float:
-    return spread(numbers, np.ones(len(numbers)))
+    def _static(self, codes: Codes, counts: Keys) -> CodesPlan:
+        """The array code, or a lookup by a parent or by none. Estimates choose what is tried."""
+        count, size, middle = len(codes), len(counts) - 1, codes[len(codes) // 2 :][:1024]
+        alone = entropy(counts) * count + min(size * size.bit_length(), 0.1 * count)
+        periodic = find_period(codes, places_in(count, 256))
+        steps = 0 if periodic else spread_of(middle[1:] - middle[:-1]) * count
+        steps += _ARRAY_PRICE[0] + _ARRAY_PRICE[1] * count
+        best = min(alone, steps) - _PARENT_PRICE[0] - _PARENT_PRICE[1] * count
+        promising = alone - 1.2 * self._links.exact_gain * count < best
+        for parent in self._usable(self._links.exact)[: 2 * promising]:
+            bits, plan = as_lists(codes, size, *self._coded(parent).ranks)
+            if bits < best:
+                return self._looked_up(plan, parent, size)
+        if steps < alone or size > _WORTH_TABLES:
+            return CodesPlan(INTEGERS, codes, FAST)
+        return self._looked_up(as_lists(codes, size, None, 1)[1], NO_PARENT, size)
 
 
 def _dictionary_cost(column: Keyed) -> float:
-    gaps = np.diff(column.values).astype(np.float64)
-    return (_spread(gaps) + 1) * column.size / len(column.codes)
-
-
-def _taken(strings: Strings, which: Any) -> Strings:
-    lengths = np.diff(strings.offsets).take(which)
-    offsets = np.append(0, lengths.cumsum())
-    sources = np.repeat(strings.offsets.take(which) - offsets[:-1], lengths)
-    return Strings(offsets, strings.data.take(sources + np.arange(offsets[-1])))
+    return (spread_of(np.diff(column.values)) + 1) * column.size / len(column.codes)

@@ -37,7 +37,7 @@ def write_leaves(leaves: Sequence[Leaf], channels: Sequence[Channel], level: int
     """Yields each leaf's number and its parents', once it is written."""
     by_length, embedded = defaultdict(list), EmbeddedPlanners(level)
     for number, leaf in enumerate(leaves):
-        by_length[len(leaf.codes)].append(number)  # type: ignore[arg-type]
+        by_length[len(leaf.values if leaf.codes is None else leaf.codes)].append(number)
     for count, numbers in by_length.items():
         columns = [keyed(leaves[number]) for number in numbers]
         graph = Graph(columns, level > 0) if count >= SHORTEST_SEARCHED else None

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mixcode import Channel, DamagedError, compiled, kernel, lanes
+from mixcode.exact import bit_length
 from mixcode.models.fast_arrays.v1.maps import put
 from mixcode.models.tables.v1.lists import (
     LISTED,
@@ -28,6 +29,7 @@ FEW_LISTS = 64  # so many have a table each; more share them by their lengths
 
 _NONE = np.zeros(0, np.int32)
 _DIRECT = 4
+_ALPHABET = Tokens(_DIRECT, 0).alphabet()
 _SLICE = 1 << 18
 _MAX_BUCKET_BITS = 20
 
@@ -36,10 +38,11 @@ class CodesPlan(NamedTuple):
     """Each method looks only at its own fields. The defaults are the blanks that a reader fills."""
 
     method: int = INTEGERS
-    codes: Codes = _NONE  # under LOOKED_UP, each row's place in its list
+    codes: Codes = _NONE
     listing: int = LISTED
     parent: int = NO_PARENT
     lengths: Any = _NONE
+    places: Codes = _NONE  # each row's in its list
     entries: Any = None  # the plan of all the lists, joined
     order: int = 0
     bucket_bits: int = 0
@@ -72,19 +75,17 @@ class CodesCoder:
         channel, parent = self._channel, self._channel.count(plan.parent + 1) - 1
         lists, total = (np.zeros(count, np.int32), 1) if parent < 0 else self._parent(parent).ranks
         lengths = code_list(channel, np.zeros(total, np.int64) if channel.reading else plan.lengths)
-        longest, stops = lengths.view(np.uint64).max(), lengths.cumsum()
-        require(longest <= size and 0 < stops[-1] <= count)
+        stops, tables = np.empty((2, total), np.int32)
+        contexts = _lay_out(lengths, count, size, stops, tables)
         inner = CodesCoder(channel, (), self._planners)
-        entries = inner.code_entries(plan.entries or CodesPlan(), int(stops[-1]), size)
-        places = np.zeros(count, np.int32) if channel.reading or longest == 1 else plan.codes.copy()
-        if longest > 1:
-            tables = np.arange(total) if total <= FEW_LISTS else np.frexp(lengths**2)[1]
-            tables = np.where(lengths > 1, tables, FEW_LISTS).astype(np.int32)
-            calls, tokens = 3 * (count // TABLE_LANES + 1), Tokens(_DIRECT, 0)
-            contexts = int(tables[lengths > 1].max()) + 1
-            with TableCode(channel, contexts, tokens.alphabet(), calls) as coder:
-                _code_places(coder, tables.take(lists), places)
-        _find_entries(lists, stops, entries, places)
+        entries = inner.code_entries(plan.entries or CodesPlan(), stops.item(-1), size)
+        places = np.empty(count, np.int32) if channel.reading else plan.places
+        if contexts:
+            with TableCode(channel, contexts, _ALPHABET, 3 * (count // TABLE_LANES + 1)) as coder:
+                _code_places(coder, lists, tables, places)
+        if not channel.reading:
+            return plan.codes
+        _find_entries(lists, stops, entries, places, contexts > 0)
         return places
 
     def code_entries(self, plan: CodesPlan, count: int, size: int) -> Codes:
@@ -131,20 +132,37 @@ class CodesCoder:
 
 
 @kernel
-def _code_places(coder: Any, tables: Codes, places: Codes) -> None:
-    tokens = Tokens(_DIRECT, 0)
-    for row in range(0, len(places), TABLE_LANES):
-        coder.choose(lanes.load_padded(tables, row, TABLE_LANES, FEW_LISTS))
-        given = lanes.load_padded(places, row, TABLE_LANES, 0)
-        coded = tokens.code_size(coder, coder.code(tokens.token_of(given)), given)
-        put(places, row, coded, TABLE_LANES)
+def _lay_out(lengths: Keys, count: int, size: int, stops: Codes, tables: Codes) -> int:
+    """Gives the number of tables. A list of one entry needs none."""
+    stop = contexts = 0
+    for number, length in enumerate(lengths):
+        stop += length
+        if not 0 <= length <= size or stop > count or (number == len(lengths) - 1 and not stop):
+            raise DamagedError("a column's lists are impossible")
+        table = number if len(lengths) <= FEW_LISTS else bit_length(length * length)
+        stops[number], tables[number] = stop, table if length > 1 else FEW_LISTS
+        contexts = max(contexts, table + 1 if length > 1 else 0)
+    return contexts
 
 
 @kernel
-def _find_entries(lists: Codes, stops: Keys, entries: Codes, places: Codes) -> None:
-    """A list runs back from its stop."""
+def _code_places(coder: Any, lists: Codes, tables: Codes, places: Codes) -> None:
+    tokens, numbers = Tokens(_DIRECT, 0), lanes.ramp(np.int32, TABLE_LANES)
+    for row in range(0, len(places), TABLE_LANES):
+        chosen = lanes.gather(tables, lanes.load_padded(lists, row, TABLE_LANES, 0))
+        coder.choose(lanes.select(numbers < np.int32(len(places) - row), chosen, FEW_LISTS))
+        given = numbers if coder.reading else lanes.load_padded(places, row, TABLE_LANES, 0)
+        coded = tokens.code_size(coder, coder.code(tokens.token_of(given)), given)
+        if coder.reading:
+            put(places, row, coded, TABLE_LANES)
+
+
+@kernel
+def _find_entries(lists: Codes, stops: Codes, entries: Codes, places: Codes, placed: bool) -> None:
+    """A list runs back from its stop. Unless they are `placed`, all rows take the first place."""
     for row in range(len(places)):
-        entry = lanes.load(stops, lanes.load(lists, row, 0), 0) - 1 - lanes.load(places, row, 0)
+        place = lanes.load(places, row, 0) if placed else 0
+        entry = lanes.load(stops, lanes.load(lists, row, 0), 0) - 1 - place
         if lanes.rarely(np.uint64(entry) >= np.uint64(len(entries))):
             raise DamagedError("a code lies outside its list")
         lanes.store(places, row, lanes.load(entries, entry, 0))

@@ -25,8 +25,9 @@ from mixcode.models.tables.v1.lists import (
     code_strings,
     require,
 )
-from mixcode.models.tables.v1.parents import Column, Fit
+from mixcode.models.tables.v1.parents import Column, Fit, by_rows
 from mixcode.plugin import Leaf
+from mixcode.protocol.leaves import number_rows
 
 _NO_KEYS = np.zeros(0, np.int64)
 
@@ -84,16 +85,18 @@ def code_column(
     if dictionary:
         codes = coder.code(plan.codes or CodesPlan(), count, size + 1, guesses)
     elif absent:
-        codes = _numbered(coder.code(plan.codes or CodesPlan(), count, 2), size)
+        codes = coder.code(plan.codes or CodesPlan(), count, 2).copy()
+        require(number_rows(codes) == size)
     if keys is None:
         return Column(Leaf(strings, codes), count, None, size if dictionary else None)
 
-    if subtracts or summed:
-        keys, codes = _by_rows(keys, codes)
-        keys = keys.cumsum() if summed else keys
+    if dictionary and (subtracts or summed):
+        keys, codes = _without_dictionary(keys, codes)
+    keys = keys.cumsum() if summed else keys
     if fit and subtracts:
         predictions = fit.predict(parents, count)
-        keys = keys + (predictions if codes is None else predictions[codes > 0])
+        predictions = predictions if codes is None else predictions[codes > 0]
+        keys = np.add(predictions, keys, out=predictions)
     misses = None
     if missing:
         given_misses = _NO_KEYS if plan.misses is None else plan.misses
@@ -119,17 +122,7 @@ def guess_codes(keys: Keys, predictions: Keys, unknown: Any) -> Codes:
     return np.where(unknown, 0, np.searchsorted(middles, predictions) + 1).astype(np.int32)
 
 
-def _numbered(present: Any, size: int) -> Codes:
-    codes: Codes = present.cumsum(dtype=np.int32)
-    require(codes[-1] == size)
-    return np.asarray(codes * present)
-
-
-def _by_rows(keys: Keys, codes: Codes | None) -> tuple[Keys, Codes | None]:
+def _without_dictionary(keys: Keys, codes: Any) -> tuple[Keys, Codes | None]:
     """Gives a key for each row that is not null, and codes to suit."""
-    if codes is None:
-        return keys, None
-    present = codes > 0
-    if present.all():
-        return keys.take(codes - 1), None
-    return keys.take(codes[present] - 1), _numbered(present, present.sum())
+    present = np.minimum(codes, 1)
+    return by_rows(keys, codes[codes > 0]), None if number_rows(present) == len(codes) else present

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from mixcode import kernel, lanes
-from mixcode.models.arrays.v1.structure.grids import mirror
 from mixcode.models.tables.v1.lists import Keys
 
 BITS, PLACES, DIGITS = range(3)  # keys count floats, decimal places or significant digits
@@ -21,7 +20,11 @@ def place_of(value: Any, narrow: bool) -> int:
     if narrow:
         short = np.int64(lanes.reinterpret(np.float32(value), np.int32))
         return int(short ^ (short >> 31 & 0x7FFFFFFF))
-    bits = lanes.reinterpret(np.float64(value), np.int64)
+    return _mirrored(lanes.reinterpret(np.float64(value), np.int64))
+
+
+@kernel
+def _mirrored(bits: int) -> int:
     return int(bits ^ (bits >> 63 & 0x7FFFFFFFFFFFFFFF))
 
 
@@ -58,14 +61,16 @@ def point_of(key: int, form: int, count: int) -> float:
 
 
 @kernel
-def find_points(keys: Keys, form: int, count: int, narrow: bool, places: Keys) -> None:
+def _fill_bits(keys: Keys, misses: Keys, form: int, count: int, narrow: bool, bits: Keys) -> None:
     for index in range(len(keys)):
-        places[index] = place_of(point_of(keys[index], form, count), narrow)
+        place = keys[index]
+        if form != BITS:
+            place = place_of(point_of(place, form, count), narrow)
+        place += misses[index] if len(misses) else 0
+        bits[index] = place ^ (place >> 31 & 1) * 0x7FFFFFFF if narrow else _mirrored(place)
 
 
 def floats_of(keys: Keys, misses: Keys | None, form: int, count: int, width: int) -> Any:
-    places = keys
-    if form != BITS:
-        find_points(keys, form, count, width == 4, places := np.empty_like(keys))
-    places = places if misses is None else places + misses
-    return mirror(places.astype(f"i{width}", copy=False), width).view(f"f{width}")
+    bits = np.empty(len(keys), np.int64)
+    _fill_bits(keys, bits[:0] if misses is None else misses, form, count, width == 4, bits)
+    return bits.astype(f"i{width}", copy=False).view(f"f{width}")

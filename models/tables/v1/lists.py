@@ -9,6 +9,7 @@ from mixcode import Channel, DamagedError, kernel, lanes
 from mixcode.exact import bit_length
 from mixcode.models.fast_arrays.v1.syntax import code_fields, unzigzag, zigzag
 from mixcode.plugin import Strings
+from mixcode.protocol.leaves import RUN
 
 Keys = NDArray[np.int64]
 Codes = NDArray[np.int32]
@@ -143,7 +144,8 @@ def code_strings(
     size, separator, quick = code_numbers(channel, len(joined), separator ^ 10, fast)
     separator ^= 10
     require(0 <= size <= most + count and 0 <= separator <= NO_SEPARATOR)
-    joined = np.zeros(size, np.uint8) if channel.reading else joined.copy()
+    padded = np.zeros(size + RUN, np.uint8)
+    padded[: len(joined)], joined = joined, padded[:size]
     _code_bytes(channel, joined, bool(quick), planners)
     if separator == NO_SEPARATOR:
         lengths = np.zeros(count, np.int64) if channel.reading else np.diff(given.offsets)
@@ -151,8 +153,8 @@ def code_strings(
         require(not count or 0 <= lengths.min() <= lengths.max() <= size)
         strings = Strings(np.append(0, lengths.cumsum()), joined)
     else:
-        offsets = np.zeros(count + 1, np.int64)
-        strings = Strings(offsets, joined[: _split(joined, separator, offsets)])
+        offsets, data = np.zeros(count + 1, np.int64), np.empty(size + RUN, np.uint8)
+        strings = Strings(offsets, data[: _split(padded, separator, offsets, data)])
     require(strings.offsets[-1] == len(strings.data))
     return strings
 
@@ -169,16 +171,17 @@ def _code_bytes(channel: Channel, data: Any, fast: bool, planners: Planners | No
 
 
 @kernel
-def _split(joined: Any, separator: int, offsets: Keys) -> int:
-    """Take the separators out. Gives the size of what is left."""
-    size = count = 0
-    for index in range(len(joined)):
-        byte = joined[index]
-        joined[size] = byte
-        size, count = size + (byte != separator), count + (byte == separator)
-        if count >= len(offsets):
-            break
-        offsets[count] = lanes.select(byte == separator, size, offsets[count])
+def _split(joined: Any, separator: int, offsets: Keys, data: Any) -> int:
+    """Copy all but the separators and a last RUN of padding. Gives the size of that."""
+    place = count = 0
+    while place < len(joined) - RUN and count < len(offsets):
+        run, left = lanes.load(joined, place, RUN), min(len(joined) - RUN - place, RUN)
+        lanes.store(data, place - count, run)
+        ends = lanes.mask_bits(run == np.uint8(separator)) | 1 << left
+        length = bit_length(ends & -ends) - 1
+        place, count = place + length + (length < left), count + (length < left)
+        if length < left and count < len(offsets):
+            offsets[count] = place - count
     if count != len(offsets) - 1:
         raise DamagedError("a column has the wrong number of strings")
-    return size
+    return place - count

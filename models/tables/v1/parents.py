@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import Channel
+from mixcode import Channel, kernel
 from mixcode.models.tables.v1.lists import Codes, Keys, code_numbers, require
 from mixcode.plugin import Leaf
+from mixcode.protocol.leaves import gather
 
 EXACT, BINNED, CHANGED = range(3)  # views of a context
 BINS = 16
@@ -32,18 +33,22 @@ class Column:
         if self.distinct is not None or self.keys is None:
             return codes, (self.count if self.distinct is None else self.distinct) + 1
         distinct, ranks = np.unique(self.keys, return_inverse=True)
-        return np.append(0, ranks + 1).astype(np.int32).take(codes), len(distinct) + 1
+        return by_rows(ranks.astype(np.int32) + 1, codes), len(distinct) + 1
 
-    @cached_property
-    def row_keys(self) -> Keys:
-        """A null's is 0."""
+    def row_keys(self) -> Any:
         require(self.keys is not None)
-        assert self.keys is not None
-        codes = self.leaf.codes
-        return self.keys if codes is None else np.append(0, self.keys).take(codes)
+        return by_rows(self.keys, self.leaf.codes)
 
     def view(self, view: int) -> NDArray[Any]:
         return view_of(*self.ranks, view)
+
+
+def by_rows(values: Any, codes: Codes | None) -> Any:
+    """A null's is 0."""
+    if codes is None:
+        return values
+    gather(values, codes, rows := np.empty(len(codes), values.dtype))
+    return rows
 
 
 def view_of(codes: Codes, size: int, view: int) -> NDArray[Any]:
@@ -79,16 +84,12 @@ class Fit(NamedTuple):
 
     def predict(self, parents: Sequence[Column], count: int) -> Keys:
         """Whole coefficients stay in integers, which wrap, so that large keys add up exactly."""
-        whole, real = np.full(count, self.intercept, np.int64), None
+        whole = np.full(count, self.intercept, np.int64)
+        real = np.zeros(count if any(term.shift for term in self.terms) else 0)
         for parent, lag, numerator, shift in self.terms:
-            keys = _lagged(parents[parent].row_keys, lag)
-            if shift:
-                term = keys * (numerator / (1 << shift))
-                real = term if real is None else real + term
-            else:
-                whole += keys * numerator
-        if real is not None:
-            whole += np.rint(real.clip(-_FARTHEST, _FARTHEST)).astype(np.int64)
+            sums, factor = (real, numerator / (1 << shift)) if shift else (whole, numerator)
+            _add_term(sums, factor, parents[parent].row_keys(), lag)
+        _add_rounded(whole, real)
         return whole
 
     def unknown(self, parents: Sequence[Column]) -> Any:
@@ -96,9 +97,19 @@ class Fit(NamedTuple):
         rows: Any = False
         for term in self.terms:
             if (codes := parents[term.parent].leaf.codes) is not None:
-                rows = rows | _lagged(codes == 0, term.lag)
+                rows = rows | ((np.append(codes[:1], codes[:-1]) if term.lag else codes) == 0)
         return rows
 
 
-def _lagged(values: NDArray[Any], lag: int) -> NDArray[Any]:
-    return np.concatenate([values[:1], values[:-1]]) if lag else values
+@kernel
+def _add_term(sums: Any, factor: Any, keys: Keys, lag: int) -> None:
+    for row in range(min(lag, len(sums))):
+        sums[row] += keys[row] * factor
+    for row in range(len(sums) - lag):
+        sums[lag:][row] += keys[row] * factor
+
+
+@kernel
+def _add_rounded(whole: Keys, real: Any) -> None:
+    for row in range(len(real)):
+        whole[row] += np.int64(np.rint(min(max(real[row], -_FARTHEST), _FARTHEST)))
