@@ -130,6 +130,7 @@ def _has_lattice(distinct: NDArray[Any], bits: NDArray[Any], wasted_bits: int) -
     """Whether the least gaps are alike, or most values end in more zeros than all do."""
     gaps = np.sort(np.diff(distinct.astype(np.float64)))
     alike = len(gaps) > 16 and gaps.item(3) < 1.3 * gaps.item(0)
+    alike = alike and gaps.item(0) > 4 * np.spacing(np.abs(distinct).min())  # or floats' own
     return bool(alike or 4 * np.count_nonzero(bits & 1 << wasted_bits) < len(bits))
 
 

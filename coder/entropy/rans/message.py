@@ -6,14 +6,8 @@ So a coder's loop is compiled once, whatever the channel. A message is known by 
 import numpy as np
 
 from mixcode.compiler.marks import kernel
-from mixcode.entropy.rans.description import (
-    COARSEST,
-    FINEST,
-    SYMBOLS,
-    TABLE_LANES,
-    code_roots,
-    code_states,
-)
+from mixcode.entropy.rans import description
+from mixcode.entropy.rans.description import COARSEST, FINEST, SYMBOLS, TABLE_LANES
 from mixcode.entropy.rans.workspace import Workspace, held_at
 from mixcode.errors import DamagedError
 from mixcode.protocol.interfaces import Channel
@@ -36,7 +30,7 @@ def new_message(space: Workspace, contexts: int, alphabet: int, calls: int, bank
     return message
 
 
-@kernel(inline=False)
+@kernel
 def code_message(channel: Channel, space: Workspace, message: int, label: int) -> None:
     """Write a message whose coder is closed, or read one for a coder to open."""
     cells = held_at(message, np.int64)
@@ -45,12 +39,12 @@ def code_message(channel: Channel, space: Workspace, message: int, label: int) -
     if count > cells[CAPACITY] or precision > FINEST:
         raise DamagedError("an rANS code's size is out of range")
     channel.reserve(2 * count + (4 * cells[CONTEXTS] << precision))
-    code_roots(channel, held_at(cells[ROOTS], np.uint8), cells[ALPHABET])
+    description.code_roots(channel, held_at(cells[ROOTS], np.uint8), cells[ALPHABET])
     if channel.reading:
         cells[COUNT], cells[PRECISION] = count, precision
         cells[STOP] = count + count % 2
         cells[WORDS] = space.take(2 * (cells[STOP] + _SPARE_WORDS))
     outer = channel.label(label)
-    code_states(channel, held_at(cells[STATES], np.uint32))
+    description.code_states(channel, held_at(cells[STATES], np.uint32))
     channel.plain(held_at(cells[WORDS], np.uint32)[(cells[STOP] - count) // 2 : cells[STOP] // 2])
     channel.label(outer)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from mixcode import lanes
 from mixcode.compiler.marks import kernel, native
+from mixcode.entropy.rans import message as parts
 from mixcode.entropy.rans.base import LaneCoder
 from mixcode.entropy.rans.description import (
     COARSEST,
@@ -25,17 +26,7 @@ from mixcode.entropy.rans.description import (
     span_of,
 )
 from mixcode.entropy.rans.fitting import fit_tables
-from mixcode.entropy.rans.message import (
-    ALPHABET,
-    CAPACITY,
-    CONTEXTS,
-    COUNT,
-    PRECISION,
-    ROOTS,
-    STATES,
-    STOP,
-    WORDS,
-)
+from mixcode.entropy.rans.message import COUNT, ROOTS, STATES, STOP, WORDS
 from mixcode.entropy.rans.workspace import Workspace, held_at, view
 from mixcode.errors import ModelError, SymbolError
 from mixcode.lanes import Lanes
@@ -44,9 +35,8 @@ _WORD = (1 << WORD_BITS) - 1
 _BYTES = 2 * GROUP  # of a group's words
 _RAW = 1 << 30  # marks a record of a width and raw bits; any other has a context and a symbol
 # For each set of a group's lanes, the order of bytes that puts those lanes' words last.
-_SET_LAST = np.argsort(np.arange(256)[:, None] >> np.arange(_BYTES) // 2 & 1, kind="stable").astype(
-    "u1"
-)
+_SET = np.arange(256)[:, None] >> np.arange(_BYTES) // 2 & 1
+_SET_LAST = np.argsort(_SET, kind="stable").astype("u1")
 
 
 @native(boundscheck=False)
@@ -61,8 +51,8 @@ class RansWriter(LaneCoder):
 
     def open(self, message: int) -> None:
         cells = held_at(message, np.int64)
-        self.contexts, self.alphabet = cells[CONTEXTS], cells[ALPHABET]
-        self.recorded, self.capacity, self.bank, self.choosing = 0, cells[CAPACITY], 0, 0
+        self.contexts, self.alphabet = cells[parts.CONTEXTS], cells[parts.ALPHABET]
+        self.recorded, self.capacity, self.bank, self.choosing = 0, cells[parts.CAPACITY], 0, 0
         self.other = len(held_at(cells[STATES], np.uint32)) - TABLE_LANES
         self.records = self.take(4 * (self.capacity + TABLE_LANES))
         self.chosen = self.zeros(4 * MAX_STATES)
@@ -74,9 +64,7 @@ class RansWriter(LaneCoder):
     def choose(self, contexts: Lanes) -> None:
         contexts = lanes.minimum(lanes.reinterpret(contexts, np.uint32), self.contexts)
         self.choosing ^= self.other
-        lanes.store(
-            held_at(self.chosen, np.int32), self.choosing, lanes.reinterpret(contexts, np.int32)
-        )
+        lanes.store(held_at(self.chosen, np.uint32), self.choosing, contexts)
 
     def code(self, symbols: Lanes) -> Lanes:
         self.bank ^= self.other
@@ -169,7 +157,7 @@ def _encode(cells: NDArray[np.int64], address: int, recorded: int, bank: int, ta
             bank ^= other if lane == bank else 0
         lanes.store(states, lane, state)
     words[cursor - 1] = 0  # fills the first pair
-    cells[PRECISION], cells[COUNT], cells[WORDS], cells[STOP] = (
+    cells[parts.PRECISION], cells[COUNT], cells[WORDS], cells[STOP] = (
         precision,
         stop - cursor,
         address,

@@ -5,7 +5,7 @@ Choices are made on samples. A pass over all values then maps them, and lists th
 - `planner`: from a field to the plan of its column, within the tolerance
 - `columns`: the stages for integers and for floats
 - `keys`, `periods`, `rounding`: their passes over all values
-- `planes`, `geometry`, `taps`: the engine's settings
+- `planes`, `geometry`, `taps`, `lengths`: the engine's settings
 
 All of it is exact arithmetic in a fixed order, so that every CPU writes the same bytes.
 """

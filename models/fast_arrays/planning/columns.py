@@ -14,8 +14,8 @@ from mixcode.models.fast_arrays.planning.periods import find_period
 from mixcode.models.fast_arrays.planning.planes import plan_plane
 from mixcode.models.fast_arrays.v1 import maps, stages
 from mixcode.models.fast_arrays.v1.engine.settings import HOLE
+from mixcode.models.fast_arrays.v1.stages import Plan
 from mixcode.models.fast_arrays.v1.syntax import Bits, Plane
-from mixcode.models.fast_arrays.v1.writing import Plan
 from mixcode.models.survey.estimates import mean_length
 from mixcode.models.survey.grids import quick_grid
 from mixcode.models.survey.histogram import Histogram
@@ -38,17 +38,11 @@ class Column:
     depth: int = 0
     holes: bool = False  # it has keys, and HOLE is one
 
-    def holding(self, values: Bits) -> "Column":
-        """With another value in each place."""
-        return Column(values, self.shape, self.depth)
-
-    def beside(self, values: Bits) -> "Column":
-        """A second column that describes this one."""
-        shape = self.shape if len(values) == len(self.values) else values.shape
-        return Column(values, shape, self.depth + 1)
-
     def sample(self) -> Bits:
         return self.values[places_in(len(self.values))]
+
+
+Planning = Callable[[Column], Plan]
 
 
 def _plan(kind: int, values: Bits, *fields: int, members: tuple[Plan, ...] = ()) -> Plan:
@@ -72,26 +66,27 @@ def _patched(column: Column, plan: Plan, gaps: Plane, patches: Bits) -> Plan:
     return _plan(stages.PATCHED, column.values, len(gaps), members=(plan, *lists))
 
 
+def _mended(column: Column, plan: Plan, left: Bits) -> Plan:
+    """With a patch wherever the plan leaves something over."""
+    places = np.flatnonzero(left)
+    return _patched(column, plan, (np.diff(places, prepend=-1) - 1).astype(np.int32), left[places])
+
+
 def _nearly_constant(column: Column, sample: Histogram) -> Plan | None:
-    if 128 * sample.counts.max() < 127 * sample.counts.sum():
+    usual = _common(sample, 127 / 128)
+    if usual is None or 64 * np.count_nonzero(column.values != usual) > len(column.values):
         return None
-    usual = sample.values.item(sample.counts.argmax())
-    few = 64 * np.count_nonzero(column.values != usual) <= len(column.values)
-    return _sparse(column, usual) if few else None
+    return _mended(column, _plan(stages.CONSTANT, column.values, usual), column.values - usual)
 
 
-def _gaps(places: NDArray[Any]) -> Plane:
-    return (np.diff(places, prepend=-1) - 1).astype(np.int32)
+def _common(sample: Histogram, share: float, among: Any = True) -> int | None:
+    """The commonest of the chosen values, if it has this share of them."""
+    counts = sample.counts * among
+    at = counts.argmax()
+    return sample.values.item(at) if counts[at] >= max(share * counts.sum(), 1) else None
 
 
-def _sparse(column: Column, usual: int) -> Plan:
-    values = column.values
-    places = np.flatnonzero(values != usual)
-    constant = _plan(stages.CONSTANT, values, usual)
-    return _patched(column, constant, _gaps(places), values[places] - usual)
-
-
-def plan_periodic(column: Column, plan_list: Callable[[Column], Plan]) -> Plan | None:
+def plan_periodic(column: Column, plan_list: Planning) -> Plan | None:
     """For values that come round again, as those of a tiled or broadcast array do."""
     values = column.values
     period = len(values) > SHORT and find_period(values, places_in(len(values), 256))
@@ -103,25 +98,18 @@ def plan_periodic(column: Column, plan_list: Callable[[Column], Plan]) -> Plan |
     whole = len(news) == period and period % math.prod(rows) == 0
     shape = (period // math.prod(rows), *rows) if whole else news.shape
     steps = np.diff(distances, prepend=np.int32(0))
-    spelt = _plan(stages.SUMMED, distances, 0, members=(_sparse(Column(steps, steps.shape), 0),))
-    members = plan_list(Column(news, shape)), spelt
+    sparse = _mended(Column(steps, steps.shape), _plan(stages.CONSTANT, steps, 0), steps)
+    members = plan_list(Column(news, shape)), _plan(stages.SUMMED, distances, 0, members=(sparse,))
     return _plan(stages.REPEATED, values, len(news), members=members)
 
 
-def _keys_plan(column: Column, keyed: Keyed) -> Plan:
-    if len(keyed.keys) <= SHORT:
-        return _listed(keyed.keys)
-    return plan_plane(keyed.keys, column.shape, keyed.holes)
-
-
-def _mapped(
-    column: Column, keyed: Keyed | None, plan_keys: Callable[[Column, Keyed], Plan] = _keys_plan
-) -> Plan | None:
+def _mapped(column: Column, keyed: Keyed | None, plan_keys: Planning | None = None) -> Plan | None:
     if keyed is None:
         return None
-    members = [plan_keys(column, keyed)]
+    members = [(plan_keys or _plainly)(Column(keyed.keys, column.shape, column.depth, keyed.holes))]
     if len(keyed.misses):
-        members.append(plan_integers(column.beside(keyed.misses)))
+        shape = keyed.misses.shape if keyed.holes else column.shape
+        members.append(plan_integers(Column(keyed.misses, shape, column.depth + 1)))
     plan = Plan(keyed.fields, column.values, tuple(members))
     return _patched(column, plan, keyed.gaps, keyed.patches)
 
@@ -135,19 +123,18 @@ def _plainly(column: Column) -> Plan:
     return _plan(stages.STORED, column.values)
 
 
-def _distinct_estimate(sample: Histogram) -> float:
-    """Chao's, from the values that were seen once and twice."""
-    once, twice = np.count_nonzero(sample.counts == 1), np.count_nonzero(sample.counts == 2)
-    return float(len(sample) + once * (once - 1) / (2 * twice + 2))
-
-
 def _by_repeats(
-    column: Column, sample: Histogram, step: int, fill: int | None, plan_list: Any, floats: bool
+    column: Column, sample: Histogram, step: int, fill: int | None, floats: bool
 ) -> Plan | None:
-    """By ranks in a table of the values, or by distances back to them, if they are far apart."""
-    values, count, estimate = column.values, len(column.values), _distinct_estimate(sample)
-    if estimate > count / 2.5 or len(sample) < 2:
+    """By ranks in a table of the values, or by distances back to them, if they are far apart.
+    Both are slow, and holes do as well where only one value repeats."""
+    values, count, counts = column.values, len(column.values), sample.counts
+    once, twice = np.count_nonzero(counts == 1), np.count_nonzero(counts == 2)
+    estimate = len(sample) + once * (once - 1) / (2 * twice + 2)  # Chao's, of the distinct values
+    others = counts.sum() - counts.max()
+    if others <= len(sample) or estimate > count * others / counts.sum() / 2.5:
         return None
+    plan_list = plan_floats if floats else plan_integers
     gaps = np.sort(np.diff(sample.values.astype(np.float64)))
     if gaps.item(len(gaps) // 2) * len(sample) < 3 * estimate * step:
         return None
@@ -185,20 +172,16 @@ def _trend_length(values: Bits) -> float:
     return last if last < lengths[-1] - 1 else lengths[-1]
 
 
-def _summed(column: Column) -> Plan:
-    values = column.values
-    steps = np.diff(values, prepend=values[:1])
-    steps[0] = steps[1]
-    member = plan_integers(replace(column, values=steps), differenced=True)
-    return _plan(stages.SUMMED, values, (values[:1] - steps[:1]).item(), members=(member,))
-
-
 def _wide_integers(column: Column, origin: int, span: int, fill: int | None) -> Plan | None:
     """Those that span more than a plane holds: as differences, or as upper and lower bits."""
-    values = column.values
-    length = _trend_length(values)
-    if length + 3 < span.bit_length() and length < 34 and column.depth < _HIGHEST_ORDER + _SEARCHED:
-        return _summed(replace(column, depth=column.depth + 1))
+    values, length = column.values, _trend_length(column.values)
+    # Where values often stand, most steps are the fill, and a second difference would spoil them.
+    shorter = length + 2 < min(mean_length(column.sample() - at) for at in (origin, fill or 0))
+    if shorter and length < 34 and column.depth < _HIGHEST_ORDER + _SEARCHED:
+        steps = np.diff(values, prepend=values[:1])
+        steps[0] = steps[1]
+        member = plan_integers(Column(steps, column.shape, column.depth + 1), differenced=True)
+        return _plan(stages.SUMMED, values, (values[:1] - steps[:1]).item(), members=(member,))
     step = 1 << (32 if length > 36 else min(max(span.bit_length() - 28, 1), 32))
     return _mapped(column, key_column(values, maps.SCALED, (origin, step, 0), fill, True, 2))
 
@@ -227,7 +210,7 @@ def plan_integers(column: Column, differenced: bool = False) -> Plan:
     span = kept.item(-1 - trimmed) - kept.item(trimmed)
     step = _usual_step(kept)
     if column.depth < _SEARCHED - 1 and len(sample) > 2:
-        plan = _by_repeats(column, sample, step, fill, plan_integers, floats=False)
+        plan = _by_repeats(column, sample, step, fill, floats=False)
     unfit = step > 1 or values.itemsize == 8 or not (holed or fill is None)
     if not plan and unfit and span < step << 30:
         keyed = key_column(values, maps.SCALED, (origin, step, 0), fill, share=_FEW_PATCHES)
@@ -235,7 +218,7 @@ def plan_integers(column: Column, differenced: bool = False) -> Plan:
             keyed = key_column(values, maps.SCALED, (origin, 1, 0), fill, share=4)
         plan = _mapped(column, keyed)
     if not plan and values.itemsize == 8:
-        plan = _wide_integers(column, origin, span, fill)
+        plan = _wide_integers(column, origin, span, fill or _common(sample, 1 / 16))
     return plan or _plainly(column)
 
 
@@ -249,12 +232,12 @@ def _on_wide_grid(column: Column, grid: Grid, share: int) -> Plan | None:
     values = column.values
     indices = grid.indices(values.view(np.float64))
     left = values - bits_of(grid.points(indices, np.dtype(np.float64)))
-    places = np.flatnonzero(left)
-    if share * len(places) > len(values):
+    if share * np.count_nonzero(left) > len(values):
         return None
-    member = plan_integers(column.holding(indices))
-    plan = _plan(stages.GRIDDED, values, *grid_numbers(grid), members=(member,))
-    return _patched(column, plan, _gaps(places), left[places])
+    member = plan_integers(replace(column, values=indices))
+    return _mended(
+        column, _plan(stages.GRIDDED, values, *grid_numbers(grid), members=(member,)), left
+    )
 
 
 def _in_binary(column: Column, sample: Bits, fill: int | None, mantissa: int) -> Plan:
@@ -273,15 +256,10 @@ def _in_binary(column: Column, sample: Bits, fill: int | None, mantissa: int) ->
     return _mapped(column, keyed) or _plainly(column)
 
 
-def _upper_halves(column: Column, keyed: Keyed) -> Plan:
-    sample = keyed.keys[places_in(len(keyed.keys))]
+def _upper_halves(column: Column) -> Plan:
+    sample = column.sample()
     sample = np.append(sample[sample != HOLE], np.int32(0))
-    fill = HOLE if keyed.holes else None
-    return _in_binary(column.holding(keyed.keys), sample, fill, _UPPER_HALF)
-
-
-def _narrowed(column: Column, keyed: Keyed) -> Plan:
-    return plan_floats(column.holding(keyed.keys))
+    return _in_binary(column, sample, HOLE if column.holes else None, _UPPER_HALF)
 
 
 def _float_fill(sample: Histogram, reals: NDArray[Any]) -> tuple[int | None, NDArray[Any]]:
@@ -289,17 +267,13 @@ def _float_fill(sample: Histogram, reals: NDArray[Any]) -> tuple[int | None, NDA
     the sample's values are left."""
     kept = np.isfinite(reals)
     if not kept.all():
-        return _commonest(sample, ~kept), kept
+        return _common(sample, 0, ~kept), kept
     order = np.argsort(reals, kind="stable")
     at = far_fill(reals[order], sample.counts[order])
     if at is None:
         return None, kept
     kept[order[at]] = False
     return sample.values.item(order[at]), kept
-
-
-def _commonest(sample: Histogram, among: NDArray[Any]) -> int | None:
-    return sample.values.item((sample.counts * among).argmax()) if among.any() else None
 
 
 def plan_rounded(column: Column, step: float) -> Plan:
@@ -310,7 +284,7 @@ def plan_rounded(column: Column, step: float) -> Plan:
     indices = sample.values.view(f"f{column.values.itemsize}") / np.float64(step)
     off = (indices != np.rint(indices)) | ~(np.abs(indices) < 2**30)
     if 4 * np.count_nonzero(off) < len(sample) + 4:
-        numbers, fill = grid_numbers(Grid(step)), _commonest(sample, off)
+        numbers, fill = grid_numbers(Grid(step)), _common(sample, 0, off)
         plan = _mapped(column, key_column(column.values, maps.GRID, numbers, fill, share=128))
     return plan or plan_floats(column, Grid(step))
 
@@ -321,13 +295,13 @@ def plan_floats(column: Column, likely: Grid | None = None) -> Plan:
     if plan := _nearly_constant(column, sample):
         return plan
     fill, kept = _float_fill(sample, sample.values.view(dtype))
-    bits, counts = sample.values[kept], sample.counts[kept]
+    bits = sample.values[kept]
     reals = bits.view(dtype)
     if len(reals) < 3 or len(values) < 16:
         return plan_integers(column)
     if values.itemsize == 8 and (reals.astype(np.float32) == reals).all():
         keyed = key_column(values, maps.WIDENED, (0, 0, 0), None, share=_FEW_PATCHES)
-        if plan := _mapped(column, keyed, _narrowed):
+        if plan := _mapped(column, keyed, lambda keys: plan_floats(replace(keys, holes=False))):
             return plan
     wasted = wasted_bits_of(bits, np.finfo(dtype).nmant)
     spare = 1 << wasted
@@ -337,13 +311,12 @@ def plan_floats(column: Column, likely: Grid | None = None) -> Plan:
     if grid and (plan := _on_grid(column, grid, reals, fill, 64)):
         return plan
     searched = len(values) > SHORT and column.depth < _SEARCHED - 1
-    if searched and (plan := _by_repeats(column, sample, spare, fill, plan_floats, floats=True)):
+    if searched and (plan := _by_repeats(column, sample, spare, fill, floats=True)):
         return plan
     if grid:
         plan = _on_grid(column, grid, reals, fill, 8)
         plan = plan or _on_grid(column, grid, reals, fill, _FEW_PATCHES, misses=True)
-    if fill is None and 64 * counts.max() > counts.sum():  # such as zero, or a limit
-        fill = bits.item(counts.argmax())
+    fill = _common(sample, 1 / 64, kept) if fill is None else fill  # such as zero, or a limit
     return plan or _without_structure(column, bits, fill)
 
 
@@ -359,21 +332,11 @@ def _without_structure(column: Column, sample: Bits, fill: int | None) -> Plan:
     return _mapped(column, keyed, _upper_halves) or _plainly(column)
 
 
-def _indices(column: Column, keyed: Keyed) -> Plan:
-    """A grid's indices may lie on a coarser one."""
-    return plan_integers(Column(keyed.keys, column.shape, column.depth, keyed.holes))
-
-
 def _on_grid(
-    column: Column,
-    grid: Grid,
-    reals: NDArray[Any],
-    fill: int | None,
-    share: int,
-    misses: bool = False,
+    column: Column, grid: Grid, reals: Bits, fill: int | None, share: int, misses: bool = False
 ) -> Plan | None:
     reach = max(abs(float(end) - grid.origin) for end in (reals.min(), reals.max()))
     if reach * grid.divisor / grid.step > 2**30:
         return _on_wide_grid(column, grid, share) if reals.itemsize == 8 and not misses else None
     keyed = key_column(column.values, maps.GRID, grid_numbers(grid), fill, misses, share)
-    return _mapped(column, keyed, _indices)
+    return _mapped(column, keyed, plan_integers)  # its indices may lie on a coarser grid

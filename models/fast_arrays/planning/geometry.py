@@ -8,13 +8,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mixcode import native
+from mixcode.compiler.objects.proxies import compiled
+from mixcode.models.arrays.v1.engine.least_squares import GROUP, WIDEST
 from mixcode.models.fast_arrays.v1.engine.history import ACROSS, DOWN
 from mixcode.models.fast_arrays.v1.engine.settings import MAX_PHASES
 from mixcode.models.fast_arrays.v1.engine.wavefront import Wavefront
 from mixcode.models.fast_arrays.v1.syntax import Fields
 from mixcode.plugin import TABLE_LANES as LANES
 
-MAX_CANDIDATES = 30
+# A row of the sample holds the difference from the west, the west less the origin, and the taps.
+TARGET, LEVEL, FIRST_TAP = range(3)
 
 _Taps = list[tuple[int, tuple[int, ...]]]
 
@@ -40,11 +44,12 @@ _IN_PLANES: _Taps = [
 ]
 
 
+@native(boundscheck=False)
 @dataclass(frozen=True)
 class Geometry:
     wavefront: Wavefront
-    near: tuple[int, ...]  # the lags of three neighbours for the context
-    early: tuple[int, ...]  # the same, with none from the step before
+    near: Fields  # the lags of three neighbours for the context
+    early: Fields  # the same, with none from the step before
     candidates: Fields  # as the format spells a tap: twice its lag, plus its track
     reach: int  # the farthest that any of those looks back
     flat: bool  # there are no rows
@@ -70,8 +75,8 @@ def _reaches(wavefront: Wavefront, lag: int) -> bool:
 
 
 @functools.lru_cache(maxsize=256)
-def geometry_of(shape: tuple[int, ...]) -> Geometry:
-    """A short last axis holds channels, each of which has its own taps."""
+def geometry_of(shape: tuple[int, ...]) -> tuple[Geometry, int]:
+    """With the width of a sample's row. A short last axis holds channels, with their own taps."""
     count, shape = math.prod(shape), tuple(length for length in shape if length > 1)
     west = shape[-1] if len(shape) > 1 and shape[-1] <= MAX_PHASES <= count // shape[-1] else 1
     lengths = shape[:-1] if west > 1 else shape
@@ -93,12 +98,13 @@ def geometry_of(shape: tuple[int, ...]) -> Geometry:
         if len(back) <= len(strides) + 1
     )
     spelt = dict.fromkeys(2 * lag + track for lag, track in taps if _reaches(wavefront, lag))
-    candidates = [*spelt][:MAX_CANDIDATES]
+    candidates = [*spelt][: WIDEST - FIRST_TAP]
     third = next(lag for lag in thirds if _reaches(wavefront, lag))
     near = west, west if flat else wavefront.north, third
     reach = max(candidates) // 2 + max(wavefront.north, west)
-    early = _early(wavefront, near)
-    return Geometry(wavefront, near, early, np.array(candidates, np.int64), reach, flat)
+    lists = (np.array(each, np.int64) for each in (near, _early(wavefront, near), candidates))
+    geometry = Geometry(wavefront, next(lists), next(lists), next(lists), reach, flat)
+    return compiled(geometry), -(-(FIRST_TAP + len(candidates)) // GROUP) * GROUP
 
 
 def _early(wavefront: Wavefront, near: tuple[int, ...]) -> tuple[int, ...]:

@@ -1,7 +1,6 @@
 """The planner that `FastArrayModel` writes with."""
 
 import functools
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +12,10 @@ from mixcode.models.arrays.planning.planner import SurveyPlanner
 from mixcode.models.arrays.tolerance import Tolerance
 from mixcode.models.arrays.v1.structure.members import Member
 from mixcode.models.fast_arrays.planning import columns
-from mixcode.models.fast_arrays.planning.columns import Column
+from mixcode.models.fast_arrays.planning.columns import Column, Planning
 from mixcode.models.fast_arrays.planning.rounding import round_in_place
 from mixcode.models.fast_arrays.v1.code import column_of
-from mixcode.models.fast_arrays.v1.stages import INTERLEAVED, MAX_INTERLEAVED
-from mixcode.models.fast_arrays.v1.writing import Plan
+from mixcode.models.fast_arrays.v1.stages import INTERLEAVED, MAX_INTERLEAVED, Plan
 from mixcode.models.survey.sampling import places_in
 
 _LONG_TABLE = 1000  # rows
@@ -65,6 +63,6 @@ class SamplePlanner:
         step = round_in_place(numbers.reshape(-1), self.tolerance) if self.tolerance.lossy else None
         column = Column(column_of(numbers), numbers.shape)
         floats = numbers.dtype.kind == "f" and numbers.itemsize >= 4
-        plan: Callable[[Column], Plan] = columns.plan_floats if floats else columns.plan_integers
+        plan: Planning = columns.plan_floats if floats else columns.plan_integers
         plan = functools.partial(columns.plan_rounded, step=step) if step else plan
         return columns.plan_periodic(column, plan) or plan(column)

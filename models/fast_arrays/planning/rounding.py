@@ -22,7 +22,6 @@ from mixcode.models.fast_arrays.v1.code import column_of
 from mixcode.models.fast_arrays.v1.maps import RUN, as_bits, put, take
 from mixcode.models.fast_arrays.v1.syntax import Bits, Fields, Plane
 from mixcode.models.survey.histogram import Histogram, finite_histogram
-from mixcode.models.survey.numbering import number_values
 from mixcode.models.survey.sampling import places_in
 from mixcode.models.survey.sentinels import APART, often_from
 
@@ -146,18 +145,6 @@ def _outline(values: NDArray[Any], places: Plane) -> tuple[Histogram | None, NDA
     return Histogram(seen, counts), real, bool(clearance > APART * usual)
 
 
-def _histogram(values: NDArray[Any]) -> Histogram | None:
-    """Where values repeat much, counting them is several times as quick as sorting them."""
-    found = len(values) >= _MANY and number_values(column_of(values), len(values) // 4)
-    if not found or not len(found[0]):
-        return finite_histogram(values)
-    distinct, counts = found[0].view(values.dtype), np.bincount(found[1])
-    finite = np.isfinite(distinct)
-    ordered, ranks = np.unique(distinct[finite], return_inverse=True)  # joins the two zeros
-    counts = np.bincount(ranks, counts[finite]).astype(np.int64)
-    return Histogram(ordered, counts) if len(ordered) else None
-
-
 def round_in_place(values: NDArray[Any], tolerance: Tolerance) -> float | None:
     """Of a flat array. Gives the grid's step, if it has one."""
     rounding = Rounding.of(tolerance, values.dtype)
@@ -171,7 +158,7 @@ def round_in_place(values: NDArray[Any], tolerance: Tolerance) -> float | None:
         return None
     places = np.empty(len(values), np.int32)
     outline, common, apart = _outline(values, places)
-    histogram = _histogram(values) if outline is None else outline
+    histogram = finite_histogram(values) if outline is None else outline
     sentinels = rounding.sentinels(histogram, len(values) if outline is None else 0)
     if histogram is None or sentinels is None:
         return None

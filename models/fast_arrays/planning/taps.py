@@ -7,30 +7,26 @@ import numpy as np
 from mixcode import exact, kernel, lanes
 from mixcode.models.arrays.v1.engine.least_squares import BATCH, GROUP, SQUARE, WIDEST, add_products
 from mixcode.models.arrays.v1.types import Floats
+from mixcode.models.fast_arrays.planning.geometry import FIRST_TAP, LEVEL, TARGET, Geometry
 from mixcode.models.fast_arrays.v1.engine.history import ACROSS
-from mixcode.models.fast_arrays.v1.engine.settings import HOLE
+from mixcode.models.fast_arrays.v1.engine.settings import HOLE, WEIGHT_UNIT
 from mixcode.models.fast_arrays.v1.syntax import Fields, Plane
 from mixcode.models.survey.estimates import length_of
 from mixcode.models.survey.selection import FACTORS, fill_weights, select
 
-# A row of the sample holds the difference from the west, the west less the origin, and the taps.
-TARGET, LEVEL, FIRST_TAP = range(3)
+_LARGEST_WEIGHT, _FARTHEST = 2.0**14, 2.0**30
+ROOM = 2048  # rows of a sample, at the most
 
 
 @kernel
 def gather_rows(
-    plane: Plane,
-    places: Fields,
-    candidates: Fields,
-    west: int,
-    north: int,
-    origin: int,
-    levelled: bool,
-    rows: Floats,
+    plane: Plane, places: Fields, geometry: Geometry, origin: int, levelled: bool, rows: Floats
 ) -> None:
     """A tap that touches a hole is 0, as in the engine."""
+    west, north, candidates = geometry.wavefront.west, geometry.wavefront.north, geometry.candidates
     for number in range(len(places)):
         place, row = places[number], rows[number]
+        lanes.store(row, len(row) - GROUP, lanes.splat(0.0, GROUP))
         row[TARGET] = np.int32(plane[place] - plane[place - west])
         row[LEVEL] = np.int32(plane[place - west] - origin) * levelled
         for tap in range(len(candidates)):
@@ -76,29 +72,51 @@ def _roughness(rows: Floats, number: int) -> float:
 
 
 @kernel
-def fit_taps(
-    rows: Floats, worthwhile: float, state: Floats, weights: Floats, residuals: Floats
-) -> None:
-    """A row counts less where it is rough, and the second time where it was badly predicted.
-    The residuals go at the end of their array."""
-    trust = residuals = residuals[len(residuals) - len(rows) :]
-    lengths = 0.0
+def fit_taps(rows: Floats, price: float, state: Floats, weights: Floats, out: Plane) -> None:
+    """A row counts less where it is rough, and the second time where it was badly predicted."""
+    trust, rough = lanes.scratch(np.float64, ROOM), lanes.scratch(np.float64, ROOM)
+    lengths = relative = 0.0
+    worthwhile, weights = price + 1.5 / (len(rows) + 1), weights[: rows.shape[1]]
     for number in range(len(rows)):
-        trust[number] = _roughness(rows, number)
-        lengths += length_of(trust[number])
+        rough[number] = _roughness(rows, number)
+        lengths += length_of(rough[number])
     floor = exact.exp2(lengths / max(len(rows), 1)) / 8 + 0.25  # or a few calm rows would rule
     for number in range(len(rows)):
-        trust[number] = 1.0 / ((trust[number] + floor) * (trust[number] + floor))
+        trust[number] = 1.0 / ((rough[number] + floor) * (rough[number] + floor))
     _select(rows, trust, worthwhile, state, weights)
-    relative = 0.0
     for number in range(len(rows)):
-        residual = _residual(rows, number, weights)
-        relative += length_of(residual * 2.0**20 / math.sqrt(_roughness(rows, number) + 0.5))
-        residuals[number] = residual
+        trust[number], rough[number] = (
+            _residual(rows, number, weights),
+            math.sqrt(rough[number] + 0.5),
+        )
+        relative += length_of(trust[number] * 2.0**20 / rough[number])
     usual = exact.exp2(relative / max(len(rows), 1) - 21)
     for number in range(len(rows)):
-        expected = 3 * usual * math.sqrt(_roughness(rows, number) + 0.5) + 0.5
-        trust[number] = 1.0 / (expected * expected + residuals[number] * residuals[number])
+        expected = 3 * usual * rough[number] + 0.5
+        trust[number] = 1.0 / (expected * expected + trust[number] * trust[number])
     _select(rows, trust, worthwhile, state, weights)
     for number in range(len(rows)):
-        residuals[number] = _residual(rows, number, weights)
+        out[number] = _nearest_within(_residual(rows, number, weights), _FARTHEST)
+
+
+@kernel
+def _nearest_within(real: float, limit: float) -> int:
+    return int(exact.nearest(lanes.minimum(lanes.maximum(real, -limit), limit)))
+
+
+@kernel
+def spell_taps(weights: Floats, geometry: Geometry, fields: Fields) -> tuple[int, int]:
+    """From a widest row of weights for each phase, that of the level and the number of taps."""
+    candidates, most, largest = geometry.candidates, 0, _LARGEST_WEIGHT / WEIGHT_UNIT
+    for _ in range(2):  # the first round finds how many each phase is padded to
+        for phase in range(geometry.wavefront.west):
+            own, count = fields[2 * phase * most :], 0
+            for tap in range(most):
+                own[2 * tap], own[2 * tap + 1] = candidates[0], 0
+            for tap in range(len(candidates)):
+                weight = weights[phase * WIDEST + FIRST_TAP + tap] / WEIGHT_UNIT
+                if abs(weight) > 0.5:
+                    own[2 * count] = candidates[tap]
+                    own[2 * count + 1], count = _nearest_within(weight, largest), count + 1
+            most = max(most, count)
+    return _nearest_within(weights[LEVEL] / WEIGHT_UNIT, largest), most

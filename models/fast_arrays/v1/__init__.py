@@ -3,8 +3,8 @@
 Frozen: every constant, limit and order of arithmetic here is format, and old files depend on it.
 
 - `code`: from any dtype and shape to columns of 32 or 64 bits
-- `stages`: a column as a tree of stages, and what each one sends
-- `reading`, `writing`: a whole column, from Python or from compiled code
+- `stages`: a column as a tree of stages, which a writer's `Plan` spells out
+- `walk`: between those and a channel, in compiled code
 - `maps`: from keys to values
 - `engine`: the stage that predicts a plane and codes it by rANS
 - `syntax`: lists of numbers in the range coder

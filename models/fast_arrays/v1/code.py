@@ -11,10 +11,10 @@ from mixcode.models.arrays.v1.structure.members import Member, as_numbers, is_wi
 from mixcode.models.arrays.v1.structure.parts import MAX_VALUES, parts, values_in
 from mixcode.models.arrays.v1.syntax import code_number
 from mixcode.models.arrays.v2.records import MAX_RUNS, runs_of
-from mixcode.models.fast_arrays.v1.reading import read_column
-from mixcode.models.fast_arrays.v1.stages import STRUCTURE
+from mixcode.models.fast_arrays.v1 import maps, walk
+from mixcode.models.fast_arrays.v1.stages import MAPPED, Plan
 from mixcode.models.fast_arrays.v1.syntax import Bits
-from mixcode.models.fast_arrays.v1.writing import Plan, write_plan
+from mixcode.plugin import TableCode
 
 BYTES_PER_VALUE = 48  # of working memory, as a rule; each stage reserves its own too
 
@@ -68,7 +68,7 @@ def code_array(channel: Channel, array: NDArray[Any], planner: Planner | None) -
 @kernel
 def _begin(channel: Channel, size: int) -> Any:
     channel.reserve(size)
-    return channel.label(STRUCTURE)
+    return channel.label("structure")
 
 
 def _code_records(channel: Channel, array: NDArray[Any], planner: Planner | None) -> None:
@@ -113,13 +113,26 @@ def _code_numbers(channel: Channel, numbers: NDArray[Any], planner: Planner | No
         own = np.array(numbers, numbers.dtype.newbyteorder("="), order="C")
     with Coding(channel.reading) as coder:
         if planner:
-            write_plan(channel, coder, planner.plan(own))
-        elif own.itemsize >= 4:
-            read_column(channel, coder, column_of(own))
+            _write(channel, coder, planner.plan(own), "data")
         else:
-            column = np.empty(own.size, np.int32)
-            read_column(channel, coder, column)
-            column = _halves_in_order(column) if own.dtype.kind == "f" else column
-            own.reshape(-1).view(f"i{own.itemsize}")[:] = column
+            column = column_of(own) if own.itemsize >= 4 else np.empty(own.size, np.int32)
+            walk.restore(coder, walk.receive(channel, coder, column))
+            if own.itemsize < 4:
+                column = _halves_in_order(column) if own.dtype.kind == "f" else column
+                own.reshape(-1).view(f"i{own.itemsize}")[:] = column
     if own is not numbers:
         numbers[...] = own
+
+
+def _write(channel: Channel, coder: Any, plan: Plan, label: str) -> None:
+    fields, values = plan.fields, plan.values
+    stage = walk.encode(coder, fields, values.view(np.int32), values.itemsize)
+    walk.send(channel, coder, stage, label)
+    coder.release(0)
+    mapping = fields.item(1) if fields.item(0) == MAPPED else None
+    for number, member in enumerate(plan.members):
+        is_table = mapping == maps.TABLE and not number
+        _write(channel, coder, member, "structure" if is_table else label)
+    if mapping == maps.FIXED:
+        with TableCode(channel, 0, 1, maps.fine_calls(len(values)), label) as fine:
+            maps.code_fine_bits(fine, fields, plan.members[0].values, values)

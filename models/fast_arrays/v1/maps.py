@@ -19,7 +19,6 @@ WIDENED = 3  # the float64 of a float32's bits
 TABLE = 4  # the entry of a table, whose length is given
 FIXED = 5  # a float32 or the like in fixed point: its mantissa's bits, the wasted ones, and a bias
 
-MAP_FIELDS = 8
 RUN = 8  # values that are mapped together
 ONE = 1023 << 52
 _SIGN = -(2**31)
@@ -127,32 +126,28 @@ def put(values: Bits, first: int, run: Lanes, width: int = RUN) -> None:
 
 
 @kernel
-def _spread(misses: Plane, taken: int, holes: int) -> Lanes:
-    """The next misses, in the lanes that are not holes."""
-    run = lanes.scratch(np.int32, RUN)
-    for lane in range(RUN):
-        present = not holes >> lane & 1 and taken < len(misses)
-        run[lane], taken = misses[taken] if present else 0, taken + present
-    return lanes.load(run, 0, RUN)
-
-
-@kernel
 def expand(fields: Fields, keys: Plane, table: Bits, misses: Plane, values: Bits) -> None:
     """The keys may lie at the end of the values' own memory."""
     mapping, taken = map_of(fields), 0
     _check(mapping)
-    for first in range(0, len(values), RUN):
+    quick = 0 if len(misses) else len(values) // LANES * LANES
+    for first in range(0, quick, LANES):
+        lanes.store(values, first, mapping.points(lanes.load(keys, first, LANES), table))
+    for first in range(quick, len(values), RUN):
         run = take(keys, first)
         points = mapping.points(run, table)
-        if len(misses):
-            holes = (run == HOLE) & (mapping.holes != 0)
-            if lanes.mask_bits(holes):
-                spread = _spread(misses, taken, lanes.mask_bits(holes))
-                points += lanes.convert(spread, values.dtype)
-            else:
-                points += lanes.convert(take(misses, taken), values.dtype)
-            taken += RUN - lanes.count_true(holes)
+        if len(misses):  # the next ones go to the lanes that are not holes
+            present = (run != HOLE) | (mapping.holes == 0)
+            ones = lanes.convert(present, np.int32)
+            spread = lanes.permute(take(misses, taken), lanes.running_total(ones) - ones)
+            points += lanes.convert(lanes.select(present, spread, 0), values.dtype)
+            taken += lanes.count_true(present)
         put(values, first, points)
+
+
+@kernel
+def fine_calls(count: int) -> int:
+    return 2 * (count // LANES + 1)
 
 
 @kernel
@@ -161,11 +156,7 @@ def code_fine_bits(coder: Any, fields: Fields, keys: Plane, values: Plane) -> No
     mapping = map_of(fields)
     _check(mapping)
     for first in range(0, len(values), LANES):
-        whole = first + LANES <= len(values)
-        run = (
-            lanes.load(keys, first, LANES) if whole else lanes.load_padded(keys, first, LANES, HOLE)
-        )
-        given = run
+        run = given = lanes.load_padded(keys, first, LANES, HOLE)
         if not coder.reading:
             given = lanes.load_padded(values, first, LANES, 0) >> mapping.second
         fine = coder.low_bits(given, lanes.select(run == HOLE, 0, mapping.lacking(run)))

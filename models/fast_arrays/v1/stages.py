@@ -1,98 +1,90 @@
-"""A column of 32 or 64 bits as a tree of stages. Each has its fields, and then its members.
+"""A column of 32 or 64 bits is a tree of stages. These are their kinds, and how each is undone."""
 
-In compiled code a stage is a run of cells in the coder's workspace, known by its address.
-"""
-
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from mixcode import Channel, kernel
-from mixcode.entropy.rans.message import code_message, new_message
-from mixcode.entropy.rans.workspace import held_at, view
-from mixcode.models.fast_arrays.v1.engine.plane import buffer_size, code_plane
-from mixcode.models.fast_arrays.v1.engine.settings import (
-    ALPHABET,
-    BANKS,
-    CONTEXTS,
-    STEPS,
-    TAPS,
-    lay_out,
-)
-from mixcode.models.fast_arrays.v1.maps import code_fine_bits
-from mixcode.models.fast_arrays.v1.syntax import Fields, code_list, require
-from mixcode.plugin import TABLE_LANES
+from mixcode import DamagedError, kernel, lanes
+from mixcode.models.fast_arrays.v1.maps import TABLE, Map, expand
+from mixcode.models.fast_arrays.v1.syntax import Bits, Fields, Plane, require
 
 CONSTANT, PLANE, MAPPED, LISTED, STORED, PATCHED, SUMMED, REPEATED, INTERLEAVED, GRIDDED = range(10)
-
-STRUCTURE = "structure"
+FEWEST_FIELDS = np.array([2, 1, 8, 4, 1, 2, 2, 2, 2, 4])  # of each kind
 MAX_LISTED = 1024
 MAX_INTERLEAVED = 256
 
-# A stage's cells. FIRST and SECOND hold what it needs beside its values, and LINK the next stage.
-COUNT, WIDTH, DEPTH, LINE, VALUES, FIELDS, MESSAGE, FIRST, SECOND, LINK = range(10)
-_CELLS = 10
+
+@dataclass(frozen=True)
+class Plan:
+    """A writer's stage: its fields, the values that it holds itself, and its members' plans."""
+
+    fields: Fields
+    values: Bits
+    members: tuple["Plan", ...] = ()
 
 
 @kernel
-def new_stage(coder: Any, values: int, count: int, width: int) -> int:
-    """For so many values at an address, each of `width` bytes."""
-    stage = int(coder.zeros(8 * _CELLS))
-    cells = held_at(stage, np.int64)
-    cells[VALUES], cells[COUNT], cells[WIDTH] = values, count, width
-    return stage
-
-
-@kernel
-def keep_fields(coder: Any, cells: Fields, fields: Fields) -> None:
-    cells[FIELDS] = coder.take(8 * len(fields))
-    for index in range(len(fields)):
-        held_at(cells[FIELDS], np.int64)[index] = fields[index]
-
-
-@kernel
-def prepare_plane(coder: Any, cells: Fields) -> None:
-    require(cells[WIDTH] == 4)
-    fields = held_at(cells[FIELDS], np.int64)
-    cells[FIRST] = coder.take(8 * (TAPS + len(fields) // 2))
-    layout = held_at(cells[FIRST], np.int64)
-    lay_out(fields, cells[COUNT], layout)
-    calls = 3 * layout[STEPS]
-    cells[MESSAGE] = new_message(coder, layout[CONTEXTS], layout[ALPHABET], calls, layout[BANKS])
-
-
-@kernel
-def prepare_fine_bits(coder: Any, cells: Fields) -> None:
-    cells[MESSAGE] = new_message(coder, 0, 1, 2 * (cells[COUNT] // TABLE_LANES + 1), 1)
+def members(fields: Fields, count: int, width: int) -> tuple[int, int, int, int]:
+    """The length of each member that is alike the stage, and of the narrow one. Then how many are
+    alike, and the width of the one that has a value for each of the stage's, if there is one."""
+    kind, number = fields[0], fields[min(1, len(fields) - 1)]
+    if kind == MAPPED:
+        require(0 <= fields[7] <= count and (number != TABLE or 0 < fields[2] <= count))
+        return fields[2], fields[7], int(number == TABLE), 4
+    if kind in (PATCHED, REPEATED):
+        require(0 < number <= count)
+        return (number, number, 1, width) if kind == PATCHED else (number, count, 1, 0)
+    if kind == INTERLEAVED:
+        require(1 < number <= MAX_INTERLEAVED and not count % number)
+        return count // number, 0, number, 0
+    require(kind != GRIDDED or width == 8)
+    return 0, 0, 0, width if kind in (SUMMED, GRIDDED) else 0
 
 
 @kernel(inline=False)
-def run_coder(coder: Any, cells: Fields) -> None:
-    """Between a stage's message and its values. A FIXED map's keys are its SECOND."""
-    fields, values = held_at(cells[FIELDS], np.int64), view(cells[VALUES], np.int32, cells[COUNT])
-    coder.open(cells[MESSAGE])
-    if fields[0] == PLANE:
-        code_plane(coder, values, fields, held_at(cells[FIRST], np.int64))
-    else:
-        code_fine_bits(coder, fields, view(cells[SECOND], np.int32, len(values)), values)
-    coder.close(cells[MESSAGE])
+def undo(fields: Fields, values: Bits, keys: Plane, alike: Bits, narrow: Plane) -> None:
+    """One member may lie in the values' own memory. The others are `alike` them, or `narrow`."""
+    if fields[0] == CONSTANT:
+        values[:] = fields[1]
+    elif fields[0] == MAPPED:
+        expand(fields, keys, alike, narrow, values)
+    elif fields[0] == PATCHED:
+        _add_patches(values, narrow, alike)
+    elif fields[0] == REPEATED:
+        _look_back(values, narrow, alike)
+    elif fields[0] == SUMMED:
+        total = fields[1]
+        for index in range(len(values)):
+            values[index] = total = total + values[index]
+    elif fields[0] == INTERLEAVED:
+        period, rows = fields[1], len(values) // fields[1]
+        for row in range(rows):
+            for at in range(period):
+                lanes.store(values, row * period + at, lanes.load(alike, at * rows + row, 0))
+    elif fields[0] == GRIDDED:
+        grid = Map(0, fields[1], fields[2], fields[3], 0, 0, 0)
+        for index in range(len(values)):
+            point = grid.grid_points(values[index])  # a NaN's sign would depend on the CPU
+            values[index] = lanes.reinterpret(point, np.int64) if point == point else 0
 
 
 @kernel
-def code_contents(channel: Channel, coder: Any, cells: Fields) -> None:
-    """What follows a stage's fields in the channel, but for its members."""
-    fields, values, count = held_at(cells[FIELDS], np.int64), cells[VALUES], cells[COUNT]
-    if fields[0] == PLANE:
-        channel.reserve(buffer_size(held_at(cells[FIRST], np.int64)))
-        code_message(channel, coder, cells[MESSAGE], cells[LINE])
-    elif fields[0] in (LISTED, STORED):
-        outer = channel.label(cells[LINE])
-        if fields[0] == STORED:
-            channel.plain(view(values, np.uint32, count * cells[WIDTH] // 4))
-        else:
-            require(count <= MAX_LISTED and 0 <= fields[3] <= 64)
-            if cells[WIDTH] == 4:
-                code_list(channel, view(values, np.int32, count), fields[1], fields[2], fields[3])
-            else:
-                code_list(channel, view(values, np.int64, count), fields[1], fields[2], fields[3])
-        channel.label(outer)
+def _add_patches(values: Bits, gaps: Bits, patches: Bits) -> None:
+    place = -1
+    for index in range(len(gaps)):
+        place += gaps[index] + 1
+        if not 0 <= place < len(values):
+            raise DamagedError("a patch lies outside its array")
+        values[place] += patches[index]
+
+
+@kernel
+def _look_back(values: Bits, distances: Bits, news: Bits) -> None:
+    """A distance of 0 takes the next new value."""
+    taken = 0
+    for index in range(len(values)):
+        distance, new = distances[index], lanes.load(news, min(taken, len(news) - 1), 0)
+        taken += distance == 0
+        if not 0 <= distance <= index or taken > len(news):
+            raise DamagedError("an array repeats a value that it does not have")
+        values[index] = lanes.select(distance == 0, new, lanes.load(values, index - distance, 0))

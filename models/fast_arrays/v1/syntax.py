@@ -12,8 +12,6 @@ Fields = NDArray[np.int64]  # a stage's kind and settings
 Bits = NDArray[Any]  # a flat column of int32 or int64, whatever they stand for
 Plane = NDArray[np.int32]
 
-MAX_FIELDS = 1024
-
 
 @kernel
 def require(condition: bool) -> None:
@@ -32,7 +30,7 @@ def unzigzag(number: int) -> int:
     return (number >> 1 & 2**63 - 1) ^ -(number & 1)
 
 
-@kernel(inline=False)
+@kernel
 def _code_integer(channel: Channel, value: int, usual: int) -> int:
     """Any int64, in zigzag form: how far its length is from the usual one, and its other bits."""
     digits = zigzag(value)

@@ -7,7 +7,7 @@ from samples import FAST
 import mixcode
 from mixcode.entropy.rans.workspace import held_at
 from mixcode.models import FastArrayModel
-from mixcode.models.fast_arrays.v1 import stages, writing
+from mixcode.models.fast_arrays.v1 import stages, walk
 from mixcode.models.fast_arrays.v1.syntax import code_fields
 
 NUMBERS = [0, 1, 2, 3, -1, 31, 32, 33, 64, 1000, 2**31 - 1, -(2**31), 2**62, -(2**63)]
@@ -25,12 +25,12 @@ def read(bits, array):
 
 @mixcode.kernel
 def fields_of(stage):
-    return held_at(held_at(stage, np.int64)[stages.FIELDS], np.int64)
+    return held_at(held_at(stage, np.int64)[walk.FIELDS], np.int64)
 
 
 @mixcode.kernel
 def contents_of(channel, coder, stage):
-    stages.code_contents(channel, coder, held_at(stage, np.int64))
+    walk.code_contents(channel, coder, held_at(stage, np.int64))
 
 
 @pytest.mark.parametrize("name", FAST)
@@ -51,7 +51,7 @@ def test_any_value_in_any_field_is_read_safely(name, monkeypatch):
     for _ in range(120):
         target = rng.integers(count) + 1
         with monkeypatch.context() as patch:
-            patch.setattr(writing, "send", lying)
+            patch.setattr(walk, "send", lying)
             bits = mixcode.encode(array, model)
         count, calls[:] = len(calls), []
         refused += read(bits, array)

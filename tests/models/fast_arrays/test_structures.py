@@ -1,6 +1,8 @@
 """Each kind of array comes back, at near its information. tests/models/arrays has every dtype."""
 
+import gc
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 
 import mixcode
 from mixcode.models import FastArrayModel
+from mixcode.models.fast_arrays.planning.planes import plan_plane
 
 COUNT = 60_000
 NORMAL = math.log2(2 * math.pi * math.e) / 2
@@ -67,8 +70,10 @@ KINDS = {
     "weights": (lambda: np.random.default_rng(0).normal(size=COUNT).astype("f4"), 26.7),
     "doubles": (lambda: np.random.default_rng(0).normal(size=COUNT), 55.8),
     "smooth doubles": (lambda: 3 + np.sin(np.arange(COUNT) / 3000), 12),
+    "standing doubles": (lambda: 1000 + (noise(scale=2**36) * picks(2)).cumsum() / 2**43, 20.4),
     "tiled": (lambda: np.resize(far_apart("f8")[:777], COUNT), 1),
     "two zeros": (lambda: np.random.default_rng(0).normal(size=COUNT) * (picks(4) == 0), 16),
+    "masked walk": (lambda: ((3 + walk() / 2**22) * (picks(4) == 0)).astype("f4"), 4),
     "masked floats": (lambda: (noise(scale=2**26) * 1.0 * (picks(4) == 0)).astype("f4"), 8.8),
     "NaN": (lambda: with_land(np.nan, "f4"), WALK / 2 + 0.5),
     "fill": (lambda: with_land(np.float64(1e20), "f8"), WALK / 2 + 0.5),
@@ -116,3 +121,27 @@ def test_levels_choose_the_model():
         mixcode.compress_array(array, level=10)
     with pytest.raises(mixcode.ArgumentError, match="not both"):
         mixcode.compress_array(array, "array", level=0)
+
+
+@pytest.mark.parametrize("count", [401, 4096, COUNT + 7])
+def test_noise_takes_the_plain_code_unless_its_loudness_changes(count):
+    even, uneven = noise(count), noise(count, scale=np.where(np.arange(count) // 100 % 2, 64, 1))
+    widths = [plan_plane(each.astype(np.int32), (count,)).fields[1] for each in (even, uneven)]
+    assert widths[0] == 1 < widths[1]
+    assert bits_per_value(even) < WALK + 0.1 + 1500 / count
+
+
+def test_the_workspace_is_given_back_even_after_an_error():
+    array = walk()
+    blob = mixcode.encode(array, FastArrayModel())
+    for traced in False, True:  # the first round loads the code
+        if traced:
+            tracemalloc.start()
+        mixcode.encode(array, FastArrayModel())
+        mixcode.decode(blob, FastArrayModel(), COUNT, array.dtype)
+        with pytest.raises(mixcode.FormatError):
+            mixcode.decode(blob[: len(blob) // 2], FastArrayModel(), COUNT, array.dtype)
+    gc.collect()
+    left, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert left < 5000 and peak > 12 * COUNT

@@ -3,6 +3,6 @@
 - `wavefront`: which value each lane has at each step
 - `history`: the recent steps, where a neighbour is one vector load away
 - `settings`: what a writer chose, and its limits
-- `step`: the context, the prediction and the value
-- `plane`: the loop
+- `prediction`, `residuals`: the two halves of a step
+- `plane`: the loops
 """

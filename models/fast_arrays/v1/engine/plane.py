@@ -6,99 +6,67 @@ import numpy as np
 
 from mixcode import kernel, lanes
 from mixcode.entropy.rans.workspace import held_at
+from mixcode.models.fast_arrays.v1.engine import settings
 from mixcode.models.fast_arrays.v1.engine.history import History
-from mixcode.models.fast_arrays.v1.engine.settings import (
-    GROUPS,
-    LAPS,
-    MAX_PHASES,
-    MAX_TAPS,
-    RING,
-    SETTINGS,
-    STEPS,
-    WEIGHT_UNIT,
-    settings_of,
-)
-from mixcode.models.fast_arrays.v1.engine.step import Border, Engine
-from mixcode.models.fast_arrays.v1.engine.wavefront import (
-    ACTIVE,
-    HOLES,
-    MARKS,
-    NO_NORTH,
-    NO_WEST,
-    TILE,
-    Wavefront,
-    transpose,
-)
+from mixcode.models.fast_arrays.v1.engine.prediction import Prediction
+from mixcode.models.fast_arrays.v1.engine.residuals import Residuals
+from mixcode.models.fast_arrays.v1.engine.settings import GROUPS, HOLE, LAPS, RING, SETTINGS, STEPS
+from mixcode.models.fast_arrays.v1.engine.wavefront import MARKS, TILE, Marks, transpose
+from mixcode.models.fast_arrays.v1.maps import put
 from mixcode.models.fast_arrays.v1.syntax import Fields, Plane
 from mixcode.plugin import TABLE_LANES as LANES
+from mixcode.plugin import Tokens
 
-_MAX_WEIGHTS, _TILE_VALUES = MAX_PHASES * MAX_TAPS, TILE * LANES
-_Back = tuple[int, int]  # steps and lanes
-
-
-@kernel
-def _mark(marks: Plane, step: int, mark: int) -> int:
-    return int(np.int64(lanes.load(marks, step * MARKS + mark, 0)))
+_MAX_WEIGHTS, _TILE_VALUES = settings.MAX_PHASES * settings.MAX_TAPS, TILE * LANES
 
 
 @kernel
-def _holes_at(marks: Plane, step: int, back: _Back, lap: int) -> int:
-    """The lanes whose neighbour so far back is a hole."""
-    own, above = step - back[0], step - back[0] - lap
-    upper = _mark(marks, own, HOLES) if own >= 0 else 0
-    lower = _mark(marks, above, HOLES) if above >= 0 else 0
-    return (upper << LANES | lower & (1 << LANES) - 1) << back[1] >> LANES
-
-
-@kernel
-def _border(marks: Plane, step: int, holes: int, near: tuple[_Back, ...], lap: int) -> Border:
-    no_west, no_north, no_third = _mark(marks, step, NO_WEST), _mark(marks, step, NO_NORTH), 0
-    if holes:
-        no_west |= _holes_at(marks, step, near[0], lap)
-        no_north |= _holes_at(marks, step, near[1], lap)
-        no_third = _holes_at(marks, step, near[2], lap)
-    return Border(~_mark(marks, step, ACTIVE), no_west, no_north, no_third)
-
-
-@kernel
-def _run_steps(
-    coder: Any, plane: Plane, engine: Engine, wavefront: Wavefront, marks: Plane, ahead: bool
+def _code_tile(
+    coder: Any, residuals: Residuals, prediction: Prediction, marks: Marks, first: int, tile: Plane
 ) -> None:
-    lines, tile = lanes.scratch(np.int32, _TILE_VALUES), lanes.scratch(np.int32, _TILE_VALUES)
-    lines[:] = 0
-    contexts, lap = engine.contexts, wavefront.lap()
-    near = (
-        wavefront.locate(contexts.first),
-        wavefront.locate(contexts.second),
-        wavefront.locate(contexts.third),
-    )
-    nearest = wavefront.locate(wavefront.west), wavefront.locate(wavefront.north), near[2]
-    steps, taps, any_holes = engine.layout[STEPS], engine.predictor.taps, engine.predictor.holes
-    now = newest = tap = 0
-    if ahead:
-        engine.choose_ahead(coder, now, _border(marks, 0, any_holes, near, lap))
-    for first in range(0, steps, TILE):
-        if not coder.reading:
-            wavefront.move(plane, first, lines, False)
-            transpose(lines, LANES, TILE, tile)
-        for step in range(first, min(first + TILE, steps)):
-            if ahead:
-                border = _border(marks, step + 1, any_holes, near, lap)
-                engine.choose_ahead(coder, engine.history.after(now), border)
-            border = _border(marks, step, any_holes, nearest, lap)
-            values = lanes.load(tile, (step - first) * LANES, LANES)
-            if any_holes | border.idle | border.no_west | border.no_north:
-                values, holes = engine.step(coder, values, now, tap, border, ahead, True)
-                lanes.store(marks, step * MARKS + HOLES, np.int32(holes))
-            else:
-                values, _ = engine.step(coder, values, now, tap, border, ahead, False)
+    """With `ahead`, each step chooses the tables of the next. With fractions, how far a guess was
+    rounded is a context, and which way it was rounded flips the residual's sign."""
+    predictor, contexts, history = prediction.predictor, residuals.contexts, prediction.history
+    place, fine, phase = history.place_of(first), contexts.fractions > 1, first % marks.west
+    for step in range(first, min(first + TILE, history.layout[STEPS])):
+        if contexts.ahead:
+            residuals.choose(coder, history.after(place), marks.border(step + 1, 1), 0)
+        border, given = marks.border(step, 0), lanes.load(tile, step % TILE * LANES, LANES)
+        guess = prediction.guess(place, phase * predictor.taps, border)
+        whole = lanes.floor(guess)
+        centre = prediction.base(place, border) + lanes.convert(whole, np.int32)
+        fraction, flip = guess, lanes.splat(np.int32(0), LANES)
+        if fine:
+            fraction = guess - whole - 0.5
+            flip = lanes.reinterpret(fraction, np.int32) >> 31
+        if not contexts.ahead:
+            classes = contexts.of_fractions(fraction) if fine else flip
+            residuals.choose(coder, place, border, classes)
+        known = lanes.mask_bits(given == HOLE) if predictor.holes and not coder.reading else 0
+        residual = (given - predictor.origin - centre ^ flip) - flip
+        size, holes = residuals.code(coder, residual, known, border.idle)
+        residual, error = residuals.tokens.residual_of(size), lanes.convert(size, np.float32)
+        if fine:
+            residual = (residual ^ flip) - flip
+            error = lanes.absolute(lanes.convert(residual, np.float32) - fraction)
+        residuals.learn(place, error, holes | border.idle | border.no_west)
+        marks.note(step, holes)
+        given = prediction.settle(place, centre + residual, border, holes)
+        lanes.store(tile, step % TILE * LANES, given)
+        place, phase = history.after(place), phase + 1 if phase + 1 < marks.west else 0
+
+
+@kernel(inline=False)
+def _code_plainly(coder: Any, plane: Plane, origin: int, tokens: Tokens, ahead: int) -> None:
+    """With lines of one value, the lanes are in the plane's own order and all lack a west."""
+    for first in range(-ahead * LANES, len(plane), LANES):
+        idle = lanes.ramp(np.int32, LANES) >= len(plane) - first - ahead * LANES
+        coder.choose(lanes.convert(idle, np.int32) * -1)
+        if first >= 0:
+            size = tokens.size_of(lanes.load_padded(plane, first, LANES, 0) - origin)
+            size = tokens.code_size(coder, coder.code(tokens.token_of(size)), size)
             if coder.reading:
-                lanes.store(tile, (step - first) * LANES, values)
-            newest, now = engine.history.carry(now, newest), engine.history.after(now)
-            tap = tap + taps if tap < (wavefront.west - 1) * taps else 0
-        if coder.reading:
-            transpose(tile, TILE, LANES, lines)
-            wavefront.move(plane, first, lines, True)
+                put(plane, first, tokens.residual_of(size) + origin, LANES)
 
 
 @kernel
@@ -109,18 +77,31 @@ def buffer_size(layout: Fields) -> int:
 
 @kernel
 def code_plane(coder: Any, plane: Plane, fields: Fields, layout: Fields) -> None:
-    wavefront, predictor, contexts, tokens = settings_of(fields, len(plane))
+    wavefront, predictor, contexts, tokens = settings.settings_of(fields, len(plane))
+    related = wavefront.west * contexts.fractions > 1 or predictor.anchored | predictor.holes
+    if wavefront.width == 1 and not related:
+        _code_plainly(coder, plane, predictor.origin, tokens, contexts.ahead)
+        return
     buffer = held_at(coder.zeros(buffer_size(layout)), np.int32)
     ring, laps = layout[RING], layout[RING] + layout[LAPS]
-    history, marks = History(buffer[:ring], buffer[ring:laps], layout[GROUPS]), buffer[laps:]
-    wavefront.mark(marks)
-    weights = lanes.scratch(np.float32, _MAX_WEIGHTS)
-    looks_down = 0
+    history = History(buffer[:ring], buffer[ring:laps], layout[GROUPS], layout)
+    lags = wavefront.west, wavefront.north, contexts.first, contexts.second, contexts.third
+    marks = wavefront.mark(buffer[laps:], predictor.holes, lags)
+    weights, looks_down = lanes.scratch(np.float32, _MAX_WEIGHTS), 0
     for tap in range(wavefront.west * predictor.taps):
         looks_down |= fields[SETTINGS + 2 * tap] & 1
-        weights[tap] = np.float32(fields[SETTINGS + 2 * tap + 1]) * WEIGHT_UNIT
-    engine = Engine(predictor, contexts, tokens, history, layout, weights, looks_down)
+        weights[tap] = np.float32(fields[SETTINGS + 2 * tap + 1]) * settings.WEIGHT_UNIT
+    prediction = Prediction(predictor, history, weights, looks_down)
+    residuals = Residuals(contexts, tokens, history, predictor.holes)
+    lines, tile = lanes.scratch(np.int32, _TILE_VALUES), lanes.scratch(np.int32, _TILE_VALUES)
+    lines[:] = tile[:] = 0
     if contexts.ahead:
-        _run_steps(coder, plane, engine, wavefront, marks, True)
-    else:
-        _run_steps(coder, plane, engine, wavefront, marks, False)
+        residuals.choose(coder, (0, 0), marks.border(0, 1), 0)
+    for first in range(0, layout[STEPS], TILE):
+        if not coder.reading:
+            wavefront.move(plane, first, lines, False)
+            transpose(lines, LANES, TILE, tile)
+        _code_tile(coder, residuals, prediction, marks, first, tile)
+        if coder.reading:
+            transpose(tile, TILE, LANES, lines)
+            wavefront.move(plane, first, lines, True)

@@ -32,8 +32,7 @@ _RANGES = np.array(
 )
 SETTINGS = len(_RANGES)
 # Places in a plane's layout: its sizes, and how far back in the ring each neighbour and tap is.
-STEPS, CONTEXTS, ALPHABET, BANKS, RING, LAPS, GROUPS = range(7)
-WEST, NORTH, WEST_SCALE, NORTH_SCALE, THIRD_SCALE, TAPS = range(7, 13)
+STEPS, RING, LAPS, GROUPS, WEST, NORTH, WEST_SCALE, NORTH_SCALE, THIRD_SCALE, TAPS = range(10)
 
 
 @native(boundscheck=False)
@@ -60,9 +59,6 @@ class Contexts:
     lowest: int  # in octaves above the least scale
     levels: int  # an octave each
     fractions: int  # classes of how far the prediction was rounded
-
-    def count(self) -> int:
-        return BORDER_CONTEXTS + self.levels * self.fractions
 
     def limited(self, scales: Lanes) -> Lanes:
         """The bits of the nearest scales that have a level."""
@@ -107,7 +103,8 @@ def _check(fields: Fields, count: int) -> None:
 
 
 @kernel
-def lay_out(fields: Fields, count: int, layout: Fields) -> None:
+def lay_out(fields: Fields, count: int, layout: Fields) -> tuple[int, int, int, int]:
+    """Gives the limits of its rANS code."""
     _check(fields, count)
     wavefront, predictor, contexts, tokens = settings_of(fields, count)
     neighbours = wavefront.west, wavefront.north, contexts.first, contexts.second, contexts.third
@@ -123,8 +120,8 @@ def lay_out(fields: Fields, count: int, layout: Fields) -> None:
         require(0 < lag <= count and nearest < steps <= wavefront.steps())
         layout[index] = steps * PITCH - track * TRACK - LANES + lanes_back
         farthest, widest = max(farthest, steps), max(widest, lanes_back)
-    layout[STEPS], layout[CONTEXTS] = wavefront.steps(), contexts.count()
-    layout[ALPHABET], layout[RING] = tokens.alphabet() + predictor.holes, (farthest + 2) * PITCH
-    layout[BANKS] = 1 + contexts.ahead
+    layout[STEPS], layout[RING] = wavefront.steps(), (farthest + 2) * PITCH
     layout[GROUPS] = (widest + GROUP - 1) // GROUP
     layout[LAPS] = (wavefront.lap() + 1) * layout[GROUPS] * TRACKS * GROUP
+    tables = BORDER_CONTEXTS + contexts.levels * contexts.fractions
+    return tables, tokens.alphabet() + predictor.holes, 3 * layout[STEPS], 1 + contexts.ahead

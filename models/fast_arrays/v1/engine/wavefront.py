@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import kernel, lanes, native
+from mixcode.lanes import Lanes
 from mixcode.models.fast_arrays.v1.syntax import Plane
 from mixcode.plugin import TABLE_LANES as LANES
 
@@ -21,6 +21,55 @@ MARKS = 4
 _JOINED = (0, 1, 2, 3, 4, 5, 6, 7)
 _LOW_ONES, _HIGH_ONES = (0, 8, 1, 9, 4, 12, 5, 13), (2, 10, 3, 11, 6, 14, 7, 15)
 _LOW_PAIRS, _HIGH_PAIRS = (0, 1, 8, 9, 4, 5, 12, 13), (2, 3, 10, 11, 6, 7, 14, 15)
+
+
+@kernel
+def among(members: int) -> Lanes:
+    """Which lanes are in a set."""
+    return lanes.splat(np.int32(members), LANES) << 31 - lanes.ramp(np.int32, LANES) < 0
+
+
+@native(boundscheck=False)
+@dataclass(frozen=True)
+class Border:
+    """The sets of lanes that have no value at a step, or lack a neighbour."""
+
+    idle: int
+    no_west: int
+    no_north: int
+    no_third: int
+
+
+@native(boundscheck=False)
+@dataclass(frozen=True)
+class Marks:
+    sets: Plane
+    holes: int  # 1: there may be some
+    west: int
+    lap: int
+    backs: tuple[tuple[int, int], ...]  # the west, the north, and the context's three neighbours
+
+    def _at(self, step: int, mark: int) -> int:
+        return int(np.int64(lanes.load(self.sets, step * MARKS + mark, 0)))
+
+    def holes_at(self, step: int) -> int:
+        return self._at(step, HOLES) if step >= 0 else 0
+
+    def note(self, step: int, holes: int) -> None:
+        lanes.store(self.sets, step * MARKS + HOLES, np.int32(holes))
+
+    def _beside_holes(self, step: int, back: tuple[int, int]) -> int:
+        upper, lower = self.holes_at(step - back[0]), self.holes_at(step - back[0] - self.lap)
+        return (upper << LANES | lower & (1 << LANES) - 1) << back[1] >> LANES
+
+    def border(self, step: int, ahead: int) -> Border:
+        """Ahead, the context's first two neighbours stand for the west and the north."""
+        no_west, no_north, no_third = self._at(step, NO_WEST), self._at(step, NO_NORTH), 0
+        if self.holes:
+            no_west |= self._beside_holes(step, self.backs[2] if ahead else self.backs[0])
+            no_north |= self._beside_holes(step, self.backs[3] if ahead else self.backs[1])
+            no_third = self._beside_holes(step, self.backs[4])
+        return Border(~self._at(step, ACTIVE), no_west, no_north, no_third)
 
 
 @native(boundscheck=False)
@@ -51,7 +100,7 @@ class Wavefront:
         lines = (lag + self.width // 2) // self.width if self.skew else 0
         return self.start(lines) + lag - lines * self.width, lines % LANES
 
-    def mark(self, marks: NDArray[np.int32]) -> None:
+    def mark(self, marks: Plane, holes: int, lags: tuple[int, ...]) -> Marks:
         """Flip a lane's bit where each run starts and stops, and then add up the flips."""
         rows_left = 0
         for line in range((self.count - 1) // self.width + 1):
@@ -65,9 +114,12 @@ class Wavefront:
                     rows_left = self.rows
                 rows_left -= 1
         sets = lanes.splat(np.int32(0), MARKS)
-        for at in range(0, len(marks), MARKS):
-            sets ^= lanes.load(marks, at, MARKS)
-            lanes.store(marks, at, sets)
+        for first in range(0, len(marks), MARKS):
+            sets ^= lanes.load(marks, first, MARKS)
+            lanes.store(marks, first, sets)
+        at = self.locate
+        backs = at(lags[0]), at(lags[1]), at(lags[2]), at(lags[3]), at(lags[4])
+        return Marks(marks, holes, self.west, self.lap(), backs)
 
     def move(self, plane: Plane, first: int, lines: Plane, into_plane: bool) -> None:
         """Copy the values of a tile's steps, which `lines` holds lane after lane."""
@@ -85,7 +137,7 @@ class Wavefront:
 
 
 @kernel
-def _flip(marks: NDArray[np.int32], mark: int, start: int, stop: int, lane: int) -> None:
+def _flip(marks: Plane, mark: int, start: int, stop: int, lane: int) -> None:
     marks[start * MARKS + mark] ^= lane
     marks[stop * MARKS + mark] ^= lane
 
