@@ -39,7 +39,7 @@ IMPORTS = {
 
 FROZEN = r"mixcode\.models\.(\w+\.)+v\d+\b"
 FROZEN_IN_CODER = ["entropy", "protocol", "repeats", "lanes", "exact", "grid"]
-CHOICES_IN_CODER = ["entropy.rans.fitting", "repeats.search"]
+CHOICES_IN_CODER = ["entropy.rans.fitting", "repeats.search", "repeats.alignment"]
 CHOICE = rf"mixcode\.({'|'.join(CHOICES_IN_CODER)})\b"
 FROZEN_CODER = rf"(?!{CHOICE})mixcode\.({'|'.join(FROZEN_IN_CODER)})\b"
 # Who may not import what, as patterns for the start of a module's name.

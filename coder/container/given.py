@@ -14,7 +14,7 @@ from mixcode.container.buffers import as_bytes
 from mixcode.container.format.header import DIGEST_SIZE, Given, Header
 from mixcode.errors import ArgumentError, MissingModelError
 from mixcode.runtime.given import conditioned
-from mixcode.runtime.machine import in_turn
+from mixcode.runtime.machine import in_turn, let_go
 
 
 class Reference:
@@ -41,6 +41,7 @@ class Reference:
 
     def condition(self, model: Any, header: Header) -> Any:
         """The model for a block."""
+        let_go(self.data)
         return conditioned(model, np.unpackbits(self.data) if header.bits else self.data)
 
     def check_unchanged(self) -> None:

@@ -1,1 +1,1 @@
-"""Long repeats, within a block or across blocks: `search` finds them, and `copies` sends them."""
+"""`search` finds exact repeats, and `copies` sends them. `alignment` and `edits` allow changes."""

@@ -1,6 +1,6 @@
 """A list of copies, and the bytes between them. It is specified in docs/spec/container.md."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ Bytes = NDArray[np.uint8]
 START, STOP, SOURCE, OFFSET = range(4)
 SHORTEST_COPY = 32
 LONGEST_DATA = 1 << 30
+_VECTOR = 32
 _UNLIKELY = 1 << 29
 
 
@@ -60,6 +61,25 @@ def read_only(data: Bytes) -> Bytes:
     return view
 
 
+@kernel
+def reach(data: Bytes, position: int, stop: int, source: Bytes, shift: int) -> int:
+    """Where the bytes from `position` on stop repeating."""
+    stop = min(stop, len(source) - shift)
+    while position + _VECTOR <= stop:
+        ahead = lanes.load(data, position, _VECTOR)
+        if lanes.mask_bits(ahead != lanes.load(source, position + shift, _VECTOR)):
+            break
+        position += _VECTOR
+    while position < stop and repeats(data, position, source, shift):
+        position += 1
+    return position
+
+
+@kernel
+def repeats(data: Bytes, position: int, source: Bytes, shift: int) -> Any:
+    return lanes.load(data, position, 0) == lanes.load(source, position + shift, 0)
+
+
 @kernel(inline=False)
 def _code_distance(channel: Channel, distance: int) -> int:
     """From 0 to 2**32 - 2: how many bits one more has, then those after the first."""
@@ -87,7 +107,7 @@ def _code_rows(channel: Channel, rows: NDArray[np.int64], size: int, sources: in
 
 
 @kernel
-def _move(source: Bytes, offset: int, target: Bytes, start: int, count: int) -> None:
+def move(source: Bytes, offset: int, target: Bytes, start: int, count: int) -> None:
     for index in range(count):
         lanes.store(target, start + index, lanes.load(source, offset + index, 0))
 
@@ -99,7 +119,7 @@ def _move_literals(rows: NDArray[np.int64], source: Bytes, target: Bytes, spread
     for index in range(len(rows) + 1):
         start = rows[index - 1, STOP] if index else 0
         count = (rows[index, START] if index < len(rows) else size) - start
-        _move(source, taken if spreading else start, target, start if spreading else taken, count)
+        move(source, taken if spreading else start, target, start if spreading else taken, count)
         taken += count
 
 
@@ -113,5 +133,5 @@ def _paste(rows: NDArray[np.int64], number: int, source: Bytes, data: Bytes, own
             raise DamagedError("a copy lies outside its source")
         while start < stop:  # one that overlaps itself doubles at each turn
             count = min(stop - start, start - offset) if own else stop - start
-            _move(source, offset, data, start, count)
+            move(source, offset, data, start, count)
             start += count

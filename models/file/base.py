@@ -23,6 +23,7 @@ class _Plan:
     def __init__(self, nodes: list[Any] | None = None) -> None:
         self.nodes, self.surveyed = nodes or [], nodes is not None
         self.chosen, self.costs = False, Counter[str]()
+        self.aligned: Any = None  # copies from a reference, if the block's bytes are coded whole
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
@@ -40,6 +41,7 @@ class FileCode:
     level: int
     _plan: _Plan | None = None
     _reference: Bytes | None = None
+    _patches: Any = None
     _most = 1 << 62  # unwrapped bytes
 
     def settings(self) -> dict[str, Any]:
@@ -56,11 +58,22 @@ class FileCode:
             model = copy.copy(self)
             nodes, size = next_block(scanner, np.frombuffer(data, np.uint8), more, may_cut)
             model._plan = _Plan(nodes)
+            if self._patches and size:
+                model._align(np.frombuffer(data, np.uint8, size), model._plan)
             if memory_limit is not None and model.memory(size) + _BUFFERS * size > memory_limit:
                 model._plan = _Plan([])
             return size, model
 
         return cut
+
+    def _align(self, block: Bytes, plan: _Plan) -> None:
+        """What the reference has is neither unwrapped, nor kept for far repeats."""
+        from mixcode.models.file.planning.copying import uncopied
+
+        copies = self._patches.align(block)
+        plan.nodes = plan.nodes and uncopied(plan.nodes, copies)
+        if 2 * copies.copied() > len(block):
+            self.shortest_copy, plan.aligned = 0, None if plan.nodes else copies
 
     def around(self, copies: Any) -> Any:
         """Of a surveyed block's far repeats, those that are to be taken out."""
@@ -73,8 +86,12 @@ class FileCode:
     def given(self, reference: Bytes) -> Self:
         if self.version == 1:
             raise ArgumentError("version 1 of the file model takes no reference")
+        from mixcode.models.patch.planning import PatchPlanner
+
         model = copy.copy(self)
-        model._reference = reference
+        if reference is not self._reference:
+            model._reference = reference
+            model._patches = PatchPlanner(reference, self.level, self._code_bytes)
         return model
 
     def for_block(self, head: bytes, offset: int) -> Self:
@@ -121,14 +138,23 @@ class FileCode:
         channel.label(outer)
         if count < _TREE:
             arrays = [EmbeddedArray(node.start, node.dtype, node.shape) for node in nodes]
-            code_block(channel, symbols, count, arrays, self._code_array, self._code_bytes)
+            code_block(channel, symbols, count, arrays, self._code_array, self._code_rest)
         elif count == _TREE and self.version > 1:
             from mixcode.models.file.v2.tree import code_tree
 
-            options = self._code_bytes, self._most, self._reference
+            options = self._code_rest, self._most, self._reference
             plan.costs = code_tree(channel, symbols, nodes, *options)
         else:
             raise DamagedError("the directory of a block's arrays is impossible")
+
+    def _code_rest(self, channel: Channel, data: Bytes) -> None:
+        if self._reference is None:
+            return self._code_bytes(channel, data)
+        from mixcode.models.patch.v1 import Patch, code_patch
+
+        aligned = self._plan and self._plan.aligned
+        patch = Patch() if channel.reading else self._patches.plan(data, aligned)
+        code_patch(channel, data, self._reference, patch, self._code_bytes)
 
     def _chosen(self, plan: _Plan, symbols: Bytes) -> list[Any]:
         nodes = plan.nodes if plan.surveyed else self.survey()(symbols, False, False)[1]._plan.nodes

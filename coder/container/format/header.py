@@ -51,7 +51,9 @@ class Flag:
     TABLE = 1 << 17
     CONTENTS = 1 << 18
     GIVEN = 1 << 19
-    RESERVED = -1 << 20
+    EDITED = 1 << 20
+    WHOLE = 1 << 21
+    RESERVED = -1 << 22
 
 
 @dataclass(slots=True)
@@ -61,6 +63,7 @@ class Copying:
     list_size: int
     literals: int
     checksum: int = 0  # CRC-32 of the literals
+    edited: bool = True  # the copies may differ from their sources, which 0.2's do not
 
 
 class Content(NamedTuple):
@@ -102,6 +105,7 @@ class Header:
     note: bytes = b""
     payload_checksum: int | None = None  # CRC-32, which tells damage from a changed plug-in
     kept: bool = False  # later blocks may copy from its literals
+    whole: bool = False  # or rather from all its bytes
     copying: Copying | None = None
     carried: int | None = None  # in a run, the literals that its model has coded before
     rows: int | None = None  # in a table's block
@@ -120,6 +124,11 @@ class Header:
     @property
     def literal_checksum(self) -> int:
         return self.copying.checksum if self.copying else self.checksum
+
+    @property
+    def key(self) -> tuple[int, int]:
+        """What names it as a source: its offset, and the checksum of what is kept."""
+        return self.offset, self.checksum if self.whole else self.literal_checksum
 
     @property
     def list_size(self) -> int:
@@ -226,6 +235,8 @@ def _pack_fields(header: Header) -> bytes:
         | (header.rows is not None) * Flag.TABLE
         | bool(header.contents) * Flag.CONTENTS
         | (header.given is not None) * Flag.GIVEN
+        | (header.copying is not None and header.copying.edited) * Flag.EDITED
+        | header.whole * Flag.WHOLE
     )
     if layout:
         flags |= (
@@ -328,10 +339,10 @@ def _read_fields(source: io.BytesIO, length: int) -> Header:
         header.note = wire.read_string(source)
     if flags & Flag.PLUG_IN:
         header.payload_checksum = wire.read_checksum(source)
-    header.kept = flags & Flag.KEPT != 0
+    header.kept, header.whole = flags & Flag.KEPT != 0, flags & Flag.WHOLE != 0
     if flags & Flag.COPIES:
         sizes = wire.read_number(source), wire.read_number(source)
-        header.copying = Copying(*sizes, wire.read_checksum(source))
+        header.copying = Copying(*sizes, wire.read_checksum(source), flags & Flag.EDITED != 0)
         if not header.record:
             header.payload_size = header.list_size + header.literals
     if flags & Flag.CARRIED:

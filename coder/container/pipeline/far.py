@@ -5,35 +5,31 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from zlib_ng.zlib_ng import crc32
 
 from mixcode.container.format import wire
 from mixcode.container.format.header import Copying, Header
 from mixcode.container.format.magic import unmask
-from mixcode.container.pipeline.history import MAX_KEPT, REACH, History, Key
+from mixcode.container.pipeline.history import MAX_ANCESTORS, MAX_KEPT, REACH, History, Key
 from mixcode.entropy.reader import new_reader
 from mixcode.entropy.writer import message, new_writer
 from mixcode.errors import DamagedError, TruncatedError
-from mixcode.repeats.copies import LONGEST_DATA, OFFSET, SOURCE, START, STOP, Copies
-from mixcode.repeats.search import FarIndex
+from mixcode.repeats.alignment import Aligner
+from mixcode.repeats.copies import LONGEST_DATA, OFFSET, SOURCE, START, STOP, Bytes, Copies
+from mixcode.repeats.edits import code_copies, code_edits
 from mixcode.runtime.messages.coders import as_bits
 
 _WORTH_A_LIST = 1024  # bytes that are copied
+_WORTH_KEEPING = 256  # bytes of a list that the next version would have to repeat
+_PENALTY = 32  # dense edits are slow to read
 
 
 class CopyList(NamedTuple):
+    """The block itself is the source after those that are named."""
+
     sources: list[Key]
     copies: Copies
-
-    def pack(self, header: Header) -> bytes:
-        parts = [wire.pack_number(len(self.sources))]
-        for offset, checksum in self.sources:
-            parts += [wire.pack_number(header.offset - offset), wire.pack_checksum(checksum)]
-        channel = new_writer()
-        self.copies.code(channel, header.size, len(self.sources))
-        packed = b"".join(parts) + message(channel).tobytes()
-        return wire.pack_checksum(crc32(packed)) + packed
+    edits: list[bytes]  # a message for each source, so that the loss of one spares the others
 
     def restore(self, header: Header, literals: bytes, found: Mapping[Key, Any]) -> bytes:
         """The block's bytes. Where a source is not found they are zeros, and go unchecked."""
@@ -41,22 +37,30 @@ class CopyList(NamedTuple):
         self.copies.spread(np.frombuffer(literals, np.uint8), data)
         for number, key in enumerate(self.sources):
             if key in found:
-                self.copies.paste(self._fetched(found[key], number), data, number)
-        if found.keys() >= set(self.sources) and crc32(data.data) != header.checksum:
-            raise header.damage("fails its checksum")
+                self._paste(self._fetched(found[key], number), data, number)
+        if found.keys() >= set(self.sources):
+            self._paste(data, data, len(self.sources))
+            if crc32(data.data) != header.checksum:
+                raise header.damage("fails its checksum")
         return data.tobytes()
+
+    def _paste(self, source: Bytes, data: Bytes, number: int) -> None:
+        if self.edits:
+            code_edits(_reader(self.edits[number]), self.copies, data, source, number)
+        else:
+            self.copies.paste(source, data, number)
 
     def _fetched(self, kept: Any, number: int) -> Any:
         if isinstance(kept, np.ndarray):
             return kept
         rows = self.copies.rows[self.copies.rows[:, SOURCE] == number]
-        stops = rows[:, OFFSET] + rows[:, STOP] - rows[:, START]
+        stops = rows[:, OFFSET] + rows[:, STOP] - rows[:, START] + 4  # edits look ahead
         return kept.read(zip(rows[:, OFFSET].tolist(), stops.tolist(), strict=True))
 
     def gaps(self, found: Mapping[Key, Any]) -> list[list[int]]:
         """The start and stop of each copy whose source is not found."""
-        lost, rows = np.array([key not in found for key in self.sources]), self.copies.rows
-        return list(rows[lost[rows[:, SOURCE]]][:, [START, STOP]].tolist())
+        lost, rows = [key not in found for key in self.sources], self.copies.rows
+        return list(rows[np.array([*lost, any(lost)])[rows[:, SOURCE]]][:, [START, STOP]].tolist())
 
 
 def read_copy_list(header: Header, payload: bytes | memoryview) -> CopyList:
@@ -64,26 +68,47 @@ def read_copy_list(header: Header, payload: bytes | memoryview) -> CopyList:
     source = io.BytesIO(packed := unmask(packed) if header.masked else packed)
     try:
         checksum, count = wire.read_checksum(source), wire.read_number(source)
-        if checksum != crc32(packed[4:]) or not 0 < count <= MAX_KEPT:
+        if checksum != crc32(packed[4:]) or count > MAX_KEPT:
             raise DamagedError("it fails its checksum")
         sources = [
             (header.offset - wire.read_number(source), wire.read_checksum(source))
             for _ in range(count)
         ]
-        copies = Copies().code(new_reader(as_bits(source.read()), None), header.size, count)
+        if header.copying and header.copying.edited:
+            edits = [wire.read_string(source) for _ in range(count + 1)]
+            copies = code_copies(_reader(source.read()), Copies(), header.size, count + 1)
+        else:
+            edits, copies = [], Copies().code(_reader(source.read()), header.size, count)
         inside = all(0 <= offset < header.offset for offset, _ in sources)
         if not inside or copies.copied() != header.size - header.literals:
             raise DamagedError("they do not fit")
     except (DamagedError, TruncatedError) as error:
         raise header.damage(f"has no list of copies ({error})") from error
-    return CopyList(sources, copies)
+    return CopyList(sources, copies, edits)
+
+
+def _reader(packed: bytes) -> Any:
+    return new_reader(as_bits(packed), None)
+
+
+def _pack_list(header: Header, copies: Copies, data: Bytes, sources: Mapping[Key, Bytes]) -> bytes:
+    parts = [wire.pack_number(len(sources))]
+    for offset, checksum in sources:
+        parts += [wire.pack_number(header.offset - offset), wire.pack_checksum(checksum)]
+    for number, source in enumerate([*sources.values(), data]):
+        code_edits(channel := new_writer(), copies, data, source, number)
+        parts.append(wire.pack_string(message(channel).tobytes()))
+    code_copies(channel := new_writer(), copies, header.size, len(sources) + 1)
+    packed = b"".join(parts) + message(channel).tobytes()
+    return wire.pack_checksum(crc32(packed)) + packed
 
 
 class Deduplicator:
     """A writer's side, for one stream."""
 
-    def __init__(self, memory_limit: int | None) -> None:
-        self._history, self._index = History(memory_limit), FarIndex(REACH)
+    def __init__(self, memory_limit: int | None, lone: bool) -> None:
+        self._history, self._index = History(memory_limit), Aligner(0 if lone else REACH, False)
+        self._needs: dict[Key, dict[Key, int]] = {}  # to restore a source: blocks, and their sizes
 
     def take_out(
         self, header: Header, data: bytes | memoryview, model: Any
@@ -92,24 +117,26 @@ class Deduplicator:
         if header.size > LONGEST_DATA:
             return b"", data
         packed, whole, kept = b"", np.frombuffer(data, np.uint8), self._history.blocks
-        shortest = model.shortest_copy
-        copies = self._index.find(whole, list(kept.values()), shortest) if kept else Copies()
+        copies = self._index.align(whole, list(kept.values()), _PENALTY, model.shortest_copy)
         copies = copies if copies.copied() >= _WORTH_A_LIST else Copies()
         if len(copies.rows) and hasattr(type(model), "around"):
             copies = model.around(copies)
+        needs: dict[Key, int] = {}
         if len(copies.rows):
-            packed = _with_own_numbers(copies, list(kept)).pack(header)
+            used = np.union1d(copies.rows[:, SOURCE], len(kept))  # a list names only these
+            copies.rows[:, SOURCE] = used.searchsorted(copies.rows[:, SOURCE])
+            sources = dict(map(list(kept.items()).__getitem__, used[:-1].tolist()))
+            packed = _pack_list(header, copies, whole, sources)
             header.checksum, data = crc32(data), copies.literals(whole).tobytes()
             header.copying = Copying(len(packed), len(data), crc32(data))
-        header.kept = bool(data) and not header.last
+            needs = {block: size for key in sources for block, size in self._needs[key].items()}
+            is_version = len(packed) >= _WORTH_KEEPING and 4 * copies.copied() > header.size
+            shallow = len(needs) < MAX_ANCESTORS and sum(needs.values()) + header.size <= REACH
+            header.whole = is_version and shallow and not header.last
+        header.kept = header.whole or (bool(data) and not header.last)
         if header.kept:
             header.checksum = header.checksum if header.copying else crc32(data)
-            self._index.add(self._history.keep(header, data))
+            self._index.add(self._history.keep(header, whole.data if header.whole else data))
+            self._needs[header.key] = {header.key: header.size} | (needs if header.whole else {})
+            self._needs = {key: self._needs[key] for key in kept}
         return packed, data
-
-
-def _with_own_numbers(copies: Copies, keys: list[Key]) -> CopyList:
-    """A list names only the sources that it uses."""
-    rows: NDArray[np.int64] = copies.rows
-    used, rows[:, SOURCE] = np.unique(rows[:, SOURCE], return_inverse=True)
-    return CopyList([keys[number] for number in used.tolist()], copies)

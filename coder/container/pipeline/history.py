@@ -1,4 +1,4 @@
-"""The literals of a stream's recent blocks, which later blocks copy from."""
+"""A stream's recent blocks, whole or as their literals, which later blocks copy from."""
 
 from typing import Any
 
@@ -7,10 +7,11 @@ import numpy as np
 from mixcode.container.format.header import Header
 from mixcode.runtime.machine import memory_budget
 
-REACH = 1 << 30  # bytes of literals
+REACH = 1 << 30  # bytes that are kept
 MAX_KEPT = 1024  # blocks
+MAX_ANCESTORS = 64  # blocks that must be decoded to restore one that is kept whole
 
-Key = tuple[int, int]  # a block's offset in its stream, and the checksum of its literals
+Key = tuple[int, int]
 
 
 class History:
@@ -29,7 +30,7 @@ class History:
         sizes = [len(block) for block in self.blocks.values()]
         while sizes and (len(sizes) >= MAX_KEPT or sum(sizes[1:]) + len(literals) >= reach):
             del self.blocks[next(iter(self.blocks))], sizes[0]
-        block = self.blocks[header.offset, header.literal_checksum] = self._stored(literals, share)
+        block = self.blocks[header.key] = self._stored(literals, share)
         return block
 
     def _stored(self, literals: bytes | memoryview, share: int) -> Any:

@@ -11,7 +11,7 @@ from mixcode.container.given import as_reference, check_reference
 from mixcode.container.naming.coding import as_model
 from mixcode.container.naming.resolving import Run
 from mixcode.container.pipeline.blocks import decode_block
-from mixcode.container.pipeline.history import History, Key
+from mixcode.container.pipeline.history import MAX_ANCESTORS, History, Key
 from mixcode.container.pipeline.limits import Limits, memory_need
 from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.walk import Block, Walk
@@ -69,7 +69,7 @@ class Reader:
         writer may have paused."""
         for header, payload, literals in self._literals(blocks, live, self._run):
             data = self._restored(header, payload, literals) if header.copying else literals
-            self.pass_over(header, literals)
+            self.pass_over(header, data if header.whole else literals)
             yield header, data
 
     def decode(self, blocks: Iterable[Block], live: bool = False) -> Iterator[bytes]:
@@ -87,11 +87,11 @@ class Reader:
                 yield header
             yield data
 
-    def pass_over(self, header: Header, literals: bytes) -> None:
+    def pass_over(self, header: Header, kept: bytes) -> None:
         if header.last:
             self.history.blocks.clear()
         elif header.kept:
-            self.history.keep(header, literals)
+            self.history.keep(header, kept)
 
     def _literals(
         self, blocks: Iterable[Block], live: bool, run: Run
@@ -106,15 +106,18 @@ class Reader:
         for literals in self.workers().map(tasks()):
             yield *waiting.popleft(), literals
 
-    def _restored(self, header: Header, payload: bytes, literals: bytes) -> bytes:
+    def _restored(self, header: Header, payload: bytes, literals: bytes, depth: int = 0) -> bytes:
         from mixcode.container.pipeline.far import read_copy_list  # most files start sooner without
 
         copies, kept = read_copy_list(header, payload), self.history.blocks
         found = {key: kept[key] for key in copies.sources if key in kept}
         missing = sorted(set(copies.sources) - found.keys())
-        for earlier, _, data in self._literals(self._revisited(header, missing), False, Run()):
-            if (key := (earlier.offset, earlier.literal_checksum)) in missing:
-                found[key] = self.history.keep(earlier, data)
+        blocks = self._revisited(header, missing if depth <= MAX_ANCESTORS else [])
+        for earlier, its_payload, data in self._literals(blocks, False, Run()):
+            if earlier.key in missing:
+                if earlier.whole and earlier.copying:
+                    data = self._restored(earlier, its_payload, data, depth + 1)
+                found[earlier.key] = self.history.keep(earlier, data)
         if found.keys() != set(copies.sources):
             raise header.damage("copies from a block that is missing")
         return copies.restore(header, literals, found)

@@ -176,8 +176,13 @@ def _restored(results: Iterator[Piece | _Decoded], reader: Reader) -> Iterator[P
         if not isinstance(result, _Decoded):
             yield result
             continue
-        yield from _with_copies(*result, reader) if result.header.copying else [result.literals]
-        reader.pass_over(result.header, result.literals)
+        header, _, kept = result
+        pieces = _with_copies(*result, reader) if header.copying else [kept]
+        yield from pieces
+        if not header.whole:
+            reader.pass_over(header, kept)
+        elif isinstance(whole := pieces[0], bytes) and len(pieces) == 1:
+            reader.pass_over(header, whole)
 
 
 def _with_copies(header: Header, payload: bytes, literals: bytes, reader: Reader) -> list[Piece]:

@@ -15,6 +15,7 @@ from mixcode.container.pipeline.workers import Task, Workers
 
 HEAD_SIZE = 1 << 16  # what a model's `for_block` sees of the start of the stream
 _WORTH_A_SEARCH = LONGEST_BRIEF  # bytes in a flush, for repeats across blocks
+_MAY_HOLD_VERSIONS = 1 << 22  # bytes in a lone block
 
 
 class BlockWriter:
@@ -95,12 +96,13 @@ class BlockWriter:
 
     def _take_out_repeats(self, coding: Coding, header: Header, data: Bytes) -> tuple[bytes, Bytes]:
         shortest = getattr(coding.model, "shortest_copy", None)
-        worth = self._far if header.last else not header.flushed or header.size >= _WORTH_A_SEARCH
+        worth = not header.flushed or header.size >= _WORTH_A_SEARCH
+        worth = (self._far or header.size >= _MAY_HOLD_VERSIONS) if header.last else worth
         if not (shortest and worth and data) or header.layout or coding.independent:
             return b"", data
         from mixcode.container.pipeline.far import Deduplicator  # one block starts sooner without
 
-        self._far = self._far or Deduplicator(self.workers.memory_limit)
+        self._far = self._far or Deduplicator(self.workers.memory_limit, header.last)
         copies, literals = self._far.take_out(header, data, coding.model)
         return copies, literals
 

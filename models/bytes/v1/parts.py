@@ -40,7 +40,7 @@ class Part:
     """Sizes and plans are sent when a piece first needs them."""
 
     def __init__(self, data: NDArray[np.uint8]) -> None:
-        self.data = data
+        self.data, self.room = data, len(data)  # for all bytes that are mixed
         self.done = 0
         self.method: int | None = None  # of the last piece that was mixed
         self._sizes = TableSizes()
@@ -71,10 +71,10 @@ class Part:
 
     def _add_coder(self, channel: Channel, method: int, chosen: PartPlan) -> None:
         if self._tables is None:
-            self._sizes = chosen.sizes.code(channel, len(self.data))
+            self._sizes = chosen.sizes.code(channel, self.room)
         plan = chosen.plans[method - FIRST_PLAN].code(channel)
-        channel.reserve(self._sizes.memory(len(self.data), len(self._coders) + 1))
-        self._tables = self._tables or Tables(self._sizes, len(self.data))
+        channel.reserve(self._sizes.memory(self.room, len(self._coders) + 1))
+        self._tables = self._tables or Tables(self._sizes, self.room)
         self._coders[method] = plan, compiled(PieceCoder(plan, self._tables))
 
     def _mix(self, channel: Channel, plan: Plan, coder: Any, start: int, stop: int) -> None:

@@ -1,5 +1,6 @@
 """Far repeats are taken out of a block before it is coded, which must not break what it wraps."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,20 @@ from mixcode.repeats.copies import OFFSET, SHORTEST_COPY, START, STOP
 _MOSTLY = 0.6  # of a node that is copied, past which the rest does better as bytes
 
 
+def uncopied(nodes: list[Node], copies: Copies) -> list[Node]:
+    copied = np.diff(_copied_before(_spans(nodes), copies.rows))[:, 0]
+    return list(compress(nodes, copied < [_MOSTLY * node.size for node in nodes]))
+
+
+def _spans(nodes: list[Node]) -> Any:
+    return np.array([(node.start, node.stop) for node in nodes], np.int64).reshape(-1, 2)
+
+
 def around(nodes: list[Node], copies: Copies) -> tuple[list[Node], Copies]:
     """The nodes that stay, placed among the literals, and the copies outside those."""
-    spans = np.array([(node.start, node.stop) for node in nodes])
-    stays = np.diff(_copied_before(spans, copies.rows))[:, 0] < _MOSTLY * np.diff(spans)[:, 0]
-    gaps = np.r_[0, spans[stays].ravel(), 1 << 62].reshape(-1, 2)
+    nodes = uncopied(nodes, copies)
+    spans = _spans(nodes)
+    gaps = np.r_[0, spans.ravel(), 1 << 62].reshape(-1, 2)
     firsts = np.searchsorted(gaps[:, 1], copies.rows[:, START], "right")
     counts = np.maximum(np.searchsorted(gaps[:, 0], copies.rows[:, STOP]) - firsts, 0)
     rows = np.repeat(copies.rows, counts, 0)  # one for each gap that a copy meets
@@ -25,7 +35,7 @@ def around(nodes: list[Node], copies: Copies) -> tuple[list[Node], Copies]:
     rows = rows[rows[:, STOP] - rows[:, START] >= SHORTEST_COPY]
     for node, copied in zip(nodes, _copied_before(spans[:, 0], rows).tolist(), strict=True):
         node.start -= round(copied)
-    return [node for node, stay in zip(nodes, stays, strict=True) if stay], Copies(rows)
+    return nodes, Copies(rows)
 
 
 def _copied_before(places: Any, rows: Any) -> Any:

@@ -1,0 +1,80 @@
+"""What to copy from a reference, and how much of it to learn from."""
+
+import threading
+from bisect import bisect_right
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from mixcode.entropy.writer import message, new_writer
+from mixcode.models.bytes.planning.cutting import cut
+from mixcode.models.bytes.planning.levels import LEVELS
+from mixcode.models.bytes.v1.parts import PART_SIZE
+from mixcode.models.patch.v1 import MAX_LEARNT, ByteCode, Patch, code_patch, find_lessons
+from mixcode.plugin import Copies
+from mixcode.repeats.alignment import Aligner
+from mixcode.repeats.copies import Bytes
+
+_SIZES = [0, *(8 << bits for bits in range(22))]
+_MOST_RUNS = 1 << 16  # that get a context, since each takes a call
+_MOST_MIXED = 1 << 20  # literals at level 0
+_SAMPLE = 1 << 18
+_RELATED = 0.25  # of the data that is copied, past which the reference is sure to teach something
+_PENALTY, _SHORTEST, _SHORTEST_IF_UNRELATED = 3, 56, 256
+
+
+class PatchPlanner:
+    """The blocks of a stream share one, and so one index."""
+
+    def __init__(self, reference: Bytes, level: int, code_bytes: ByteCode) -> None:
+        self._reference, self._level, self._code_bytes = reference, level, code_bytes
+        self._aligner: Aligner | None = None
+        self._lock = threading.Lock()
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def align(self, data: Bytes) -> Copies:
+        with self._lock:
+            if self._aligner is None:
+                aligner = Aligner(len(self._reference), fine=True)
+                aligner.add(self._reference)
+                self._aligner = aligner
+        copies = self._aligner.align(data, [self._reference], _PENALTY, _SHORTEST)
+        if 0 < copies.copied() < _RELATED * len(data):  # short ones only break up the model's text
+            return Copies(copies.rows[np.diff(copies.rows)[:, 0] >= _SHORTEST_IF_UNRELATED])
+        return copies
+
+    def plan(self, data: Bytes, copies: Copies | None = None) -> Patch:
+        copies = copies or self.align(data)
+        if len(data) - copies.copied() > (PART_SIZE if self._level else _MOST_MIXED):
+            return Patch(copies)
+        if copies.copied() >= _RELATED * len(data):
+            return self._primed(data, copies)
+        if len(data) <= _SAMPLE:
+            patches = Patch(), Patch(copies), self._primed(data, copies)
+            return min(patches, key=partial(self._cost, data))
+        return Patch(copies)
+
+    def _cost(self, data: Bytes, patch: Patch) -> int:
+        code_patch(writer := new_writer(), data, self._reference, patch, self._code_bytes)
+        return len(message(writer))
+
+    def _primed(self, data: Bytes, copies: Copies) -> Patch:
+        """To learn a byte takes as long as to code one."""
+        patch, literals, level = Patch(copies), copies.literals(data), max(self._level, 1)
+        budget = min(3 * level * max(len(literals), 1 << 12), max(level * 350_000, len(literals)))
+        budget = min(budget * (4 if level > 6 else 1), MAX_LEARNT)
+
+        def learnt(**changes: Any) -> int:
+            return find_lessons(patch._replace(**changes), len(data), len(self._reference)).size()
+
+        fitting = bisect_right(_SIZES, 0.8 * budget, 1, key=lambda size: learnt(replaced=size))
+        patch = patch._replace(replaced=_SIZES[fitting - 1])
+        if len(copies.rows) < _MOST_RUNS:
+            fitting = bisect_right(_SIZES, budget, 1, key=lambda size: learnt(context=size))
+            patch = patch._replace(context=_SIZES[fitting - 1])
+        part = cut(literals, LEVELS[level], {})  # as for a stream, whose plans take any byte
+        sizes = LEVELS[level].sizes(len(literals) + learnt())
+        return patch._replace(part=part._replace(sizes=sizes))
