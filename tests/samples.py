@@ -233,6 +233,41 @@ def patched(make, reference, options=None, **counts):
     return Sample(make, {"given": reference, **(options or {})}, **counts)
 
 
+def program(count, gap=0):
+    """Calls, and then pointers, to functions of which the later have moved by `gap`."""
+    targets = draws(count // 16, 300, "functions") * 64
+    targets += gap * (targets > 9000)
+    calls = (b"\x48\x89\xc7\xe8" + struct.pack("<i", to - 8 * n) for n, to in enumerate(targets))
+    return b"".join(calls) + targets.astype("<u8").tobytes()
+
+
+def reworded(count):
+    """Of `text(9000)`, with insertions, a deletion, changed letters and a move."""
+    old = text(9000)[:count]
+    new = old[count // 2 :] + noise(count // 90) + old[: count // 3].replace(b"32 bits.\n32", b"64")
+    return new.replace(b"model model", b"Model model") + text(count // 9).upper()
+
+
+def versions(count):
+    """Each has a few letters changed and one more than the last, and two fit in a block."""
+    version, whole = bytearray(text(count)), b""
+    for number in range(5):
+        whole += version
+        for place in draws(count // 300, count, number):
+            version[place] ^= 32
+        version[count // 5 * number : count // 5 * number] = b"!"
+    return whole
+
+
+def in_short_blocks(data):
+    model = mixcode.models.FileModel(1)
+    model.block_size = len(data) * 2 // 5
+    return mixcode.compress(data, model=model)
+
+
+OLD_TEXT, OLD_PROGRAM = text(9000), program(20_000)
+
+
 def _volume(count):
     return bell(count).reshape(10, -1, 40).cumsum(0).cumsum(1).cumsum(2)
 
@@ -333,6 +368,7 @@ SAMPLES = {
     "array-structures": named(padded, "array"),
     "array-text": named(lambda count: np.frombuffer(text(4 * count), "S4"), "array"),
     "array-lossy": Sample(with_fill, {"max_error": 0.05}),
+    "patch": patched(reworded, OLD_TEXT, {"model": "file"}, small_count=200, golden_count=9000),
     "fast-array": named(padded, "fast-array"),
     "fast-plane": named(lambda count: letters(count) // 4, "fast-array", small_count=416),
     "fast-lossy": Sample(with_fill, {"max_error": 0.05, "level": 0}),
@@ -385,6 +421,14 @@ LARGER = {
     **FAST,
     "fast-npy": named(npy, "fast-file", golden_count=4000),
     "fast-wav": named(wav, "fast-file", golden_count=4000),
+    "patch-program": patched(
+        lambda n: program(n, 48)[: n // 2] + program(n // 2)[::-1] + program(n, 48)[n // 2 :],
+        OLD_PROGRAM,
+        {"level": 0},
+        golden_count=20_000,
+    ),
+    "patch-predictor": patched(reworded, OLD_TEXT, {"model": "kt:alphabet=256"}),
+    "versions": Sample(versions, write=in_short_blocks, golden_count=90_000),
     "tree-wav": named(wav, "fast-file", golden_count=4000),
     "tree-arm64": named(
         lambda n: arm64_code(n) + noise(n // 20) + arm64_code(n), "file", golden_count=20_000

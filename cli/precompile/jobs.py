@@ -74,6 +74,13 @@ def _streams() -> None:
         mixcode.decompress(b"".join(flushed) + compressor.flush())
 
 
+def _patches() -> None:
+    old = inputs.text(5000)
+    for new, level in itertools.product((old[::-1] + old, inputs.calls(5000)), (0, 6)):
+        mixcode.decompress(mixcode.compress(new, level, given=old), given=old)
+        mixcode.measure(new, models.FileModel(), given=old)
+
+
 def _tables() -> None:
     """Straight through the model, so that this needs no Arrow."""
     for level, count in itertools.product((0, 6), (100, 9000)):
@@ -303,6 +310,7 @@ JOBS: dict[str, Callable[[], None]] = {
     "wrapped files": _wrapped,
     "groups at level 0": _groups,
     "streams": _streams,
+    "patches": _patches,
     "trained": _trained,
     "byte predictors": _byte_predictors,
     **{name: partial(_distributions, make) for name, make in _FAMILIES.items()},

@@ -17,6 +17,7 @@ class FastFileModel(FileCode):
     """As `FileModel`, with two-part codes for both the arrays and the other bytes."""
 
     level = 0
+    closest_edits = 32  # bytes apart in a far repeat, on average; each is slow to read
 
     def _flushed(self, size: int) -> Any:
         return None if size >= _WORTH_TABLES else ByteModel(1).for_flush(size)

@@ -21,7 +21,7 @@ _MOST_RUNS = 1 << 16  # that get a context, since each takes a call
 _MOST_MIXED = 1 << 20  # literals at level 0
 _SAMPLE = 1 << 18
 _RELATED = 0.25  # of the data that is copied, past which the reference is sure to teach something
-_PENALTY, _SHORTEST, _SHORTEST_IF_UNRELATED = 3, 56, 256
+_PENALTY, _SHORTEST = 3, 56
 
 
 class PatchPlanner:
@@ -42,9 +42,9 @@ class PatchPlanner:
                 aligner.add(self._reference)
                 self._aligner = aligner
         copies = self._aligner.align(data, [self._reference], _PENALTY, _SHORTEST)
-        if 0 < copies.copied() < _RELATED * len(data):  # short ones only break up the model's text
-            return Copies(copies.rows[np.diff(copies.rows)[:, 0] >= _SHORTEST_IF_UNRELATED])
-        return copies
+        share = copies.copied() / max(len(data), 1)
+        least = 0 if share >= _RELATED else 256 if share > _RELATED / 8 else 4096
+        return Copies(copies.rows[np.diff(copies.rows)[:, 0] >= least])  # or the model does better
 
     def plan(self, data: Bytes, copies: Copies | None = None) -> Patch:
         copies = copies or self.align(data)
@@ -55,7 +55,10 @@ class PatchPlanner:
         if len(data) <= _SAMPLE:
             patches = Patch(), Patch(copies), self._primed(data, copies)
             return min(patches, key=partial(self._cost, data))
-        return Patch(copies)
+        head = data[:_SAMPLE]
+        alone, taught = (self._cost(head, each) for each in (Patch(), self._primed(head, Copies())))
+        teaches = alone - taught > 0.005 * alone * len(data) / len(head)
+        return self._primed(data, copies) if teaches else Patch(copies)
 
     def _cost(self, data: Bytes, patch: Patch) -> int:
         code_patch(writer := new_writer(), data, self._reference, patch, self._code_bytes)

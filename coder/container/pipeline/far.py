@@ -21,7 +21,6 @@ from mixcode.runtime.messages.coders import as_bits
 
 _WORTH_A_LIST = 1024  # bytes that are copied
 _WORTH_KEEPING = 256  # bytes of a list that the next version would have to repeat
-_PENALTY = 32  # dense edits are slow to read
 
 
 class CopyList(NamedTuple):
@@ -117,7 +116,8 @@ class Deduplicator:
         if header.size > LONGEST_DATA:
             return b"", data
         packed, whole, kept = b"", np.frombuffer(data, np.uint8), self._history.blocks
-        copies = self._index.align(whole, list(kept.values()), _PENALTY, model.shortest_copy)
+        spacing = getattr(model, "closest_edits", 8)
+        copies = self._index.align(whole, list(kept.values()), spacing, model.shortest_copy)
         copies = copies if copies.copied() >= _WORTH_A_LIST else Copies()
         if len(copies.rows) and hasattr(type(model), "around"):
             copies = model.around(copies)
