@@ -29,7 +29,9 @@ _NEAREST_OWN = 1 << 16  # bytes back, and copied from that far; a model does bet
 _LIKE_DISTANCE = 14  # bits in which the distances to one earlier version may differ
 _LONGEST_RETURN = 1 << 12  # bytes that a match may take from the copies before it
 _GAIN = 8  # bytes that a new shift must match and the old one does not
-_BRIDGE = 12  # bytes that differ, which cost less than a new copy
+_ASIDE = 4  # bytes
+_BRIDGE = 24  # bytes that differ, which cost less than a new copy
+_RECURRING = 4  # off the penalty for a recent difference, as among addresses that moved
 _PATIENCE = 32  # penalties, after which an edge is moved no further
 _CHAINED = 1 << 10  # the largest gap, and change of shift, within a chain
 
@@ -115,8 +117,24 @@ class _Search:
         if stop - start < SHORTEST or gain < _GAIN:
             return 0
         self._add(start, stop, number, shift)
+        return self._step_aside(stop, number, shift)
+
+    def _step_aside(self, stop: int, number: int, shift: int) -> int:
+        """Follow small insertions and deletions, between which there may be no anchor."""
+        data, source, turn = self.data, self.sources[number].data, 1
+        while turn <= 2 * _ASIDE:
+            start, step = stop + (turn + 1 >> 1) * (turn & 1), turn + 1 >> 1
+            aside, turn = shift - step if turn & 1 else shift + step, turn + 1
+            end = reach(data, start, len(data), source, aside)
+            if (
+                end - start >= SHORTEST
+                and _misses(data, start, end, source, shift, _GAIN) >= _GAIN - 2
+            ):
+                self._add(start, end, number, aside)
+                stop, shift, turn = end, aside, 1
         return stop
 
+    @kernel(inline=False)
     def _add(self, start: int, stop: int, number: int, shift: int) -> None:
         rows, done = self.rows, 0
         while self.count and start < rows[self.count - 1, START] + SHORTEST:
@@ -143,11 +161,18 @@ class _Search:
         so counts for nothing."""
         data, source = self.data, self.sources[number].data
         step, limit = 1 if limit > edge else -1, min(max(limit, -shift), len(source) - shift)
-        score, position, previous = 0, edge, -1
+        score, position, previous, last, other = 0, edge, -1, 0, 0
         while position != limit and score > -_PATIENCE * self.penalty:
             place, position = position - (step < 0), position + step
             byte = np.int64(lanes.load(data, place, 0))
-            score += int(byte != previous) if repeats(data, place, source, shift) else -self.penalty
+            difference = byte - np.int64(lanes.load(source, place + shift, 0)) & 255
+            if difference == 0:
+                score += byte != previous
+            elif difference == last:
+                score += _RECURRING - self.penalty
+            else:
+                score += _RECURRING * (difference == other) - self.penalty
+                last, other = difference, last
             previous = byte
             if score >= 0:
                 score, edge = 0, position
@@ -172,7 +197,7 @@ class Aligner:
         address = self._addresses[-1]
         for piece in in_turn(read_only(source)):
             for anchors in filter(None, (self._far, self._near)):
-                anchors.add(piece, address)
+                anchors.add(piece, address, len(source) if self._near else _NEAREST_OWN)
             address += len(piece)
         self._addresses.append(address)
 
@@ -190,7 +215,8 @@ class Aligner:
             rows, worth = rows[stays], worth[stays]
         own = rows[:, SOURCE] == len(sources)
         distances = own * -rows[:, OFFSET] >> _LIKE_DISTANCE
-        rows = rows[~own | (np.bincount(distances, worth)[distances] >= _NEAREST_OWN)]
+        versions = np.bincount(distances, worth)[distances] >= _NEAREST_OWN
+        rows = rows[~own | versions & (distances > 0)]  # deletions may have brought one too near
         rows[:, OFFSET] += rows[:, START]
         return Copies(rows)
 

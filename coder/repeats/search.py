@@ -59,12 +59,14 @@ class Anchors:
         entry = lanes.load(self.entries, self._place(rolling), 0) ^ np.int64(rolling) << 12 & _CHECK
         return lanes.select(entry & _CHECK == 0, entry, 0)
 
-    def add(self, data: Bytes, address: int) -> None:
+    def add(self, data: Bytes, address: int, close: int) -> None:
+        """Of equal anchors that are `close` the first stays, since more follows it."""
         rolling = np.uint64(0)
         for position in range(1, len(data) + 1):
             rolling = self.roll(rolling, data, position)
             if self.is_anchor(rolling):
-                self.put(rolling, address + position)
+                earlier, here = self.find(rolling), address + position
+                self.put(rolling, lanes.select(earlier > max(here - close, 0), earlier, here))
 
     def search(self, data: Bytes, shortest: Any, found: Any) -> int:
         rolling, cell = np.uint64(0), -(-len(data) // len(shortest))

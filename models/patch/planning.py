@@ -11,7 +11,14 @@ from mixcode.entropy.writer import message, new_writer
 from mixcode.models.bytes.planning.cutting import cut
 from mixcode.models.bytes.planning.levels import LEVELS
 from mixcode.models.bytes.v1.parts import PART_SIZE
-from mixcode.models.patch.v1 import MAX_LEARNT, ByteCode, Patch, code_patch, find_lessons
+from mixcode.models.patch.v1 import (
+    MAX_LEARNT,
+    ByteCode,
+    Patch,
+    code_literals,
+    code_patch,
+    find_lessons,
+)
 from mixcode.plugin import Copies
 from mixcode.repeats.alignment import Aligner
 from mixcode.repeats.copies import Bytes
@@ -19,6 +26,7 @@ from mixcode.repeats.copies import Bytes
 _SIZES = [0, *(8 << bits for bits in range(22))]
 _MOST_RUNS = 1 << 16  # that get a context, since each takes a call
 _MOST_MIXED = 1 << 20  # literals at level 0
+_SHORT_RUN = 16  # literals, on average
 _SAMPLE = 1 << 18
 _RELATED = 0.25  # of the data that is copied, past which the reference is sure to teach something
 _PENALTY, _SHORTEST = 3, 56
@@ -51,7 +59,12 @@ class PatchPlanner:
         if len(data) - copies.copied() > (PART_SIZE if self._level else _MOST_MIXED):
             return Patch(copies)
         if copies.copied() >= _RELATED * len(data):
-            return self._primed(data, copies)
+            patch = self._primed(data, copies)
+            if len(data) - copies.copied() > _SHORT_RUN * len(copies.rows):
+                return patch
+            # What is inserted again and again, such as a carriage return, is not like its context.
+            cost = partial(self._cost, data, code=code_literals)
+            return min(self._primed(data, copies, False), patch, key=cost)
         if len(data) <= _SAMPLE:
             patches = Patch(), Patch(copies), self._primed(data, copies)
             return min(patches, key=partial(self._cost, data))
@@ -60,14 +73,16 @@ class PatchPlanner:
         teaches = alone - taught > 0.005 * alone * len(data) / len(head)
         return self._primed(data, copies) if teaches else Patch(copies)
 
-    def _cost(self, data: Bytes, patch: Patch) -> int:
-        code_patch(writer := new_writer(), data, self._reference, patch, self._code_bytes)
+    def _cost(self, data: Bytes, patch: Patch, code: Any = code_patch) -> int:
+        code(writer := new_writer(), data, self._reference, patch, self._code_bytes)
         return len(message(writer))
 
-    def _primed(self, data: Bytes, copies: Copies) -> Patch:
+    def _primed(self, data: Bytes, copies: Copies, in_context: bool = True) -> Patch:
         """To learn a byte takes as long as to code one."""
         patch, literals, level = Patch(copies), copies.literals(data), max(self._level, 1)
-        budget = min(3 * level * max(len(literals), 1 << 12), max(level * 350_000, len(literals)))
+        budget = min(
+            3 * level * max(len(literals), 1 << 12), max((level + 2) * 120_000, len(literals))
+        )
         budget = min(budget * (4 if level > 6 else 1), MAX_LEARNT)
 
         def learnt(**changes: Any) -> int:
@@ -75,7 +90,7 @@ class PatchPlanner:
 
         fitting = bisect_right(_SIZES, 0.8 * budget, 1, key=lambda size: learnt(replaced=size))
         patch = patch._replace(replaced=_SIZES[fitting - 1])
-        if len(copies.rows) < _MOST_RUNS:
+        if in_context and len(copies.rows) < _MOST_RUNS:
             fitting = bisect_right(_SIZES, budget, 1, key=lambda size: learnt(context=size))
             patch = patch._replace(context=_SIZES[fitting - 1])
         part = cut(literals, LEVELS[level], {})  # as for a stream, whose plans take any byte

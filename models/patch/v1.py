@@ -36,7 +36,13 @@ def code_patch(
     channel.label("edits")
     code_edits(channel, copies, data, reference, 0)
     channel.label(outer)
-    literals = copies.literals(data)
+    code_literals(channel, data, reference, patch._replace(copies=copies), code_bytes)
+
+
+def code_literals(
+    channel: Channel, data: Bytes, reference: Bytes, patch: Patch, code_bytes: ByteCode
+) -> None:
+    literals = (copies := patch.copies).literals(data)
     if channel.low_bits(patch.part is not None, 1):
         context, replaced = (1 << channel.low_bits(n.bit_length(), 5) >> 1 for n in patch[1:3])
         lessons = find_lessons(Patch(copies, context, replaced), len(data), len(reference))
