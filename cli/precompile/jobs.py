@@ -78,7 +78,7 @@ def _patches() -> None:
     old = inputs.text(5000)
     for new, level in itertools.product((old[::-1] + old, inputs.calls(5000)), (0, 6)):
         mixcode.decompress(mixcode.compress(new, level, given=old), given=old)
-        mixcode.measure(new, models.FileModel(), given=old)
+        mixcode.measure(new, models.FileModel().given(np.frombuffer(old, np.uint8)))
 
 
 def _tables() -> None:

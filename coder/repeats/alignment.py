@@ -6,22 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import lanes
 from mixcode.compiler.marks import kernel, native
 from mixcode.compiler.objects.proxies import compiled
-from mixcode.repeats.copies import (
-    OFFSET,
-    SOURCE,
-    START,
-    STOP,
-    Bytes,
-    Copies,
-    reach,
-    read_only,
-    repeats,
-)
+from mixcode.repeats.copies import OFFSET, SOURCE, START, STOP, Bytes, Copies, read_only
 from mixcode.repeats.edits import SHORTEST
-from mixcode.repeats.search import Anchors, origin
+from mixcode.repeats.search import Anchors
+from mixcode.repeats.stretches import at, origin, reach
 from mixcode.runtime.machine import in_turn
 
 _ENTRIES = (1 << 22) - 1  # of an index, whatever its sources' size
@@ -164,8 +154,8 @@ class _Search:
         score, position, previous, last, other = 0, edge, -1, 0, 0
         while position != limit and score > -_PATIENCE * self.penalty:
             place, position = position - (step < 0), position + step
-            byte = np.int64(lanes.load(data, place, 0))
-            difference = byte - np.int64(lanes.load(source, place + shift, 0)) & 255
+            byte = at(data, place)
+            difference = byte - at(source, place + shift) & 255
             if difference == 0:
                 score += byte != previous
             elif difference == last:
@@ -227,7 +217,7 @@ def _count_unlike(data: Bytes, rows: NDArray[np.int64], counts: NDArray[np.int64
     for index in range(len(rows)):
         count = 0
         for position in range(rows[index, START] + 1, rows[index, STOP]):
-            count += not repeats(data, position, data, -1)
+            count += at(data, position) != at(data, position - 1)
         counts[index] = count
 
 

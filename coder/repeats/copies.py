@@ -1,22 +1,20 @@
 """A list of copies, and the bytes between them. It is specified in docs/spec/container.md."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import lanes
 from mixcode.compiler.marks import kernel
 from mixcode.errors import DamagedError
 from mixcode.exact import bit_length
 from mixcode.protocol.interfaces import Channel
-
-Bytes = NDArray[np.uint8]
+from mixcode.repeats.stretches import Bytes as Bytes
+from mixcode.repeats.stretches import move
 
 START, STOP, SOURCE, OFFSET = range(4)
 SHORTEST_COPY = 32
 LONGEST_DATA = 1 << 30
-_VECTOR = 32
 _UNLIKELY = 1 << 29
 
 
@@ -61,25 +59,6 @@ def read_only(data: Bytes) -> Bytes:
     return view
 
 
-@kernel
-def reach(data: Bytes, position: int, stop: int, source: Bytes, shift: int) -> int:
-    """Where the bytes from `position` on stop repeating."""
-    stop = min(stop, len(source) - shift)
-    while position + _VECTOR <= stop:
-        ahead = lanes.load(data, position, _VECTOR)
-        if lanes.mask_bits(ahead != lanes.load(source, position + shift, _VECTOR)):
-            break
-        position += _VECTOR
-    while position < stop and repeats(data, position, source, shift):
-        position += 1
-    return position
-
-
-@kernel
-def repeats(data: Bytes, position: int, source: Bytes, shift: int) -> Any:
-    return lanes.load(data, position, 0) == lanes.load(source, position + shift, 0)
-
-
 @kernel(inline=False)
 def _code_distance(channel: Channel, distance: int) -> int:
     """From 0 to 2**32 - 2: how many bits one more has, then those after the first."""
@@ -104,12 +83,6 @@ def _code_rows(channel: Channel, rows: NDArray[np.int64], size: int, sources: in
         if stop > size or source >= sources or start + shift < 0:
             raise DamagedError("a copy lies outside its block")
         row[START], row[STOP], row[SOURCE], row[OFFSET] = start, stop, source, start + shift
-
-
-@kernel
-def move(source: Bytes, offset: int, target: Bytes, start: int, count: int) -> None:
-    for index in range(count):
-        lanes.store(target, start + index, lanes.load(source, offset + index, 0))
 
 
 @kernel

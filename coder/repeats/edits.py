@@ -12,18 +12,9 @@ from mixcode.errors import DamagedError
 from mixcode.exact import bit_length
 from mixcode.protocol.interfaces import Channel
 from mixcode.protocol.shares import TOTAL
-from mixcode.repeats.copies import (
-    OFFSET,
-    SOURCE,
-    START,
-    STOP,
-    Bytes,
-    Copies,
-    move,
-    reach,
-    read_only,
-)
+from mixcode.repeats.copies import OFFSET, SOURCE, START, STOP, Bytes, Copies, read_only
 from mixcode.repeats.logistic import Logistic, stirred
+from mixcode.repeats.stretches import at, move, reach
 
 SHORTEST = 8  # copy
 _RECENT = 16  # copies that the next may carry on from
@@ -190,10 +181,10 @@ class _Edits:
                     position += 1
                 if same == count:
                     continue
-            old = np.int64(lanes.load(source, position + shift, 0))
-            difference = np.int64(lanes.load(data, position, 0)) - old & 255
+            old = at(source, position + shift)
+            difference = at(data, position) - old & 255
             difference = self._code_byte(channel, source, position, shift, difference, count == 0)
-            heat = np.int64(lanes.load(self.heat, self.before & 0xFFFF, 0))
+            heat = at(self.heat, self.before & 0xFFFF)
             heat = min(heat + _HEAT, 255) if difference else max(heat - 1, 0)
             lanes.store(self.heat, self.before & 0xFFFF, heat)
             lanes.store(data, position, old + difference)
@@ -205,12 +196,12 @@ class _Edits:
         before, count = self.before, 0
         if self.changes & _WARM == 0:
             while count < most and lanes.load(self.heat, before & 0xFFFF, 0) == 0:
-                before = before << 8 | np.int64(lanes.load(source, place + count, 0))
+                before = before << 8 | at(source, place + count)
                 count += 1
         return count
 
     def _pass(self, source: Bytes, place: int, difference: int) -> None:
-        self.before = self.before << 8 | np.int64(lanes.load(source, place, 0))
+        self.before = self.before << 8 | at(source, place)
         self.changes, self.since = self.changes << 1 | (difference != 0), self.since + 1
 
     @kernel(inline=False)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import lanes
-from mixcode.compiler.marks import kernel, native
+from mixcode.compiler.marks import native
 from mixcode.compiler.objects.proxies import compiled
 from mixcode.repeats.copies import (
     OFFSET,
@@ -17,19 +17,11 @@ from mixcode.repeats.copies import (
     Copies,
     reach,
     read_only,
-    repeats,
 )
 
 _FORCED = 256  # a short period may pick no anchor
 _STIR = np.uint64(0x9E3779B97F4A7C15)
 _CHECK = -1 << 44  # of an entry, whose other bits are an address
-
-
-@kernel
-def origin(data: Bytes, position: int, source: Bytes, shift: int, earliest: int) -> int:
-    while position > max(earliest, -shift) and repeats(data, position - 1, source, shift):
-        position -= 1
-    return position
 
 
 @native(boundscheck=False)
