@@ -8,16 +8,8 @@ from numpy.typing import NDArray
 from mixcode import lanes
 from mixcode.compiler.marks import native
 from mixcode.compiler.objects.proxies import compiled
-from mixcode.repeats.copies import (
-    OFFSET,
-    SHORTEST_COPY,
-    START,
-    STOP,
-    Bytes,
-    Copies,
-    reach,
-    read_only,
-)
+from mixcode.repeats.copies import OFFSET, SHORTEST_COPY, START, STOP, Bytes, Copies, read_only
+from mixcode.repeats.stretches import origin, reach
 
 _FORCED = 256  # a short period may pick no anchor
 _STIR = np.uint64(0x9E3779B97F4A7C15)
