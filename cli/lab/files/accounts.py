@@ -1,7 +1,6 @@
 """Every bit of a real compressed file, by what it pays for and by where it is spent."""
 
 import collections
-import io
 import itertools
 import math
 from collections.abc import Iterator
@@ -15,8 +14,6 @@ import mixcode
 from mixcode import models
 from mixcode.container.format.header import Header
 from mixcode.container.naming.coding import byte_coding
-from mixcode.container.pipeline.limits import Limits
-from mixcode.container.pipeline.walk import Walk
 from mixcode.container.pipeline.writer import ByteWriter
 
 # Multiples of this add exactly in a float, in any order, up to files of 2**33 bits.
@@ -40,6 +37,9 @@ class Account:
     def name(self) -> str:
         return f"level {self.choice}" if isinstance(self.choice, int) else self.choice
 
+    def as_message(self) -> mixcode.Ledger:
+        return mixcode.Ledger({"data": self.ideal_bits}, 0, 8 * self.file_bytes, None)
+
 
 @dataclass(frozen=True)
 class WeightPath:
@@ -62,7 +62,7 @@ def account(data: bytes, choice: Choice, stretch: int) -> Account:
     parts: dict[str, float] = collections.defaultdict(float)
     overheads = {"rounding": 0.0, "termination": 0.0, "padding": 0.0}
     stretch_bits, marked = np.zeros(-(-len(data) // stretch)), True
-    for block, ledger in _ledgers(data, blob, choice):
+    for block, ledger in _ledgers(data, described, choice):
         for label, bits in ledger.parts.items():
             parts[f"{label} (model)" if label in ("container", *overheads) else label] += bits
         overheads["rounding"] += ledger.rounding_bits
@@ -86,14 +86,14 @@ def account(data: bytes, choice: Choice, stretch: int) -> Account:
     )
 
 
-def _ledgers(data: bytes, blob: bytes, choice: Choice) -> Iterator[tuple[Header, mixcode.Ledger]]:
+def _ledgers(data: bytes, file: Any, choice: Choice) -> Iterator[tuple[Header, mixcode.Ledger]]:
     """Each block's ledger, which must account for the payload that is really there."""
     coded: list[tuple[Any, bytes]] = []
     writer = ByteWriter(lambda _: None, byte_coding(*arguments(choice)))
     writer.blocks.observe = lambda coding, literals: coded.append((coding.model, literals))
     writer.write(data)
     writer.finish()
-    blocks = (block for block, _ in Walk().blocks(io.BytesIO(blob), Limits(1 << 62)) if block.size)
+    blocks = (block.header for block in file.blocks if block.size)
     for block, (model, literals) in zip(blocks, coded, strict=False):
         if block.record and literals:
             ledger = mixcode.measure(mixcode.file_symbols(literals, model), model)

@@ -12,10 +12,10 @@ from mixcode.cli.console import printable
 from mixcode.cli.lab import options
 from mixcode.cli.lab.files import shading
 from mixcode.cli.lab.files.accounts import Account, Choice, account, rounded
-from mixcode.cli.lab.plotting import save_figure
-from mixcode.cli.signals import watched_output
+from mixcode.cli.lab.outputs import Outputs
+from mixcode.cli.lab.reading import read_bytes
 from mixcode.container.naming.coding import DEFAULT_LEVEL
-from mixcode.display import new_figure, table
+from mixcode.display import table
 
 MAX_BYTES = 1 << 29
 DEFAULT_MODELS = ("two-part", "mixture", "switching", "kt:alphabet=256", "best-tree", "ctw")
@@ -56,34 +56,30 @@ def explain(
 
     Each model's file is really made and decoded. For flips typed as text, use `mixlab coins`.
     """
-    options.check_outputs([plot, html], [Path(file)], force)
+    outputs = Outputs([plot, html], [Path(file)], force)
     for name in names:
         mixcode.load_model(name)  # so that a misspelling does not wait for the models before it
-    figure = new_figure(9, 4) if plot else None
-    data = _read(file, shading.MAX_BYTES if html else MAX_BYTES, "--html" if html else "explain")
+    limit = (shading.MAX_BYTES, "--html") if html else (MAX_BYTES, "explain")
+    data = read_bytes(file, *limit)
     if _TYPED_FLIPS.fullmatch(data[:1000]):
         click.echo("Note: this codes bytes. For typed flips, use `mixlab coins`.", err=True)
     stretch = 1 if html else max(-(-len(data) // _STRETCHES), 1)
     choices: list[Choice] = [*names, *levels] or [*DEFAULT_MODELS, DEFAULT_LEVEL]
     accounts = _accounts(data, list(dict.fromkeys(choices)), stretch)
     title = printable("standard input" if file == "-" else Path(file).name)
-    click.echo(_json(title, data, accounts) if as_json else _report(title, data, accounts))
+    compared = mixcode.Comparison({each.name: each.as_message() for each in accounts})
+    if as_json:
+        found = {"file": title, "bytes": len(data), "best": compared.best}
+        click.echo(json.dumps(found | {"models": _models(accounts, compared)}, indent=2))
+    else:
+        click.echo(f"{title}: {len(data):,} bytes\n\n{compared}\n")
+        click.echo(f"Where the bits go\n\n{_ledgers(accounts, len(data))}")
     if html:
-        with watched_output(html, force, [Path(file)]) as page:
-            page.writelines(part.encode() for part in shading.page(title, data, accounts))
-    if plot and figure:
+        outputs.write(html, map(str.encode, shading.page(title, data, accounts)))
+    if plot:
         from mixcode.cli.lab.files.plot import draw
 
-        draw(figure, title, data, accounts, stretch)
-        save_figure(figure, plot, force, [Path(file)])
-
-
-def _read(file: str, limit: int, purpose: str) -> bytes:
-    with click.open_file(file, "rb") as source:
-        data: bytes = source.read(limit + 1)
-    if len(data) > limit:
-        raise mixcode.LimitError(f"{file} is over the limit of {limit >> 20} MiB for {purpose}")
-    return data
+        outputs.save_figure(plot, draw(title, data, accounts, stretch))
 
 
 def _accounts(data: bytes, choices: Sequence[Choice], stretch: int) -> list[Account]:
@@ -98,31 +94,12 @@ def _accounts(data: bytes, choices: Sequence[Choice], stretch: int) -> list[Acco
     return accounts
 
 
-def _compared(accounts: list[Account]) -> mixcode.Comparison:
-    """Each file as one message."""
-    return mixcode.Comparison(
-        {
-            a.name: mixcode.Ledger({"data": a.ideal_bits}, 0, 8 * a.file_bytes, None)
-            for a in accounts
-        }
-    )
-
-
-def _json(title: str, data: bytes, accounts: list[Account]) -> str:
-    fields, compared = ("name", "ideal_bits", "file_bytes", "blocks", "ledger"), _compared(accounts)
-    models = [
+def _models(accounts: list[Account], compared: mixcode.Comparison) -> list[dict[str, object]]:
+    fields = "name", "ideal_bits", "file_bytes", "blocks", "ledger"
+    return [
         {field: getattr(each, field) for field in fields} | {"share": compared.shares[each.name]}
         for each in accounts
     ]
-    found = {"file": title, "bytes": len(data), "best": compared.best, "models": models}
-    return json.dumps(found, indent=2)
-
-
-def _report(title: str, data: bytes, accounts: list[Account]) -> str:
-    return (
-        f"{title}: {len(data):,} bytes\n\n{_compared(accounts)}\n\n"
-        f"Where the bits go\n\n{_ledgers(accounts, len(data))}"
-    )
 
 
 def _ledgers(accounts: list[Account], size: int) -> str:

@@ -1,15 +1,13 @@
 """Cost along a file, and the weights of its mixtures."""
 
-import textwrap
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import StrMethodFormatter
 
 from mixcode.cli.lab.files.accounts import Account, WeightPath, weight_path
+from mixcode.display import new_figure, short
 
 _STEPS = 100
 _MAX_MIXTURES = 3
@@ -17,36 +15,32 @@ _MAX_MEMBERS = 10  # as many as there are colours
 _DASHES = ("-", "--")  # neighbours in the list often cost the same, and must not hide each other
 
 
-def draw(figure: Figure, title: str, data: bytes, accounts: list[Account], stretch: int) -> None:
+def draw(title: str, data: bytes, accounts: list[Account], stretch: int) -> Any:
     paths = [(each.name, path) for each in accounts if (path := weight_path(data, each.choice))]
     del paths[_MAX_MIXTURES:]
-    figure.set_figheight(3.8 + 2.4 * len(paths))
-    heights = [3, *[2] * len(paths)]
+    figure, heights = new_figure(9, 3.8 + 2.4 * len(paths)), [3, *[2] * len(paths)]
     panels = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
-    panels[0].set_title(f"Cost along the file {_short(title, 60)}", loc="left", parse_math=False)
+    panels[0].set_title(f"Cost along the file {short(title)}", loc="left", parse_math=False)
     _draw_costs(panels[0], accounts, len(data), stretch)
     for axes, (name, path) in zip(panels[1:], paths, strict=True):
-        axes.set_title(f"Weights in {_short(name, 70)}", loc="left", parse_math=False)
+        axes.set_title(f"Weights in {short(name)}", loc="left", parse_math=False)
         _draw_weights(axes, path)
     panels[-1].set(xlabel="place in the file (bytes)", xlim=(0, max(len(data), 1)))
-    panels[-1].xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+    panels[-1].xaxis.set_major_formatter("{x:,.10g}")
+    return figure
 
 
 def _draw_costs(axes: Axes, accounts: list[Account], size: int, stretch: int) -> None:
     firsts = np.arange(0, -(-size // stretch), max(-(-size // (stretch * _STEPS)), 1))
     edges = np.append(firsts * stretch, size)
-    lines: list[Artist] = []
-    labels = []
-    for index, each in enumerate(accounts):
-        if size:
-            rates = np.add.reduceat(each.stretch_bits, firsts) / np.diff(edges)
-            style = _DASHES[index % len(_DASHES)]
-            lines.append(axes.stairs(rates, edges, baseline=None, linestyle=style, linewidth=1.3))
-            labels.append(f"{_short(each.name, 28)}: {each.file_bytes:,} bytes")
-            labels[-1] += "" if each.marked else "\n(each block's average)"
+    for index, each in enumerate(accounts if size else ()):
+        rates = np.add.reduceat(each.stretch_bits, firsts) / np.diff(edges)
+        label = f"{short(each.name)}: {each.file_bytes:,} bytes"
+        label += "" if each.marked else "\n(each block's average)"
+        style = _DASHES[index % len(_DASHES)]
+        axes.stairs(rates, edges, baseline=None, linestyle=style, linewidth=1.3, label=label)
     axes.set(ylabel="bits a byte", ylim=(0, None))
-    axes.spines[["top", "right"]].set_visible(False)
-    _legend(axes, lines, labels)
+    _legend(axes, list(axes.patches), [str(line.get_label()) for line in axes.patches])
 
 
 def _draw_weights(axes: Axes, path: WeightPath) -> None:
@@ -62,11 +56,7 @@ def _draw_weights(axes: Axes, path: WeightPath) -> None:
 
 def _member_name(member: Any) -> str:
     nameless = repr(member) == object.__repr__(member)
-    return _short(type(member).__name__ if nameless else repr(member), 36)
-
-
-def _short(text: str, width: int) -> str:
-    return text if len(text) <= width else textwrap.wrap(text, width - 1)[0] + "…"
+    return short(type(member).__name__ if nameless else repr(member))
 
 
 def _legend(axes: Axes, artists: list[Artist], labels: list[str]) -> None:

@@ -2,20 +2,20 @@
 
 import json
 import os
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import click
 import numpy as np
-from bitarray import bitarray
 from numpy.typing import NDArray
 
 import mixcode
 from mixcode import models
 from mixcode.cli.lab import options
 from mixcode.cli.lab.flips.bits_back import bits_back
-from mixcode.cli.lab.plotting import save_figure
+from mixcode.cli.lab.messages import decoded_ledger
+from mixcode.cli.lab.outputs import Outputs
 from mixcode.cli.lab.reading.flips import MAX_FLIPS, read_flips
 from mixcode.display import new_figure, table
 
@@ -26,31 +26,24 @@ _SHOWN_BITS = 96
 @click.argument("words", nargs=-1, metavar="[FLIPS | FILE]")
 @click.option("--ones", type=click.IntRange(0), metavar="K", help="In place of a list: K ones...")
 @click.option("--flips", type=click.IntRange(0, MAX_FLIPS), metavar="N", help="...in N flips.")
-@click.option("--encoding", default="UTF-8", metavar="NAME", help="Of FILE.  [default: UTF-8]")
+@options.encoding_option
 @options.json_option
 @options.plot_option
 @options.force_option
 def coins(
-    words: tuple[str, ...],
-    ones: int | None,
-    flips: int | None,
-    encoding: str,
-    as_json: bool,
-    plot: Path | None,
-    force: bool,
+    words: tuple[str, ...], as_json: bool, plot: Path | None, force: bool, **reading: Any
 ) -> None:
     """Code flips by the best of nine coins, by their mixture, and with bits back.
 
     Flips are 0 and 1, or H and T, as in `mixlab coins 1101111011`. A FILE of - is standard input.
     """
     inputs = [Path(word) for word in words if word == "-" or os.path.exists(word)]
-    options.check_outputs([plot], inputs, force)
-    figure = new_figure(7.2, 4.6) if plot else None
-    sequence = _chosen_flips(words, ones, flips, encoding)
+    outputs = Outputs([plot], inputs, force)
+    sequence = _chosen_flips(words, **reading)
     comparison = compare_coins(sequence)
     found = summary(sequence, comparison)
     if plot:
-        save_figure(comparison.plot(figure), plot, force, inputs)
+        outputs.save_figure(plot, comparison.plot(new_figure(7.2, 4.6)))
     click.echo(json.dumps(found, indent=2) if as_json else _report(found, comparison))
 
 
@@ -86,18 +79,15 @@ def summary(flips: NDArray[np.uint8], comparison: mixcode.Comparison) -> dict[st
         "kept_share": comparison.shares[comparison.best],
         "two_part": _message(flips, models.TwoPart()),
         "mixture": _message(flips, models.Mixture()),
-        "bits_back": asdict(bits_back(flips, thetas, shares)),
+        "bits_back": bits_back(flips, thetas, shares),
         "gap_bits": comparison.saving_bits,
     }
 
 
 def _message(flips: NDArray[np.uint8], model: object) -> dict[str, Any]:
-    ledger = mixcode.measure(flips, model)
-    bits = cast(bitarray, ledger.message)
-    if not np.array_equal(mixcode.decode(bits, model, len(flips), np.uint8), flips):
-        raise click.ClickException("the message did not decode to the flips")
+    ledger: Any = decoded_ledger(flips, model)
     fields = {name: getattr(ledger, name) for name in ("ideal_bits", "parts", "coded_bits")}
-    return fields | {"bits": bits.to01()}
+    return fields | {"bits": ledger.message.to01()}
 
 
 def _report(found: dict[str, Any], comparison: mixcode.Comparison) -> str:

@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Sequence
 
-import click
 import numpy as np
 from numpy.typing import NDArray
 
+from mixcode.cli.lab.reading import read_text
 from mixcode.errors import ArgumentError
 
 MAX_FLIPS = 10**8
@@ -26,10 +26,6 @@ _VALUES = bytes.maketrans(b"0tT1hH", bytes([0, 0, 0, 1, 1, 1]))
 _NOT_FLIPS = bytes(set(range(256)) - set(b"0tT1hH"))
 
 
-class FlipError(ArgumentError):
-    """A list of flips cannot be read without guessing."""
-
-
 def read_flips(words: Sequence[str], encoding: str) -> NDArray[np.uint8]:
     """The flips on a command line, or in the one file that it names."""
     text = " ".join(words)
@@ -37,26 +33,12 @@ def read_flips(words: Sequence[str], encoding: str) -> NDArray[np.uint8]:
     if len(words) > 1 or (typed and not os.path.isfile(text)):
         return parse_flips(text, "the command line")
     if typed:
-        raise FlipError(f"{text} is both flips and a file: write '{text},' or ./{text}")
+        raise ArgumentError(f"{text} is both flips and a file: write '{text},' or ./{text}")
     if text == "-" or os.path.exists(text):
-        return parse_flips(_read_text(text, encoding), "the input" if text == "-" else text)
+        remedy = "give a file of bytes to `mixlab explain`"
+        content = read_text(text, MAX_BYTES, "flips", encoding, remedy)
+        return parse_flips(content, "the input" if text == "-" else text)
     return parse_flips(text, f"{text[:60]!r} is no file, nor a list of flips")
-
-
-def _read_text(name: str, encoding: str) -> str:
-    with click.open_file(name, "rb") as file:
-        data: bytes = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise FlipError(f"{name} is larger than the limit of {MAX_BYTES:,} bytes")
-    try:
-        return data.decode(encoding)
-    except LookupError:
-        raise FlipError(f"there is no text encoding named {encoding!r}") from None
-    except UnicodeError:
-        raise FlipError(
-            f"{name} is not {encoding} text: name its encoding, as in --encoding utf-16, "
-            "or give a file of bytes to `mixlab explain`"
-        ) from None
 
 
 def parse_flips(text: str, source: str) -> NDArray[np.uint8]:
@@ -64,24 +46,24 @@ def parse_flips(text: str, source: str) -> NDArray[np.uint8]:
     text = _FLOAT_TAIL.sub(lambda tail: " " * len(tail[0]), text)
     readable = _FLIPS.match(text)
     if readable and readable.end() < len(text):
-        raise FlipError(
+        raise ArgumentError(
             f"{source}: stray character {_describe(text, readable.end())}; "
             "a list holds only 0 and 1, or H and T, and separators"
         )
     digit, letter = re.search("[01]", text), re.search("[HTht]", text)
     if digit and letter:
         first, second = (_describe(text, at) for at in sorted([digit.start(), letter.start()]))
-        raise FlipError(f"{source}: {first}, but {second}; use either 0 and 1, or H and T")
+        raise ArgumentError(f"{source}: {first}, but {second}; use either 0 and 1, or H and T")
     if _DECIMAL_COMMAS.fullmatch(text):
-        raise FlipError(
+        raise ArgumentError(
             f"{source}: every entry ends in ',0', which may be a decimal comma or a flip; "
             "remove it, or put a space after the comma"
         )
     flips = text.encode().translate(_VALUES, _NOT_FLIPS)
     if not flips:
-        raise FlipError(f"{source}: the list of flips is empty")
+        raise ArgumentError(f"{source}: the list of flips is empty")
     if len(flips) > MAX_FLIPS:
-        raise FlipError(f"{source}: {len(flips):,} flips are over the limit of {MAX_FLIPS:,}")
+        raise ArgumentError(f"{source}: {len(flips):,} flips are over the limit of {MAX_FLIPS:,}")
     return np.frombuffer(flips, np.uint8)
 
 

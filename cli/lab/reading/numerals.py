@@ -9,7 +9,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode.cli.lab.reading.table import Column, Table, TableError
+from mixcode.cli.lab.reading.table import Column, Table
+from mixcode.errors import ArgumentError
 
 MAX_LABELS = 1000
 _MAX_CHARACTERS = 10_000  # in all the names, which the file's note must hold
@@ -78,24 +79,17 @@ def numerals(column: Column, mark: str, remedy: str, notes: list[str]) -> list[s
 
 def numeric_columns(table: Table, mark: str | None) -> dict[int, list[str]]:
     """By position, the columns of numbers as Python writes them, with "" for a missing one."""
-    found = {}
-    for column in table.columns:
-        if first_text(column) is None:
-            rows = [n for n, cell in enumerate(column.cells) if _special(cell) is None]
-            cells, lines = [column.cells[n] for n in rows], [column.lines[n] for n in rows]
-            found[column.position] = column, replace(column, cells=cells, lines=lines)
-    pure = [finite for _, finite in found.values() if all(map(_marks, finite.cells))]
+    found = [column for column in table.columns if first_text(column) is None]
+    finite = [replace(c, cells=[x if _special(x) is None else "0" for x in c.cells]) for c in found]
+    pure = [column for column in finite if all(map(_marks, column.cells))]
     mark, spelled = mark or decimal_mark(pure, table.separator), {}
-    for position, (column, finite) in found.items():
+    for column, filled in zip(found, finite, strict=True):
         try:
-            numbers = iter(numerals(finite, mark, "its cells are left as they are", table.notes))
-        except TableError as error:
+            numbers = numerals(filled, mark, "its cells are left as they are", table.notes)
+            pairs = zip(numbers, map(_special, column.cells), strict=True)
+            spelled[column.position] = [n.removeprefix("+") if s is None else s for n, s in pairs]
+        except ArgumentError as error:
             table.notes.append(str(error))
-            continue
-        spelled[position] = [
-            next(numbers).removeprefix("+") if special is None else special
-            for special in map(_special, column.cells)
-        ]
     return spelled
 
 
@@ -121,7 +115,7 @@ def numbered(column: Column, keep_apart: bool) -> tuple[tuple[str, ...], NDArray
         raise column.error(column.cells.index(""), "the label is missing; mend or delete the row")
     names = tuple(sorted(set(column.cells)))
     if len(names) > MAX_LABELS or sum(map(len, names)) > _MAX_CHARACTERS:
-        raise TableError(
+        raise ArgumentError(
             f"{column} holds {len(names):,} different texts; the limits for labels are "
             f"{MAX_LABELS:,}, and {_MAX_CHARACTERS:,} characters in all"
         )

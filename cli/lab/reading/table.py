@@ -7,10 +7,11 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from mixcode.cli.lab.reading import read_text
 from mixcode.errors import ArgumentError
 
 # Semicolon first: it wins a tie, so that a lone column may hold decimal commas.
@@ -19,9 +20,7 @@ _HEADER_LINES = 200
 _WORD = re.compile(r"(?![eE][-+]?\d)[^\W\d_]|^[eE]")  # a letter that is no exponent
 MAX_BYTES = 1 << 28
 
-
-class TableError(ArgumentError):
-    """A table cannot be read without guessing."""
+Records = Iterator[tuple[int, list[str]]]  # each row, with the number of its first line
 
 
 @dataclass(frozen=True)
@@ -34,15 +33,15 @@ class Column:
     def __str__(self) -> str:
         return f"column {self.name!r}" if self.name else f"column {self.position}"
 
-    def error(self, row: int, complaint: str) -> TableError:
-        return TableError(f"line {self.lines[row]}, {self}: {complaint}")
+    def error(self, row: int, complaint: str) -> ArgumentError:
+        return ArgumentError(f"line {self.lines[row]}, {self}: {complaint}")
 
 
 @dataclass(frozen=True)
 class Table:
     columns: list[Column]
     separator: str
-    notes: list[str] = field(default_factory=list)  # everything that was left out
+    notes: list[str]  # everything that was left out
 
     def column(self, name: str) -> Column:
         """The column of that name or, failing that, of that name in another case."""
@@ -53,7 +52,7 @@ class Table:
             raise _unknown(name, [column.name for column in self.columns])
         if len(found) > 1:
             first, second = (column.position for column in found[:2])
-            raise TableError(f"columns {first} and {second} are both named {name!r}")
+            raise ArgumentError(f"columns {first} and {second} are both named {name!r}")
         return found[0]
 
 
@@ -62,31 +61,16 @@ def tidy(name: str) -> str:
     return " ".join(name.split())
 
 
-def read_table(path: Path, known: str | None, encoding: str = "utf-8-sig") -> Table:
+def read_table(path: Path, known: str | None, encoding: str) -> Table:
     """If the header is `known` to name a column, that settles it and the separator."""
-    with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise TableError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB")
-    try:
-        text = content.decode(encoding)
-    except UnicodeError:
-        text = "\0"
-    except LookupError:
-        raise TableError(f"there is no text encoding named {encoding!r}") from None
-    if "\0" in text:
-        raise TableError(
-            f"{path} is not {encoding.removesuffix('-sig')} text: save it as CSV in UTF-8, "
-            "or give --encoding, such as cp1252 or utf-16"
-        )
+    text = read_text(path, MAX_BYTES, "a table", encoding, "save it as CSV in UTF-8")
     csv.field_size_limit(MAX_BYTES)  # a text column may hold whole documents
     lines = io.StringIO(text, newline="").readlines()
     rows = _split_every_way(lines[:_HEADER_LINES])
     start, separator = _guess_header(rows) if known is None else _find_header(rows, known)
-    table = _columns(_records(lines, start, separator), separator)
-    if any(line.strip().strip(separator) for line in lines[:start]):
-        table.notes.insert(0, f"left out the text above the header, which is line {start + 1}")
-    return table
+    titled = any(line.strip().strip(separator) for line in lines[:start])
+    notes = [f"left out the text above the header, which is line {start + 1}"] * titled
+    return Table(_columns(_records(lines, start, separator), separator, notes), separator, notes)
 
 
 class _Row(NamedTuple):
@@ -132,7 +116,7 @@ def _guess_header(rows: list[_Row]) -> tuple[int, str]:
     """The first row that is as wide as most, under the separator that splits the most rows."""
     rows = [row for row in rows if row.cells]
     if not rows:
-        raise TableError("the table is empty")
+        raise ArgumentError("the table is empty")
     widths = {s: sorted(len(row.cells) for row in rows if row.separator == s) for s in _SEPARATORS}
     usual = {s: each[len(each) // 2] for s, each in widths.items() if each}
     headers = [
@@ -141,7 +125,7 @@ def _guess_header(rows: list[_Row]) -> tuple[int, str]:
     ]
     header = max(headers, key=lambda row: len(row.words))  # decimal commas split no words
     if not header.words:
-        raise TableError("the table has no header")
+        raise ArgumentError("the table has no header")
     return header.start, header.separator
 
 
@@ -159,7 +143,7 @@ def _find_header(rows: list[_Row], known: str) -> tuple[int, str]:
     return header.start, header.separator
 
 
-def _unknown(name: str, names: list[str]) -> TableError:
+def _unknown(name: str, names: list[str]) -> ArgumentError:
     folded = {other.casefold(): other for other in names}
     if close := difflib.get_close_matches(name.casefold(), folded, 1):
         hint = f"did you mean {folded[close[0]]!r}?"
@@ -167,11 +151,10 @@ def _unknown(name: str, names: list[str]) -> TableError:
         hint = f"the header seems to hold {textwrap.shorten(', '.join(map(repr, names)), 300)}"
     else:
         hint = "the table has no header"
-    return TableError(f"no column is named {name!r}; {hint}")
+    return ArgumentError(f"no column is named {name!r}; {hint}")
 
 
-def _records(lines: list[str], start: int, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row with the number of its first line."""
+def _records(lines: list[str], start: int, separator: str) -> Records:
     # Strict, or a stray quote would swallow the rows after it.
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
     line = start + 1
@@ -180,10 +163,10 @@ def _records(lines: list[str], start: int, separator: str) -> Iterator[tuple[int
             yield line, [cell.strip() for cell in cells]
             line = start + reader.line_num + 1
     except csv.Error as error:
-        raise TableError(f"line {line}: a quotation mark is out of place ({error})") from None
+        raise ArgumentError(f"line {line}: a quotation mark is out of place ({error})") from None
 
 
-def _columns(records: Iterator[tuple[int, list[str]]], separator: str) -> Table:
+def _columns(records: Records, separator: str, notes: list[str]) -> list[Column]:
     header_line, header = next(records)
     rows, lines, empty = [], [], []
     for line, cells in records:
@@ -191,18 +174,16 @@ def _columns(records: Iterator[tuple[int, list[str]]], separator: str) -> Table:
             empty.append(line)
             continue
         if any(cells[len(header) :]):
-            raise TableError(
+            raise ArgumentError(
                 f"line {line} has {len(cells)} cells, but the header has {len(header)}: "
                 f"a cell that holds {separator!r} needs quotation marks"
             )
         rows.append(cells[: len(header)] + [""] * (len(header) - len(cells)))
         lines.append(line)
     if not rows:
-        raise TableError(f"there are no rows below the header, which is line {header_line}")
-    named = enumerate(zip(header, zip(*rows, strict=True), strict=True), 1)
-    columns = [Column(tidy(name), n, own, lines) for n, (name, own) in named if name or any(own)]
-    table = Table(columns, separator)
+        raise ArgumentError(f"there are no rows below the header, which is line {header_line}")
     if gaps := [line for line in empty if line < lines[-1]]:
         more = f" and {len(gaps) - 1} more" if gaps[1:] else ""
-        table.notes.append(f"left out the empty line {gaps[0]}{more}")
-    return table
+        notes.append(f"left out the empty line {gaps[0]}{more}")
+    named = enumerate(zip(header, zip(*rows, strict=True), strict=True), 1)
+    return [Column(tidy(name), n, own, lines) for n, (name, own) in named if name or any(own)]

@@ -1,15 +1,16 @@
 """A two-part code for labels: a linear classifier's rounded weights, then the labels under it."""
 
-import math
+import copy
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import mixcode
 from mixcode.models import Categorical, Laplace, Uniform
+from mixcode.models.regression.v1.perceptron import Floats, Integers
 from mixcode.models.regression.v1.units import Standardiser
+from mixcode.plugin import pieces
 
 _STEPS = 2.0 ** np.arange(2, -6, -1)  # to which the weights may be rounded
 _SCALES = 2.0 ** np.arange(-4, 12)  # of their prior, in steps
@@ -17,40 +18,27 @@ _PENALTIES = 256, 64, 16, 4, 1, 0.25
 _CELLS = 1 << 21  # of inputs and logits, in a fit or a call
 _ITERATIONS = 150
 
-Floats = NDArray[np.float64]
+
+class Classifier:
+    def __init__(self, inputs: Floats, labels: Integers, classes: int) -> None:
+        self.design = Standardiser(inputs).design(inputs).T.clip(-6, 6)
+        self.rows = max(_CELLS // (self.design.shape[1] + classes), 1)
+        self.step, self.weights = _shortest(self.design, labels, classes, self.rows)
+
+    def start(self) -> "Classifier":
+        return copy.copy(self)
+
+    def code(self, channel: Any, labels: Integers) -> None:
+        grids, scale = Uniform([len(_STEPS), len(_SCALES)]), np.argmin(_prior_bits(self.weights))
+        step, scale = grids.code(channel, [self.step, scale], "model")
+        weights = Laplace(0, _SCALES[scale]).code(channel, self.weights, "model") * _STEPS[step]
+        for some in pieces(len(labels), self.rows):
+            model = Categorical(logits=self.design[some] @ weights)
+            labels[some] = model.code(channel, labels[some])
 
 
-def two_part_bits(inputs: Floats, labels: NDArray[np.int64], classes: int) -> tuple[float, int]:
-    """The bits of the model, and those of the whole message, which has been decoded."""
-    design = Standardiser(inputs).design(inputs).T.clip(-6, 6)
-    rows = max(_CELLS // (design.shape[1] + classes), 1)
-    step, weights = _shortest(design, labels, classes, rows)
-    scale, model_bits = _prior(weights)
-    slices = [slice(start, start + rows) for start in range(0, len(labels), rows)]
-
-    encoder = mixcode.Encoder()
-    encoder.write([step, scale], Uniform([len(_STEPS), len(_SCALES)]))
-    encoder.write(weights, Laplace(0, _SCALES[scale]))
-    for some in slices:
-        encoder.write(labels[some], _classifier(design[some], weights * _STEPS[step]))
-
-    decoder = mixcode.Decoder(message := encoder.finish())
-    step, scale = decoder.read(Uniform([len(_STEPS), len(_SCALES)]), 2)
-    sent = decoder.read(Laplace(0, _SCALES[scale]), weights.shape) * _STEPS[step]
-    read = [decoder.read(_classifier(design[some], sent), len(design[some])) for some in slices]
-    if not np.array_equal(np.concatenate(read), labels):
-        raise mixcode.ModelError("the message did not decode to the labels")
-    return model_bits, len(message)
-
-
-def _classifier(design: Floats, weights: Floats) -> Categorical:
-    return Categorical(logits=design @ weights)
-
-
-def _prior(weights: NDArray[np.int64]) -> tuple[int, float]:
-    """The best scale's number, and the model's bits under it."""
-    bits = [mixcode.measure(weights, Laplace(0, scale)).ideal_bits for scale in _SCALES]
-    return int(np.argmin(bits)), min(bits) + math.log2(len(_STEPS) * len(_SCALES))
+def _prior_bits(weights: Integers) -> list[float]:
+    return [mixcode.measure(weights, Laplace(0, scale)).ideal_bits for scale in _SCALES]
 
 
 def _shortest(design: Floats, labels: Any, classes: int, rows: int) -> tuple[int, Any]:
@@ -61,7 +49,7 @@ def _shortest(design: Floats, labels: Any, classes: int, rows: int) -> tuple[int
     def bits(choice: tuple[int, Any]) -> float:
         step, weights = choice
         chances = _softmax(design @ weights * _STEPS[step])[np.arange(len(labels)), labels]
-        return float(_prior(weights)[1] - np.log2(chances + 1e-300).sum() / share)
+        return float(min(_prior_bits(weights)) - np.log2(chances + 1e-300).sum() / share)
 
     choices = (
         (number, np.rint(weights / step).astype(np.int64))

@@ -1,21 +1,15 @@
 """A column's codes. `Learner` takes it in a fixed shuffle, so that its order tells nothing."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import mixcode
+from mixcode.cli.lab.messages import decoded_ledger
 from mixcode.cli.lab.regression.data import Recipe, Regression
 from mixcode.models import Learner, Network
-
-
-@dataclass(frozen=True)
-class Learning:
-    bits: int
-    row_bits: NDArray[np.float64]
 
 
 def _shuffle(rows: int) -> NDArray[np.int64]:
@@ -27,14 +21,10 @@ def _learner(inputs: NDArray[np.float64], recipe: Recipe) -> Learner:
     return Learner(inputs, classes=len(recipe.labels)) if recipe.labels else Learner(inputs, 1)
 
 
-def learn(data: Regression, blind: bool) -> Learning:
+def learn(data: Regression, blind: bool) -> mixcode.Ledger:
     """A `blind` learner sees no inputs."""
     model = _learner(data.inputs[:, :0] if blind else data.inputs, data.recipe)
-    steps = data.steps[_shuffle(len(data.steps))]
-    ledger = mixcode.measure(steps, model)
-    if not np.array_equal(mixcode.decode(ledger.message, model, len(steps)), steps):
-        raise mixcode.ModelError("the message did not decode to the column")
-    return Learning(ledger.coded_bits, np.asarray(ledger.symbol_bits))
+    return decoded_ledger(data.steps[_shuffle(len(data.steps))], model)
 
 
 def compress(data: Regression, network: Any) -> bytes:

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode.cli.lab.reading.numerals import decimal_mark, first_text, numbered, numerals
-from mixcode.cli.lab.reading.table import Column, Table, TableError, read_table, tidy
-from mixcode.errors import ForeignError
+from mixcode.cli.lab.reading.table import Column, Table, read_table, tidy
+from mixcode.errors import ArgumentError, ForeignError
 
 MAX_STEPS = 10**15  # a float64 holds every whole number up to here
 _EXACT = Context(prec=2000)  # more digits than any finite float64 has
@@ -37,9 +37,8 @@ class Recipe:
         try:
             match b"\t" in note or json.loads(note):
                 case [str(name), [_, *_] as inputs, [_, *_] as labels]:
-                    return Recipe(
-                        name, Decimal(1), 0, tuple(map(str, inputs)), tuple(map(str, labels))
-                    )
+                    texts = tuple(map(str, inputs)), tuple(map(str, labels))
+                    return Recipe(name, Decimal(1), 0, *texts)
             target, accuracy, places, first, *others = note.decode().split("\t")
             recipe = Recipe(target, Decimal(accuracy), int(places), (first, *others))
             if usable_accuracy(recipe.accuracy) and 0 <= recipe.places <= _EXACT.prec:
@@ -75,7 +74,7 @@ def read_regression(
     ignored: Sequence[str] = (),
     accuracy: Decimal | None = None,
     mark: str | None = None,
-    encoding: str = "utf-8-sig",
+    encoding: str = "UTF-8",
     labels: bool = False,
 ) -> Regression:
     """Read the target, and as inputs every other numeric column that is not ignored. The target is
@@ -86,7 +85,7 @@ def read_regression(
     columns = tuple(column.name for column in inputs)
     if labels or first_text(goal):
         if accuracy:
-            raise TableError(f"--accuracy is for numbers, but {goal} holds labels")
+            raise ArgumentError(f"--accuracy is for numbers, but {goal} holds labels")
         mark = mark or decimal_mark(inputs, table.separator)
         names, steps = numbered(goal, keep_apart=labels)
         recipe = Recipe(goal.name, Decimal(1), 0, columns, names)
@@ -101,9 +100,7 @@ def read_regression(
     return Regression(recipe, _matrix(inputs, mark, remedy, table.notes), steps, table.notes)
 
 
-def read_inputs(
-    path: Path, recipe: Recipe, mark: str | None = None, encoding: str = "utf-8-sig"
-) -> NDArray[np.float64]:
+def read_inputs(path: Path, recipe: Recipe, mark: str | None, encoding: str) -> NDArray[np.float64]:
     """Read the columns that a file was coded with; the table need not hold the target."""
     table = read_table(path, recipe.inputs[0], encoding)
     inputs = [table.column(name) for name in recipe.inputs]
@@ -125,7 +122,7 @@ def _input_columns(table: Table, excluded: set[str]) -> list[Column]:
             content = f"text such as {sample[:40]!r}" if sample else "no values"
             table.notes.append(f"left out {column}, which holds {content}")
     if not inputs:
-        raise TableError("; ".join(["no numeric column is left as an input", *table.notes]))
+        raise ArgumentError("; ".join(["no numeric column is left as an input", *table.notes]))
     # The order of the inputs decides which dither each weight gets, and so the file's bytes.
     return sorted(inputs, key=lambda column: column.name)
 
@@ -142,21 +139,16 @@ def _places(value: Decimal) -> int:
 def _to_steps(
     column: Column, values: list[Decimal], accuracy: Decimal | None, notes: list[str]
 ) -> tuple[NDArray[np.int64], Decimal]:
-    if accuracy is None:
-        places = [_places(value.normalize()) for value in values]
-        accuracy = Decimal(1).scaleb(-max(places))
-        row = places.index(max(places))
-    else:
-        row = -1
-    largest = max(map(abs, values))
-    if largest > MAX_STEPS * accuracy or not usable_accuracy(accuracy):
-        row = row if accuracy < 1 and row >= 0 else list(map(abs, values)).index(largest)
+    places, sizes = [_places(value.normalize()) for value in values], list(map(abs, values))
+    step, largest = accuracy or Decimal(1).scaleb(-max(places)), max(sizes)
+    if largest > MAX_STEPS * step or not usable_accuracy(step):
+        row = places.index(max(places)) if step < 1 and not accuracy else sizes.index(largest)
         raise column.error(
             row,
             f"with {column.cells[row][:40]!r} the column needs more than 15 digits; "
             f"round it with --accuracy, such as 1e{largest.adjusted() - 5}",
         )
-    steps = [round(value / accuracy) for value in values]
-    if moved := sum(step * accuracy != value for step, value in zip(steps, values, strict=True)):
-        notes.append(f"rounded {moved} of the values in {column} to multiples of {accuracy}")
-    return np.array(steps, np.int64), accuracy
+    steps = [round(value / step) for value in values]
+    if moved := sum(count * step != value for count, value in zip(steps, values, strict=True)):
+        notes.append(f"rounded {moved} of the values in {column} to multiples of {step}")
+    return np.array(steps, np.int64), step

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 
+import numpy as np
 from tqdm import tqdm
 
 from mixcode import Ledger
-from mixcode.cli.lab.regression.codes import Learning
 from mixcode.cli.lab.regression.data import Regression
 from mixcode.display import table
 from mixcode.models.regression import FittedNetwork
@@ -55,27 +55,24 @@ def ledger(measured: Ledger, rows: int) -> str:
     entries = [(part, parts[part]) for part in _PARTS]
     entries.append(("termination", max(measured.coded_bits - sum(parts.values()), 0)))
     entries.append(("message", measured.coded_bits))
-    lines = [f"{'':16}{'bits':>12}{'nats':>12}{'bits a row':>12}"]
-    for name, bits in entries:
-        lines.append(f"{name:16}{bits:12,.1f}{bits * math.log(2):12,.1f}{bits / rows:12.3f}")
-    return "\n".join(lines)
+    lines = [(n, f"{b:,.1f}", f"{b * math.log(2):,.1f}", f"{b / rows:.3f}") for n, b in entries]
+    return table([("", "bits", "nats", "bits a row"), *lines], "<>>>")
 
 
-def comparison(
-    data: Regression, model_bits: float, two_part_bits: int, seeing: Learning, blind: Learning
-) -> str:
+def comparison(data: Regression, two_part: Ledger, seeing: Ledger, blind: Ledger) -> str:
+    model_bits = sum(bits for part, bits in two_part.parts.items() if part != "data")
     rows, sent = len(data.steps), "a linear classifier" if data.recipe.labels else "the network"
     codes = [("Code", "bits", "bits a row", "")]
     for name, bits, remark in (
-        ("two-part", two_part_bits, f"of which {model_bits:,.0f} send {sent}"),
-        ("prequential", seeing.bits, "sends no weights"),
-        ("no inputs", blind.bits, "prequential, from the column alone"),
+        ("two-part", two_part.coded_bits, f"of which {model_bits:,.0f} send {sent}"),
+        ("prequential", seeing.coded_bits, "sends no weights"),
+        ("no inputs", blind.coded_bits, "prequential, from the column alone"),
     ):
         codes.append((name, f"{bits:,}", f"{bits / rows:.3f}", remark))
-    curve = [("Rows seen", "bits a row", "with no inputs")]
+    curve = [["Rows seen", "bits a row", "with no inputs"]]
     for start, stop in pairwise([0, *(1 << n for n in range(4, (rows // 2).bit_length())), rows]):
-        means = (f"{each.row_bits[start:stop].mean():.3f}" for each in (seeing, blind))
-        curve.append((f"{start:,} to {stop - 1:,}", next(means), next(means)))
-    saved = blind.bits - seeing.bits
+        means = (np.asarray(each.symbol_bits)[start:stop].mean() for each in (seeing, blind))
+        curve.append([f"{start:,} to {stop - 1:,}", *(f"{mean:.3f}" for mean in means)])
+    saved = blind.coded_bits - seeing.coded_bits
     verdict = f"{saved:,} bits, or {saved / rows:.3f} a row" if saved > 0 else "nothing"
     return f"{table(codes, '<>><')}\n\n{table(curve, '<>>')}\n\nThe inputs save {verdict}."

@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
+import mixcode
 from mixcode.cli.lab import options
-from mixcode.cli.signals import watched_output
-from mixcode.errors import MissingModelError
+from mixcode.cli.lab.outputs import Outputs
 
 _FORMULA = re.compile(r"[=@]|[-+](?![\d.,]*\Z)")  # a sign alone, or a number, is safe
 
@@ -29,11 +29,10 @@ def restore(file: Path, table: Path, output: Path | None, force: bool, **dialect
 
     TABLE must hold the same input columns, with the same rows in the same order.
     """
-    import mixcode
     from mixcode.cli.lab.regression.codes import decompress
     from mixcode.cli.lab.regression.data import Recipe, read_inputs
 
-    options.check_outputs([output], [file, table], force)
+    outputs = Outputs([output], [file, table], force)
     blob = file.read_bytes()
     description = mixcode.describe(blob)
     recipe = Recipe.from_note(description.note, file)
@@ -44,7 +43,7 @@ def restore(file: Path, table: Path, output: Path | None, force: bool, **dialect
         )
     try:
         steps = decompress(blob, inputs, recipe)
-    except MissingModelError:
+    except mixcode.MissingModelError:
         raise click.ClickException(
             f"the inputs in {table} differ from those that {file} was coded with: "
             f"a value or the order of rows has changed in {', '.join(map(repr, recipe.inputs))}"
@@ -57,7 +56,6 @@ def restore(file: Path, table: Path, output: Path | None, force: bool, **dialect
     quoting: Any = csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL
     csv.writer(text, lineterminator="\n", quoting=quoting).writerows(zip([name, *cells]))
     if output:
-        with watched_output(output, force, [file, table]) as sink:
-            sink.write(text.getvalue().encode())
+        outputs.write(output, [text.getvalue().encode()])
     else:
         click.echo(text.getvalue().encode(), nl=False)

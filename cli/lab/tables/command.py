@@ -5,7 +5,7 @@ import io
 import json
 from collections import Counter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
@@ -13,15 +13,10 @@ import mixcode
 from mixcode import display
 from mixcode.cli.console import printable
 from mixcode.cli.lab import options
-from mixcode.cli.lab.plotting import save_figure
+from mixcode.cli.lab.outputs import Outputs
 from mixcode.cli.lab.reading.numerals import numeric_columns
 from mixcode.cli.lab.reading.table import read_table
-
-
-class Cost(NamedTuple):
-    name: str
-    bits: int
-    parents: list[int]
+from mixcode.cli.lab.tables.plot import Cost, draw
 
 
 @click.command()
@@ -37,15 +32,11 @@ def table(file: Path, as_json: bool, plot: Path | None, force: bool, **reading: 
 
     FILE is CSV, Parquet, Arrow IPC, or a table that mixcode wrote.
     """
-    options.check_outputs([plot], [file], force)
+    outputs = Outputs([plot], [file], force)
     blob = _compressed(file, **reading)
     rows, costs = sum(batch.num_rows for batch in mixcode.open_table(blob)), _costs(blob)
     if plot:
-        figure = display.new_figure(9, min(1.2 + 0.24 * len(costs), 40))  # names a missing extra
-        from mixcode.cli.lab.tables.plot import draw
-
-        draw(figure, costs, rows)
-        save_figure(figure, plot, force, [file])
+        outputs.save_figure(plot, draw(costs, rows))
     named = [(cost.name, cost.bits, [costs[n].name for n in cost.parents]) for cost in costs]
     if as_json:
         columns = [dict(zip(Cost._fields, each, strict=True)) for each in named]

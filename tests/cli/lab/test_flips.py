@@ -3,7 +3,8 @@ import re
 import pytest
 
 from mixcode.cli.lab.reading import flips
-from mixcode.cli.lab.reading.flips import FlipError, read_flips
+from mixcode.cli.lab.reading.flips import read_flips
+from mixcode.errors import ArgumentError
 
 
 @pytest.mark.parametrize(
@@ -49,13 +50,13 @@ def test_usual_spellings_give_the_same_flips(text, tmp_path):
     ],
 )
 def test_what_cannot_be_read_is_named(text, message):
-    with pytest.raises(FlipError, match=re.escape(message)):
+    with pytest.raises(ArgumentError, match=re.escape(message)):
         read_flips([text], "UTF-8")
 
 
 def test_another_encoding_must_be_named(tmp_path):
     (path := tmp_path / "flips.txt").write_text("H T", "utf-16")
-    with pytest.raises(FlipError, match="--encoding utf-16"):
+    with pytest.raises(ArgumentError, match="--encoding utf-16"):
         read_flips([str(path)], "UTF-8")
     assert read_flips([str(path)], "utf-16").tolist() == [1, 0]
 
@@ -63,7 +64,7 @@ def test_another_encoding_must_be_named(tmp_path):
 def test_a_file_named_like_flips_is_not_guessed_at(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "10").write_text("111")
-    with pytest.raises(FlipError, match="both flips and a file"):
+    with pytest.raises(ArgumentError, match="both flips and a file"):
         read_flips(["10"], "UTF-8")
     assert read_flips(["10,"], "UTF-8").tolist() == [1, 0]
     assert read_flips(["./10"], "UTF-8").tolist() == [1, 1, 1]
@@ -71,5 +72,5 @@ def test_a_file_named_like_flips_is_not_guessed_at(tmp_path, monkeypatch):
 
 def test_too_many_flips_are_refused(monkeypatch):
     monkeypatch.setattr(flips, "MAX_FLIPS", 3)
-    with pytest.raises(FlipError, match="4 flips are over the limit of 3"):
+    with pytest.raises(ArgumentError, match="4 flips are over the limit of 3"):
         read_flips(["1101"], "UTF-8")

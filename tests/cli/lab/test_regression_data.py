@@ -4,8 +4,8 @@ from decimal import Decimal
 
 import pytest
 
-from mixcode.cli.lab.reading.table import TableError
 from mixcode.cli.lab.regression.data import read_regression
+from mixcode.errors import ArgumentError
 
 CLEAN = "a,b,y\n1.5,1200,-0.25\n2.5,30,10.5\n"
 
@@ -76,7 +76,7 @@ def test_same_numbers(read, text, note):
     ],
 )
 def test_refusals_name_the_cause(read, text, message):
-    with pytest.raises(TableError, match=message):
+    with pytest.raises(ArgumentError, match=message):
         read(text)
 
 
@@ -120,7 +120,7 @@ def test_only_a_header_is_taken_for_the_header(read, text, target):
 
 @pytest.mark.parametrize("text", ["a,y\n1,2\n3,4\n", "a;y\n2,5;7,1\n3,5;4,1\n", "a,y\nb,2\nc,4\n"])
 def test_a_value_is_not_taken_for_a_name(read, text):
-    with pytest.raises(TableError, match="no column is named '2'"):
+    with pytest.raises(ArgumentError, match="no column is named '2'"):
         read(text, "2")
 
 
