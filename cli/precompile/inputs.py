@@ -48,6 +48,8 @@ def files() -> Iterator[bytes]:
     yield from kinds
     yield b"".join([noise, *kinds, noise, bytes(40_000)])
     yield text(60)
+    np.save(file := io.BytesIO(), field(40, 50))
+    yield file.getvalue()
 
 
 def leaves(count: int) -> list[Leaf]:
@@ -89,12 +91,6 @@ def write_checkpoint(folder: Path) -> Path:
     (folder / "config.json").write_text(json.dumps(config | dict.fromkeys(sizes, 2)))
     (folder / "tokenizer.json").write_text(json.dumps({"model": {"vocab": {"a": 0, "b": 1}}}))
     return folder
-
-
-def npy_file() -> bytes:
-    file = io.BytesIO()
-    np.save(file, field(40, 50))
-    return file.getvalue()
 
 
 def field(*shape: int) -> NDArray[np.float64]:

@@ -45,15 +45,8 @@ _BOUNDS: tuple[dict[str, Any], ...] = (
 )
 
 
-def _levels(*levels: int) -> None:
-    for level in levels:
-        for data in *inputs.files(), inputs.npy_file():
-            mixcode.decompress(mixcode.compress(data, level))
-            mixcode.measure(data, models.FileModel(level) if level else models.FastFileModel())
-
-
-def _wrapped() -> None:
-    for data, level in itertools.product(inputs.wrapped_files(), (0, 6, 9)):
+def _files(make: Callable[[], Iterable[bytes]], *levels: int) -> None:
+    for level, data in itertools.product(levels, make()):
         mixcode.decompress(mixcode.compress(data, level))
         mixcode.measure(data, models.FileModel(level) if level else models.FastFileModel())
 
@@ -297,17 +290,17 @@ _FAMILIES: dict[str, Family] = {
 }
 JOBS: dict[str, Callable[[], None]] = {
     "arrays of each structure": partial(_arrays, 6, inputs.arrays_of_each_structure),
-    "levels 1 to 6": partial(_levels, 1, 2, 3, 4, 5, 6),
+    "levels 1 to 6": partial(_files, inputs.files, 1, 2, 3, 4, 5, 6),
     "arrays at level 0": partial(
         _arrays, 0, inputs.arrays_of_each_structure, inputs.arrays_of_each_dtype, inputs.long_arrays
     ),
     "regression": _regression,
     "learners": _learners,
-    "levels 7 to 9": partial(_levels, 7, 8, 9),
+    "levels 7 to 9": partial(_files, inputs.files, 7, 8, 9),
     "tables": _tables,
     "language": _language,
-    "level 0": partial(_levels, 0),
-    "wrapped files": _wrapped,
+    "level 0": partial(_files, inputs.files, 0),
+    "wrapped files": partial(_files, inputs.wrapped_files, 0, 6, 9),
     "groups at level 0": _groups,
     "streams": _streams,
     "patches": _patches,

@@ -30,7 +30,7 @@ def run_jobs(prepare: Callable[[], None] | None = None, processes: int = 0) -> I
     count = min(processes or core_count(), len(JOBS), max(memory_budget() // _PROCESS_MEMORY, 1))
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _begin, (prepare,))
     try:
-        names = {pool.submit(_run, name): name for name in JOBS}
+        names = {pool.submit(job): name for name, job in JOBS.items()}
         for future in as_completed(names):
             future.result()
             yield names[future]
@@ -49,7 +49,3 @@ def _end_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
-
-
-def _run(name: str) -> None:
-    JOBS[name]()
