@@ -5,7 +5,7 @@ import json
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,13 +27,11 @@ def download(name: str, revision: str | None, indexed: bool = True) -> Path:
     def fetch(patterns: list[str] = _FILES, **options: Any) -> Any:
         return hub.snapshot_download(name, revision=revision, allow_patterns=patterns, **options)
 
-    try:
+    with suppress(OSError, ValueError):
         folder = Path(fetch(local_files_only=True))
         with _refusing(name):
             if _is_whole(folder, indexed):
                 return folder
-    except (OSError, ValueError):
-        pass
     try:
         folder = Path(fetch([_FILES[0], INDEX]))
         with _refusing(name):

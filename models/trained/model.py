@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -60,17 +61,15 @@ class TrainedModel:
             Path(path).write_bytes(self.to_bytes())
             return
         target = Path(os.path.realpath(path))
-        partial = target.with_name(f".mixcode-{os.urandom(8).hex()}.part")
+        descriptor, partial = tempfile.mkstemp(".part", ".mixcode-", target.parent)
         try:
-            with open(
-                partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)
-            ) as file:
+            with open(descriptor, "wb") as file:
                 file.write(self.to_bytes())
                 file.flush()
-                os.fsync(file.fileno())
-            partial.replace(target)
+                os.fsync(descriptor)
+            os.replace(partial, target)
         finally:
-            partial.unlink(missing_ok=True)
+            Path(partial).unlink(missing_ok=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_bytes, (self.to_bytes(),)

@@ -22,7 +22,7 @@ from mixcode.models.trained.v1.prior import MAX_LEARNT, Engine, Prior, Settings
 from mixcode.plugin import Trial, default_fenv
 from mixcode.runtime.inputs.padding import zero_padding
 
-_LONGEST_SAMPLE = 1 << 17
+_LONGEST = 1 << 17  # bytes in a sample; a longer one is cut up
 _SHORT = 160  # bytes in a record, below which more contexts hardly help
 _TRIED = 1 << 18  # bytes on which the plans are compared
 
@@ -37,7 +37,7 @@ def train(samples: Iterable[Any]) -> TrainedModel:
     joined, stops = _join(records, MAX_LEARNT)
     tried = _join(records, _TRIED)
     plan = min(_plans(records[: len(stops)]), key=lambda plan: _learn(plan, *tried)[0])
-    return TrainedModel(Prior.of(*_learn(plan, joined, stops)[1:]))
+    return TrainedModel(Prior(_learn(plan, joined, stops)[1].content()))
 
 
 def _shuffled(samples: Iterable[Any]) -> list[bytes]:
@@ -53,9 +53,7 @@ def _shuffled(samples: Iterable[Any]) -> list[bytes]:
         except TypeError:
             kind = type(sample).__name__
             raise ArgumentTypeError(f"samples must be bytes, not {kind}; encode text") from None
-        records += (
-            whole[at : at + _LONGEST_SAMPLE] for at in range(0, len(whole), _LONGEST_SAMPLE)
-        )
+        records += (whole[at : at + _LONGEST] for at in range(0, len(whole), _LONGEST))
     if not records:
         raise ArgumentError("there is nothing to learn from: give samples that are not empty")
     records.sort()
@@ -81,11 +79,10 @@ def _plans(records: list[bytes]) -> list[Plan]:
     return [replace(plan, flag_range=0, x86=0, bias_rate=7, history_rate=5) for plan in plans]
 
 
-def _learn(plan: Plan, joined: Any, stops: Any) -> tuple[float, Settings, Engine]:
+def _learn(plan: Plan, joined: Any, stops: Any) -> tuple[float, Engine]:
     """Gives the samples' length in bits too."""
     bits = len(joined).bit_length()
     sizes = TableSizes(min(bits - 1, 20), min(bits, 22), 15).fitted(len(joined))
-    settings, trial = Settings(plan, sizes, len(joined)), compiled(Trial())
-    engine = Engine(settings)
+    engine, trial = Engine(Settings(plan, sizes, len(joined))), compiled(Trial())
     engine.coder.learn_records(trial, joined, stops)
-    return trial.length(), settings, engine
+    return trial.length(), engine

@@ -63,14 +63,12 @@ def planned(
     code_tokens(cast(Channel, recorder), llama, layout, tokens, lambda: report(recorder.position))
     shares = recorder.shares.copy()
 
-    firsts = np.append(0, llama.lengths[tokens].cumsum())[layout.order()]
-    coded_firsts = shares[:, 2].cumsum() - shares[:, 2]
-    within = np.repeat(firsts - coded_firsts, shares[:, 2]) + np.arange(shares[:, 2].sum())
-    order, bits = np.flatnonzero(text)[within], np.zeros(len(text))
-    bits[order[coded_firsts]] = np.round(32 - np.log2(shares[:, 1] - shares[:, 0]), 3)
-    copied = np.zeros(len(block), bool)
-    for start, stop, *_ in copies.rows.tolist():
-        copied[start:stop] = True
-    kept = np.flatnonzero(~copied)
-    places = np.concatenate([kept[~text], np.flatnonzero(copied), kept[order]])
+    turns, lengths = layout.order().argsort(), llama.lengths[tokens]
+    widths = shares[turns, 1] - shares[turns, 0]
+    spots, bits = np.flatnonzero(text), np.zeros(len(text))
+    bits[spots[lengths.cumsum() - lengths]] = np.round(32 - np.log2(widths), 3)
+    order = spots[np.repeat(turns, lengths).argsort(kind="stable")]
+    copies.spread(np.ones(len(text), np.uint8), is_literal := np.zeros(len(block), np.uint8))
+    kept, copied = np.flatnonzero(is_literal), np.flatnonzero(is_literal == 0)
+    places = np.concatenate([kept[~text], copied, kept[order]])
     return TextPlan(copies, cuts, layout, shares, places), bits

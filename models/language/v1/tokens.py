@@ -16,6 +16,8 @@ from mixcode.plugin import own_threads
 MAX_STREAMS, LONGEST = 64, 8192
 _ROWS_AHEAD = 64  # that a writer, who knows the tokens, runs at once
 
+Report = Callable[[], None]
+
 
 class Layout(NamedTuple):
     count: int = 0  # type: ignore[assignment]
@@ -37,18 +39,12 @@ class Layout(NamedTuple):
 
     def order(self) -> NDArray[np.int64]:
         """The tokens' numbers, in the order in which they are coded."""
-        grid = np.arange(self.stretches * self.length).reshape(-1, self.length)
-        groups = np.split(grid, range(self.streams, len(grid), self.streams))
-        order = np.concatenate([group.T.ravel() for group in groups])
-        return order[order < self.count]
+        stretches, positions = np.divmod(np.arange(self.count), self.length)
+        return np.lexsort((positions, stretches // self.streams))
 
 
 def code_tokens(
-    channel: Channel,
-    llama: Llama,
-    layout: Layout,
-    given: Any,
-    report: Callable[[], None] | None = None,
+    channel: Channel, llama: Llama, layout: Layout, given: Any, report: Report = lambda: None
 ) -> NDArray[np.int32]:
     """A reader gives none."""
     tokens = np.zeros((layout.stretches, layout.length), np.int32)
@@ -56,8 +52,7 @@ def code_tokens(
     adaptive = compiled(Adaptive(llama.lengths, llama.shape.vocabulary, layout.count))
     for stretch, position, logits in predictions(llama, layout, tokens, channel.reading):
         adaptive.code(channel, logits, tokens[stretch], position, stretch)
-        if report:
-            report()
+        report()
     return tokens.reshape(-1)[: layout.count]
 
 

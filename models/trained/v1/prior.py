@@ -8,16 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from zlib_ng import zlib_ng
 
-from mixcode import (
-    Channel,
-    DamagedError,
-    ForeignError,
-    TruncatedError,
-    VersionError,
-    compiled,
-    decode,
-    encode,
-)
+import mixcode
+from mixcode import Channel, compiled, decode, encode
+from mixcode.errors import DamagedError, ForeignError, TruncatedError, VersionError
 from mixcode.models.bytes.v1.contexts.matches import MARGIN, POSITION_BITS
 from mixcode.models.bytes.v1.mixing.mixer import Mixer
 from mixcode.models.bytes.v1.plan import Plan
@@ -49,19 +42,6 @@ class Settings:
         self.learnt = channel.count(self.learnt)
         self.sizes, self.plan = self.sizes.code(channel, self.learnt), self.plan.code(channel)
 
-    def start(self) -> Any:
-        return _Itself(self)
-
-
-class _Itself:
-    """Keeps `decode` from filling in a copy."""
-
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-
-    def code(self, channel: Channel, symbols: Any) -> None:
-        self.settings.code(channel, symbols)
-
 
 class Engine:
     """A coder, and those of its arrays that training fills."""
@@ -70,7 +50,12 @@ class Engine:
         tables = Tables(settings.sizes, settings.learnt + GAP + RECORD_SIZE)
         coder = RecordCoder(settings.plan, tables)
         self.arrays = _learnt_arrays(tables, coder.mixer, settings.learnt)
-        self.coder = compiled(coder)
+        self.settings, self.coder = settings, compiled(coder)
+
+    def content(self) -> bytes:
+        """The settings, and then each array."""
+        head = encode(b"", self.settings).tobytes().ljust(_HEAD_SIZE, b"\0")
+        return b"".join([head, *(array.data for array in self.arrays)])
 
 
 def _learnt_arrays(tables: Tables, mixer: Mixer, learnt: int) -> list[NDArray[Any]]:
@@ -85,29 +70,23 @@ class Prior:
     """Each thread codes on its own copy of the tables, and undoes its changes after a record."""
 
     def __init__(self, content: bytes) -> None:
-        """`content` is the settings, and then each array."""
         self.content, self.digest = content, hashlib.sha256(content).digest()
-        self.settings = Settings(Plan(), TableSizes(), 0)
-        decode(content[:_HEAD_SIZE], self.settings, 0)
+        decode(content[:_HEAD_SIZE], read := mixcode.start(Settings(Plan(), TableSizes(), 0)), 0)
+        self.settings = Settings(read.plan, read.sizes, read.learnt)
         self._check_settings()
         engine = Engine(self.settings)
         self._arrays = _split(content, engine.arrays)
         self._idle = [self._primed(engine)]
 
-    @classmethod
-    def of(cls, settings: Settings, engine: Engine) -> "Prior":
-        head = encode(b"", settings).tobytes().ljust(_HEAD_SIZE, b"\0")
-        return cls(b"".join([head, *(array.data for array in engine.arrays)]))
-
     def code(self, channel: Channel, symbols: NDArray[np.uint8]) -> None:
-        for start in range(0, len(symbols), RECORD_SIZE):
+        for first in range(0, len(symbols), RECORD_SIZE):
             try:
                 engine = self._idle.pop()
             except IndexError:
                 engine = self._primed(Engine(self.settings))
             coder, position = engine.coder, self.settings.learnt + GAP
             coder.begin(position)
-            record = symbols[start : start + RECORD_SIZE]
+            record = symbols[first : first + RECORD_SIZE]
             for done in range(0, len(record), 1 << 16):  # with chances for Ctrl-C
                 coder.code_record(channel, record[done : done + (1 << 16)])
             coder.forget(position, *self._arrays[:3])
