@@ -23,8 +23,7 @@ from sklearn.preprocessing import StandardScaler
 import mixcode
 from mixcode.cli.lab.regression.data import read_regression
 from mixcode.models import BayesLinear, Network
-from mixcode.models.regression.planning.objective.expected import mean_loss
-from mixcode.models.regression.planning.objective.losses import noise_nats
+from mixcode.models.regression.planning.objective.expected import Column, noise_nats
 from mixcode.models.regression.planning.search.descent import Candidate, Workspace
 from mixcode.models.regression.planning.survey import choose_scaling
 from mixcode.models.regression.v1.message import target_distribution
@@ -119,13 +118,14 @@ def float_bits(case, dtype):
 def gradient_error(case):
     """The gradient's distance from central differences over its norm, away from the minimum."""
     fitted, steps = case.fitted, case.targets.astype(np.int64)
-    loss = mean_loss(fitted.hypothesis, fitted.rows, choose_scaling(steps).standard(steps))
+    column = Column(fitted.design, steps)
+    loss = column.mean_loss(fitted.hypothesis)
     net = fitted.hypothesis.mean
     weights = net.weights[net.live] + 0.02
-    candidate = Candidate(Workspace(fitted.rows, False), net.with_live_weights(weights), loss)
+    candidate = Candidate(Workspace(column.rows, False), net.with_live_weights(weights), loss)
 
     def nats(moved):
-        return candidate.with_net(net.with_live_weights(moved)).nats
+        return candidate.with_weights(moved).nats
 
     moves = 1e-6 * np.eye(len(weights))
     numeric = np.array([nats(weights + move) - nats(weights - move) for move in moves]) / 2e-6

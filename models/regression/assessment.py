@@ -7,15 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mixcode import ArgumentError
-from mixcode.models.regression.planning.objective.expected import taylor_excess, weight_nats
+from mixcode.models.regression.planning.objective.expected import weight_nats
 from mixcode.models.regression.planning.objective.lengths import LengthMeter
-from mixcode.models.regression.planning.objective.losses import MeanLoss, with_sigma
 from mixcode.models.regression.planning.objective.moments import Moments
 from mixcode.models.regression.planning.search.descent import Candidate, Workspace
 from mixcode.models.regression.v1.arguments import real_array
 from mixcode.models.regression.v1.message import Hypothesis
-from mixcode.models.regression.v1.noise import LN2, Noise
-from mixcode.models.regression.v1.perceptron import MAX_HIDDEN, OFFSET, OUTPUT, Floats, Perceptron
+from mixcode.models.regression.v1.noise import LN2
+from mixcode.models.regression.v1.perceptron import MAX_HIDDEN, Floats, Perceptron
 from mixcode.models.regression.v1.units import Standardiser, TargetScaling
 
 _MAX_WEIGHT = 1e4  # in standard units; far beyond the widest prior
@@ -77,7 +76,7 @@ class Conversion:
         if not np.abs(values).max() < _MAX_WEIGHT:
             raise ArgumentError("the weights are far too large for these inputs and targets")
         net = Perceptron(len(centres) + 1, values, values != 0)
-        net.live[(net.groups == OFFSET) | (net.groups == OUTPUT)] = True
+        net.live[~net.optional] = True
         return net
 
 
@@ -104,9 +103,8 @@ def assess(
     weights: Weights, conversion: Conversion, meter: LengthMeter, heavy_tails: bool
 ) -> Assessment:
     """Choose all but the weights: the noise, the priors and the accuracies."""
-    net, rows, targets = conversion.standard(weights), meter.rows, meter.targets
-    loss = MeanLoss(targets, with_sigma(Noise(len(targets), meter.scaling.exponent), 1))
-    candidate = Candidate(Workspace(rows, False, heavy_tails), net, loss)
+    net = conversion.standard(weights)
+    candidate = Candidate(Workspace(meter.rows, False, heavy_tails), net, meter.first_loss())
     for _ in range(2):
         for _ in range(20):
             candidate = candidate.retuned()
@@ -122,13 +120,13 @@ def assess(
     unsent = [np.where(np.equal(values, 0), np.inf, values) for values in accuracies[1:]]
     return Assessment(
         length.total / LN2,
-        max(length.total + taylor_excess(hypothesis, rows, targets), length.model) / LN2,
+        max(length.total + meter.taylor_excess(hypothesis), length.model) / LN2,
         Weights(accuracies.offset, *unsent),
         Weights(*_arranged(net, bits)),
     )
 
 
-def _free_steps(candidate: Candidate[MeanLoss]) -> Floats:
+def _free_steps(candidate: Candidate) -> Floats:
     """The steps that would minimise L_E if every weight could have its own for nothing."""
     net, information = candidate.net, candidate.information
     for _ in range(8):

@@ -11,7 +11,6 @@ from mixcode.models.regression.v1.arguments import checked_key
 from mixcode.models.regression.v1.base import RegressionCode
 from mixcode.models.regression.v1.linear import BETA, WEIGHT_VARIANCE, code_mixture, code_two_part
 from mixcode.models.regression.v1.perceptron import Floats, Integers
-from mixcode.models.regression.v1.units import TargetScaling
 
 
 class BayesLinear(RegressionCode):
@@ -25,8 +24,7 @@ class BayesLinear(RegressionCode):
         return "linear mixture"
 
     def _code_steps(self, channel: Channel, steps: Integers) -> None:
-        scaling = TargetScaling() if channel.reading else choose_scaling(steps)
-        code_mixture(channel, steps, self.design, scaling)
+        code_mixture(channel, steps, self.design, choose_scaling(steps))
 
 
 class TwoPartLinear(RegressionCode):
@@ -40,15 +38,11 @@ class TwoPartLinear(RegressionCode):
         return f"linear two-part {self.key}"
 
     def _code_steps(self, channel: Channel, steps: Integers) -> None:
-        weights: Floats = np.zeros(len(self.design))
-        scaling, sigma = TargetScaling(), 1.0
-        if not channel.reading:
-            scaling = choose_scaling(steps)
-            weights, sigma = _posterior_mode(self.design, scaling.standard(steps))
-        code_two_part(channel, steps, self.design, self.key, scaling, weights, sigma)
-
-
-def _posterior_mode(x: Floats, targets: Floats) -> tuple[Floats, float]:
-    weights = np.linalg.solve(x @ x.T + np.eye(len(x)) / WEIGHT_VARIANCE, x @ targets)
-    squares = np.sum((weights @ x - targets) ** 2) + weights @ weights / WEIGHT_VARIANCE
-    return weights, math.sqrt((squares + 2 * BETA) / (len(targets) + 2))
+        x, scaling, sigma = self.design, choose_scaling(steps), 1.0
+        weights: Floats = np.zeros(len(x))
+        if not channel.reading:  # the posterior's mode
+            targets = scaling.standard(steps)
+            weights = np.linalg.solve(x @ x.T + np.eye(len(x)) / WEIGHT_VARIANCE, x @ targets)
+            squares = np.sum((weights @ x - targets) ** 2) + weights @ weights / WEIGHT_VARIANCE
+            sigma = math.sqrt((squares + 2 * BETA) / (len(targets) + 2))
+        code_two_part(channel, steps, x, self.key, (scaling, weights, sigma))

@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike
 from mixcode import ArgumentError, Channel, compiled
 from mixcode.models.regression.planning.survey import choose_scaling, find_picture
 from mixcode.models.regression.v1.base import RegressionCode
-from mixcode.models.regression.v1.learning.inputs import Picture, Rows, image_rows, table_rows
+from mixcode.models.regression.v1.learning.inputs import Picture, rows_of
 from mixcode.models.regression.v1.learning.labels import Labels
 from mixcode.models.regression.v1.learning.training import DEFAULT_MEMBERS, Trainer, members_of
 from mixcode.models.regression.v1.learning.values import MAX_LINEAR, Values
 from mixcode.models.regression.v1.perceptron import Integers
 from mixcode.models.regression.v1.units import TargetScaling
+from mixcode.plugin import pieces
 
 MAX_CLASSES = 10_000
 MAX_WEIGHTS = 1 << 24
@@ -71,20 +72,15 @@ class Learner(RegressionCode):
         if self.classes:
             head: Any = Labels(self.classes, nets)
         else:
-            scaling = (scaling if channel.reading else choose_scaling(steps)).sent(channel)
+            scaling = choose_scaling(steps).sent(channel)
             few = self.inputs.shape[1] <= MAX_LINEAR
             linear: Any = np.ascontiguousarray(self.design.T) if few else np.ones((len(steps), 1))
             head = Values(linear, float(1 << scaling.exponent), nets)
-        trainer = compiled(Trainer(self._rows(channel), self._members, head))
+        picture = Picture() if channel.reading else find_picture(self.inputs)
+        rows = rows_of(self.inputs, self.standardiser, picture.sent(channel, self.inputs.shape[1]))
+        trainer = compiled(Trainer(rows, self._members, head))
         stride = max(_SLICE_WORK // sum(self._weights(each.hidden) for each in self._members), 1)
         steps -= scaling.origin
-        for start in range(0, len(steps), stride):
-            trainer.code_rows(channel, steps, start, min(start + stride, len(steps)))
+        for some in pieces(len(steps), stride):
+            trainer.code_rows(channel, steps, some.start, some.stop)
         steps += scaling.origin
-
-    def _rows(self, channel: Channel) -> Rows:
-        picture = Picture() if channel.reading else find_picture(self.inputs)
-        picture = picture.sent(channel, self.inputs.shape[1])
-        if picture.line:
-            return image_rows(self.inputs, self.standardiser, picture)
-        return table_rows(self.inputs, self.standardiser)

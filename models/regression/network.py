@@ -1,24 +1,21 @@
 """The two-part network code: a small network, then the targets coded under it."""
 
 import copy
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from numpy.typing import ArrayLike
 
-import mixcode
-from mixcode import ArgumentError, Channel
+from mixcode import ArgumentError, Channel, round_to_grid
 from mixcode.display import Displayed
 from mixcode.models.distributions.v1.continuous import Gaussian, StudentT
 from mixcode.models.regression.assessment import Assessment, Conversion, Weights, assess
 from mixcode.models.regression.display import draw_sizes, size_table
-from mixcode.models.regression.planning.objective.expected import Length, taylor_excess
+from mixcode.models.regression.planning.objective.expected import Length
 from mixcode.models.regression.planning.objective.lengths import LengthMeter
-from mixcode.models.regression.planning.objective.moments import Rows
 from mixcode.models.regression.planning.rounding import tuned
 from mixcode.models.regression.planning.search.stages import Options, Progress, Search
-from mixcode.models.regression.planning.survey import choose_scaling, order_by_content, rearranged
+from mixcode.models.regression.planning.survey import order_by_content, rearranged
 from mixcode.models.regression.prediction import Prediction, Predictor
 from mixcode.models.regression.v1.arguments import checked_key, real_array
 from mixcode.models.regression.v1.base import RegressionCode
@@ -66,7 +63,6 @@ class Network(RegressionCode):
         key: int = 0,
     ) -> None:
         super().__init__(inputs, 1 if accuracy is None else accuracy)
-        self.rows = Rows(self.design)
         self._may_round = accuracy is not None
         self.options = Options(max_hidden, heavy_tails, varying_noise, effort, seed)
         self.key = checked_key(key)
@@ -77,16 +73,16 @@ class Network(RegressionCode):
 
         `progress` is called with the share of the allowed work done, and the best size so far.
         """
-        return FittedNetwork(self, self._meter_for(targets), progress)
+        return FittedNetwork(self, self._rounded_steps(targets), progress)
 
     @default_fenv
     def assess(self, targets: ArrayLike, weights: Weights) -> Assessment:
         """L_E, and the best accuracy and the cost of each weight, for weights that you supply."""
-        meter = self._meter_for(targets)
+        meter = LengthMeter(self.design, self._rounded_steps(targets))
         conversion = Conversion(self.standardiser, meter.scaling, self.accuracy)
         return assess(weights, conversion, meter, self.options.heavy_tails)
 
-    def _meter_for(self, targets: ArrayLike) -> LengthMeter:
+    def _rounded_steps(self, targets: ArrayLike) -> Integers:
         values = real_array(targets, "targets")
         values = values[:, 0] if values.shape[1:] == (1,) else values
         self._check_count(values)
@@ -94,8 +90,7 @@ class Network(RegressionCode):
             raise ArgumentError("there are no rows to fit")
         if not self._may_round and (values % 1).any():
             raise ArgumentError("the targets are not whole numbers: give an accuracy, such as 0.01")
-        steps = self._steps(mixcode.round_to_grid(values, self.accuracy))
-        return LengthMeter(self.rows, choose_scaling(steps), steps)
+        return self._steps(round_to_grid(values, self.accuracy))
 
     def _format(self) -> str:
         return f"network {self.key}"
@@ -105,8 +100,7 @@ class Network(RegressionCode):
         message.code(channel, steps)
 
     def _message(self, steps: Integers) -> Message:
-        meter = LengthMeter(self.rows, choose_scaling(steps), steps)
-        return FittedNetwork(self, meter)._message(steps)
+        return FittedNetwork(self, steps)._message(steps)
 
 
 class FittedNetwork(Network, Displayed):
@@ -117,34 +111,28 @@ class FittedNetwork(Network, Displayed):
     formula fails on these targets. `complete` is False if the search ran out of `effort`.
     """
 
-    def __init__(
-        self, model: Network, meter: LengthMeter, progress: Progress | None = None
-    ) -> None:
+    def __init__(self, model: Network, steps: Integers, progress: Progress | None = None) -> None:
         self.inputs, self.accuracy, self.options = model.inputs, model.accuracy, model.options
-        self.standardiser, self.design = model.standardiser, model.design
-        self.rows, self.key = model.rows, model.key
-        self._meter, self._plain, self._may_round = meter, False, model._may_round
+        self.standardiser, self.design, self.key = model.standardiser, model.design, model.key
+        self._meter, self._may_round = LengthMeter(self.design, steps), model._may_round
         self._tuned: dict[int, Hypothesis] = {}  # by key; shared with the copies that `start` makes
-        self._conversion = Conversion(self.standardiser, meter.scaling, self.accuracy)
+        self._conversion = Conversion(self.standardiser, self._meter.scaling, self.accuracy)
         order = order_by_content(self.design)
-        ordered = replace(meter, rows=Rows(self.rows.values[order]))
-        search = Search(ordered, self.options, progress)
+        search = Search(ordered := LengthMeter(self.design[order], steps), self.options, progress)
         ranked = ordered.ranked(search.run(), self.options.heavy_tails)
-        best = ranked[0][1]
+        best = next(iter(ranked))
         self.hypothesis, self.complete = rearranged(best, order.argsort()), search.complete
-        self.sampled = ordered.by_formula(best) is None
-        by_size = {entry[1].mean.hidden: _size(*entry) for entry in reversed(ranked)}
-        self.sizes = [by_size[hidden] for hidden in sorted(by_size)]
-        self.hidden = self.hypothesis.mean.hidden
-        self.noise = by_size[self.hidden].noise
-        self.expected_bits = by_size[self.hidden].expected_bits
+        self.sampled, chosen = ordered.by_formula(best) is None, _size(best, ranked[best])
+        self.hidden, self.noise = chosen.hidden, chosen.noise
+        self.expected_bits, self._plain = chosen.expected_bits, False
+        shortest = {each.mean.hidden: each for each in reversed(ranked)}
+        self.sizes = sorted(_size(each, ranked[each]) for each in shortest.values())
 
     @property
     @default_fenv
     def taylor_bits(self) -> float:
         """`expected_bits` with the round-off taken by the second-order formula instead."""
-        excess = taylor_excess(self.hypothesis, self.rows, self._meter.targets)
-        return max(self.expected_bits + excess / LN2, 0.0)
+        return max(self.expected_bits + self._meter.taylor_excess(self.hypothesis) / LN2, 0.0)
 
     @property
     @default_fenv
@@ -185,7 +173,7 @@ class FittedNetwork(Network, Displayed):
         return Message(self.design, self.key, self._meter.scaling, sent)
 
 
-def _size(length: Length, hypothesis: Hypothesis) -> Size:
+def _size(hypothesis: Hypothesis, length: Length) -> Size:
     noise = hypothesis.noise
     kind = f"Student t({noise.dof:g})" if noise.tail else "Gaussian"
     kind += "" if hypothesis.scale is None else ", varying"

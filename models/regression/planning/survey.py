@@ -1,7 +1,6 @@
 """What a writer finds before it fits: the targets' scale, an order of the inputs, and images."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -39,8 +38,7 @@ def rearranged(hypothesis: Hypothesis, columns: Integers) -> Hypothesis:
 def _rearranged(net: Perceptron, columns: Integers) -> Perceptron:
     """The same function of inputs whose column i is this one's `columns[i]`."""
     direct, output, inner = net.split(np.arange(len(net.live)))
-    places = np.concatenate([direct[columns], output, inner[:, columns].ravel()])
-    return replace(net, weights=net.weights[places], live=net.live[places])
+    return net.picked(np.concatenate([direct[columns], output, inner[:, columns].ravel()]))
 
 
 def find_picture(inputs: Floats) -> Picture:

@@ -38,11 +38,6 @@ def input_matrix(inputs: ArrayLike, flatten: bool = False) -> NDArray[np.float64
     return matrix[:, None] if matrix.ndim == 1 else matrix
 
 
-def column_names(inputs: object) -> list[object] | None:
-    """Of a data frame."""
-    return list(inputs.columns) if hasattr(inputs, "columns") else None
-
-
 def checked_key(key: int) -> int:
     if not isinstance(key, Integral) or not 0 <= key < 2**32:
         raise ArgumentError(f"a dither key is a whole number from 0 to 2**32 − 1, not {key!r}")

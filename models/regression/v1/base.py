@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from mixcode import ArgumentError, Channel
 from mixcode.grid import checked_accuracy, from_steps, to_steps
-from mixcode.models.regression.v1.arguments import column_names, input_matrix
+from mixcode.models.regression.v1.arguments import input_matrix
 from mixcode.models.regression.v1.perceptron import Floats, Integers
 from mixcode.models.regression.v1.units import MAX_STEPS, Standardiser
 from mixcode.plugin import default_fenv
@@ -34,7 +34,7 @@ class RegressionCode:
                 f"{MAX_ROWS:,} rows of {self.most_inputs:,}"
             )
         self.accuracy = checked_accuracy(accuracy)
-        self.standardiser = Standardiser(self.inputs, column_names(inputs))
+        self.standardiser = Standardiser(self.inputs, inputs)
 
     @cached_property
     @default_fenv

@@ -14,10 +14,13 @@ from mixcode.models.regression.v1.message import dither, send_weights
 from mixcode.models.regression.v1.noise import LN2
 from mixcode.models.regression.v1.perceptron import Floats, Integers, exact_exp, exact_sum
 from mixcode.models.regression.v1.units import TargetScaling
+from mixcode.plugin import pieces
 
 BETA = 0.1
 WEIGHT_VARIANCE = 4.0  # in units of σ²
 _SLICE_WORK = 1 << 24  # multiplications in one compiled call
+
+Fit = tuple[TargetScaling, Floats, float]  # with the weights and σ; a reader passes blanks
 
 
 @mixcode.native(boundscheck=False)
@@ -67,22 +70,13 @@ def code_mixture(channel: Channel, steps: Integers, design: Floats, scaling: Tar
     inputs = np.ascontiguousarray(design.T)
     posterior = mixcode.compiled(Posterior(inputs, float(1 << scaling.exponent)))
     steps -= scaling.origin
-    stride = max(_SLICE_WORK // (inputs.shape[1] ** 2 + 100), 1)
-    for start in range(0, len(steps), stride):
-        posterior.code_rows(channel, steps, start, min(start + stride, len(steps)))
+    for rows in pieces(len(steps), max(_SLICE_WORK // (len(design) ** 2 + 100), 1)):
+        posterior.code_rows(channel, steps, rows.start, rows.stop)
     steps += scaling.origin
 
 
-def code_two_part(
-    channel: Channel,
-    steps: Integers,
-    design: Floats,
-    key: int,
-    scaling: TargetScaling,
-    weights: Floats,
-    sigma: float,
-) -> None:
-    """A reader passes blanks for the scaling, the weights and σ, which precede the targets."""
+def code_two_part(channel: Channel, steps: Integers, design: Floats, key: int, fit: Fit) -> None:
+    scaling, weights, sigma = fit
     scaling, (columns, count) = scaling.sent(channel), design.shape
     shifts = dither(key, 0, columns + 1)
     sigma = _send_sigma(channel, sigma, count, float(shifts[0]))

@@ -12,8 +12,9 @@ from mixcode.models.distributions.v1.continuous import Gaussian, StudentT
 from mixcode.models.distributions.v1.uniform import Uniform
 from mixcode.models.regression.v1 import perceptron
 from mixcode.models.regression.v1.noise import MAX_LOG_SCALE, TAILS, Noise
-from mixcode.models.regression.v1.perceptron import Floats, Integers, Mask, Perceptron
+from mixcode.models.regression.v1.perceptron import Floats, Integers, Perceptron
 from mixcode.models.regression.v1.units import TargetScaling, send_count
+from mixcode.models.universal.v1.kt import KT
 
 MEAN_STREAM, SCALE_STREAM = 0, 1  # of dither
 
@@ -116,16 +117,8 @@ def _send_structure(channel: Channel, net: Perceptron) -> Perceptron:
         net = Perceptron(net.columns, np.zeros(size), np.ones(size, bool))
     live = net.live.copy()
     for group in perceptron.SKIP, perceptron.INNER:
-        live[net.groups == group] = _send_mask(channel, live[net.groups == group])
+        live[net.groups == group] = KT().code(channel, live[net.groups == group], "structure")
     return replace(net, live=live)
-
-
-def _send_mask(channel: Channel, mask: Mask) -> Mask:
-    ones = 0
-    for seen, bit in enumerate(mask.tolist()):
-        mask[seen] = bit = int(channel.code((ones + 0.5) / (seen + 1), int(bit), "structure"))
-        ones += bit
-    return mask
 
 
 def _send_precisions(channel: Channel, net: Perceptron) -> Perceptron:

@@ -9,7 +9,7 @@ goes with s as the direct weights, and Wⱼ₀ is the bias of unit j.
 import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,6 @@ from mixcode import exact, kernel
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
-_Item = TypeVar("_Item", bound=np.generic)
 
 OFFSET, SKIP, OUTPUT, INNER = range(4)  # the groups c, s, v and W
 LOG_PRIORS = range(-10, 6)  # log₂ of a group's prior standard deviation
@@ -56,6 +55,11 @@ class Perceptron:
         return _groups(self.columns, self.hidden)
 
     @property
+    def optional(self) -> Mask:
+        """The weights that may be dropped."""
+        return np.asarray((self.groups == SKIP) | (self.groups == INNER))
+
+    @property
     def priors(self) -> Floats:
         """The prior standard deviation of each weight."""
         return np.ldexp(1.0, self.log_priors)[self.groups]
@@ -65,9 +69,11 @@ class Perceptron:
         by_group = np.array([base, base, base, math.ldexp(base, self.inner_shift)])
         return np.where(self.live, by_group[self.groups], 0.0)
 
-    def split(
-        self, values: NDArray[_Item]
-    ) -> tuple[NDArray[_Item], NDArray[_Item], NDArray[_Item]]:
+    def round_off(self, base: float) -> Floats:
+        """The variance that rounding with dither adds to each weight."""
+        return self.steps(base) ** 2 / 12
+
+    def split(self, values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
         """Views of one value per weight as (c and s, v, W)."""
         start, stop = self.columns, self.columns + self.hidden
         return values[:start], values[start:stop], values[stop:].reshape(-1, self.columns)
@@ -76,6 +82,9 @@ class Perceptron:
         weights = np.zeros(len(self.live))
         weights[self.live] = values
         return replace(self, weights=weights)
+
+    def picked(self, places: Integers) -> "Perceptron":
+        return replace(self, weights=self.weights[places], live=self.live[places])
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mixcode import ArgumentError, Channel, DamagedError
-from mixcode.models.regression.v1.arguments import column_names, input_matrix
+from mixcode.models.regression.v1.arguments import input_matrix
 from mixcode.models.regression.v1.perceptron import Floats, Integers
 
 _MAX_EXPONENT = 54
@@ -18,8 +18,8 @@ MAX_STEPS = 1 << 53
 class Standardiser:
     """Gives each input column mean 0 and variance 1, or makes it 0 if it is constant."""
 
-    def __init__(self, matrix: Floats, names: list[object] | None = None) -> None:
-        self._names = names
+    def __init__(self, matrix: Floats, frame: object = None) -> None:
+        self._names = list(getattr(frame, "columns", ()))
         # Scaling by a power of two first is exact, and keeps squares from overflowing.
         self._shifts = -np.frexp(np.abs(matrix).max(axis=0, initial=0))[1]
         self._centres, self._gains = np.zeros((2, matrix.shape[1]))
@@ -29,18 +29,12 @@ class Standardiser:
                 self._gains[index] = 1 / math.sqrt(_mean((column - centre) * (column - centre)))
             elif len(column):
                 self._centres[index] = column[0]
-
-    @property
-    def centres(self) -> Floats:
-        return np.asarray(np.ldexp(self._centres, -self._shifts))
-
-    @property
-    def gains(self) -> Floats:
-        """The reciprocal of each column's standard deviation, or 0."""
-        return np.asarray(np.ldexp(self._gains, self._shifts))
+        with np.errstate(over="ignore"):  # in the inputs' units; a gain is 1 / deviation, or 0
+            self.centres: Floats = np.ldexp(self._centres, -self._shifts)
+            self.gains: Floats = np.ldexp(self._gains, self._shifts)
 
     def new_design(self, inputs: ArrayLike) -> Floats:
-        names = column_names(inputs)
+        names = list(getattr(inputs, "columns", ()))
         if names and self._names and names != self._names:
             raise ArgumentError(f"expected the columns {self._names}, in that order, not {names}")
         return self.design(input_matrix(inputs))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mixcode.models.regression.planning.objective.losses import MeanLoss, ScaleLoss, with_sigma
-from mixcode.models.regression.planning.objective.moments import Moments, Rows, taylor_moments
+from mixcode.models.regression.planning.objective.moments import Moments, Rows
 from mixcode.models.regression.planning.search.descent import Candidate, Workspace
 from mixcode.models.regression.v1.noise import Noise
 from mixcode.models.regression.v1.perceptron import Perceptron
@@ -19,7 +19,7 @@ TARGETS = RNG.normal(size=60)
 NOISE = with_sigma(Noise(60, exponent=3), 0.6)
 LOSSES = {
     "gaussian": MeanLoss(TARGETS, NOISE),
-    "student": MeanLoss(TARGETS, replace(NOISE, tail=6), RNG.uniform(0.5, 2, 60)),
+    "student": MeanLoss(TARGETS, replace(NOISE, tail=6), np.log(RNG.uniform(0.5, 2, 60))),
     "scale": ScaleLoss(TARGETS**2, replace(NOISE, tail=4)),
 }
 
@@ -34,7 +34,7 @@ def central_differences(function, values):
 def test_gradient_by_weights(loss, unrounded):
     candidate = Candidate(Workspace(ROWS, single_precision=False), NET, LOSSES[loss], unrounded)
     numeric = central_differences(
-        lambda weights: candidate.with_net(NET.with_live_weights(weights)).nats, NET.weights[LIVE]
+        lambda weights: candidate.with_weights(weights).nats, NET.weights[LIVE]
     )
     np.testing.assert_allclose(candidate.gradient, numeric, rtol=1e-5)
 
@@ -59,7 +59,7 @@ def test_both_rules_give_the_moments_of_sampled_round_off():
         for shift in [*shifts, *-shifts]  # in pairs, so that the mean is accurate
     ]
     propagated = Moments(NET, ROWS, steps**2 / 12)
-    exact, shift, variance = taylor_moments(NET, ROWS, steps**2 / 12)
+    exact, (shift, variance) = Moments(NET, ROWS).mean, Moments(NET, ROWS).taylor(steps**2 / 12)
     for moments in (propagated.mean - exact, propagated.variance), (shift, variance):
         np.testing.assert_allclose(moments[0], np.mean(outputs, axis=0) - exact, 0.1, 5e-5)
         np.testing.assert_allclose(moments[1], np.var(outputs, axis=0), rtol=0.1)

@@ -5,49 +5,40 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixcode.models.regression.planning.objective.losses import (
-    Loss,
-    MeanLoss,
-    ScaleLoss,
-    noise_nats,
-    scale_factors,
-)
-from mixcode.models.regression.planning.objective.moments import (
-    Moments,
-    Points,
-    Rows,
-    taylor_moments,
-)
+from mixcode.models.regression.planning.objective.losses import MeanLoss, ScaleLoss, with_sigma
+from mixcode.models.regression.planning.objective.moments import Moments, Points, Rows
+from mixcode.models.regression.planning.survey import choose_scaling
 from mixcode.models.regression.v1.message import Hypothesis
-from mixcode.models.regression.v1.perceptron import Floats, Perceptron
+from mixcode.models.regression.v1.noise import LN2, TAILS, Noise
+from mixcode.models.regression.v1.perceptron import Floats, Integers, Perceptron
 
 
-def weight_nats(weights: Floats, priors: Floats, steps: Floats) -> Floats:
+def weight_nats(weights: Floats | float, priors: Floats, steps: Floats) -> Floats:
     """The mean length of each weight, sent with dither at its step under a Gaussian prior."""
     squares = (weights**2 + steps**2 / 12) / priors**2
     return np.log(math.sqrt(2 * math.pi) * priors / steps) + squares / 2
 
 
 def model_nats(net: Perceptron, step: float) -> float:
-    """The mean length of a network: its side information and its weights."""
+    """The mean length of a network: its size, priors, step of W, masks and weights."""
     live = net.live
-    weights = weight_nats(net.weights[live], net.priors[live], net.steps(step)[live])
-    return _side_nats(net) + float(weights.sum())
-
-
-def _side_nats(net: Perceptron) -> float:
-    """The length of the size, the masks, the priors and the step of W."""
-    _, skips, outputs, inners = np.bincount(net.groups[net.live], minlength=4).tolist()
+    _, skips, outputs, inners = np.bincount(net.groups[live], minlength=4).tolist()
     size_bits = 2 * (net.hidden + 1).bit_length() - 1
     index_bits = 4 * ((skips > 0) + (outputs > 0) + 2 * (inners > 0))
     masks = _mask_nats(skips, net.columns - 1) + _mask_nats(inners, net.hidden * net.columns)
-    return float((size_bits + index_bits) * math.log(2) + masks)
+    weights = weight_nats(net.weights[live], net.priors[live], net.steps(step)[live])
+    return float((size_bits + index_bits) * LN2 + masks + weights.sum())
 
 
 def _mask_nats(ones: int, size: int) -> float:
     """The length of a mask under the Krichevsky–Trofimov code."""
     counts = math.lgamma(ones + 0.5) + math.lgamma(size - ones + 0.5)
     return math.lgamma(size + 1) + math.log(math.pi) - counts
+
+
+def noise_nats(noise: Noise) -> float:
+    """The length of the level, the tail, and the flag for a scale network."""
+    return math.log(noise.levels * 4 * (len(TAILS) - 1 if noise.tail else 1))
 
 
 class Length(NamedTuple):
@@ -61,60 +52,52 @@ class Length(NamedTuple):
         return self.model + self.data
 
 
-def mean_loss(hypothesis: Hypothesis, rows: Rows, targets: Floats) -> MeanLoss:
-    if hypothesis.scale is None:
-        return MeanLoss(targets, hypothesis.noise)
-    log_scales = Moments(hypothesis.scale, rows, None).mean
-    return MeanLoss(targets, hypothesis.noise, scale_factors(log_scales))
+class Column:
+    """Targets with their inputs. Its lengths take density × accuracy for a probability."""
 
+    def __init__(self, design: Floats, steps: Integers) -> None:
+        self.rows, self.steps, self.scaling = Rows(design), steps, choose_scaling(steps)
+        self.targets = self.scaling.standard(steps)
 
-def scale_loss(hypothesis: Hypothesis, rows: Rows, targets: Floats) -> ScaleLoss:
-    moments = _moments(hypothesis.mean, rows, hypothesis.noise.mean_step)
-    return ScaleLoss((moments.mean - targets) ** 2 + np.asarray(moments.variance), hypothesis.noise)
+    def first_loss(self) -> MeanLoss:
+        noise = Noise(len(self.steps), self.scaling.exponent)
+        return MeanLoss(self.targets, with_sigma(noise, 1))
 
+    def mean_loss(self, hypothesis: Hypothesis) -> MeanLoss:
+        scale = hypothesis.scale
+        log_scales = None if scale is None else Moments(scale, self.rows).mean
+        return MeanLoss(self.targets, hypothesis.noise, log_scales)
 
-def _hypothesis_nats(hypothesis: Hypothesis) -> float:
-    noise = hypothesis.noise
-    scale = 0 if hypothesis.scale is None else model_nats(hypothesis.scale, noise.scale_step)
-    return noise_nats(noise) + model_nats(hypothesis.mean, noise.mean_step) + scale
+    def scale_loss(self, hypothesis: Hypothesis) -> ScaleLoss:
+        mean, variance = self._outputs(hypothesis.mean, hypothesis.noise.mean_step)
+        return ScaleLoss((mean - self.targets) ** 2 + variance, hypothesis.noise)
 
+    def expected(self, hypothesis: Hypothesis) -> Length:
+        """L_E, by propagating means and variances."""
+        noise, scale = hypothesis.noise, hypothesis.scale
+        model = self.scaling.bits * LN2 + noise_nats(noise)
+        model += model_nats(hypothesis.mean, noise.mean_step)
+        mean, variance = self._outputs(hypothesis.mean, noise.mean_step)
+        if scale is None:
+            return Length(model, MeanLoss(self.targets, noise)(mean, variance).nats)
+        # The two networks share no weight, so their round-offs are independent.
+        residuals = Points(mean - self.targets, variance)
+        outputs = self._outputs(scale, noise.scale_step)
+        data = np.array([ScaleLoss(each**2, noise)(*outputs).nats for each in residuals.values])
+        return Length(model + model_nats(scale, noise.scale_step), float(residuals.average(data)))
 
-def data_nats(
-    hypothesis: Hypothesis, rows: Rows, targets: Floats, unrounded: bool = False
-) -> float:
-    """The targets' length by density × accuracy: over round-off, or at the weights themselves."""
-    noise = hypothesis.noise
-    mean = _moments(hypothesis.mean, rows, None if unrounded else noise.mean_step)
-    if hypothesis.scale is None:
-        return MeanLoss(targets, noise)(mean.mean, mean.variance).nats - noise_nats(noise)
-    # The two networks share no weight, so their round-offs are independent.
-    scale = _moments(hypothesis.scale, rows, None if unrounded else noise.scale_step)
-    residuals = Points(mean.mean - targets, mean.variance)
-    losses = [ScaleLoss(points**2, noise) for points in residuals.values]
-    lengths = np.array([loss(scale.mean, scale.variance).nats for loss in losses])
-    return float(residuals.average(lengths)) - noise_nats(noise)
+    def taylor_excess(self, hypothesis: Hypothesis) -> float:
+        """L_E by the second-order Taylor formula, less L_E by propagation."""
+        excess, means = 0.0, (hypothesis.mean, self.mean_loss(hypothesis))
+        for net, loss in means, (hypothesis.scale, self.scale_loss(hypothesis)):
+            if net is not None:
+                exact = Moments(net, self.rows)
+                shift, variance = exact.taylor(net.round_off(loss.step))
+                costs = loss(exact.mean, variance)
+                excess += costs.nats + float(costs.by_mean @ shift)
+                excess -= loss(*self._outputs(net, loss.step)).nats
+        return excess
 
-
-def expected_length(hypothesis: Hypothesis, rows: Rows, targets: Floats) -> Length:
-    """L_E, by propagating means and variances."""
-    return Length(_hypothesis_nats(hypothesis), data_nats(hypothesis, rows, targets))
-
-
-def taylor_excess(hypothesis: Hypothesis, rows: Rows, targets: Floats) -> float:
-    """L_E by the second-order Taylor formula, less L_E by propagation."""
-    excess = _taylor_excess(hypothesis.mean, rows, mean_loss(hypothesis, rows, targets))
-    if hypothesis.scale is not None:
-        excess += _taylor_excess(hypothesis.scale, rows, scale_loss(hypothesis, rows, targets))
-    return excess
-
-
-def _taylor_excess(net: Perceptron, rows: Rows, loss: Loss) -> float:
-    propagated = _moments(net, rows, loss.step)
-    output, shift, variance = taylor_moments(net, rows, net.steps(loss.step) ** 2 / 12)
-    costs = loss(output, variance)
-    taylor = costs.nats + float(costs.by_mean @ shift)
-    return taylor - loss(propagated.mean, propagated.variance).nats
-
-
-def _moments(net: Perceptron, rows: Rows, step: float | None) -> Moments:
-    return Moments(net, rows, None if step is None else net.steps(step) ** 2 / 12)
+    def _outputs(self, net: Perceptron, step: float) -> tuple[Floats, Floats]:
+        moments = Moments(net, self.rows, net.round_off(step))
+        return moments.mean, np.asarray(moments.variance)

@@ -1,20 +1,17 @@
 """The true mean length of a message, also where density × accuracy is not a probability."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 import mixcode
-from mixcode.models.regression.planning.objective import expected
-from mixcode.models.regression.planning.objective.expected import Length
+from mixcode.models.regression.planning.objective.expected import Column, Length
 from mixcode.models.regression.planning.objective.losses import residual_costs
-from mixcode.models.regression.planning.objective.moments import Moments, Rows
+from mixcode.models.regression.planning.objective.moments import Moments
 from mixcode.models.regression.v1.message import Hypothesis, Message, target_distribution
 from mixcode.models.regression.v1.noise import LN2, TAILS
-from mixcode.models.regression.v1.perceptron import Floats, Integers
-from mixcode.models.regression.v1.units import TargetScaling
 
 _COARSE = 0.4  # with σ below this many steps of the targets' grid, densities fail
 _FLOORED_BITS = 0.5  # past this, the coder's floor on probabilities has reached an outlier
@@ -34,17 +31,8 @@ def real_parts(ledger: mixcode.Ledger) -> dict[str, float]:
     return model | {"data": max(total - sum(model.values()), 0.0)}
 
 
-@dataclass(frozen=True, eq=False)
-class LengthMeter:
-    """Measures hypotheses on one column of targets."""
-
-    rows: Rows
-    scaling: TargetScaling
-    steps: Integers
-
-    @property
-    def targets(self) -> Floats:
-        return self.scaling.standard(self.steps)
+class LengthMeter(Column):
+    """Measures hypotheses by the formula where it holds, and otherwise by real messages."""
 
     def real(self, hypothesis: Hypothesis, key: int) -> Length:
         """The length of one message, with the coder's rounded probabilities."""
@@ -67,67 +55,53 @@ class LengthMeter:
         missed = self._missed_nats(hypothesis)
         if abs(missed) > _MISSED_NATS:
             return None
-        model, data = expected.expected_length(hypothesis, self.rows, self.targets)
-        return Length(model + self.scaling.bits * LN2, data + missed)
+        model, data = self.expected(hypothesis)
+        return Length(model, data + missed)
 
     def _missed_nats(self, hypothesis: Hypothesis) -> float:
         """The targets' real length less that by densities, at the unrounded weights."""
-        rows, targets, noise = self.rows, self.targets, hypothesis.noise
-        variances = noise.variances(expected.mean_loss(hypothesis, rows, targets).factors)
-        relative_step = noise.accuracy**2 / variances
+        loss, noise = self.mean_loss(hypothesis), hypothesis.noise
+        relative_step = noise.accuracy**2 / loss.variances
         if relative_step.max() > _COARSE**-2:
             return math.inf
-        squares = (Moments(hypothesis.mean, rows, None).mean - targets) ** 2 / variances
-        no_outlier = residual_costs(noise, squares)[0].max() < _INLIER_NATS
-        if no_outlier and np.mean(relative_step**2) * len(targets) < 1:
+        mean = Moments(hypothesis.mean, self.rows).mean
+        worst = residual_costs(noise, (mean - self.targets) ** 2 / loss.variances)[0].max()
+        if worst < _INLIER_NATS and np.mean(relative_step**2) * len(mean) < 1:
             return 0.0  # a twentieth of a nat or so
-        distribution = target_distribution(hypothesis, rows.values)
+        distribution = target_distribution(hypothesis, self.rows.values)
         binned = mixcode.measure(self.steps - self.scaling.origin, distribution)
-        if abs(binned.rounding_bits) > _FLOORED_BITS:
-            return math.inf
-        return binned.ideal_nats - expected.data_nats(hypothesis, rows, targets, unrounded=True)
+        floored = abs(binned.rounding_bits) > _FLOORED_BITS
+        return math.inf if floored else binned.ideal_nats - loss(mean, None).nats
 
-    def ranked(
-        self, hypotheses: list[Hypothesis], heavy_tails: bool
-    ) -> list[tuple[Length, Hypothesis]]:
-        """The hypotheses by true length, shortest first. Sampling is spent on the leaders."""
-        by_formula = {hypothesis: self.by_formula(hypothesis) for hypothesis in hypotheses}
-        lengths = {each: length or self.sampled(each) for each, length in by_formula.items()}
+    def ranked(self, found: list[Hypothesis], heavy_tails: bool) -> dict[Hypothesis, Length]:
+        """The true lengths, shortest first. Sampling is spent on the leaders."""
+        by_formula, well_sampled = cache(self.by_formula), cache(self.well_sampled)
+        lengths = {each: by_formula(each) or self.sampled(each) for each in found}
 
         def order() -> list[Hypothesis]:
             return sorted(lengths, key=lambda hypothesis: lengths[hypothesis].total)
 
         for leader in order()[:_LEADERS]:
-            if not by_formula[leader]:
+            if not by_formula(leader):
                 retuned = self.with_real_best_noise(leader, heavy_tails)
-                by_formula[retuned] = self.by_formula(retuned)
-                lengths[retuned] = by_formula[retuned] or self.sampled(retuned)
-        certain = {hypothesis for hypothesis, length in by_formula.items() if length}
-        while (leader := order()[0]) not in certain:
-            lengths[leader] = self.well_sampled(leader)
-            certain.add(leader)
-        return [(lengths[hypothesis], hypothesis) for hypothesis in order()]
+                lengths[retuned] = by_formula(retuned) or self.sampled(retuned)
+        while lengths[best := order()[0]] != (certain := by_formula(best) or well_sampled(best)):
+            lengths[best] = certain
+        return {hypothesis: lengths[hypothesis] for hypothesis in order()}
 
     def with_real_best_noise(self, hypothesis: Hypothesis, heavy_tails: bool) -> Hypothesis:
         """Search the noise's level and tail on a real message, for when the formula fails."""
-        nats = self.sampled(hypothesis, 1).total
+        nats, tails = self.sampled(hypothesis, 1).total, len(TAILS) if heavy_tails else 1
         stride = max(round(0.25 / hypothesis.noise.level_step), 1)
         while stride:
-            for neighbour in _neighbours(hypothesis, stride, heavy_tails):
-                if (length := self.sampled(neighbour, 1).total) < nats:
-                    hypothesis, nats = neighbour, length
-                    break
+            noise = hypothesis.noise
+            for finer, heavier in (1, 0), (-1, 0), (-1, -1), (1, 1), (-1, -noise.tail):
+                level, tail = noise.level + finer * stride, noise.tail + heavier
+                if 0 <= level < noise.levels and 0 <= tail < tails:
+                    neighbour = replace(hypothesis, noise=replace(noise, level=level, tail=tail))
+                    if (length := self.sampled(neighbour, 1).total) < nats:
+                        hypothesis, nats = neighbour, length
+                        break
             else:
                 stride //= 3
         return hypothesis
-
-
-def _neighbours(hypothesis: Hypothesis, stride: int, heavy_tails: bool) -> Iterator[Hypothesis]:
-    noise = hypothesis.noise
-    moves = [(noise.level + stride, noise.tail), (noise.level - stride, noise.tail)]
-    if heavy_tails:
-        moves += [(noise.level - stride, noise.tail - 1), (noise.level + stride, noise.tail + 1)]
-        moves += [(noise.level - stride, 0)] * (noise.tail > 1)
-    for level, tail in moves:
-        if 0 <= level < noise.levels and 0 <= tail < len(TAILS):
-            yield replace(hypothesis, noise=replace(noise, level=level, tail=tail))

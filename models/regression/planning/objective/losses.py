@@ -2,13 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from mixcode.models.regression.planning.objective.moments import Points
-from mixcode.models.regression.v1.noise import LN2, MAX_LOG_SCALE, TAILS, Noise
+from mixcode.models.regression.v1.noise import LN2, MAX_LOG_SCALE, Noise
 from mixcode.models.regression.v1.perceptron import Floats
 
 _MIN_SIGMA = 2.0**-30  # keeps the weights, counted in steps, well inside an int64
@@ -39,11 +38,6 @@ def peak_nats(noise: Noise, variances: Floats) -> float:
     return noise.count * (width + log_scale + noise.exponent * LN2)
 
 
-def noise_nats(noise: Noise) -> float:
-    """The length of the level, the tail, and the flag for a scale network."""
-    return math.log(noise.levels * 4 * (len(TAILS) - 1 if noise.tail else 1))
-
-
 class RowCosts(NamedTuple):
     """A length, and its derivatives by each row's mean and variance."""
 
@@ -53,85 +47,42 @@ class RowCosts(NamedTuple):
     curvature: Floats  # a positive stand-in for the second derivative by the mean
 
 
-class Loss(Protocol):
-    @property
-    def step(self) -> float:
-        """The accuracy of the network's output layer."""
-
-    def __call__(self, mean: Floats, variance: Floats | None) -> RowCosts: ...
-
-    def retuned(self, mean: Floats, variance: Floats | None) -> Self:
-        """The loss with a noise level that suits these outputs better, or itself."""
-
-    def with_best_tail(self, mean: Floats, variance: Floats | None) -> Self:
-        """The loss with the noise's tail that suits these outputs best."""
+def row_variances(noise: Noise, log_scales: Floats | None) -> Floats:
+    """Each row's squared scale, given the scale network's outputs if there is one."""
+    if log_scales is None:
+        return noise.variances(None)
+    return noise.variances(np.exp(np.clip(log_scales, -MAX_LOG_SCALE, MAX_LOG_SCALE)))
 
 
-def scale_factors(log_scales: Floats) -> Floats:
-    return np.exp(np.clip(log_scales, -MAX_LOG_SCALE, MAX_LOG_SCALE))
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class MeanLoss:
-    """For the network that predicts the targets. `factors` multiply the noise of each row."""
+    """For the network that predicts the targets. `log_scales` are the other one's outputs."""
 
     targets: Floats
     noise: Noise
-    factors: Floats | None = None
+    log_scales: Floats | None = None
 
-    @cached_property
-    def step(self) -> float:
-        return self.noise.mean_step
-
-    @cached_property
-    def _precisions(self) -> Floats:
-        return 1 / self.noise.variances(self.factors)
-
-    @cached_property
-    def _fixed_nats(self) -> float:
-        return peak_nats(self.noise, 1 / self._precisions) + noise_nats(self.noise)
+    def __post_init__(self) -> None:
+        self.step, self.variances = self.noise.mean_step, row_variances(self.noise, self.log_scales)
+        self._precisions, self._peak = 1 / self.variances, peak_nats(self.noise, self.variances)
 
     def __call__(self, mean: Floats, variance: Floats | None) -> RowCosts:
         points = Points(mean - self.targets, None if variance is None else variance.astype(float))
         scaled = points.values * self._precisions
         costs, influence = residual_costs(self.noise, points.values * scaled)
         slopes = influence * scaled
-        nats = self._fixed_nats + float(points.average(costs).sum())
+        nats = self._peak + float(points.average(costs).sum())
         curvature = influence[0] * self._precisions
         return RowCosts(nats, points.average(slopes), points.variance_slope(slopes), curvature)
 
     def retuned(self, mean: Floats, variance: Floats | None) -> Self:
-        squares = (mean - self.targets) ** 2
-        if variance is not None:
-            squares += variance
+        """The loss with a noise level that suits these outputs better, or itself."""
+        squares = (mean - self.targets) ** 2 + (0 if variance is None else variance)
         squares *= self._precisions
         _, influence = residual_costs(self.noise, squares)
         excess = float(influence @ squares) / len(squares)
         noise = with_sigma(self.noise, self.noise.sigma * math.sqrt(excess))
         return self if noise is self.noise else replace(self, noise=noise)
-
-    def with_best_tail(self, mean: Floats, variance: Floats | None) -> Self:
-        def nats(loss: Self) -> float:
-            return loss(mean, variance).nats - noise_nats(loss.noise)
-
-        # The length has one minimum along the tails, so stop at the first rise.
-        tried = [self._with_tail(self.noise.tail, mean, variance)]
-        for direction in (1, -1):
-            last = tried[0]
-            while 0 <= last.noise.tail + direction < len(TAILS):
-                tried.append(last._with_tail(last.noise.tail + direction, mean, variance))
-                if nats(tried[-1]) > nats(last):
-                    break
-                last = tried[-1]
-        return min(tried, key=lambda loss: loss(mean, variance).nats)
-
-    def _with_tail(self, tail: int, mean: Floats, variance: Floats | None) -> Self:
-        loss = replace(self, noise=replace(self.noise, tail=tail))
-        for _ in range(20):
-            last, loss = loss, loss.retuned(mean, variance)
-            if loss is last:
-                break
-        return loss
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,11 +99,11 @@ class ScaleLoss:
     def __call__(self, mean: Floats, variance: Floats | None) -> RowCosts:
         noise = self.noise
         points = Points(mean.astype(float), None if variance is None else variance.astype(float))
-        variances = noise.variances(scale_factors(points.values))
+        variances = row_variances(noise, points.values)
         squares = self.squares / variances
         costs, influence = residual_costs(noise, squares)
-        nats = peak_nats(noise, np.ones(1)) + noise_nats(noise)
-        nats += float(points.average(costs + np.log(variances) / 2).sum())
+        costs = points.average(costs + np.log(variances) / 2)
+        nats = peak_nats(noise, np.ones(1)) + float(costs.sum())
         share = 1 - noise.rounding_variance / variances  # of the variance that the network moves
         pull = influence * squares
         slopes = (1 - pull) * share
@@ -163,6 +114,5 @@ class ScaleLoss:
     def retuned(self, mean: Floats, variance: Floats | None) -> Self:
         return self  # the network's offset does the level's work
 
-    def with_best_tail(self, mean: Floats, variance: Floats | None) -> Self:
-        losses = [replace(self, noise=replace(self.noise, tail=tail)) for tail in range(len(TAILS))]
-        return min(losses, key=lambda loss: loss(mean, variance).nats)
+
+Loss = MeanLoss | ScaleLoss  # `step` is the accuracy of the network's output layer

@@ -4,12 +4,14 @@ Only training uses these, so they are free to call BLAS and NumPy's tanh. Arrays
 the table in each position of their last axis, and have the precision of the `Rows` passed in.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from mixcode.models.regression.v1.perceptron import Floats, Perceptron
+from mixcode.plugin import pieces
 
 # The three-point Gauss–Hermite rule. Unlike a series in the variance it is bounded, so the
 # optimiser cannot exploit it.
@@ -64,7 +66,7 @@ class Moments:
     `round_off` is the variance of each weight; None takes the weights as exact.
     """
 
-    def __init__(self, net: Perceptron, rows: Rows, round_off: Floats | None) -> None:
+    def __init__(self, net: Perceptron, rows: Rows, round_off: Floats | None = None) -> None:
         self.net, self.rows = net, rows
         precision = rows.values.dtype
         direct, self._output, inner = net.split(net.weights.astype(precision))
@@ -74,13 +76,12 @@ class Moments:
         self._tanh = np.tanh(self._points.values, out=self._points.values)
         self.units = self._points.average(self._tanh)
         self.mean: Floats = direct @ rows.values + self._output @ self.units
-        self.variance = None if self._round_off is None else self._variance(*self._round_off[:2])
-
-    def _variance(self, direct_round_off: Floats, output_round_off: Floats) -> Floats:
-        self._unit_variances = self._points.average((self._tanh - self.units) ** 2)
-        variance: Floats = direct_round_off @ self.rows.squares + output_round_off @ self.units**2
-        variance += (self._output**2 + output_round_off) @ self._unit_variances
-        return variance
+        self.variance: Floats | None = None
+        if self._round_off is not None:
+            by_direct, by_output, _ = self._round_off
+            self._unit_variances = self._points.average((self._tanh - self.units) ** 2)
+            by_units = (self._output**2 + by_output) @ self._unit_variances
+            self.variance = by_direct @ rows.squares + by_output @ self.units**2 + by_units
 
     def backward(self, by_mean: Floats, by_variance: Floats | None) -> tuple[Floats, Floats]:
         """A cost's derivatives by each weight and by each weight's variance.
@@ -106,52 +107,30 @@ class Moments:
             by_input += by_unit
             by_input *= 1 - self._tanh**2
             by_inner = np.asarray(self._points.variance_slope(by_input)) @ squares.T
-            by_round_off = _join(
-                squares @ by_variance, self.units**2 @ by_variance + exposure, by_inner
-            )
-        return _join(x @ by_mean, by_output, self._points.average(by_input) @ x.T), by_round_off
+            by_outer = squares @ by_variance, self.units**2 @ by_variance + exposure
+            by_round_off = np.hstack([*by_outer, by_inner.ravel()], dtype=float)
+        by_inner = self._points.average(by_input) @ x.T
+        return np.hstack([x @ by_mean, by_output, by_inner.ravel()], dtype=float), by_round_off
 
-    def jacobian(self, chosen: slice = slice(None), scale: Floats | float = 1.0) -> Floats:
-        """The output's derivative by each live weight on the chosen rows, each row scaled."""
+    def jacobians(self, scales: Floats) -> Iterator[Floats]:
+        """The output's derivative by each live weight, each row scaled, a few rows at a time."""
         direct, _, inner = self.net.split(self.net.live)
-        x = self.rows.values[:, chosen] * scale
-        slopes = (1 - self._tanh[0, :, chosen] ** 2) * self._output[:, None]
         units, columns = inner.nonzero()
-        start = np.count_nonzero(direct)
+        start = int(direct.sum())
         stop = start + self.net.hidden
-        jacobian = np.empty((stop + len(units), x.shape[1]), x.dtype)
-        jacobian[:start] = x[direct]
-        np.multiply(self.units[:, chosen], scale, out=jacobian[start:stop])
-        np.take(x, columns, axis=0, out=jacobian[stop:], mode="clip")  # "raise" would buffer
-        jacobian[stop:] *= slopes[units]
-        return jacobian
+        for some in pieces(len(scales), max(_JACOBIAN_CELLS // (stop + len(units)), 1024)):
+            x = self.rows.values[:, some] * scales[some]
+            slopes = (1 - self._tanh[0, :, some] ** 2) * self._output[:, None]
+            jacobian = np.empty((stop + len(units), x.shape[1]), x.dtype)
+            jacobian[:start], jacobian[start:stop] = x[direct], self.units[:, some] * scales[some]
+            np.take(x, columns, axis=0, out=jacobian[stop:], mode="clip")  # "raise" would buffer
+            jacobian[stop:] *= slopes[units]
+            yield jacobian
 
-    def slices(self) -> list[slice]:
-        """The rows in portions whose Jacobians are small."""
-        length = max(_JACOBIAN_CELLS // int(np.count_nonzero(self.net.live)), 1024)
-        return [slice(start, start + length) for start in range(0, len(self.mean), length)]
-
-    def gauss_newton(self, curvature: Floats) -> Floats:
-        """Jᵀ·diag(curvature)·J over the live weights."""
-        roots = np.sqrt(curvature).astype(self.mean.dtype)
-        total = np.zeros((np.count_nonzero(self.net.live),) * 2)
-        for chosen in self.slices():
-            jacobian = self.jacobian(chosen, roots[chosen])
-            total += jacobian @ jacobian.T
-        return total
-
-
-def taylor_moments(net: Perceptron, rows: Rows, round_off: Floats) -> tuple[Floats, Floats, Floats]:
-    """The output, and the shift of its mean and its variance, to first order in the round-off."""
-    _, output, _ = net.split(net.weights)
-    direct_round_off, output_round_off, inner_round_off = net.split(round_off)
-    exact = Moments(net, rows, None)
-    slopes = 1 - exact.units**2
-    spread = inner_round_off @ rows.squares
-    shift = -output @ (exact.units * slopes * spread)
-    variance = direct_round_off @ rows.squares + output_round_off @ exact.units**2
-    return exact.mean, shift, variance + output**2 @ (slopes**2 * spread)
-
-
-def _join(direct: Floats, output: Floats, inner: Floats) -> Floats:
-    return np.concatenate([direct, output, inner.ravel()], dtype=np.float64)
+    def taylor(self, round_off: Floats) -> tuple[Floats, Floats]:
+        """For exact weights: the output's shift and variance, to first order in a round-off."""
+        by_direct, by_output, by_inner = self.net.split(round_off)
+        slopes, spread = 1 - self.units**2, by_inner @ self.rows.squares
+        variance = by_direct @ self.rows.squares + by_output @ self.units**2
+        variance += self._output**2 @ (slopes**2 * spread)
+        return -self._output @ (self.units * slopes * spread), variance

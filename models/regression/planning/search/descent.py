@@ -3,17 +3,16 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 import numpy as np
 
-from mixcode.models.regression.planning.objective.expected import model_nats
+from mixcode.models.regression.planning.objective.expected import model_nats, noise_nats
 from mixcode.models.regression.planning.objective.losses import Loss
 from mixcode.models.regression.planning.objective.moments import Moments, Rows
 from mixcode.models.regression.v1 import perceptron
+from mixcode.models.regression.v1.noise import TAILS
 from mixcode.models.regression.v1.perceptron import Floats, Perceptron
-
-AnyLoss = TypeVar("AnyLoss", bound=Loss)
 
 _SINGLE_PRECISION_STEP = 2e-4  # finer weights than this are lost in float32's own round-off
 _MIN_DAMPING, _MAX_DAMPING = 1e-7, 1e3
@@ -31,30 +30,31 @@ class Workspace:
     heavy_tails: bool = True
     work: float = 0.0
 
-    def rows_for(self, step: float) -> Rows:
-        coarse = self.single_precision and step > _SINGLE_PRECISION_STEP
-        return self.rows.single if coarse else self.rows
-
     def charge(self, rows: Rows, fixed: float, per_row: float) -> None:
         self.work += fixed + per_row * rows.values.shape[1] * rows.values.itemsize / 4
 
 
-class Candidate(Generic[AnyLoss]):
+@dataclass(eq=False)
+class Candidate:
     """A network under a loss, evaluated. If `unrounded`, the weights have no round-off."""
 
-    def __init__(
-        self, space: Workspace, net: Perceptron, loss: AnyLoss, unrounded: bool = False
-    ) -> None:
-        self.space, self.net, self.loss, self.unrounded = space, net, loss, unrounded
-        rows = space.rows_for(loss.step)
-        self.moments = Moments(net, rows, None if unrounded else net.steps(loss.step) ** 2 / 12)
-        self.costs = loss(self.moments.mean, self.moments.variance)
-        self.nats = model_nats(net, loss.step) + self.costs.nats
-        points = 1 if unrounded else 3
+    space: Workspace
+    net: Perceptron
+    loss: Loss
+    unrounded: bool = False
+
+    def __post_init__(self) -> None:
+        space, net, step = self.space, self.net, self.loss.step
+        coarse = space.single_precision and step > _SINGLE_PRECISION_STEP
+        rows = space.rows.single if coarse else space.rows
+        self.moments = Moments(net, rows, None if self.unrounded else net.round_off(step))
+        self.costs = self.loss(self.moments.mean, self.moments.variance)
+        self.nats = noise_nats(self.loss.noise) + model_nats(net, step) + self.costs.nats
+        points = 1 if self.unrounded else 3
         space.charge(rows, 60e3, (10 + 2 * net.hidden) * points + 0.3 * net.columns)
 
-    def with_net(self, net: Perceptron) -> Self:
-        return type(self)(self.space, net, self.loss, self.unrounded)
+    def with_weights(self, live: Floats) -> Self:
+        return replace(self, net=self.net.with_live_weights(live))
 
     @cached_property
     def slopes(self) -> tuple[Floats, Floats]:
@@ -74,9 +74,10 @@ class Candidate(Generic[AnyLoss]):
     @cached_property
     def hessian(self) -> Floats:
         """The Gauss–Newton approximation, over the live weights."""
-        hessian = self.moments.gauss_newton(self.costs.curvature)
-        size = len(hessian)
-        hessian.flat[:: size + 1] += self.net.priors[self.net.live] ** -2
+        hessian = np.diag(self.net.priors[self.net.live] ** -2)
+        roots, size = np.sqrt(self.costs.curvature).astype(self.moments.mean.dtype), len(hessian)
+        for jacobian in self.moments.jacobians(roots):
+            hessian += jacobian @ jacobian.T
         self.space.charge(self.moments.rows, 60e3 + 12 * size**2, 0.7 * size + 0.008 * size**2)
         return hessian
 
@@ -98,14 +99,32 @@ class Candidate(Generic[AnyLoss]):
         if same and loss is self.loss:
             return self
         net = replace(self.net, log_priors=log_priors, inner_shift=inner_shift)
-        return type(self)(self.space, net, loss, self.unrounded)
+        return replace(self, net=net, loss=loss)
 
     def with_best_tail(self) -> Self:
         if not self.space.heavy_tails:
             return self
-        loss = self.loss.with_best_tail(self.moments.mean, self.moments.variance)
         self.space.charge(self.space.rows, 500e3, 100)
-        return type(self)(self.space, self.net, loss, self.unrounded)
+        tried = [self._with_tail(self.loss, self.loss.noise.tail)]
+        for direction in 1, -1:
+            nats, loss = tried[0]
+            while 0 <= (tail := loss.noise.tail + direction) < len(TAILS):
+                tried.append(self._with_tail(loss, tail))
+                if tried[-1][0] > nats:  # the length has one minimum along the tails
+                    break
+                nats, loss = tried[-1]
+        _, loss = min(tried, key=lambda each: each[0] + noise_nats(each[1].noise))
+        return replace(self, loss=loss)
+
+    def _with_tail(self, loss: Loss, tail: int) -> tuple[float, Loss]:
+        """At its best level. Gives the targets' length too."""
+        outputs = self.moments.mean, self.moments.variance
+        loss = replace(loss, noise=replace(loss.noise, tail=tail))
+        for _ in range(20):
+            last, loss = loss, loss.retuned(*outputs)
+            if loss is last:
+                break
+        return loss(*outputs).nats, loss
 
     def _best_inner_shift(self, step: float) -> int:
         inner = self.net.live & (self.net.groups == perceptron.INNER)
@@ -113,32 +132,24 @@ class Candidate(Generic[AnyLoss]):
             return self.net.inner_shift
         # ½·F·ε²/12 − ln ε is equal at two neighbouring octaves when the finer is 0.68 of the best.
         best = math.sqrt(12 / float(self.information[inner].mean()))
-        return _clip(math.ceil(math.log2(0.68 * best / step)), perceptron.INNER_SHIFTS)
+        return _octave(0.68 * best / step, perceptron.INNER_SHIFTS)
 
 
-def _clip(value: int, allowed: range) -> int:
-    return min(max(value, allowed[0]), allowed[-1])
+def _octave(least: float, allowed: range) -> int:
+    return min(max(math.ceil(math.log2(least)), allowed[0]), allowed[-1])
 
 
 def _best_log_priors(net: Perceptron, step: float) -> tuple[int, ...]:
-    sums = np.bincount(net.groups, net.weights**2 + net.steps(step) ** 2 / 12, 4).tolist()
-    counts = np.bincount(net.groups, net.live, 4).tolist()
+    sums = np.bincount(net.groups, net.weights**2 + net.round_off(step), 4)
+    counts = np.bincount(net.groups, net.live, 4)
+    means = np.divide(sums, counts, out=np.ones(4), where=counts > 0)[1:].tolist()
     # ln τ + ½·mean/τ² is equal at two neighbouring octaves when the lower is 0.735 of the best.
-    log_priors = [
-        _clip(math.ceil(math.log2(0.735 * math.sqrt(total / count))), perceptron.LOG_PRIORS)
-        if count
-        else 0
-        for total, count in zip(sums[1:], counts[1:], strict=True)
-    ]
-    return (0, *log_priors)
+    return 0, *(_octave(0.735 * math.sqrt(mean), perceptron.LOG_PRIORS) for mean in means)
 
 
-def descend(
-    candidate: Candidate[AnyLoss], rounds: int, tolerance: float = 0.05
-) -> Candidate[AnyLoss]:
+def descend(candidate: Candidate, rounds: int, tolerance: float) -> Candidate:
     """Alternate the closed forms with damped Gauss–Newton steps until L_E stops falling."""
-    damping, quiet = 1e-4, 0
-    best = candidate
+    best, damping, quiet = candidate, 1e-4, 0
     for _ in range(rounds):
         before = candidate.nats
         candidate, damping = _step(candidate.retuned(), damping)
@@ -149,13 +160,13 @@ def descend(
     return best
 
 
-def _step(candidate: Candidate[AnyLoss], damping: float) -> tuple[Candidate[AnyLoss], float]:
+def _step(candidate: Candidate, damping: float) -> tuple[Candidate, float]:
     weights, gradient = candidate.net.weights[candidate.net.live], candidate.gradient
     while damping <= _MAX_DAMPING:
         move = np.linalg.solve(candidate.damped(damping), gradient)
         if abs(move @ gradient) < 1e-3:
             break
-        moved = candidate.with_net(candidate.net.with_live_weights(weights - move))
+        moved = candidate.with_weights(weights - move)
         if moved.nats < candidate.nats:
             return moved, max(damping / 4, _MIN_DAMPING)
         damping *= 6

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mixcode.models.regression.planning.search.descent import AnyLoss, Candidate
+from mixcode.models.regression.planning.search.descent import Candidate
 from mixcode.models.regression.v1.perceptron import INNER, Floats, Perceptron
 
 _DRAWS = 128
@@ -12,17 +12,14 @@ _SAMPLE_ROWS = 4096  # enough to rank the draws
 MAX_REGROWN = 160  # keeps the Hessian small when there are many inputs
 
 
-def with_new_units(
-    candidate: Candidate[AnyLoss], count: int, rng: np.random.Generator
-) -> Candidate[AnyLoss]:
+def with_new_units(candidate: Candidate, count: int, rng: np.random.Generator) -> Candidate:
     """Add the random units that best explain what the present features leave unexplained."""
     net, rows = candidate.net, candidate.space.rows.values
     sample = rng.permutation(rows.shape[1])[:_SAMPLE_ROWS]
     x = rows[:, sample]
-    curvature = candidate.costs.curvature[sample] + 1e-12
-    roots = np.sqrt(curvature)
+    roots = np.sqrt(candidate.costs.curvature[sample] + 1e-12)
     residual = -candidate.costs.by_mean[sample] / roots
-    drawn = _random_units(x, _promising_inputs(candidate), rng)
+    drawn = _random_units(net, x, rng)
     features = np.tanh(drawn @ x) * roots
     direct = x[net.live[: net.columns]]
     present = np.vstack([direct, candidate.moments.units[:, sample]]) * roots
@@ -37,22 +34,16 @@ def with_new_units(
     candidate.space.work += _DRAWS * len(sample) * (6 + 2 * count)
     if not candidate.net.hidden:
         net = replace(net, inner_shift=1)
-    return _with_solved_outputs(Candidate(candidate.space, net, candidate.loss, unrounded=True))
+    return _with_solved_outputs(replace(candidate, net=net, unrounded=True))
 
 
-def _promising_inputs(candidate: Candidate[AnyLoss]) -> Floats:
-    """Chances for the inputs of a sparse unit: half go to the inputs that are already in use."""
-    direct, _, inner = candidate.net.split(candidate.net.live)
-    used = (direct | inner.any(axis=0))[1:]
-    chances: Floats = 1 / len(used) + used / max(used.sum(), 1)
-    return chances / float(chances.sum())
-
-
-def _random_units(x: Floats, chances: Floats, rng: np.random.Generator) -> Floats:
+def _random_units(net: Perceptron, x: Floats, rng: np.random.Generator) -> Floats:
     """Units with one to a dozen inputs and varied steepness, each centred on some row."""
-    inputs = len(chances)
+    direct, _, inner = net.split(net.live)
+    used = (direct | inner.any(axis=0))[1:]
+    chances = 1 / len(used) + used / max(used.sum(), 1)  # half go to the inputs in use
     fan_in = rng.choice([1, 1, 2, 2, 3, 4, 8, 12], (_DRAWS, 1))
-    ranks = (rng.exponential(size=(_DRAWS, inputs)) / chances).argsort().argsort()
+    ranks = (rng.exponential(size=(_DRAWS, len(used))) / chances).argsort().argsort()
     slopes = rng.normal(size=ranks.shape) * (ranks < fan_in)
     steepness = rng.choice([0.5, 1, 2, 4], (_DRAWS, 1))
     slopes *= steepness / np.linalg.norm(slopes, axis=1, keepdims=True)
@@ -60,26 +51,23 @@ def _random_units(x: Floats, chances: Floats, rng: np.random.Generator) -> Float
     return np.column_stack([-(slopes * centres).sum(axis=1), slopes])
 
 
-def _with_solved_outputs(candidate: Candidate[AnyLoss]) -> Candidate[AnyLoss]:
+def _with_solved_outputs(candidate: Candidate) -> Candidate:
     net = candidate.net
     outer = np.count_nonzero(net.groups[net.live] != INNER)
     weights = net.weights[net.live]
     hessian = candidate.damped(1e-5)[:outer, :outer]
     weights[:outer] -= np.linalg.solve(hessian, candidate.gradient[:outer])
-    return candidate.with_net(net.with_live_weights(weights))
+    return candidate.with_weights(weights)
 
 
-def regrown(candidate: Candidate[AnyLoss], room: int = MAX_REGROWN) -> Candidate[AnyLoss]:
+def regrown(candidate: Candidate, room: int = MAX_REGROWN) -> Candidate:
     """Switch dropped weights on at 0: up to `room` of those that the targets pull hardest."""
-    net = candidate.net
-    direct, output, inner = net.split(np.abs(candidate.slopes[0]))
-    per_output = inner / (np.abs(net.split(net.weights)[1])[:, None] + 1e-9)
-    pull = np.concatenate([direct, output, per_output.ravel()])
-    pruned = np.flatnonzero(~net.live)
+    net, pull = candidate.net, np.abs(candidate.slopes[0])
+    net.split(pull)[2][:] /= np.abs(net.split(net.weights)[1])[:, None] + 1e-9  # W's, for a v of 1
+    live, pruned = net.live.copy(), np.flatnonzero(~net.live)
     room = min(room, max(len(candidate.moments.mean) // 2, 1))
-    live = net.live.copy()
     live[pruned[np.argsort(-pull[pruned], kind="stable")[:room]]] = True
-    return candidate.with_net(replace(net, live=live))
+    return replace(candidate, net=replace(net, live=live))
 
 
 def _with_unit(net: Perceptron, inner: Floats) -> Perceptron:

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from mixcode.models.regression.planning.objective.expected import weight_nats
-from mixcode.models.regression.planning.search.descent import AnyLoss, Candidate, descend
-from mixcode.models.regression.v1.perceptron import INNER, SKIP, Floats, Perceptron
+from mixcode.models.regression.planning.search.descent import Candidate, descend
+from mixcode.models.regression.v1.perceptron import INNER, Floats
 
 _REFIT_ROUNDS = 3
 _LOOK_AHEAD = 5.0  # nats; the first drops from a full mask cost more than the later ones
@@ -22,13 +21,14 @@ def pin(weights: Floats, covariance: Floats, index: int, value: float) -> None:
     covariance[index] = covariance[:, index] = 0
 
 
-def prune(candidate: Candidate[AnyLoss], tolerance: float) -> Candidate[AnyLoss]:
+def prune(candidate: Candidate, tolerance: float) -> Candidate:
     """Drop weights in batches, halving a batch that does not shorten the message."""
     limit = len(candidate.net.weights)
     while limit and (sequence := _pruning_sequence(candidate, limit)):
         while sequence:
-            masked = candidate.with_net(_masked(candidate, sequence[-1]))
-            pruned = descend(masked, _REFIT_ROUNDS, tolerance)
+            net = candidate.net.with_live_weights(sequence[-1])
+            net = replace(net, live=(net.weights != 0) | ~net.optional)
+            pruned = descend(replace(candidate, net=net), _REFIT_ROUNDS, tolerance)
             if pruned.nats < candidate.nats:
                 candidate = pruned
                 break
@@ -37,27 +37,18 @@ def prune(candidate: Candidate[AnyLoss], tolerance: float) -> Candidate[AnyLoss]
     return candidate
 
 
-def _masked(candidate: Candidate[AnyLoss], weights: Floats) -> Perceptron:
-    net = candidate.net.with_live_weights(weights)
-    optional = (net.groups == SKIP) | (net.groups == INNER)
-    return replace(net, live=net.live & ~(optional & (net.weights == 0)))
-
-
-def _pruning_sequence(candidate: Candidate[AnyLoss], limit: int) -> list[Floats]:
+def _pruning_sequence(candidate: Candidate, limit: int) -> list[Floats]:
     """The live weights after each of a run of drops that pay, by the quadratic model."""
     net = candidate.net
-    positions = np.flatnonzero(net.live)
-    weights, groups = net.weights[positions], net.groups[positions]
-    covariance = candidate.covariance()
-    steps = net.steps(candidate.loss.step)[positions]
-    round_off_nats = candidate.information[positions] * steps**2 / 24
-    savings = np.log(math.sqrt(2 * math.pi) * net.priors[positions] / steps) + round_off_nats
-    units, columns = np.divmod(positions - net.columns - net.hidden, net.columns)
-    units[(groups != INNER) | (columns == 0)] = net.hidden  # all but the units' input weights
-    inputs_left = np.bincount(units, minlength=net.hidden + 1)
-    inputs_left[net.hidden] += 2
+    weights, groups, free = net.weights[net.live], net.groups[net.live], net.optional[net.live]
+    covariance, steps = candidate.covariance(), net.steps(candidate.loss.step)[net.live]
+    round_off_nats = candidate.information[net.live] * steps**2 / 24
+    savings = np.log(math.sqrt(2 * math.pi) * net.priors[net.live] / steps) + round_off_nats
     sizes, counts = np.bincount(net.groups, minlength=4), np.bincount(groups, minlength=4)
-    free = (groups == SKIP) | (groups == INNER)
+    units, columns = np.divmod(np.flatnonzero(net.live) - net.columns - net.hidden, net.columns)
+    units[(groups != INNER) | (columns == 0)] = net.hidden  # all but the units' input weights
+    inputs_left = np.bincount(units)  # a unit keeps one, or it would not count as a unit
+    inputs_left[net.hidden] += 2
     sequence: list[Floats] = []
     totals = [0.0]
     while len(sequence) < limit:
@@ -78,31 +69,16 @@ def _pruning_sequence(candidate: Candidate[AnyLoss], limit: int) -> list[Floats]
     return sequence[: np.argmax(totals)]
 
 
-def without_skips(candidate: Candidate[AnyLoss]) -> Candidate[AnyLoss]:
-    """Drop all of s at once, which also saves its prior."""
-    net = candidate.net
-    weights, covariance = net.weights[net.live], candidate.covariance()
-    for index in np.flatnonzero(net.groups[net.live] == SKIP):
-        pin(weights, covariance, int(index), 0.0)
-    return candidate.with_net(_masked(candidate, weights))
-
-
-def without_weakest_unit(candidate: Candidate[AnyLoss]) -> Candidate[AnyLoss]:
+def without_weakest_unit(candidate: Candidate) -> Candidate:
     """Drop the unit that the other output weights can best make up for."""
     net = candidate.net
     outer = np.flatnonzero(net.live[: net.columns + net.hidden])
     first = len(outer) - net.hidden
     covariance = np.linalg.inv(candidate.damped(1e-6)[: len(outer), : len(outer)])
     weights = net.weights[net.live]
-    lengths, steps = np.zeros(len(net.live)), net.steps(candidate.loss.step)[net.live]
-    lengths[net.live] = weight_nats(weights, net.priors[net.live], steps)
-    harm = weights[first : len(outer)] ** 2 / (2 * covariance.diagonal()[first:])
-    unit = int(np.argmin(harm - net.split(lengths)[2].sum(axis=1)))
+    harm = weights[first : len(outer)] ** 2 / covariance.diagonal()[first:]
+    unit = int(np.argmin(harm))
     pin(weights[: len(outer)], covariance, first + unit, 0.0)
-    return candidate.with_net(_without_unit(net.with_live_weights(weights), unit))
-
-
-def _without_unit(net: Perceptron, unit: int) -> Perceptron:
     _, output, inner = net.split(np.arange(len(net.live)))
-    gone = [output[unit], *inner[unit]]
-    return replace(net, weights=np.delete(net.weights, gone), live=np.delete(net.live, gone))
+    kept = np.delete(np.arange(len(net.live)), [output[unit], *inner[unit]])
+    return replace(candidate, net=net.with_live_weights(weights).picked(kept))

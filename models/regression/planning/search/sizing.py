@@ -1,18 +1,15 @@
 """The search over sizes of one network: L_E alone says which is best."""
 
 from collections.abc import Callable
-from typing import Generic
+from dataclasses import replace
 
 import numpy as np
 
-from mixcode.models.regression.planning.search.descent import AnyLoss, Candidate, descend
+from mixcode.models.regression.planning.search.descent import Candidate, descend
 from mixcode.models.regression.planning.search.growth import MAX_REGROWN, regrown, with_new_units
-from mixcode.models.regression.planning.search.pruning import (
-    prune,
-    without_skips,
-    without_weakest_unit,
-)
-from mixcode.models.regression.v1.perceptron import SKIP, Perceptron
+from mixcode.models.regression.planning.search.pruning import prune, without_weakest_unit
+from mixcode.models.regression.v1.noise import Noise
+from mixcode.models.regression.v1.perceptron import Perceptron
 
 # Units to add to the best network on each try since it last improved. Pairs find the bumps that
 # no single unit can make.
@@ -24,20 +21,19 @@ _REAL_GAIN = 1.0  # nats; a smaller gain is kept, but does not prolong the searc
 _HOPELESS, _HOPELESS_PER_ROW = 300.0, 0.1
 _SURE_GAIN = 60.0  # nats a unit; after such a gain, several units are added at once
 
+Report = Callable[[int], None]  # is told the best size so far
 
-class SizeSearch(Generic[AnyLoss]):
+
+class SizeSearch:
     """The best network found of each size."""
 
-    def __init__(
-        self, start: Candidate[AnyLoss], rng: np.random.Generator, report: Callable[[int], None]
-    ) -> None:
-        self.best = start
-        self.found: dict[int, tuple[float, Perceptron, AnyLoss]] = {}
-        self._rng, self._report = rng, report
+    def __init__(self, start: Candidate, rng: np.random.Generator, report: Report) -> None:
+        self.best, self._rng, self._report = start, rng, report
+        self.found: dict[int, tuple[float, Perceptron, Noise]] = {}
         self._tolerance = 0.1 + len(start.moments.mean) * 5e-5
         self._record(start)
 
-    def refit(self, candidate: Candidate[AnyLoss]) -> Candidate[AnyLoss]:
+    def refit(self, candidate: Candidate) -> Candidate:
         """Fit and prune a network, and keep it if it is the best of its size."""
         candidate = prune(descend(candidate, 10, self._tolerance), self._tolerance)
         candidate = descend(candidate.with_best_tail(), 20, self._tolerance)
@@ -66,40 +62,30 @@ class SizeSearch(Generic[AnyLoss]):
                 break
             if start.space.work > budget:
                 return failures > 1
-            grown = self._relax(with_new_units(start, count, self._rng))
+            # New units find their place with every weight free and exact, and then pay.
+            grown = regrown(with_new_units(start, count, self._rng))
+            grown = self.refit(replace(descend(grown, 25, 3 * self._tolerance), unrounded=False))
             if start.net.hidden:
-                self._drop_units(grown)
+                self._drop_unit(grown)
             gain = start.nats - self.best.nats
             failures = 0 if gain > _REAL_GAIN else failures + 1
             stride = 1 + self.best.net.hidden // 4 if gain > _SURE_GAIN * count else 1
         return True
 
     def shrink(self) -> None:
-        """Drop whole units, and then all the direct weights, while that pays."""
-        while self.best.net.hidden and self._drop_units(self.best) is self.best:
+        """Drop whole units while that pays."""
+        while self.best.net.hidden and self._drop_unit(self.best) is self.best:
             pass
-        if self.best.net.live[self.best.net.groups == SKIP].any():
-            self.refit(without_skips(self.best))
 
-    def _drop_units(self, candidate: Candidate[AnyLoss]) -> Candidate[AnyLoss]:
-        """Drop the weakest unit, and any others that are no loss even before refitting."""
-        smaller = without_weakest_unit(candidate)
-        rows = len(candidate.moments.mean)
-        if smaller.nats > candidate.nats + _HOPELESS + _HOPELESS_PER_ROW * rows:
-            return smaller
-        while smaller.net.hidden and (next_ := without_weakest_unit(smaller)).nats < smaller.nats:
-            smaller = next_
-        return self.refit(smaller)
+    def _drop_unit(self, candidate: Candidate) -> Candidate:
+        smaller, rows = without_weakest_unit(candidate), len(candidate.moments.mean)
+        hopeless = smaller.nats > candidate.nats + _HOPELESS + _HOPELESS_PER_ROW * rows
+        return smaller if hopeless else self.refit(smaller)
 
-    def _relax(self, unrounded: Candidate[AnyLoss]) -> Candidate[AnyLoss]:
-        """Let new units find their place with every weight free and exact, then pay for them."""
-        unrounded = descend(regrown(unrounded), 25, 3 * self._tolerance)
-        return self.refit(Candidate(unrounded.space, unrounded.net, unrounded.loss))
-
-    def _record(self, candidate: Candidate[AnyLoss]) -> None:
+    def _record(self, candidate: Candidate) -> None:
         hidden = candidate.net.hidden
         if hidden not in self.found or candidate.nats < self.found[hidden][0]:
-            self.found[hidden] = candidate.nats, candidate.net, candidate.loss
+            self.found[hidden] = candidate.nats, candidate.net, candidate.loss.noise
         if candidate.nats < self.best.nats:
             self.best = candidate
         self._report(self.best.net.hidden)

@@ -8,18 +8,12 @@ from numbers import Integral, Real
 import numpy as np
 
 from mixcode import ArgumentError
-from mixcode.models.regression.planning.objective.expected import (
-    expected_length,
-    mean_loss,
-    scale_loss,
-)
 from mixcode.models.regression.planning.objective.lengths import LengthMeter
-from mixcode.models.regression.planning.objective.losses import MeanLoss, with_sigma
+from mixcode.models.regression.planning.objective.losses import with_sigma
 from mixcode.models.regression.planning.search.descent import Candidate, Workspace
 from mixcode.models.regression.planning.search.growth import regrown
 from mixcode.models.regression.planning.search.sizing import SizeSearch
 from mixcode.models.regression.v1.message import Hypothesis
-from mixcode.models.regression.v1.noise import Noise
 from mixcode.models.regression.v1.perceptron import MAX_HIDDEN, Perceptron
 
 # The work allowed at effort 1, in the Workspace's units, and the share for the first stage.
@@ -54,20 +48,18 @@ class Search:
     """Finds the best hypothesis for each number of hidden units."""
 
     def __init__(self, meter: LengthMeter, options: Options, progress: Progress | None) -> None:
-        rows, targets = meter.rows, meter.targets
         self.complete = True  # False if the work ran out while units were still paying
-        self._rows, self._targets, self._options = rows, targets, options
-        self._noise = with_sigma(Noise(len(targets), meter.scaling.exponent), 1)
-        self._space = Workspace(rows, heavy_tails=options.heavy_tails)
-        self._budget = options.effort * (_BASE_WORK + _WORK_PER_ROW * len(targets))
+        self._meter, self._options, self._progress, self._hidden = meter, options, progress, 0
+        self._space = Workspace(meter.rows, heavy_tails=options.heavy_tails)
+        self._budget = options.effort * (_BASE_WORK + _WORK_PER_ROW * len(meter.steps))
         self._rng = np.random.default_rng(options.seed)
-        self._progress, self._hidden = progress, 0
         self._found: dict[tuple[int, bool], tuple[float, Hypothesis]] = {}
 
     def run(self) -> list[Hypothesis]:
         """The best found of each size, with steady noise and, where tried, with varying noise."""
-        start = Perceptron.constant(len(self._rows.values), float(np.median(self._targets)))
-        candidate = Candidate(self._space, start, MeanLoss(self._targets, self._noise))
+        meter = self._meter
+        start = Perceptron.constant(len(meter.rows.values), float(np.median(meter.targets)))
+        candidate = Candidate(self._space, start, meter.first_loss())
         steady = SizeSearch(candidate.with_best_tail(), self._rng, self._report_mean)
         steady.fit_linear()
         self._grow(steady, _FIRST_SHARE)
@@ -80,9 +72,8 @@ class Search:
     def _best(self) -> tuple[float, Hypothesis]:
         return min(self._found.values(), key=lambda entry: entry[0])
 
-    def _grow(self, steady: SizeSearch[MeanLoss], share: float) -> None:
+    def _grow(self, steady: SizeSearch, share: float) -> None:
         self.complete = steady.grow(share * self._budget, self._options.max_hidden)
-        steady.shrink()
         self._keep(steady, None)
 
     def _vary_noise(self) -> None:
@@ -91,16 +82,16 @@ class Search:
         # A heavy tail may only be standing in for varying noise, and would hide it.
         light = replace(best.noise, tail=min(best.noise.tail, 2))
         current = self._refit_scale(replace(best, noise=light))
-        if current and expected_length(current, self._rows, self._targets).total < least + _PROMISE:
+        if current and self._meter.expected(current).total < least + _PROMISE:
             current = self._refit_mean(current, every_size=False)
             current = self._refit_scale(current) or current
-            if expected_length(current, self._rows, self._targets).total < least + _PROMISE / 2:
+            if self._meter.expected(current).total < least + _PROMISE / 2:
                 self._refit_mean(current, every_size=True)
 
     def _refit_scale(self, hypothesis: Hypothesis) -> Hypothesis | None:
         """The hypothesis with the best scale network that is not a constant, if there is one."""
         start = hypothesis.scale or Perceptron.constant(hypothesis.mean.columns)
-        candidate = Candidate(self._space, start, scale_loss(hypothesis, self._rows, self._targets))
+        candidate = Candidate(self._space, start, self._meter.scale_loss(hypothesis))
         sizes = SizeSearch(candidate, self._rng, lambda _: self._report_mean(self._hidden))
         if hypothesis.scale is None:
             sizes.fit_linear()
@@ -111,39 +102,32 @@ class Search:
         varying = [entry for entry in sizes.found.values() if entry[1].live[1:].any()]
         if not varying:
             return None
-        _, scale, loss = min(varying, key=lambda entry: entry[0])
-        return self._centred(Hypothesis(hypothesis.mean, loss.noise, scale))
-
-    def _centred(self, hypothesis: Hypothesis) -> Hypothesis:
-        """Trade σ against the scale network's offset, so that σ sets the right weight accuracy."""
-        assert hypothesis.scale is not None
-        factors = mean_loss(hypothesis, self._rows, self._targets).factors
-        variances = hypothesis.noise.variances(factors)
-        noise = with_sigma(hypothesis.noise, float(np.mean(1 / variances)) ** -0.5)
-        weights = hypothesis.scale.weights.copy()
-        weights[0] += math.log(hypothesis.noise.sigma / noise.sigma)
-        return Hypothesis(hypothesis.mean, noise, replace(hypothesis.scale, weights=weights))
+        _, scale, noise = min(varying, key=lambda entry: entry[0])
+        # Trade σ against the network's offset, so that σ sets the right accuracy for the weights.
+        variances = self._meter.mean_loss(Hypothesis(hypothesis.mean, noise, scale)).variances
+        centred, weights = with_sigma(noise, np.mean(1 / variances) ** -0.5), scale.weights.copy()
+        weights[0] += math.log(noise.sigma / centred.sigma)
+        return Hypothesis(hypothesis.mean, centred, replace(scale, weights=weights))
 
     def _refit_mean(self, hypothesis: Hypothesis, every_size: bool) -> Hypothesis:
-        loss = mean_loss(hypothesis, self._rows, self._targets)
-        candidate = Candidate(self._space, hypothesis.mean, loss)
+        candidate = Candidate(self._space, hypothesis.mean, self._meter.mean_loss(hypothesis))
         sizes = SizeSearch(candidate, self._rng, self._report_mean)
         sizes.refit(candidate)
         if every_size:
             nets = {hidden: found.mean for (hidden, _), (_, found) in self._found.items()}
             for hidden in sorted(nets, key=lambda hidden: abs(hidden - candidate.net.hidden)):
                 if self._space.work < self._budget:
-                    sizes.refit(candidate.with_net(nets[hidden]))
+                    sizes.refit(replace(candidate, net=nets[hidden]))
         else:
             sizes.grow(0.85 * self._budget, self._options.max_hidden, patience=3)
-        sizes.shrink()
         self._keep(sizes, hypothesis.scale)
         return Hypothesis(sizes.best.net, sizes.best.loss.noise, hypothesis.scale)
 
-    def _keep(self, sizes: SizeSearch[MeanLoss], scale: Perceptron | None) -> None:
-        for hidden, (_, net, loss) in sizes.found.items():
-            hypothesis, kind = Hypothesis(net, loss.noise, scale), (hidden, scale is not None)
-            nats = expected_length(hypothesis, self._rows, self._targets).total
+    def _keep(self, sizes: SizeSearch, scale: Perceptron | None) -> None:
+        sizes.shrink()
+        for hidden, (_, net, noise) in sizes.found.items():
+            hypothesis, kind = Hypothesis(net, noise, scale), (hidden, scale is not None)
+            nats = self._meter.expected(hypothesis).total
             if kind not in self._found or nats < self._found[kind][0]:
                 self._found[kind] = nats, hypothesis
 

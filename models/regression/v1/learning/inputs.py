@@ -1,6 +1,7 @@
 """The rows as the networks see them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from mixcode.models.regression.v1.learning.networks import WIDTH, padded, unifor
 from mixcode.models.regression.v1.perceptron import Floats
 from mixcode.models.regression.v1.units import Standardiser, send_count
 
-_FARTHEST = 6.0  # standard deviations
+_FAR = 6.0  # standard deviations
 _NOISES = 1 << 14
 _SLICE = 4096  # rows that are converted at once
 _MAX_RANKED = 256  # columns
@@ -36,12 +37,6 @@ class Picture:
         return type(self)(line, pixel)
 
 
-def _rows(count: int, columns: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Zeros, flat with their margins and as a matrix."""
-    flat = np.zeros(count * padded(columns) + 2 * _MARGIN, np.float32)
-    return flat, flat[_MARGIN:-_MARGIN].reshape(count, -1)
-
-
 def _ranks(column: Floats) -> Floats:
     """Evenly spread, with a variance of 1 if no two are equal."""
     ordered = np.sort(column)
@@ -49,36 +44,31 @@ def _ranks(column: Floats) -> Floats:
     return np.asarray((middles / len(column) - 1) * math.sqrt(3))
 
 
-def table_rows(inputs: Floats, standardiser: Standardiser) -> "Rows":
-    """Each column standardised, and then its ranks, which no skew or wild value can hide."""
-    count, columns = inputs.shape
-    ranked = columns * (columns <= _MAX_RANKED)
-    flat, rows = _rows(count, columns + ranked)
-    for start in range(0, count, _SLICE):
-        design = standardiser.design(inputs[start : start + _SLICE])[1:].T
-        rows[start : start + _SLICE, :columns] = design.clip(-_FARTHEST, _FARTHEST)
-    for index in range(ranked):
-        rows[:, columns + index] = _ranks(inputs[:, index])
-    return Rows(flat, np.zeros(columns + ranked), Picture())
-
-
-def image_rows(inputs: Floats, standardiser: Standardiser, picture: Picture) -> "Rows":
+def _pixel_scaling(standardiser: Standardiser) -> Callable[[Floats], Floats]:
     """All pixels share one scale, so that they can move."""
-    count, columns = inputs.shape
-    spreads = 1 / standardiser.gains[standardiser.gains > 0]
+    spreads, columns = 1 / standardiser.gains[standardiser.gains > 0], len(standardiser.gains)
     top = float(spreads.max(initial=1e-300))
     squares = (spreads / top) * (spreads / top)
     unit = top * math.sqrt(max(math.fsum(squares.tolist()), 1) / columns)
     middle = float(np.sort(standardiser.centres)[columns // 2])
-    flat, rows = _rows(count, columns)
+    return lambda values: ((values / 2 - middle / 2) / (unit / 2)).clip(-30, 30)
+
+
+def rows_of(inputs: Floats, standardiser: Standardiser, picture: Picture) -> "Rows":
+    """A table's columns come standardised, and then as ranks, which no wild value can hide."""
+    count, columns = inputs.shape
+    pixels = _pixel_scaling(standardiser) if picture.line else None
+    ranked = 0 if pixels or columns > _MAX_RANKED else columns
+    flat = np.zeros(count * padded(columns + ranked) + 2 * _MARGIN, np.float32)
+    rows = flat[_MARGIN:-_MARGIN].reshape(count, -1)
     for start in range(0, count, _SLICE):
-        some = slice(start, start + _SLICE)
-        rows[some, :columns] = _scaled(inputs[some], middle, unit)
-    return Rows(flat, _scaled(standardiser.centres, middle, unit), picture)
-
-
-def _scaled(values: Floats, middle: float, unit: float) -> Floats:
-    return np.asarray(((values / 2 - middle / 2) / (unit / 2)).clip(-30, 30))
+        some = inputs[start : start + _SLICE]
+        some = pixels(some) if pixels else standardiser.design(some)[1:].T.clip(-_FAR, _FAR)
+        rows[start : start + _SLICE, :columns] = some
+    for index in range(ranked):
+        rows[:, columns + index] = _ranks(inputs[:, index])
+    centres = pixels(standardiser.centres) if pixels else np.zeros(columns + ranked)
+    return Rows(flat, centres, picture)
 
 
 @native(boundscheck=False)

@@ -76,11 +76,7 @@ class Repeats:
 
     def _place(self, x: float) -> int:
         """How many values lie below."""
-        low, high = 0, self.size
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (middle + 1, high) if self.values[middle] < x else (low, middle)
-        return low
+        return int(np.searchsorted(self.values[: self.size], x))
 
 
 @kernel
@@ -114,9 +110,7 @@ class _Forecast(Searched):
         return (1 - self.repeats.share) * below / total + self.repeats.below(x)
 
     def locate(self) -> tuple[float, float]:
-        best = 0
-        for expert in range(len(self.weights)):
-            best = expert if self.weights[expert] > self.weights[best] else best
+        best = self.weights.argmax()
         return self.means[best], self.scales[best]
 
     def surprisal(self, value: Any) -> float:
