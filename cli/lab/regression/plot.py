@@ -44,8 +44,9 @@ def _draw_fit(axes: Axes, fitted: FittedNetwork, data: Regression) -> None:
     """The targets against the one input or, if there are several, against the predictions."""
     unit, name = float(data.recipe.accuracy), short(data.recipe.target)
     shown = slice(None, None, -(-len(data.steps) // _MAX_POINTS))
+    across: Any
     if data.inputs.shape[1] == 1:
-        across, label = np.asarray(data.inputs[shown]), short(data.recipe.inputs[0])
+        across, label = data.inputs[shown], short(data.recipe.inputs[0])
         grid = np.linspace(data.inputs.min(), data.inputs.max(), 400)
         mean, std = np.multiply(fitted.predict(grid), unit)
         band = mean - 2 * std, mean + 2 * std
