@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import Channel
+from mixcode import ArgumentTypeError, Channel
 from mixcode.models.arrays.model import ArrayModel
+from mixcode.models.arrays.v1.structure.members import all_members
 from mixcode.models.fast_arrays.v1.code import code_array, memory
 
 
@@ -27,5 +28,7 @@ class FastArrayModel(ArrayModel):
     def _write(self, channel: Channel, symbols: NDArray[Any]) -> None:
         from mixcode.models.fast_arrays.planning.planner import SamplePlanner
 
+        if any(dtype.base.str == "<f1" for _, dtype in all_members(symbols.dtype)):
+            raise ArgumentTypeError("the model takes no float8: use compress_array(..., level=0)")
         with np.errstate(all="ignore"):
             code_array(channel, symbols, SamplePlanner(self._tolerance.for_array(symbols.dtype)))

@@ -142,3 +142,9 @@ def test_the_dtypes_of_earlier_releases_and_of_npy_files_have_no_such_word(dtype
 def test_other_pairs_of_dtype_and_model_are_refused(array, model):
     with pytest.raises((mixcode.ArgumentError, mixcode.ArgumentTypeError)):
         mixcode.compress_array(array, model)
+
+
+@pytest.mark.parametrize("dtype", [ml_dtypes.float8_e5m2, [("a", ml_dtypes.float8_e5m2, 2)]])
+def test_level_0_refuses_a_bare_float8_that_it_could_not_read(dtype):
+    with pytest.raises(mixcode.ArgumentTypeError, match="no float8"):
+        mixcode.encode(np.zeros(9, dtype), mixcode.models.FastArrayModel())
