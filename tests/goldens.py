@@ -23,6 +23,7 @@ from samples import (
     comparable,
     draws,
     noise,
+    patched,
     restore,
     text,
 )
@@ -58,9 +59,9 @@ def blots(count):
     return (3 - distance).clip(0)
 
 
-def by_tokens(data, model):
+def by_tokens(data, **options):
     with tiny_llama.always_tokens():
-        return mixcode.compress(data, model=model)
+        return mixcode.compress(data, **options)
 
 
 def trained():
@@ -78,6 +79,9 @@ SUPPLIED = {
         {"model": LanguageModel(tiny_llama.folder())},
         golden_count=9000,
         write=by_tokens,
+    ),
+    "language-given": patched(
+        text, text(1501), {"model": LanguageModel(tiny_llama.folder())}, write=by_tokens
     ),
     "trained": Sample(lambda count: text(2000)[-count:], {"model": trained()}, golden_count=90),
     "trained-predictor": Sample(

@@ -1,13 +1,27 @@
 """A model that is conditional on a reference, which the reader has too."""
 
+import os
 from typing import Any
 
+import numpy as np
+from numpy.lib.format import open_memmap
 from numpy.typing import NDArray
 
 from mixcode.errors import ArgumentError, SymbolError
+from mixcode.runtime.inputs.symbols import as_symbols
 from mixcode.runtime.messages.coders import Encoder
 from mixcode.runtime.modelling.kinds import Forking
 from mixcode.runtime.started import is_predictor, start
+
+
+def given_array(given: Any) -> NDArray[Any]:
+    """From symbols, or from the path of a .npy file, which is mapped."""
+    if not isinstance(given, str | os.PathLike):
+        return as_symbols(given, keep_mask=True)
+    try:
+        return np.asarray(open_memmap(given, "r", max_header_size=1 << 20))
+    except ValueError as error:
+        raise ArgumentError(f"the reference {given} is no .npy file of numbers: {error}") from None
 
 
 def conditioned(model: Any, reference: NDArray[Any]) -> Any:

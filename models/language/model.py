@@ -15,7 +15,7 @@ from mixcode.models.bytes import ByteModel
 from mixcode.models.file.model import FileModelV1
 from mixcode.models.language import sources
 from mixcode.models.language.v1.code import code_text
-from mixcode.models.language.v1.llama import Llama
+from mixcode.models.language.v1.llama import LONGEST_GUESS, LONGEST_PROMPT, Llama
 
 DEFAULT_SOURCE = "HuggingFaceTB/SmolLM2-135M"
 DEFAULT_REVISION = "93efa2f097d58c2a74874c7e644dbc9b0cee75a2"
@@ -35,6 +35,7 @@ class LanguageModel:
     dtype = np.uint8
     alphabet = 256
     _indexed = True  # mixcode 0.2 read every model*.safetensors, whatever an index said
+    _prompt = b""
 
     def __init__(
         self,
@@ -64,6 +65,9 @@ class LanguageModel:
         if self.digest not in (None, llama.digest):
             raise MissingModelError(f"the copy of {source} in {folder} is damaged: delete it")
         return llama, {"source": source, "revision": folder.name, "digest": llama.digest}
+
+    def _llama(self) -> Llama:
+        return self._find()[0].prompted(self._prompt)
 
     def _missing(self, instead: str = "") -> MissingModelError:
         name = repr(str(self.source)[:200]) if self.source else "one from a local folder"
@@ -96,6 +100,12 @@ class LanguageModel:
             raise
         return supplied
 
+    def given(self, reference: NDArray[np.uint8]) -> "LanguageModel":
+        """With the end of a text as its prompt."""
+        model = copy.copy(self)
+        model._prompt = bytes(reference.ravel()[-LONGEST_GUESS * LONGEST_PROMPT :].tolist())
+        return model
+
     def memory(self, count: int) -> int:
         """Apart from the weights, which all blocks share."""
         return _WORKING_MEMORY + self._files.memory(count)
@@ -106,22 +116,20 @@ class LanguageModel:
         has_text = channel.low_bits(plan is not None, 1)
         channel.label(outer)
         if has_text:
-            code_text(channel, symbols, self._find()[0], plan, ByteModel(9).code)
+            code_text(channel, symbols, self._llama(), plan, ByteModel(9).code)
         else:
             self._files.code(channel, symbols)
 
     def _plan(self, channel: Channel, symbols: NDArray[np.uint8]) -> Any:
         from mixcode.models.language.planning.plans import plan_text  # a reader needs no tokenizer
 
-        first = channel.position
+        first, llama = channel.position, self._llama()
 
         def report(done: int) -> None:
             channel.position = first + done
 
         try:
-            return plan_text(
-                symbols, self._find()[0], lambda: len(encode(symbols, self._files)), report
-            )
+            return plan_text(symbols, llama, lambda: len(encode(symbols, self._files)), report)
         finally:
             report(0)
 

@@ -54,3 +54,13 @@ def test_refusals_name_their_cause():
             conditioned(model, OLD)
     with pytest.raises(SymbolError, match="in the reference, symbol 2 at position 1"):
         conditioned(KT(), np.array([0, 2]))
+
+
+def test_measure_takes_an_array_bytes_or_a_path_and_changes_no_model(tmp_path):
+    model, old = started(), OLD[:248]
+    expected = measure(NEW, conditioned(model, old))
+    np.save(tmp_path / "old.npy", old)
+    (tmp_path / "old.bin").write_bytes(np.packbits(old).tobytes())
+    for given in old, old.tolist(), old.tobytes(), tmp_path / "old.npy", str(tmp_path / "old.bin"):
+        assert (ledger := measure(NEW, model, given=given)) == expected
+        assert ledger.symbol_bits.shape == NEW.shape

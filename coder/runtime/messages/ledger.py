@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,9 +16,11 @@ from mixcode.display import Displayed, Rows, draw_bars
 from mixcode.entropy.meters import Meter
 from mixcode.entropy.writer import interval_bits, message
 from mixcode.fenv import default_fenv
+from mixcode.runtime.given import conditioned, given_array
 from mixcode.runtime.inputs.symbols import as_symbols
 from mixcode.runtime.messages.stack import Stack
 from mixcode.runtime.modelling.kinds import is_for_stacks
+from mixcode.runtime.modelling.support import alphabet
 from mixcode.runtime.started import drive, driver_for
 
 
@@ -100,8 +104,13 @@ class _MeteredStack(Stack):
 
 
 @default_fenv
-def measure(symbols: Any, model: Any) -> Ledger:
-    """Encode the symbols, and account for every bit."""
+def measure(symbols: Any, model: Any, *, given: Any = None) -> Ledger:
+    """Encode the symbols, and account for every bit. `given` is what the reader has already."""
+    path = isinstance(given, str | PathLike) and Path(given)
+    if path and (isinstance(symbols, bytes) or path.suffix != ".npy"):
+        given = as_symbols(path.read_bytes())
+        given = np.unpackbits(given) if alphabet(model) == 2 else given
+    model = model if given is None else conditioned(model, as_symbols(given_array(given)))
     array = as_symbols(symbols)
     if is_for_stacks(model):
         stack = _MeteredStack()

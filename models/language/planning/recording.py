@@ -41,8 +41,8 @@ class _Recorder:
 
 def layout_for(llama: Llama, count: int) -> Layout:
     """As few stretches as will do, in groups of equal size."""
-    length = min(_STRETCH, llama.shape.longest)
-    most = min(max(_CACHE_SIZE // cache_size(llama.shape, length), 1), _STREAMS)
+    length = min(_STRETCH, llama.shape.longest - len(llama.prompt))
+    most = min(max(_CACHE_SIZE // cache_size(llama.shape, len(llama.prompt) + length), 1), _STREAMS)
     stretches = -(-count // length)
     stretches = padded(stretches, ROWS) if stretches > 2 * ROWS else stretches
     stretches = min(stretches, count)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode.extras import needing
-from mixcode.models.language.v1.llama import Llama
+from mixcode.models.language.v1.llama import LONGEST_GUESS, Llama
 
 with needing("language", "the model needs tokenizers"):
     import tokenizers
@@ -19,7 +19,6 @@ with needing("language", "the model needs tokenizers"):
 _INVALID, _VALID = r"[\udc80-\udcff]", r"[^\udc80-\udcff]{1,2000}"
 # Invalid bytes, or a piece of text that ends, if it can, where no token is cut.
 _PIECES = re.compile(rf"{_INVALID}+|{_VALID}(?:(?<=\S)(?= \S)|\Z|(?={_INVALID}))|{_VALID}")
-_LONGEST_GUESS = 32
 
 
 def _faithful(part: Any) -> Any:
@@ -50,11 +49,10 @@ class Tokenizer:
         described |= {key: _faithful(described.get(key)) for key in ("normalizer", "pre_tokenizer")}
         described |= dict.fromkeys(["post_processor", "truncation", "padding"])
         described["added_tokens"] = []
-        self._table, self._library = llama.table, None
+        self._table, self._greedily, self._library = llama.table, llama.greedily, None
         with _unless_refused():  # the table alone will do
             library = tokenizers.Tokenizer.from_str(json.dumps(described))
             self._library = library if hasattr(library, "encode") else library.compile()  # from 1.0
-        self._numbers = {text: number for number, text in reversed(list(enumerate(llama.table)))}
 
     def __call__(self, data: bytes) -> NDArray[np.int32]:
         tokens: list[int] = []
@@ -72,19 +70,10 @@ class Tokenizer:
             tokens = [each for each in self._library.encode(piece).ids if self._table[each]]
         if b"".join(map(self._table.__getitem__, tokens)) == data:
             return tokens
-        if len(piece) <= _LONGEST_GUESS:
+        if len(piece) <= LONGEST_GUESS:
             return self._greedily(data)
         middle = max(piece.rfind(" ", 0, len(piece) // 2), len(piece) // 4)
         return self._of_piece(piece[:middle]) + self._of_piece(piece[middle:])
-
-    def _greedily(self, data: bytes) -> list[int]:
-        tokens, start = [], 0
-        while start < len(data):
-            starts = (data[start : start + size] for size in range(_LONGEST_GUESS, 0, -1))
-            text = next(each for each in starts if each in self._numbers)
-            tokens.append(self._numbers[text])
-            start += len(text)
-        return tokens
 
 
 tokenizer_of = functools.lru_cache(1)(Tokenizer)

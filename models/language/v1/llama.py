@@ -1,7 +1,9 @@
 """A checkpoint that is ready to run, and the digest that names it."""
 
+import copy
 import hashlib
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -16,9 +18,12 @@ from mixcode.models.language.v1.matrices import ROWS, padded
 from mixcode.models.language.v1.network import Pass, Weights
 
 DIGEST_SIZE = 16  # hexadecimal digits
+LONGEST_PROMPT, LONGEST_GUESS = 1024, 32  # tokens; bytes of a token
 
 
 class Llama:
+    prompt: tuple[int, ...] = ()  # tokens before each stretch
+
     def __init__(self, folder: Path, indexed: bool = True) -> None:
         config = json.loads((folder / "config.json").read_bytes())
         self.shape = checkpoint.read_shape(config)
@@ -28,6 +33,7 @@ class Llama:
         self.tokenizer = (folder / "tokenizer.json").read_text("utf-8")
         self.table = checkpoint.read_vocabulary(json.loads(self.tokenizer), self.shape.vocabulary)
         self.lengths = np.array(list(map(len, self.table)), np.int64)
+        self._numbers = {text: number for number, text in reversed(list(enumerate(self.table)))}
         self.weights = compiled(Weights(self.shape, tensors))
         self.embeddings = tensors["embed_tokens.weight"]
 
@@ -37,6 +43,22 @@ class Llama:
             digest.update(f"{name} {tensors[name].dtype.str}".encode())
             digest.update(tensors[name].reshape(-1).view(np.uint8).data)
         self.digest = digest.hexdigest()[:DIGEST_SIZE]
+
+    def prompted(self, text: bytes) -> "Llama":
+        """A reader has no tokenizer, so each word is spelt by the longest tokens."""
+        llama, most = copy.copy(self), min(LONGEST_PROMPT, self.shape.longest // 2)
+        words = re.split(rb"(?= \S)", text)
+        llama.prompt = tuple(token for word in words for token in self.greedily(word))[-most:]
+        return llama if text else self
+
+    def greedily(self, data: bytes) -> list[int]:
+        tokens, start = [], 0
+        while start < len(data):
+            starts = (data[start : start + size] for size in range(LONGEST_GUESS, 0, -1))
+            text = next(each for each in starts if each in self._numbers)
+            tokens.append(self._numbers[text])
+            start += len(text)
+        return tokens
 
 
 class Runner:

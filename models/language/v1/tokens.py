@@ -34,7 +34,8 @@ class Layout(NamedTuple):
         fits = layout.streams <= min(layout.stretches, MAX_STREAMS)
         if not fits or not layout.stretches <= layout.count <= most or layout.length > LONGEST:
             raise DamagedError("the tokens' stretches are impossible")
-        channel.reserve(layout.streams * cache_size(llama.shape, layout.length) + 24 * layout.count)
+        cache = cache_size(llama.shape, len(llama.prompt) + layout.length)
+        channel.reserve(layout.streams * cache + 24 * layout.count)
         return layout
 
     def order(self) -> NDArray[np.int64]:
@@ -61,13 +62,17 @@ def predictions(
 ) -> Iterator[tuple[int, int, NDArray[np.float32]]]:
     """Each token's stretch, position and logits. A reader fills in each before it asks for more."""
     length, steps = layout.length, 1 if reading else max(_ROWS_AHEAD // layout.streams, 1)
-    with closing(Runner(llama, layout.streams, length, steps, own_threads())) as runner:
+    *earliest, last = llama.shape.first_token, *llama.prompt
+    lead, prompt = len(earliest), np.tile(earliest, (layout.streams, 1))
+    with closing(Runner(llama, layout.streams, lead + length, steps, own_threads())) as runner:
+        for start in range(0, lead, steps):  # it stays in the cache for all the stretches
+            runner.logits(prompt[:, start : start + steps], start)
         for first in range(0, layout.stretches, layout.streams):
             group = tokens[first : first + layout.streams]
             for start in range(0, length, steps):
                 earlier = np.arange(start, min(start + steps, length)) - 1
-                inputs = np.where(earlier < 0, llama.shape.first_token, group[:, earlier])
-                logits = runner.logits(inputs, start)
+                inputs = np.where(earlier < 0, last, group[:, earlier])
+                logits = runner.logits(inputs, lead + start)
                 for step, stream in np.ndindex(logits.shape[1], len(group)):
                     if (first + stream) * length + start + step < layout.count:
                         yield first + stream, start + step, logits[stream, step]

@@ -12,6 +12,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import huggingface_hub
+import numpy as np
 import pytest
 import tiny_llama
 import tokenizers
@@ -25,6 +26,7 @@ import mixcode
 from mixcode.models import LanguageModel
 from mixcode.models.language.planning.tokenizing import Tokenizer
 from mixcode.models.language.v1.llama import Llama
+from mixcode.models.language.v1.tokens import Layout, predictions
 
 MODEL = LanguageModel(tiny_llama.folder())
 AWKWARD = [b"<s>", b"\r\n", b"\0", b"\xff", b"\xc3", b"\xed\xb2\x80", "ﬁ e\u0301 ▁ Ġ 😀".encode()]
@@ -281,3 +283,25 @@ def test_every_flipped_byte(tokens):
         with contextlib.suppress(mixcode.MixcodeError):
             damaged = blob[:place] + bytes([blob[place] ^ 0x24]) + blob[place + 1 :]
             assert mixcode.decompress(damaged, MODEL) == text(60)
+
+
+@pytest.mark.parametrize("prompt", [b" model coder \xff model", text(40_000)], ids=len)
+def test_a_reference_is_a_prompt(tokens, prompt):
+    data = text(3000)
+    blob = mixcode.compress(data, model=MODEL, given=prompt)
+    assert mixcode.decompress(blob, MODEL, given=prompt) == data
+    lengths = [mixcode.measure(data, MODEL, given=each).coded_bits for each in (prompt, b"", None)]
+    assert lengths[0] != lengths[1] == lengths[2]
+
+
+def test_a_prompt_gives_the_logits_of_the_joined_text():
+    llama = Llama(tiny_llama.folder())
+    prompted, own = llama.prompted(b" model coder"), Tokenizer(llama)(b" model states bits")
+
+    def logits(network, tokens):
+        found = predictions(network, Layout(len(tokens), 1), np.array([tokens]), False)
+        return np.array([each.copy() for *_, each in found])
+
+    assert list(prompted.prompt) == Tokenizer(llama)(b" model coder").tolist()
+    joined = logits(llama, [*prompted.prompt, *own])
+    assert np.array_equal(logits(prompted, own), joined[len(prompted.prompt) :])
