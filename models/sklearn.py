@@ -2,7 +2,7 @@
 
 import math
 import sys
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -57,16 +57,11 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             targets = targets.clip(-_FARTHEST * accuracy, _FARTHEST * accuracy)
         else:
             accuracy = checked_accuracy(self.accuracy)
-        steady = _piled_up(targets)
-        # In whole steps, so that the targets' own scale meets none of the coder's limits.
-        fitted = Network(
-            inputs,
-            max_hidden=self.max_hidden,
-            heavy_tails=self.heavy_tails and not steady,
-            varying_noise=self.varying_noise and not steady,
-            effort=self.effort,
-            seed=check_random_state(self.random_state).randint(2**31 - 1),
-        ).fit(np.rint(targets / accuracy))
+        free = not _piled_up(targets)
+        noise: Any = {key: free and getattr(self, key) for key in ("heavy_tails", "varying_noise")}
+        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        model = Network(inputs, max_hidden=self.max_hidden, effort=self.effort, seed=seed, **noise)
+        fitted = model.fit(np.rint(targets / accuracy))  # whole steps meet no limit of the coder's
         self.accuracy_, self.expected_bits_ = accuracy, fitted.expected_bits
         self.hidden_, self.noise_, self.sizes_ = fitted.hidden, fitted.noise, fitted.sizes
         self.predictor_ = fitted.predictor

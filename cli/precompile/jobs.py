@@ -15,7 +15,7 @@ import numpy as np
 
 import mixcode
 from mixcode import compiled, models
-from mixcode.cli.lab.files.accounts import account, weight_path
+from mixcode.cli.lab.files.accounts import Account, weight_path
 from mixcode.cli.lab.files.command import DEFAULT_MODELS
 from mixcode.cli.lab.flips.command import compare_coins, summary
 from mixcode.cli.precompile import inputs
@@ -265,7 +265,7 @@ def _mixlab() -> None:
     flips = draws(2, _MANY).astype(np.uint8)
     summary(flips, compare_coins(flips))
     for choice in DEFAULT_MODELS:
-        account(inputs.text(200), choice, 1)
+        Account(inputs.text(200), choice, 1)
         weight_path(inputs.text(200), choice)
 
 

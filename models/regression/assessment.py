@@ -1,6 +1,5 @@
 """Weights in the table's own units, and what it would cost to send them."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -39,17 +38,12 @@ class Assessment(NamedTuple):
     bits: Weights  # the cost of each weight at that step
 
 
-@dataclass(frozen=True, eq=False)
 class Conversion:
     """Between weights on standardised inputs and targets, and weights in the table's units."""
 
-    standardiser: Standardiser
-    scaling: TargetScaling
-    accuracy: float
-
-    @property
-    def unit(self) -> float:
-        return self.accuracy * 2.0**self.scaling.exponent
+    def __init__(self, standardiser: Standardiser, scaling: TargetScaling, accuracy: float) -> None:
+        self.standardiser, self.scaling, self.accuracy = standardiser, scaling, accuracy
+        self.unit, self.origin = accuracy * 2.0**scaling.exponent, accuracy * scaling.origin
 
     def sizes(self, net: Perceptron, values: Floats) -> Weights:
         """One value for each weight, scaled as that weight is, with no change of origin."""
@@ -59,8 +53,7 @@ class Conversion:
 
     def raw(self, net: Perceptron) -> Weights:
         weights, centres = self.sizes(net, net.weights), self.standardiser.centres
-        origin = self.scaling.offset * self.unit
-        offset = float(weights.offset + origin - np.dot(weights.direct, centres))
+        offset = float(weights.offset + self.origin - np.dot(weights.direct, centres))
         biases = weights.biases - np.dot(weights.inner, centres)
         return weights._replace(offset=offset, biases=biases)
 

@@ -96,7 +96,7 @@ class Network(RegressionCode):
         return f"network {self.key}"
 
     def _code_steps(self, channel: Channel, steps: Integers) -> None:
-        message = Message.blank(self.design, self.key) if channel.reading else self._message(steps)
+        message = Message(self.design, self.key) if channel.reading else self._message(steps)
         message.code(channel, steps)
 
     def _message(self, steps: Integers) -> Message:

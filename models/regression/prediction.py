@@ -52,8 +52,7 @@ class Predictor:
         # An exponential is not to be trusted beyond the rows that it was fitted on.
         variances = row_variances(hypothesis.noise, log_scales).clip(*self._variance_range)
         moments = Moments(hypothesis.mean, rows)
-        mean = units.scaling.origin * units.accuracy + moments.mean * units.unit
-        return mean, variances, self._doubts(moments)
+        return units.origin + moments.mean * units.unit, variances, self._doubts(moments)
 
     def _doubts(self, moments: Moments) -> Floats:
         """The variance that each row's mean owes to the weights."""

@@ -4,8 +4,7 @@ import collections
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,67 +22,50 @@ _WEIGHT_SAMPLES = 400
 Choice = int | str  # a level or a model string
 
 
-@dataclass(frozen=True)
-class Account:
-    choice: Choice
-    file_bytes: int
-    blocks: int
-    ideal_bits: float
-    ledger: dict[str, float]  # adds up to 8 * file_bytes
-    stretch_bits: NDArray[np.float64]
-    marked: bool  # whether each symbol's cost is known; if not, a block's cost is spread evenly
-
-    @property
-    def name(self) -> str:
-        return f"level {self.choice}" if isinstance(self.choice, int) else self.choice
-
-    def as_message(self) -> mixcode.Ledger:
-        return mixcode.Ledger({"data": self.ideal_bits}, 0, 8 * self.file_bytes, None)
-
-
-@dataclass(frozen=True)
-class WeightPath:
-    members: list[Any]
-    places: NDArray[np.float64]  # in bytes
-    weights: NDArray[np.float64]  # a row for each place
-
-
 def arguments(choice: Choice) -> tuple[int | None, str | None]:
     """The `level` and `model` of `compress`."""
     return (choice, None) if isinstance(choice, int) else (None, choice)
 
 
-def account(data: bytes, choice: Choice, stretch: int) -> Account:
-    """Compress, decode and itemise. Costs are summed over every `stretch` bytes."""
-    blob = mixcode.compress(data, *arguments(choice))
-    if mixcode.decompress(blob, arguments(choice)[1], memory_limit=1 << 62) != data:
-        raise mixcode.ModelError("the file did not decode to the original")
-    described = mixcode.describe(blob)
-    parts: dict[str, float] = collections.defaultdict(float)
-    overheads = {"rounding": 0.0, "termination": 0.0, "padding": 0.0}
-    stretch_bits, marked = np.zeros(-(-len(data) // stretch)), True
-    for block, ledger in _ledgers(data, described, choice):
-        for label, bits in ledger.parts.items():
-            parts[f"{label} (model)" if label in ("container", *overheads) else label] += bits
-        overheads["rounding"] += ledger.rounding_bits
-        overheads["termination"] += ledger.termination_bits
-        overheads["padding"] += -ledger.coded_bits % 8
+class Account:
+    """Compresses, decodes and itemises. Costs are summed over every `stretch` bytes.
+
+    Unless it is `marked`, no symbol's own cost is known, and a block's is spread evenly.
+    """
+
+    def __init__(self, data: bytes, choice: Choice, stretch: int) -> None:
+        blob = mixcode.compress(data, *arguments(choice))
+        if mixcode.decompress(blob, arguments(choice)[1], memory_limit=1 << 62) != data:
+            raise mixcode.ModelError("the file did not decode to the original")
+        file = mixcode.describe(blob)
+        self.choice, self.file_bytes, self.blocks = choice, len(blob), len(file.blocks)
+        self.name = f"level {choice}" if isinstance(choice, int) else choice
+        self.stretch_bits, self.marked = np.zeros(-(-len(data) // stretch)), True
+        parts: dict[str, float] = collections.defaultdict(float)
+        overheads = {"rounding": 0.0, "termination": 0.0, "padding": 0.0}
+        for block, ledger in _ledgers(data, file, choice):
+            for label, bits in ledger.parts.items():
+                parts[f"{label} (model)" if label in ("container", *overheads) else label] += bits
+            overheads["rounding"] += ledger.rounding_bits
+            overheads["termination"] += ledger.termination_bits
+            overheads["padding"] += -ledger.coded_bits % 8
+            self._spread(ledger, np.arange(block.start, block.start + block.size) // stretch)
+        self.ideal_bits = math.fsum(parts.values())
+        self.ledger = rounded({"container": 8 * file.container_bytes, **parts, **overheads}, _GRAIN)
+        self.message = mixcode.Ledger({"data": self.ideal_bits}, 0, 8 * len(blob), None)
+
+    def _spread(self, ledger: mixcode.Ledger, stretches: NDArray[np.int64]) -> None:
         if ledger.symbol_bits is None:
-            byte_bits, marked = np.full(block.size, ledger.ideal_bits / block.size), False
+            bits, self.marked = np.full(len(stretches), ledger.ideal_bits / len(stretches)), False
         else:
-            byte_bits = ledger.symbol_bits.reshape(block.size, -1).sum(axis=1)
-        stretches = np.arange(block.start, block.start + block.size) // stretch
-        stretch_bits += np.bincount(stretches, byte_bits, len(stretch_bits))
-    lines = {"container": 8.0 * described.container_bytes, **parts, **overheads}
-    return Account(
-        choice,
-        file_bytes=len(blob),
-        blocks=len(described.blocks),
-        ideal_bits=math.fsum(parts.values()),
-        ledger=rounded(lines, _GRAIN),
-        stretch_bits=stretch_bits,
-        marked=marked,
-    )
+            bits = ledger.symbol_bits.reshape(len(stretches), -1).sum(axis=1)
+        self.stretch_bits += np.bincount(stretches, bits, len(self.stretch_bits))
+
+
+class WeightPath(NamedTuple):
+    members: list[Any]
+    places: NDArray[np.float64]  # in bytes
+    weights: NDArray[np.float64]  # a row for each place
 
 
 def _ledgers(data: bytes, file: Any, choice: Choice) -> Iterator[tuple[Header, mixcode.Ledger]]:

@@ -11,7 +11,7 @@ import mixcode
 from mixcode.cli.console import printable
 from mixcode.cli.lab import options
 from mixcode.cli.lab.files import shading
-from mixcode.cli.lab.files.accounts import Account, Choice, account, rounded
+from mixcode.cli.lab.files.accounts import Account, Choice, rounded
 from mixcode.cli.lab.outputs import Outputs
 from mixcode.cli.lab.reading import read_bytes
 from mixcode.container.naming.coding import DEFAULT_LEVEL
@@ -19,6 +19,7 @@ from mixcode.display import table
 
 MAX_BYTES = 1 << 29
 DEFAULT_MODELS = ("two-part", "mixture", "switching", "kt:alphabet=256", "best-tree", "ctw")
+_FIELDS = "name", "ideal_bits", "file_bytes", "blocks", "ledger"
 _STRETCHES = 1000
 _TYPED_FLIPS = re.compile(rb"[01\s,]{8,}|[HThts\s,]{8,}")
 
@@ -67,10 +68,12 @@ def explain(
     choices: list[Choice] = [*names, *levels] or [*DEFAULT_MODELS, DEFAULT_LEVEL]
     accounts = _accounts(data, list(dict.fromkeys(choices)), stretch)
     title = printable("standard input" if file == "-" else Path(file).name)
-    compared = mixcode.Comparison({each.name: each.as_message() for each in accounts})
+    compared = mixcode.Comparison({each.name: each.message for each in accounts})
     if as_json:
-        found = {"file": title, "bytes": len(data), "best": compared.best}
-        click.echo(json.dumps(found | {"models": _models(accounts, compared)}, indent=2))
+        models = [{field: getattr(each, field) for field in _FIELDS} for each in accounts]
+        models = [each | {"share": compared.shares[each["name"]]} for each in models]
+        found = {"file": title, "bytes": len(data), "best": compared.best, "models": models}
+        click.echo(json.dumps(found, indent=2))
     else:
         click.echo(f"{title}: {len(data):,} bytes\n\n{compared}\n")
         click.echo(f"Where the bits go\n\n{_ledgers(accounts, len(data))}")
@@ -88,18 +91,10 @@ def _accounts(data: bytes, choices: Sequence[Choice], stretch: int) -> list[Acco
     accounts = []
     for choice in tqdm(choices, unit="model", leave=False, disable=None):
         try:
-            accounts.append(account(data, choice, stretch))
+            accounts.append(Account(data, choice, stretch))
         except mixcode.MixcodeError as error:
             raise click.ClickException(f"model {choice}: {error}") from error
     return accounts
-
-
-def _models(accounts: list[Account], compared: mixcode.Comparison) -> list[dict[str, object]]:
-    fields = "name", "ideal_bits", "file_bytes", "blocks", "ledger"
-    return [
-        {field: getattr(each, field) for field in fields} | {"share": compared.shares[each.name]}
-        for each in accounts
-    ]
 
 
 def _ledgers(accounts: list[Account], size: int) -> str:
@@ -109,10 +104,8 @@ def _ledgers(accounts: list[Account], size: int) -> str:
     labels = list(dict.fromkeys(label for ledger in ledgers for label in ledger))
     labels.sort(key=lambda label: last.index(label) if label in last else -1)
     rows = [["", *(each.name for each in accounts)]]
-    rows += [
-        [label, *(f"{ledger[label]:z,.3f}" if label in ledger else "" for ledger in ledgers)]
-        for label in labels
-    ]
+    for label in labels:
+        rows.append([label, *(f"{one[label]:z,.3f}" if label in one else "" for one in ledgers)])
     rows.append(["file", *(f"{8 * each.file_bytes:,.3f}" for each in accounts)])
     rows.append(["in bytes", *(f"{each.file_bytes:,}" for each in accounts)])
     if size:

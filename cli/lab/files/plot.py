@@ -55,8 +55,7 @@ def _draw_weights(axes: Axes, path: WeightPath) -> None:
 
 
 def _member_name(member: Any) -> str:
-    nameless = repr(member) == object.__repr__(member)
-    return short(type(member).__name__ if nameless else repr(member))
+    return short(type(member).__name__ if repr(member) == object.__repr__(member) else repr(member))
 
 
 def _legend(axes: Axes, artists: list[Artist], labels: list[str]) -> None:

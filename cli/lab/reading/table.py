@@ -67,7 +67,7 @@ def read_table(path: Path, known: str | None, encoding: str) -> Table:
     csv.field_size_limit(MAX_BYTES)  # a text column may hold whole documents
     lines = io.StringIO(text, newline="").readlines()
     rows = _split_every_way(lines[:_HEADER_LINES])
-    start, separator = _guess_header(rows) if known is None else _find_header(rows, known)
+    start, separator, _ = _guess_header(rows) if known is None else _find_header(rows, known)
     titled = any(line.strip().strip(separator) for line in lines[:start])
     notes = [f"left out the text above the header, which is line {start + 1}"] * titled
     return Table(_columns(_records(lines, start, separator), separator, notes), separator, notes)
@@ -112,7 +112,7 @@ def _split_every_way(lines: list[str]) -> list[_Row]:
     return rows
 
 
-def _guess_header(rows: list[_Row]) -> tuple[int, str]:
+def _guess_header(rows: list[_Row]) -> _Row:
     """The first row that is as wide as most, under the separator that splits the most rows."""
     rows = [row for row in rows if row.cells]
     if not rows:
@@ -126,10 +126,10 @@ def _guess_header(rows: list[_Row]) -> tuple[int, str]:
     header = max(headers, key=lambda row: len(row.words))  # decimal commas split no words
     if not header.words:
         raise ArgumentError("the table has no header")
-    return header.start, header.separator
+    return header
 
 
-def _find_header(rows: list[_Row], known: str) -> tuple[int, str]:
+def _find_header(rows: list[_Row], known: str) -> _Row:
     """The first row that names the column, unless that is a title."""
     header = None
     for row in rows:
@@ -140,7 +140,7 @@ def _find_header(rows: list[_Row], known: str) -> tuple[int, str]:
                 header = row
     if header is None:
         raise _unknown(known, max((row.words for row in rows), key=len, default=[]))
-    return header.start, header.separator
+    return header
 
 
 def _unknown(name: str, names: list[str]) -> ArgumentError:

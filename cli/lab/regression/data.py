@@ -41,7 +41,7 @@ class Recipe:
                     return Recipe(name, Decimal(1), 0, *texts)
             target, accuracy, places, first, *others = note.decode().split("\t")
             recipe = Recipe(target, Decimal(accuracy), int(places), (first, *others))
-            if usable_accuracy(recipe.accuracy) and 0 <= recipe.places <= _EXACT.prec:
+            if 0 < float(recipe.accuracy) < np.inf and 0 <= recipe.places <= _EXACT.prec:
                 return recipe
         except (ValueError, InvalidOperation, RecursionError):
             pass
@@ -62,10 +62,6 @@ class Regression:
     inputs: NDArray[np.float64]
     steps: NDArray[np.int64]  # the targets, in units of the accuracy
     notes: list[str]
-
-
-def usable_accuracy(accuracy: Decimal) -> bool:
-    return accuracy.is_finite() and 0 < float(accuracy) < float("inf")
 
 
 def read_regression(
@@ -141,7 +137,7 @@ def _to_steps(
 ) -> tuple[NDArray[np.int64], Decimal]:
     places, sizes = [_places(value.normalize()) for value in values], list(map(abs, values))
     step, largest = accuracy or Decimal(1).scaleb(-max(places)), max(sizes)
-    if largest > MAX_STEPS * step or not usable_accuracy(step):
+    if largest > MAX_STEPS * step or not 0 < float(step) < np.inf:
         row = places.index(max(places)) if step < 1 and not accuracy else sizes.index(largest)
         raise column.error(
             row,

@@ -75,7 +75,7 @@ def fit(
         with report.progress_bar() as progress:
             fitted = Network(data.inputs, effort=effort).fit(data.steps, progress)
         ledger = decoded_ledger(data.steps, fitted)
-        click.echo(f"\n{report.sizes(fitted)}\n\n{report.ledger(ledger, len(data.steps))}")
+        click.echo(f"\n{report.network(fitted, ledger, len(data.steps))}")
     ledgers = ledger, codes.learn(data, blind=False), codes.learn(data, blind=True)
     click.echo(f"\n{report.comparison(data, *ledgers)}")
     if output:

@@ -39,24 +39,19 @@ def progress_bar() -> Iterator[Callable[[float, int], None]]:
         yield show
 
 
-def sizes(fitted: FittedNetwork) -> str:
-    lines = [str(fitted)]
+def network(fitted: FittedNetwork, measured: Ledger, rows: int) -> str:
+    """Its sizes, and then its ledger."""
+    sizes = str(fitted)
     if fitted.sampled:
-        lines.append("Lengths are means of real messages: the column is coarse or has outliers.")
+        sizes += "\nLengths are means of real messages: the column is coarse or has outliers."
     if not fitted.complete:
-        lines.append(
-            "The search stopped while units still paid: --effort 4 may find a shorter one."
-        )
-    return "\n".join(lines)
-
-
-def ledger(measured: Ledger, rows: int) -> str:
+        sizes += "\nThe search stopped while units still paid: --effort 4 may find a shorter one."
     parts = real_parts(measured)
     entries = [(part, parts[part]) for part in _PARTS]
     entries.append(("termination", max(measured.coded_bits - sum(parts.values()), 0)))
     entries.append(("message", measured.coded_bits))
     lines = [(n, f"{b:,.1f}", f"{b * math.log(2):,.1f}", f"{b / rows:.3f}") for n, b in entries]
-    return table([("", "bits", "nats", "bits a row"), *lines], "<>>>")
+    return sizes + "\n\n" + table([("", "bits", "nats", "bits a row"), *lines], "<>>>")
 
 
 def comparison(data: Regression, two_part: Ledger, seeing: Ledger, blind: Ledger) -> str:

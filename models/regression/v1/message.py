@@ -3,7 +3,7 @@
 Everything here feeds a probability, so it uses only exact IEEE operations, in a fixed order.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -63,20 +63,15 @@ class Message:
 
     design: Floats
     key: int
-    scaling: TargetScaling
-    hypothesis: Hypothesis
-
-    @staticmethod
-    def blank(design: Floats, key: int) -> "Message":
-        columns, count = design.shape
-        hypothesis = Hypothesis(Perceptron.constant(columns), Noise(count, 0))
-        return Message(design, key, TargetScaling(), hypothesis)
+    scaling: TargetScaling = field(default_factory=TargetScaling)
+    hypothesis: Hypothesis | None = None
 
     def start(self) -> "Message":
         return replace(self)
 
     def code(self, channel: Channel, symbols: Integers) -> None:
-        scaling, given = self.scaling.sent(channel), self.hypothesis
+        scaling, (columns, count) = self.scaling.sent(channel), self.design.shape
+        given = self.hypothesis or Hypothesis(Perceptron.constant(columns), Noise(count, 0))
         noise = _send_noise(channel, replace(given.noise, exponent=scaling.exponent))
         mean = self._send_network(channel, given.mean, noise.mean_step, MEAN_STREAM)
         scale = None

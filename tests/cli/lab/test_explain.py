@@ -10,7 +10,7 @@ from click.testing import CliRunner
 import mixcode
 from mixcode.cli.lab import main
 from mixcode.cli.lab.files import shading
-from mixcode.cli.lab.files.accounts import account, weight_path
+from mixcode.cli.lab.files.accounts import Account, weight_path
 from mixcode.container.naming import coding
 from mixcode.models import KT, Mixture
 
@@ -74,7 +74,7 @@ def test_a_language_model_from_any_source(file):
 @pytest.mark.parametrize("stored", [False, True])
 def test_a_level_is_accounted_for(stored):
     data = np.random.default_rng(0).bytes(500) if stored else TEXT.encode()
-    found = account(data, 1, 1)
+    found = Account(data, 1, 1)
     assert sum(found.ledger.values()) == 8 * len(mixcode.compress(data, 1))
     assert found.stretch_bits.sum() == pytest.approx(found.ledger["stored" if stored else "data"])
 
@@ -88,7 +88,7 @@ class Unmarked:
 
 
 def test_a_code_that_marks_no_symbols_is_averaged_and_not_shaded(monkeypatch):
-    found = account(b"abcde", Unmarked(), 2)
+    found = Account(b"abcde", Unmarked(), 2)
     assert found.stretch_bits.tolist() == [18, 18, 9]
     with pytest.raises(mixcode.ArgumentError, match="what each symbol costs"):
         list(shading.page("name", b"abcde", [found]))

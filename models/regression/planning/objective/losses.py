@@ -85,16 +85,15 @@ class MeanLoss:
         return self if noise is self.noise else replace(self, noise=noise)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class ScaleLoss:
     """For the network that predicts ln σ, given the other one's mean squared residuals."""
 
     squares: Floats
     noise: Noise
 
-    @property
-    def step(self) -> float:
-        return self.noise.scale_step
+    def __post_init__(self) -> None:
+        self.step = self.noise.scale_step
 
     def __call__(self, mean: Floats, variance: Floats | None) -> RowCosts:
         noise = self.noise

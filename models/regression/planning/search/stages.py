@@ -21,7 +21,6 @@ _BASE_WORK, _WORK_PER_ROW = 0.95e9, 0.4e6
 _FIRST_SHARE = 0.7
 _PROMISE = 8.0  # nats by which a scale network may lose before the mean has been refitted to it
 
-
 Progress = Callable[[float, int], None]  # the share of the allowed work done; the best size so far
 
 
@@ -49,7 +48,7 @@ class Search:
 
     def __init__(self, meter: LengthMeter, options: Options, progress: Progress | None) -> None:
         self.complete = True  # False if the work ran out while units were still paying
-        self._meter, self._options, self._progress, self._hidden = meter, options, progress, 0
+        self._meter, self._options, self._progress = meter, options, progress
         self._space = Workspace(meter.rows, heavy_tails=options.heavy_tails)
         self._budget = options.effort * (_BASE_WORK + _WORK_PER_ROW * len(meter.steps))
         self._rng = np.random.default_rng(options.seed)
@@ -60,7 +59,7 @@ class Search:
         meter = self._meter
         start = Perceptron.constant(len(meter.rows.values), float(np.median(meter.targets)))
         candidate = Candidate(self._space, start, meter.first_loss())
-        steady = SizeSearch(candidate.with_best_tail(), self._rng, self._report_mean)
+        steady = SizeSearch(candidate.with_best_tail(), self._rng, self._report)
         steady.fit_linear()
         self._grow(steady, _FIRST_SHARE)
         if self._options.varying_noise:
@@ -92,7 +91,7 @@ class Search:
         """The hypothesis with the best scale network that is not a constant, if there is one."""
         start = hypothesis.scale or Perceptron.constant(hypothesis.mean.columns)
         candidate = Candidate(self._space, start, self._meter.scale_loss(hypothesis))
-        sizes = SizeSearch(candidate, self._rng, lambda _: self._report_mean(self._hidden))
+        sizes = SizeSearch(candidate, self._rng, lambda _: self._report(hypothesis.mean.hidden))
         if hypothesis.scale is None:
             sizes.fit_linear()
         else:
@@ -111,7 +110,7 @@ class Search:
 
     def _refit_mean(self, hypothesis: Hypothesis, every_size: bool) -> Hypothesis:
         candidate = Candidate(self._space, hypothesis.mean, self._meter.mean_loss(hypothesis))
-        sizes = SizeSearch(candidate, self._rng, self._report_mean)
+        sizes = SizeSearch(candidate, self._rng, self._report)
         sizes.refit(candidate)
         if every_size:
             nets = {hidden: found.mean for (hidden, _), (_, found) in self._found.items()}
@@ -131,7 +130,6 @@ class Search:
             if kind not in self._found or nats < self._found[kind][0]:
                 self._found[kind] = nats, hypothesis
 
-    def _report_mean(self, hidden: int) -> None:
-        self._hidden = hidden
+    def _report(self, hidden: int) -> None:
         if self._progress:
             self._progress(min(self._space.work / self._budget, 1.0), hidden)
