@@ -18,6 +18,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow.compute as pc
 from goldens import FOLDER, GOLDEN, SUPPLIED
 from samples import PLUG_INS, SAMPLES, restore
 from toys import join, split
@@ -111,7 +112,7 @@ def with_column(blob, chance):
     """A table's file, with one leaf changed behind its checksums."""
     blocks, reader = split(blob), mixcode.open_table(blob)
     header, payload = blocks[1]
-    entries, base = reader.index(next(reader.blocks()))
+    entries, base, bounds = next(reader.blocks()).index()
     messages = [payload[base + entry.start :][: entry.size] for entry in entries]
     leaf, other = chance.randrange(len(entries)), chance.randrange(len(entries))
     messages[leaf] = scramble(messages[leaf], chance) + chance.choice([b"", chance.randbytes(999)])
@@ -125,14 +126,16 @@ def with_column(blob, chance):
     entries[leaf] = entries[leaf]._replace(
         size=len(messages[leaf]), checksum=zlib.crc32(messages[leaf])
     )
-    index = pack_index(entries, header.rows)
+    index = pack_index(entries, header.rows) + (bounds and scramble(bounds, chance))
     payload = b"".join([pack_string(index), *messages])
     header = replace(header, checksum=zlib.crc32(index), payload_size=len(payload))
     return join([blocks[0], (header, payload), (replace(blocks[2][0], link=header.next_link), b"")])
 
 
 def read_table(blob, **limits):
-    table = mixcode.decompress_table(blob, **limits | {"max_output": 1 << 24})
+    limits |= {"max_output": 1 << 24}
+    mixcode.decompress_table(blob, [], filter=pc.field(0).is_null(), **limits)  # reads all bounds
+    table = mixcode.decompress_table(blob, **limits)
     for column in table.columns:
         column.validate()
 
@@ -197,7 +200,8 @@ def cases(names, seed, mutations, counts=(300,)):
     while True:
         name, blocks = chance.choice(files)
         if blocks[0][0].rows is not None:
-            yield name, read_table, with_column(join(blocks), chance)
+            start = chance.choice([n for n, (header, _) in enumerate(blocks) if not header.offset])
+            yield name, read_table, with_column(join(blocks[start:]), chance)
             continue
         # Of blocks that need each other, one is changed, and the others stay around it.
         first = blocks[0][0]

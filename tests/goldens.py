@@ -134,6 +134,11 @@ TABLES = {
     for name, count in {"orders": 8200, "nested": 200}.items()
     for level in (0, 6)
 }
+TABLES["table-appended"] = Sample(
+    TABLES["table-orders-0"].make,
+    golden_count=900,
+    write=lambda table: import_module("table_samples").appended(table),
+)
 GOLDEN = SAMPLES | LARGER | KINDS | SUPPLIED | TABLES
 
 

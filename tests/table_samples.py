@@ -1,13 +1,19 @@
 """Tables from exact arithmetic alone, for the golden files and the tests. Never change one."""
 
 import decimal
+import io
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
 from samples import bell, draws, text, walk
+
+import mixcode
+from mixcode.tables import batches, reading, writing
 
 
 def orders(count):
@@ -68,3 +74,61 @@ def spelled(table):
 def run(folder, *arguments, **options):
     command = [Path(sys.executable).with_name("mixcode"), *arguments]
     return subprocess.run(command, cwd=folder, capture_output=True, timeout=300, **options)
+
+
+def awkward(count):
+    """Mostly in order, with all that could make a block's bounds mislead."""
+    row = np.arange(count)
+    holes = (row // 12 % 4 == 1) | ((row // 12 % 4 == 2) & (row % 5 == 0))
+    real = np.where(row % 48 == 3, np.nan, (row - 120) // 8 * 2.0)
+    real[120:128:2] = -0.0
+    raw = [bytes([250 + n // 40]) * (60 + n % 9) + bytes([n % 256, 0]) for n in range(count)]
+    point = pa.StructArray.from_arrays(
+        [row], fields=[pa.field("x", "int64", False)], mask=pa.array(holes)
+    )
+    return pa.table(
+        {
+            "row": row,
+            "small": pa.array(row // 20 - 5, pa.int8(), holes),
+            "huge": row.astype("u8") + np.uint64(2**63 - 120),
+            "real": real,
+            "single": pa.array((real / 10).astype("f4"), mask=holes),
+            "money": pa.array([decimal.Decimal(n - 120) / 100 for n in range(count)]),
+            "time": pa.array((row - 99) * 1800, pa.timestamp("s", "Europe/Oslo"), holes),
+            "day": pa.array((row // 30 - 3).astype("i4"), pa.date32()),
+            "span": pa.array(row - 50, pa.duration("ms")),
+            "flag": pa.array(row // 30 % 2 == 0, mask=holes),
+            "long": [f"{n:03}" + "é" * (n % 70) for n in range(count)],
+            "url": pa.array(["x" * 63 + f"é{n:03}" for n in range(count)], mask=holes),
+            "raw": pa.array(raw).view(pa.string()),
+            "fixed": pa.array([bytes([n // 2, 0, 0]) for n in range(count)], pa.binary(3)),
+            "kind": pa.DictionaryArray.from_arrays(
+                pa.array(19 - row // 20, pa.int8(), row % 7 == 0),
+                [f"k{19 - n:02}" for n in range(20)],
+            ),
+            "point": point,
+            "lists": [[n] * (n % 3) for n in range(count)],
+        }
+    )
+
+
+def in_small_blocks(table, rows):
+    """Each with its bounds."""
+    with patch.object(batches, "MAX_ROWS", rows), patch.object(writing, "_FEW", 0):
+        return mixcode.compress_table(table, 0)
+
+
+@contextmanager
+def counting_blocks():
+    """Gives a list that gets an item for each block that is decoded."""
+    with patch.object(reading, "decode_rows", wraps=reading.decode_rows) as decode:
+        yield decode.call_args_list
+
+
+def appended(table):
+    """Two appends with bounds, and the start of a third."""
+    file = io.BytesIO(mixcode.compress_table(table[:300], 0))
+    for part in table[300:600], table[600:]:
+        with mixcode.open_table(file, "a", schema=table.schema, level=0) as writer:
+            writer.write(part)
+    return file.getvalue() + b"\xf6" + file.getvalue()[1:40]

@@ -18,11 +18,11 @@ def is_file(source: Any) -> bool:
     return hasattr(source, "read") and not isinstance(source, mmap.mmap)
 
 
-def binary_file(filename: Any, kind: str, opened: ExitStack) -> Any:
+def binary_file(filename: Any, kind: str, opened: ExitStack, **options: Any) -> Any:
     """A file that is opened here is left to `opened` to close."""
     # fsspec's open files also pass for paths.
     if isinstance(filename, str | bytes | os.PathLike) and not hasattr(filename, "close"):
-        return opened.enter_context(open(filename, kind + "b"))
+        return opened.enter_context(open(filename, kind + "b", **options))
     if isinstance(filename, io.TextIOBase):
         raise ArgumentTypeError("the compressed file must be opened in binary mode")
     if not hasattr(filename, "read" if kind == "r" else "write"):

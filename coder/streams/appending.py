@@ -26,13 +26,13 @@ Placed = tuple[Header, int]  # with its payload's position
 _STEP = 1 << 14
 
 
-def hold(file: BinaryIO) -> bool:
+def hold(file: BinaryIO, release: bool = False) -> bool:
     """Mark a file as being written until it is closed. False if another writer has done so."""
     if sys.platform != "win32":
         import fcntl
 
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(file, fcntl.LOCK_UN if release else fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError as error:  # some file systems have no locks
             return not isinstance(error, BlockingIOError)
     return True

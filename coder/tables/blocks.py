@@ -35,7 +35,7 @@ _WIDE = {kind.id for kind in (*_VIEWS, pa.month_day_nano_interval())}
 
 
 @default_fenv
-def encode_rows(rows: int, flats: Sequence[Any], level: int) -> Block:
+def encode_rows(rows: int, flats: Sequence[Any], level: int, bounds: bytes = b"") -> Block:
     """The header lacks its place in the stream."""
     pairs = [leaf_of(flat) for flat in flats]
     leaves = [leaf for leaf, _ in pairs]
@@ -58,7 +58,7 @@ def encode_rows(rows: int, flats: Sequence[Any], level: int) -> Block:
         Entry(counts[number], parents[number], len(each), crc32(each))
         for number, each in enumerate(messages)
     ]
-    index = pack_index(entries, rows)
+    index = pack_index(entries, rows) + bounds
     payload = b"".join([wire.pack_string(index), *messages])
     header.checksum, header.payload_size = crc32(index), len(payload)
     header.masked = holds_magic(payload)

@@ -64,6 +64,16 @@ def has_labels(schema: Any) -> bool:
     return found is not None and (found[0].start, found[0].step, found[1]) != (0, 1, None)
 
 
+def unlabelled(schema: Any) -> Any:
+    """For rows from several writes, which a range's labels no longer fit."""
+    if not has_labels(schema):
+        return schema
+    about = schema.pandas_metadata
+    about["index_columns"][0].update(start=0, stop=0, step=1, name=None)
+    metadata = schema.metadata | {b"pandas": json.dumps(about)}
+    return schema.with_metadata({key: metadata[key] for key in metadata if key != _IN_PARTS})
+
+
 def in_parts(schema: Any, first: Any) -> Any:
     """Marked if the `first` part is known to start the index's range, whose end the writer may not
     reach. A range that is left from before a filter or a slice says nothing."""

@@ -1,6 +1,5 @@
 """The start of a block's payload: where each leaf's message lies, and which others it needs."""
 
-import io
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -29,8 +28,8 @@ def pack_index(entries: Sequence[Entry], rows: int) -> bytes:
     return b"".join(parts)
 
 
-def read_index(index: bytes, leaves: int, rows: int) -> list[Entry]:
-    source, entries, start = io.BytesIO(index), [], 0
+def read_index(source: wire.Source, leaves: int, rows: int) -> list[Entry]:
+    entries, start = [], 0
     for number in range(leaves):
         count, other_length = divmod(wire.read_number(source), 2)
         length = wire.read_number(source) if other_length else rows

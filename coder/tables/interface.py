@@ -33,6 +33,7 @@ def decompress_table(
     columns: Sequence[str] | None = None,
     rows: slice | None = None,
     *,
+    filter: Any = None,
     threads: int | None = None,
     executor: Executor | None = None,
     memory_limit: int | None = None,
@@ -40,10 +41,11 @@ def decompress_table(
 ) -> Any:
     """The `pyarrow.Table` in a buffer, a path or a binary file.
 
-    With a list of `columns` or a slice of `rows`, only what those need is read and decoded.
+    With a list of `columns`, a slice of `rows` or a `filter`, which is a `pyarrow.compute`
+    expression and applies after `rows`, only what those need is read and decoded.
     """
     reader = Reader(None, threads, executor, memory_limit, max_output)
-    with TableReader(source, reader, columns, rows) as table:
+    with TableReader(source, reader, columns, rows, filter) as table:
         return table.read_all()
 
 
@@ -55,6 +57,7 @@ def open_table(
     level: int | None = None,
     columns: Sequence[str] | None = None,
     rows: slice | None = None,
+    filter: Any = None,
     threads: int | None = None,
     executor: Executor | None = None,
     memory_limit: int | None = None,
@@ -62,19 +65,23 @@ def open_table(
 ) -> Any:
     """Open a path or a binary file, to read or write a table batch by batch.
 
-    For the mode "r" the result is an Arrow stream. For "w" or "x" it has `write`, and needs the
-    `schema`. A file object that was passed in is not closed.
+    For the mode "r" the result is an Arrow stream. For "w", "x" or "a" it has `write`, and needs
+    the `schema`. A file object that was passed in is not closed.
     """
-    if (mode := mode.removesuffix("b")) not in ("r", "w", "x"):
-        raise ArgumentError(f"a table's mode is 'r', 'w' or 'x', not {mode!r}")
-    others = (schema, level) if mode == "r" else (columns, rows, max_output)
+    if (mode := mode.removesuffix("b")) not in ("r", "w", "x", "a"):
+        raise ArgumentError(f"a table's mode is 'r', 'w', 'x' or 'a', not {mode!r}")
+    others = (schema, level) if mode == "r" else (columns, rows, filter, max_output)
     if any(option is not None for option in others):
         raise ArgumentError(
-            "schema and level are for writing; columns, rows and max_output for reading"
+            "schema and level are for writing; columns, rows, filter and max_output for reading"
         )
     if mode == "r":
         reader = Reader(None, threads, executor, memory_limit, max_output)
-        return TableReader(file, reader, columns, rows)
+        return TableReader(file, reader, columns, rows, filter)
+    from mixcode.tables.appending import TableAppender
     from mixcode.tables.writing import TableWriter
 
-    return TableWriter(file, mode, schema, level, Workers(threads, executor, memory_limit))
+    workers: Workers[Any] = Workers(threads, executor, memory_limit)
+    if mode == "a":
+        return TableAppender(file, schema, level, workers)
+    return TableWriter(file, mode, schema, level, workers)

@@ -2,26 +2,18 @@
 
 import io
 import os
-import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from zlib_ng.zlib_ng import crc32
 
-from mixcode.container.buffers import as_bytes, is_file
-from mixcode.container.format import wire
-from mixcode.container.format.header import Header
-from mixcode.container.format.magic import unmask
-from mixcode.container.pipeline.blocks import decode_block
+from mixcode.container.buffers import as_bytes, binary_file, is_file
 from mixcode.container.pipeline.limits import check_memory, memory_need
-from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.reader import Reader
-from mixcode.container.pipeline.walk import Walk, skip
 from mixcode.container.pipeline.workers import Task
 from mixcode.errors import (
     ArgumentError,
@@ -29,24 +21,21 @@ from mixcode.errors import (
     DamagedError,
     FormatError,
     TruncatedError,
-    VersionError,
 )
-from mixcode.tables.batches import leaves_of
 from mixcode.tables.blocks import BYTES_PER_VALUE, decode_rows, leaf_widths
-from mixcode.tables.frames import for_rows
-from mixcode.tables.index import Entry, in_order, read_index
-from mixcode.tables.nesting import flat_arrays
-from mixcode.tables.schemas import read_schema
-
-Placed = tuple[Header, Any, int]  # with a file that holds its payload, and the position there
-_JOINED = "the file holds more after its table; joined ones are not one"
+from mixcode.tables.bounds import read_bounds
+from mixcode.tables.casts import conformed
+from mixcode.tables.files import Placed, TableFile
+from mixcode.tables.frames import for_rows, has_labels, unlabelled
+from mixcode.tables.index import in_order
+from mixcode.tables.nesting import flat_arrays, is_text
 
 
 class TableReader(AbstractContextManager["TableReader"]):
     """An Arrow stream. Make one with `open_table`. Unless it reads a pipe, each use starts anew."""
 
     def __init__(
-        self, source: Any, reader: Reader, columns: Any = None, rows: slice | None = None
+        self, source: Any, reader: Reader, columns: Any = None, rows: Any = None, filter: Any = None
     ) -> None:
         if rows is not None and not isinstance(rows, slice):
             raise ArgumentTypeError(f"rows must be a slice, not {type(rows).__name__}")
@@ -54,136 +43,90 @@ class TableReader(AbstractContextManager["TableReader"]):
             range(0)[rows or slice(0)]
         except (TypeError, ValueError) as error:
             raise ArgumentError(f"rows is not a slice of rows: {error}") from None
-        self._reader, self._limits = reader, reader.limits
-        self._rows, self._lock = rows, threading.Lock()
+        self._reader, self._limits, self._rows, self._filter = reader, reader.limits, rows, None
         with ExitStack() as opened:
             if isinstance(source, str | os.PathLike) and not is_file(source):
-                source = opened.enter_context(open(source, "rb"))
-            self._file = source if is_file(source) else io.BytesIO(as_bytes(source))
-            self._walk = Walk()
-            self._schema = self._read_schema()
+                source = binary_file(source, "r", opened, buffering=0)
+            file = source if is_file(source) else io.BytesIO(as_bytes(source))
+            self._file = TableFile(file, self._limits)
+            self._schema = self._file.first().schema
             self._chosen = _chosen(self._schema, columns)
-            self._widths = [width for kind in self._schema.types for width in leaf_widths(kind)]
-            self._position = self._file.tell() if wire.is_seekable(self._file) else None
-            self._used, self.schema = False, self._schema
-            if columns is not None:
-                self.schema = pa.schema(map(self._schema.field, self._chosen), self.schema.metadata)
+            self.schema = self._schema if columns is None else _picked(self._schema, self._chosen)
+            if filter is not None:
+                from mixcode.tables.filters import Filter  # Arrow's data sets are slow to import
+
+                self._filter = Filter(filter, self._schema)
+            self._tested = sorted(
+                {*_chosen(self._schema, self._filter.names if self._filter else [])}
+            )
+            self._needed = sorted({*self._chosen, *self._tested})
             if rows is not None:
                 self.schema = for_rows(self.schema, rows, lambda: self._listed[1][-1])
-            elif self._position is not None:
+            elif not self._file.is_pipe:
                 with suppress(FormatError):  # it is raised when the rows reach it
-                    counts = (block[0].rows or 0 for block in self.blocks())
+                    counts = (block.header.rows or 0 for block in self.blocks())
                     self.schema = for_rows(self.schema, None, partial(sum, counts))
             self._opened = opened.pop_all()
 
-    def _read_schema(self) -> Any:
-        header, payload = next(self._walk.blocks(self._file, self._limits))
-        if header.rows is None:
-            what = "an array" if header.layout else "bytes"
-            how = "decompress_array" if header.layout else "decompress"
-            raise ArgumentError(f"the file holds {what}, not a table: read it with mixcode.{how}")
-        described = decode_block(header, payload, None, self._limits.memory, Progress())
-        try:
-            schema = read_schema(bytes(described))
-            self.leaves = leaves_of(schema)
-        except (pa.ArrowException, OSError, ArgumentTypeError, UnicodeError) as error:
-            raise VersionError(f"the table needs a newer mixcode or pyarrow ({error})") from error
-        return schema
-
     def blocks(self) -> Iterator[Placed]:
-        """Those with rows, each with its header checked."""
+        """Those with rows."""
         rows = 0
         try:
-            for block in self._walked():
-                rows += block[0].rows or 0
-                yield block
+            for block in self._file.blocks():
+                if block.header.offset and block.header.size:
+                    rows += block.header.rows or 0
+                    yield block
         except (TruncatedError, DamagedError) as error:
             if not rows:
                 raise
             remedy = f"rows=slice({rows}) reads the rows before that, as does `mixcode --recover`"
             raise type(error)(f"{error}; {remedy}") from error
 
-    def _walked(self) -> Iterator[Placed]:
-        if self._position is None and self._used:
-            raise ArgumentError("a pipe can be read only once")
-        self._used, file, position = True, self._file, self._position
-        walk = Walk(self._walk.previous, self._walk.start)
-        while True:
-            with self._lock:
-                if position is not None:
-                    file.seek(position)
-                ended = walk.previous is not None and walk.previous.last
-                if not (header := walk.next(file)):
-                    return
-                if ended:
-                    raise ArgumentError(_JOINED)
-                self._limits.check(header, 0)
-                if position is None:
-                    placed = header, io.BytesIO(wire.read_exactly(file, header.payload_size)), 0
-                else:
-                    placed = header, file, file.tell()
-                    skip(file, header.payload_size)
-                    position = file.tell()
-            if header.size:
-                yield placed
-
-    def _read(self, block: Placed, start: int, size: int) -> bytes:
-        header, file, position = block
-        if start + size > header.payload_size:
-            raise header.damage("has a column outside it")
-        with self._lock:
-            file.seek(position + start)
-            data = wire.read_exactly(file, size)
-        return unmask(data) if header.masked else data
-
-    def index(self, block: Placed) -> tuple[list[Entry], int]:
-        """Gives where the messages start too."""
-        header = block[0]
-        try:
-            head = io.BytesIO(self._read(block, 0, min(header.payload_size, 9)))
-            size = wire.read_number(head)
-            index = self._read(block, head.tell(), size)
-            if crc32(index) != header.checksum:
-                raise DamagedError("it fails its checksum")
-            count = self.leaves[-1].stop if self.leaves else 0
-            return read_index(index, count, header.rows or 0), head.tell() + size
-        except (DamagedError, TruncatedError) as error:
-            raise header.damage(f"has no index ({error})") from error
-
-    def _task(self, block: Placed, output: int) -> tuple[Task[list[Any]], int]:
-        """Gives the `output` after this block too, or a lower bound."""
-        entries, base = self.index(block)
-        wanted = [leaf for column in self._chosen for leaf in self.leaves[column]]
-        if BYTES_PER_VALUE * sum(entry.length for entry in entries) > block[0].size:
-            raise block[0].damage("is malformed (its columns are too long)")
-        size = max(block[0].size, sum(self._widths[n] * entries[n].length for n in wanted))
+    def _task(self, block: Placed, output: int) -> tuple[Task[list[Any]] | None, int]:
+        """None if no row can match. Gives the `output` after this block too, or a lower bound."""
+        header, schema, first = block.header, block.schema, self._schema
+        if schema is not first and schema.names != first.names:
+            raise ArgumentError(f"a table has the columns {schema.names}, not {first.names}")
+        entries, base, packed = block.index()
+        alike = [n for n in self._tested if schema[n].type == first[n].type]
+        bounds = read_bounds(packed, {n: first[n].type for n in alike})
+        named = {first[n].name: bounds[n] for n in bounds}
+        if self._filter and named and not self._filter.may_match(named):
+            return None, output
+        if BYTES_PER_VALUE * sum(entry.length for entry in entries) > header.size:
+            raise header.damage("is malformed (its columns are too long)")
+        columns = [(schema[n].type, block.leaves[n]) for n in self._needed]
+        widths = {n: w for kind, ns in columns for n, w in zip(ns, leaf_widths(kind), strict=True)}
+        size = max(header.size, sum(widths[n] * entries[n].length for n in widths))
         self._limits.check_output(output + size)
-        check_memory(memory := memory_need(block[0]) - block[0].size + size, self._limits.memory)
+        check_memory(memory := memory_need(header) - header.size + size, self._limits.memory)
         messages = {
-            n: (entries[n], self._read(block, base + entries[n].start, entries[n].size))
-            for n in in_order(entries, wanted)
+            n: (entries[n], block.read(base + entries[n].start, entries[n].size))
+            for n in in_order(entries, widths)
         }
-        columns = [(self._schema[column].type, self.leaves[column]) for column in self._chosen]
-        run = partial(decode_rows, block[0], messages, columns, self._limits.memory)
+        run = partial(decode_rows, header, messages, columns, self._limits.memory)
         return Task(run, memory), output + size
 
     @cached_property
     def _listed(self) -> tuple[list[Placed], list[int]]:
         """The blocks, and the rows before each and in all. A fault after `rows` is passed over."""
-        blocks, stops = [], [0]
+        blocks, stops, rows = [], [0], self._rows or slice(None)
+        needs_all = has_labels(self._schema)
         try:
             for block in self.blocks():
                 blocks.append(block)
-                stops.append(stops[-1] + (block[0].rows or 0))
+                stops.append(stops[-1] + (block.header.rows or 0))
+                if not needs_all and _lies_within(rows, stops[-1]):
+                    break
         except (TruncatedError, DamagedError):
-            if not _lies_within(self._rows or slice(None), stops[-1]):
+            if not _lies_within(rows, stops[-1]):
                 raise
         return blocks, stops
 
     def _selected(self) -> Iterator[tuple[Placed, range]]:
         """Each block that is needed, and which of its rows."""
         if self._rows is None:
-            yield from ((block, range(block[0].rows or 0)) for block in self.blocks())
+            yield from ((block, range(block.header.rows or 0)) for block in self.blocks())
             return
         blocks, stops = self._listed
         wanted = range(stops[-1])[self._rows]
@@ -195,24 +138,38 @@ class TableReader(AbstractContextManager["TableReader"]):
                 found.append((block, own[:: wanted.step // step]))
         yield from found[:: wanted.step // step]
 
+    def _batch(self, block: Placed, arrays: list[Any], rows: Any) -> Any:
+        """From the block's arrays, in the first table's types."""
+        if block.schema is not self._schema and arrays:
+            batch = pa.RecordBatch.from_arrays(arrays, schema=_picked(block.schema, self._needed))
+            arrays = conformed(batch, _picked(self._schema, self._needed)).columns
+        columns = dict(zip(self._needed, arrays, strict=True))
+        if self._filter:
+            kept = self._filter.kept([_taken(columns[n], rows) for n in self._tested], len(rows))
+            rows = rows.start + rows.step * kept if len(kept) < len(rows) else rows
+        return _as_batch([_taken(columns[n], rows) for n in self._chosen], self.schema, len(rows))
+
     def __iter__(self) -> Iterator[Any]:
-        selections: deque[range] = deque()
+        waiting: deque[tuple[Placed, range]] = deque()
         output = given = 0
 
         def tasks() -> Iterator[Task[list[Any]]]:
             nonlocal output
             for block, rows in self._selected():
                 task, output = self._task(block, output)
-                selections.append(rows)
-                yield task
+                if task:
+                    waiting.append((block, rows))
+                    yield task
 
         for arrays in self._reader.workers().map(tasks()):
             self._limits.check_output(given := given + held_bytes(arrays))
-            yield as_batch(arrays, self.schema, selections.popleft())
+            block, rows = waiting.popleft()
+            yield self._batch(block, arrays, rows)
 
     def read_all(self) -> Any:
-        batches = list(self)
-        schema = for_rows(self.schema, None, lambda: sum(map(len, batches)))
+        batches, uncounted = list(self), self._filter and self._file.is_pipe
+        schema = unlabelled(self.schema) if uncounted else self.schema
+        schema = for_rows(schema, None, lambda: sum(map(len, batches)))
         return pa.Table.from_batches(batches, schema)
 
     def __arrow_c_schema__(self) -> Any:
@@ -227,6 +184,10 @@ class TableReader(AbstractContextManager["TableReader"]):
 
     def __exit__(self, *details: Any) -> None:
         self.close()
+
+
+def _picked(schema: Any, numbers: Iterable[int]) -> Any:
+    return pa.schema(map(schema.field, numbers), schema.metadata)
 
 
 def _lies_within(rows: slice, count: int) -> bool:
@@ -256,19 +217,21 @@ def held_bytes(arrays: list[Any]) -> int:
         return sum(flat.nbytes for array in arrays for flat in flat_arrays(array))
 
 
-def as_batch(arrays: list[Any], schema: Any, rows: range) -> Any:
-    if not arrays:
-        nothing = pa.Array.from_buffers(pa.struct([]), len(rows), [None], children=[])
-        return pa.RecordBatch.from_struct_array(nothing).replace_schema_metadata(schema.metadata)
-    batch = pa.RecordBatch.from_arrays(arrays, schema=schema)
-    if rows.step == 1:
-        return batch.slice(rows.start, len(rows))
-    indices = np.arange(rows.start, rows.stop, rows.step)
-    return pa.RecordBatch.from_arrays([_taken(each, indices) for each in arrays], schema=schema)
+def _as_batch(arrays: list[Any], schema: Any, rows: int) -> Any:
+    if arrays:
+        return pa.RecordBatch.from_arrays(arrays, schema=schema)
+    nothing = pa.Array.from_buffers(pa.struct([]), rows, [None], children=[])
+    return pa.RecordBatch.from_struct_array(nothing).replace_schema_metadata(schema.metadata)
 
 
-def _taken(array: Any, indices: Any) -> Any:
+def _taken(array: Any, rows: Any) -> Any:
+    if isinstance(rows, range):
+        if rows.step == 1:
+            return array.slice(rows.start, len(rows))
+        rows = np.arange(rows.start, rows.stop, rows.step)
     try:
-        return array.take(indices)
-    except pa.ArrowNotImplementedError:  # as for views of strings
-        return pa.concat_arrays([array.slice(index, 1) for index in indices.tolist()])
+        return array.take(rows)
+    except pa.ArrowNotImplementedError:  # for views of strings
+        if is_text(array.type):
+            return array.cast(pa.large_binary()).take(rows).cast(array.type, safe=False)
+        return pa.concat_arrays([array[:0], *(array.slice(row, 1) for row in rows.tolist())])

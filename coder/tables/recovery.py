@@ -4,21 +4,22 @@ from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
-from mixcode.container.format.header import MAGIC
+from mixcode.container.format.header import MAGIC, Header
 from mixcode.container.pipeline.reader import Reader
 from mixcode.container.pipeline.recovery import Search
-from mixcode.errors import DamagedError, FormatError, TruncatedError, VersionError
-from mixcode.tables.reading import TableReader, as_batch, held_bytes
+from mixcode.errors import ArgumentError, DamagedError, FormatError, TruncatedError, VersionError
+from mixcode.tables.files import Placed
+from mixcode.tables.reading import TableReader, held_bytes
 
 
 class SalvagingReader(TableReader):
     """Leaves out the rows of lost blocks."""
 
     def __init__(self, blob: Any, reader: Reader, warn: Callable[[str], None]) -> None:
-        # As a buffer, a map would be copied.
-        file = blob if isinstance(blob, bytes) else SimpleNamespace(read=blob.read, seek=blob.seek)
-        try:
-            super().__init__(file, reader)
+        try:  # as a buffer, a map would be copied
+            super().__init__(
+                blob if isinstance(blob, bytes) else SimpleNamespace(read=blob.read), reader
+            )
         except VersionError:
             raise
         except FormatError as error:
@@ -26,34 +27,34 @@ class SalvagingReader(TableReader):
         self._blob, self._warn = blob, warn
 
     def __iter__(self) -> Iterator[Any]:
-        headers = ((each, place + each.length) for each, place in Search(self._blob).headers())
-        (previous, _), lost = next(headers), False
+        file, previous, described, lost = self._file, Header(0, last=True), None, False
         rows = output = given = 0
-        for header, place in headers:
+        for header, place in Search(self._blob).headers():
+            payload = self._blob[(start := place + header.length) : start + header.payload_size]
             gap = header.offset - previous.offset - previous.size
-            linked = header.link == previous.next_link
-            if previous.last or header.rows is None or gap < 0 or not (gap or linked):
-                self._warn("left out the rest of the file, which is not part of its first table")
-                return
-            previous = header
-            if gap:
+            if previous.last or gap < 0 or not (gap or header.link == previous.next_link):
+                described = None  # it is another table's
+            if gap if header.offset else not previous.last:
                 lost = True
                 self._warn(f"lost an unknown number of rows before row {rows} of the output")
-            if not header.size:
-                continue
+            previous = header
             try:
-                if self._blob.find(MAGIC, place, place + header.payload_size) >= 0:
+                if MAGIC in payload:
                     raise DamagedError("the block is cut short")  # a payload never holds the magic
                 self._limits.check(header, 0)
-                task, output = self._task((header, self._file, place), output)
-                arrays = task.run()
-            except (DamagedError, TruncatedError):
+                described = described if header.offset else file.described(header, payload)
+                if not (described and header.offset and header.size):
+                    continue
+                block = Placed(header, *described, file, 0, payload)
+                task, output = self._task(block, output)
+                batch = self._batch(block, task.run() if task else [], range(header.rows or 0))
+            except (DamagedError, TruncatedError, ArgumentError):
                 lost = True
-                self._warn(f"lost {header.rows} rows before row {rows} of the output")
+                self._warn(f"lost {header.rows or 'some'} rows before row {rows} of the output")
                 continue
-            rows += header.rows
-            self._limits.check_output(given := given + held_bytes(arrays))
-            yield as_batch(arrays, self.schema, range(header.rows))
+            rows += len(batch)
+            self._limits.check_output(given := given + held_bytes(batch.columns))
+            yield batch
         if not previous.last:
             self._warn(f"the table is unfinished: any rows after the {rows} saved are lost")
         if not rows and (lost or not previous.last):

@@ -19,30 +19,30 @@ from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.walk import Block
 from mixcode.container.pipeline.workers import Task, Workers
 from mixcode.errors import ArgumentError, ArgumentTypeError
+from mixcode.streams.appending import hold
 from mixcode.streams.unclosed import Watch
 from mixcode.tables.batches import Cutter, Rows, as_stream, leaves_of
-from mixcode.tables.blocks import WORKING_SHARE, encode_rows
+from mixcode.tables.blocks import BYTES_PER_VALUE, WORKING_SHARE, encode_rows
+from mixcode.tables.bounds import pack_bounds
 from mixcode.tables.casts import conformed
 from mixcode.tables.frames import has_labels, in_parts, is_frame, next_part, refuse_objects
 from mixcode.tables.schemas import storable
+
+# With fewer values to a leaf, a block's bounds would cost more bytes or time than they can save.
+_FEW, _FEW_ALONE, _FEW_AT_LEVEL_0 = 1 << 8, 1 << 12, 1 << 16
 
 
 class TableWriter(AbstractContextManager["TableWriter"]):
     """Make one with `open_table`. After a failure the file stays visibly unfinished."""
 
     saves_rows = True  # whether a failure still writes the rows that wait
+    in_set = False  # whether it is known that other tables will be read with this one
+    closed = True
 
     def __init__(
         self, target: Any, mode: str, schema: Any, level: int | None, workers: Workers[Block]
     ) -> None:
-        self.closed = True
-        refuse_objects(schema)
-        if not hasattr(schema, "__arrow_c_schema__"):
-            raise ArgumentTypeError(
-                "writing needs schema=, such as pyarrow.Schema.from_pandas(frame)"
-            )
-        leaves_of(schema := schema if isinstance(schema, pa.Schema) else pa.schema(schema))
-        self.schema = storable(schema)
+        self.schema = checked_schema(schema)
         self._level = DEFAULT_LEVEL if level is None else level
         self._workers, self._opened = workers, ExitStack()
         self._cutter, self._offset, self._link = Cutter(), 0, 0
@@ -50,7 +50,9 @@ class TableWriter(AbstractContextManager["TableWriter"]):
         self._unwritten: deque[Rows] = deque()  # the blocks in flight
         self._torn = False  # whether the file may end within a block
         self._held = [_described(self.schema, self._level)]
-        self._watch, self.closed = Watch(self, binary_file(target, mode, self._opened)), False
+        if (file := binary_file(target, mode, self._opened)) is not target:
+            hold(file)  # which keeps appenders away
+        self._watch, self.closed = Watch(self, file), False
         if not has_labels(self.schema):  # or else the first part decides what the schema says
             self._put([])
 
@@ -108,7 +110,11 @@ class TableWriter(AbstractContextManager["TableWriter"]):
     def _start(self, rows: Rows | None, size: int, final: bool) -> None:
         if rows:
             self._unwritten.append(rows)
-            run = partial(encode_rows, *rows, self._level)
+            alone = final and self._rows == rows.length and not self.in_set
+            few = (_FEW_ALONE if self._level else _FEW_AT_LEVEL_0) if alone else _FEW
+            run = partial(_bounded, self.schema, rows, self._level)
+            if size < few * BYTES_PER_VALUE * len(rows.flats):
+                run = partial(encode_rows, *rows, self._level)
             self._put(self._workers.add(Task(run, (WORKING_SHARE + 2) * size, final)))
 
     def _put(self, blocks: Iterable[Block]) -> None:
@@ -140,6 +146,14 @@ class TableWriter(AbstractContextManager["TableWriter"]):
             self._watch.finalize(self._abandon if failed else self.before_exit)
 
 
+def checked_schema(schema: Any) -> Any:
+    refuse_objects(schema)
+    if not hasattr(schema, "__arrow_c_schema__"):
+        raise ArgumentTypeError("writing needs schema=, such as pyarrow.Schema.from_pandas(frame)")
+    leaves_of(schema := schema if isinstance(schema, pa.Schema) else pa.schema(schema))
+    return storable(schema)
+
+
 def write_whole(file: Any, table: Any, level: int | None, workers: Workers[Block]) -> None:
     """For a file that is thrown away after a failure."""
     schema, batches = as_stream(table)
@@ -147,6 +161,12 @@ def write_whole(file: Any, table: Any, level: int | None, workers: Workers[Block
         writer.saves_rows = False
         for batch in batches:
             writer.write(batch)
+
+
+def _bounded(schema: Any, rows: Rows, level: int) -> Block:
+    columns = zip(schema.types, leaves_of(schema), strict=True)
+    bounds = (pack_bounds(kind, rows.flats[each.start : each.stop]) for kind, each in columns)
+    return encode_rows(*rows, level, b"".join(bounds))
 
 
 def _described(schema: Any, level: int) -> Block:

@@ -81,7 +81,7 @@ def test_neglect_and_forks_leave_a_whole_table(tmp_path, text):
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_an_interrupt_within_a_write_loses_no_earlier_rows(monkeypatch, threads):
-    def interrupted(rows, flats, level):
+    def interrupted(rows, flats, level, *bounds):
         if level and flats[0][0].as_py() == 300:
             raise KeyboardInterrupt
         return blocks.encode_rows(rows, flats, 0)
@@ -120,7 +120,7 @@ def test_recovery_costs_one_block_for_any_flipped_byte(tmp_path):
     blob, path = mixcode.compress_table(TABLE, 0), tmp_path / "t"
     starts = [n for n in range(len(blob)) if blob.startswith(MAGIC, n)]
     assert recovered(path, blob) == (list(range(1000)), [])
-    assert recovered(path, blob * 2)[0] == list(range(1000))
+    assert recovered(path, blob * 2) == (list(range(1000)) * 2, [])
     for place in range(len(blob)):
         block = sum(start <= place for start in starts) - 2
         damaged = blob[:place] + bytes([blob[place] ^ 0x90]) + blob[place + 1 :]

@@ -86,10 +86,10 @@ def _read_csv(path: Path, mark: str | None, encoding: str) -> Any:
 
 def _costs(blob: bytes) -> list[Cost]:
     reader = mixcode.open_table(blob)
-    owners = [column for column, leaves in enumerate(reader.leaves) for _ in leaves]
     bits, parents = Counter[int](), [dict[int, None]() for _ in reader.schema]
     for block in reader.blocks():
-        for owner, entry in zip(owners, reader.index(block)[0], strict=True):
+        owners = [column for column, leaves in enumerate(block.leaves) for _ in leaves]
+        for owner, entry in zip(owners, block.index()[0], strict=True):
             bits[owner] += 8 * entry.size
             parents[owner] |= dict.fromkeys(owners[n] for n in entry.parents if owners[n] != owner)
     return [Cost(name, bits[n], list(parents[n])) for n, name in enumerate(reader.schema.names)]

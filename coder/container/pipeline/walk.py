@@ -12,6 +12,7 @@ from mixcode.container.pipeline.limits import Limits
 from mixcode.errors import DamagedError, ForeignError, TruncatedError
 
 Block = tuple[Header, bytes]
+PENDING = b"\xf6"  # the first byte of a table while it is being appended
 
 
 @dataclass
@@ -21,11 +22,17 @@ class Walk:
     previous: Header | None = None
     start: int = 0  # of the next block's bytes, counted over all streams
     padding: int = 0  # zeros passed over after the ends of streams
+    pending: wire.Source | None = None  # the rest of such a table, if the walk has ended at one
 
     def next(self, source: wire.Source) -> Header | None:
         """The next header; None at a proper end. After an error the walk is where it was."""
         previous = self.previous
         rest, zeros = _after_zeros(source) if previous and previous.last else (source, 0)
+        if rest and previous and previous.last and previous.rows is not None:
+            first = wire.read_up_to(rest, 1)
+            self.pending, rest = (
+                (rest, None) if first == PENDING else (None, wire.Rejoined(first, rest))
+            )
         try:
             header = None if rest is None else read_any_header(rest, previous)
         except ForeignError:

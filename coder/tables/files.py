@@ -1,0 +1,133 @@
+"""The blocks of one file, which may hold several tables in a row."""
+
+import io
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+from zlib_ng.zlib_ng import crc32
+
+from mixcode.container.format import wire
+from mixcode.container.format.header import MIB, Header
+from mixcode.container.format.magic import unmask
+from mixcode.container.pipeline.blocks import decode_block
+from mixcode.container.pipeline.limits import Limits
+from mixcode.container.pipeline.progress import Progress
+from mixcode.container.pipeline.recovery import Search
+from mixcode.container.pipeline.walk import Walk, skip
+from mixcode.errors import ArgumentError, DamagedError, MixcodeError, TruncatedError, VersionError
+from mixcode.tables.batches import leaves_of
+from mixcode.tables.index import Entry, read_index
+from mixcode.tables.schemas import read_schema
+
+
+@dataclass
+class Placed:
+    header: Header
+    schema: Any
+    leaves: list[range]
+    file: "TableFile"
+    position: int  # of the payload
+    payload: bytes | None = None  # if it cannot be read again
+
+    def read(self, start: int, size: int) -> bytes:
+        if start + size > self.header.payload_size:
+            raise self.header.damage("has a column outside it")
+        with self.file.opened() if self.payload is None else io.BytesIO(self.payload) as file:
+            file.seek(self.position + start)
+            data = wire.read_exactly(file, size)
+        return unmask(data) if self.header.masked else data
+
+    def index(self) -> tuple[list[Entry], int, bytes]:
+        """The entries, where the messages start, and the bounds."""
+        header, count = self.header, self.leaves[-1].stop if self.leaves else 0
+        try:
+            size = wire.read_number(head := io.BytesIO(self.read(0, min(header.payload_size, 9))))
+            if crc32(index := self.read(head.tell(), size)) != header.checksum:
+                raise DamagedError("it fails its checksum")
+            entries = read_index(rest := io.BytesIO(index), count, header.rows or 0)
+            return entries, head.tell() + size, rest.read()
+        except (DamagedError, TruncatedError) as error:
+            raise header.damage(f"has no index ({error})") from error
+
+
+class TableFile:
+    def __init__(self, source: Any, limits: Limits) -> None:
+        self._source, self._limits, self.is_pipe = source, limits, not wire.is_seekable(source)
+        self._schemas: dict[Any, tuple[Any, list[range]]] = {}  # appends repeat theirs
+        self._start = source.tell() if wire.is_seekable(source) else 0
+        self._lock, self._walk, self._used = threading.Lock(), self._walked(), False
+
+    @contextmanager
+    def opened(self) -> Iterator[Any]:
+        with self._lock:
+            yield self._source
+
+    def first(self) -> Placed:
+        """The block of the first schema. A pipe goes on from there."""
+        return next(self._walk)
+
+    def blocks(self) -> Iterator[Placed]:
+        """Each has its header checked."""
+        if self.is_pipe and self._used:
+            raise ArgumentError("a pipe can be read only once")
+        self._used = True
+        return self._walk if self.is_pipe else self._walked()
+
+    def _walked(self) -> Iterator[Placed]:
+        walk, position, size = Walk(), self._start, 1 << 63
+        while True:
+            with self.opened() as file:
+                if not self.is_pipe:
+                    size, _ = file.seek(0, os.SEEK_END), file.seek(position)
+                if not (header := walk.next(file)):
+                    return check_pending(walk.pending, size - position) if walk.pending else None
+                self._limits.check(header, 0)
+                start, payload = 0 if self.is_pipe else file.tell(), None
+                if self.is_pipe or not header.offset:
+                    payload = wire.read_exactly(file, header.payload_size)
+                else:
+                    skip(file, header.payload_size)
+            if payload is not None and not header.offset:
+                described = self.described(header, payload)
+            position = start + header.payload_size
+            yield Placed(header, *described, self, start, payload)
+
+    def described(self, header: Header, payload: bytes) -> tuple[Any, list[range]]:
+        """The schema in a table's first block, and its columns' leaves."""
+        if header.rows is None:
+            what = "an array" if header.layout else "bytes"
+            how = "decompress_array" if header.layout else "decompress"
+            raise ArgumentError(f"the file holds {what}, not a table: read it with mixcode.{how}")
+        if (key := (header.checksum, payload)) not in self._schemas:
+            message = decode_block(header, payload, None, self._limits.memory, Progress())
+            try:
+                self._schemas[key] = (schema := read_schema(bytes(message))), leaves_of(schema)
+            except (pa.ArrowException, OSError, TypeError, UnicodeError) as error:
+                raise VersionError(
+                    f"the table needs a newer mixcode or pyarrow ({error})"
+                ) from error
+        return self._schemas[key]
+
+
+def check_pending(rest: wire.Source, size: int) -> None:
+    """An unfinished append is passed over, so no file may have been joined on behind it. What lies
+    beyond its `size` may be a later append's."""
+    piece = b""
+    while more := wire.read_up_to(rest, min(size, MIB)):
+        piece, size = piece[-1024:] + more, size - len(more)
+        if any(not header.offset for header, _ in Search(piece).headers()):
+            raise DamagedError("the file is damaged: another follows an unfinished append")
+
+
+@contextmanager
+def naming(about: Callable[[], str]) -> Iterator[None]:
+    try:
+        yield
+    except MixcodeError as error:
+        error.args = (f"{about()}: {error}",) if about() else error.args
+        raise
