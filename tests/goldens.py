@@ -22,6 +22,7 @@ from samples import (
     bell,
     comparable,
     draws,
+    named_fields,
     noise,
     patched,
     restore,
@@ -139,7 +140,9 @@ TABLES["table-appended"] = Sample(
     golden_count=900,
     write=lambda table: import_module("table_samples").appended(table),
 )
-GOLDEN = SAMPLES | LARGER | KINDS | SUPPLIED | TABLES
+# Their bytes depend on the version of liblzma, so they cannot be pinned.
+SQUEEZED = {"named-fields": Sample(named_fields, golden_count=150)}
+GOLDEN = SQUEEZED | SAMPLES | LARGER | KINDS | SUPPLIED | TABLES
 
 
 def read(name, blob):

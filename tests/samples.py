@@ -5,6 +5,7 @@ every NumPy. Never change one: add a sample under a new name.
 """
 
 import hashlib
+import itertools
 import json
 import re
 import struct
@@ -141,6 +142,14 @@ def sensors(count):
         for name, value in zip(records.dtype.names, values, strict=True):
             record[name] = value
     return records
+
+
+def named_fields(count):
+    """Two records of many fields whose names do not count up."""
+    words = sorted({word.strip(",.") for word in text(4000).decode().split()})
+    names = itertools.islice(map("_".join, itertools.product(words, repeat=4)), max(count, 150))
+    dtype = np.dtype([(name, "<i2") for name in names])
+    return draws(2 * len(dtype), 99, "fields").astype("<i2").view(dtype)
 
 
 def npy(count):

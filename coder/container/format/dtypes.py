@@ -1,6 +1,7 @@
 """NumPy dtypes as a header holds them."""
 
 import importlib
+import io
 import re
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from mixcode.container.format import wire
 from mixcode.container.format.wire import Source, pack_number, pack_word, read_number, read_word
 from mixcode.errors import ArgumentTypeError, DamagedError, LimitError, VersionError
 from mixcode.extras import needing
@@ -19,7 +21,8 @@ MAX_FIELDS = 100_000
 # Only these spellings reach `np.dtype`, which would also parse objects and whole structures.
 _PLAIN = re.compile(r"[<>|][biufcSUV]\d{1,10}|[<>][mM]8(\[\d{0,10}[A-Za-z]{1,2}\])?", re.ASCII)
 NARROW_FLOAT = re.compile(r"bfloat16|float8_e\w{3,12}", re.ASCII)  # the names of ml_dtypes
-_STRUCTURE, _SUBARRAY, _RUNS = "{", "(", "{#"
+_STRUCTURE, _SUBARRAY, _RUNS, _SQUEEZED = "{", "(", "{#", "{z"
+_LZMA = [{"id": 0x21, "dict_size": 1 << 20, "pb": 0}]  # LZMA2
 _FIELD_PARTS = ("names", "offsets", "titles", "formats")  # as `np.dtype` calls them
 _LAST_NUMBER = re.compile(r"(\D*)(\d{0,18})(.*)", re.ASCII | re.DOTALL)  # of a reversed name
 _LEAST_SAVING = 1024  # bytes, for which runs are worth a file that older readers refuse
@@ -41,7 +44,7 @@ def read_shape(source: Source) -> tuple[int, ...]:
 
 
 def pack_dtype(dtype: np.dtype[Any], runs: bool = True) -> bytes:
-    """With `runs`, a structure of many numbered fields gets a compact form."""
+    """With `runs`, a structure of many fields gets a compact form."""
     if dtype.hasobject:
         raise ArgumentTypeError(
             f"an array of dtype {dtype} holds references to Python objects, which cannot be "
@@ -49,8 +52,8 @@ def pack_dtype(dtype: np.dtype[Any], runs: bool = True) -> bytes:
         )
     spelled = _pack(dtype, 0)
     if runs and dtype.names and _LEAST_SAVING < len(spelled) <= _LONGEST_SPELLING:
-        compact = _pack_runs(dtype)
-        if compact and len(spelled) - len(compact) >= max(_LEAST_SAVING, len(compact)):
+        compact = min(_pack_runs(dtype) or spelled, _squeezed(dtype) or spelled, key=len)
+        if len(spelled) - len(compact) >= max(_LEAST_SAVING, len(compact)):
             return compact
     return spelled
 
@@ -91,6 +94,8 @@ def read_dtype(source: Source, depth: int = 0, narrow: bool = False) -> np.dtype
         return np.dtype((read_dtype(source, depth + 1), shape))
     if word == _STRUCTURE or (word == _RUNS and not depth):
         return _read_structure(source, depth, word == _RUNS)
+    if word == _SQUEEZED and not depth:
+        return _read_squeezed(source)
     if not _PLAIN.fullmatch(word):
         raise VersionError(f"the dtype {word[:40]!r} needs a newer version of mixcode")
     return np.dtype(word)
@@ -168,6 +173,31 @@ def _read_runs(source: Source, runs: int) -> Iterator[tuple[Any, ...]]:
             raise DamagedError("the file is damaged: it claims a dtype of too many fields")
         run = _Run(offset, count, digits, first, stem, ending, member)
         yield from ((*run.field(place), None, member) for place in range(count))
+
+
+def _squeezed(dtype: np.dtype[Any]) -> bytes | None:
+    """None unless its fields' names and dtypes say all."""
+    import lzma  # which some builds of Python lack
+
+    fields, aligned = [(name, dtype[name]) for name in dtype.names or ()], dtype.isalignedstruct
+    names = "\0".join(name for name, _ in fields)
+    if names.count("\0") >= len(fields) or "" in dict(fields) or np.dtype(fields, aligned) != dtype:
+        return None
+    parts = pack_number(aligned), pack_word(names), *(_pack(member, 1) for _, member in fields)
+    squeezed = lzma.compress(b"".join(parts), lzma.FORMAT_RAW, filters=_LZMA)
+    return pack_word(_SQUEEZED) + wire.pack_string(squeezed)
+
+
+def _read_squeezed(source: Source) -> np.dtype[Any]:
+    import lzma
+
+    decoder = lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=_LZMA)
+    try:
+        inner = io.BytesIO(decoder.decompress(wire.read_string(source), _LONGEST_SPELLING))
+    except lzma.LZMAError as error:
+        raise DamagedError(f"the file is damaged: its dtype is malformed ({error})") from error
+    aligned, names = bool(read_number(inner)), read_word(inner).split("\0", MAX_FIELDS - 1)
+    return np.dtype([(name, read_dtype(inner, 1)) for name in names], aligned)
 
 
 def has_overlaps(dtype: np.dtype[Any]) -> bool:
