@@ -37,7 +37,7 @@ class TableAppender(TableWriter):
             if (stored.names, stored.types) != (given.names, given.types):
                 raise ArgumentError(f"the file has another schema:\n{stored.remove_metadata()}")
             if has_labels(stored):
-                raise ArgumentError("the file's pandas index is a range that ends with its rows")
+                raise ArgumentError("its pandas index would be lost: save it with preserve_index")
             super().__init__(tail, "w", stored, level, workers)
             self.schema, self._rows = stored.with_metadata(given.metadata or {}), rows
             self._opened = opened.pop_all()

@@ -79,7 +79,7 @@ SETTING = b"\x02\x02\x00"  # the model "file" with one setting
     ("blob", "error"),
     [
         (seal(b"anything", version=2), VersionError),
-        (seal(wire.pack_number(1 << 20) + bytes(5)), VersionError),
+        (seal(wire.pack_number(1 << 40) + bytes(5)), VersionError),
         (seal(coded(wire.pack_number(2 * 999) + b"\x00")), VersionError),
         (seal(coded(SETTING + b"\x63")), VersionError),
         (seal(b"\x01" + bytes(5) + b"more"), DamagedError),
