@@ -20,11 +20,12 @@ from mixcode.models.survey.estimates import mean_length
 from mixcode.models.survey.grids import quick_grid
 from mixcode.models.survey.histogram import Histogram
 from mixcode.models.survey.numbering import distances_back, number_values
-from mixcode.models.survey.sampling import places_in
+from mixcode.models.survey.sampling import SAMPLE, places_in
 from mixcode.models.survey.sentinels import far_fill
 from mixcode.models.survey.steps import common_step, trend_lengths, wasted_bits_of
 
 SHORT = 400  # values; a plane's tables and states would outweigh what they save
+_LONG = 1 << 15  # values that repay a whole sample
 _FEW_PATCHES = 16  # one value in so many
 _HIGHEST_ORDER = 7  # of differences
 _SEARCHED = 3  # how deep in patches, tables and misses a structure is still looked for
@@ -39,7 +40,8 @@ class Column:
     holes: bool = False  # it has keys, and HOLE is one
 
     def sample(self) -> Bits:
-        return self.values[places_in(len(self.values))]
+        count = len(self.values)
+        return self.values[places_in(count, SAMPLE if count > _LONG else SAMPLE // 2)]
 
 
 Planning = Callable[[Column], Plan]

@@ -19,7 +19,7 @@ from mixcode.models.survey.sampling import spread
 from mixcode.models.survey.selection import new_state
 
 _MOST_TAPS, _CALM = 10, 1.6  # below these bits, most rows of a sample are all zeros
-_TAP_BITS, _TAP_TIME = 48, 0.003  # to send one, and the share of the length that it must save too
+_TAP_BITS, _TAP_TIME = 48, 0.012  # to send one, and the share of the length that it must save too
 _FEWEST_ROWS, _PHASE_ROWS, _VALUES_PER_ROW = 256, 128, 192  # of the sample
 _RESIDUALS, _WEIGHTS, _STOPS = 5 * ROOM, MAX_PHASES * WIDEST, MAX_PHASES + 1
 _INCOMPRESSIBLE = 31.5  # bits
