@@ -1,9 +1,9 @@
 """Level 0 beside pcodec's default level and SZ3, on one thread, with checksums.
 
-    python benchmarks/fast_arrays.py FOLDER [lossless] [lossy] [chunks]
+    python benchmarks/fast_arrays.py FOLDER [lossless] [lossy] [chunks] [hard]
 
-FOLDER holds .npy files. Each time is the best of several calls, with the two sides taking turns.
-The last column is our size over that of pcodec's best level.
+FOLDER holds .npy files. Each time is the least CPU time of several calls, with the two sides taking
+turns. The last column is our size over that of pcodec's best level.
 """
 
 import argparse
@@ -22,7 +22,7 @@ import mixcode
 RELATIVE_ERRORS = 1e-2, 1e-3, 1e-4
 FILL = 1e9  # a field's values beyond this, and NaN, are fill values
 CHUNK = 10_000
-TURNS, CALLS = 2, 3
+TURNS, CALLS = 4, 3
 
 
 def race(*calls):
@@ -31,9 +31,9 @@ def race(*calls):
     for _ in range(TURNS):
         for number, call in enumerate(calls):
             for _ in range(CALLS):
-                start = time.perf_counter()
+                start = time.thread_time()
                 results[number] = call()
-                best[number] = min(best[number], time.perf_counter() - start)
+                best[number] = min(best[number], time.thread_time() - start)
     return results, best
 
 
@@ -112,10 +112,20 @@ def chunk_of(array):
     return rows[(len(rows) - 100) // 2 :, (rows.shape[1] - 100) // 2 :][:100, :100].copy()
 
 
+def hard_cases():
+    rng, (y, x) = np.random.default_rng(0), np.mgrid[:300, :400]
+    steps = rng.normal(0, 0.01, 200_000) * rng.integers(0, 2, 200_000)
+    sine = (np.sin(x / 30) * np.cos(y / 20)).astype(np.float32)
+    return {
+        "Doubles that step or stand": beside_pcodec(1000 + steps.cumsum())[:3],
+        "A sine within 0.001": beside_sz3(sine, 0.001 / np.ptp(sine)),
+    }
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("sections", nargs="*", default=["lossless", "lossy", "chunks"])
+    parser.add_argument("sections", nargs="*", default=["lossless", "lossy", "chunks", "hard"])
     options = parser.parse_args()
     arrays = {path.stem: np.load(path) for path in sorted(options.folder.glob("*.npy"))}
     if "lossless" in options.sections:
@@ -127,6 +137,8 @@ def main():
     if "chunks" in options.sections:
         rows = {name: beside_pcodec(chunk_of(array)) for name, array in arrays.items()}
         report(f"Lossless, {CHUNK:,} values", rows)
+    if "hard" in options.sections:
+        report("Hard cases", hard_cases())
 
 
 if __name__ == "__main__":

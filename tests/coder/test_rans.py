@@ -98,6 +98,20 @@ def test_misuse_is_named():
         mixcode.encode(rows_of(zeros), Tabled(zeros, alphabet=257))
 
 
+def test_a_coder_that_outlives_its_block_keeps_its_memory():
+    kept = []
+
+    class Keeping:
+        dtype = None
+
+        def code(self, channel, symbols):
+            with TableCode(channel, 1, 2, 1000) as coder:
+                kept.append(coder)
+
+    mixcode.encode(np.zeros(1), Keeping())
+    assert kept[0].held > 4000 * TABLE_LANES
+
+
 def test_damage_ends_in_an_error_or_in_symbols_of_the_alphabet():
     rng, count = np.random.default_rng(0), 8 * TABLE_LANES
     model = Tabled(rng.integers(0, 4, count), 2, alphabet=9)

@@ -50,31 +50,28 @@ class TableCode(Coding):
         label: str = "data",
         banks: int = 1,
     ) -> None:
+        super().__init__(channel.reading)
+        self._coder.release(0)  # so that `__del__` never has to load it
         if not (0 <= contexts <= MAX_CONTEXTS and 0 < alphabet <= SYMBOLS):
             raise ArgumentError(f"an rANS code has up to 4,096 contexts of {SYMBOLS} symbols")
         if not 0 <= calls <= MAX_CALLS:
             raise ArgumentError(f"an rANS code takes up to {MAX_CALLS:,} calls")
-        super().__init__(channel.reading)
         self._channel, self._label = channel, label_number(label)
         self._limits = int(contexts), int(alphabet), int(calls), 1 + int(banks > 1)
 
     def __enter__(self) -> Any:
         coder = self._coder
-        try:
-            self._message = new_message(coder, *self._limits)
-            if coder.reading:
-                code_message(self._channel, coder, self._message, self._label)
-            coder.open(self._message)
-        except BaseException:
-            coder.release(0)
-            raise
-        return coder
+        self._message = new_message(coder, *self._limits)
+        if coder.reading:
+            code_message(self._channel, coder, self._message, self._label)
+        coder.open(self._message)
+        return type(coder)(coder._address, self)  # which keeps its memory, even after the block
 
     def __exit__(self, error: type | None, *details: Any) -> None:
-        try:
-            if error is None:
-                self._coder.close(self._message)
-                if not self._coder.reading:
-                    code_message(self._channel, self._coder, self._message, self._label)
-        finally:
-            self._coder.release(0)
+        if error is None:
+            self._coder.close(self._message)
+            if not self._coder.reading:
+                code_message(self._channel, self._coder, self._message, self._label)
+
+    def __del__(self) -> None:
+        self._coder.release(0)

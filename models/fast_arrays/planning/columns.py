@@ -26,6 +26,7 @@ from mixcode.models.survey.steps import common_step, trend_lengths, wasted_bits_
 
 SHORT = 400  # values; a plane's tables and states would outweigh what they save
 _LONG = 1 << 15  # values that repay a whole sample
+_FEW_VALUES = 32  # too few to show whether they repeat
 _FEW_PATCHES = 16  # one value in so many
 _HIGHEST_ORDER = 7  # of differences
 _SEARCHED = 3  # how deep in patches, tables and misses a structure is still looked for
@@ -133,7 +134,7 @@ def _by_repeats(
     values, count, counts = column.values, len(column.values), sample.counts
     once, twice = np.count_nonzero(counts == 1), np.count_nonzero(counts == 2)
     estimate = len(sample) + once * (once - 1) / (2 * twice + 2)  # Chao's, of the distinct values
-    others = counts.sum() - counts.max()
+    others = counts.sum() - counts.max() * (len(sample) > _FEW_VALUES)
     if others <= len(sample) or estimate > count * others / counts.sum() / 2.5:
         return None
     plan_list = plan_floats if floats else plan_integers

@@ -83,11 +83,12 @@ def _spell(fields: Fields, first: int, numbers: tuple[int, ...]) -> None:
 
 
 @kernel
-def _spell_contexts(fields: Fields, geometry: Geometry, sizes: Plane, fitted: bool) -> None:
+def _spell_contexts(fields: Fields, geometry: Geometry, sizes: Plane, best: int) -> None:
     """And the tokens, from the sample's residuals. The levels cover their sizes."""
     count, rate = geometry.wavefront.count, _SERIES_RATE if geometry.flat else _ROWS_RATE
     length, direct, signed = judge(sizes)
-    signed, fine = signed | fitted, fitted and length < _FRACTIONS_BELOW
+    signed |= best >= _FROM_WEST  # the sample may have missed the steps down
+    fine = best == _FITTED and length < _FRACTIONS_BELOW
     for index in range(len(sizes)):
         sizes[index] = min(abs(int(np.int64(sizes[index]))), 2**31 - 1)
     # Steps without raw bits are quicker, so tokens are direct up to nearly all the sizes.
@@ -141,7 +142,7 @@ def _choose(
     _spell(fields, 0, (PLANE, front.width, front.skew, front.row, front.rows, west, front.north))
     _spell(fields, _ORIGIN, (origin, holes, int(best >= _FROM_WEST), int(best == _CLAMPED)))
     _spell(fields, _LEVEL, (level, taps))
-    _spell_contexts(fields, geometry, sizes, best == _FITTED)
+    _spell_contexts(fields, geometry, sizes, best)
     if best < _FROM_WEST and not holes and shared < min(0.01 * length, 0.1):
         _spell(fields, 1, (1, 0, 1, 0, 1, 1))  # lines of one value, which is twice as quick
         _spell(fields, _LAGS, (2, 2, 2, fields[_AHEAD], 1, 0, 1, 1))
