@@ -42,7 +42,7 @@ class Column:
 
     def sample(self) -> Bits:
         count = len(self.values)
-        return self.values[places_in(count, SAMPLE if count > _LONG else SAMPLE // 2)]
+        return self.values[places_in(count, SAMPLE if count > _LONG or self.depth else SAMPLE // 2)]
 
 
 Planning = Callable[[Column], Plan]
