@@ -277,6 +277,30 @@ def in_short_blocks(data):
 OLD_TEXT, OLD_PROGRAM = text(9000), program(20_000)
 
 
+def _drifted(count, step):
+    return _reals(count) * abs(_reals(count)) + step * _reals(count)[::-1] / 999
+
+
+def _readings(step):
+    """Fields that are unrelated, edited, moved along a grid, and noisy."""
+    count, records = 48, np.zeros(48, "u1, >i4, <f8, <f4")
+    records["f0"], records["f1"] = draws(count, 2, step), draws(count, 2**31, 1)
+    records["f1"][5] += step
+    records["f2"] = (draws(count, 9, 2) + step * (np.arange(count) == 3)) / 7 + step / 99
+    records["f3"] = _drifted(count, step) * (np.arange(count) % 9 > 0)
+    return records
+
+
+def _tuned(step):
+    """A safetensors file of bfloat16, with zeros, infinities and values that cross zero."""
+    noise = step * bell(6400) / 2**11 * (1 + np.arange(6400) % 80 // 20)
+    values = _drifted(6400, 0) + noise
+    values[::50], values[7 + step] = 0, np.inf
+    header = b'{"w":{"dtype":"BF16","shape":[80,80],"data_offsets":[0,12800]}}' + b" " * step
+    halves = values.astype("<f4").view("<u2")[1::2]
+    return struct.pack("<Q", len(header)) + header + halves.tobytes()
+
+
 def _volume(count):
     return bell(count).reshape(10, -1, 40).cumsum(0).cumsum(1).cumsum(2)
 
@@ -387,6 +411,7 @@ SAMPLES = {
     "array-contours": named(terraces, "array", small_count=2080, golden_count=8000),
     "array-wide-records": named(sensors, "array"),
     "array-smooth": Sample(dome, {"max_error": 0.2}, small_count=4160, golden_count=5000),
+    "given-records": patched(lambda count: _readings(1), _readings(0), {"model": "fast-array"}),
 }
 
 # More ways through the same models, for which a small file is not enough.
@@ -457,6 +482,12 @@ LARGER = {
             weights(1, "float8_e8m0fnu").dtype
         )
     ),
+    "given-tensors": patched(lambda count: _tuned(1), _tuned(0), {"level": 0}),
+    "given-doubles": patched(lambda count: _drifted(900, 1), _drifted(900, 0)),
+    "given-masked": patched(
+        lambda count: masked(700) + letters(700).astype("f4") / 8, masked(700), {"max_error": 0.3}
+    ),
+    "given-predictor": patched(letters, letters(333), {"model": "markov:order=1,alphabet=5"}),
     "flushed-kinds": Sample(archive, write=flushed_by_lines, golden_count=30_000),
     "flushed-kt": Sample(text, {"model": "kt:alphabet=256"}, write=flushed_by_lines),
     "masked-nomask": Sample(lambda count: np.ma.array(letters(count).astype("i1"))),

@@ -127,6 +127,12 @@ def _arrays(level: int, *makers: Callable[[], Iterable[Any]]) -> None:
             mixcode.measure(array, model(**bounds))
 
 
+def _given_arrays() -> None:
+    new = (old := draws(1 << 20, _MANY).astype(np.float32)) + draws(99, _MANY).astype(np.float32)
+    mixcode.decompress_array(mixcode.compress_array(new, given=old), given=old)
+    mixcode.measure(new, models.ArrayModel(), given=old)
+
+
 def _code(symbols: Any, model: Any) -> None:
     """Through every channel."""
     mixcode.measure(symbols, model)
@@ -294,6 +300,7 @@ JOBS: dict[str, Callable[[], None]] = {
     "arrays at level 0": partial(
         _arrays, 0, inputs.arrays_of_each_structure, inputs.arrays_of_each_dtype, inputs.long_arrays
     ),
+    "given arrays": _given_arrays,
     "regression": _regression,
     "learners": _learners,
     "levels 7 to 9": partial(_files, inputs.files, 7, 8, 9),

@@ -38,8 +38,8 @@ def as_bytes(data: Any) -> bytes | memoryview:
         raise ArgumentTypeError("a masked array or one of objects is more than its bytes")
     if isinstance(data, np.ndarray | np.void | np.inexact):
         data = zero_padding(np.asarray(data))
-    if isinstance(data, np.ndarray) and data.dtype.char in "mMVgG" and data.itemsize:
-        data = data.view(f"S{data.itemsize}")  # NumPy cannot export all of these
+    if isinstance(data, np.ndarray) and data.itemsize:
+        data = data.view(f"S{data.itemsize}")  # NumPy cannot export every dtype
     try:
         view = memoryview(data)
     except TypeError:

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode.container.buffers import as_bytes
+from mixcode.container.format.dtypes import without_gaps
 from mixcode.container.format.header import DIGEST_SIZE, Given, Header
-from mixcode.errors import ArgumentError, MissingModelError
-from mixcode.runtime.given import conditioned
+from mixcode.errors import ArgumentError, DamagedError, MissingModelError
+from mixcode.runtime.given import conditioned, given_array
 from mixcode.runtime.machine import in_turn, let_go
 
 
@@ -23,10 +24,25 @@ class Reference:
     def __init__(self, given: Any) -> None:
         self.status: os.stat_result | None = None  # of its file
         self.name, self._fixed = "the reference", isinstance(given, bytes)
+        self.source = self._buffer = given
+        self._parts: dict[Any, Reference] = {}
         if isinstance(given, str | os.PathLike):
-            self.name, given = f"the reference {os.fspath(given)}", self._mapped(given)
-        self.data = np.frombuffer(as_bytes(given), np.uint8)
-        self.data.flags.writeable = False
+            self.name, self._buffer = f"the reference {os.fspath(given)}", self._mapped(given)
+
+    @cached_property
+    def data(self) -> NDArray[np.uint8]:
+        return np.frombuffer(memoryview(as_bytes(self._buffer)).toreadonly(), np.uint8)
+
+    def of(self, header: Header) -> "Reference":
+        """For an array's block, the same part of the old array, in the stored order."""
+        if (layout := header.layout) is None:
+            return self
+        if (key := (layout.transposed, layout.masking)) not in self._parts:
+            from mixcode.container.arrays.masks import part_of
+
+            old = part_of(given_array(self.source), layout.masking)
+            self._parts[key] = Reference(old.T if layout.transposed else old)
+        return self._parts[key]
 
     def _mapped(self, path: Any) -> Any:
         with open(path, "rb") as file:
@@ -41,8 +57,16 @@ class Reference:
 
     def condition(self, model: Any, header: Header) -> Any:
         """The model for a block."""
-        let_go(self.data)
-        return conditioned(model, np.unpackbits(self.data) if header.bits else self.data)
+        let_go(data := self.of(header).data)
+        if header.layout is None:
+            return conditioned(model, np.unpackbits(data) if header.bits else data)
+        dtype = without_gaps(header.layout.dtype)
+        in_step = getattr(model, "dtype", int) is None  # or else it is what came before
+        if len(data) != header.layout.size if in_step else len(data) % dtype.itemsize:
+            raise DamagedError("the array does not fit its reference")
+        if not in_step:
+            return conditioned(model, data.view(dtype))
+        return conditioned(model, np.ndarray(header.symbol_shape, dtype, data, header.offset))
 
     def check_unchanged(self) -> None:
         """Before a stream is ended, since no reference could read it otherwise."""
@@ -64,10 +88,10 @@ def check_reference(header: Header, reference: Reference | None) -> None:
         raise MissingModelError(
             f"the file needs its reference, of {header.given}: pass it as given= or --given"
         )
-    if header.given and reference and reference.mark != header.given:
+    if header.given and reference and reference.of(header).mark != header.given:
         raise MissingModelError(
             f"{reference.name} is not the one that the file was given: "
-            f"it needs {header.given}, not {reference.mark}"
+            f"it needs {header.given}, not {reference.of(header).mark}"
         )
 
 

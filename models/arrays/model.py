@@ -1,10 +1,11 @@
 """`ArrayModel`: any fixed-width array, bit for bit or within an error bound."""
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 from numpy.typing import NDArray
 
-from mixcode import ArgumentTypeError, Channel, LimitError
+from mixcode import ArgumentError, ArgumentTypeError, Channel, LimitError
 from mixcode.models.arrays.tolerance import Tolerance
 from mixcode.models.arrays.v1 import code as v1
 from mixcode.models.arrays.v1.structure.parts import MAX_VALUES
@@ -29,6 +30,8 @@ class ArrayModel:
     _code: type[v1.ArrayCode] = v2.ArrayCode
     dtype = None
     block_size = 4 * MAX_VALUES  # one part of float32
+    _level = 6
+    _old: NDArray[Any] | None = None
 
     @default_fenv
     def __init__(
@@ -44,6 +47,12 @@ class ArrayModel:
     def settings(self) -> dict[str, Any]:
         return {}
 
+    def given(self, reference: NDArray[Any]) -> Self:
+        """For an array of the same shape and dtype, each of whose values it predicts."""
+        model = copy.copy(self)
+        model._old = reference
+        return model
+
     def memory(self, count: int) -> int:
         return self._code.memory(count)
 
@@ -54,7 +63,22 @@ class ArrayModel:
             raise LimitError(
                 f"an element may have {LARGEST_ELEMENT:,} bytes, not {symbols.itemsize:,}"
             )
-        (self._read if channel.reading else self._write)(channel, symbols)
+        if self._old is None or not self._code_given(channel, symbols, self._old):
+            (self._read if channel.reading else self._write)(channel, symbols)
+
+    def _code_given(self, channel: Channel, new: NDArray[Any], old: NDArray[Any]) -> bool:
+        """False if the reference is of no use."""
+        if (new.shape, new.dtype) != (old.shape, old.dtype):
+            raise ArgumentError(f"the reference must be {new.dtype} of shape {new.shape} too")
+        if new.nbytes and not channel.reading:
+            from mixcode.models.differences.planning import write_given
+
+            return write_given(channel, new, old, self._tolerance, self._level, self._write)
+        if used := bool(new.nbytes and channel.low_bits(0, 1)):
+            from mixcode.models.differences.v1 import Differences
+
+            Differences(channel).code(new, old, [])
+        return used
 
     def _read(self, channel: Channel, symbols: NDArray[Any]) -> None:
         self._code().code(channel, symbols)

@@ -18,6 +18,7 @@ class FastArrayModel(ArrayModel):
     """
 
     version = 1
+    _level = 0
 
     def memory(self, count: int) -> int:
         return memory(count)

@@ -52,7 +52,8 @@ class FileCode:
         next block and its model. A size of 0 asks for more bytes."""
         from mixcode.models.file.planning.scanning import Allowance, Scanner, next_block
 
-        scanner = Scanner(Allowance(self.level if self.version > 1 else 0, self.block_size))
+        level = self.level if self.version > 1 else 0
+        scanner = Scanner(Allowance(level, self.block_size, self._reference))
 
         def cut(data: bytes, more: bool, may_cut: bool = True) -> tuple[int, Any]:
             model = copy.copy(self)
@@ -68,10 +69,11 @@ class FileCode:
 
     def _align(self, block: Bytes, plan: _Plan) -> None:
         """What the reference has is neither unwrapped, nor kept for far repeats."""
-        from mixcode.models.file.planning.copying import uncopied
+        from mixcode.models.file.planning.copying import is_revised, uncopied
 
         copies = self._patches.align(block)
-        plan.nodes = plan.nodes and uncopied(plan.nodes, copies)
+        kept = set(plan.nodes and uncopied(plan.nodes, copies))
+        plan.nodes = [node for node in plan.nodes if node in kept or is_revised(node, block)]
         if 2 * copies.copied() > len(block):
             self.shortest_copy, plan.aligned = 0, None if plan.nodes else copies
 

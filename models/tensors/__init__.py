@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from mixcode import ArgumentTypeError, Channel
 from mixcode.models.arrays.model import ArrayModel
 from mixcode.models.tensors.v1 import Values, narrowed, read_values, widened
@@ -21,12 +19,9 @@ class TensorModel(ArrayModel):
         symbols[None] = narrowed(wide, symbols.dtype)
 
     def _write(self, channel: Channel, symbols: Values) -> None:
-        from mixcode.models.tensors.planning import MODELS, Trials, round_narrow
+        from mixcode.models.tensors.planning import Trials, round_narrow
 
         if not symbols.dtype.name.startswith(("bfloat16", "float8_")):
             raise ArgumentTypeError(f"the model takes bfloat16 or float8, not {symbols.dtype}")
         round_narrow(symbols, self._tolerance)
-        rows = (wide := widened(symbols[None])).reshape(-1, wide.shape[-1])[:, : 1 << 16]
-        bands = np.array_split(rows, min((rows.size >> 16) + 1, len(rows)))
-        method = Trials(self._level).choose([bands[len(bands) // 2].copy()], wide.nbytes)[0]
-        MODELS[channel.count(method)].code(channel, wide)
+        Trials(self._level).write(channel, widened(symbols[None]))

@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 from zlib_ng import zlib_ng
 
-from mixcode import Channel, encode
-from mixcode.models.arrays import ArrayModel
+from mixcode import Channel
+from mixcode.entropy.writer import new_writer
 from mixcode.models.arrays.planning.lossy.rounding import Rounding, shortened
-from mixcode.models.arrays.tolerance import Tolerance
-from mixcode.models.fast_arrays import FastArrayModel
+from mixcode.models.arrays.planning.planner import SurveyPlanner
+from mixcode.models.arrays.tolerance import EXACTLY, Tolerance
+from mixcode.models.arrays.v2.code import ArrayCode
+from mixcode.models.fast_arrays.planning.planner import SamplePlanner
+from mixcode.models.fast_arrays.v1.code import code_array
 from mixcode.models.survey.histogram import finite_histogram
+from mixcode.models.survey.trials import Code, coded_bits
 from mixcode.models.tensors import v1
 from mixcode.models.tensors.v1 import MIXED, SCALED, TWO_PART, Values
 
@@ -50,16 +54,20 @@ def _scales(symbols: Values, spread: float) -> Values | None:
     return np.concatenate(scales)[:, None] if saved > _TABLES_COST else None
 
 
-class _ScaledModel(ArrayModel):
-    def _write(self, channel: Channel, symbols: Values) -> None:
-        v1.code_scaled(channel, symbols, _plan)
+@np.errstate(all="ignore")
+def write_two_part(channel: Channel, values: Values, bounds: Tolerance = EXACTLY) -> None:
+    code_array(channel, values, SamplePlanner(bounds.for_array(values.dtype)))
 
 
-MODELS = ArrayModel(), FastArrayModel(), _ScaledModel()  # by method
+WRITERS: dict[int, Code] = {
+    MIXED: lambda channel, values: ArrayCode(SurveyPlanner()).code(channel, values),
+    TWO_PART: write_two_part,
+    SCALED: lambda channel, values: v1.code_scaled(channel, values, _plan),
+}
 
 
 def _length(excerpts: list[Values], method: int) -> int:
-    return sum(len(encode(each, MODELS[method])) for each in excerpts)
+    return sum(coded_bits(WRITERS[method], each) for each in excerpts)
 
 
 class Trials:
@@ -67,6 +75,13 @@ class Trials:
 
     def __init__(self, level: int) -> None:
         self._level, self._futile, self._spare = level, set[Any](), 0
+
+    def write(self, channel: Channel, values: Values) -> None:
+        """A method, and the values by it."""
+        rows = values.reshape(-1, values.shape[-1])[:, : 1 << 16]
+        bands = np.array_split(rows, min((rows.size >> 16) + 1, len(rows)))
+        method = self.choose([bands[len(bands) // 2]], values.nbytes)[0]
+        WRITERS[channel.count(method)](channel, values)
 
     def choose(self, excerpts: list[Values], size: int) -> tuple[int, int]:
         """For `size` bytes: the method, and the excerpts' bits, or 0 if they are like noise."""
@@ -120,3 +135,10 @@ def round_narrow(narrow: Any, tolerance: Tolerance) -> None:
         kept = np.isin(values, np.concatenate((guarded, sentinels, histogram.values[[0, -1]])))
         kept |= ~np.isfinite(values) | np.isin(moved, guarded)
         bits[...] = np.where(kept, every, own.indices(moved))[bits]
+
+
+def round_array(values: Values, tolerance: Tolerance) -> None:
+    if values.dtype.isbuiltin == 2:
+        round_narrow(values, tolerance)
+    else:
+        write_two_part(new_writer(), values, tolerance)  # which rounds in place

@@ -66,6 +66,14 @@ def uncover(data: NDArray[Any], mask: NDArray[Any], hidden: NDArray[Any]) -> Non
         np.copyto(numbers, values, where=masked)
 
 
+def part_of(array: NDArray[Any], masking: Masking | None) -> NDArray[Any]:
+    """What a stream would hold of an array, which need not be masked."""
+    if masking and masking.parts == 3 and masking.part != 1:
+        change = hidden_numbers if masking.part else cover
+        return change(np.asarray(array), np.ma.getmaskarray(array))
+    return np.ma.getmaskarray(array) if masking and masking.part else np.asarray(array)
+
+
 def assemble(data: NDArray[Any], mask: NDArray[Any] | None, masking: Masking) -> Masked:
     """If `data` is a masked array already, it is changed and returned."""
     fill: Any = np.ndarray((), data.dtype, masking.fill).copy() if masking.fill else None

@@ -27,6 +27,7 @@ def decompress_array(
     blob: Any,
     model: Any = None,
     *,
+    given: Any = None,
     rows: slice | None = None,
     out: NDArray[Any] | None = None,
     threads: int | None = None,
@@ -38,9 +39,9 @@ def decompress_array(
 
     `rows` is a slice of the first axis, and only the blocks that hold it are decoded. The result
     goes to `out` if given, which may be mapped. `model` is needed only if the file could not
-    record it. The limits are in bytes.
+    record it, and `given` if the writer had one. The limits are in bytes.
     """
-    reader = Reader(model, threads, executor, memory_limit, max_output)
+    reader = Reader(model, threads, executor, memory_limit, max_output, given)
     if not isinstance(blob, bytes) and isinstance(blob, str | os.PathLike):
         with open(blob, "rb") as file:
             return _read(reader, file, rows, out)

@@ -12,10 +12,12 @@ from mixcode.container.format.array_spec import ArraySpec, Masking
 from mixcode.container.format.dtypes import MAX_RANK, field_axes, has_overlaps
 from mixcode.container.format.header import MAX_BLOCK_SIZE, MAX_NOTE_BYTES, Header, pack_axes
 from mixcode.container.format.wire import Source, read_up_to
+from mixcode.container.given import as_reference
 from mixcode.container.naming.coding import Coding, array_coding
 from mixcode.container.pipeline.workers import Executor
 from mixcode.container.pipeline.writer import BlockWriter
 from mixcode.errors import ArgumentError, LimitError
+from mixcode.runtime.given import given_array
 from mixcode.runtime.inputs.padding import zero_padding
 from mixcode.runtime.inputs.symbols import as_symbols
 
@@ -26,6 +28,7 @@ def compress_array(
     max_error: float | None = None,
     exact: Any = (),
     *,
+    given: Any = None,
     relative_error: float | None = None,
     level: int | None = None,
     note: bytes = b"",
@@ -38,7 +41,7 @@ def compress_array(
     The default model is lossless unless `max_error` bounds each element's error, or
     `relative_error` its share of the element's size; given both, the looser holds. Values in
     `exact` are kept exactly. `level=0` is many times faster, for some more bytes.
-    `note` is stored as it is, for `describe` to return.
+    `given` is an older array, or its path. `note` is stored as it is, for `describe` to return.
     """
     array = array if _is_masked(array) else as_symbols(array, keep_mask=True)
     masked = array if _is_masked(array) else None
@@ -54,6 +57,7 @@ def compress_array(
         coding = array_coding(None, None, (), level=level)  # rounding a field would garble another
     if coding.digest is not None and array.nbytes > MAX_BLOCK_SIZE:
         raise LimitError(f"a model with side data codes at most {MAX_BLOCK_SIZE:,} bytes")
+    _check_reference(coding := coding._replace(given=as_reference(given)), array)
     parts = [_part(array, coding)] if masked is None else _masked_parts(masked, coding, level)
     output: list[bytes] = []
     for part in parts:
@@ -71,6 +75,7 @@ def compress_npy(source: Source, writer: BlockWriter, coding: Coding) -> None:
     layout = read_npy_header(source)
     stand_in = np.broadcast_to(np.ndarray((), layout.dtype), layout.shape)
     _check_axes(stand_in)
+    _check_reference(coding, stand_in)
 
     def slabs() -> Iterator[bytes]:
         left = layout.size
@@ -119,13 +124,14 @@ def _masked_parts(array: Any, coding: Coding, level: int | None) -> list[_Part]:
         return [_part(data, coding, masks.masking_of(array, 1))]
     rounds = getattr(coding.model, "lossy", False) and _takes_any_array(coding)
     count = 3 if rounds and masks.hides_numbers(data, mask) else 2
-    exactly = array_coding(None, None, (), level=level)
+    given = coding.given if _takes_any_array(coding) else None
+    exactly = array_coding(None, None, (), level=level)._replace(given=given)
     parts = [_part(data, coding, masks.masking_of(array, count))]
     parts.append(_part(mask, exactly, Masking(1, count)))
     if count == 3:
         parts[0] = _changed(parts[0], data, mask, masks.cover)
         exactly = array_coding(None, None, (), None, level, data.dtype.isbuiltin == 2)
-        hidden = _part(data, exactly, Masking(2, count))
+        hidden = _part(data, exactly._replace(given=given), Masking(2, count))
         parts.append(_changed(hidden, data, mask, masks.hidden_numbers))
     return parts
 
@@ -158,6 +164,15 @@ def _write(
         left -= len(data)
         writer.add(data, Header(len(data), last=not left, layout=layout, note=note))
         note = b""
+
+
+def _check_reference(coding: Coding, array: NDArray[Any]) -> None:
+    old = given_array(coding.given.source) if coding.given else array
+    in_step = getattr(coding.model, "dtype", int) is None  # or else it is what came before
+    if old.dtype != array.dtype or (in_step and old.shape != array.shape):
+        raise ArgumentError(
+            f"the array is {array.dtype} {array.shape}, but its reference {old.dtype} {old.shape}"
+        )
 
 
 def _check_axes(array: NDArray[Any]) -> None:

@@ -50,7 +50,7 @@ class BlockWriter:
         header.offset, header.payload_size = self._offset, len(data)
         self._offset += len(data)
         coding = self.coding if data or not header.offset else None  # a bare end names no model
-        copies, header.given = b"", self._given.mark if self._given else None
+        copies, header.given = b"", self._given.of(header).mark if self._given else None
         try:
             if coding:
                 coding, copies, data = self._prepare(coding, header, data, model)
@@ -120,7 +120,7 @@ class BlockWriter:
     def _put(self, blocks: Iterable[Block]) -> None:
         for header, payload in blocks:
             if header.last and self._given:
-                self._given.check_unchanged()
+                self._given.of(header).check_unchanged()
             header.link = self._link
             self._link = header.next_link
             packed = pack_briefly(header)

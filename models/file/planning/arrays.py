@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from mixcode.models.arrays.model import LARGEST_ELEMENT
-from mixcode.models.file.planning.choosing import Chooser, Code
+from mixcode.models.differences.planning import DifferenceWriter, plan_methods
+from mixcode.models.file.planning.choosing import Chooser
 from mixcode.models.file.v1.embedded import Bytes
-from mixcode.models.file.v2.array import REPEATED, Array
-from mixcode.models.tensors.planning import MODELS, Trials
+from mixcode.models.file.v2.array import GIVEN, REPEATED, Array
+from mixcode.models.survey.trials import Code
+from mixcode.models.tensors.planning import WRITERS, Trials
 from mixcode.models.tensors.v1 import MIXED, TWO_PART
 
 SHORTEST = 256  # bytes that are worth a description as an array
@@ -17,7 +19,7 @@ _EXCERPT = 1 << 15  # bytes in each of the stretches on which the models are com
 
 class ProposedArray(Array):
     def moved(self, distance: int) -> "ProposedArray":
-        return type(self)(self.start + distance, self.dtype, self.shape, self.gap)
+        return type(self)(self.start + distance, self.dtype, self.shape, self.gap, self.old)
 
     def clipped(self, start: int, stop: int) -> Iterator["ProposedArray"]:
         """Arrays of whole rows that cover its bytes in a range, but for short ends."""
@@ -27,8 +29,10 @@ class ProposedArray(Array):
         row = self.size // self.shape[0]
 
         def rows_from(index: int, *count: int) -> ProposedArray:
-            shape = (*count, *self.shape[1:])
-            return type(self)(self.start + index * row, self.dtype, shape, self.gap * len(count))
+            shape, gap = (*count, *self.shape[1:]), self.gap * len(count)
+            return type(self)(
+                self.start + index * row, self.dtype, shape, gap, self.old[index * row :]
+            )
 
         first, last = -((self.start - start) // row), (stop - self.start) // row
         if (start - self.start) % row:
@@ -40,7 +44,7 @@ class ProposedArray(Array):
 
     def chosen(self, chooser: Chooser, data: Bytes) -> Array | None:
         self.method = MIXED if chooser.level else TWO_PART
-        self.write = MODELS[self.method].code
+        self.write = WRITERS[self.method]
         self.content = self.split(data)[1] if self.gap else self.content
         return self if self.beats_bytes(chooser, data, self.write) else None
 
@@ -50,11 +54,16 @@ class ProposedArray(Array):
             return False
         seen, trials = chooser.shared.setdefault(Array, ({}, Trials(chooser.level)))
         if twin := seen.get(key := data.tobytes()):  # as tied weights are
-            self.method, self.write, self.twin = REPEATED, MODELS[TWO_PART].code, twin
+            self.method, self.write, self.twin = REPEATED, WRITERS[TWO_PART], twin
             return True
-        if tried := [(each, data[each.start : each.stop]) for each in self.excerpts()]:
+        paired = len(self.old) >= self.size
+        plan = paired and plan_methods(self.split(data)[0], self.older(), trials, trials.write)
+        if plan:
+            self.method = GIVEN
+            self.write = lambda to, new: DifferenceWriter(to, trials).code(new, self.older(), plan)
+        elif tried := [(each, data[each.start : each.stop]) for each in self.excerpts()]:
             self.method, length = trials.choose([a.split(part)[0] for a, part in tried], self.size)
-            self.write = MODELS[self.method].code
+            self.write = WRITERS[self.method]
             if length and length > chooser.length(np.concatenate([part for _, part in tried])):
                 return False
         seen[key] = self

@@ -1,13 +1,10 @@
 """From the proposed tree to the one that is sent. This is the slow part, so a worker does it."""
 
-from collections.abc import Callable
 from typing import Any
 
-from mixcode import Channel, encode
 from mixcode.models.file.v1.embedded import Bytes
 from mixcode.models.file.v2.node import Node
-
-Code = Callable[[Channel, Any], None]
+from mixcode.models.survey.trials import Code, coded_bits
 
 
 class Chooser:
@@ -28,16 +25,4 @@ class Chooser:
 
     def length(self, symbols: Any, code: Code | None = None) -> int:
         """In bits; by default, as bytes."""
-        return len(encode(symbols, _Member(code or self._code_bytes)))
-
-
-class _Member:
-    """Not a class for each call: the runtime remembers classes, and would keep their blocks."""
-
-    dtype = None
-
-    def __init__(self, code: Code) -> None:
-        self._code: Code = lambda *arguments: code(*arguments)  # shared, where a method is copied
-
-    def code(self, channel: Channel, symbols: Any) -> None:
-        self._code(channel, symbols)
+        return coded_bits(code or self._code_bytes, symbols)

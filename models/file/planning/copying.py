@@ -17,6 +17,12 @@ def uncopied(nodes: list[Node], copies: Copies) -> list[Node]:
     return list(compress(nodes, copied < [_MOSTLY * node.size for node in nodes]))
 
 
+def is_revised(node: Node, block: Any) -> bool:
+    """An array whose numbers have changed in place does better by them than by its bytes."""
+    old = getattr(node, "old", ())[: node.size]
+    return len(old) == node.size and 0.5 < np.mean(block[node.start : node.stop] == old) < 1
+
+
 def _spans(nodes: list[Node]) -> Any:
     return np.array([(node.start, node.stop) for node in nodes], np.int64).reshape(-1, 2)
 

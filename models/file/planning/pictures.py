@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from mixcode.models.file.planning.arrays import ProposedArray
-from mixcode.models.file.planning.choosing import Chooser, Code
+from mixcode.models.file.planning.choosing import Chooser
 from mixcode.models.file.v1.embedded import INT24, Bytes
 from mixcode.models.file.v2.array import REPEATED
 from mixcode.models.file.v2.picture import LESS_GREEN, PLAIN, Picture
+from mixcode.models.survey.trials import Code
 
 _WHOLE_PIXELS: dict[int, Any] = {2: np.dtype("<u2"), 3: INT24, 4: np.dtype("<u4")}
 _BANDS, _SHARE, _LEAST, _MOST = 3, 8, 1 << 16, 1 << 19  # of an excerpt; the last two in bytes

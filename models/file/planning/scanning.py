@@ -26,6 +26,7 @@ class Allowance:
 
     level: int
     block_size: int
+    reference: Any = None  # bytes that the reader has
     credit: int = FREE_GROWTH
     growth: int = 0  # of this block
     tools: dict[Any, Any] = field(default_factory=dict)

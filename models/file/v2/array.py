@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import Channel, DamagedError
+from mixcode.models.differences.v1 import Differences
 from mixcode.models.file.v1.directory import code_dtype
 from mixcode.models.file.v1.embedded import INT24, MAX_AXES, Bytes, EmbeddedArray
 from mixcode.models.file.v2.node import Node, Number
 from mixcode.models.tensors.v1 import MIXED, TWO_PART, read_values
 
-REPEATED = 3  # a method beside those of `read_values`
+REPEATED, GIVEN = 3, 4  # methods beside those of `read_values`
+_NOTHING = np.zeros(0, np.uint8)
 
 
 class Array(Node):
@@ -26,9 +28,11 @@ class Array(Node):
         dtype: np.dtype[Any] = INT24,
         shape: tuple[int, ...] = (),
         gap: int = 0,
+        old: Bytes = _NOTHING,
     ) -> None:
-        """`gap` bytes follow each entry of the first axis."""
-        self.dtype, self.shape, self.gap = dtype, shape, gap
+        """`gap` bytes follow each entry of the first axis. `old` is the reference, from where it
+        has an older version."""
+        self.dtype, self.shape, self.gap, self.old = dtype, shape, gap, old
         super().__init__(start, self._size())
         self.method = MIXED
         self.write: Callable[[Channel, NDArray[Any]], None] | None = None  # with a planner
@@ -41,7 +45,7 @@ class Array(Node):
         same = last is not None and number(1, self.dtype == last.dtype)
         self.dtype = last.dtype if same else code_dtype(channel, self.dtype)
         rank = number(2, len(self.shape) - 1) + 1
-        if rank > MAX_AXES or self.method > REPEATED:
+        if rank > MAX_AXES or self.method > GIVEN:
             raise DamagedError("an array is impossible")
         self.shape = tuple(number(3, length - 1) + 1 for length in self.shape or (1,) * rank)
         self.gap = number(4, self.gap)
@@ -60,6 +64,11 @@ class Array(Node):
         values = EmbeddedArray(0, self.dtype, self.shape).read(rows[:, :width].reshape(-1))
         return values, rows[:, width:].flatten()
 
+    def older(self) -> NDArray[Any]:
+        if len(self.old) < self.size:
+            raise DamagedError("an array's older version lies outside the reference")
+        return self.split(self.old[: self.size])[0]
+
     def code(self, channel: Channel, data: Bytes, shared: dict[Any, Any]) -> None:
         numbers, stretches = shared.setdefault(Array, ({}, []))
         twin = channel.count(numbers.get(self.twin, 0)) if self.method == REPEATED else 0
@@ -69,6 +78,9 @@ class Array(Node):
         numbers[self] = len(stretches)
         if twin:
             return np.copyto(data, stretches[twin - 1]) if channel.reading else None
+        if self.method == GIVEN:
+            reference = _NOTHING if shared["given"] is None else shared["given"]
+            self.old = reference[channel.count(len(reference) - len(self.old)) :]
         values = self.split(data)[0]
         (self.write or self._read)(channel, values)
         if channel.reading:
@@ -79,4 +91,6 @@ class Array(Node):
             rows[:, width:] = self.content.reshape(len(rows), self.gap)
 
     def _read(self, channel: Channel, values: NDArray[Any]) -> None:
+        if self.method == GIVEN:
+            return Differences(channel).code(values, self.older(), [])
         read_values(channel, values, TWO_PART if self.method == REPEATED else self.method)

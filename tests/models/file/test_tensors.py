@@ -129,9 +129,9 @@ def test_a_header_may_be_longer_than_a_block():
 @pytest.fixture
 def mixed(monkeypatch):
     """The size of each array that is mixed, in a trial or for good."""
-    sizes, write = [], planning.MODELS[v1.MIXED]._write
+    sizes, write = [], planning.WRITERS[v1.MIXED]
     spy = lambda channel, values: (sizes.append(values.nbytes), write(channel, values))  # noqa: E731
-    monkeypatch.setattr(planning.MODELS[v1.MIXED], "_write", spy)
+    monkeypatch.setitem(planning.WRITERS, v1.MIXED, spy)
     return sizes
 
 
@@ -215,7 +215,7 @@ def test_safetensors_need_no_ml_dtypes():
 class Method:
     dtype = None
 
-    def __init__(self, write=planning.MODELS[v1.SCALED].code):
+    def __init__(self, write=planning.WRITERS[v1.SCALED]):
         self.write = write
 
     def code(self, channel, symbols):
@@ -262,7 +262,7 @@ class Tree:
 
 def test_an_array_whose_twin_was_dropped_is_coded_itself():
     array = Array(0, np.dtype("u1"), (900,))
-    array.method, array.twin, array.write = REPEATED, Array(), planning.MODELS[v1.TWO_PART].code
+    array.method, array.twin, array.write = REPEATED, Array(), planning.WRITERS[v1.TWO_PART]
     assert (
         mixcode.decode(mixcode.encode(TEXT[:900], Tree(array)), Tree(), 900).tobytes() == TEXT[:900]
     )
@@ -271,7 +271,7 @@ def test_an_array_whose_twin_was_dropped_is_coded_itself():
 @pytest.mark.parametrize("twin", [1, 2])
 def test_a_repeat_of_another_size_or_of_itself_is_refused(twin):
     first, second = Array(0, np.dtype("u1"), (400,)), Array(400, np.dtype("u1"), (500,))
-    first.method, first.write = v1.TWO_PART, planning.MODELS[v1.TWO_PART].code
+    first.method, first.write = v1.TWO_PART, planning.WRITERS[v1.TWO_PART]
     second.method, second.code = REPEATED, lambda channel, *_: channel.count(twin)
     with pytest.raises(mixcode.DamagedError, match="repeats"):
         mixcode.decode(mixcode.encode(TEXT[:900], Tree(first, second)), Tree(), 900)

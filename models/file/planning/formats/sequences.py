@@ -6,6 +6,7 @@ import math
 import re
 import struct
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,38 +34,55 @@ _TENSOR_TYPES = {f"{kind}{8 * n}": f"<{kind.lower()}{n}" for kind in "FIU" for n
 _TENSOR_TYPES |= {"BF16": "<f2", "C64": "<c8", "I8": "i1"}
 
 
-def in_npy(scanner: Scanner, place: int) -> list[Node]:
+def _paired(find: Any, first: int, scanner: Scanner, place: int) -> list[Node]:
+    """Each array with that of its name in the reference, if this is such a file too."""
+    arrays, older = find(scanner, place), scanner.inner()
+    older.data = scanner.allowance.reference
+    with suppress(Incomplete):
+        for name, old in find(older, first).items() if arrays and older.data is not None else ():
+            if (new := arrays.get(name)) and (new.dtype, new.shape[1:]) == (
+                old.dtype,
+                old.shape[1:],
+            ):
+                new.old = older.data[old.start :]
+    return sorted(arrays.values(), key=lambda array: array.start)
+
+
+def _npy_array(scanner: Scanner, place: int) -> dict[str, Node]:
     stream = io.BytesIO(scanner.peek(place, _HEAD))
     try:
         header = read_npy_header(stream)
     except MixcodeError:
         if place + stream.tell() == len(scanner.data):
             raise Incomplete(place) from None
-        return []
+        return {}
     shape = header.shape[::-1] if header.transposed else header.shape
     if min(shape, default=0) < 1 or len(shape) + field_axes(header.dtype) > MAX_AXES:
-        return []
+        return {}
     dtype = without_gaps(header.dtype)
-    return [] if dtype == INT24 else [ProposedArray(place + stream.tell(), dtype, shape)]
+    return {} if dtype == INT24 else {"": ProposedArray(place + stream.tell(), dtype, shape)}
 
 
-def in_safetensors(scanner: Scanner, place: int) -> list[Node]:
+def _tensors(scanner: Scanner, place: int) -> dict[str, Node]:
     """The place is that of the last byte of the header's length."""
-    length, arrays = int.from_bytes(scanner.peek(place - 7, 8), "little"), list[Node]()
+    length, arrays = int.from_bytes(scanner.peek(place - 7, 8), "little"), dict[str, Node]()
     start = place + 1 + length * (length <= 10**8 and place >= 7)  # the format's own limit
     header: Any = re.compile(b"[^\0]*").match(scanner.data.data, place + 1, start)
     if header.end() == len(scanner.data) < start:
         raise Incomplete(place - 7)
     with suppress(ValueError, RecursionError):
-        for entry in json.loads(bytes(header[0])).values():
+        for name, entry in json.loads(bytes(header[0])).items():
             with suppress(LookupError, OverflowError, TypeError, ValueError):
                 shape, (first, stop) = tuple(entry["shape"][:MAX_AXES]), entry["data_offsets"]
                 dtype = np.dtype(_TENSOR_TYPES.get(entry["dtype"], "u1"))
                 count = (stop - first) // dtype.itemsize
                 if all(type(n) is int and n > 0 for n in (*shape, count, first + 1)):
                     shape = shape if math.prod(shape) == count else (count,)
-                    arrays.append(ProposedArray(start + first, dtype, shape))
-    return sorted(arrays, key=lambda array: array.start)
+                    arrays[name] = ProposedArray(start + first, dtype, shape)
+    return arrays
+
+
+in_npy, in_safetensors = partial(_paired, _npy_array, 0), partial(_paired, _tensors, 7)
 
 
 def in_wav(scanner: Scanner, place: int) -> list[Node]:

@@ -1,0 +1,1 @@
+"""An array, given an older one of the same shape and dtype."""
