@@ -19,7 +19,7 @@ _NEAREST_OWN = 1 << 16  # bytes back, and copied from that far; a model does bet
 _LIKE_DISTANCE = 14  # bits in which the distances to one earlier version may differ
 _LONGEST_RETURN = 1 << 12  # bytes that a match may take from the copies before it
 _GAIN = 8  # bytes that a new shift must match and the old one does not
-_ASIDE = 4  # bytes
+_ASIDE = 4  # bytes that are tried as an insertion, and as a deletion
 _BRIDGE = 24  # bytes that differ, which cost less than a new copy
 _RECURRING = 4  # off the penalty for a recent difference, as among addresses that moved
 _PATIENCE = 32  # penalties, after which an edge is moved no further
@@ -113,13 +113,10 @@ class _Search:
         """Follow small insertions and deletions, between which there may be no anchor."""
         data, source, turn = self.data, self.sources[number].data, 1
         while turn <= 2 * _ASIDE:
-            start, step = stop + (turn + 1 >> 1) * (turn & 1), turn + 1 >> 1
-            aside, turn = shift - step if turn & 1 else shift + step, turn + 1
+            step, turn = (turn + 1 >> 1) * (1 if turn & 1 else -1), turn + 1
+            start, aside = stop + max(step, 0), shift - step
             end = reach(data, start, len(data), source, aside)
-            if (
-                end - start >= SHORTEST
-                and _misses(data, start, end, source, shift, _GAIN) >= _GAIN - 2
-            ):
+            if end - start >= SHORTEST and _misses(data, start, end, source, shift, 6) == 6:
                 self._add(start, end, number, aside)
                 stop, shift, turn = end, aside, 1
         return stop

@@ -11,14 +11,7 @@ from mixcode.entropy.writer import message, new_writer
 from mixcode.models.bytes.planning.cutting import cut
 from mixcode.models.bytes.planning.levels import LEVELS
 from mixcode.models.bytes.v1.parts import PART_SIZE
-from mixcode.models.patch.v1 import (
-    MAX_LEARNT,
-    ByteCode,
-    Patch,
-    code_literals,
-    code_patch,
-    find_lessons,
-)
+from mixcode.models.patch.v1 import MAX_LEARNT, Patch, code_literals, code_patch, find_lessons
 from mixcode.plugin import Copies
 from mixcode.repeats.alignment import Aligner
 from mixcode.repeats.copies import Bytes
@@ -35,7 +28,7 @@ _PENALTY, _SHORTEST = 3, 56
 class PatchPlanner:
     """The blocks of a stream share one, and so one index."""
 
-    def __init__(self, reference: Bytes, level: int, code_bytes: ByteCode) -> None:
+    def __init__(self, reference: Bytes, level: int, code_bytes: Any) -> None:
         self._reference, self._level, self._code_bytes = reference, level, code_bytes
         self._aligner: Aligner | None = None
         self._lock = threading.Lock()

@@ -91,7 +91,7 @@ def _reader(packed: bytes) -> Any:
 
 
 def _pack_list(header: Header, copies: Copies, data: Bytes, sources: Mapping[Key, Bytes]) -> bytes:
-    parts = [wire.pack_number(len(sources))]
+    parts, data = [wire.pack_number(len(sources))], data.copy()  # edits are coded in place
     for offset, checksum in sources:
         parts += [wire.pack_number(header.offset - offset), wire.pack_checksum(checksum)]
     for number, source in enumerate([*sources.values(), data]):
