@@ -98,9 +98,8 @@ class _Search:
     def _levels(self) -> list[Settings]:
         hint = self._node.hint
         levels = sorted(_ZLIB, key=lambda level: abs(level - hint.level))
-        return [
-            _ZLIB[level]._replace(reach=max((hint.window or WINDOW) - 262, 0)) for level in levels
-        ]
+        reach = max((hint.window or WINDOW) - 262, 0)
+        return [_ZLIB[level]._replace(reach=reach) for level in levels]
 
     def _exact(self, few: int) -> Iterator[Settings]:
         """A wrong candidate fails at once."""

@@ -38,9 +38,8 @@ class Stream:
     ) -> tuple[ProposedDeflate | None, int]:
         """Whole blocks, until they end or give `enough` bytes. Nothing is sought within them."""
         allowance = scanner.allowance
-        inflater = allowance.tools[_Inflater] = allowance.tools.get(_Inflater) or compiled(
-            _Inflater()
-        )
+        inflater = allowance.tools.get(_Inflater) or compiled(_Inflater())
+        allowance.tools[_Inflater] = inflater
         window, source = len(self._window), data[start:]
         outcome = _run(inflater, source, self._window, self._lead, enough, allowance.left())
         size, bits = inflater.block.start, inflater.sound_bits
@@ -66,48 +65,36 @@ class Stream:
 
 
 def _run(inflater: Any, source: Bytes, window: Bytes, lead: int, enough: int, most: int) -> int:
-    """The buffers grow as they fill, up to `most` plain bytes."""
-    block, most = inflater.block, most + len(window)
-    inflater.parser.data = source
-    block.plain[: len(window)] = window
-    inflater.begin(lead, len(window))
-    while (outcome := inflater.run(min(len(window) + enough, most))) == FULL and len(
-        block.plain
-    ) < most:
-        size = min(4 * len(block.plain), most + SLACK)
-        block.plain, block.tokens = (
-            _grown(block.plain, size),
-            np.empty(min(size, MAX_TOKENS), np.int32),
-        )
-        inflater.emitter.data = _grown(inflater.emitter.data, size + size // 8)
-    return FULL if block.start >= most else int(outcome)
+    """Whenever the buffers fill, it starts again with larger ones, up to `most` plain bytes."""
+    block, most, inflater.parser.data = inflater.block, most + len(window), source
+    while True:
+        block.plain[: len(window)] = window
+        outcome = inflater.run(lead, len(window), min(len(window) + enough, most))
+        if outcome != FULL or len(block.plain) >= most:
+            return FULL if block.start >= most else int(outcome)
+        _allocate(inflater, min(8 * len(block.plain), most + SLACK))
 
 
-def _grown(buffer: Bytes, size: int) -> Bytes:
-    larger = np.empty(size, np.uint8)
-    larger[: len(buffer)] = buffer
-    return larger
+def _allocate(inflater: Any, size: int) -> None:
+    inflater.block.plain = np.zeros(size, np.uint8)
+    inflater.block.tokens = np.empty(min(size, MAX_TOKENS), np.int32)
+    inflater.emitter.data = np.zeros(size + size // 8, np.uint8)
 
 
 @native(boundscheck=False)
 class _Inflater:
     def __init__(self) -> None:
         self.block, self.parser, self.emitter = Block(), Parser(), Emitter()
-        self.block.plain = np.zeros(_FIRST_BUFFER, np.uint8)
-        self.block.tokens = np.empty(_FIRST_BUFFER, np.int32)
         self.block.inflating = True
-        self.emitter.data = np.zeros(_FIRST_BUFFER + _FIRST_BUFFER // 8, np.uint8)
         self.blocks = self.sound_bits = 0
+        _allocate(self, _FIRST_BUFFER)
 
-    def begin(self, lead: int, window: int) -> None:
+    def run(self, lead: int, window: int, enough: int) -> int:
+        block = self.block
         self.parser.place = self.emitter.place = self.emitter.pending = self.blocks = 0
         self.emitter.field(self.parser.field(0, lead), lead)
-        self.block.start, self.sound_bits = window, lead
-
-    def run(self, enough: int) -> int:
-        block = self.block
+        block.start, self.sound_bits = window, lead
         while block.start < enough:
-            self.parser.place = self.sound_bits
             if not block.walk(self.parser):
                 near_the_end = self.parser.place + 64 > 8 * len(self.parser.data)
                 return FULL if block.full else RAN_OUT if near_the_end else UNSOUND
@@ -115,11 +102,8 @@ class _Inflater:
                 return FULL
             if not block.walk(self.emitter) or self.emitter.place != self.parser.place:
                 return UNSOUND
-            block.start, self.sound_bits, self.blocks = (
-                block.stop,
-                self.parser.place,
-                self.blocks + 1,
-            )
+            block.start, self.sound_bits = block.stop, self.parser.place
+            self.blocks += 1
             if block.final:
                 return ENDED
         return PAUSED

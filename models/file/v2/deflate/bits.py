@@ -28,8 +28,7 @@ class PrefixCode:
         if longest < 0:
             return False
         self.mask = (1 << longest) - 1
-        for index in range(self.mask + 1 if parsing else 0):
-            lanes.store(self.symbols, index, 0)
+        self.symbols[: self.mask + 1 if parsing else 0] = 0
         for symbol in range(count):
             length = at(lengths, first + symbol)
             code = at(self.firsts, length)

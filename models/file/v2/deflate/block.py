@@ -96,9 +96,8 @@ class Block:
             lanes.store(self.lengths, place, bits.field(at(self.lengths, place), width))
         lanes.store(self.lengths, 0, lanes.splat(np.uint8(0), HEADER))
         code = self.distance_code  # free until the header is done
-        return code.build(self.lengths, HEADER, SYMBOLS - HEADER, bits.parsing) and self._walk_runs(
-            bits
-        )
+        built = code.build(self.lengths, HEADER, SYMBOLS - HEADER, bits.parsing)
+        return built and self._walk_runs(bits)
 
     def _walk_runs(self, bits: Any) -> bool:
         total, done, length = self.literal_count + self.distance_count, 0, 0
@@ -159,9 +158,7 @@ class Block:
         return int(length << 16 | distance)
 
     def _copy(self, place: int, length: int, distance: int) -> None:
-        if distance >= 16:
-            for each in range(place, place + length, 16):
-                lanes.store(self.plain, each, lanes.load(self.plain, each - distance, 16))
-        else:
-            for each in range(place, place + length):
-                lanes.store(self.plain, each, lanes.load(self.plain, each - distance, 0))
+        stop = place + length
+        while place < stop:  # one that overlaps itself doubles at each turn
+            lanes.store(self.plain, place, lanes.load(self.plain, place - distance, 16))
+            place, distance = place + min(distance, 16), distance << (distance < 16)

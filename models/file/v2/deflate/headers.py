@@ -33,18 +33,14 @@ class HeaderCoder:
         block.header_count = self._code_count(channel, 2, block.header_count, used, 4, 19)
 
     def _count_symbols(self, block: b.Block) -> None:
-        for symbol in range(b.SYMBOLS):
-            lanes.store(self.seen, symbol, symbol == b.END)
+        self.seen[:], self.seen[b.END] = 0, 1
         place = block.start
         for index in range(block.count):
             token = at(block.tokens, index)
-            self._see(b.token_symbol(token, at(block.plain, place)))
+            self.seen[b.token_symbol(token, at(block.plain, place))] += 1
             if token != b.LITERAL:
-                self._see(b.DISTANCES + b.distance_symbol(token & 0xFFFF))
+                self.seen[b.DISTANCES + b.distance_symbol(token & 0xFFFF)] += 1
             place += token >> 16
-
-    def _see(self, symbol: int) -> None:
-        lanes.store(self.seen, symbol, at(self.seen, symbol) + 1)
 
     def _code_count(
         self, channel: Channel, code: int, count: int, used: int, least: int, most: int
@@ -68,9 +64,7 @@ class HeaderCoder:
             length = expected = at(self.expected, symbol)
             if not same:
                 context = _LENGTH + 32 * code + 2 * expected + missed
-                length = (
-                    self.counts.near(channel, context, at(block.lengths, symbol), expected) & 15
-                )
+                length = self.counts.near(channel, context, at(block.lengths, symbol), length) & 15
             lanes.store(block.lengths, symbol, length)
             used, missed = symbol + 1 - first if length else used, length != expected
         return used
@@ -86,17 +80,15 @@ class HeaderCoder:
                 raise DamagedError("a deflate header has an impossible run")
             symbol = 15 + way if way else length
             lanes.store(block.runs, index, symbol << 8 | count)
-            self._see(b.HEADER + symbol)
+            self.seen[b.HEADER + symbol] += 1
             done, index = done + count, index + 1
 
     def _expected_run(self, block: b.Block, done: int, length: int) -> tuple[int, int]:
         """The longest that stays within its code: 0 for a lone length, or 1 to 3 for a repeat."""
         second = done >= block.literal_count
         left = block.literal_count + second * block.distance_count - done
-        place, count = block.place_of(done), 1
-        while (
-            count < min(left, 6 if length else 138) and at(block.lengths, place + count) == length
-        ):
+        place, count, most = block.place_of(done), 1, min(left, 6 if length else 138)
+        while count < most and at(block.lengths, place + count) == length:
             count += 1
         follows = place != second * b.DISTANCES and at(block.lengths, place - 1) == length
         if count < 3 or (length and not follows):

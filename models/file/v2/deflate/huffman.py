@@ -32,9 +32,8 @@ class Huffman:
 
     def _fill(self, counts: Any, first: int, stop: int) -> None:
         """With at least two symbols."""
-        self.size, last = 0, first - 1
+        self.size, self.above[first:stop], last = 0, 0, first - 1
         for symbol in range(first, stop):
-            lanes.store(self.above, symbol, 0)
             if at(counts, symbol):
                 self._append(at(counts, symbol), symbol)
                 last = symbol

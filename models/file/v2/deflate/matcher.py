@@ -76,10 +76,8 @@ class Matcher:
 
     def expect(self, place: int) -> int:
         """The likeliest token. It leaves the best match in `here`, or 0."""
-        if self.ahead_place == place:
-            self.here = self.ahead
-        else:
-            self.here = self._search(place, SHORTEST - 1, self.chain)
+        known = self.ahead_place == place
+        self.here = self.ahead if known else self._search(place, SHORTEST - 1, self.chain)
         length = self.here >> 16
         if length < self.shortest or (length == 3 and self.here & 0xFFFF > self.reach_of_three):
             return LITERAL
@@ -100,15 +98,12 @@ class Matcher:
         shift, mask = (self.hash_bits + 2) // 3, (1 << self.hash_bits) - 1
         for place in range(max(self.next, last - WINDOW), last + 1):
             word = word_at(self.plain, place)
-            three = (
-                (word & 255) << 2 * shift ^ (word >> 8 & 255) << shift ^ word >> 16 & 255
-            ) & mask
-            key = three if self.hash_bits else top_bits(scramble(word << 32), 16)
+            three = (word & 255) << 2 * shift ^ (word >> 8 & 255) << shift ^ word >> 16 & 255
+            key = three & mask if self.hash_bits else top_bits(scramble(word << 32), 16)
             distance = self.short.insert(key, place, self.base)
             lanes.store(self.depths, place & _RING, at(self.depths, place - distance & _RING) + 1)
-            self.long.insert(
-                top_bits(scramble(word << 64 - 8 * _LONG), _LONG_BITS), place, self.base
-            )
+            key = top_bits(scramble(word << 64 - 8 * _LONG), _LONG_BITS)
+            self.long.insert(key, place, self.base)
         self.next = max(self.next, last + 1)
 
     @kernel(inline=False)
@@ -152,11 +147,8 @@ class Matcher:
 
     def _common(self, place: int, source: int) -> int:
         for length in range(0, LONGEST, 32):
-            ours, theirs = (
-                lanes.load(self.plain, place + length, 32),
-                lanes.load(self.plain, source + length, 32),
-            )
-            differences = lanes.mask_bits(ours != theirs)
+            ours = lanes.load(self.plain, place + length, 32)
+            differences = lanes.mask_bits(ours != lanes.load(self.plain, source + length, 32))
             if differences:
                 return int(length + bit_length(differences & -differences) - 1)
         return LONGEST

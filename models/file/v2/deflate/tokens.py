@@ -45,10 +45,8 @@ class TokenCoder:
         expected, best = self.matcher.expect(place), self.matcher.here
         state = 4 * at(_LENGTH_BIN, best >> 16) + 2 * (expected == LITERAL) + (best & 0xFFFF > 1024)
         rate = (self.miss_rate > 256) + int(self.miss_rate > 6000)
-        context = _MISS + state * _TEMPERS + 4 * rate + (self.misses & 3)
-        missed = self.counts.flag(
-            channel, context if rate else _MISS + (self.misses & 3), token != expected
-        )
+        context = _MISS + (state * _TEMPERS + 4 * rate if rate else 0) + (self.misses & 3)
+        missed = self.counts.flag(channel, context, token != expected)
         self.misses = self.misses << 1 & 255 | missed
         self.miss_rate += (missed << 16) - self.miss_rate >> 7
         return self._code_miss(channel, place, token, expected, state) if missed else expected

@@ -28,17 +28,12 @@ class Parser:
         self.data, self.place = np.frombuffer(data + bytes(SLACK), np.uint8), 0
         entries = np.zeros((len(tables), 1 << 16), np.uint16)
         for row, table in zip(entries, tables, strict=True):
-            lengths, symbols = (
-                _lengths(table),
-                np.frombuffer(table[16:], np.uint8).astype(np.uint16),
-            )
+            lengths, symbols = _lengths(table), np.array(list(table[16:]), np.uint16)
             spread = np.repeat(symbols << 5 | lengths, 1 << 16 - lengths)[: 1 << 16]
             row[: len(spread)] = spread
         short = entries[:, :: 1 << 16 - _FAST_BITS]  # these stay in the cache
-        self.entries, self.short = (
-            entries.ravel(),
-            np.where(short & 31 > _FAST_BITS, 0, short).ravel(),
-        )
+        self.entries = entries.ravel()
+        self.short = np.where(short & 31 > _FAST_BITS, 0, short).ravel()
 
     def _peek(self) -> int:
         """16 bits."""

@@ -21,9 +21,8 @@ _COUNT, _SLOTS = 64, 65  # a regression for each place, and one more
 _INNER, _EDGE, _DC, _NUMBER, _REACH, _KINDS = range(6)
 _STRIP, _STRIPS = 16, 64  # blocks in a strip's width, and strips that learn apart
 _BIN = np.searchsorted([1, 2, 3, 4, 6, 9, 16], np.arange(64), "right")
-_FINE_BIN = np.searchsorted(
-    [2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35], range(64), "right"
-)
+_FINE_EDGES = 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35
+_FINE_BIN = np.searchsorted(_FINE_EDGES, np.arange(64), "right")
 
 
 def code_coefficients(
@@ -173,13 +172,9 @@ class _Blocks:
             if self.effort:
                 near.put(f.FORETOLD + place, abs(self._mean(place, near.mean_features(place))))
             self.coder.pick(1, index << 4 | at(_FINE_BIN, left))
-            value, context = (
-                near.value(place),
-                min(int(chance * _F(12)), 15) << 2 | min(left - 1, 3),
-            )
-            size, level = self._code_size(
-                channel, _INNER, place, abs(value), near.size_features(place), context
-            )
+            value, features = near.value(place), near.size_features(place)
+            context = min(int(chance * _F(12)), 15) << 2 | min(left - 1, 3)
+            size, level = self._code_size(channel, _INNER, place, abs(value), features, context)
             if size:
                 self._code_sign(channel, place, value, size, level)
                 left -= 1

@@ -21,9 +21,8 @@ INTERIOR, EDGES = _ZIGZAG[_IS_INNER_INDEX > 0], np.outer(range(7, 0, -1), [1, 8]
 _BASIS = np.cos(np.outer(range(8), range(1, 16, 2)) * np.pi / 16) * np.sqrt([[1]] + [[2]] * 7)
 _BASIS = np.round(4096 * _BASIS).astype(np.int64)
 # What each frequency adds to a block's sums: its first value and slope, and its last.
-_BORDERS = (_BASIS[:, [0, 1, 7, 7]] - _BASIS[:, [0, 0, 0, 6]] * [0, 1, 0, 1]).astype(
-    _F
-).ravel() / 4096
+_BORDERS = _BASIS[:, [0, 1, 7, 7]] - _BASIS[:, [0, 0, 0, 6]] * [0, 1, 0, 1]
+_BORDERS = _BORDERS.astype(_F).ravel() / 4096
 # And to each frequency of a block of half the size, from the first and from the second half.
 _HALVES = (_BASIS[:, ::2] + _BASIS[:, 1::2]) @ _BASIS.reshape(8, 2, 4).transpose(1, 2, 0)
 _HALVES = np.concatenate([_HALVES / 2**28, np.eye(8)[None]]).astype(_F).ravel()
@@ -108,9 +107,8 @@ class Neighbourhood:
                 line += lanes.load(_HALVES, across + 8 * column, 8) * value
             for target in range(8):
                 share = lanes.load(_HALVES, down + 8 * row + target, 0)
-                self.put(
-                    _LUMA + 8 * target, lanes.load(self.cells, _LUMA + 8 * target, 8) + line * share
-                )
+                cell = _LUMA + 8 * target
+                self.put(cell, lanes.load(self.cells, cell, 8) + line * share)
 
     def leave(self, column: int) -> None:
         lanes.store(self.sums, 64 * column, self._plane(_SUMS))
@@ -175,9 +173,8 @@ class Neighbourhood:
         return features
 
     def _doubt(self, step: int) -> Any:
-        return (
-            self.cell(_OWN + step) + self.cell(_OWN + 2 * step) + self.cell(_OWN + 3 * step) + _F(1)
-        )
+        nearer = self.cell(_OWN + step) + self.cell(_OWN + 2 * step)
+        return nearer + self.cell(_OWN + 3 * step) + _F(1)
 
     def prepare_dc(self, top: bool, first: bool) -> tuple[Any, Any]:
         """DC by continuity, and how far the two sides disagree. Each counts for more where it

@@ -95,9 +95,8 @@ class Frame:
             self.blocks += columns * rows
 
     def _units(self, across: int, down: int) -> tuple[int, int]:
-        return -(-self._width * across // (8 * self._across)), -(
-            -self._height * down // (8 * self._down)
-        )
+        columns = -(-self._width * across // (8 * self._across))
+        return columns, -(-self._height * down // (8 * self._down))
 
     def _read_scan(self, body: bytes) -> Scan:
         count, names, members, tables = body[0], [each.name for each in self.components], [], []

@@ -17,10 +17,8 @@ _MAX_ODD_RUNS = 1 << 12  # each costs a look ahead
 
 def emit(scan: Scan, coefficients: Any, notes: Any, most: int, parsed: bool) -> bytes | None:
     """A scan's bytes, unless it is impossible or takes over `most`."""
-    bits, walk = (
-        compiled(Emitter(most, scan.tables)),
-        compiled(Walk(scan, coefficients, notes, parsed)),
-    )
+    bits = compiled(Emitter(most, scan.tables))
+    walk = compiled(Walk(scan, coefficients, notes, parsed))
     if not walk.run(bits):
         return None
     data, pieces, start = bits.data[: bits.place // 8].tobytes(), list[bytes](), 0
@@ -33,11 +31,6 @@ def emit(scan: Scan, coefficients: Any, notes: Any, most: int, parsed: bool) -> 
 def note_count(scan: Scan) -> int:
     """Enough for each interval's padding, and each run of empty blocks."""
     return -(-scan.units // scan.interval) + scan.units * (scan.first > 0)
-
-
-@kernel
-def _lowest(mask: int) -> int:
-    return int(bit_length(mask & -mask) - 1)
 
 
 @native(boundscheck=False)
@@ -73,9 +66,8 @@ class Walk:
         """The place of its first coefficient."""
         row = np.int64(np.uint32(unit) // np.uint32(self.columns))
         first, down = at(self.members, member), at(self.members, member + 1)
-        return int(
-            64 * (first + row * down + (unit - row * self.columns) * at(self.members, member + 2))
-        )
+        across = (unit - row * self.columns) * at(self.members, member + 2)
+        return int(64 * (first + row * down + across))
 
     def _walk_unit(self, bits: Any) -> bool:
         for member in range(0, len(self.members), 4):
@@ -135,9 +127,9 @@ class Walk:
         old, new = self._masks(block)
         index = max(self.first, 1)
         while index <= self.last and not self.empty:
-            symbol, value = (
-                (0, 0) if bits.parsing else self._next(bits, block, table, index, old, new)
-            )
+            symbol = value = 0
+            if not bits.parsing:
+                symbol, value = self._next(bits, block, table, index, old, new)
             symbol = bits.symbol(table, symbol)
             zeros, size = symbol >> 4, symbol & 15
             if symbol < 0 or (size == 0 and 0 < zeros < 15 and not self.progressive):
@@ -167,7 +159,7 @@ class Walk:
         if new >> index == 0:
             run = self._empty_run(bits, table, old >> index << index) if self.progressive else 1
             return bit_length(run) - 1 << 4, run
-        gap = _lowest(new >> index)
+        gap = bit_length(new >> index & -(new >> index)) - 1
         zeros = gap - (_ones(old >> index & (1 << gap) - 1) if old else 0)
         known = at(self.coefficients, block + index + gap)
         size = abs(known) >> self.shift
@@ -180,10 +172,8 @@ class Walk:
         size = 14
         while size and not bits.has(table, size << 4):
             size -= 1
-        usual, corrections = 1, _ones(old)
-        while (
-            usual < min((2 << size) - 1, self.stop - self.unit) and corrections <= _MAX_CORRECTIONS
-        ):
+        usual, corrections, most = 1, _ones(old), min((2 << size) - 1, self.stop - self.unit)
+        while usual < most and corrections <= _MAX_CORRECTIONS:
             old, new = self._masks(self._block(self.unit + usual, 0))
             if new:
                 break
@@ -199,9 +189,7 @@ class Walk:
                 known = at(self.coefficients, block + index)
                 step = bits.field(abs(known) >> self.shift, 1) << self.shift
                 if bits.parsing:
-                    lanes.store(
-                        self.coefficients, block + index, known + (step if known > 0 else -step)
-                    )
+                    self.coefficients[block + index] += step if known > 0 else -step
             else:
                 zeros -= 1
             index += 1
