@@ -1,11 +1,11 @@
 """Every level and every peer on the files of some folders: size, speed and a plot.
 
-    python benchmarks/levels.py FOLDER... [--plot levels.png] [--only NAME ...] [--each]
+    python benchmarks/levels.py FOLDER... [--plot levels.png] [--only NAME ...] [--each] [--worst]
 
 Sizes are geometric means of per-file ratios. Times are total CPU time on one thread, after a
 warm-up, and a quick call counts at its best of several. Every round trip is verified. All but zpaq
 run in this process. The codecs take turns on each file, so that a change in the machine's load
-touches them all alike.
+touches them all alike. `--worst` adds made-up files that are hard for level 0.
 """
 
 import argparse
@@ -130,6 +130,29 @@ def peers() -> list[Codec]:
     ]
 
 
+def write_worst_cases(folder: Path) -> None:
+    """Counters defeat sorting, and repeats can hide in what looks like noise."""
+    dice = random.Random(0)
+    counters = {
+        "numbers": ("{}\n", 3_000_000),
+        "paths": ("/data/images/frame_{:06}.png\n", 60_000),
+        "statements": ("INSERT INTO t VALUES ({0}, 'user{0}', 'user{0}@example.com');\n", 30_000),
+        "json-lines": ('{{"id": {0}, "name": "item {0}", "paid": true}}\n', 30_000),
+    }
+    for name, (pattern, count) in counters.items():
+        (folder / name).write_text("".join(map(pattern.format, range(1, count + 1))))
+    hashes = [dice.randbytes(20) for _ in range(20_000)]
+    (folder / "hashes").write_bytes(b"".join(dice.choices(hashes, k=60_000)))
+    for name, period, spots in (
+        ("sparse", bytes(1000), 4000),
+        ("spotted", dice.randbytes(1000), 20_000),
+    ):
+        data = bytearray(period * 2000)
+        for place in dice.sample(range(len(data)), spots):
+            data[place] = dice.randrange(256)
+        (folder / name).write_bytes(data)
+
+
 def warm_up(codecs: list[Codec], paths: list[Path]) -> None:
     """Compile or load everything that these files need. The slow levels share one kernel."""
     for path in paths:
@@ -188,11 +211,15 @@ def plot(codecs: dict[str, Codec], megabytes: float, path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("folders", nargs="*", type=Path)
     parser.add_argument("--plot", type=Path)
     parser.add_argument("--only", nargs="+", default=[""], help="parts of names; xz always runs")
     parser.add_argument("--each", action="store_true", help="also list every file's sizes")
-    arguments = parser.parse_args()
+    parser.add_argument("--worst", action="store_true", help="add level 0's worst cases")
+    arguments, made = parser.parse_args(), tempfile.TemporaryDirectory()
+    if arguments.worst:
+        write_worst_cases(Path(made.name))
+        arguments.folders.append(Path(made.name))
     paths = [path for folder in arguments.folders for path in sorted(folder.glob("*"))]
     paths = [path for path in paths if path.is_file() and path.stat().st_size]
     if not paths:

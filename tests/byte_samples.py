@@ -131,6 +131,17 @@ def programs(size):
     )
 
 
+def hashes(size):
+    """Noise in any short stretch."""
+    known = [noise(20, seed) for seed in range(size // 60)]
+    return b"".join(random.Random(8).choices(known, k=size // 20))
+
+
+def for_each_way(size):
+    """Text to be sorted, and code and hashes to be matched."""
+    return prose(2 * size) + arm64_code(size) + hashes(size // 4)
+
+
 def archive(size):
     """Every kind in turn, with stretches to store and to copy."""
     kinds = prose, noise, table, bytes, records, machine_code, noise, genes, sound, markup

@@ -117,6 +117,8 @@ KINDS |= {
     for name in ("table", "records", "machine-code")
 }
 KINDS["fast-bytes-series"] = Sample(byte_samples.series, {"level": 0}, golden_count=90_000)
+KINDS["fast-bytes-ways"] = Sample(byte_samples.for_each_way, {"level": 0}, golden_count=70_000)
+KINDS["fast-bytes-kept"] = Sample(byte_samples.noise, {"model": "fast-file"}, golden_count=8300)
 KINDS |= {
     f"byte-predictor-{name}": Sample(
         KINDS[f"bytes-{name}"].make,

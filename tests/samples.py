@@ -379,6 +379,11 @@ SAMPLES = {
     },
     "level-0": Sample(archive, {"level": 0}, small_count=90, golden_count=200_000),
     "fast-file": named(lambda count: text(50) * (count // 50) + text(260), "fast-file"),
+    "fast-learned": named(text, "fast-file", small_count=40),
+    "fast-matches": named(
+        lambda count: b"\n".join(b"%d" % n for n in range(1900 + count)), "fast-file"
+    ),
+    "fast-sorted": named(lambda count: text(50) * (count // 50) + text(260), "fast-file.v1"),
     "byte-stream": Sample(lambda count: text(count) + b"\nend\n", write=flushed_by_lines),
     "far-copies": Sample(revised, write=in_two_blocks, small_count=40),
     "npy": named(npy, "file"),

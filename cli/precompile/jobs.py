@@ -52,7 +52,10 @@ def _files(make: Callable[[], Iterable[bytes]], *levels: int) -> None:
 
 
 def _groups() -> None:
-    """Sections and columns, which only large files have."""
+    """Sections, columns and matches, which only some files have."""
+    counter = b"\n".join(b"%d" % number for number in range(3000))
+    mixcode.decompress(mixcode.compress(counter, 0))
+    mixcode.measure(counter, models.FastFileModel())
     mixcode.compress(inputs.calls(100_000), 0)
     data = np.frombuffer(bytearray(b"a,b\n"), np.uint8)
     dealt(data, Dialect(ord(","), 2)).gather(data)

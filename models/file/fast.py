@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from mixcode import Channel
 from mixcode.models.bytes import ByteModel
 from mixcode.models.fast_bytes.v1.code import code_fast_bytes, memory
+from mixcode.models.fast_bytes.v2.code import code_any_way
 from mixcode.models.file.base import FileCode
 from mixcode.models.file.v1.embedded import Bytes
 
@@ -34,12 +35,13 @@ class FastFileModel(FileCode):
         FastArrayModel().code(channel, values)
 
     def _code_bytes(self, channel: Channel, data: Bytes) -> None:
-        if channel.reading:
-            code_fast_bytes(channel, data, None)
-        else:
+        planner: Any = None
+        if not channel.reading:
             from mixcode.models.fast_bytes.planning.planner import FastBytePlanner
+            from mixcode.models.fast_bytes.planning.ways import WayPlanner
 
-            code_fast_bytes(channel, data, FastBytePlanner())
+            planner = WayPlanner() if self.version > 1 else FastBytePlanner()
+        code_fast_bytes(channel, data, planner, code_any_way if self.version > 1 else None)
 
     def __repr__(self) -> str:
         return "FastFileModel()"

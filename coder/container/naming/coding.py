@@ -85,7 +85,7 @@ class Coding(NamedTuple):
             self.label(header)
             header.growth = unwrapped - header.literals
             header.contents = tuple(Content(*kind) for kind in kinds)
-            if not (kinds or self.given) and is_built_in(type(self.model).__module__):  # shorter
+            if not (kinds or self.given) and self.record.name == "file":  # a byte shorter
                 header.record = Record(self.record.name, 1, self.record.settings)
 
     def planning_memory(self, header: Header) -> int:

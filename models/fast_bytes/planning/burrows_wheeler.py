@@ -10,21 +10,13 @@ from numpy.typing import NDArray
 
 from mixcode import kernel, lanes
 from mixcode.exact import bit_length
+from mixcode.models.fast_bytes.v1 import move_to_front as mtf
 from mixcode.models.fast_bytes.v1.burrows_wheeler import CHAIN_UNIT, Transform, chain_length
-from mixcode.models.fast_bytes.v1.move_to_front import (
-    SYMBOLS,
-    WIDTH,
-    Bytes,
-    Runs,
-    move_up,
-    next_rank,
-    steps_for,
-)
+from mixcode.models.fast_bytes.v1.move_to_front import SYMBOLS, WIDTH, Bytes, Runs
 from mixcode.plugin import TABLE_LANES
 
 _RANK_LIMIT = 8
 _AHEAD = 32  # suffixes whose bytes are on their way
-_EXCERPTS, _EXCERPT = 16, 1024  # runs on which the rank limits are compared
 
 
 @contextmanager
@@ -48,11 +40,10 @@ def transform(data: Bytes) -> Transform:
     rows = np.zeros(-(-size // length) + 1, np.int64)
     runs = np.empty(size + 2 * TABLE_LANES, np.uint32)
     count = _find_runs(data, _suffix_array(data), length, rows, runs)
-    rank_limit = _choose_rank_limit(runs[:count])
-    _move_to_front(runs[:count], rank_limit)
-    runs = runs[: steps_for(count) * TABLE_LANES]
+    _move_to_front(runs[:count])
+    runs = runs[: mtf.steps_for(count) * TABLE_LANES]
     runs[count:] = 0
-    return Transform(runs, count, rank_limit, rows)
+    return Transform(runs, count, _RANK_LIMIT, rows)
 
 
 def _suffix_array(data: Bytes) -> NDArray[np.int32]:
@@ -87,7 +78,7 @@ def _find_runs(data: Bytes, suffixes: Any, length: int, rows: Any, runs: Runs) -
 
 
 @kernel
-def _move_to_front(runs: Runs, rank_limit: int) -> None:
+def _move_to_front(runs: Runs) -> None:
     """Replace each run's byte by its rank."""
     recent = lanes.scratch(np.uint8, SYMBOLS)
     for place in range(SYMBOLS):
@@ -99,46 +90,11 @@ def _move_to_front(runs: Runs, rank_limit: int) -> None:
             rank += WIDTH
             found = lanes.mask_bits(lanes.load(recent, rank, WIDTH) == np.uint8(run))
         rank += bit_length(found) - 1
-        move_up(recent, 0, rank, next_rank(rank, run >> 8, rank_limit))
+        mtf.move_up(recent, 0, rank, mtf.next_rank(rank, run >> 8, _RANK_LIMIT))
         lanes.store(runs, index, run & -256 | rank)
-
-
-def _choose_rank_limit(runs: Runs) -> int:
-    """Where bytes come in turns, moving each straight to the front is better."""
-    if len(runs) < 2 * _EXCERPTS * _EXCERPT:
-        return _RANK_LIMIT
-    stretches = runs[: len(runs) // _EXCERPTS * _EXCERPTS].reshape(_EXCERPTS, -1)
-    sizes = {}
-    for rank_limit in 0, _RANK_LIMIT:
-        sample = stretches[:, :_EXCERPT].flatten()
-        _move_to_front(sample, rank_limit)
-        sizes[rank_limit] = _rank_bits(sample, rank_limit)
-    return min(sizes, key=sizes.__getitem__)
-
-
-@kernel
-def _rank_bits(runs: Runs, rank_limit: int) -> int:
-    """About what the ranks cost, in 256ths of a bit, with a table for each excerpt."""
-    counts, total, excluded = lanes.scratch(np.int64, SYMBOLS), 0, SYMBOLS
-    for first in range(0, len(runs), _EXCERPT):
-        counts[:] = 0
-        for index in range(first, min(first + _EXCERPT, len(runs))):
-            rank = int(np.int64(runs[index]) & 255)
-            counts[rank - (rank > excluded)] += 1
-            excluded = next_rank(rank, np.int64(runs[index]) >> 8, rank_limit)
-        for rank in range(SYMBOLS):
-            total += counts[rank] * (scaled_log(_EXCERPT) - scaled_log(counts[rank]))
-    return total
-
-
-@kernel
-def scaled_log(number: int) -> int:
-    """256 times the binary logarithm, interpolated."""
-    return int(lanes.reinterpret(np.float32(max(number, 1)), np.int32) >> 15) - (127 << 8)
 
 
 def estimate_bits(data: Bytes) -> int:
     """For comparing filters."""
-    found = transform(data)
-    runs = found.runs[: found.count]
-    return _rank_bits(runs, found.rank_limit) // 256 + int(np.frexp(runs >> 8)[1].sum()) * 3 // 2
+    runs = transform(data).runs
+    return int(np.frexp((runs & 255) + 1)[1].sum() + np.frexp(runs >> 8)[1].sum())

@@ -1,32 +1,20 @@
 """Which bytes are copied, which are sorted together, and under what filter."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
+from mixcode.models.bytes.planning import kinds as survey
 from mixcode.models.bytes.planning.cutting import find_structures
-from mixcode.models.bytes.planning.kinds import (
-    ByteStructure,
-    Kind,
-    binary_structure,
-    broad_kinds,
-    text_structure,
-)
+from mixcode.models.bytes.planning.kinds import ByteStructure, Kind
 from mixcode.models.bytes.planning.levels import CHUNK
 from mixcode.models.bytes.planning.noise import find_noise, runs
 from mixcode.models.fast_bytes.planning.burrows_wheeler import estimate_bits, transform
 from mixcode.models.fast_bytes.planning.sections import cluster_cells
+from mixcode.models.fast_bytes.v1 import code
 from mixcode.models.fast_bytes.v1.burrows_wheeler import LONGEST
-from mixcode.models.fast_bytes.v1.code import (
-    CELL,
-    COLUMNS,
-    FIRST_STRIDE,
-    PLAIN,
-    SHORTEST_TRANSFORMED,
-    STORED,
-    X86,
-    Grouping,
-    filtered,
-)
+from mixcode.models.fast_bytes.v1.code import CELL, COLUMNS, PLAIN, STORED, X86, Grouping
 from mixcode.models.fast_bytes.v1.columns import MAX_COLUMNS, Dialect, dealt
 from mixcode.models.fast_bytes.v1.move_to_front import Bytes
 from mixcode.plugin import Copies, find_repeats
@@ -35,29 +23,30 @@ _SHORTEST_COPY = 256
 _SHORTEST_IN_CODE = 8192  # a copy shifts the addresses that the x86 filter makes after it
 _WORTH_A_GROUP = 64  # cells
 _LARGEST_GROUP = LONGEST // CELL
-_SAMPLE = 1 << 15
+_SAMPLE = 1 << 14
 _WORTH_A_COLUMN = 20_000  # bytes, on average
-_SAMPLE_BIAS = 0.004  # for each column, since short ones look dearer than they are
 _BINARY, _ARM64 = -1, -2  # these and all below are plain too, but each is transformed apart
-_PROGRAMS = {Kind.X86: X86, Kind.ARM64: _ARM64}
+_METHODS = {Kind.BINARY: _BINARY, Kind.X86: X86, Kind.ARM64: _ARM64}  # and otherwise plain
 _WORTH_SECTIONS, _WORTH_A_SECTION = 768, 16  # cells
-_SHORTEST_GAP = 16  # cells; a gap in code shifts addresses too
-_EXCERPTS, _TRIED_SHARE = 4, 16
+_EXCERPTS = 4
 
 
 class FastBytePlanner:
+    for_noise = STORED
+    has_code = False  # in the last part
     transform = staticmethod(transform)
 
     def copies(self, data: Bytes) -> Copies:
-        code = broad_kinds(data, np.zeros(len(data) // CELL + 1, bool)) == Kind.X86
-        return find_repeats(data, np.where(code, _SHORTEST_IN_CODE, _SHORTEST_COPY))
+        kinds = survey.broad_kinds(data, np.zeros(len(data) // CELL + 1, bool))
+        self.has_code = Kind.X86 in kinds or Kind.ARM64 in kinds
+        return find_repeats(data, np.where(kinds == Kind.X86, _SHORTEST_IN_CODE, _SHORTEST_COPY))
 
     def dialect(self, data: Bytes) -> Dialect:
-        return _dialect(data, text_structure(data).delimiter)
+        return _dialect(data, survey.text_structure(data).delimiter)
 
     def group(self, literals: Bytes) -> Grouping:
-        if len(literals) < SHORTEST_TRANSFORMED:
-            return Grouping([STORED], [])
+        if len(literals) < code.SHORTEST_TRANSFORMED:
+            return Grouping([self.for_noise if len(literals) else STORED], [])
         kinds = _kinds(literals)
         methods: list[int] = []
         groups = np.zeros(len(kinds), np.int64)
@@ -65,10 +54,16 @@ class FastBytePlanner:
             (cells,) = np.nonzero(kinds == kind)
             for share in np.array_split(cells, -(-len(cells) // _LARGEST_GROUP)):
                 groups[share] = len(methods)
-                methods.append(PLAIN if kind <= _BINARY else kind)
-        return Grouping(
-            methods, [(int(groups[start]), stop - start) for start, stop in runs(groups)]
-        )
+                methods.append(PLAIN if kind < 0 else kind or self.for_noise)
+        spans = [(int(groups[start]), stop - start) for start, stop in runs(groups)]
+        return Grouping(methods, spans)
+
+
+def excerpts(items: NDArray[Any], count: int) -> NDArray[Any]:
+    """About so many, from the middles of a few equal stretches."""
+    length = count // _EXCERPTS + 1
+    stretches = np.array_split(items, _EXCERPTS)
+    return np.concatenate([each[max(len(each) - length, 0) // 2 :][:length] for each in stretches])
 
 
 def _kinds(data: Bytes) -> NDArray[np.int64]:
@@ -92,42 +87,30 @@ def _sections(data: Bytes, coarse: NDArray[np.int64]) -> NDArray[np.int64]:
     for cluster in np.unique(clusters).tolist():
         (members,) = np.nonzero(clusters[: len(cells)] == cluster)
         if len(members) >= _WORTH_A_SECTION:
-            length = min(len(members) // _TRIED_SHARE, _SAMPLE // CELL) // _EXCERPTS + 1
-            excerpts = [
-                each[len(each) // 2 :][:length] for each in np.array_split(members, _EXCERPTS)
-            ]
-            kind = _section_method(cells[np.concatenate(excerpts)].ravel())
+            sample = cells[excerpts(members, min(len(members), 400) // 16)].ravel()
+            kind = _METHODS.get(survey.broad_kinds(sample, np.zeros(len(members), bool))[0], PLAIN)
+            if kind == _BINARY:
+                kind = _differenced(sample, survey.binary_structure(sample).stride)
             kinds[clusters == cluster] = _ARM64 - 1 - cluster if kind == _BINARY else kind
-    for start, stop in runs(kinds == X86)[1:-1]:
-        if stop - start < _SHORTEST_GAP:
-            kinds[start:stop] = X86
     return kinds
 
 
-def _section_method(sample: Bytes) -> int:
-    kind = broad_kinds(sample, np.zeros(len(sample) // CELL, bool))[0]
-    if kind != Kind.BINARY:
-        return _PROGRAMS.get(kind, PLAIN)
-    return _differenced(sample, binary_structure(sample).stride)
-
-
-def _differenced(sample: Bytes, stride: int) -> int:
-    method = FIRST_STRIDE + stride - 1
-    pays = stride and estimate_bits(filtered(sample, method)) < estimate_bits(sample)
-    return method if pays else _BINARY
-
-
 def _method(data: Bytes, structure: ByteStructure, by_chunk: list[ByteStructure]) -> int:
-    if structure.kind in _PROGRAMS:
-        return _PROGRAMS[structure.kind]
     if structure.kind != Kind.TABLE and not structure.stride:
-        return _BINARY if structure.kind == Kind.BINARY else PLAIN
+        return _METHODS.get(structure.kind, PLAIN)
     chunks = [index for index, each in enumerate(by_chunk) if each == structure]
     starts = dict.fromkeys(chunks[len(chunks) * n // 8] * CHUNK for n in (1, 3, 5, 7))
     sample = np.concatenate([data[start:][: _SAMPLE // len(starts)] for start in starts])
     if structure.kind == Kind.TABLE:
         return COLUMNS if _pays_to_deal(sample, structure.delimiter, len(chunks) * CHUNK) else PLAIN
     return _differenced(sample, structure.stride)
+
+
+def _differenced(sample: Bytes, stride: int) -> int:
+    """It must pay well, since matches take differences too."""
+    method = code.FIRST_STRIDE + stride - 1
+    pays = stride and estimate_bits(code.filtered(sample, method)) < 0.85 * estimate_bits(sample)
+    return method if pays else _BINARY
 
 
 def _dialect(data: Bytes, delimiter: int) -> Dialect:
@@ -141,4 +124,4 @@ def _pays_to_deal(sample: Bytes, delimiter: int, size: int) -> bool:
     if dialect.columns < 2 or size < _WORTH_A_COLUMN * dialect.columns:
         return False
     bits = sum(estimate_bits(each) for each in dealt(sample, dialect).each if len(each))
-    return bits < estimate_bits(sample) * (1 + _SAMPLE_BIAS * dialect.columns)
+    return bits < estimate_bits(sample)

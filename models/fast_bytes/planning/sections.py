@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import kernel, lanes
-from mixcode.models.fast_bytes.planning.burrows_wheeler import scaled_log
 from mixcode.models.fast_bytes.v1.code import CELL
 from mixcode.models.fast_bytes.v1.move_to_front import SYMBOLS, Bytes
 
@@ -42,17 +41,10 @@ def _seeds(data: Bytes) -> NDArray[np.int32]:
 
 
 def _lengths(counts: NDArray[np.int32]) -> NDArray[np.int32]:
-    """Each byte's, in 256ths of a bit."""
-    _to_lengths(lengths := 2 * counts + 1)
-    return lengths
-
-
-@kernel
-def _to_lengths(weights: Any) -> None:
-    for row in range(len(weights)):
-        total = scaled_log(weights[row].sum())
-        for byte in range(SYMBOLS):
-            weights[row, byte] = total - scaled_log(weights[row, byte])
+    """Each byte's, in 256ths of a bit. A float's leading bits are about its logarithm."""
+    weights = 2 * counts + 1
+    logs = np.c_[weights.sum(axis=1), weights].astype(np.float32).view(np.int32) >> 15
+    return np.asarray(logs[:, :1] - logs[:, 1:])
 
 
 @kernel

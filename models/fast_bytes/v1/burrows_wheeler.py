@@ -18,7 +18,6 @@ from mixcode.models.fast_bytes.v1.move_to_front import (
 from mixcode.plugin import TABLE_LANES as LANES
 
 LONGEST = (1 << 24) - 1  # so that a row and a byte fit 32 bits
-BYTES_PER_BYTE = 4
 CHAIN_UNIT = 64
 _MAX_CHAINS = 64
 _PLACES = LANES * SYMBOLS  # in all the lanes' lists
@@ -68,10 +67,8 @@ def _code_head(
 
 @kernel
 def _invert(runs: Runs, rank_limit: int, links: Runs, rows: Any, length: int, data: Bytes) -> None:
-    lists = lanes.scratch(np.uint8, _PLACES)
-    counts = lanes.scratch(np.int64, _PLACES)
-    names = lanes.scratch(np.uint8, _PLACES)
-    starts = lanes.scratch(np.int64, SYMBOLS)
+    lists, names = lanes.scratch(np.uint8, _PLACES), lanes.scratch(np.uint8, _PLACES)
+    counts, starts = lanes.scratch(np.int64, _PLACES), lanes.scratch(np.int64, SYMBOLS)
     _undo_move_to_front(runs, rank_limit, lists, counts)
     _name_places(lists, names)
     if _first_rows(counts, names, starts) != len(data):

@@ -1,18 +1,14 @@
 """A part is its copies and its literals, which are dealt to groups that are coded apart."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from mixcode import Channel, DamagedError, kernel, lanes
+from mixcode.models.bytes.v1.basics import at
 from mixcode.models.bytes.v1.x86 import convert_addresses
-from mixcode.models.fast_bytes.v1.burrows_wheeler import (
-    BYTES_PER_BYTE,
-    LONGEST,
-    Transform,
-    code_transform,
-)
+from mixcode.models.fast_bytes.v1.burrows_wheeler import LONGEST, Transform, code_transform
 from mixcode.models.fast_bytes.v1.columns import MAX_COLUMNS, Columns, Dialect, dealt
 from mixcode.models.fast_bytes.v1.move_to_front import Bytes
 from mixcode.plugin import Copies
@@ -21,9 +17,9 @@ PART_SIZE = 1 << 24
 CELL = 1024
 MAX_GROUPS = 64
 SHORTEST_TRANSFORMED = 256  # bytes, below which the tables cost more than they save
-STORED, PLAIN, X86, COLUMNS, FIRST_STRIDE = range(
-    5
-)  # a group's method; the stride is 1 at the last
+STORED, PLAIN, X86, COLUMNS, FIRST_STRIDE = range(5)  # methods; the stride is 1 at the last
+
+Leaf = Callable[[Channel, Bytes, Any], None]  # codes a filtered group or a column, given a planner
 
 
 class Grouping(NamedTuple):
@@ -44,41 +40,45 @@ class Planner(Protocol):
 
 
 def memory(count: int) -> int:
-    return (BYTES_PER_BYTE + 3) * min(count, PART_SIZE)
+    return 7 * min(count, PART_SIZE)  # a link of four bytes, and three buffers
 
 
-def code_fast_bytes(channel: Channel, symbols: Bytes, planner: Planner | None) -> None:
-    """Only a writer has a planner."""
+def code_fast_bytes(
+    channel: Channel, symbols: Bytes, planner: Planner | None, later: Leaf | None = None
+) -> None:
+    """Only a writer has a planner. A `later` version's leaf is written if it is given."""
     outer = channel.label("settings")
     channel.reserve(memory(len(symbols)))
     for start in range(0, len(symbols), PART_SIZE):
         data = symbols[start : start + PART_SIZE]
         copies = (planner.copies(data) if planner else Copies()).code(channel, len(data))
-        if not len(copies.rows):
-            _code_literals(channel, data, planner)
-        elif planner:
-            _code_literals(channel, copies.literals(data), planner)
+        if planner or not len(copies.rows):
+            literals = copies.literals(data) if len(copies.rows) else data
+            _code_literals(channel, literals, planner, later)
         else:
             literals = np.empty(len(data) - copies.copied(), np.uint8)
-            _code_literals(channel, literals, None)
+            _code_literals(channel, literals, None, later)
             copies.spread(literals, data)
             copies.paste(data, data)
     channel.label(outer)
 
 
-def _code_literals(channel: Channel, literals: Bytes, planner: Planner | None) -> None:
+def _code_literals(
+    channel: Channel, literals: Bytes, planner: Planner | None, later: Leaf | None
+) -> None:
     given = planner.group(literals) if planner else Grouping([0] * MAX_GROUPS, [])
-    count = channel.count(len(given.methods) - 1) + 1
-    if count > MAX_GROUPS:
+    number = channel.count(len(given.methods) - 1 + (MAX_GROUPS if later else 0))
+    count, leaf = number % MAX_GROUPS + 1, code_sorted if number < MAX_GROUPS else later
+    if not leaf or number >= 2 * MAX_GROUPS:
         raise DamagedError("a part has too many groups")
     methods = [channel.count(method) for method in given.methods[:count]]
     if count == 1:
-        _code_group(channel, literals, methods[0], planner)
+        _code_group(channel, literals, methods[0], planner, leaf)
         return
     members = _code_spans(channel, given.spans, count, literals)
     for method, spans in zip(methods, members, strict=True):
         group, start = np.concatenate([literals[:0], *spans]), 0
-        _code_group(channel, group, method, planner)
+        _code_group(channel, group, method, planner, leaf)
         for span in spans:
             span[:], start = group[start : start + len(span)], start + len(span)
 
@@ -100,21 +100,25 @@ def _code_spans(
     return members
 
 
-def _code_group(channel: Channel, data: Bytes, method: int, planner: Planner | None) -> None:
+def _code_group(channel: Channel, data: Bytes, method: int, planner: Any, leaf: Leaf) -> None:
     if method == STORED:
-        _code_stored(channel, data)
+        code_stored(channel, data)
     elif not 0 < len(data) <= LONGEST:
         raise DamagedError("a group has an impossible size")
     elif method == COLUMNS:
-        _code_columns(channel, data, planner)
+        _code_columns(channel, data, planner, leaf)
     elif planner:
-        code_transform(channel, data, planner.transform(filtered(data, method)))
+        leaf(channel, filtered(data, method), planner)
     else:
-        code_transform(channel, data, None)
+        leaf(channel, data, None)
         _filter(data, method, True)
 
 
-def _code_columns(channel: Channel, data: Bytes, planner: Planner | None) -> None:
+def code_sorted(channel: Channel, data: Bytes, planner: Planner | None) -> None:
+    code_transform(channel, data, planner.transform(data) if planner else None)
+
+
+def _code_columns(channel: Channel, data: Bytes, planner: Planner | None, leaf: Leaf) -> None:
     given = planner.dialect(data) if planner else Dialect()
     delimiter, count = channel.low_bits(given.delimiter, 8), channel.count(given.columns - 1) + 1
     if count > MAX_COLUMNS:
@@ -125,14 +129,13 @@ def _code_columns(channel: Channel, data: Bytes, planner: Planner | None) -> Non
         raise DamagedError("a group's columns do not add up to it")
     columns = written or Columns(delimiter, np.array(sizes))
     for column in columns.each:
-        _code_group(
-            channel, column, PLAIN if len(column) >= SHORTEST_TRANSFORMED else STORED, planner
-        )
+        method = PLAIN if len(column) >= SHORTEST_TRANSFORMED else STORED
+        _code_group(channel, column, method, planner, leaf)
     if not planner:
         columns.gather(data)
 
 
-def _code_stored(channel: Channel, data: Bytes) -> None:
+def code_stored(channel: Channel, data: Bytes) -> None:
     whole = len(data) // 4 * 4
     outer, words = channel.label("data"), data[:whole].view("<u4").astype(np.uint32)
     channel.plain(words)
@@ -157,11 +160,6 @@ def _filter(data: Bytes, method: int, restoring: bool) -> None:
 @kernel
 def _difference(data: Bytes, stride: int, restoring: bool) -> None:
     """From the byte of the record before."""
-    if restoring:
-        for index in range(stride, len(data)):
-            before = lanes.load(data, index - stride, 0)
-            lanes.store(data, index, lanes.load(data, index, 0) + before)
-    else:
-        for index in range(len(data) - 1, stride - 1, -1):
-            before = lanes.load(data, index - stride, 0)
-            lanes.store(data, index, lanes.load(data, index, 0) - before)
+    first, step = (stride, 1) if restoring else (len(data) - 1, -1)
+    for index in range(first, first + step * (len(data) - stride), step):
+        lanes.store(data, index, at(data, index) + step * at(data, index - stride))

@@ -25,10 +25,8 @@ class Columns:
 
     def __init__(self, delimiter: int, sizes: Any) -> None:
         self._delimiter, self._stops = delimiter, np.cumsum(sizes + _WIDTH) - _WIDTH
-        self._starts, self._buffer = (
-            self._stops - sizes,
-            np.zeros(self._stops[-1] + _WIDTH, np.uint8),
-        )
+        self._starts = self._stops - sizes
+        self._buffer = np.zeros(self._stops[-1] + _WIDTH, np.uint8)
         self.each = [self._buffer[a:b] for a, b in zip(self._starts, self._stops, strict=True)]
 
     def move(self, lines: Bytes, direction: int) -> None:
@@ -55,15 +53,12 @@ def _move(
     done = column = quoted = 0
     while done < len(lines) - _WIDTH:
         place = places[column]
-        ahead = (
-            lanes.load(buffer, place, _WIDTH)
-            if direction == _GATHERING
-            else lanes.load(lines, done, _WIDTH)
-        )
-        marks = lanes.mask_bits(
-            (ahead == np.uint8(delimiter)) | (ahead == _NEWLINE) | (ahead == _QUOTE)
-        )
-        length = min(bit_length(marks & -marks) if marks else _WIDTH, len(lines) - _WIDTH - done)
+        ahead = lanes.load(lines, done, _WIDTH)
+        if direction == _GATHERING:
+            ahead = lanes.load(buffer, place, _WIDTH)
+        ends = (ahead == np.uint8(delimiter)) | (ahead == _NEWLINE) | (ahead == _QUOTE)
+        marks = lanes.mask_bits(ends) | 1 << _WIDTH - 1
+        length = min(bit_length(marks & -marks), len(lines) - _WIDTH - done)
         if place + length > stops[column]:
             raise DamagedError("a column is shorter than its lines")
         if direction == _GATHERING:

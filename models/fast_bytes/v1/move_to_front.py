@@ -46,13 +46,11 @@ def move_up(lists: Bytes, first: int, rank: Any, target: int) -> Any:
     while lanes.rarely(chunk > 0):
         old = lanes.load(lists, first + chunk, WIDTH)
         moved = lanes.load(lists, first + chunk - 1, WIDTH)
-        lanes.store(
-            lists, first + chunk, lanes.select(places <= np.uint8(rank - chunk), moved, old)
-        )
+        moves = places <= np.uint8(rank - chunk)
+        lanes.store(lists, first + chunk, lanes.select(moves, moved, old))
         chunk -= WIDTH
     old = lanes.load(lists, first, WIDTH)
-    beyond = places - np.uint8(target)
-    moved = lanes.select(beyond == 0, symbol, lanes.shuffle(old, old, _ONE_UP))
+    moved = lanes.select(places == np.uint8(target), symbol, lanes.shuffle(old, old, _ONE_UP))
     moves = (places >= np.uint8(target)) & (places <= np.uint8(rank))
     lanes.store(lists, first, lanes.select(moves, moved, old))
     return symbol
@@ -123,10 +121,8 @@ def _code_steps(coder: Any, runs: Runs, count: int, rank_limit: int) -> None:
         length, token = _code_number(coder, context + idle, (run >> 8) - 1 & 0xFFFFFF)
         mean, last, before = mean + (token - mean) * 0.0625, token, last
 
-        rank, length = (
-            rank + _one_if(rank >= excluded) & 255,
-            lanes.maximum(length + 1 & 0xFFFFFF, 1),
-        )
+        rank = rank + _one_if(rank >= excluded) & 255
+        length = lanes.maximum(length + 1 & 0xFFFFFF, 1)
         excluded = next_rank(rank, length, np.int32(rank_limit))
         if coder.reading:
             run = lanes.select(idle == 0, length << 8 | rank, 0)
