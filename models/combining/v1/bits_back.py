@@ -126,15 +126,11 @@ class _Chain:
 def _spelled(values: Any, real: bool) -> Any:
     """A copy of one type in `push` and `pop`: int64 if it is whole and not `real`, or float64."""
     given = np.asarray(values)
-    if real or (given.dtype.kind == "f" and not _is_whole(given.astype(np.float64))):
-        given = given.astype(np.float64, order="C") + 0.0
-    else:
-        given = given.astype(np.int64, order="C")
+    if given.dtype.kind == "f" and not real:
+        wide = given.astype(np.float64)
+        real = not ((wide == np.floor(wide)) & (np.abs(wide) < 2.0**63)).all()
+    given = given.astype(np.float64, order="C") + 0.0 if real else given.astype(np.int64, order="C")
     return given if given.ndim else given.item()
-
-
-def _is_whole(values: NDArray[np.float64]) -> bool:
-    return bool(((values == np.floor(values)) & (np.abs(values) < 2.0**63)).all())
 
 
 def _pop(stack: Any, model: Any, shape: Shape | None) -> Any:

@@ -7,20 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mixcode import ArgumentError, compiled, exact, kernel, lanes, native
+from mixcode import ArgumentError, compiled, exact, kernel, lanes, native, plugin
 from mixcode.models.combining.v1.members import Weighed, weight_path
 from mixcode.models.combining.v1.posterior import Posterior, SharingPosterior
 from mixcode.models.distributions.v1.blend import Blended, add_probabilities
-from mixcode.plugin import (
-    MAX_ALPHABET,
-    NEARLY_ONE,
-    PredictorBlueprint,
-    chance_of_one,
-    spread,
-    surprisal,
-    up_to,
-    working_copy,
-)
+from mixcode.plugin import PredictorBlueprint, chance_of_one, spread, surprisal, up_to, working_copy
 
 # A smaller probability may have been rounded or raised, so the model is asked for it exactly.
 _TRUSTED = 2.0**-20
@@ -37,7 +28,7 @@ class Mixture(Weighed, PredictorBlueprint):
         posterior = compiled(self._new_posterior())
         if self.alphabet is None:
             return _OverGrid(members, posterior, self.accuracy)
-        if self.alphabet > MAX_ALPHABET:
+        if self.alphabet > plugin.MAX_ALPHABET:
             raise ArgumentError(f"a mixture's alphabet is at most 2**24, not {self.alphabet}")
         if self.alphabet == 2:
             return _OverBits(members, posterior)
@@ -133,7 +124,7 @@ class _OverBits(_Mixing):
             zeros, ones = zeros + weight * (1.0 - one), ones + weight * one
         self.mixed, self.predicted = ones / (ones + zeros), True
         if lanes.rarely(self.mixed == 1.0) and zeros > 0.0:
-            self.mixed = NEARLY_ONE
+            self.mixed = plugin.NEARLY_ONE
         return self.mixed
 
     def chance(self, index: int, symbol: Any) -> Any:

@@ -67,9 +67,6 @@ class Posterior:
 
     def settle(self) -> None:
         """Call this once every model's weight has been multiplied."""
-        self._level()
-
-    def _level(self) -> None:
         if not lanes.rarely(self.moved):
             return
         lowest = math.inf
@@ -95,20 +92,16 @@ class Posterior:
 
 @kernel
 def _factor(level: float) -> float:
-    return (
-        1.0
-        if level == 0
-        else _LEVEL
-        if level == 1
-        else _LEVEL * _LEVEL
-        if level < math.inf
-        else 0.0
-    )
+    if level < 2:
+        return _LEVEL if level else 1.0
+    return _LEVEL * _LEVEL if level < math.inf else 0.0
 
 
 @native(boundscheck=False)
 class SharingPosterior(Posterior):
     """After each symbol, a share of all weight is dealt out afresh by the prior."""
+
+    _level = Posterior.settle  # compiled code has no `super`
 
     def __init__(self, prior: NDArray[np.float64], rate: float) -> None:
         super().__init__(prior)

@@ -4,17 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from mixcode import ArgumentError, Channel, native
+from mixcode import ArgumentError, Channel, native, plugin
 from mixcode.models.combining.v1.members import memory_of
 from mixcode.models.combining.v1.two_part import is_lossy, symbol_dtype
-from mixcode.plugin import (
-    PredictorBlueprint,
-    code_symbols,
-    is_predictor,
-    renewable,
-    support,
-    surprisal,
-)
+from mixcode.plugin import PredictorBlueprint, code_symbols, renewable, surprisal
 
 _LONGEST = 2**62
 
@@ -26,8 +19,7 @@ class Restart(PredictorBlueprint):
         if not isinstance(every, int | np.integer) or not 1 <= every <= _LONGEST:
             raise ArgumentError(f"every must be a whole number from 1 to 2**62, not {every!r}")
         self.model, self.every = model, int(every)
-        self.is_predictor = is_predictor(model)
-        found = support(model)
+        self.is_predictor, found = plugin.is_predictor(model), plugin.support(model)
         self.alphabet, self.accuracy = found
         self.dtype, self.lossy = symbol_dtype([model], found.dtype), is_lossy(model)
 

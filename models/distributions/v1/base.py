@@ -56,10 +56,8 @@ class Distribution(PredictorBlueprint):
             yield piece, state
 
     def require_fit(self, shape: Shape) -> None:
-        own = self.shape
-        pairs = zip(reversed(own), reversed(shape), strict=False)
-        extra = own[: max(len(own) - len(shape), 0)]
-        if math.prod(extra) != 1 or any(mine not in (1, theirs) for mine, theirs in pairs):
+        pairs = zip_longest(reversed(self.shape), reversed(shape), fillvalue=1)
+        if any(mine not in (1, theirs) for mine, theirs in pairs):
             raise ArgumentError(
                 f"{type(self).__name__} has {self.described_shapes()}, which does not broadcast "
                 f"to symbols of shape {shape}"
@@ -183,6 +181,12 @@ def within(name: str, array: NDArray[Any], low: float, high: float, rule: str) -
     index = int(np.argmin((wide >= low) & (wide <= high)))
     place = f" at position {position(index, array.shape)}" if array.ndim else ""
     raise PredictionError(f"{name} must be {rule}, but is {array.reshape(-1)[index]}{place}")
+
+
+def variant(name: str, *bases: type, **constants: Any) -> Any:
+    """A native subclass that only sets constants. Its bases' module must hold it by this name."""
+    cls = type(name, bases, {"__module__": bases[0].__module__, **constants})
+    return native(boundscheck=False)(cls)
 
 
 @native(boundscheck=False)

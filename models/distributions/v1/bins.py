@@ -52,8 +52,7 @@ class Bins(Searched):
         tail = self._tail(min(abs(z), _LARGEST_Z))
         return tail if z < 0 else 1.0 - tail
 
-    def standard_cdf(self, z: float) -> float:
-        return self.exact_cdf(z)
+    standard_cdf = exact_cdf
 
     def cdf(self, x: float) -> float:
         mean, scale = self.locate()
@@ -62,9 +61,10 @@ class Bins(Searched):
     def surprisal(self, value: Any) -> float:
         mean, scale = self.locate()
         step_of(self.accuracy, value)
-        z = min(abs(value - mean) / scale, _LARGEST_Z)
-        near = _standardised(abs(value - mean) - 0.5 * self.accuracy, scale)
-        far = _standardised(abs(value - mean) + 0.5 * self.accuracy, scale)
+        distance, half = abs(value - mean), 0.5 * self.accuracy
+        z = min(distance / scale, _LARGEST_Z)
+        near = max(min((distance - half) / scale, _LARGEST_Z), -_LARGEST_Z)
+        far = min((distance + half) / scale, _LARGEST_Z)
         if near < 0.0:
             log_side, outside = 0.0, self._tail(-near) + self._tail(far)
         else:
@@ -76,11 +76,6 @@ class Bins(Searched):
 
     def _tail(self, z: float) -> float:
         return float(exact.exp(self.log_tail(z)))
-
-
-@kernel
-def _standardised(distance: float, scale: float) -> float:
-    return max(min(distance / scale, _LARGEST_Z), -_LARGEST_Z)
 
 
 @kernel

@@ -12,7 +12,7 @@ from mixcode import ArgumentError, ModelError, PredictionError, compiled, exact,
 from mixcode.models.distributions.v1 import base
 from mixcode.models.distributions.v1.base import Distribution, Series, Shape
 from mixcode.models.distributions.v1.categorical import Categorical
-from mixcode.models.distributions.v1.finite import Stepped, is_finite, merged
+from mixcode.models.distributions.v1.finite import Finite, Stepped, merged
 from mixcode.models.distributions.v1.search import Searched
 from mixcode.plugin import by_class, surprisal
 from mixcode.protocol.predictions import unchanged
@@ -34,7 +34,7 @@ class Blend(Distribution):
             self.alphabet = self._rows.alphabet
         else:
             self.accuracy = accuracy
-            self._parts = [Stepped(each) if is_finite(each) else each for each in parts]
+            self._parts = [Stepped(each) if isinstance(each, Finite) else each for each in parts]
 
     def on_grid(self, accuracy: float) -> "Blend":
         if not all(hasattr(each, "on_grid") for each in self.components):
@@ -75,22 +75,22 @@ class Blend(Distribution):
         return f"Blend({self.components})"
 
 
-def _common_accuracy(components: list[Any]) -> float:
-    if not components:
+def _common_accuracy(parts: list[Any]) -> float:
+    if not parts:
         raise ArgumentError("a Blend needs at least one component")
-    accuracies = [1 if is_finite(each) else getattr(each, "accuracy", None) for each in components]
-    for index, (component, accuracy) in enumerate(zip(components, accuracies, strict=True)):
+    first = 0.0
+    for index, component in enumerate(parts):
+        accuracy = 1 if isinstance(component, Finite) else getattr(component, "accuracy", None)
         if not isinstance(component, Distribution) or accuracy is None:
             raise ModelError(
                 f"components[{index}] is a {type(component).__name__}; a Blend takes Categorical, "
                 "Uniform, and distributions that have an accuracy, such as Gaussian"
             )
-        if accuracy != accuracies[0]:
+        if accuracy != (first := first or accuracy):
             raise ArgumentError(
-                f"components[{index}] has accuracy {accuracy}, "
-                f"but components[0] has {accuracies[0]}"
+                f"components[{index}] has accuracy {accuracy}, but components[0] has {first}"
             )
-    return accuracies[0]  # type: ignore[return-value]
+    return first
 
 
 def _as_weights(weights: Any, count: int) -> NDArray[Any]:

@@ -8,26 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mixcode import ArgumentError, PredictionError, compiled, kernel
-from mixcode.models.distributions.v1 import tables
-from mixcode.models.distributions.v1.base import (
-    Distribution,
-    Shape,
-    broadcast,
-    column,
-    frozen,
-    numbers,
-    within,
-)
-from mixcode.plugin import (
-    MAX_ALPHABET,
-    Logits,
-    Weights,
-    by_class,
-    contiguous,
-    default_fenv,
-    pieces,
-    position,
-)
+from mixcode.models.distributions.v1 import base, tables
+from mixcode.models.distributions.v1.base import Distribution, Shape, frozen, numbers, within
+from mixcode.plugin import MAX_ALPHABET, Logits, Weights, contiguous, default_fenv, pieces, position
 
 _LARGEST_FLOAT = float(np.finfo(np.float64).max)
 _LARGEST_OFFSET = 2**62
@@ -93,14 +76,10 @@ class Categorical(Distribution):
         return None if self.offset.any() else int(self.rows.shape[-1])
 
     def _set_offset(self, offset: NDArray[Any]) -> None:
-        if broadcast({f"rows of {self._name}": self.shape, "offset": offset.shape}) != self.shape:
+        rows = self.rows.shape[:-1]
+        if base.broadcast({f"rows of {self._name}": rows, "offset": offset.shape}) != rows:
             raise ArgumentError(f"offset must be one number or one a row, not shape {offset.shape}")
-        self.offset = offset
-        self._check_offset()
-
-    def _check_offset(self) -> None:
-        if self.offset is not Categorical.offset:
-            within("offset", self.offset, -_LARGEST_OFFSET, _LARGEST_OFFSET, "within ±2**62")
+        self.offset = within("offset", offset, -_LARGEST_OFFSET, _LARGEST_OFFSET, "within ±2**62")
 
     def _set_index(self, index: NDArray[Any]) -> None:
         if self.rows.ndim != 2:
@@ -117,16 +96,18 @@ class Categorical(Distribution):
                 f"not shape {self.rows.shape}"
             )
 
-    def _check_places(self) -> None:
-        """Again, for the arrays are the caller's, who may have changed them."""
-        self._check_offset()
-        if self.index is not None:
+    def _check_again(self, index: bool = True) -> None:
+        """The arrays are the caller's, who may have changed them."""
+        self._check_form()
+        if self.offset is not Categorical.offset:
+            self._set_offset(self.offset)
+        if index and self.index is not None:
             self._set_index(self.index)
 
     @default_fenv
     def check(self) -> None:
         """Name the first entry or row that is no distribution."""
-        self._check_places()
+        self._check_again()
         lowest = -math.inf if self.logits else 0
         rule = "below infinity and not NaN" if self.logits else "finite and not negative"
         within(self._name, self.rows, lowest, _LARGEST_FLOAT, rule)
@@ -148,7 +129,7 @@ class Categorical(Distribution):
     @staticmethod
     @kernel
     def in_kernel(weights: Any = None, logits: Any = None) -> Any:
-        return _given_row(weights, logits)
+        return Logits(contiguous(logits)) if weights is None else Weights(contiguous(weights))
 
     def single(self) -> Any:
         self._check_form()
@@ -160,7 +141,7 @@ class Categorical(Distribution):
     def start(self) -> Any:
         count = math.prod(self.shape)
         rows = self._prepared(tabulate=count == 1 or self._pays_to_tabulate(count))
-        return self._choices(rows, self.shape, slice(0, count))
+        return tables.Choices(rows, self._row_numbers(self.shape, slice(0, count)), count == 1)
 
     def pieces(self, shape: Shape) -> Iterator[tuple[slice, Any]]:
         self.require_fit(shape)
@@ -168,72 +149,49 @@ class Categorical(Distribution):
         count = math.prod(shape)
         tabulate = self._pays_to_tabulate(count)
         if tabulate or _is_readable(self.rows):
-            rows, state = self._prepared(tabulate), None
+            rows, state, single = self._prepared(tabulate), None, self.is_single()
             for piece in pieces(count):
-                if not (state and self.is_single()):
-                    state = compiled(self._choices(rows, shape, piece))
+                if not (state and single):
+                    state = compiled(tables.Choices(rows, self._row_numbers(shape, piece), single))
                 yield piece, state
             return
-        self._check_places()
+        self._check_again()
         for piece in pieces(count, max(_CONVERTED_ENTRIES // self.rows.shape[-1], 1)):
             yield piece, compiled(self._gathered(self._row_numbers(shape, piece)))
 
     def _pays_to_tabulate(self, count: int) -> bool:
         return count >= tables.USES_TO_TABULATE * math.prod(self.rows.shape[:-1]) > 0
 
-    def _choices(self, rows: Any, shape: Shape, piece: slice) -> tables.Choices:
-        count = math.prod(self.rows.shape[:-1])
-        return tables.Choices(rows, count, self._row_numbers(shape, piece), self.is_single())
-
     def _row_numbers(self, shape: Shape, piece: slice) -> NDArray[np.int64]:
         if self.is_single():
             piece = slice(0, 1)
         if self.index is not None:
-            return column(self.index, shape, piece, np.int64)
+            return base.column(self.index, shape, piece, np.int64)
         if math.prod(self.shape) in (1, math.prod(shape)):
             return frozen(np.arange(piece.start, piece.stop))
         every = np.arange(math.prod(self.shape)).reshape(self.shape)
-        return column(every, shape, piece, np.int64)
+        return base.column(every, shape, piece, np.int64)
 
     def _prepared(self, tabulate: bool) -> Any:
-        self._check_form()
-        self._check_offset()
+        self._check_again(index=False)  # which is checked as it is used
         entries = _readable(self.rows).reshape(-1, self.rows.shape[-1])
-        offsets = self.offset
-        if offsets.ndim:
-            offsets = np.broadcast_to(offsets, self.rows.shape[:-1])
-        rows = tables.Rows(entries, offsets, self.logits)
+        offsets = np.broadcast_to(self.offset, self.rows.shape[:-1] if self.offset.ndim else ())
+        kind = tables.Table if tabulate else tables.Rows
         try:
-            return compiled(tables.Table(rows) if tabulate else rows)
+            return compiled(kind(entries, offsets, self.logits))
         except PredictionError:
             self.check()
             raise
 
     def _gathered(self, chosen: NDArray[np.int64]) -> Any:
-        rows = self.rows if self.rows.ndim > 1 else self.rows[None]
+        rows = np.atleast_2d(self.rows)
         places = np.unravel_index(chosen, rows.shape[:-1])
         offsets = np.broadcast_to(self.offset, rows.shape[:-1])[places]
         gathered = tables.Rows(_readable(rows[places]), offsets, self.logits)
-        in_order = frozen(np.arange(len(chosen)))
-        return tables.Choices(gathered, len(chosen), in_order, self.is_single())
+        return tables.Choices(gathered, frozen(np.arange(len(chosen))), self.is_single())
 
     def __repr__(self) -> str:
         return f"Categorical({self.described_shapes()})"
-
-
-@kernel
-def _weights_row(weights: Any, logits: None) -> Weights:
-    return Weights(contiguous(weights))
-
-
-@kernel
-def _logits_row(weights: None, logits: Any) -> Logits:
-    return Logits(contiguous(logits))
-
-
-@by_class
-def _given_row(cls: type) -> Any:
-    return _logits_row if cls is type(None) else _weights_row
 
 
 def _is_readable(rows: NDArray[Any]) -> bool:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from mixcode import Channel, kernel, native
 from mixcode.grid import checked_accuracy
-from mixcode.models.distributions.v1 import shapes
+from mixcode.models.distributions.v1 import base, shapes
 from mixcode.models.distributions.v1.base import Elementwise, Rule, Series, Shape, parameter
 from mixcode.plugin import Batch, Direct, range_check
 
@@ -55,39 +55,13 @@ class Students(_Wholes):
             symbols[index] = channel.code(bins, symbols[index])
 
 
-@native(boundscheck=False)
-class Gaussians(_Wholes):
-    bins = shapes.GaussianBins
-
-
-@native(boundscheck=False)
-class Laplaces(_Wholes):
-    bins = shapes.LaplaceBins
-
-
-@native(boundscheck=False)
-class Logistics(_Wholes):
-    bins = shapes.LogisticBins
-
-
-@native(boundscheck=False)
-class RealStudents(_Reals, Students):
-    pass
-
-
-@native(boundscheck=False)
-class RealGaussians(_Reals, Gaussians):
-    pass
-
-
-@native(boundscheck=False)
-class RealLaplaces(_Reals, Laplaces):
-    pass
-
-
-@native(boundscheck=False)
-class RealLogistics(_Reals, Logistics):
-    pass
+Gaussians = base.variant("Gaussians", _Wholes, bins=shapes.GaussianBins)
+Laplaces = base.variant("Laplaces", _Wholes, bins=shapes.LaplaceBins)
+Logistics = base.variant("Logistics", _Wholes, bins=shapes.LogisticBins)
+RealGaussians = base.variant("RealGaussians", _Reals, Gaussians)
+RealLaplaces = base.variant("RealLaplaces", _Reals, Laplaces)
+RealLogistics = base.variant("RealLogistics", _Reals, Logistics)
+RealStudents = base.variant("RealStudents", _Reals, Students)
 
 
 class _LocationScale(Elementwise):
@@ -175,7 +149,7 @@ class Logistic(_LocationScale):
 class StudentT(_LocationScale):
     """Student's t with `dof` degrees of freedom, moved to `mean` and stretched by `scale`."""
 
-    in_kernel = staticmethod(shapes.student_bins)
+    bins = in_kernel = staticmethod(shapes.student_bins)
     direct, real_direct, dof = Students, RealStudents, parameter("dof")
     rules: Mapping[str, Rule] = {"dof": _DOF, "mean": _MEAN, "scale": _SCALE}
 
@@ -185,10 +159,6 @@ class StudentT(_LocationScale):
         self.parameters = given = dof, mean, scale, accuracy
         if accuracy is not _ONE or not _STUDENT_IN_RANGE(given):
             self._check(_STUDENT_IN_RANGE)
-
-    def single(self) -> Any:
-        dof, mean, scale = map(float, self.scalars())
-        return shapes.StudentBins(mean, scale, self.accuracy, *shapes.student_constants(dof))
 
     def series(self, shape: Shape, piece: slice) -> Any:
         return _MovingStudent(self.accuracy, *self.columns(shape, piece))

@@ -16,10 +16,7 @@ from mixcode.plugin import Logits, Weights, default_fenv
 _WIDEST_UNIFORM = 1 << 16  # that is spelled out as a row
 
 Floats = NDArray[np.float64]
-
-
-def is_finite(component: Any) -> bool:
-    return isinstance(component, Categorical | Uniform)
+Finite = Categorical | Uniform
 
 
 @kernel
@@ -41,7 +38,7 @@ def _probabilities(component: Categorical) -> Floats:
 @default_fenv
 def merged(components: list[Any], weights: NDArray[Any]) -> Categorical | None:
     """The blend as rows of weights, if its symbols all count from 0 and are few."""
-    if not all(is_finite(each) and each.alphabet for each in components):
+    if not all(isinstance(each, Finite) and each.alphabet for each in components):
         return None
     size = max(each.alphabet for each in components)
     spelled = [each.rows.shape[-1] for each in components if isinstance(each, Categorical)]

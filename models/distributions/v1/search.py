@@ -82,7 +82,10 @@ def search_between(
     stride = int(_clamped(width / accuracy, 1.0, _FARTHEST))
     probe, chance = centre, 1.0
     while low < high:
-        edge = _clamped(_checked(distribution.cdf((probe - 0.5) * accuracy)), below, above)
+        edge = float(distribution.cdf((probe - 0.5) * accuracy))
+        if not -_SLACK <= edge <= 1.0 + _SLACK:
+            raise PredictionError("a CDF must give values from 0 to 1")
+        edge = _clamped(edge, below, above)
         upper = (above - edge) / (above - below) if above - below > _RESOLVED else 0.5
         upper = _clamped(upper, _RAREST, 1.0 - _RAREST)
         if channel.bit(upper, step >= probe):
@@ -98,13 +101,6 @@ def search_between(
 @kernel
 def _clamped(x: float, low: float, high: float) -> float:
     return min(x, high) if x > low else low
-
-
-@kernel
-def _checked(probability: float) -> float:
-    if not -_SLACK <= probability <= 1.0 + _SLACK:
-        raise PredictionError("a CDF must give values from 0 to 1")
-    return float(probability)
 
 
 @native

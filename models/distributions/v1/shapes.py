@@ -53,8 +53,7 @@ class LaplaceBins(TabulatedBins):
     def log_density(self, z: float) -> float:
         return -z - exact.LN2
 
-    def log_tail(self, z: float) -> float:
-        return -z - exact.LN2
+    log_tail = log_density
 
 
 @native(boundscheck=False)
@@ -92,18 +91,13 @@ class StudentBins(Bins):
 
 
 @kernel
-def student_constants(dof: float) -> tuple[float, float]:
-    """The last two fields of `StudentBins`."""
+def student_bins(dof: float, mean: float, scale: float, accuracy: float = 1) -> StudentBins:
     if not dof > 0.0:
         raise PredictionError("dof must be positive")
     dof = min(max(float(dof), 1e-300), _LARGEST_DOF)
     gammas = exact.log_gamma(0.5 * dof + 0.5) - exact.log_gamma(0.5 * dof)
-    return dof, gammas - 0.5 * exact.log(dof * math.pi)
-
-
-@kernel
-def student_bins(dof: float, mean: float, scale: float, accuracy: float = 1) -> StudentBins:
-    return StudentBins(float(mean), float(scale), accuracy, *student_constants(dof))
+    log_peak = gammas - 0.5 * exact.log(dof * math.pi)
+    return StudentBins(float(mean), float(scale), accuracy, dof, log_peak)
 
 
 @kernel(inline=False)

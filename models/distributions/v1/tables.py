@@ -9,18 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import (
-    Channel,
-    Constant,
-    DamagedError,
-    PredictionError,
-    compiled,
-    exact,
-    kernel,
-    lanes,
-    native,
-)
-from mixcode.models.distributions.v1.base import Series, frozen
+from mixcode import Channel, Constant, exact, kernel, lanes, native
+from mixcode.errors import DamagedError, PredictionError
+from mixcode.models.distributions.v1.base import Series, frozen, variant
 from mixcode.plugin import TOTAL, Batch, Direct, Logits, Weights, up_to
 
 USES_TO_TABULATE = 16  # a row's table takes about this many passes over it to build
@@ -129,34 +120,30 @@ class TabulatedRow:
 
 
 @native(boundscheck=False)
-class Table:
-    """A `TabulatedRow` for each of the rows."""
+class Table(Rows):
+    """With a `TabulatedRow` for each."""
 
-    def __init__(self, rows: Rows) -> None:
-        count, size = rows.entries.shape
+    def __init__(self, entries: NDArray[Any], offsets: NDArray[Any], logits: bool) -> None:
+        super().__init__(entries, offsets, logits)
+        count, size = entries.shape
         cells = min(_GUIDE_CELLS_A_SYMBOL * size, max(_MAX_GUIDE_CELLS // count, size // 4, 1))
-        self.rows = compiled(rows)
         self.shift = 32 - (cells - 1).bit_length()
         starts = np.zeros((count, size + 1), np.int64)
         guide = np.empty((count, (TOTAL >> self.shift) + 1), np.uint32)
         sums, signatures = np.empty((count, 2)), np.empty(count, np.int64)
-        _tabulate(self.rows, starts, sums, signatures, guide, self.shift)
+        _tabulate(Rows(entries, offsets, logits), starts, sums, signatures, guide, self.shift)
         self.starts, self.guide = frozen(starts), frozen(guide)
         self.sums, self.signatures = frozen(sums), frozen(signatures)
 
     def transmit_in(self, number: Any, channel: Channel, symbol: Any) -> Any:
-        entry = 0 if channel.reading else self.rows.entry(number, symbol)
+        entry = 0 if channel.reading else self.entry(number, symbol)
         channel.witness(self.signatures[number])
         row = TabulatedRow(self.starts[number], self.guide[number], self.shift)
-        return row.transmit_entry(channel, entry) + self.rows.offset(number)
+        return row.transmit_entry(channel, entry) + self.offset(number)
 
     def surprisal_in(self, number: Any, symbol: Any) -> Any:
         bias, total = self.sums[number, 0], self.sums[number, 1]
-        entry = self.rows.entry(number, symbol)
-        return exact.log2(total) - self.rows.row(number).log2_weight(entry, bias)
-
-    def spread_in(self, number: Any, probabilities: NDArray[np.float64]) -> None:
-        self.rows.spread_in(number, probabilities)
+        return exact.log2(total) - self.row(number).log2_weight(self.entry(number, symbol), bias)
 
 
 @kernel
@@ -172,9 +159,9 @@ def _tabulate(rows: Rows, starts: Any, sums: Any, signatures: Any, guide: Any, s
 class Choices(Series):
     """Steps through row numbers, and is its own prediction."""
 
-    def __init__(self, rows: Any, count: int, numbers: NDArray[np.int64], forever: bool) -> None:
+    def __init__(self, rows: Rows, numbers: NDArray[np.int64], forever: bool) -> None:
         super().__init__(len(numbers), Constant(0 if forever else 1))
-        self.rows, self.count, self.numbers = rows, np.uint64(count), numbers
+        self.rows, self.numbers = rows, numbers
         self.only = int(numbers[0]) if forever else 0
 
     def predict(self) -> Any:
@@ -182,7 +169,7 @@ class Choices(Series):
 
     def _number(self) -> Any:
         number = np.uint64(self.numbers[self.here()] if self.step else self.only)
-        if lanes.rarely(number >= self.count):  # the caller may have changed the array since
+        if lanes.rarely(number >= np.uint64(len(self.rows.entries))):  # the caller may change them
             raise PredictionError("index must be a row of the table")
         return number
 
@@ -223,21 +210,7 @@ class _DirectRows(Direct):
         return whole.code_by(table, channel, self.dtype)
 
 
-@native(boundscheck=False)
-class Weights32(_DirectRows):
-    kind, like = Weights, np.zeros(0, np.float32)
-
-
-@native(boundscheck=False)
-class Weights64(_DirectRows):
-    kind, like = Weights, np.zeros(0, np.float64)
-
-
-@native(boundscheck=False)
-class Logits32(_DirectRows):
-    kind, like = Logits, np.zeros(0, np.float32)
-
-
-@native(boundscheck=False)
-class Logits64(_DirectRows):
-    kind, like = Logits, np.zeros(0, np.float64)
+Weights32 = variant("Weights32", _DirectRows, kind=Weights, like=np.zeros(0, np.float32))
+Weights64 = variant("Weights64", _DirectRows, kind=Weights, like=np.zeros(0, np.float64))
+Logits32 = variant("Logits32", _DirectRows, kind=Logits, like=np.zeros(0, np.float32))
+Logits64 = variant("Logits64", _DirectRows, kind=Logits, like=np.zeros(0, np.float64))

@@ -74,7 +74,7 @@ class _Range:
         last, result = self.last, 0
         while last:
             shift = max(exact.bit_length(last) - _DIGIT_BITS, 0)
-            digit = _transmit_digit(channel, rest >> shift, (last >> shift) + 1)
+            digit = transmit_digit(channel, rest >> shift, (last >> shift) + 1)
             last = min(last - (digit << shift), (1 << shift) - 1)
             rest -= digit << shift
             result += digit << shift
@@ -97,7 +97,7 @@ class _Range:
 
 
 @kernel
-def _transmit_digit(channel: Channel, digit: int, base: int) -> int:
+def transmit_digit(channel: Channel, digit: int, base: int) -> int:
     if channel.reading:
         digit = channel.target() * base // TOTAL
     channel.narrow(_share_start(digit, base), _share_start(digit + 1, base))

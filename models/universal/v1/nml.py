@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import ArgumentError, ArgumentTypeError, Channel, exact, kernel, lanes, native
+from mixcode.models.distributions.v1.base import frozen
 from mixcode.models.distributions.v1.blend import add_probabilities
 from mixcode.models.distributions.v1.coin import Coin
 from mixcode.models.universal.v1.arguments import real_number
@@ -41,14 +42,14 @@ class NML(Blueprint):
         self.coins = None if coins is None else _thetas(coins)
 
     def start(self) -> Any:
-        return _CountThenOrder(np.array(self.coins or [], np.float64))
+        return _CountThenOrder(self.coins or [])
 
     @default_fenv
     def complexity(self, flips: int) -> float:
         """log2 Z: the regret in bits, which is the same for every sequence of that length."""
         if not isinstance(flips, int | np.integer) or not 0 <= flips < 2**53:
             raise ArgumentError(f"flips must be a whole number, not negative: {flips!r}")
-        return _complexity(int(flips), self.start().costs)
+        return -_mass_bits(0, int(flips) + 1, int(flips), self.start().costs)
 
     def arguments(self) -> dict[str, Any]:
         return {} if self.coins is None else {"coins": self.coins}
@@ -74,10 +75,9 @@ def _thetas(coins: Any) -> list[float]:
 
 @native(boundscheck=False)
 class _CountThenOrder:
-    def __init__(self, thetas: NDArray[np.float64]) -> None:
-        self.costs = np.empty((len(thetas), 2))
-        _write_costs(thetas, self.costs)
-        self.costs.flags.writeable = False
+    def __init__(self, thetas: list[float]) -> None:
+        costs = [(-exact.log1p(-theta) * exact.LOG2_E, -exact.log2(theta)) for theta in thetas]
+        self.costs = frozen(np.reshape(costs, (-1, 2)))  # of a 0 and a 1 under each coin, in bits
 
     def code(self, channel: Channel, symbols: Any) -> None:
         ones = 0
@@ -88,14 +88,6 @@ class _CountThenOrder:
         for index in range(len(symbols)):
             symbols[index] = channel.code(ones / (len(symbols) - index), symbols[index])
             ones -= symbols[index] != 0
-
-
-@kernel
-def _write_costs(thetas: NDArray[np.float64], costs: NDArray[np.float64]) -> None:
-    """What a 0 and a 1 cost under each coin, in bits."""
-    for coin in range(len(thetas)):
-        costs[coin, 0] = -exact.log1p(-thetas[coin]) * exact.LOG2_E
-        costs[coin, 1] = -exact.log2(thetas[coin])
 
 
 @native(boundscheck=False)
@@ -124,7 +116,8 @@ class _Count:
 
     def surprisal(self, ones: Any) -> float:
         fitted = exact.log2(_fitted_chance(ones, self.flips))
-        return _complexity(self.flips, self.costs) - fitted + _misfit(ones, self.flips, self.costs)
+        complexity = -_mass_bits(0, self.flips + 1, self.flips, self.costs)
+        return complexity - fitted + _misfit(ones, self.flips, self.costs)
 
 
 @kernel
@@ -140,11 +133,6 @@ def _code_rarity(channel: Channel, bits: float, happens: bool) -> bool:
         bits -= step
         if bits <= 0.0:
             return True
-
-
-@kernel
-def _complexity(flips: int, costs: NDArray[np.float64]) -> float:
-    return -_mass_bits(0, flips + 1, flips, costs)
 
 
 @kernel(inline=False)

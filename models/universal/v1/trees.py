@@ -183,10 +183,8 @@ class _TreeThenFlips:
     def _code_tree(self, channel: Channel) -> None:
         """One bit for each node that could split, level by level."""
         for node in range(ROOT, 1 << self.depth):
-            if node == ROOT or self.splits[node >> 1]:
-                self.splits[node] = channel.code(0.5, self.splits[node], "tree")
-            else:
-                self.splits[node] = 0
+            reached = node == ROOT or self.splits[node >> 1] != 0
+            self.splits[node] = channel.code(0.5, self.splits[node], "tree") if reached else 0
 
     def _code_flips(self, channel: Channel, symbols: Any) -> None:
         self.counts[:] = 0.0

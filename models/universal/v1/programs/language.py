@@ -61,16 +61,11 @@ def programs(max_bits: int) -> tuple[Program, ...]:
     found = list(_coins(max_bits))
     for rules in _repeats, _look_ups, _copies, _xors, _machines:
         for code, text, generator in rules(max_bits - 1):
-            found += [
-                Program(code + ending, text + _noise_text(noise), generator, noise)
-                for ending, noise in NOISES.items()
-                if len(code + ending) <= max_bits
-            ]
+            for ending, noise in NOISES.items():
+                if len(code + ending) <= max_bits:
+                    wrong = f", wrong 1 in {1 / noise:.0f}" if noise else ""
+                    found.append(Program(code + ending, text + wrong, generator, noise))
     return tuple(sorted(found, key=lambda program: (len(program.code), program.code)))
-
-
-def _noise_text(noise: float) -> str:
-    return f", wrong 1 in {1 / noise:.0f}" if noise else ""
 
 
 def _heads(opcode: str) -> Iterator[tuple[int, str]]:

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import compiled, exact, kernel, native, start
+from mixcode.models.distributions.v1.base import frozen
 from mixcode.models.distributions.v1.blend import add_probabilities
 from mixcode.models.universal.v1.arguments import whole_number
 from mixcode.models.universal.v1.programs import language
 from mixcode.models.universal.v1.programs.generators import Generators
-from mixcode.models.universal.v1.programs.language import Program
+from mixcode.models.universal.v1.programs.language import Generator, Program
 from mixcode.plugin import NEARLY_ONE, PredictorBlueprint, Trial, default_fenv, up_to
 
 Floats = NDArray[np.float64]
-_Uses = NDArray[np.uint32]
 MAX_BITS = 24  # each further bit nearly doubles the work for every flip
 
 # A program sleeps if it is this many bits behind the best at a review. Weights only fall, so
@@ -45,8 +45,7 @@ class Programs(PredictorBlueprint):
         return language.programs(self.max_bits)
 
     def start(self) -> Any:
-        generators, uses, lengths, noises = _columns(self.max_bits)
-        mixing = compiled(_Mixing(Generators(generators), uses, lengths, noises))
+        mixing = compiled(_Mixing(*_columns(self.max_bits)))
         mixing.review()
         return mixing
 
@@ -70,16 +69,15 @@ class Programs(PredictorBlueprint):
 
 @functools.lru_cache(4)
 def _columns(max_bits: int) -> tuple[Any, ...]:
-    """The distinct generators, and each program's generator, length and noise."""
+    """The distinct generators; each program's generator; and its length, its noise, and the bits
+    that a right and a wrong guess cost it."""
     programs = language.programs(max_bits)
     generators = sorted({program.generator for program in programs})
     places = {generator: place for place, generator in enumerate(generators)}
     uses = np.array([places[program.generator] for program in programs], np.uint32)
-    lengths = np.array([len(program.code) for program in programs], np.float64)
-    noises = np.array([program.noise for program in programs])
-    for column in uses, lengths, noises:
-        column.flags.writeable = False
-    return generators, uses, lengths, noises
+    lengths, noises = [len(each.code) for each in programs], [each.noise for each in programs]
+    costs = [(-exact.log2(1.0 - noise), -exact.log2(noise)) for noise in noises]
+    return generators, frozen(uses), frozen(np.array([lengths, noises, *zip(*costs, strict=True)]))
 
 
 @native(boundscheck=False)
@@ -87,12 +85,9 @@ class _Mixing:
     """The generators' counts of mistakes give every program's weight exactly, at any time. Between
     reviews, only the weights of the programs that are `awake` are kept, by multiplication."""
 
-    def __init__(
-        self, generators: Generators, uses: _Uses, lengths: Floats, noises: Floats
-    ) -> None:
-        self.generators, self.uses, self.lengths, self.noises = generators, uses, lengths, noises
-        self.hit_bits, self.miss_bits = np.empty((2, len(uses)))
-        _write_costs(noises, self.hit_bits, self.miss_bits)
+    def __init__(self, generators: list[Generator], uses: NDArray[np.uint32], rows: Floats) -> None:
+        self.generators, self.uses = Generators(generators), uses
+        self.lengths, self.noises, self.hit_bits, self.miss_bits = rows
         self.awake, self.awake_count = np.zeros(len(uses), np.uint32), 0
         self.weights, self.said = np.zeros((2, len(uses)))  # of those awake
         self.zeros = self.ones = 0.0
@@ -173,10 +168,3 @@ class _Mixing:
         total = self._total_bits()
         for program in range(len(probabilities)):
             probabilities[program] = exact.exp2(total - self._bits(program))
-
-
-@kernel
-def _write_costs(noises: Floats, hit_bits: Floats, miss_bits: Floats) -> None:
-    for program in range(len(noises)):
-        hit_bits[program] = -exact.log2(1.0 - noises[program])
-        miss_bits[program] = -exact.log2(noises[program])
