@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import ArgumentError, ArgumentTypeError
+from mixcode.models.arrays.v1.types import Array, DType
 
 _ROOT_HALF = 0.707  # just under
 
@@ -43,12 +43,12 @@ class Tolerance:
     def lossy(self) -> bool:
         return self.error > 0 or self.relative > 0
 
-    def for_array(self, dtype: np.dtype[Any]) -> "Tolerance":
+    def for_array(self, dtype: DType) -> "Tolerance":
         """In records with floats, the bound is meant for those."""
         beside_floats = self.lossy and dtype.names and _has_floats(dtype)
         return replace(self, keeps_integers=True) if beside_floats else self
 
-    def for_parts(self, values: NDArray[Any]) -> "Tolerance":
+    def for_parts(self, values: Array) -> "Tolerance":
         """For the real and imaginary parts. A number that is not finite must keep both."""
         odd = values[~np.isfinite(values)]
         if any(np.any(np.isfinite(part) & (part != 0)) for part in (odd.real, odd.imag)):
@@ -59,7 +59,7 @@ class Tolerance:
         relative = self.relative * (_ROOT_HALF if self.error else 1)
         return Tolerance(self.error * _ROOT_HALF, (*parts, *zero), self.guards_fills, relative)
 
-    def listed(self, dtype: np.dtype[Any]) -> NDArray[Any]:
+    def listed(self, dtype: DType) -> Array:
         """The exact values as this dtype holds them."""
         reals = [value.real for value in self.exact if not value.imag]
         if dtype.kind == "f":
@@ -69,7 +69,7 @@ class Tolerance:
         return np.array([int(value) for value in fitting if value == int(value)], dtype)
 
 
-def _has_floats(dtype: np.dtype[Any]) -> bool:
+def _has_floats(dtype: DType) -> bool:
     fields: Any = dtype.base.fields or {}
     return dtype.base.kind in "fc" or any(_has_floats(field[0]) for field in fields.values())
 

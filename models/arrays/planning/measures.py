@@ -97,12 +97,3 @@ def is_numbered(present: Keys, histogram: Histogram) -> bool:
     if present[0] or histogram.values[-1] != len(histogram) - 1:
         return False
     return bool(np.diff(np.maximum.accumulate(present)).max() == 1)
-
-
-def mutual_information(contexts: Keys, ranks: Keys) -> float:
-    """About the bits that a context saves on each rank, if the pairs were learnt for free."""
-    unrelated = ranks[np.arange(len(ranks)) * 7919 % len(ranks)]
-    chance, real = (
-        Histogram.of(contexts * HASH_FACTOR + each).entropy() for each in (unrelated, ranks)
-    )
-    return (chance - real) / len(ranks)

@@ -1,38 +1,34 @@
 """Where a plane's values lie: their shape, their mask, and the columns coded before them."""
 
-import contextlib
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import Channel, DamagedError
 from mixcode.models.arrays.v1.engine.numeric import MASKED
 from mixcode.models.arrays.v1.syntax import LABEL
-from mixcode.models.arrays.v1.types import Flags, Floats, Keys
+from mixcode.models.arrays.v1.types import NO_KEYS, Array, Bytes, Flags, Floats, Keys
 
 CodePlane = Callable[[Channel, Keys, "Domain"], Keys]  # codes a plane, and gives it back
 
 MAX_REFERENCES = 8
 AXES = 4  # neighbours are taken along the last few axes only
 DEEPEST = 3  # planes that describe other planes (masks, tables, remainders) nest this far
-NO_SIDE_INFO = np.zeros(0, np.int64)
 
 
-@dataclass(frozen=True)
-class Reference:
+class Reference(NamedTuple):
     """A reference plane: a coded column, about its own median, and its residuals."""
 
     values: Floats
     residuals: Floats
 
 
-def median(values: NDArray[Any]) -> Any:
+def median(values: Array) -> Any:
     """The upper one of two. It centres reference planes, so that choice is format."""
     return np.sort(values)[len(values) // 2]
 
@@ -41,11 +37,11 @@ def median(values: NDArray[Any]) -> Any:
 class Domain:
     shape: tuple[int, ...]
     mask: Flags | None = None  # flat; these places are not coded, and hold anything
-    side_info: Keys = field(default_factory=lambda: NO_SIDE_INFO)
+    side_info: Keys = field(default_factory=lambda: NO_KEYS)
     references: list[Reference] = field(default_factory=list)  # latest first
     last: bool = True  # or else coding the plane adds it to the references
     depth: int = 0
-    data: bool = True  # for the ledger: the plane holds the values, not a description of them
+    label: str = "data"  # in the ledger: the plane holds the values, or a description of them
     later_methods: Callable[..., Keys] | None = None  # codes by those that a later version adds
 
     @functools.cached_property
@@ -63,10 +59,10 @@ class Domain:
         lengths = [length for length in reversed(self.shape) if length > 1][:-1]
         return tuple(itertools.accumulate(lengths[: AXES - 1], int.__mul__, initial=1))
 
-    def present(self, values: NDArray[Any]) -> NDArray[Any]:
+    def present(self, values: Array) -> Array:
         return values if self.mask is None else values[~self.mask]
 
-    def scatter(self, present: NDArray[Any]) -> NDArray[Any]:
+    def scatter(self, present: Array) -> Array:
         """The reverse of `present`."""
         if self.mask is None:
             return present
@@ -83,23 +79,13 @@ class Domain:
     def companion(self, side_info: Keys | None = None, data: bool = False) -> "Domain":
         """The domain of a second plane with a value for each of this one's."""
         side_info = self.side_info if side_info is None else self.scatter(self.present(side_info))
-        return Domain(self.shape, self.mask, side_info, depth=self._deeper, data=data and self.data)
+        return replace(self.listing(0, data), shape=self.shape, mask=self.mask, side_info=side_info)
 
     def listing(self, length: int, data: bool = False) -> "Domain":
         """The domain of a list that describes this plane."""
-        return Domain((length,), depth=self._deeper, data=data and self.data)
-
-    @contextlib.contextmanager
-    def labelled(self, channel: Channel) -> Iterator[None]:
-        channel.label("data" if self.data else LABEL)
-        yield
-        channel.label(LABEL)
-
-    @property
-    def _deeper(self) -> int:
-        if self.depth >= DEEPEST:
+        if not self.may_nest:
             raise DamagedError("an array's planes are nested too deeply")
-        return self.depth + 1
+        return Domain((length,), depth=self.depth + 1, label=self.label if data else LABEL)
 
     @property
     def may_nest(self) -> bool:
@@ -110,7 +96,7 @@ class Domain:
         """Those that are present, if not all are."""
         return None if self.mask is None else np.flatnonzero(~self.mask)
 
-    def borders(self, strides: tuple[int, ...]) -> NDArray[np.uint8]:
+    def borders(self, strides: tuple[int, ...]) -> Bytes:
         """Each place's border class: MASKED, or which of three neighbours are masked or outside."""
         borders = np.zeros(self.size, np.uint8)
         row = strides[1] if len(strides) > 1 else 0

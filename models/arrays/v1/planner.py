@@ -6,16 +6,13 @@ placeholders, which the stream overrules. A writer overrides them to compress we
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from mixcode.models.arrays.v1.domain import Domain
+from mixcode.models.arrays.v1.engine.cells import INTEGERS
 from mixcode.models.arrays.v1.methods.dispatch import MethodPlan
 from mixcode.models.arrays.v1.structure.grids import Grid
 from mixcode.models.arrays.v1.structure.members import Member
-from mixcode.models.arrays.v1.types import Flags, Keys, Values
+from mixcode.models.arrays.v1.types import Array, Flags, Keys, Values
 
 
 class Split(IntEnum):
@@ -27,32 +24,25 @@ class Split(IntEnum):
 class Planner:
     """The choices for an array, and the source of a plan for each of its planes."""
 
-    def repeats_rows(self, array: NDArray[Any]) -> bool:
+    def repeats_rows(self, array: Array) -> bool:
         return False
 
-    def uses(self, items: NDArray[Any]) -> Keys:
-        """For each string or row 0 if it is new, or else which new one it repeats, from 1."""
-        return np.zeros(len(items), np.int64)
-
-    def check_strings(self, memory: int) -> None:
-        """May refuse strings that a reader needs this many bytes for."""
-
-    def round_opaque(self, array: NDArray[Any], members: list[Member]) -> None:
+    def round_opaque(self, array: Array, members: list[Member]) -> None:
         """May round in place the numbers that lie within members of plain bytes."""
 
-    def for_field(self, field: NDArray[Any]) -> "Planner":
+    def for_field(self, field: Array) -> "Planner":
         """The planner of this field's columns."""
         return self
 
-    def interleaving(self, series: NDArray[Any]) -> int:
+    def interleaving(self, series: Array) -> int:
         """How many series take turns in this one."""
         return 1
 
-    def split(self, array: NDArray[Any]) -> Split:
+    def split(self, array: Array) -> Split:
         return Split.WHOLE
 
-    def numbers(self, values: NDArray[Any], domain: Domain) -> "NumberPlan":
-        return NumberPlan(values)
+    def numbers(self, values: Array, domain: Domain) -> "NumberPlan":
+        return NumberPlan(self, values, domain)
 
     def floats(self, values: Values, domain: Domain) -> "FloatPlan":
         return FloatPlan(self, values, domain)
@@ -62,12 +52,19 @@ class Planner:
 
 
 @dataclass
-class IntegerPlan:
-    """A plane of keys, and the choices for it in the order in which they are asked for."""
+class Plan:
+    """A plane, and the planner of those that describe it."""
 
     planner: Planner
-    keys: Keys
+    values: Array
     domain: Domain
+
+
+@dataclass
+class IntegerPlan(Plan):
+    """The choices for keys, in the order in which they are asked for."""
+
+    wasted_bits: int = INTEGERS  # of floats' keys
 
     def mask(self) -> Flags | None:
         """The places whose keys are listed apart."""
@@ -96,60 +93,28 @@ class IntegerPlan:
         """Whether a short plane is written out at a fixed width."""
         return False
 
-    def method(self, wasted_bits: int) -> MethodPlan:
+    def method(self) -> MethodPlan:
         return MethodPlan()
 
 
 @dataclass
-class FloatPlan:
-    """A plane of floats, and the choices for it in the order in which they are asked for."""
+class FloatPlan(Plan):
+    """The choices for floats, in the order in which they are sent."""
 
-    planner: Planner
-    values: Values
-    domain: Domain
-
-    def as_bits(self) -> bool:
-        """Whether the floats' bits are coded as integers."""
-        return True
-
-    def mask(self) -> Flags | None:
-        """The places whose floats are listed apart, with all that are not finite."""
-        return None
-
-    def without(self, mask: Flags) -> "FloatPlan":
-        return self.planner.floats(self.values, self.domain.without(mask))
-
-    def fits_float32(self) -> bool:
-        return False
-
-    def narrowed(self, values: Values) -> "FloatPlan":
-        """The plan for the same values as float32."""
-        return self.planner.floats(values, self.domain)
-
-    def grid(self) -> Grid | None:
-        return None
-
-    def splits_signs(self) -> bool:
-        return False
-
-    def wasted_bits(self) -> int:
-        """How many of the lowest mantissa bits are zero in every value, as a float64."""
-        return 0
-
-    def is_huge(self) -> bool:
-        """Whether the keys are coded as integers, as those of values beyond LARGEST must be."""
-        return True
-
-    def keyed(self, keys: Keys, wasted_bits: int) -> IntegerPlan:
-        """The plan for the values' keys."""
-        return self.planner.integers(keys, self.domain)
+    as_bits: bool = True  # the floats' bits are coded as integers
+    mask: Flags | None = None  # the floats that are listed apart, with all that are not finite
+    fits_float32: bool = False
+    grid: Grid | None = None
+    splits_signs: bool = False
+    wasted_bits: int = 0  # the lowest mantissa bits that are zero in every value, as a float64
+    is_huge: bool = True  # the keys are coded as integers, as those beyond LARGEST must be
+    keyed: IntegerPlan | None = None  # or else by this plan, if not by the plainest
 
 
-@dataclass(frozen=True)
-class NumberPlan:
+@dataclass
+class NumberPlan(Plan):
     """A column as the reader is to have it, and whether it is sent as a quantizer's indices."""
 
-    values: NDArray[Any]
     error: float = 0.0  # the quantizer's bound, or 0 for none
     indices: Keys | None = None
     mask: Flags | None = None  # the values that are not their indices' points

@@ -4,23 +4,13 @@ A key is found by asking, level by level, whether it lies beyond. Each question 
 only as they lie to that level, so what is learnt at one contour serves all, uphill and downhill.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from mixcode import Channel, compiled, lanes, native
+from mixcode import Channel, lanes, native
 from mixcode.lanes import Lanes
 from mixcode.models.arrays.v1.domain import Domain, earlier
-from mixcode.models.arrays.v1.engine.mixer import (
-    CHANCES,
-    CONTEXTS,
-    LARGEST_ODDS,
-    STEPS,
-    BitCounter,
-    Mixer,
-    hash_contexts,
-)
+from mixcode.models.arrays.v1.engine import mixer
+from mixcode.models.arrays.v1.engine.mixer import CHANCES, CONTEXTS, LARGEST_ODDS, STEPS, BitCounter
 from mixcode.models.arrays.v1.engine.numeric import MASKED, Outliers, within
 from mixcode.models.arrays.v1.types import Keys
 
@@ -43,7 +33,7 @@ class Crossings:
     def __init__(self, count: int) -> None:
         self.weights = lanes.aligned(WIDE, np.float32)
         self.weights[:2] = 2
-        self.mixer = Mixer(min(count.bit_length() + 1, 17), 3 * 4, prior_evidence=2.0)
+        self.mixer = mixer.Mixer(min(count.bit_length() + 1, 17), 3 * 4, prior_evidence=2.0)
         self.counter = BitCounter(3 << 8)
         self.seen = 0
 
@@ -58,7 +48,7 @@ class Crossings:
         odds = within(lanes.total(features * lanes.load(self.weights, 0, WIDE)), _SUREST)
         far = lanes.mask_bits(heights > _REACH)
         contexts = self.contexts(above, below, far, lean, border, odds)
-        hashes = hash_contexts(contexts * 4 + stage)
+        hashes = mixer.hash_contexts(contexts * 4 + stage)
         bit = self.mixer.decide(channel, hashes, 0, stage * 4 + (above & 3), odds, bit)
         self.learn(features, odds, bit)
         return int(bit)
@@ -91,15 +81,17 @@ class Crossings:
 class ContourEngine:
     """`values` holds a margin, and from `origin` on the plane."""
 
-    def __init__(
-        self, values: NDArray[np.int32], offsets: list[int], borders: NDArray[np.uint8]
-    ) -> None:
-        self.values, self.origin, self.borders = values, len(values) - len(borders), borders
-        self.offsets = np.array(offsets)
+    def __init__(self, domain: Domain, keys: Keys | None = None) -> None:
+        """For a trial it is given the keys."""
+        self.offsets = np.array(earlier(domain.strides, domain.size)[:WIDE])
+        self.origin, self.borders = -int(self.offsets.min()), domain.borders(domain.strides)
+        self.values = np.zeros(self.origin + domain.size, np.int32)
+        if keys is not None:
+            self.values[self.origin :] = keys
         self.lms_weights = lanes.aligned(WIDE, np.float32)
         self.lms_weights[1] = 0.5
         self.flats, self.outliers = BitCounter(MASKED * (NEAR + 1)), Outliers()
-        self.crossings = Crossings(len(borders))
+        self.crossings = Crossings(domain.size)
 
     def run(self, channel: Channel, keys: Keys, start: int, stop: int) -> None:
         for index in range(start, stop):
@@ -143,12 +135,3 @@ class ContourEngine:
             else:
                 return side * passed
         return side * (LEVELS + self.outliers.code(channel, rise * side - LEVELS))
-
-
-def contour_engine(domain: Domain, keys: Keys | None = None) -> Any:
-    """A fresh engine; for a trial, one that is given the keys."""
-    offsets = earlier(domain.strides, domain.size)[:WIDE]
-    values = np.zeros(domain.size - min(offsets), np.int32)
-    if keys is not None:
-        values[-domain.size :] = keys
-    return compiled(ContourEngine(values, offsets, domain.borders(domain.strides)))

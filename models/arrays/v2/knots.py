@@ -5,25 +5,23 @@ smooth that rounding is all its noise: the surface tells which way each value wa
 """
 
 import math
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mixcode import Channel, DamagedError, compiled, native
+from mixcode import Channel, DamagedError, native
 from mixcode.models.arrays.v1.domain import CodePlane, Domain
 from mixcode.models.arrays.v1.engine.mixer import BitCounter
 from mixcode.models.arrays.v1.engine.numeric import Outliers
-from mixcode.models.arrays.v1.methods.dispatch import no_keys, run_engine
+from mixcode.models.arrays.v1.methods.dispatch import KeyPlane, run_engine
 from mixcode.models.arrays.v1.syntax import code_flag, code_number
-from mixcode.models.arrays.v1.types import Floats, Keys
+from mixcode.models.arrays.v1.types import NO_KEYS, Bytes, Floats, Keys
 
 MAX_FRACTION_BITS, HIGHEST_ORDER = 24, 3
 MARGINS = 32  # half octaves of the surface's distance from halfway between two keys
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(NamedTuple):
     """Place 0 lies `phase` places into the first interval. A spacing of 1 interpolates nothing."""
 
     length: int
@@ -57,12 +55,11 @@ class Axis:
         return axis
 
 
-@dataclass(frozen=True)
-class Surface:
+class Surface(NamedTuple):
     axes: tuple[Axis, ...]
     fraction_bits: int = 0  # of the knots
     order: int = 0  # of the knots' differences along every axis
-    differences: Keys = field(default_factory=no_keys)
+    differences: Keys = NO_KEYS
 
     def code(self, channel: Channel, domain: Domain, code_list: CodePlane) -> "Surface":
         axes = tuple(axis.code(channel) for axis in self.axes)
@@ -83,7 +80,7 @@ class Surface:
                 heights = _interpolate(heights, axis, number)
         return heights.ravel()
 
-    def rounded(self) -> tuple[Keys, Keys, NDArray[np.uint8]]:
+    def rounded(self) -> tuple[Keys, Keys, Bytes]:
         """The nearest keys, the sides (±1) to which the surface leans, and its margins."""
         heights = np.clip(self.heights(), -(2.0**62), 2.0**62)
         nearest = np.floor(heights + 0.5)
@@ -106,7 +103,7 @@ def _interpolate(knots: Floats, axis: Axis, number: int) -> Floats:
 class MissEngine:
     """Codes how many keys each lies from the nearest one, towards the side leant to: mostly 0."""
 
-    def __init__(self, margins: NDArray[np.uint8], row: int) -> None:
+    def __init__(self, margins: Bytes, row: int) -> None:
         self.margins, self.row = margins, row
         self.counter, self.outliers = BitCounter(2 * 9 * MARGINS), Outliers()
 
@@ -129,13 +126,12 @@ class MissEngine:
         return miss if 0 <= miss <= 1 else 2
 
 
-def code_by_knots(
-    channel: Channel, keys: Keys, domain: Domain, surface: Surface | None, code_list: CodePlane
-) -> Keys:
+def code_by_knots(channel: Channel, plane: KeyPlane, surface: Surface | None) -> Keys:
+    keys, domain, code_list = plane.keys, plane.domain, plane.code_list
     surface = surface or Surface(tuple(map(Axis, domain.shape)))
     nearest, sides, margins = surface.code(channel, domain, code_list).rounded()
     misses = domain.scatter(domain.present((keys - nearest) * sides))
     if domain.mask is not None:
         margins[domain.mask] = MARGINS
-    run_engine(channel, compiled(MissEngine(margins, domain.strides[:2][-1])), misses, domain)
+    run_engine(channel, MissEngine(margins, domain.strides[:2][-1]), misses, domain)
     return np.asarray(nearest + misses * sides)

@@ -5,17 +5,20 @@ predicts the values that they stand for, and takes the indices as consecutive fl
 whose spacing grows much as the grid's does.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from mixcode import exact, kernel, lanes, native
+from mixcode import Channel, exact, kernel, lanes, native
 from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.engine.cells import FINEST, exponent_of
 from mixcode.models.arrays.v1.engine.numeric import NumericEngine, within
+from mixcode.models.arrays.v1.methods.dispatch import code_numeric
 from mixcode.models.arrays.v1.methods.neighbourhood import Neighbourhood
 from mixcode.models.arrays.v1.methods.numeric import NumericSettings
 from mixcode.models.arrays.v1.structure.floats import MANTISSA
+from mixcode.models.arrays.v1.syntax import code_number
 from mixcode.models.arrays.v1.types import Floats, Keys
 
 _ONE = 1023 << MANTISSA  # the bits of 1.0
@@ -25,16 +28,6 @@ OCTAVES = 300  # of the values that are predicted well
 def _wasted_bits(octave: int) -> int:
     """Of the floats that have about as many values in an octave as the grid has cells."""
     return MANTISSA - min((octave * 7 // 5).bit_length() - 1, MANTISSA)
-
-
-def keys_of(indices: Keys, top: int, octave: int) -> Keys:
-    sizes: Keys = np.abs(indices) + ((_ONE >> _wasted_bits(octave)) - top)
-    return sizes ^ indices >> 63
-
-
-def indices_of(keys: Keys, top: int, octave: int) -> Keys:
-    sizes = (keys ^ keys >> 63) - ((_ONE >> _wasted_bits(octave)) - top)
-    return np.where(keys < 0, -sizes, sizes)
 
 
 @kernel
@@ -52,6 +45,10 @@ def _convert(keys: Keys, wasted_bits: int, octave: float, values: Floats) -> Non
 @native(boundscheck=False)
 class LogarithmEngine(NumericEngine):
     """Its `shift` is the number of cells in an octave."""
+
+    def __init__(self, settings: "LogarithmSettings", *parts: Any) -> None:
+        super().__init__(settings, *parts)
+        self.shift = settings.octave
 
     def predicted(self, key: int) -> float:
         return _value_of(key, self.cells.wasted_bits, self.shift)
@@ -75,6 +72,8 @@ class LogarithmEngine(NumericEngine):
 
 
 class LogarithmSettings(NumericSettings):
+    engine_class: type[NumericEngine] = LogarithmEngine
+
     def __init__(self, domain: Domain, octave: int, neighbourhood: Neighbourhood) -> None:
         super().__init__(domain, _wasted_bits(octave), neighbourhood)
         self.octave = float(octave)
@@ -82,5 +81,18 @@ class LogarithmSettings(NumericSettings):
     def convert(self, keys: Keys, values: Floats) -> None:
         _convert(keys, self.wasted_bits, self.octave, values)
 
-    def new_engine(self, *parts: Any) -> NumericEngine:
-        return LogarithmEngine(*parts, self.octave)  # type: ignore[call-arg]
+
+Fit = Callable[[Keys, Domain, int], LogarithmSettings]  # a writer's, given the cells in an octave
+
+
+def code_logarithms(
+    channel: Channel, indices: Keys, domain: Domain, octave: int, fit: Fit | None
+) -> Keys:
+    top = code_number(channel, np.abs(domain.present(indices)).max(initial=0), (1 << 63) - 1)
+    offset = (_ONE >> _wasted_bits(octave)) - top
+    keys = np.abs(indices) + offset ^ indices >> 63
+    fitted = fit(keys, domain, octave) if fit else None
+    near = (fitted.neighbourhood if fitted else Neighbourhood()).code(channel, domain)
+    code_numeric(channel, keys, fitted or LogarithmSettings(domain, octave, near))
+    sizes: Keys = (keys ^ keys >> 63) - offset
+    return np.where(keys < 0, -sizes, sizes)

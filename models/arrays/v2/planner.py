@@ -2,18 +2,14 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
+from typing import NamedTuple
 
-from numpy.typing import NDArray
+import numpy as np
 
 from mixcode.models.arrays.v1 import planner as v1
 from mixcode.models.arrays.v1.domain import Domain
-from mixcode.models.arrays.v1.methods.dispatch import MethodPlan
-from mixcode.models.arrays.v1.methods.neighbourhood import Neighbourhood
-from mixcode.models.arrays.v1.types import Keys, Values
-from mixcode.models.arrays.v2.knots import Surface
-from mixcode.models.arrays.v2.logarithms import LogarithmSettings
-from mixcode.models.arrays.v2.scaled import Means, Scaling
+from mixcode.models.arrays.v1.types import Array, Keys, Values
+from mixcode.models.arrays.v2.logarithms import Fit
 
 
 class LaterMethod(IntEnum):
@@ -23,28 +19,36 @@ class LaterMethod(IntEnum):
     KNOTS = 7
 
 
-@dataclass(frozen=True)
-class KnotPlan(MethodPlan):
-    surface: Surface | None = None
+class Form(IntEnum):
+    RELATIVE = 0
+    SCALED = 1
+    MEANS = 2
 
 
-@dataclass(frozen=True)
+class Scaling(NamedTuple):
+    factor: float | Values = 1.0  # for all values, or for each
+    divides: bool = False
+
+    def apply(self, short: Values) -> Values:
+        scaled = short / self.factor if self.divides else short * self.factor
+        return np.where(np.isnan(scaled), short, scaled)  # a new NaN's bits depend on the CPU
+
+
+@dataclass
 class NumberPlan(v1.NumberPlan):
-    relative: float = 0.0  # the quantizer's relative bound, or 0 for none
-    as_logarithms: bool = False  # of the indices, none of which is then 0
-    scaling: Scaling | None = None  # without a quantizer: what leads from `short` to the values
-    means: Means | None = None  # the same, in place of a scaling
-    short: Values | None = None
-    planner: "Planner | None" = None  # for the column's planes, in place of the one that was asked
+    """If it is scaled or means, `floats` is the plan of the short floats."""
+
+    form: Form | None = None  # if none of version 1
+    relative: float = 0.0  # the quantizer's relative bound
+    logarithms: Fit | None = None  # if the indices are coded as those, and so none is 0
+    scaling: Scaling | None = None  # what leads from the short floats to the values
+    counts: Keys | None = None  # that each slice's sums were divided by, but those under `mask`
 
 
 class Planner(v1.Planner):
-    def joins_fields(self, array: NDArray[Any]) -> bool:
+    def joins_fields(self, array: Array) -> bool:
         """Whether a record that version 1 takes as plain bytes is coded as runs of like fields."""
         return False
 
-    def numbers(self, values: NDArray[Any], domain: Domain) -> NumberPlan:
-        return NumberPlan(values)
-
-    def logarithms(self, keys: Keys, domain: Domain, octave: int) -> LogarithmSettings:
-        return LogarithmSettings(domain, octave, Neighbourhood(domain.strides))
+    def numbers(self, values: Array, domain: Domain) -> NumberPlan:
+        return NumberPlan(self, values, domain)

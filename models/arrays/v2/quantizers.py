@@ -7,14 +7,13 @@ so the error does not grow when an array is encoded again. Indices are in the or
 import functools
 import math
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import DamagedError
 from mixcode.models.arrays.v1.structure import quantizers as absolute
-from mixcode.models.arrays.v1.types import Keys
+from mixcode.models.arrays.v1.types import Array, DType, Keys
 
 Ordinals = NDArray[np.uint64]  # an integer's magnitude, or the bits of a float's
 
@@ -23,37 +22,24 @@ _ZONE_SHARE = 64  # a zone reaches about this fraction of its start further
 _WIDEST = 2**64 - 1  # a wider cell would be the last, and is cut short in any case
 
 
-class _Cells:
-    """Cuts whole numbers from `start` to `stop` into cells that widen in proportion.
-
-    A zone is a run of cells of one odd width. Only the very last cell may be cut short.
-    """
+class _Cells(absolute.Zones):
+    """From `start` to `stop`, widening in proportion. Only the very last may be cut short."""
 
     def __init__(self, relative: float, start: int, stop: int) -> None:
         numerator, denominator = relative.as_integer_ratio()
-        zones, self.count, self.last = [], 0, np.uint64(stop - 1)
+        zones, self.count = [], 0
         while start < stop:
             width = min(2 * (start * numerator // denominator) + 1, _WIDEST)
             cells = min(max(start // _ZONE_SHARE // width, 1), -((start - stop) // width))
-            zones.append((start, width, self.count))
+            zones.append((start, stop - 1, width, self.count))
             start, self.count = start + cells * width, self.count + cells
-        self.starts, self.widths, self.firsts = np.array(zones, np.uint64).T.copy()
-
-    def cells(self, numbers: Ordinals) -> Ordinals:
-        zone = np.searchsorted(self.starts, numbers, "right") - 1
-        return np.asarray(self.firsts[zone] + (numbers - self.starts[zone]) // self.widths[zone])
-
-    def middles(self, cells: Ordinals) -> Ordinals:
-        zone = np.searchsorted(self.firsts, cells, "right") - 1
-        width = self.widths[zone]
-        start = self.starts[zone] + (cells - self.firsts[zone]) * width
-        return np.asarray(start + np.minimum(width // 2, self.last - start))
+        super().__init__(zones, np.uint64)
 
 
 class _FloatCells:
     """The same cells for every exponent. Zero and the subnormals share cell 0."""
 
-    def __init__(self, relative: float, dtype: np.dtype[Any]) -> None:
+    def __init__(self, relative: float, dtype: DType) -> None:
         self.unit = 1 << int(np.finfo(dtype).nmant)
         self.octave = _Cells(relative, self.unit, 2 * self.unit)
 
@@ -74,15 +60,15 @@ class RelativeQuantizer:
     Without one, subnormals and −0.0 have the point 0.0, so a writer must list them apart.
     """
 
-    def __init__(self, error: float, relative: float, dtype: np.dtype[Any]) -> None:
+    def __init__(self, error: float, relative: float, dtype: DType) -> None:
         self.dtype, self._unsigned = dtype, np.dtype(f"u{dtype.itemsize}")
         self._outer: _Cells | _FloatCells
-        self.octave = 0  # how many cells an octave of floats has
         if dtype.kind == "f":
             self._outer = _FloatCells(relative, dtype)
-            self.octave = self._outer.octave.count
+            self.octave = self._outer.octave.count  # how many cells an octave of floats has
         else:
             self._outer = _Cells(relative, 0, int(np.iinfo(dtype).max) + 1)
+            self.octave, self._count = 0, self._outer.count
         self._inner = absolute.quantizer_for(error, dtype) if error else None
         self._edge, self._offset = np.uint64(0), 0
         self.first = 1  # the least index whose cell is in proportion to its values
@@ -91,17 +77,17 @@ class RelativeQuantizer:
             self.first = int(self._inner.indices(self._magnitudes(edge - 1))[0]) + 1
             self._edge, self._offset = edge[0], int(self._outer.cells(edge)[0]) - self.first
 
-    def indices(self, values: NDArray[Any]) -> Keys:
+    def indices(self, values: Array) -> Keys:
         ordinals = self._ordinals(values)
         sizes = self._outer.cells(ordinals).view(np.int64) - self._offset
         if self.dtype.kind == "i":  # the least integer has no mirror image, and gets its own cell
-            sizes[values == np.iinfo(self.dtype).min] = self._beyond
+            sizes[values == np.iinfo(self.dtype).min] = self._count - self._offset
         if self._inner:
             inner = ordinals < self._edge
             sizes[inner] = self._inner.indices(self._magnitudes(ordinals[inner]))
         return np.where(values < 0, -sizes, sizes)
 
-    def points(self, indices: Keys) -> NDArray[Any]:
+    def points(self, indices: Keys) -> Array:
         sizes = np.abs(indices)
         ordinals = self._outer.middles((sizes + self._offset).view(np.uint64))
         if self._inner:  # the edge cuts a cell of each kind short
@@ -110,22 +96,17 @@ class RelativeQuantizer:
             ordinals[inner] = np.minimum(points, self._edge - 1)
         magnitudes = self._magnitudes(ordinals)
         if self.dtype.kind == "i":
-            magnitudes[sizes == self._beyond] = np.iinfo(self.dtype).min
+            magnitudes[sizes == self._count - self._offset] = np.iinfo(self.dtype).min
         return np.where(indices < 0, -magnitudes, magnitudes)
 
-    @functools.cached_property
-    def _beyond(self) -> int:
-        largest = np.array([np.iinfo(self.dtype).max], np.uint64)
-        return int(self._outer.cells(largest)[0]) - self._offset + 1
-
-    def _ordinals(self, values: NDArray[Any]) -> Ordinals:
+    def _ordinals(self, values: Array) -> Ordinals:
         return np.asarray(np.abs(values).view(self._unsigned), np.uint64)
 
-    def _magnitudes(self, ordinals: Ordinals) -> NDArray[Any]:
+    def _magnitudes(self, ordinals: Ordinals) -> Array:
         return ordinals.astype(self._unsigned).view(self.dtype)
 
 
-def has_edge(error: float, relative: float, dtype: np.dtype[Any]) -> bool:
+def has_edge(error: float, relative: float, dtype: DType) -> bool:
     """Whether the dtype has normal values on both sides of where the two bounds are equal."""
     if dtype.kind != "f":
         return error >= 1 and error / relative < np.iinfo(dtype).max // 2
@@ -133,7 +114,7 @@ def has_edge(error: float, relative: float, dtype: np.dtype[Any]) -> bool:
     return float(info.smallest_normal) < error / relative < float(info.max) / 2
 
 
-def _edge_of(error: float, relative: float, dtype: np.dtype[Any]) -> NDArray[Any]:
+def _edge_of(error: float, relative: float, dtype: DType) -> Array:
     if not has_edge(error, relative, dtype):
         raise DamagedError("an array's two error bounds do not meet")
     if dtype.kind == "f":
@@ -145,7 +126,7 @@ Quantizer = absolute.Quantizer | RelativeQuantizer
 
 
 @functools.lru_cache(maxsize=16)
-def quantizer_for(error: float, relative: float, dtype: np.dtype[Any]) -> Quantizer:
+def quantizer_for(error: float, relative: float, dtype: DType) -> Quantizer:
     """Either bound may be 0, for none."""
     if not relative:
         return absolute.quantizer_for(error, dtype)

@@ -1,60 +1,44 @@
 """Floats that were shorter before a product or quotient, as by a change of units or a mean."""
 
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from mixcode import Channel, DamagedError
-from mixcode.models.arrays.v1.planner import FloatPlan
+from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.structure.floats import code_floats
 from mixcode.models.arrays.v1.structure.grids import bits_of, from_bits
-from mixcode.models.arrays.v1.structure.integers import code_exceptions, code_integers
+from mixcode.models.arrays.v1.structure.integers import code_apart, code_integers
 from mixcode.models.arrays.v1.syntax import code_flag, code_float
-from mixcode.models.arrays.v1.types import Flags, Keys, Values
+from mixcode.models.arrays.v1.types import Keys, Values
+from mixcode.models.arrays.v2.planner import NumberPlan, Scaling
 
 
-@dataclass(frozen=True)
-class Scaling:
-    factor: float | Values = 1.0  # for all values, or for each
-    divides: bool = False
-
-    def apply(self, short: Values) -> Values:
-        scaled = short / self.factor if self.divides else short * self.factor
-        return np.where(np.isnan(scaled), short, scaled)  # a new NaN's bits depend on the CPU
-
-
-@dataclass(frozen=True)
-class Means:
+def mean_scaling(counts: Keys, size: int) -> Scaling:
     """Each slice along the first axis holds sums that were divided by a count of its own."""
-
-    counts: Keys
-    mask: Flags | None = None  # of the values that are no means
-
-    def scaling(self, size: int) -> Scaling:
-        return Scaling(np.repeat(self.counts.astype(np.float64), size // len(self.counts)), True)
+    return Scaling(np.repeat(counts.astype(np.float64), size // len(counts)), divides=True)
 
 
-def code_scaled(channel: Channel, values: Values, short: FloatPlan, scaling: Scaling) -> Values:
-    factor = code_float(channel, float(scaling.factor))
-    scaling = Scaling(factor, code_flag(channel, scaling.divides))
-    return from_bits(_code_bits(channel, values, short, scaling), values.dtype)
+def code_scaled(channel: Channel, plan: NumberPlan) -> Values:
+    factor, divides = plan.scaling or Scaling()
+    scaling = Scaling(code_float(channel, float(factor)), code_flag(channel, divides))
+    return _code_short(channel, plan, scaling, plan.domain)
 
 
-def code_means(channel: Channel, values: Values, sums: FloatPlan, means: Means) -> Values:
-    domain, planner = sums.domain, sums.planner
-    counts = code_integers(channel, means.counts, domain.listing(len(means.counts)), planner)
+def code_means(channel: Channel, plan: NumberPlan) -> Values:
+    domain = plan.domain
+    counts = np.zeros(domain.shape[0], np.int64) if plan.counts is None else plan.counts
+    counts = code_integers(channel, counts, domain.listing(len(counts)), plan.planner)
     if counts.min() < 1:
         raise DamagedError("an array's means have a count below 1")
-    mask, exceptions = code_exceptions(channel, means.mask, bits_of(values), domain, planner)
-    sums = sums if mask is None else sums.without(mask)
-    bits = _code_bits(channel, values, sums, Means(counts).scaling(domain.size))
-    if mask is not None:
-        bits[mask] = exceptions
-    return from_bits(bits, values.dtype)
+    code_rest = partial(_code_short, channel, plan, mean_scaling(counts, domain.size))
+    return code_apart(channel, plan, plan.mask, code_rest)
 
 
-def _code_bits(channel: Channel, values: Values, short: FloatPlan, scaling: Scaling) -> Keys:
+def _code_short(channel: Channel, plan: NumberPlan, scaling: Scaling, domain: Domain) -> Values:
     """The short floats, then how far each value's bits lie from those of the scaled one."""
-    points = bits_of(scaling.apply(code_floats(channel, short)))
-    misses, domain = bits_of(values) - points, short.domain.companion(points)
-    return points + code_integers(channel, misses, domain, short.planner)
+    values, planner = plan.values, plan.planner
+    short = code_floats(channel, plan.floats or planner.floats(values, domain))
+    points = bits_of(scaling.apply(short))
+    misses = code_integers(channel, bits_of(values) - points, domain.companion(points), planner)
+    return from_bits(points + misses, values.dtype)

@@ -115,7 +115,7 @@ def _zones(quantizer: FloatQuantizer, sample: NDArray[Any]) -> Fields:
         return np.zeros((0, 3), np.int64)
     counts = np.bincount(np.searchsorted(quantizer.starts, sizes, "right"))[1:]
     used = np.flatnonzero(16 * counts > len(sample))
-    return np.column_stack((quantizer.starts[used], quantizer.stops[used], quantizer.widths[used]))
+    return np.column_stack((quantizer.starts, quantizer.lasts + 1, quantizer.widths))[used]
 
 
 def _outline(values: NDArray[Any], places: Plane) -> tuple[Histogram | None, NDArray[Any], bool]:

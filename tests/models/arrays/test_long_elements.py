@@ -6,7 +6,6 @@ import pytest
 import mixcode
 from mixcode.container.pipeline.limits import DEFAULT_MEMORY_LIMIT
 from mixcode.models import ArrayModel
-from mixcode.models.arrays.planning import planner
 from mixcode.models.arrays.v1.code import ArrayCode
 from mixcode.models.arrays.v1.structure import repeats
 from mixcode.models.bytes.planning.levels import LEVELS
@@ -22,7 +21,7 @@ def test_the_writer_refuses_the_strings_that_the_reader_would(monkeypatch, dtype
     limit = 8 << 20
     short, long = (np.array([b"ab" * n], "S200000").view(dtype) for n in (50_000, 60_000))
     too_long = mixcode.compress_array(long)
-    monkeypatch.setattr(planner, "DEFAULT_MEMORY_LIMIT", limit)
+    monkeypatch.setattr(repeats, "DEFAULT_MEMORY_LIMIT", limit)
     monkeypatch.setattr(ArrayCode, "memory", staticmethod(lambda count: 0))
     assert mixcode.decompress_array(mixcode.compress_array(short), memory_limit=limit) == short
     with pytest.raises(mixcode.LimitError):

@@ -29,7 +29,7 @@ class Unsurveyed(Planner):
 
     def floats(self, values, domain):
         plan = super().floats(values, domain)
-        plan.as_bits = lambda: False
+        plan.as_bits = False
         return plan
 
 

@@ -4,9 +4,9 @@ import functools
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode.models.arrays.tolerance import Tolerance
+from mixcode.models.arrays.v1.types import Array, DType
 from mixcode.models.arrays.v2.quantizers import Quantizer
 
 
@@ -31,16 +31,14 @@ CUSTOMARY_FILLS = (
 )
 
 
-def beside(points: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+def beside(points: Array) -> tuple[Array, Array]:
     """The next floats below and above, but no subnormals, which some programs take for zero."""
     tiny = np.finfo(points.dtype).smallest_normal
     below, above = np.nextafter(points, -np.inf), np.nextafter(points, np.inf)
     return np.minimum(below, points - tiny), np.maximum(above, points + tiny)
 
 
-def stand_ins(
-    values: NDArray[Any], points: NDArray[Any], quantizer: Quantizer, errors: Any
-) -> NDArray[Any]:
+def stand_ins(values: Array, points: Array, quantizer: Quantizer, errors: Any) -> Array:
     """For values that may not become their points. Each stays in its cell, and is its own stand-in.
 
     A float goes just above its point where the bound allows, so that its side costs no bit.
@@ -54,14 +52,14 @@ def stand_ins(
     return np.asarray(np.where(reached & (values < below), above, nearest))
 
 
-def guarded_values(tolerance: Tolerance, dtype: np.dtype[Any]) -> NDArray[Any]:
+def guarded_values(tolerance: Tolerance, dtype: DType) -> Array:
     """The values that are neither lost nor gained."""
     listed = tolerance.listed(dtype)
     return np.append(listed, _customary(dtype)) if tolerance.guards_fills else listed
 
 
 @functools.cache
-def _customary(dtype: np.dtype[Any]) -> NDArray[Any]:
+def _customary(dtype: DType) -> Array:
     """Also as they are after a time as float32."""
     fills = np.array(CUSTOMARY_FILLS, float)
     fills = np.append(fills, fills.astype(np.float32)).astype(dtype)

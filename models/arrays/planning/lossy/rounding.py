@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode.models.arrays.planning.lossy import fills
 from mixcode.models.arrays.tolerance import Tolerance
-from mixcode.models.arrays.v1.structure.quantizers import FloatQuantizer
-from mixcode.models.arrays.v1.types import Flags, Floats, Keys
+from mixcode.models.arrays.v1.types import Array, DType, Flags, Floats, Keys
 from mixcode.models.arrays.v2 import quantizers
 from mixcode.models.arrays.v2.quantizers import Quantizer, RelativeQuantizer
 from mixcode.models.survey.histogram import Histogram, finite_histogram
@@ -22,7 +20,6 @@ Dropped = Callable[[Keys | slice], Floats]  # what rounding took from these plac
 _ERROR_BITS = 12  # the bound is rounded down to this many, so that it is cheap to send
 _RELATIVE_BITS = 9  # few enough for a float16, in which a caller may check the bound
 _FEW_VALUES = 16  # too few to tell a sentinel from the rest
-_FEW_MISSES = 256  # up to one value in this many is cheaper under the mask than as a miss
 _COMMON = Tolerance(exact=fills.COMMON_FILLS)
 
 
@@ -30,19 +27,17 @@ _COMMON = Tolerance(exact=fills.COMMON_FILLS)
 class Rounded:
     """A plane as the reader will have it."""
 
-    error: float
-    relative: float
-    quantizer: Quantizer
+    rounding: "Rounding"
     indices: Keys
-    values: NDArray[Any]
+    values: Array
     apart: Flags  # listed values, sentinels, and what is not finite
     missed: Flags  # the other values that are not their points
 
-    def dropped(self, originals: NDArray[Any]) -> Dropped | None:
+    def dropped(self, originals: Array) -> Dropped | None:
         """None unless the grid is even, and most values were not on it already."""
-        if isinstance(self.quantizer, RelativeQuantizer):
+        if isinstance(quantizer := self.rounding.quantizer, RelativeQuantizer):
             return None
-        step, some = self.quantizer.step, slice(0, None, len(originals) // 256 | 1)
+        step, some = quantizer.step, slice(0, None, len(originals) // 256 | 1)
 
         def dropped(at: Keys | slice) -> Floats:
             losses = np.subtract(originals[at], self.values[at], dtype=np.float64)
@@ -50,16 +45,8 @@ class Rounded:
 
         return dropped if 2 * np.count_nonzero(dropped(some)) > len(originals[some]) else None
 
-    def suits_misses(self) -> bool:
-        """Whether many values miss their points, and few points are beyond the even grid."""
-        count = np.count_nonzero(self.missed)
-        few = count * _FEW_MISSES <= len(self.values)
-        if few or not isinstance(self.quantizer, FloatQuantizer):
-            return False
-        return bool(4 * np.count_nonzero(np.abs(self.indices) > self.quantizer.last) < count)
 
-
-def _bounds(tolerance: Tolerance, dtype: np.dtype[Any]) -> tuple[float, float]:
+def _bounds(tolerance: Tolerance, dtype: DType) -> tuple[float, float]:
     """Those that can move a value of the dtype, made short to send; 0 for the others."""
     error = shortened(tolerance.error, _ERROR_BITS)
     relative = shortened(tolerance.relative, _RELATIVE_BITS)
@@ -78,7 +65,7 @@ def shortened(bound: float, bits: int) -> float:
     return math.ldexp(math.floor(fraction * 2**bits), exponent - bits)
 
 
-def _off_grid(values: NDArray[Any], quantizer: Quantizer) -> NDArray[Any]:
+def _off_grid(values: Array, quantizer: Quantizer) -> Array:
     """The first few that rounding would change."""
     if not len(values):
         return values
@@ -93,10 +80,10 @@ class Rounding:
     error: float
     relative: float
     quantizer: Quantizer
-    guarded: NDArray[Any]
+    guarded: Array
 
     @classmethod
-    def of(cls, tolerance: Tolerance, dtype: np.dtype[Any]) -> "Rounding | None":
+    def of(cls, tolerance: Tolerance, dtype: DType) -> "Rounding | None":
         error, relative = _bounds(tolerance, dtype)
         kept = tolerance.keeps_integers and dtype.kind != "f"
         if kept or not (error or relative):
@@ -104,13 +91,13 @@ class Rounding:
         quantizer = quantizers.quantizer_for(error, relative, dtype)
         return cls(tolerance, error, relative, quantizer, fills.guarded_values(tolerance, dtype))
 
-    def reach(self, values: NDArray[Any]) -> Any:
+    def reach(self, values: Array) -> Any:
         """About how far each of these may move."""
         if not self.relative:
             return self.error
         return np.maximum(self.error, self.relative * np.abs(values.astype(np.float64)))
 
-    def sentinels(self, histogram: Histogram | None, count: int) -> NDArray[Any] | None:
+    def sentinels(self, histogram: Histogram | None, count: int) -> Array | None:
         """Among `count` values. None where rounding would gain nothing."""
         if histogram is None:
             return None
@@ -134,7 +121,7 @@ class Rounding:
             found.append(_off_grid(others, quantizer))
         return np.concatenate(found)
 
-    def apply(self, values: NDArray[Any], sentinels: NDArray[Any]) -> Rounded:
+    def apply(self, values: Array, sentinels: Array) -> Rounded:
         """What becomes of each value depends on no other."""
         quantizer, guarded = self.quantizer, self.guarded
         listed = np.append(self.tolerance.listed(values.dtype), sentinels[sentinels != 0])
@@ -152,19 +139,18 @@ class Rounding:
             moved[mistaken] = np.where(np.isin(near, guarded), own, near)
         bits = f"u{values.itemsize}"  # which tell −0.0 from 0.0
         missed = (moved.view(bits) != points.view(bits)) & ~apart
-        return Rounded(self.error, self.relative, quantizer, indices, moved, apart, missed)
+        return Rounded(self, indices, moved, apart, missed)
 
 
-def round_plane(values: NDArray[Any], tolerance: Tolerance) -> Rounded | None:
+def round_plane(values: Array, tolerance: Tolerance) -> Rounded | None:
     """None where the values are to stay as they are."""
-    rounding = Rounding.of(tolerance, values.dtype)
-    if rounding is None:
+    if (rounding := Rounding.of(tolerance, values.dtype)) is None:
         return None
     sentinels = rounding.sentinels(finite_histogram(values), len(values))
     return None if sentinels is None else rounding.apply(values, sentinels)
 
 
-def _among(values: NDArray[Any], listed: NDArray[Any]) -> Flags:
+def _among(values: Array, listed: Array) -> Flags:
     """Few of a long list lie within the values' range, and `isin` is slow for a long list."""
     if not len(listed):
         return np.zeros(len(values), bool)

@@ -1,7 +1,6 @@
 """Finds a surface that nearly gives a plane's keys, and estimates what it costs."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from mixcode.models.arrays.v2.knots import HIGHEST_ORDER, MAX_FRACTION_BITS, Axi
 from mixcode.models.survey.estimates import mean_length
 from mixcode.models.survey.histogram import Histogram
 from mixcode.models.survey.sampling import sample_places
+from mixcode.models.survey.selection import add_multiple
 
 SHORTEST = 4096  # of the planes that are worth the search
 LARGEST = 1 << 36  # of keys, which leaves bits for the knots' fractions
@@ -22,13 +22,10 @@ _MISS_BITS = 2.6  # a value, for each step of a surface's usual error
 _KNOT_BITS = 8
 _ROUNDING = 2.1  # a little over the mean size of fourth differences of rounding errors
 
-
-class Fit(NamedTuple):
-    surface: Surface
-    bits: float
+Priced = tuple[Surface | None, float]  # with about its bits
 
 
-def find_surface(keys: Keys, domain: Domain, dropped: Dropped | None) -> Fit | None:
+def find_surface(keys: Keys, domain: Domain, dropped: Dropped | None) -> Priced:
     """`dropped` is what rounding took from each key, if that is known."""
     places = sample_places(domain, 384)
     if domain.mask is not None:
@@ -36,9 +33,11 @@ def find_surface(keys: Keys, domain: Domain, dropped: Dropped | None) -> Fit | N
     lines = [_Lines(keys, dropped, domain.shape, axis, places) for axis in range(len(domain.shape))]
     enlarged = tuple(each.enlargement() for each in lines)
     if any(axis.spacing > 1 for axis in enlarged):
-        return _priced(Surface(enlarged, 0, 0, _subsampled(keys, enlarged)), keys)
-    varied = mean_length(keys[places] - median(keys[places])) > 1.5
-    return _smooth_fit(keys, dropped, lines) if varied else None
+        surface: Surface | None = Surface(enlarged, 0, 0, _subsampled(keys, enlarged))
+    else:
+        varied = mean_length(keys[places] - median(keys[places])) > 1.5
+        surface = _smooth_fit(keys, dropped, lines) if varied else None
+    return surface, _bits(surface, keys) if surface else math.inf
 
 
 def _unrounded(keys: Keys, dropped: Dropped | None, at: Keys | slice = np.s_[:]) -> Floats:
@@ -145,7 +144,7 @@ def _spaced(lines: list[_Lines]) -> tuple[list[Axis], float]:
     return axes, math.fsum(errors)
 
 
-def _smooth_fit(keys: Keys, dropped: Dropped | None, lines: list[_Lines]) -> Fit | None:
+def _smooth_fit(keys: Keys, dropped: Dropped | None, lines: list[_Lines]) -> Surface | None:
     axes, error = _spaced(lines)
     share = _share(axes)
     if share > 1 / 16:
@@ -160,7 +159,7 @@ def _smooth_fit(keys: Keys, dropped: Dropped | None, lines: list[_Lines]) -> Fit
     precision = max(share * 4, error)
     fraction_bits = min(max(1 - math.frexp(precision)[1], 0), MAX_FRACTION_BITS)
     knots = np.rint(np.clip(fitted, -(2.0**37), 2.0**37) * (1 << fraction_bits)).astype(np.int64)
-    return _priced(Surface(tuple(axes), fraction_bits, *_differenced(knots)), keys)
+    return Surface(tuple(axes), fraction_bits, *_differenced(knots))
 
 
 def _differenced(knots: Keys) -> tuple[int, Keys]:
@@ -195,8 +194,7 @@ def _add_moments(lines: Floats, firsts: Keys, weights: Floats, band: Floats, sum
             knot, weight = firsts[place] + step, weights[step, place]
             for other in range(step, 4):
                 band[knot, other - step] += weight * weights[other, place]
-            for line in range(lines.shape[1]):
-                sums[knot, line] += weight * lines[place, line]
+            add_multiple(sums[knot], weight, lines[place])
 
 
 @kernel
@@ -207,10 +205,8 @@ def _solve(band: Floats, sums: Floats) -> None:
         band[knot, 0] = max(band[knot, 0], 2.0**-40)
         for step in range(1, min(4, count - knot)):
             share = band[knot, step] / band[knot, 0]
-            for other in range(step, 4):
-                band[knot + step, other - step] -= share * band[knot, other]
-            for line in range(sums.shape[1]):
-                sums[knot + step, line] -= share * sums[knot, line]
+            add_multiple(band[knot + step][: 4 - step], -share, band[knot][step:])
+            add_multiple(sums[knot + step], -share, sums[knot])
     for knot in range(count - 1, -1, -1):
         for line in range(sums.shape[1]):
             for step in range(1, min(4, count - knot)):
@@ -218,7 +214,7 @@ def _solve(band: Floats, sums: Floats) -> None:
             sums[knot, line] /= band[knot, 0]
 
 
-def _priced(surface: Surface, keys: Keys) -> Fit:
+def _bits(surface: Surface, keys: Keys) -> float:
     nearest, sides, margins = surface.rounded()
     misses = (keys - nearest) * sides
     far = misses[(misses < 0) | (misses > 1)]
@@ -227,4 +223,4 @@ def _priced(surface: Surface, keys: Keys) -> Fit:
     bits = kinds - Histogram.of(contexts).entropy() + len(far) * mean_length(far)
     knots = surface.differences
     each = min(mean_length(knots), mean_length(np.diff(knots.ravel()))) + 1
-    return Fit(surface, bits + each * knots.size + 200)
+    return bits + each * knots.size + 200

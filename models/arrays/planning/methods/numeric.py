@@ -1,68 +1,47 @@
 """Fits the numeric engine's settings to a plane, and its taps by forward selection on a sample."""
 
 import math
-from typing import Any, Self
 
 import numpy as np
 
-from mixcode import Channel, kernel, lanes
+from mixcode import kernel, lanes
 from mixcode.models.arrays.v1.domain import median
+from mixcode.models.arrays.v1.engine import least_squares
 from mixcode.models.arrays.v1.engine.cells import FINEST
-from mixcode.models.arrays.v1.engine.least_squares import (
-    BATCH,
-    FIRST_TAP,
-    GROUP,
-    WIDEST,
-    add_products,
-)
+from mixcode.models.arrays.v1.engine.least_squares import BATCH, FIRST_TAP, GROUP, WIDEST
 from mixcode.models.arrays.v1.methods.numeric import MEMORY, SHORT_PLANE, NumericSettings
 from mixcode.models.arrays.v1.types import Flags, Floats, Keys
-from mixcode.models.arrays.v2.logarithms import LogarithmSettings
 from mixcode.models.survey.sampling import sample_places
 from mixcode.models.survey.selection import new_state, select
 
 TAP_SAMPLE = 2048
+_ROOM = BATCH * 128  # a row has at most 63 own taps on offer, 24 in line and 32 borrowed
 WORTHWHILE = 0.002  # bits a value, for the time that a tap takes
 
 
-class FittedSettings(NumericSettings):
-    """Until the settings are sent, they keep the plane's values for trials."""
-
-    _known: Floats
-
-    def choose(self, keys: Keys, shift: float) -> Self:
-        domain, buffer = self.domain, self.buffer
-        places = sample_places(domain, TAP_SAMPLE)
-        self.anchor, self.shift = int(median(keys[places])), shift
-        anchor = self.anchor_value
-        self._known = buffer.values(anchor)
-        own = self._known[buffer.origin :]
-        self.convert(keys, own)
-        if domain.mask is not None:
-            _bridge(own, domain.mask, anchor)
-        steps = np.abs(own[places] - own[places - 1])
-        usual = max(float(median(steps[steps > 0])) if steps.any() else 1.0, 2.0**FINEST)
-        self.scale_exponent = math.frexp(usual)[1] - 1
-        if domain.count > SHORT_PLANE:
-            inside = places[(self.borders[places] == 0) & (places >= -min(buffer.neighbours[:8]))]
-            places = (inside if 4 * len(inside) > len(places) else places) + buffer.origin
-            self.taps, saved = choose_taps(self._known, places, buffer.candidates, anchor, usual)
-            self.scale_exponent = max(self.scale_exponent - int(saved), FINEST)
-            wide = FIRST_TAP + len(self.taps) > WIDEST // 2
-            series = len(self.neighbourhood.strides) == 1
-            self.memory = MEMORY + wide - series
-        return self
-
-    def trial_engine(self, keys: Keys) -> Any:
-        return self.engine(keys, self._known)
-
-    def code(self, channel: Channel) -> None:
-        del self._known  # before the real engine takes as much memory again
-        super().code(channel)
-
-
-class FittedLogarithms(FittedSettings, LogarithmSettings):
-    pass
+def fit(settings: NumericSettings, keys: Keys) -> Floats:
+    """Gives the buffer of the plane's values, for trials."""
+    domain, buffer = settings.domain, settings.buffer
+    places = sample_places(domain, TAP_SAMPLE)
+    settings.anchor = int(median(keys[places]))
+    anchor = settings.anchor_value
+    values = buffer.values(anchor)
+    own = values[buffer.origin :]
+    settings.convert(keys, own)
+    if domain.mask is not None:
+        _bridge(own, domain.mask, anchor)
+    steps = np.abs(own[places] - own[places - 1])
+    usual = max(float(median(steps[steps > 0])) if steps.any() else 1.0, 2.0**FINEST)
+    settings.scale_exponent = math.frexp(usual)[1] - 1
+    if domain.count > SHORT_PLANE:
+        inside = places[(settings.borders[places] == 0) & (places >= -min(buffer.neighbours[:8]))]
+        places = (inside if 4 * len(inside) > len(places) else places) + buffer.origin
+        settings.taps, saved = choose_taps(values, places, buffer.candidates, anchor, usual)
+        settings.scale_exponent = max(settings.scale_exponent - int(saved), FINEST)
+        wide = FIRST_TAP + len(settings.taps) > WIDEST // 2
+        series = len(settings.neighbourhood.strides) == 1
+        settings.memory = MEMORY + wide - series
+    return values
 
 
 @kernel
@@ -75,29 +54,23 @@ def _bridge(values: Floats, mask: Flags, latest: float) -> None:
 
 @kernel
 def _add_moments(
-    values: Floats,
-    places: Keys,
-    offsets: Keys,
-    anchor: float,
-    unit: float,
-    moments: Floats,
-    rows: Floats,
-    row_weights: Floats,
+    values: Floats, places: Keys, offsets: Keys, anchor: float, unit: float, moments: Floats
 ) -> None:
     """Lanes as in `LeastSquares`. A row counts less where the nearest taps are rough."""
     width = len(offsets)
+    rows, row_weights = lanes.scratch(np.float64, _ROOM), lanes.scratch(np.float64, BATCH)
     for number in range(len(places)):
-        place, row = places[number], number % BATCH
+        place, row = places[number], rows[number % BATCH * width :]
         base = values[place - 1]
         for lane in range(width):
-            rows[row, lane] = values[place + offsets[lane]] - base
-        rows[row, 1] = anchor - base
-        rough = unit + abs(rows[row, 0])
+            row[lane] = values[place + offsets[lane]] - base
+        row[1] = anchor - base
+        rough = unit + abs(row[0])
         for lane in range(FIRST_TAP, FIRST_TAP + 4):
-            rough += abs(rows[row, lane])
-        row_weights[row] = 1.0 / (rough * rough)
-        if row == BATCH - 1:
-            add_products(moments, 0, width, rows, row_weights, 0, width, 1.0)
+            rough += abs(row[lane])
+        row_weights[number % BATCH] = 1.0 / (rough * rough)
+        if number % BATCH == BATCH - 1:
+            least_squares.add_products(moments, 0, width, rows, row_weights, 0, width, 1.0)
 
 
 def choose_taps(
@@ -107,8 +80,8 @@ def choose_taps(
     the bits that they save on a value."""
     width = -(-(FIRST_TAP + len(candidates)) // GROUP) * GROUP
     offsets = np.array([0, -1, *candidates, *[-1] * (width - FIRST_TAP - len(candidates))])
-    moments, rows = lanes.aligned(width * width, np.float64), np.zeros((BATCH, width))
-    _add_moments(values, places, offsets, anchor, unit, moments, rows, np.zeros(BATCH))
+    moments = lanes.aligned(width * width, np.float64)
+    _add_moments(values, places, offsets, anchor, unit, moments)
     order, savings = np.zeros(WIDEST - 1, np.int64), np.zeros(WIDEST - 1)
     select(moments, 1, new_state(width, len(order)), order, savings)  # the anchor is always there
     chance = 2.0 / len(places)  # what the best of many useless taps seems to save

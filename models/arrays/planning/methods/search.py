@@ -9,15 +9,17 @@ import numpy as np
 
 from mixcode.models.arrays.planning import measures
 from mixcode.models.arrays.planning.methods.bins import binned_bits, choose_edges, rough_bits
-from mixcode.models.arrays.planning.methods.numeric import FittedLogarithms, FittedSettings
+from mixcode.models.arrays.planning.methods.numeric import fit
 from mixcode.models.arrays.planning.methods.periods import choose_neighbourhood
 from mixcode.models.arrays.planning.methods.trial import WHOLE_TRIAL, SampledTrial
 from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.engine.cells import INTEGERS, values_of
-from mixcode.models.arrays.v1.methods.dispatch import Method, MethodPlan, no_keys
-from mixcode.models.arrays.v1.methods.labels import HEAVIEST, symbolic_engine
-from mixcode.models.arrays.v1.types import Keys
-from mixcode.models.arrays.v2.contours import LARGEST_KEY, contour_engine
+from mixcode.models.arrays.v1.engine.symbolic import HEAVIEST, SymbolicEngine
+from mixcode.models.arrays.v1.methods.dispatch import Method, MethodPlan
+from mixcode.models.arrays.v1.methods.numeric import NumericSettings
+from mixcode.models.arrays.v1.types import NO_KEYS, Floats, Keys
+from mixcode.models.arrays.v2.contours import LARGEST_KEY, ContourEngine
+from mixcode.models.arrays.v2.logarithms import LogarithmSettings
 from mixcode.models.arrays.v2.planner import LaterMethod
 from mixcode.models.survey.estimates import mean_length, total_log2
 from mixcode.models.survey.histogram import Histogram
@@ -37,8 +39,9 @@ class Candidate:
     method: int
     keys: Keys  # what the method is given: the plane's keys, or their ranks
     bits: float = 0.0
-    numeric: FittedSettings | None = None
-    numbers: Keys = field(default_factory=no_keys)  # edges, or distances
+    numeric: NumericSettings | None = None
+    values: Floats | None = None  # the keys as the numeric engine predicts them
+    numbers: Keys = field(default_factory=NO_KEYS.copy)  # edges, or distances
 
     def __lt__(self, other: "Candidate") -> bool:
         return self.bits < other.bits
@@ -57,7 +60,7 @@ class MethodSearch:
             measures.recurs(histogram, self.patch, self.roughness)
             or measures.follows_side_info(keys, domain)
         )
-        present = domain.present(keys)
+        self.present = present = domain.present(keys)
         self.repeats = measures.repeated_share(present, self.roughness, 64) if some_twice else 0.0
         self.repeating = self.repeats > REPEATS
         # Short repeats, as of words in a text, take long to learn and so call for a long trial.
@@ -90,11 +93,8 @@ class MethodSearch:
 
     def tried_bits(self) -> float:
         """For the whole plane, by the engines that suit a smooth one."""
-        candidates = self._candidates() if self._has_contours() else self._plain()
+        candidates = self._candidates() if self._has_contours() else self._numeric()[:1]
         return self._best(candidates, SampledTrial(self.domain, 1 / 28)).bits
-
-    def _plain(self) -> list[Candidate]:
-        return self._numeric(Method.VALUES, 0.0)[:1]
 
     def plan(self) -> MethodPlan:
         best = self._choose()
@@ -104,12 +104,10 @@ class MethodSearch:
         return MethodPlan(best.method, self.near, best.numeric, table, self.ranks, weights)
 
     def _choose(self) -> Candidate:
-        if self._is_staircase():
-            return self._looking_back()
         candidates, domain = self._candidates(), self.domain
         alone, labelled = len(candidates) == 1, candidates[0].method == Method.LABELS
         skip_trial = domain.count < TINY or (domain.count < SHORT and domain.depth and alone)
-        if labelled and (skip_trial or alone) and self._is_patchy():
+        if labelled and (skip_trial or alone) and self._changes() < 0.6:
             return candidates[0]
         if skip_trial:
             return replace(candidates[0], method=Method.COUNTED) if labelled else candidates[0]
@@ -148,7 +146,7 @@ class MethodSearch:
         exact = repeats and count >= TINY and not gradual
         candidates = []
         if self._has_contours():
-            return [Candidate(LaterMethod.CONTOURS, self.keys), *self._plain()]
+            return [Candidate(LaterMethod.CONTOURS, self.keys), self._numeric()[0]]
         if (exact or behind < 1 + (count >= TINY)) and 2 * len(histogram) < count:
             candidates.append(Candidate(Method.LABELS, self.ranks, table + 1.5 * len(histogram)))
             lopsided = len(histogram) == 2 or counted < 0.5  # too few surprises for a fair trial
@@ -156,7 +154,7 @@ class MethodSearch:
                 return candidates
         by_rank = len(histogram) > 2 and ranked < self.roughness - 0.05
         if by_rank:
-            candidates += self._numeric(Method.RANKS, 0.0, table)
+            candidates += self._numeric(table=table)
         if not by_rank or self.repeating or ranked > self.roughness - (count >= SHORT) * 3:
             candidates += self._on_values()
         return candidates
@@ -171,17 +169,18 @@ class MethodSearch:
         return bool(grid and small and slow and not self.repeating)
 
     def _on_values(self) -> list[Candidate]:
-        candidates, shift = self._numeric(Method.VALUES, 0.0), self._shift()
-        return candidates + self._numeric(Method.VALUES, shift) if shift else candidates
+        return self._numeric() + (self._numeric(shift) if (shift := self._shift()) else [])
 
-    def _numeric(self, method: Method, shift: float, bits: float = 0.0) -> list[Candidate]:
-        keys = self.ranks if method == Method.RANKS else self.keys
-        wasted_bits = INTEGERS if method == Method.RANKS else self.wasted_bits
-        options = [FittedSettings(self.domain, wasted_bits, self.near).choose(keys, shift)]
+    def _numeric(self, shift: float = 0.0, table: float = 0.0) -> list[Candidate]:
+        """On ranks, if the bits of their table are given."""
+        method = Method.RANKS if table else Method.VALUES
+        keys, wasted_bits = (self.ranks, INTEGERS) if table else (self.keys, self.wasted_bits)
+        settings = NumericSettings(self.domain, wasted_bits, self.near, shift)
+        values, options = fit(settings, keys), [settings]
         if self.recurring and not self.repeating and self.domain.count >= SHORT:
-            options.append(copy.copy(options[0]))
+            options.append(copy.copy(settings))
         options[-1].guessing = self.recurring or self.repeating
-        return [Candidate(method, keys, bits + SETTINGS_BITS, option) for option in options]
+        return [Candidate(method, keys, table + SETTINGS_BITS, each, values) for each in options]
 
     def _shift(self) -> float:
         """What to add before taking logarithms, if the values span several octaves; else 0."""
@@ -199,7 +198,7 @@ class MethodSearch:
         for _ in range(3):
             if not best.numeric or best.numeric.shift < 32 * self._least_shift:
                 break
-            closer = self._best(self._numeric(Method.VALUES, best.numeric.shift / 32), trial)
+            closer = self._best(self._numeric(best.numeric.shift / 32), trial)
             if closer.bits > 0.998 * best.bits:
                 break
             best = closer
@@ -209,95 +208,65 @@ class MethodSearch:
         for candidate in candidates:
             if numeric := candidate.numeric:
                 slow = self.slow if numeric.guessing else 1.005 if numeric.shift else 1.0
-                engine = numeric.trial_engine(candidate.keys)
+                engine = numeric.engine(candidate.keys, candidate.values)
                 candidate.bits += slow * trial.bits(engine, candidate.keys)
             elif candidate.method == LaterMethod.CONTOURS:
-                engine = contour_engine(self.domain, self.keys)
-                candidate.bits += STILL_LEARNING * trial.bits(engine, self.keys)
+                contours = ContourEngine(self.domain, self.keys)
+                candidate.bits += STILL_LEARNING * trial.bits(contours, self.keys)
             else:
                 self._try_labels(candidate, trial)
         return min(candidates)
 
     def _try_labels(self, candidate: Candidate, trial: SampledTrial) -> None:
         counts, ranks = self.histogram.counts, self.ranks
-        engine = symbolic_engine(self.domain, self.near, _weights_of(counts), ranks)
-        tried = trial.bits(engine, ranks)
+        parts = self.domain.borders(self.near.strides), self.near.matcher(self.domain, ranks)
+        tried = trial.bits(SymbolicEngine(*parts, _weights_of(counts), mixes=True), ranks)
         rarities = self.domain.count / counts[ranks[trial.places]]
         counted = trial.scale * total_log2(rarities) + 2 * len(counts)
         candidate.bits += min((STILL_LEARNING if self.lumpy else self.slow) * tried, counted)
-        if tried > 0.98 * counted and not self._informed():
+        # Where keys linger, contexts would help with more to learn from than a trial has.
+        whole, useless = self.domain.count <= WHOLE_TRIAL, tried > 0.98 * counted
+        if useless and not self.repeating and (whole or self._changes() > 0.92):
             candidate.method = Method.COUNTED
-
-    def _informed(self) -> bool:
-        """Whether contexts would help with more to learn from than a trial has."""
-        domain, ranks = self.domain, self.ranks
-        if self.repeating or domain.count <= WHOLE_TRIAL:
-            return self.repeating
-        places = sample_places(domain, 1 << 15)
-        contexts = [ranks[places - stride % domain.size] for stride in self.near.strides]
-        contexts += [domain.side_info[places]] if len(domain.side_info) else []
-        saved = max(measures.mutual_information(context, ranks[places]) for context in contexts)
-        return saved * domain.count > 0.03 * self.entropy
 
     def _binned(self, trial: SampledTrial) -> Candidate:
         edges = choose_edges(self.histogram)
         bits = binned_bits(edges, self.histogram, self.keys[trial.places], trial.scale)
         return Candidate(Method.BINNED, self.keys, 1.002 * bits, numbers=edges)
 
-    def _is_patchy(self) -> bool:
-        """Whether keys change far less often than independent ones would."""
-        present, counts = self.domain.present(self.keys), self.histogram.counts
+    def _changes(self) -> float:
+        """How often keys change, against independent ones."""
+        present, counts = self.present, self.histogram.counts
         expected = len(present) - int((counts * counts).sum()) / len(present)
-        return bool(np.count_nonzero(present[1:] != present[:-1]) < 0.6 * expected)
-
-    def _is_staircase(self) -> bool:
-        """Long runs, each of a new key. A trial would see too few of the changes."""
-        domain, distinct = self.domain, len(self.histogram)
-        if not (self.recurring and domain.may_nest and 16 < distinct < domain.count / 8):
-            return False
-        if 0 < self.step_bits < 2:
-            return False
-        present = domain.present(self.keys)
-        steps = np.diff(present)
-        steps = steps[steps != 0]
-        return len(steps) < 1.2 * distinct and mean_length(steps) > 6
+        return int(np.count_nonzero(present[1:] != present[:-1])) / expected
 
     def _may_look_back(self) -> bool:
         """Whether a fair share of the keys are repeats, and longer than a distance would be."""
         count, distinct = self.domain.count, len(self.histogram)
         if not count / 64 < distinct < 0.99 * count:
             return False
-        return self.step_bits > count.bit_length() + 2 or self._is_numbered()
-
-    def _is_numbered(self) -> bool:
-        return measures.is_numbered(self.domain.present(self.keys), self.histogram)
+        long = self.step_bits > count.bit_length() + 2
+        return long or measures.is_numbered(self.present, self.histogram)
 
     def _looking_back(self) -> Candidate:
         ranks = self.domain.present(self.ranks)
         distances = distances_back(ranks, len(self.histogram), in_runs=True)
-        fresh = self.domain.present(self.keys)[distances == 0]
+        fresh = self.present[distances == 0]
         patch = measures.patches(fresh, Domain(fresh.shape))
         each = min(measures.roughness(patch, self.wasted_bits) + 2.5, rough_bits(patch[0]) + 0.3)
-        each = 0.0 if self._is_numbered() else each
-        bits = _distance_bits(distances) + each * len(fresh) + 2 * SETTINGS_BITS
+        each = 0.0 if measures.is_numbered(self.present, self.histogram) else each
+        lengths = Histogram.of(np.frexp(distances)[1].astype(np.int64)).entropy()
+        rests = total_log2(np.maximum(distances, 1) / 1.4 + 0.3)
+        bits = lengths + rests + each * len(fresh) + 2 * SETTINGS_BITS
         return Candidate(Method.LOOKBACK, self.keys, 1.01 * bits, numbers=distances)
 
 
-def fit_logarithms(keys: Keys, domain: Domain, octave: int) -> FittedLogarithms:
+def fit_logarithms(keys: Keys, domain: Domain, octave: int) -> LogarithmSettings:
     """They guess where keys come in long repeats, which numeric predictions would miss."""
-    near = choose_neighbourhood(keys, domain, domain.count)
-    settings = FittedLogarithms(domain, octave, near).choose(keys, 0.0)
+    settings = LogarithmSettings(domain, octave, choose_neighbourhood(keys, domain, domain.count))
+    fit(settings, keys)
     settings.guessing = measures.repeated_share(domain.present(keys), 3.0, 64) > REPEATS
     return settings
-
-
-def _distance_bits(distances: Keys) -> float:
-    """About their cost: whether each is the last one again, and else its length and its bits."""
-    changed = distances[1:] != distances[:-1]
-    lengths = np.frexp(distances)[1].astype(np.int64)
-    alone = Histogram.of(lengths).entropy() + total_log2(np.maximum(distances, 1) / 1.4 + 0.3)
-    news = Histogram.of(np.where(changed, lengths[1:] + 1, 0)).entropy()
-    return min(alone, 1.2 * (news + int(lengths[1:][changed].sum())))
 
 
 def _table_bits(histogram: Histogram) -> float:

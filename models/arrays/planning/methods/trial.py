@@ -1,11 +1,10 @@
 """Estimates what an engine would spend on a plane, by encoding stretches of it."""
 
-import functools
 from typing import Any
 
 import numpy as np
 
-from mixcode import Channel, Encoder
+from mixcode import Channel, Encoder, compiled
 from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.types import Keys
 
@@ -35,7 +34,7 @@ class SampledTrial:
     def __init__(self, domain: Domain, share: float) -> None:
         """About this share of the values is tried, or all of a short plane."""
         self.warming, self.counted = np.zeros((0, 2), int), np.array([[0, domain.size]])
-        self.domain, self.scale = domain, 1.0
+        self.scale = 1.0
         tried = min(max(int(domain.count * share), WHOLE_TRIAL), LONGEST_TRIAL)
         if domain.count > tried + STRETCHES:
             reach = tried // (2 * STRETCHES)
@@ -44,16 +43,12 @@ class SampledTrial:
             bounds = bounds if domain.places is None else domain.places[bounds]
             self.warming, self.counted = np.split(bounds, [len(WARMING)])
             self.scale = domain.count / (len(COUNTED) * 2 * reach)
+        places = np.concatenate([np.arange(*bounds) for bounds in self.counted])
+        self.places = places if domain.mask is None else places[~domain.mask[places]]  # counted
 
     def bits(self, engine: Any, keys: Keys) -> float:
-        encoder, stretches = Encoder(), _Stretches(engine, keys)
+        encoder, stretches = Encoder(), _Stretches(compiled(engine), keys)
         encoder.write(self.warming, stretches)
         warm = len(encoder.finish())
         encoder.write(self.counted, stretches)
         return (len(encoder.finish()) - warm) * self.scale
-
-    @functools.cached_property
-    def places(self) -> Keys:
-        """Those that are counted."""
-        places = np.concatenate([np.arange(*bounds) for bounds in self.counted])
-        return places if self.domain.mask is None else places[~self.domain.mask[places]]

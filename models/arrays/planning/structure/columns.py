@@ -1,9 +1,6 @@
 """Finds an array's repeated rows and strings, and its unlike columns."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode.models.arrays.planning.methods.search import SHORT
 from mixcode.models.arrays.v1.domain import median
@@ -11,7 +8,7 @@ from mixcode.models.arrays.v1.engine.match_model import MULTIPLIERS
 from mixcode.models.arrays.v1.planner import Split
 from mixcode.models.arrays.v1.structure.columns import MAX_COLUMNS, MAX_INTERLEAVED
 from mixcode.models.arrays.v1.structure.repeats import as_items
-from mixcode.models.arrays.v1.types import Keys
+from mixcode.models.arrays.v1.types import Array
 from mixcode.models.survey.estimates import mean_length
 from mixcode.models.survey.grids import find_grid
 from mixcode.models.survey.histogram import Histogram
@@ -23,7 +20,7 @@ SHORTEST = 64  # of the columns that are worth a description of their own
 LONG_ROW = 16  # values; shorter rows may be equal by chance, and cost less than their number would
 
 
-def has_repeated_rows(array: NDArray[Any]) -> bool:
+def has_repeated_rows(array: Array) -> bool:
     """Whether a quarter of the rows are copies."""
     if array[0].size < LONG_ROW:
         return False
@@ -36,15 +33,7 @@ def has_repeated_rows(array: NDArray[Any]) -> bool:
     return len(Histogram.of(hashes)) <= most and len(np.unique(as_items(array))) <= most
 
 
-def uses_of(items: NDArray[Any]) -> Keys:
-    """For each item 0 if it is new, or else which new one it repeats, from 1."""
-    _, firsts, ranks = np.unique(items, return_index=True, return_inverse=True)
-    uses: Keys = np.argsort(np.argsort(firsts))[ranks] + 1
-    uses[firsts] = 0
-    return uses
-
-
-def _unlike(table: NDArray[Any]) -> bool:
+def _unlike(table: Array) -> bool:
     """Whether the columns are better off with a description and a predictor each."""
     rows, columns = table.shape
     if columns <= NARROW and rows >= 16 * max(columns, NARROW):
@@ -60,7 +49,7 @@ def _unlike(table: NDArray[Any]) -> bool:
     return own + 0.25 < min(west - 1, both)
 
 
-def _share_values(array: NDArray[Any]) -> bool:
+def _share_values(array: Array) -> bool:
     """Whether long values recur from column to column, as the corners of a mesh's cells do."""
     if array.dtype.kind != "f" or array.size < SHORT or array.shape[-1] > NARROW:
         return False
@@ -74,7 +63,7 @@ def _share_values(array: NDArray[Any]) -> bool:
     return not grid or int(np.ptp(grid.indices(distinct))) > len(distinct) ** 2
 
 
-def choose_split(array: NDArray[Any]) -> Split:
+def choose_split(array: Array) -> Split:
     if _share_values(array):
         return Split.WHOLE
     if array.shape[-1] <= CHANNELS and array.size >= SHORTEST * array.shape[-1]:
@@ -84,7 +73,7 @@ def choose_split(array: NDArray[Any]) -> Split:
     return Split.COLUMNS if _unlike(array) else Split.ROWS if _unlike(array.T) else Split.WHOLE
 
 
-def find_interleaving(series: NDArray[Any]) -> int:
+def find_interleaving(series: Array) -> int:
     """How many unlike series take turns in this one, or 1."""
     if len(series) < SHORT:
         return 1

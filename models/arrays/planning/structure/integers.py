@@ -17,7 +17,7 @@ from mixcode.models.arrays.v1.planner import IntegerPlan
 from mixcode.models.arrays.v1.structure.integers import HIGHEST_ORDER
 from mixcode.models.arrays.v1.types import Flags, Keys
 from mixcode.models.arrays.v2.knots import Surface
-from mixcode.models.arrays.v2.planner import KnotPlan, LaterMethod
+from mixcode.models.arrays.v2.planner import LaterMethod
 from mixcode.models.survey.estimates import total_log2
 from mixcode.models.survey.histogram import Histogram
 from mixcode.models.survey.sampling import places_in, sample_places
@@ -36,17 +36,17 @@ class IntegerSurvey(IntegerPlan):
         small = histogram.values[0] > -LARGEST and histogram.values[-1] < LARGEST
         if not (whole and small and len(histogram) > 8):
             return None
-        fit = find_surface(self.keys, domain, self.dropped)
-        if fit and fit.bits < MethodSearch(self.keys, domain, INTEGERS, histogram).tried_bits():
-            return fit.surface
+        surface, bits = find_surface(self.values, domain, self.dropped)
+        if surface and bits < MethodSearch(self.values, domain, INTEGERS, histogram).tried_bits():
+            return surface
         return None
 
     @functools.cached_property
     def histogram(self) -> Histogram:
-        return Histogram.of(self.domain.present(self.keys))
+        return Histogram.of(self.domain.present(self.values))
 
     def mask(self) -> Flags | None:
-        return None if self.surface else find_mask(self.keys, self.domain, self.histogram)
+        return None if self.surface else find_mask(self.values, self.domain, self.histogram)
 
     def origin_and_step(self) -> tuple[int, int]:
         """The origin is 0 or the least key, unless the usual ones are then too large for floats."""
@@ -73,8 +73,8 @@ class IntegerSurvey(IntegerPlan):
     def divisor(self) -> int:
         if self.surface:
             return 0
-        rough = _rough_step(self.keys, self.domain, self.histogram)
-        return rough or local_step(self.keys, self.domain)
+        rough = _rough_step(self.values, self.domain, self.histogram)
+        return rough or local_step(self.values, self.domain)
 
     def difference_order(self) -> int:
         """How often to difference: once for a sorted or ticking series, and more for one so smooth
@@ -82,7 +82,7 @@ class IntegerSurvey(IntegerPlan):
         domain, histogram = self.domain, self.histogram
         if self.surface or domain.count < 3 or len(histogram) < 3:
             return 0
-        present = domain.present(self.keys)
+        present = domain.present(self.values)
         window = min(HIGHEST_ORDER + 1, domain.count - 1)
         ends = places_in(domain.count, 512, window - 1)
         lengths = [0.0, *trend_lengths(present, ends, window - 1, 0.0)]
@@ -104,22 +104,21 @@ class IntegerSurvey(IntegerPlan):
         """Differences of float keys leap where the exponent changes, which would upset the fit."""
         if order < 2 or not self.domain.may_nest:
             return None
-        sizes = np.abs(self.keys.astype(np.float64))
-        spikes = sizes > 2**16 * (median(sizes[sample_places(self.domain, 256)]) + 1)
-        return spikes if self.domain.present(spikes).any() else None
+        sizes = np.abs(self.values.astype(np.float64))
+        return np.asarray(sizes > 2**16 * (median(sizes[sample_places(self.domain, 256)]) + 1))
 
     def is_verbatim(self) -> bool:
         """Whether an engine would save less than its settings cost."""
         domain, histogram = self.domain, self.histogram
         width = (int(histogram.values[-1]) - int(histogram.values[0])).bit_length()
         counted = (histogram.entropy() + len(histogram) * width) / domain.count
-        predicted = roughness(patches(self.keys, domain)) + 1
+        predicted = roughness(patches(self.values, domain)) + 1
         return domain.count < 8 or domain.count * (width - min(counted, predicted)) < 64
 
-    def method(self, wasted_bits: int) -> MethodPlan:
+    def method(self) -> MethodPlan:
         if self.surface:
-            return KnotPlan(LaterMethod.KNOTS, surface=self.surface)
-        return MethodSearch(self.keys, self.domain, wasted_bits, self.histogram).plan()
+            return MethodPlan(LaterMethod.KNOTS, settings=self.surface)
+        return MethodSearch(self.values, self.domain, self.wasted_bits, self.histogram).plan()
 
 
 def _rough_step(keys: Keys, domain: Domain, histogram: Histogram) -> int:

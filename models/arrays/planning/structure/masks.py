@@ -1,17 +1,14 @@
 """Finds the values that are better taken out of a plane than predicted in it."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode.models.arrays.v1.domain import Domain
-from mixcode.models.arrays.v1.types import Flags
+from mixcode.models.arrays.v1.types import Array, Flags
 from mixcode.models.survey.histogram import Histogram
 from mixcode.models.survey.sentinels import backgrounds, find_sentinels
 
 
-def _spikes(values: NDArray[Any], domain: Domain, histogram: Histogram) -> Flags | None:
+def _spikes(values: Array, domain: Domain, histogram: Histogram) -> Flags | None:
     """Lone values of every size, far beyond a band that holds the rest."""
     below = np.cumsum(histogram.counts)
     low, high = histogram.values[np.searchsorted(below, [below[-1] // 16, below[-1] * 15 // 16])]
@@ -21,14 +18,13 @@ def _spikes(values: NDArray[Any], domain: Domain, histogram: Histogram) -> Flags
         return None
     distances = np.abs(values.astype(np.float64) - middle)
     spikes = distances > 64 * width
-    count, nearer = (
-        np.count_nonzero(domain.present(each)) for each in (spikes, distances > 2 * width)
-    )
+    count = np.count_nonzero(domain.present(spikes))
+    nearer = np.count_nonzero(domain.present(distances > 2 * width))
     lone = 4 * np.count_nonzero(spikes[1:] & spikes[:-1]) < count
     return spikes if lone and nearer < 1.5 * count and 512 * count > domain.count else None
 
 
-def find_mask(values: NDArray[Any], domain: Domain, histogram: Histogram) -> Flags | None:
+def find_mask(values: Array, domain: Domain, histogram: Histogram) -> Flags | None:
     if not domain.may_nest or len(histogram) <= 16 or domain.count < 64:
         return None
     fills = np.union1d(find_sentinels(histogram), backgrounds(histogram))

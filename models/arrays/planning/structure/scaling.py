@@ -1,16 +1,17 @@
 """Finds the factor by which short floats, such as float32, became long float64."""
 
 import math
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
-from mixcode.models.arrays.planning.structure.floats import FloatSurvey
 from mixcode.models.arrays.v1.domain import median
 from mixcode.models.arrays.v1.structure.floats import MANTISSA
 from mixcode.models.arrays.v1.structure.grids import bits_of
 from mixcode.models.arrays.v1.types import Flags, Keys, Values
-from mixcode.models.arrays.v2.scaled import Means, Scaling
+from mixcode.models.arrays.v2.planner import Form, NumberPlan, Scaling
+from mixcode.models.arrays.v2.scaled import mean_scaling
 from mixcode.models.survey.estimates import mean_length
 from mixcode.models.survey.sampling import places_in
 
@@ -53,8 +54,7 @@ def _scalings(sample: Values) -> list[Scaling]:
     held = np.count_nonzero(_nearly_short(sample * _COUNTS[:, None], _LONGEST), axis=1)
     if 4 * held.max() > 3 * len(sample):
         return [Scaling(float(_COUNTS[np.argmax(4 * held > 3 * len(sample))]), divides=True)]
-    factor = _common_factor(np.abs(sample[len(sample) // 3 :: 7][:5]))
-    if factor is None:
+    if (factor := _common_factor(np.abs(sample[len(sample) // 3 :: 7][:5]))) is None:
         return []
     return [
         Scaling(near + floats * math.ulp(near), divides)
@@ -63,8 +63,8 @@ def _scalings(sample: Values) -> list[Scaling]:
     ]
 
 
-def find_scaling(values: Values) -> tuple[Scaling, int] | None:
-    """The scaling, and the mantissa bits of the floats before it."""
+def plan_scaled(plan: NumberPlan) -> NumberPlan | None:
+    values = plan.values
     if len(values) < SHORTEST:
         return None
     sample = np.unique(values[places_in(len(values), 128)])
@@ -76,21 +76,21 @@ def find_scaling(values: Values) -> tuple[Scaling, int] | None:
         back = scaling.apply(shortened(sample, scaling, bits))
         return bits + 1.5 * mean_length(bits_of(sample) - bits_of(back))
 
-    scalings = _scalings(sample)
-    if not scalings:
+    if not (scalings := _scalings(sample)):
         return None
     scaling = min(scalings, key=lambda each: length(each, _LONGEST))
     bits = min(range(_SINGLE, _LONGEST + 1), key=lambda each: length(scaling, each))
-    return (scaling, bits) if length(scaling, bits) < _LONGEST + 6 else None
+    if length(scaling, bits) >= _LONGEST + 6:
+        return None
+    short = plan.planner.floats(shortened(values, scaling, bits), plan.domain)
+    return replace(plan, form=Form.SCALED, scaling=scaling, floats=short)
 
 
-def find_means(plan: FloatSurvey) -> tuple[Means, int] | None:
-    """A count for each slice, as for months or seasons, and the mantissa bits of the sums."""
+def plan_means(plan: NumberPlan, mask: Flags | None) -> NumberPlan | None:
+    """With a count for each slice, as for months or seasons."""
     values, domain = plan.values, plan.domain
     slices = domain.shape[0] if len(domain.shape) > 1 else len(values)
     if len(values) < max(SHORTEST, slices * _LEAST_SLICE):
-        return None
-    if 5 * len(plan.histogram) < len(values):  # ranks cost less
         return None
     table = values.reshape(slices, -1)
     last = table[-1]
@@ -102,12 +102,15 @@ def find_means(plan: FloatSurvey) -> tuple[Means, int] | None:
     if 2 * np.count_nonzero(few > 1) < len(few):
         return None
     counts = _odd_counts(sample)
-    if 8 * np.count_nonzero(counts == 0) > slices:
+    ranks_cost_less = 5 * len(np.unique(values)) < len(values)
+    if ranks_cost_less or 8 * np.count_nonzero(counts == 0) > slices:
         return None
-    means = Means(_alike(counts, int(median(counts[counts > 0]))), plan.mask())
-    sums = sample * means.counts[:, None]
+    counts = _alike(counts, int(median(counts[counts > 0])))
+    sums: Values = sample * counts[:, None].astype(np.float64)
     held = [np.count_nonzero(_nearly_short(sums, bits)) for bits in range(_SINGLE, _LONGEST + 1)]
-    return means, _SINGLE + held.index(held[-1])
+    sums = shortened(values, mean_scaling(counts, len(values)), _SINGLE + held.index(held[-1]))
+    short = plan.planner.floats(sums, domain if mask is None else domain.without(mask))
+    return replace(plan, form=Form.MEANS, counts=counts, mask=mask, floats=short)
 
 
 def _odd_counts(sample: Values) -> Keys:

@@ -42,9 +42,9 @@ def convert(keys: Keys, wasted_bits: int, shift: float, values: Floats) -> None:
         values[index] = warp(value_of(keys[index], wasted_bits), shift)
 
 
-def values_of(keys: Keys, wasted_bits: int, shift: float = 0.0) -> Floats:
+def values_of(keys: Keys, wasted_bits: int) -> Floats:
     values = np.empty(len(keys))
-    convert(keys, wasted_bits, shift, values)
+    convert(keys, wasted_bits, 0.0, values)
     return values
 
 

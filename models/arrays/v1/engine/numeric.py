@@ -1,25 +1,23 @@
 """Codes numbers: guesses first, then a cell of the distribution, then the key within it."""
 
+import math
+from typing import TYPE_CHECKING
+
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import Channel, exact, kernel, lanes, native
 from mixcode.lanes import Lanes
 from mixcode.models.arrays.v1.engine.cells import FINEST, INTEGERS, Cells, exponent_of, warp
 from mixcode.models.arrays.v1.engine.guesses import ATTEMPTS, Guesses
 from mixcode.models.arrays.v1.engine.least_squares import BORDERS, LeastSquares
-from mixcode.models.arrays.v1.engine.match_model import MATCH, NEAR
+from mixcode.models.arrays.v1.engine.match_model import MATCH, NEAR, MatchModel
 from mixcode.models.arrays.v1.engine.mixer import BitCounter
-from mixcode.models.arrays.v1.engine.residual_model import (
-    BIN_BITS,
-    BINS,
-    FIRST_CELL,
-    PLACE_MASKS,
-    WIDE,
-    ResidualModel,
-)
+from mixcode.models.arrays.v1.engine.residual_model import BIN_BITS, BINS, FIRST_CELL, ResidualModel
 from mixcode.models.arrays.v1.engine.scale_model import JUMP, ScaleModel
 from mixcode.models.arrays.v1.types import Floats, Keys
+
+if TYPE_CHECKING:
+    from mixcode.models.arrays.v1.methods.numeric import NumericSettings
 
 MASKED = BORDERS  # the border class of a place that is not coded
 WARM_UP = 8192  # after this many values, the scale learns from every other one
@@ -51,24 +49,15 @@ class Outliers:
 class NumericEngine:
     """`values` and `residuals` hold a margin, reference planes, and from `origin` on this one."""
 
-    def __init__(
-        self,
-        values: Floats,
-        residuals: Floats,
-        origin: int,
-        borders: NDArray[np.uint8],
-        cells: Cells,
-        least_squares: LeastSquares,
-        scale_model: ScaleModel,
-        guesses: Guesses,
-        guessing: bool,
-        shift: float,
-    ) -> None:
-        self.values, self.residuals, self.origin, self.borders = values, residuals, origin, borders
-        self.cells, self.least_squares, self.scale_model = cells, least_squares, scale_model
-        self.guesses, self.guessing = guesses, guessing
-        self.shift = shift  # unless 0, logarithms of the values plus this are predicted
-        self.rounded = cells.wasted_bits == INTEGERS and not shift
+    def __init__(self, settings: "NumericSettings", values: Floats, matcher: MatchModel) -> None:
+        buffer, self.borders = settings.buffer, settings.borders
+        self.values, self.residuals, self.origin = values, buffer.residuals(), buffer.origin
+        self.cells, self.guessing = Cells(settings.wasted_bits), settings.guessing
+        self.least_squares = LeastSquares(settings.taps, settings.anchor_value, settings.memory)
+        self.scale_model = ScaleModel(buffer.neighbours, math.ldexp(1.0, settings.scale_exponent))
+        self.guesses = Guesses(buffer.size * self.guessing, matcher)
+        self.shift = settings.shift  # unless 0, logarithms of the values plus this are predicted
+        self.rounded = settings.wasted_bits == INTEGERS and not self.shift
         self.least = 0.0  # the smallest scale that the keys can resolve
         self.distribution, self.outliers = ResidualModel(), Outliers()
 
@@ -164,12 +153,8 @@ class NumericEngine:
         self.least = least / slope if self.shift else least
         place = cells.place(centre, scale, unit)
         level = (exact.float_bits(scale) >> 50) - 4 * (1020 + cells.power)
-        if level >= WIDE:
-            unusual = exponent_of(scale) - exponent_of(self.scale_model.usual() * slope)
-            place = min(max(unusual, -2), 2) + 2
-        else:
-            place &= lanes.load(PLACE_MASKS, level, 0)
-        self.distribution.place(level, place)
+        unusual = exponent_of(scale) - exponent_of(self.scale_model.usual() * slope)
+        self.distribution.place(level, place, unusual)
         return centre, scale / slope if self.shift else scale
 
     def guess(

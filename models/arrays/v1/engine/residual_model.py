@@ -61,7 +61,12 @@ class ResidualModel:
         self.context = 0
         self.left = TOTAL  # what exclusions have left
 
-    def place(self, level: int, place: int) -> None:
+    def place(self, level: int, place: int, unusual: int) -> None:
+        """`unusual` is how many octaves the scale lies above its long mean."""
+        if level >= WIDE:
+            place = min(max(unusual, -2), 2) + 2
+        else:
+            place &= lanes.load(PLACE_MASKS, level, 0)
         self.context, self.left = level * PLACES + place, TOTAL
 
     def bin_of(self, cell: int) -> int:

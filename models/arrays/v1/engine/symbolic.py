@@ -1,50 +1,52 @@
 """Codes labels from 0 up, by binary decisions that halve the range of labels by weight."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mixcode import Channel, exact, lanes, native
+from mixcode import Channel, exact, kernel, lanes, native
 from mixcode.lanes import Lanes
+from mixcode.models.arrays.v1.engine import mixer
 from mixcode.models.arrays.v1.engine.match_model import MATCH, MULTIPLIERS, NEAR, SHORT, MatchModel
-from mixcode.models.arrays.v1.engine.mixer import (
-    CONTEXTS,
-    HASH_FACTOR,
-    BitCounter,
-    Mixer,
-    hash_contexts,
-)
+from mixcode.models.arrays.v1.engine.mixer import CONTEXTS, HASH_FACTOR, BitCounter, Mixer
 from mixcode.models.arrays.v1.engine.numeric import MASKED
-from mixcode.models.arrays.v1.types import Keys
+from mixcode.models.arrays.v1.types import Bytes, Keys
 
 MAX_SLOT_BITS = 18  # 2 MB, which mostly stay in the cache
+HEAVIEST = 12  # of the labels' weights, which are powers of 4
 LINE = 8  # slots
 WIDE = 2 * NEAR
 _NODE = 0x61C8_8646_80B5_83EB  # spreads consecutive nodes evenly
 _JOIN = tuple(range(2 * NEAR))
 
 
+@kernel
+def _grow(totals: Keys, middles: Keys, children: Keys) -> None:
+    """Each split comes nearest to halving its labels' weight. Node 0's upper child is the root."""
+    for label in range(len(children)):
+        low, high, node, side = 0, len(children), 0, 1
+        while high - low > 1:
+            if not children[node, side]:
+                lighter = np.searchsorted(middles[low + 1 : high - 1], totals[low] + totals[high])
+                children[node, side] = low + 1 + lighter
+            node = children[node, side]
+            low, high, side = (node, high, 1) if label >= node else (low, node, 0)
+
+
 @native(boundscheck=False)
 class SymbolicEngine:
-    """A node is named by its split, the first label of its upper half, and a leaf by 0.
+    """A node is named by its split, the first label of its upper half, and a leaf by 0."""
 
-    `orders` say how many neighbours four of the contexts see.
-    """
-
-    def __init__(
-        self,
-        borders: NDArray[np.uint8],
-        matcher: MatchModel,
-        root: int,
-        children: Keys,
-        orders: list[int],
-        contextual: bool,
-    ) -> None:
-        self.borders, self.matcher = borders, matcher
-        self.root, self.children = root, children
+    def __init__(self, borders: Bytes, matcher: MatchModel, weights: Keys, mixes: bool) -> None:
+        self.borders, self.matcher, size = borders, matcher, len(weights)
+        totals = np.concatenate(([0], np.cumsum(1 << 2 * weights)))
+        self.children = np.zeros((size, 2), np.int64)
+        _grow(totals, totals[:-1] + totals[1:], self.children)
+        self.root = int(self.children[0, 1])
+        # How many neighbours four of the contexts see.
+        orders = [3, 6, 10, 16] if size <= 3 else [1, 2, 4, 8] if size <= 16 else [1, 2, 3, 5]
         self.orders = np.array([0, *orders, 0, 0, 0]) - 1
-        bits = min((len(borders) * len(children).bit_length()).bit_length() + 1, MAX_SLOT_BITS)
+        bits = min((len(borders) * size.bit_length()).bit_length() + 1, MAX_SLOT_BITS)
         self.mixer = Mixer(bits, 64, prior_evidence=0.5)
-        self.contextual, self.counter = contextual, BitCounter(len(children))
+        self.mixes, self.counter = mixes, BitCounter(size)
         self.sums = lanes.aligned(2 * NEAR + 1, np.int64)
 
     def run(self, channel: Channel, keys: Keys, start: int, stop: int) -> None:
@@ -53,7 +55,7 @@ class SymbolicEngine:
                 self.matcher.skip(index)
                 continue
             key = lanes.load(keys, index, 0)
-            if self.contextual:
+            if self.mixes:
                 key = self.step(channel, index, key)
                 self.matcher.update(index, key)
             else:
@@ -84,7 +86,7 @@ class SymbolicEngine:
         candidates = matcher.candidates(index, near)
         if matcher.continues(channel, index, candidates, key):
             return int(lanes.lane(candidates, MATCH))
-        hashes = hash_contexts(self.contexts(index, near) * 2 + matcher.failed)
+        hashes = mixer.hash_contexts(self.contexts(index, near) * 2 + matcher.failed)
         side_flags = matcher.side_flags(index) << 16 | matcher.failed << 18
         length = exact.bit_length(matcher.length) << 16 | matcher.known << 24 | matcher.failed << 26
         confidence, known = (1 + matcher.confidence() // 2) * 8, matcher.known >> 1 << 2

@@ -9,6 +9,7 @@ from mixcode import Channel, DamagedError, exact, kernel
 from mixcode.models.arrays.v1.domain import CodePlane, Domain
 from mixcode.models.arrays.v1.syntax import code_number
 from mixcode.models.arrays.v1.types import Keys
+from mixcode.models.distributions.v1.uniform import transmit_digit
 
 MAX_BINS = 1024
 _FINE_BITS = 16  # of a place are coded by division; the rest are plain bits
@@ -24,12 +25,8 @@ def _code_places(channel: Channel, keys: Keys, bins: Keys, edges: Keys) -> None:
         lowest = edges[bins[index]]
         last = np.uint64(edges[bins[index] + 1] - lowest - 1)
         plain = max(exact.bit_length(last) - _FINE_BITS, 0)
-        parts, place = np.int64(last >> np.uint64(plain)) + 1, keys[index] - lowest
-        if channel.reading:
-            part = channel.target() * parts >> 32
-        else:
-            part = np.int64(np.uint64(place) >> np.uint64(plain))
-        channel.narrow(-((-part << 32) // parts), -((-part - 1 << 32) // parts))
+        parts, place = int(np.int64(last >> np.uint64(plain))) + 1, keys[index] - lowest
+        part = transmit_digit(channel, int(np.int64(np.uint64(place) >> np.uint64(plain))), parts)
         keys[index] = lowest + (part << plain | channel.low_bits(place, plain))
 
 
@@ -42,6 +39,7 @@ def code_binned(
     if not 0 <= bins.min() <= bins.max() < count - 1:
         raise DamagedError("an array names a bin that it does not have")
     present = domain.present(keys).copy()
-    with domain.labelled(channel):
-        _code_places(channel, present, bins, edges)
+    outer = channel.label(domain.label)
+    _code_places(channel, present, bins, edges)
+    channel.label(outer)
     return domain.scatter(present)

@@ -1,20 +1,19 @@
 """Codes a plane of keys by one of the methods, after the choice and that method's settings."""
 
-from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixcode import Channel, DamagedError, kernel
+from mixcode import Channel, DamagedError, compiled, kernel
 from mixcode.models.arrays.v1.domain import CodePlane, Domain, Reference, median
 from mixcode.models.arrays.v1.engine.cells import INTEGERS, values_of
+from mixcode.models.arrays.v1.engine.symbolic import HEAVIEST, SymbolicEngine
 from mixcode.models.arrays.v1.methods.bins import code_binned
-from mixcode.models.arrays.v1.methods.labels import HEAVIEST, symbolic_engine
 from mixcode.models.arrays.v1.methods.neighbourhood import Neighbourhood
 from mixcode.models.arrays.v1.methods.numeric import NumericSettings
 from mixcode.models.arrays.v1.syntax import code_number
-from mixcode.models.arrays.v1.types import Keys
+from mixcode.models.arrays.v1.types import NO_KEYS, Keys
 
 SLICE = 1 << 18  # values in one compiled call, so that Ctrl-C is heard
 FEW_LABELS = 8  # too few for their weights to be worth sending
@@ -29,25 +28,19 @@ class Method(IntEnum):
     LOOKBACK = 5  # distances to earlier keys, and the new keys
 
 
-def no_keys() -> Keys:
-    return np.zeros(0, np.int64)
-
-
-@dataclass(frozen=True)
-class MethodPlan:
+class MethodPlan(NamedTuple):
     """Each method looks only at its own fields."""
 
     method: int = Method.VALUES
-    neighbourhood: Neighbourhood = field(default_factory=Neighbourhood)
-    numeric: NumericSettings | None = None
-    table: Keys = field(default_factory=no_keys)  # the distinct keys, in order
+    neighbourhood: Neighbourhood = Neighbourhood()
+    settings: Any = None  # the numeric engine's, or those of a later version's method
+    table: Keys = NO_KEYS  # the distinct keys, in order
     ranks: Keys | None = None  # each key's place in the table
-    weights: Keys = field(default_factory=no_keys)  # of labels, as powers of 4
-    numbers: Keys = field(default_factory=no_keys)  # the edges of bins, or a lookback's distances
+    weights: Keys = NO_KEYS  # of labels, as powers of 4
+    numbers: Keys = NO_KEYS  # the edges of bins, or a lookback's distances
 
 
-@dataclass(frozen=True)
-class KeyPlane:
+class KeyPlane(NamedTuple):
     """A plane with its structure taken out, and the coders of the planes that describe it."""
 
     keys: Keys
@@ -72,26 +65,25 @@ def code_by_method(channel: Channel, plane: KeyPlane, plan: MethodPlan) -> Keys:
 
 
 def _code_by(channel: Channel, method: Method, plane: KeyPlane, plan: MethodPlan) -> Keys:
-    domain, code_table, code_list = plane.domain, plane.code_table, plane.code_list
-    keys = np.zeros(domain.size, np.int64) if channel.reading else plane.keys
+    keys, domain, wasted_bits, code_table, code_list = plane
     if method == Method.BINNED:
         return code_binned(channel, keys, domain, plan.numbers, code_list)
     if method == Method.LOOKBACK:
-        return _code_looking_back(channel, keys, plane, plan.numbers)
+        return _code_looking_back(channel, plane, plan.numbers)
     near = plan.neighbourhood.code(channel, domain)
     if method == Method.VALUES:
-        settings = plan.numeric or NumericSettings(domain, plane.wasted_bits, near)
-        code_numeric(channel, keys, settings)
+        code_numeric(channel, keys, plan.settings or NumericSettings(domain, wasted_bits, near))
         return keys
 
     size = code_number(channel, max(len(plan.table) - 1, 0), domain.count - 1) + 1
     table = code_table(channel, np.resize(plan.table, size), domain.listing(size))
     ranks = keys if plan.ranks is None else plan.ranks
     if method == Method.RANKS:
-        code_numeric(channel, ranks, plan.numeric or NumericSettings(domain, INTEGERS, near))
+        code_numeric(channel, ranks, plan.settings or NumericSettings(domain, INTEGERS, near))
     else:
         weights = _code_weights(channel, np.resize(plan.weights, size), plane)
-        engine = symbolic_engine(domain, near, weights, contextual=method == Method.LABELS)
+        borders, matcher = domain.borders(near.strides), near.matcher(domain, None)
+        engine = SymbolicEngine(borders, matcher, weights, mixes=method == Method.LABELS)
         run_engine(channel, engine, ranks, domain)
     return table.take(ranks, mode="clip")
 
@@ -110,13 +102,16 @@ def code_numeric(channel: Channel, keys: Keys, settings: NumericSettings) -> Non
     engine, domain = settings.engine(), settings.domain
     run_engine(channel, engine, keys, domain)
     if not domain.last:
-        domain.add_reference(settings.reference(engine))
+        own = slice(-domain.size, None)
+        centred = engine.values[own] - settings.anchor_value
+        domain.add_reference(Reference(centred, engine.residuals[own].copy()))
 
 
 def run_engine(channel: Channel, engine: Any, keys: Keys, domain: Domain) -> None:
-    with domain.labelled(channel):
-        for start in range(0, domain.size, SLICE):
-            engine.run(channel, keys, start, min(start + SLICE, domain.size))
+    outer, engine = channel.label(domain.label), compiled(engine)
+    for start in range(0, domain.size, SLICE):
+        engine.run(channel, keys, start, min(start + SLICE, domain.size))
+    channel.label(outer)
 
 
 @kernel
@@ -129,13 +124,13 @@ def _follow(distances: Keys, fresh: Keys, keys: Keys) -> None:
         used += distances[index] == 0
 
 
-def _code_looking_back(channel: Channel, keys: Keys, plane: KeyPlane, distances: Keys) -> Keys:
+def _code_looking_back(channel: Channel, plane: KeyPlane, distances: Keys) -> Keys:
     """For long keys that recur here and there: how far back each was last seen, or 0 if new."""
-    domain, code_list = plane.domain, plane.code_list
+    keys, domain, _, code_table, code_list = plane
     distances = domain.scatter(np.resize(distances, domain.count))
     distances = domain.present(code_list(channel, distances, domain.companion(data=True)))
     fresh = domain.present(keys)[distances == 0]
-    fresh = plane.code_table(channel, fresh, domain.listing(len(fresh), data=True))
+    fresh = code_table(channel, fresh, domain.listing(len(fresh), data=True))
     present = np.zeros(domain.count, np.int64)
     _follow(distances, fresh, present)
     return domain.scatter(present)

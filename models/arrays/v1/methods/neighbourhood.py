@@ -1,6 +1,6 @@
 """The settings that both engines share."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from mixcode import Channel
 from mixcode.models.arrays.v1.domain import Domain, earlier
@@ -11,8 +11,7 @@ from mixcode.models.arrays.v1.types import Keys
 MAX_STRIDES, LONGEST_STRIDE = 3, 4096  # of a series
 
 
-@dataclass(frozen=True)
-class Neighbourhood:
+class Neighbourhood(NamedTuple):
     strides: tuple[int, ...] = (1,)  # a grid's own, or those found in a series
     order: int = 1  # how many keys make the context of a long match
 

@@ -1,17 +1,13 @@
 """Sets up the numeric engine for a plane: sends its settings, and lays out memory."""
 
-import math
-from typing import Any
-
 import numpy as np
 
-from mixcode import Channel, DamagedError, compiled
-from mixcode.models.arrays.v1.domain import Domain, Reference, around, earlier
-from mixcode.models.arrays.v1.engine.cells import Cells, convert
-from mixcode.models.arrays.v1.engine.guesses import Guesses
-from mixcode.models.arrays.v1.engine.least_squares import FIRST_TAP, WIDEST, LeastSquares
+from mixcode import Channel, DamagedError
+from mixcode.models.arrays.v1.domain import Domain, around, earlier
+from mixcode.models.arrays.v1.engine.cells import convert
+from mixcode.models.arrays.v1.engine.least_squares import FIRST_TAP, WIDEST
 from mixcode.models.arrays.v1.engine.numeric import NumericEngine
-from mixcode.models.arrays.v1.engine.scale_model import NEIGHBOURS, ScaleModel
+from mixcode.models.arrays.v1.engine.scale_model import NEIGHBOURS
 from mixcode.models.arrays.v1.methods.neighbourhood import Neighbourhood
 from mixcode.models.arrays.v1.syntax import code_flag, code_float, code_key, code_word
 from mixcode.models.arrays.v1.types import Floats, Keys
@@ -54,14 +50,17 @@ class PlaneBuffer:
 class NumericSettings:
     """A plane's numeric settings, and the engines made from them."""
 
-    def __init__(self, domain: Domain, wasted_bits: int, neighbourhood: Neighbourhood) -> None:
-        self.domain, self.wasted_bits, self.neighbourhood = domain, wasted_bits, neighbourhood
-        self.buffer = PlaneBuffer(domain, neighbourhood.strides)
-        self.borders = domain.borders(neighbourhood.strides)
+    engine_class = NumericEngine
+
+    def __init__(
+        self, domain: Domain, wasted_bits: int, near: Neighbourhood, shift: float = 0.0
+    ) -> None:
+        self.domain, self.wasted_bits, self.neighbourhood = domain, wasted_bits, near
+        self.buffer, self.borders = PlaneBuffer(domain, near.strides), domain.borders(near.strides)
         self.anchor = 0  # a middling key
         self.scale_exponent = 0  # of a usual residual
         self.taps = self.buffer.candidates[:2]
-        self.memory, self.shift, self.guessing = MEMORY, 0.0, False
+        self.memory, self.shift, self.guessing = MEMORY, shift, False
 
     @property
     def anchor_value(self) -> float:
@@ -87,26 +86,8 @@ class NumericSettings:
         if len(self.taps) > WIDEST - FIRST_TAP or abs(self.scale_exponent) > 500:
             raise DamagedError("an array's predictor has impossible settings")
 
-    def engine(self, keys: Keys | None = None, values: Floats | None = None) -> Any:
+    def engine(self, keys: Keys | None = None, values: Floats | None = None) -> NumericEngine:
         """A fresh engine; for a trial, one that is given the keys and a buffer of their values."""
-        domain, buffer, anchor = self.domain, self.buffer, self.anchor_value
-        matcher = self.neighbourhood.matcher(domain, keys, self.guessing)
-        engine = self.new_engine(
-            buffer.values(anchor) if values is None else values,
-            buffer.residuals(),
-            buffer.origin,
-            self.borders,
-            Cells(self.wasted_bits),
-            LeastSquares(self.taps, anchor, self.memory),
-            ScaleModel(buffer.neighbours, math.ldexp(1.0, self.scale_exponent)),
-            Guesses(domain.size * self.guessing, matcher),
-            self.guessing,
-        )
-        return compiled(engine)
-
-    def new_engine(self, *parts: Any) -> NumericEngine:
-        return NumericEngine(*parts, self.shift)  # type: ignore[call-arg]
-
-    def reference(self, engine: Any) -> Reference:
-        own = slice(self.buffer.origin, None)
-        return Reference(engine.values[own] - self.anchor_value, engine.residuals[own].copy())
+        values = self.buffer.values(self.anchor_value) if values is None else values
+        matcher = self.neighbourhood.matcher(self.domain, keys, self.guessing)
+        return self.engine_class(self, values, matcher)

@@ -1,13 +1,12 @@
 """A grid that floats lie on or near, and the place of a float among all floats."""
 
-from dataclasses import astuple, dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from mixcode import Channel
 from mixcode.models.arrays.v1.syntax import code_flag, code_float
-from mixcode.models.arrays.v1.types import Keys, Values
+from mixcode.models.arrays.v1.types import DType, Keys, Values
 
 FARTHEST = 2.0**62  # of the indices
 
@@ -16,7 +15,7 @@ def bits_of(values: Values) -> Keys:
     return values.view(f"i{values.itemsize}").astype(np.int64, copy=False)
 
 
-def from_bits(bits: Keys, dtype: np.dtype[Any]) -> Values:
+def from_bits(bits: Keys, dtype: DType) -> Values:
     return bits.astype(f"i{dtype.itemsize}", copy=False).view(dtype)
 
 
@@ -29,8 +28,7 @@ def places_of(values: Values) -> Keys:
     return mirror(bits_of(values), values.itemsize)
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(NamedTuple):
     """The points `index * step / divisor + origin`, worked out in float64."""
 
     step: float = 1.0
@@ -41,7 +39,7 @@ class Grid:
         scaled = np.rint((values.astype(np.float64) - self.origin) * self.divisor / self.step)
         return np.fmin(np.fmax(scaled, -FARTHEST), FARTHEST).astype(np.int64)
 
-    def points(self, indices: Keys, dtype: np.dtype[Any]) -> Values:
+    def points(self, indices: Keys, dtype: DType) -> Values:
         points = indices * self.step / self.divisor + self.origin
         # A NaN's sign depends on the CPU.
         return np.where(np.isnan(points), 0, points).astype(dtype)
@@ -49,6 +47,6 @@ class Grid:
     def code(self, channel: Channel) -> "Grid":
         settings = [
             code_float(channel, value) if code_flag(channel, value != usual) else usual
-            for value, usual in zip(astuple(self), astuple(Grid()), strict=True)
+            for value, usual in zip(self, Grid(), strict=True)
         ]
         return Grid(*settings)

@@ -2,22 +2,22 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+
+from mixcode.models.arrays.v1.types import Array, DType
 
 MAX_VALUES = 3 << 19  # format, not tuning: the reader cuts at the same places, and is not told
 
 
-def values_in(dtype: np.dtype[Any]) -> int:
+def values_in(dtype: DType) -> int:
     """How many values an element counts as."""
     if dtype.kind in "SUV":
         return dtype.itemsize if dtype.names is None else (dtype.itemsize + 1) // 2
     return 1
 
 
-def parts(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
+def parts(array: Array) -> Iterator[Array]:
     """Views of whole rows, as equal as can be, each of at most MAX_VALUES or one element."""
     count = array.size * values_in(array.dtype)
     rows = MAX_VALUES // (count // len(array))
