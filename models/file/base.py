@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import ArgumentError, Channel, DamagedError
-from mixcode.models.file.v1.block import code_block
-from mixcode.models.file.v1.directory import MAX_ARRAYS
+from mixcode.models.file.v1.block import MAX_ARRAYS, code_block
 from mixcode.models.file.v1.embedded import Bytes, EmbeddedArray
 
 _TREE = MAX_ARRAYS + 1  # in place of version 1's count of arrays

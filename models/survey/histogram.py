@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mixcode.models.arrays.v1.types import Flags, Keys
 from mixcode.models.survey.estimates import total_log2
-from mixcode.models.survey.numbering import number_all
+from mixcode.models.survey.numbering import number_values
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Histogram:
             places[self.values] = np.arange(len(self))
             return places.take(keys, mode="clip")
         keys = keys if mask is None else np.where(mask, self.values[0], keys)
-        _, numbers = number_all(np.concatenate((self.values, keys)), len(self))
+        _, numbers = number_values(np.concatenate((self.values, keys)), len(self), probes=len(self))
         return numbers[len(self) :].astype(np.int64)
 
 

@@ -41,11 +41,6 @@ def number_values(values: Array, most: int, probes: int = _PROBES) -> tuple[Arra
     return distinct[: _number(values, slots, distinct, numbers, probes * len(values))], numbers
 
 
-def number_all(values: Array, most: int) -> tuple[Array, Array]:
-    """For values that are known to have no more distinct ones."""
-    return number_values(values, most, probes=most)
-
-
 @kernel
 def _measure_back(numbers: Array, latest: Array, distances: Array, in_runs: bool) -> None:
     distance = 0

@@ -6,7 +6,7 @@ import numpy as np
 
 from mixcode import kernel
 from mixcode.models.arrays.v1.domain import Domain
-from mixcode.models.arrays.v1.types import Floats, Keys
+from mixcode.models.arrays.v1.types import Keys
 
 SAMPLE = 1024
 _GOLDEN = 0.6180339887498949
@@ -17,10 +17,9 @@ def sample_places(domain: Domain, count: int, first: int = 0) -> Keys:
     places = domain.places
     places = None if places is None else places[np.searchsorted(places, first) :]
     total = domain.size - first if places is None else len(places)
-    if total <= count:
-        picks = np.arange(max(total, 0))
-    else:
-        picks = (_jittered(count) * (total / count)).astype(np.int64)
+    picks = np.arange(min(count, total))
+    if total > count:
+        picks = ((picks + np.modf(picks * _GOLDEN)[0]) * (total / count)).astype(np.int64)
     return first + picks if places is None else places[picks]
 
 
@@ -29,12 +28,6 @@ def spread(number: int, count: int, total: int) -> int:
     """One of the same picks, for compiled code."""
     jitter = number * _GOLDEN - int(number * _GOLDEN)
     return int((number + jitter) * (total / count)) if total > count else number
-
-
-@functools.lru_cache(maxsize=32)
-def _jittered(count: int) -> Floats:
-    steps = np.arange(count)
-    return steps + steps * _GOLDEN % 1
 
 
 @functools.lru_cache(maxsize=256)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from mixcode import kernel
 from mixcode.models.arrays.v1.types import Keys
-from mixcode.models.survey.estimates import length_of
+from mixcode.models.survey.estimates import mean_length
 
 
 @kernel
@@ -30,22 +30,12 @@ def wasted_bits_of(bits: NDArray[Any], mantissa: int) -> int:
     return (used & -used).bit_length() - 1
 
 
-@kernel
-def trend_length(values: NDArray[Any], places: Keys, order: int) -> float:
-    """The mean length of the differences of an order that end at these places."""
-    total = 0.0
-    for place in places:
-        difference, binomial = 0, 1
-        for back in range(order + 1):
-            difference += binomial * values[place - back]
-            binomial = -binomial * (order - back) // (back + 1)
-        total += length_of(difference)
-    return total / len(places)
-
-
 def trend_lengths(values: NDArray[Any], places: Keys, highest: int, gain: float) -> list[float]:
-    """For each order from 1, up to the first that does not save `gain` bits on the one before."""
-    lengths = [trend_length(values, places, 1)]
+    """The mean length of the differences that end at these places, for each order from 1 up to
+    the first that does not save `gain` bits on the one before."""
+    differences = values.take(places - np.arange(highest + 1)[:, None]).astype(np.int64)
+    lengths: list[float] = []
     while len(lengths) < highest and (len(lengths) < 2 or lengths[-1] <= lengths[-2] - gain):
-        lengths.append(trend_length(values, places, len(lengths) + 1))
+        differences = differences[:-1] - differences[1:]
+        lengths.append(mean_length(differences[0]))
     return lengths

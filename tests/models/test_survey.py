@@ -12,7 +12,7 @@ from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.survey import selection, sentinels
 from mixcode.models.survey.grids import tally_decimals
 from mixcode.models.survey.histogram import Histogram
-from mixcode.models.survey.numbering import distances_back, number_all, number_values
+from mixcode.models.survey.numbering import distances_back, number_values
 from mixcode.models.survey.steps import common_step, trend_lengths
 
 INT64 = st.integers(-(2**63), 2**63 - 1)
@@ -33,7 +33,7 @@ def test_a_trend_is_followed_until_differences_stop_shrinking():
 @given(st.lists(INT64 | st.integers(0, 3), min_size=2))
 def test_values_are_numbered_in_order_of_first_use(values):
     firsts = list(dict.fromkeys(values))
-    distinct, numbers = number_all(np.array(values), len(firsts))
+    distinct, numbers = number_values(np.array(values), len(firsts), probes=len(firsts))
     assert distinct.tolist() == firsts and distinct[numbers].tolist() == values
     assert not len(number_values(np.array(values), len(firsts) - 1)[0])
 

@@ -45,12 +45,12 @@ def cut(
     structures = list(dict.fromkeys([*known, *by_chunk]))[:MAX_PLANS]
     numbers = {structure: number for number, structure in enumerate(structures)}
     methods = np.repeat([FIRST_PLAN + numbers.get(each, 0) for each in by_chunk], _CELLS)
-    repeats = find_repeats(data, np.where(noisy, _SHORTEST_IN_NOISE, _SHORTEST_COPY))
-    for start, stop, *_ in repeats.rows[np.diff(repeats.rows)[:, 0] > CELL].tolist():
+    repeats = find_repeats(data, np.where(noisy, _SHORTEST_IN_NOISE, _SHORTEST_COPY)).rows
+    for start, stop, *_ in repeats[np.diff(repeats)[:, 0] > CELL].tolist():
         echo = slice(start // CELL, stop // CELL + 5)  # which the copy alone explains
         grades[echo] = PURE * noisy[echo]
     methods = np.where(grades == PURE, STORED, methods[: len(noisy)])
-    pieces = list(_pieces(len(data), methods, repeats.rows))
+    pieces = list(_pieces(len(data), methods, repeats))
 
     counts, start = np.zeros((FIRST_PLAN + len(structures), 256), np.int64), 0
     for piece in pieces:
@@ -76,13 +76,10 @@ def find_structures(data: NDArray[np.uint8], noisy: NDArray[np.bool]) -> list[By
             near = found[max(index - 2, 0) : index + 3]
             structures += [max([found[index], *near], key=near.count)] * (last - first)
     special = Counter(structure for structure in structures if structure.kind > Kind.ARM64)
-    least = min(_WORTH_A_STRUCTURE, len(structures))
-    room = MAX_PLANS - 3 - has_arm64
+    least, room = min(_WORTH_A_STRUCTURE, len(structures)), MAX_PLANS - 3 - has_arm64
     kept = [structure for structure, chunks in special.most_common(room) if chunks >= least]
     pairs = zip(structures, broad.tolist(), strict=True)
-    return [
-        structure if structure in kept else ByteStructure(Kind(kind)) for structure, kind in pairs
-    ]
+    return [found if found in kept else ByteStructure(Kind(kind)) for found, kind in pairs]
 
 
 def _structure(

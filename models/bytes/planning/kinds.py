@@ -91,9 +91,8 @@ def text_structure(data: NDArray[np.uint8]) -> ByteStructure:
     for delimiter in _DELIMITERS:
         counts = [line.count(delimiter) for line in lines]
         usual = sorted(counts)[len(counts) // 2]
-        if usual > 1 and sum(abs(count - usual) * 4 <= usual for count in counts) * 10 > 8 * len(
-            lines
-        ):
+        regular = sum(abs(count - usual) * 4 <= usual for count in counts)
+        if usual > 1 and regular * 10 > 8 * len(lines):
             return ByteStructure(Kind.TABLE, delimiter)
     lengths = np.array([len(line) for line in lines])
     if lengths[1:][lengths[1:] == lengths[:-1]].sum() * 3 > 2 * len(sample):
@@ -111,9 +110,8 @@ def _compare_strides(data: Any, costs: Any) -> None:
             start = len(costs) + (patch * 40503 & 0xFFFF) * room // 65536
             ours, theirs = lanes.load(data, start, _WIDTH), lanes.load(data, start - stride, _WIDTH)
             apart = lanes.minimum(ours - theirs, theirs - ours)
-            cost += lanes.convert(
-                lanes.minimum(apart, _FAR) + lanes.minimum(apart, 1) * 4, np.uint16
-            )
+            unlike = lanes.minimum(apart, _FAR) + lanes.minimum(apart, 1) * 4
+            cost += lanes.convert(unlike, np.uint16)
         costs[stride] = lanes.total(cost)
 
 

@@ -27,11 +27,6 @@ class Level(NamedTuple):
     row_bits: int
     block_size: int = 1 << 24
 
-    @property
-    def favours_speed(self) -> bool:
-        """Whether trees are chosen for the fewest steps, whatever that costs in size."""
-        return self.flag_range > 8
-
     def sizes(self, count: int) -> TableSizes:
         buckets = self.bucket_bits + max((count - 1).bit_length() - 22, 0)
         return TableSizes(buckets, min(max(buckets + 2, 18), 22), self.row_bits).fitted(count)

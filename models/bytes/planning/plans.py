@@ -1,13 +1,12 @@
 """The plan for a kind of data at a level: its contexts, learning rates and tree."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode.models.bytes.planning.depths import choose_depths
 from mixcode.models.bytes.planning.kinds import ByteStructure, Kind
 from mixcode.models.bytes.planning.levels import Level
+from mixcode.models.bytes.v1.basics import LANES
+from mixcode.models.bytes.v1.mixing.tree import NIBBLES
 from mixcode.models.bytes.v1.plan import Plan
 
 _WORTH_A_TREE = 1 << 12  # bytes
@@ -50,15 +49,12 @@ _TEXTS = Kind.TEXT, Kind.TABLE, Kind.WIDE_TEXT
 
 
 def choose_plan(level: Level, structure: ByteStructure, counts: NDArray[np.int64]) -> Plan:
-    plan = _settings(level, structure)
-    if counts.sum() < _WORTH_A_TREE or (plan.x86 and not level.favours_speed):
-        return plan
-    counts = counts + plan.x86  # converted addresses may hold any byte
-    most_steps = 1.9 if level.favours_speed else 1.7
-    return replace(plan, depths=choose_depths(counts, most_steps, not level.favours_speed))
-
-
-def _settings(level: Level, structure: ByteStructure) -> Plan:
+    x86 = structure.kind == Kind.X86
+    depths: tuple[int, ...] = NIBBLES
+    hurried = level.flag_range > 8  # then trees have the fewest steps, whatever that costs in size
+    if counts.sum() >= _WORTH_A_TREE and (hurried or not x86):
+        counts = counts + x86  # converted addresses may hold any byte
+        depths = choose_depths(counts, 1.9 if hurried else 1.7, not hurried)
     counted, direct = (tuple(names.split()) for names in _CONTEXTS[structure.kind])
     effort = level.text if structure.kind in _TEXTS else level.binary
     long_match, short_match = _MATCHES.get(structure.kind, (16, 5))
@@ -76,8 +72,35 @@ def _settings(level: Level, structure: ByteStructure) -> Plan:
         weight_rate=9 - effort.counted // 4 - slow,
         bias_rate=11 - (effort.direct + 1) // 2 - slow,
         history_rate=8 - slow,
-        x86=structure.kind == Kind.X86,
+        x86=x86,
         delimiter=structure.delimiter,
         stride=4 if structure.kind == Kind.ARM64 else structure.stride,
         width=structure.width,
+        depths=depths,
     )
+
+
+def choose_depths(
+    counts: NDArray[np.int64], most_steps: float, digits_apart: bool
+) -> tuple[int, ...]:
+    """The shortest code of up to three steps, or nibbles if it needs over `most_steps` a byte."""
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    in_one_step = len(order)
+    if digits_apart:  # the mixer can then weigh a context on "a digit" apart from on which
+        digits = np.isin(order, list(b"0123456789"))
+        others, in_one_step = order[~digits], int((~digits).sum())
+        order = np.r_[others[:LANES], order[digits], others[LANES:]]
+    covered = np.r_[0, np.cumsum(counts[order])]
+    ones = np.arange(min(LANES, in_one_step) + 1)
+    # Of 4,096 codes of three steps, a byte takes 256, 16 or 1.
+    twos = np.minimum((4096 - 255 * ones - len(order)) // 15, len(order) - ones)
+    ones, twos = ones[twos >= 0], twos[twos >= 0]
+    steps = 3 * covered[-1] - covered[ones] - covered[ones + twos]
+    best = np.argmin(steps)
+    if steps[best] > most_steps * covered[-1]:
+        return NIBBLES
+    depths = np.zeros(256, np.int64)
+    depths[order] = 3
+    depths[order[: ones[best] + twos[best]]] = 2
+    depths[order[: ones[best]]] = 1
+    return tuple(depths.tolist())

@@ -19,8 +19,7 @@ class Piece(NamedTuple):
     distance: int = 0
 
     def code(self, channel: Channel, start: int, size: int) -> "Piece":
-        method, stop, distance = _code_piece(channel, *self, start, size)
-        return Piece(method, stop, distance)
+        return Piece(*_code_piece(channel, *self, start, size))
 
 
 @kernel

@@ -28,16 +28,10 @@ class MixerShape(NamedTuple):
 
 
 def shape_of(plan: Plan) -> MixerShape:
-    given = (
-        plan.expected_bytes,
-        len(plan.counted),
-        len(plan.direct),
-        plan.selectors,
-        plan.history_length,
-    )
-    expected_bytes, counted, direct, selectors, history_length = given
+    expected_bytes, counted, direct = plan.expected_bytes, len(plan.counted), len(plan.direct)
+    given = expected_bytes, counted, direct, plan.selectors, plan.history_length
     groups = -(-(expected_bytes + counted) // GROUP)
-    history_biases, fixed_sets = counted if history_length else 0, 1 + min(expected_bytes, 2)
-    sets = fixed_sets + selectors + counted
+    history_biases, fixed_sets = counted if plan.history_length else 0, 1 + min(expected_bytes, 2)
+    sets = fixed_sets + plan.selectors + counted
     derived = history_biases, counted + direct, groups, fixed_sets, sets, FIXED_BIASES + direct
     return MixerShape(*map(Constant if given in _TUNED else int, given + derived))

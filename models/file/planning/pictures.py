@@ -13,7 +13,6 @@ from mixcode.models.survey.trials import Code
 
 _WHOLE_PIXELS: dict[int, Any] = {2: np.dtype("<u2"), 3: INT24, 4: np.dtype("<u4")}
 _BANDS, _SHARE, _LEAST, _MOST = 3, 8, 1 << 16, 1 << 19  # of an excerpt; the last two in bytes
-_STILL_LEARNING = 0.86  # what a drawing's whole pixels take in the end, against their trial
 
 
 def picture(start: int, shape: Any, depth: int, kind: str = ">u", align: int = 1) -> Any:
@@ -34,12 +33,11 @@ class ProposedPicture(ProposedArray, Picture):
         dtype, shape, lengths = self.dtype, self.shape, {}
         rows = _busy_rows(data.reshape(shape[0], -1))
         channels = shape[2] if len(shape) == 3 and dtype == np.uint8 else 1
-        drawn = chooser.level and rows.size < min(self.size, 2 * np.sum(rows[1:] == rows[:-1]))
         # The limits on the size keep a reader within its default memory.
         ways = [(1.0, dtype, shape, depth if depth < 8 and self.size < depth << 25 else PLAIN)]
         ways += [(1.01, dtype, shape, LESS_GREEN)] * (channels > 2 and self.size < 1 << 27)
         if channels in _WHOLE_PIXELS:
-            ways += [(_STILL_LEARNING if drawn else 1, _WHOLE_PIXELS[channels], shape[:2], PLAIN)]
+            ways += [(1.0, _WHOLE_PIXELS[channels], shape[:2], PLAIN)]
         for weight, dtype, shape, self.form in ways:
             values = ProposedArray(0, dtype, (len(rows), *shape[1:]), self.gap).split(rows)[0]
             lengths[weight * chooser.length(values, self.write)] = dtype, shape, self.form

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from mixcode.models.file.planning.signatures import Signatures
+from mixcode.models.file.planning.signatures import find_signature
 from mixcode.models.file.v1.embedded import Bytes
 from mixcode.models.file.v2.node import Node
 
@@ -30,9 +30,6 @@ class Allowance:
     credit: int = FREE_GROWTH
     growth: int = 0  # of this block
     tools: dict[Any, Any] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        self.signatures = Signatures(self.level)
 
     def left(self) -> int:
         return max(min(self.credit, MAX_GROWTH - self.growth), 0)
@@ -77,7 +74,7 @@ class Scanner:
         place, tries = done - 1, 0
         while self.depth <= MAX_NESTING and not self._is_full(nodes, done):
             start = max(place + 1, done, (tries - len(nodes) - _FREE_TRIES) * _BYTES_PER_TRY)
-            place, recognise = self.allowance.signatures.find(self.data, start, stop)
+            place, recognise = find_signature(self.data, start, stop, self.allowance.level)
             tries += 1
             if recognise is None:
                 return nodes, self._end(max(stop, done))

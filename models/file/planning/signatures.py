@@ -31,22 +31,23 @@ SIGNATURES = (
 _WIDTH, _ZLIB, _HIGH_BITS = 64, 0x78, ~0x7F7F7F7F7F7F7F7F
 
 
-@functools.cache
-class Signatures:
-    def __init__(self, level: int) -> None:
-        self._chosen = [row for row in SIGNATURES if row[2] <= level]
-        starts = [start.ljust(8, b"?") for start, *_ in self._chosen]
-        values = np.frombuffer(b"".join(starts), np.uint8).reshape(-1, 8)
-        masks = (values != ord("?")) * np.uint8(255)
-        self._patterns = np.hstack([values & masks, masks]).view("<i8").ravel()
+def find_signature(data: Bytes, start: int, stop: int, level: int) -> tuple[int, Any]:
+    """The next place and its recogniser, or `stop` and None."""
+    patterns, recognisers = _served(level)
+    place, index = _find(data, start, min(stop, len(data) - _WIDTH - 12), patterns)
+    if index < 0:
+        return stop, None
+    module, name = recognisers[index].split(".")
+    return place, getattr(importlib.import_module(f"{__package__}.formats.{module}"), name)
 
-    def find(self, data: Bytes, start: int, stop: int) -> tuple[int, Any]:
-        """The next place and its recogniser, or `stop` and None."""
-        place, index = _find(data, start, min(stop, len(data) - _WIDTH - 12), self._patterns)
-        if index < 0:
-            return stop, None
-        module, name = self._chosen[index][1].split(".")
-        return place, getattr(importlib.import_module(f"{__package__}.formats.{module}"), name)
+
+@functools.cache
+def _served(level: int) -> tuple[Any, list[str]]:
+    """A word and its mask for each signature, and the recognisers' names."""
+    chosen = {start.ljust(8, b"?"): name for start, name, least in SIGNATURES if least <= level}
+    values = np.frombuffer(b"".join(chosen), np.uint8).reshape(-1, 8)
+    masks = (values != ord("?")) * np.uint8(255)
+    return np.hstack([values & masks, masks]).view("<i8").ravel(), list(chosen.values())
 
 
 @kernel

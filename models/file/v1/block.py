@@ -1,14 +1,18 @@
 """A block is its directory, its arrays, and then all its other bytes."""
 
+import io
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import Channel
-from mixcode.models.file.v1.directory import code_directory
-from mixcode.models.file.v1.embedded import Bytes, EmbeddedArray
+from mixcode import Channel, DamagedError, FormatError
+from mixcode.dtypes import pack_dtype, read_dtype
+from mixcode.models.file.v1.embedded import INT24, MAX_AXES, Bytes, EmbeddedArray
+
+MAX_ARRAYS = 128
+LONGEST_DTYPE = 1 << 20
 
 
 def code_block(
@@ -20,12 +24,11 @@ def code_block(
     code_bytes: Callable[[Channel, Bytes], None],
 ) -> None:
     """The `count` of arrays was sent already. A reader gives none."""
+    if not count:
+        return code_bytes(channel, block)
     outer = channel.label("settings")
-    arrays = code_directory(channel, count, given, block)
+    arrays = _code_directory(channel, given or [EmbeddedArray(0, INT24, ())] * count, len(block))
     channel.label(outer)
-    if not arrays:
-        code_bytes(channel, block)
-        return
     others = np.ones(len(block), np.bool_)
     for array in arrays:
         values = array.read(block)
@@ -35,3 +38,37 @@ def code_block(
     rest = block[others]
     code_bytes(channel, rest)
     block[others] = rest
+
+
+def _code_directory(channel: Channel, given: list[EmbeddedArray], size: int) -> list[EmbeddedArray]:
+    """The arrays' dtype, and each one's distance from the last and its shape."""
+    dtype, arrays, end = code_dtype(channel, given[0].dtype), [], 0
+    for array in given:
+        start = end + channel.count(max(array.start - end, 0))
+        rank = _code_count(channel, len(array.shape), MAX_AXES)
+        shape = tuple(channel.count(length - 1) + 1 for length in array.shape or (1,) * rank)
+        arrays.append(EmbeddedArray(start, dtype, shape))
+        end = arrays[-1].stop
+    if end > size:
+        raise DamagedError("the file is damaged: an array does not fit its block")
+    return arrays
+
+
+def code_dtype(channel: Channel, dtype: np.dtype[Any]) -> np.dtype[Any]:
+    packed = pack_dtype(dtype, runs=False)  # which this version's first readers lack
+    length = _code_count(channel, len(packed), LONGEST_DTYPE)
+    packed = bytes(channel.low_bits(byte, 8) for byte in packed.ljust(length)[:length])
+    try:
+        dtype = read_dtype(io.BytesIO(packed))
+    except (FormatError, ValueError, TypeError, OverflowError) as error:
+        raise DamagedError("the file is damaged: an array's dtype is malformed") from error
+    if dtype.subdtype or not dtype.itemsize:
+        raise DamagedError("the file is damaged: an array's dtype is impossible")
+    return dtype
+
+
+def _code_count(channel: Channel, count: int, most: int) -> int:
+    count = int(channel.count(count))
+    if count > most:
+        raise DamagedError("the file is damaged: the directory of its arrays is impossible")
+    return count

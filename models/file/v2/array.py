@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mixcode import Channel, DamagedError
 from mixcode.models.differences.v1 import Differences
-from mixcode.models.file.v1.directory import code_dtype
+from mixcode.models.file.v1.block import code_dtype
 from mixcode.models.file.v1.embedded import INT24, MAX_AXES, Bytes, EmbeddedArray
 from mixcode.models.file.v2.node import Node, Number
 from mixcode.models.tensors.v1 import MIXED, TWO_PART, read_values

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 import mixcode
 from mixcode.models.bytes.planning.cutting import cut, find_structures
-from mixcode.models.bytes.planning.depths import choose_depths
 from mixcode.models.bytes.planning.kinds import ByteStructure, Kind
 from mixcode.models.bytes.planning.levels import LEVELS
 from mixcode.models.bytes.planning.noise import find_noise
+from mixcode.models.bytes.planning.plans import choose_depths
 from mixcode.models.bytes.v1.mixing.tree import satisfies_kraft
 from mixcode.models.bytes.v1.pieces import MAX_PLANS, STORED
 from mixcode.plugin import find_repeats

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import mixcode
 from mixcode.models import ByteModel
 from mixcode.models.bytes.planning import cutting
-from mixcode.models.bytes.planning.depths import choose_depths
+from mixcode.models.bytes.planning.plans import choose_depths
 from mixcode.models.bytes.v1 import parts, shape
 from mixcode.models.bytes.v1.contexts.catalogue import NAMES
 from mixcode.models.bytes.v1.pieces import COPY, FIRST_PLAN, STORED, Piece
