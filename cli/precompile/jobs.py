@@ -30,7 +30,7 @@ from mixcode.models.language.v1.code import code_text
 from mixcode.models.language.v1.llama import Llama
 from mixcode.models.tables.model import TableModel
 from mixcode.plugin import Copies
-from mixcode.protocol.leaves import Strings, gather, gather_strings
+from mixcode.protocol.leaves import Strings, gather, gather_strings, size_of
 
 # Gives models whose parameters have a shape, and under which 0 and 1 can occur.
 Family = Callable[[tuple[int, ...]], Iterable[Any]]
@@ -85,8 +85,8 @@ def _tables() -> None:
         for number, parents in model.write(leaves, channels):
             channel = new_reader(message(channels[number]), None)
             read[number] = model.read(channel, count, 1 << 30, [read[each] for each in parents])
-    codes = np.zeros(0, np.int32)
-    gather_strings(Strings(np.zeros(1, np.int64), np.zeros(0, np.uint8)), codes)
+    codes, offsets = np.zeros(0, np.int32), np.zeros(1, np.int64)
+    gather_strings(Strings(offsets, np.zeros(0, np.uint8)), codes, size_of(offsets, codes))
     for dtype in np.int8, np.int16:
         gather(np.zeros(0, dtype), codes, np.zeros(0, dtype))
 

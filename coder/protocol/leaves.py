@@ -46,18 +46,17 @@ def gather(values: NDArray[Any], codes: NDArray[np.int32], rows: NDArray[Any]) -
 
 
 @kernel
-def gathered_size(offsets: NDArray[np.int64], codes: NDArray[np.int32]) -> int:
+def size_of(offsets: NDArray[np.int64], codes: NDArray[np.int32]) -> int:
     size = 0
     for code in codes:
         size += lanes.load(offsets, code, 0) - lanes.load(offsets, max(code - 1, 0), 0)
     return size
 
 
-def gather_strings(strings: Strings, codes: Any, allocate: Any = np.empty) -> Strings:
-    """Each row's string, and an empty one for null. The offsets have 32 bits."""
-    size, padded = gathered_size(strings.offsets, codes), np.concatenate([strings.data, _SPARE])
+def gather_strings(strings: Strings, codes: Any, size: int, allocate: Any = np.empty) -> Strings:
+    """Each row's string, and an empty one for null. Their `size` must be right, and fit 31 bits."""
     stops, joined = allocate(len(codes) + 1, np.int32), allocate(size + RUN, np.uint8)
-    _copy_strings(strings.offsets, padded, codes, stops, joined)
+    _copy_strings(strings.offsets, np.concatenate([strings.data, _SPARE]), codes, stops, joined)
     return Strings(stops, joined[:size])
 
 

@@ -8,10 +8,13 @@ import pyarrow as pa
 
 from mixcode.errors import ArgumentTypeError
 from mixcode.tables.frames import from_frame, is_frame, refuse_objects
-from mixcode.tables.nesting import count_leaves, same, walk
+from mixcode.tables.nesting import count_leaves, is_text, same, walk
 
 MAX_ROWS = 1 << 18
 MAX_BYTES = 1 << 25
+# A block grows, so that what each would have to repeat is a small part of it.
+_WITH_DICTIONARIES, _REPEATS, _LONG = 1 << 27, 5 << 26, 1024  # bytes
+_SHORT = 4096  # rows
 
 
 def as_stream(table: Any) -> tuple[Any, Iterator[Any]]:
@@ -63,6 +66,13 @@ def _size(flat: Any) -> int:
     return 8 * len(flat) if pa.types.is_primitive(flat.type) else max(flat.nbytes, 8 * len(flat))
 
 
+def _long_strings(flats: list[Any]) -> tuple[set[tuple[int, bytes]], int]:
+    """The distinct ones of each leaf, and the size of all."""
+    long = {n: f for n, f in enumerate(flats) if is_text(f.type) and f.nbytes > _LONG * len(f)}
+    distinct = {(n, each) for n in long for each in long[n].unique().drop_null().to_pylist()}
+    return distinct, sum(map(_size, long.values()))
+
+
 class Cutter:
     """Gathers batches into blocks of bounded size, each with one dictionary to a column."""
 
@@ -70,6 +80,7 @@ class Cutter:
         self._waiting: list[Rows] = []  # without the dictionaries
         self._dictionaries: dict[int, Any] = {}  # by the leaf's number
         self.rows = self.size = 0
+        self._seen, self._distinct, self._long = set[Any](), 0, 0  # long strings, and their bytes
 
     def add(self, batch: Any) -> Iterator[tuple[Rows | None, int]]:
         """Yields the blocks that this completes, each with about its size."""
@@ -81,11 +92,16 @@ class Cutter:
             return
         if not all(same(kept, dictionaries[n]) for n, kept in self._dictionaries.items()):
             yield self.take()
-        over = max((self.rows + rows) / MAX_ROWS, (self.size + size) / MAX_BYTES)
-        fitting = min(MAX_ROWS - self.rows, (MAX_BYTES - self.size) * rows // max(size, 1))
+        shared, (strings, long) = sum(map(_size, dictionaries.values())), _long_strings(flats)
+        distinct = self._distinct + sum(len(each) for _, each in strings - self._seen)
+        repeats = min(self._long + long - distinct, 128 * distinct, max(_REPEATS - 3 * shared, 0))
+        most_rows = max([MAX_ROWS, *(4 * len(each) for each in dictionaries.values())])
+        most = max(MAX_BYTES, min(4 * shared, _WITH_DICTIONARIES - shared)) + repeats
+        over = max((self.rows + rows) / most_rows, (self.size + size) / most)
+        fitting = min(most_rows - self.rows, (most - self.size) * rows // max(size, 1))
         if over > 1 and rows > 1 and (fitting > 0 or not self._waiting):
             first = min(max(fitting, 1), rows - 1)
-            step = min(max(MAX_BYTES * rows // (size + 1), 1), MAX_ROWS)
+            step = min(max(most * rows // (size + 1), 1), most_rows)
             for start, stop in pairwise([0, *range(first, rows, step), rows]):
                 yield from self.add(batch.slice(start, stop - start))
         elif over > 1 and self._waiting:
@@ -96,11 +112,13 @@ class Cutter:
                 self._dictionaries = {n: pa.concat_arrays([d]) for n, d in dictionaries.items()}
             self._keep(Rows(rows, flats))
             self.rows, self.size = self.rows + rows, self.size + size
+            self._seen |= strings
+            self._distinct, self._long = distinct, self._long + long
 
     def _keep(self, part: Rows) -> None:
         """An array costs a kilobyte however short, so short parts are joined as they come."""
         start, length = len(self._waiting), part.length
-        while start and self._waiting[start - 1].length < 2 * length:
+        while start and self._waiting[start - 1].length < min(2 * length, _SHORT):
             start -= 1
             length += self._waiting[start].length
         self._waiting[start:] = [_copied(*self._waiting[start:], part)]  # one step, for Ctrl-C
@@ -111,6 +129,7 @@ class Cutter:
         block = _copied(*self._waiting) if self._waiting[1:] else self._waiting[0], self.size
         dictionaries = self._dictionaries
         self._waiting, self._dictionaries, self.rows, self.size = [], {}, 0, 0
+        self._seen, self._distinct, self._long = set(), 0, 0
         for number, flat in dictionaries.items():
             block[0].flats.insert(number, flat)
         return block

@@ -1,10 +1,8 @@
 """A batch of rows between Arrow and its payload."""
 
 import operator
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -22,6 +20,7 @@ from mixcode.entropy.writer import message, new_writer
 from mixcode.errors import DamagedError, FormatError, LimitError, VersionError
 from mixcode.fenv import default_fenv
 from mixcode.protocol.interfaces import DEFAULT_MEMORY_LIMIT
+from mixcode.protocol.leaves import Strings
 from mixcode.runtime.messages.coders import as_bits
 from mixcode.tables import nesting
 from mixcode.tables.index import Entry, pack_index
@@ -43,7 +42,8 @@ def encode_rows(rows: int, flats: Sequence[Any], level: int, bounds: bytes = b""
     size = 1 + BYTES_PER_VALUE * sum(counts) + sum(strings for _, strings in pairs)
     factory = find_factory(MODEL)
     header = Header(size, record=Record(MODEL, version_of(factory)), rows=rows)
-    header.memory = WORKING_SHARE * size // MIB + 1
+    distinct = sum(len(values.data) for values, _ in leaves if isinstance(values, Strings))
+    header.memory = WORKING_SHARE * (BYTES_PER_VALUE * sum(counts) + distinct) // MIB + 1
     widths = [width for flat in flats for width in leaf_widths(flat.type)]
     decoded = max(size, sum(map(operator.mul, widths, counts)))
     if memory_need(header) + size + decoded > DEFAULT_MEMORY_LIMIT:
@@ -88,28 +88,17 @@ def decode_rows(
         raise VersionError("the file's table needs a newer version of mixcode")
     model = find_factory(MODEL, header.record.version)()
     room = header.size - BYTES_PER_VALUE * sum(entry.length for entry, _ in messages.values())
-    decoded: dict[int, Any] = {}
-    uses = Counter(chain(*(e.parents for e, _ in messages.values()), *(ns for _, ns in columns)))
-    builder = Builder(room)
-    waiting = iter(messages.items())
-
-    def use(number: int) -> Any:
-        """A leaf is decoded late and dropped early, so that the next finds memory in the cache."""
-        while number not in decoded:
-            own, (entry, data) = next(waiting)
+    try:
+        decoded: dict[int, Any] = {}
+        for number, (entry, data) in messages.items():
             if crc32(data) != entry.checksum:
                 raise DamagedError("a column fails its checksum")
             channel = new_reader(as_bits(data), memory_limit)
-            decoded[own] = model.read(channel, entry.length, room, [*map(use, entry.parents)])
-        uses[number] -= 1
-        return decoded[number] if uses[number] else decoded.pop(number)
-
-    def flat(number: int, kind: Any) -> Any:
-        column = use(number)
-        return builder.array(column.leaf, column.count, kind)
-
-    try:
-        arrays = [nesting.join(kind, (partial(flat, n) for n in ns)) for kind, ns in columns]
+            parents = [decoded[parent] for parent in entry.parents]
+            decoded[number] = model.read(channel, entry.length, room, parents)
+        builder = Builder(room)
+        flats = {n: partial(builder.array, each.leaf, each.count) for n, each in decoded.items()}
+        arrays = [nesting.join(kind, (flats[n] for n in leaves)) for kind, leaves in columns]
         if any(len(array) != header.rows for array in arrays):
             raise DamagedError("a column has the wrong length")
         return arrays

@@ -7,8 +7,7 @@ import pyarrow as pa
 from pyarrow import types
 
 from mixcode.errors import DamagedError
-from mixcode.protocol import leaves
-from mixcode.protocol.leaves import Leaf, Strings, gather, gathered_size, number_rows
+from mixcode.protocol.leaves import Leaf, Strings, gather, gather_strings, number_rows, size_of
 from mixcode.tables.nesting import is_text
 
 _WIDTHS = 1, 8, 16, 32, 64  # the bits of the types that are numbers to a leaf
@@ -33,7 +32,7 @@ def leaf_of(array: Any) -> tuple[Leaf, int]:
     distinct = distinct.cast(pa.large_binary())
     offsets = np.frombuffer(distinct.buffers()[1], np.int64, len(distinct) + 1).copy()
     strings = Strings(offsets, np.frombuffer(distinct.buffers()[2], np.uint8, offsets[-1]).copy())
-    return Leaf(strings, codes), gathered_size(offsets, codes)
+    return Leaf(strings, codes), size_of(offsets, codes)
 
 
 def _numeric(array: Any) -> Leaf:
@@ -95,7 +94,7 @@ class Builder:
 
     def _strings(self, strings: Strings, codes: Any, valid: Any, count: int, kind: Any) -> Any:
         offsets, data = strings
-        size = len(data) if codes is None else gathered_size(offsets, codes)
+        size = len(data) if codes is None else size_of(offsets, codes)
         self.room -= size
         if self.room < 0 or size > _LARGEST_OFFSET or types.is_null(kind) or types.is_boolean(kind):
             raise DamagedError("its strings do not fit")
@@ -105,7 +104,7 @@ class Builder:
             array = array.cast(pa.binary(kind.bit_width // 8)).view(kind)
             return array if codes is None else array.take(pa.array(codes - 1, mask=codes == 0))
         if codes is not None:
-            offsets, data = leaves.gather_strings(strings, codes, _allocated)
+            offsets, data = gather_strings(strings, codes, size, _allocated)
         buffers = [valid, pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(data)]
         array = pa.Array.from_buffers(kind if kind == pa.string() else pa.binary(), count, buffers)
         return array if array.type == kind else array.cast(kind, safe=False)  # bad UTF-8 is kept

@@ -60,7 +60,7 @@ def test_only_what_is_needed_is_read(in_blocks):
 
 def test_blocks_are_bounded_however_the_rows_come(monkeypatch):
     monkeypatch.setattr(batches, "MAX_BYTES", 20_000)
-    table = pa.table({"text": ["a"] * 900 + ["b" * 5000] * 20 + ["c" * 30_000]})
+    table = pa.table({"text": ["a"] * 900 + [f"{n:5000}" for n in range(20)] + ["c" * 30_000]})
     for size in 1, 7, 2000:
         blob = mixcode.compress_table(pa.Table.from_batches(table.to_batches(size)), 0)
         assert mixcode.decompress_table(blob).equals(table)

@@ -10,6 +10,7 @@ from samples import draws
 from table_samples import orders
 
 import mixcode
+from mixcode.tables import batches
 from mixcode.tables.index import in_order
 
 ROWS = 6000
@@ -56,6 +57,46 @@ def test_rows_that_recur_only_now_and_then_are_paid_for_once():
     assert 8 * len(mixcode.compress_table(table)) / 12_000 < 0.78 * 6 * 24
 
 
+@pytest.mark.parametrize("level", [0, 6])
+def test_small_columns_that_recur_together_are_paid_for_once(level):
+    homes = draws(ROWS, 1024, "homes")
+    columns = {f"c{n}": draws(1024, 8, n)[homes] for n in range(24)}
+    columns["c3"] = pa.array(columns["c3"], mask=columns["c3"] == 0)
+    columns["c7"] = np.array(list("abcdefgh"))[columns["c7"]]
+    columns |= {f"own{n}": draws(ROWS, 4, f"own{n}") for n in range(3)}
+    assert bits_a_row(level, **columns) < 1.25 * (10 + 24 * 3 * 1024 / ROWS + 3 * 2)
+
+
+@pytest.mark.parametrize("level", [0, 6])
+def test_short_periods_cost_next_to_nothing(level):
+    turns = np.arange(ROWS)
+    assert bits_a_row(level, a=turns % 5 * 1.5, b=np.array(list("xyxxz"))[turns % 5]) < 0.05
+    assert bits_a_row(level, a=turns % 5, b=turns % 7, c=turns % 24) < 0.2
+
+
+def test_a_long_dictionary_is_not_repeated_in_small_blocks(monkeypatch):
+    monkeypatch.setattr(batches, "MAX_ROWS", 1000)
+    monkeypatch.setattr(batches, "MAX_BYTES", 20_000)
+    ids = np.array([f"id{each:09}" for each in draws(ROWS, 10**9, "ids")])
+    names, numbers = np.unique(ids, return_inverse=True)
+    category = pa.DictionaryArray.from_arrays(numbers, names)
+    assert bits_a_row(0, ids=category) < 1.15 * bits_a_row(0, ids=ids)
+
+
+@pytest.mark.parametrize("batch", [400, 5])
+def test_long_strings_that_recur_are_not_repeated_in_each_block(monkeypatch, batch):
+    monkeypatch.setattr(batches, "MAX_BYTES", 60_000)
+    strings = [draws(2000, 256, n).astype("u1").tobytes() for n in range(10)]
+    table = pa.table({"page": [strings[n] for n in draws(400, 10, "pages")]})
+    blob = mixcode.compress_table(pa.Table.from_batches(table.to_batches(batch)), 0)
+    assert mixcode.decompress_table(blob).equals(table)
+    assert len(blob) < 1.1 * 10 * 2000
+
+
+def test_numbers_whose_hashes_collide_are_numbered():
+    assert bits_a_row(0, halves=A << 32 | A) < 22
+
+
 def test_a_table_that_repeats_is_paid_for_once():
     assert bits_a_row(6, twice=np.tile(SMALL[: ROWS // 2], 2)) < 3.3
 
@@ -82,5 +123,5 @@ def test_a_column_of_a_wide_table_needs_few_others():
     reader = mixcode.open_table(
         mixcode.compress_table(pa.table(list(chain), list(map(str, range(60)))))
     )
-    entries = reader.index(next(reader.blocks()))[0]
+    entries = next(reader.blocks()).index()[0]
     assert 1 < max(len(in_order(entries, [leaf])) for leaf in range(60)) <= 20

@@ -5,16 +5,12 @@ from typing import Any
 import numpy as np
 
 from mixcode import kernel, lanes
-from mixcode.exact import bit_length
 from mixcode.models.bytes.v1.basics import at, scramble, top_bits
 from mixcode.models.tables.v1.lists import Codes, Keys
 from mixcode.models.tables.v1.neighbours import log2
 
 WIDTH = 16
-REACH = 64  # features on each side that may be contexts, so that the search stays linear
-_BAND = 2 * REACH
 _TOKENS, _TOTALS = 1024, 4096
-_STRIDE = 2654435761  # a prime
 
 
 def tally(codes: Codes, size: int) -> Keys:
@@ -50,39 +46,6 @@ def _compare(
             if context >= 0:
                 _count(samples[child], samples[context], beside, tables, seen)
                 saved[child, index] = _gain(priors[child], seen, skipped)
-
-
-def agreements(samples: Codes) -> Any:
-    """For each feature, and each within REACH of it: how often two rows that agree in that other
-    agree in this one too. It is a rough guide to `gains`, at a hundredth of the cost."""
-    features, count = samples.shape
-    rows = np.zeros((count, features + _BAND), np.int8)
-    rows[:, REACH:-REACH] = samples.T
-    shares = np.zeros((features + _BAND, _BAND), np.float32)
-    _agree(samples, rows, np.zeros(8192, np.int32), shares)
-    return shares[REACH:-REACH]
-
-
-@kernel
-def _agree(samples: Codes, rows: Any, latest: Codes, shares: Any) -> None:
-    """Rows come shuffled, since neighbours agree in everything."""
-    count, width = rows.shape
-    sums = lanes.scratch(np.int16, _BAND)
-    for context in range(len(samples)):
-        latest[:], codes, pairs, row = 0, samples[context], 0, 0
-        agreed = lanes.splat(np.int16(0), _BAND)
-        for _ in range(count):
-            row += _STRIDE % count
-            row -= count * (row >= count)
-            other = at(latest, at(codes, row) & len(latest) - 1)
-            lanes.store(latest, at(codes, row) & len(latest) - 1, row)
-            if other:
-                own = lanes.load(rows, row * width + context + 1, _BAND)
-                same = own == lanes.load(rows, other * width + context + 1, _BAND)
-                agreed, pairs = agreed + lanes.convert(same, np.int16), pairs + 1
-        lanes.store(sums, 0, agreed)
-        for lane in range(_BAND):
-            shares[context + 1 + lane, _BAND - 1 - lane] = sums[lane] / (pairs + 4)
 
 
 @kernel
@@ -153,14 +116,3 @@ def spread(residuals: Any, weights: Any) -> float:
 
 def spread_of(numbers: Any) -> float:
     return spread(numbers.astype(np.float64), np.ones(len(numbers)))
-
-
-@kernel
-def steps_are_shorter(numbers: Any) -> bool:
-    """Roughly, in a list's code, where a repeat is cheap."""
-    saved = before = step = 0
-    for number in numbers:
-        own = 2 + bit_length(abs(number)) if number != before else 0
-        saved += own - (3 + bit_length(abs(number - before)) if number - before != step else 0)
-        before, step = number, number - before
-    return saved > 0

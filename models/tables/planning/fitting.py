@@ -5,17 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixcode import kernel, lanes
-from mixcode.models.survey.selection import (
-    ALONG,
-    FACTORS,
-    add_multiple,
-    best_column,
-    fill_weights,
-    new_state,
-    offer,
-    take_column,
-)
+from mixcode import compiled, kernel, lanes, native
+from mixcode.models.survey import selection
+from mixcode.models.survey.selection import FACTORS, add_multiple, fill_weights, new_state
 from mixcode.models.tables.planning.costs import spread
 from mixcode.models.tables.planning.forms import Keyed
 from mixcode.models.tables.v1.parents import MAX_TERMS, Fit, Term
@@ -37,39 +29,36 @@ class Fitted(NamedTuple):
 
 
 class Regressions:
-    """Row 2·c of each matrix is a sample of column c, and the next the same a row earlier."""
+    """Only columns with more than the `fewest` values are fitted."""
 
     def __init__(self, columns: Sequence[Keyed], rows: Any, fewest: int) -> None:
-        """Only columns with more than the `fewest` values are fitted."""
-        self._columns, self._fewest = columns, fewest
-        self._values, self._present = np.zeros((2, 2 * len(columns), len(rows)))
-        both, self._centres = np.stack([rows, np.maximum(rows - 1, 0)]), [0] * len(columns)
-        wanted = any(map(self.suits, range(len(columns))))
+        self.suited = {
+            n for n, each in enumerate(columns) if each.is_numeric and each.size > fewest
+        }
+        if not self.suited:
+            return
+        values, present = np.zeros((2, len(columns), 2, len(rows)))
+        both, self._centres = np.stack([rows, np.maximum(rows - 1, 0)]), dict[int, int]()
         for number, column in enumerate(columns):
-            if wanted and column.is_numeric and column.size > 1:
+            if column.is_numeric and column.size > 1:
                 codes, below = column.codes.take(both), column.counts[1:].cumsum()
-                median = below.searchsorted(below[-1] / 2)
-                self._centres[number] = centre = column.values.item(median)
-                own, present = slice(2 * number, 2 * number + 2), codes > 0
-                self._present[own] = present
-                self._values[own] = (column.values.take(codes - 1) - centre) * present
-        self._centred, self._squares = np.empty_like(self._values), np.empty(len(self._values))
-        _centre(self._values, self._present, self._centred, self._squares)
-        self._varied = set((np.flatnonzero(self._squares) // 2).tolist())
-        self._work, self._state = np.zeros((6, len(rows))), new_state(_COLUMNS, _UNKNOWNS)
-
-    def suits(self, child: int) -> bool:
-        return self._columns[child].is_numeric and self._columns[child].size > self._fewest
+                median = self._centres[number] = column.values.item(
+                    below.searchsorted(below[-1] / 2)
+                )
+                present[number] = codes > 0
+                values[number] = (column.values.take(codes - 1) - median) * present[number]
+        self._sample = compiled(
+            _Sample(values.reshape(-1, len(rows)), present.reshape(-1, len(rows)))
+        )
+        self._sample.centre()
 
     def fit(self, child: int, candidates: Sequence[int]) -> Fitted:
-        rows = [2 * each + lag for lag in (0, 1) for each in candidates if each in self._varied]
+        rows = [2 * each + lag for lag in (0, 1) for each in candidates if each in self._centres]
         offered, chosen = np.array([2 * child, *rows], np.int64), np.zeros(MAX_TERMS, np.int64)
         state = new_state(len(offered), MAX_TERMS + 1)  # the last row is for the weights
-        count = _select(self._centred, self._squares, offered, state, chosen, self._work)
+        count = self._sample.select(offered, state, chosen)
         chosen, solution, costs = offered[chosen[:count]], np.zeros(_UNKNOWNS), np.zeros(3)
-        count = _refine(
-            self._values, self._present, 2 * child, chosen, solution, self._work, self._state, costs
-        )
+        count = self._sample.refine(2 * child, chosen, solution, costs)
         intercept, terms = self._centres[child] + round(solution[0]), []
         real = 0.0
         for row, coefficient in zip(chosen[:count].tolist(), solution[1:].tolist(), strict=False):
@@ -87,15 +76,7 @@ class Regressions:
 
 
 @kernel
-def _dot(first: Any, second: Any) -> float:
-    sums = lanes.splat(0.0, _WIDTH)
-    for row in range(0, len(first), _WIDTH):
-        sums += lanes.load(first, row, _WIDTH) * lanes.load(second, row, _WIDTH)
-    return float(lanes.total(sums))
-
-
-@kernel
-def _weighted_dot(first: Any, second: Any, weights: Any) -> float:
+def _dot(first: Any, second: Any, weights: Any) -> float:
     sums = lanes.splat(0.0, _WIDTH)
     for row in range(0, len(first), _WIDTH):
         product = lanes.load(first, row, _WIDTH) * lanes.load(second, row, _WIDTH)
@@ -103,89 +84,116 @@ def _weighted_dot(first: Any, second: Any, weights: Any) -> float:
     return float(lanes.total(sums))
 
 
-@kernel
-def _centre(values: Any, present: Any, centred: Any, squares: Any) -> None:
-    for index in range(len(values)):
-        mean = _dot(values[index], present[index]) / max(_dot(present[index], present[index]), 1.0)
-        for row in range(values.shape[1]):
-            centred[index, row] = (values[index, row] - mean) * present[index, row]
-        squares[index] = _dot(centred[index], centred[index])
+@native(boundscheck=False)
+class _Sample:
+    """Row 2·c of each matrix is a sample of column c, and the next the same a row earlier."""
 
+    def __init__(self, values: Any, present: Any) -> None:
+        self.values, self.present, self.centred = values, present, np.empty_like(values)
+        self.ones, self.complete, self.weights, self.residuals = np.ones((4, values.shape[1]))
+        self.squares, self.state = np.empty(len(values)), new_state(_COLUMNS, _UNKNOWNS)
 
-@kernel
-def _select(centred: Any, squares: Any, offered: Any, state: Any, chosen: Any, work: Any) -> int:
-    """The first row offered is the child. Its residuals are worked out afresh for each step, since
-    a small term beside a huge one is lost in their squares."""
-    residuals, weights = work[0], state[-1]
-    for column, row in enumerate(offered):
-        offer(state, column, squares[row])
-    for count in range(MAX_TERMS):
-        fill_weights(state, chosen[:count], weights)
-        residuals[:] = 0.0
-        add_multiple(residuals, 1.0, centred[offered[0]])
-        for column in chosen[:count]:
-            add_multiple(residuals, -weights[column], centred[offered[column]])
-        _products(centred, offered, residuals, state[ALONG])
-        least = max(_WORTH_A_STEP * _dot(residuals, residuals), 1e-20 * squares[offered[0]])
-        best = chosen[count] = best_column(state, least, 1.001)
-        if not best:
-            return count
-        _products(centred, offered, centred[offered[best]], state[FACTORS + count])
-        take_column(state, count, best)
-    return MAX_TERMS
+    def centre(self) -> None:
+        for index in range(len(self.values)):
+            values, present, centred = self.values[index], self.present[index], self.centred[index]
+            mean = _dot(values, present, self.ones) / max(_dot(present, present, self.ones), 1.0)
+            for row in range(len(values)):
+                centred[row] = (values[row] - mean) * present[row]
+            self.squares[index] = _dot(centred, centred, self.ones)
 
+    def select(self, offered: Any, state: Any, chosen: Any) -> int:
+        """The first row offered is the child. Its residuals are worked out afresh for each step,
+        since a small term beside a huge one is lost in their squares."""
+        residuals, weights, centred = self.residuals, state[-1], self.centred
+        for column, row in enumerate(offered):
+            selection.offer(state, column, self.squares[row])
+        for count in range(MAX_TERMS):
+            fill_weights(state, chosen[:count], weights)
+            residuals[:] = 0.0
+            add_multiple(residuals, 1.0, centred[offered[0]])
+            for column in chosen[:count]:
+                add_multiple(residuals, -weights[column], centred[offered[column]])
+            self._products(offered, residuals, state[selection.ALONG])
+            left = _dot(residuals, residuals, self.ones)
+            least = max(_WORTH_A_STEP * left, 1e-20 * self.squares[offered[0]])
+            best = chosen[count] = selection.best_column(state, least, 1.001)
+            if not best:
+                return count
+            self._products(offered, centred[offered[best]], state[FACTORS + count])
+            selection.take_column(state, count, best)
+        return MAX_TERMS
 
-@kernel
-def _products(centred: Any, offered: Any, other: Any, products: Any) -> None:
-    for column, row in enumerate(offered):
-        products[column] = _dot(centred[row], other)
+    def _products(self, offered: Any, other: Any, products: Any) -> None:
+        for column, row in enumerate(offered):
+            products[column] = _dot(self.centred[row], other, self.ones)
 
+    def refine(self, child: int, terms: Any, solution: Any, costs: Any) -> int:
+        """Keep the first terms that pay. Gives their number, and fills in a `Fitted`'s costs."""
+        own, steps, both = self.present[child], self.residuals, self.complete
+        for row in range(len(own)):
+            steps[row] = self.values[child, row] - self.values[child + 1, row]
+            both[row] = own[row] * self.present[child + 1, row]
+        costs[1], costs[2] = spread(self.values[child], own), spread(steps, both)
+        costs[0], kept, trial = costs[1], 0, lanes.scratch(np.float64, _UNKNOWNS)
+        for count in range(1, len(terms) + 1):
+            cost = self._robust_fit(child, terms[:count], trial)
+            share = _dot(both, both, own) / max(_dot(own, own, own), 1.0)
+            cost = share * cost + (1 - share) * (costs[1] + 1)
+            if cost < costs[0] - _WORTH_A_TERM * (count - kept):
+                costs[0], kept = cost, count
+                for index in range(count + 1):
+                    solution[index] = trial[index]
+        return kept
 
-@kernel
-def _solve(
-    values: Any, child: int, terms: Any, ones: Any, weights: Any, state: Any, solution: Any
-) -> None:
-    """Weighted least squares. The columns are the child, the intercept and the terms."""
-    order, found = lanes.scratch(np.int64, _UNKNOWNS), lanes.scratch(np.float64, _COLUMNS)
-    for step in range(len(terms) + 1):
-        pivot, products = values[terms[step - 1]] if step else ones, state[FACTORS + step]
-        products[:] = 0.0
-        products[0] = _weighted_dot(pivot, values[child], weights)
-        for later in range(step, len(terms) + 1):
-            other = values[terms[later - 1]] if later else ones
-            products[later + 1] = _weighted_dot(pivot, other, weights)
-        order[step] = step + 1
-        take_column(state, step, step + 1)
-    fill_weights(state, order[: len(terms) + 1], found)
-    for step in range(len(terms) + 1):
-        solution[step] = found[step + 1] if abs(found[step + 1]) < 1e18 else 0.0
+    def _robust_fit(self, child: int, terms: Any, solution: Any) -> float:
+        """Reweighted least squares, on the rows that have every term. Gives the residuals' cost."""
+        for row in range(len(self.complete)):
+            self.complete[row] = self.present[child, row]
+            for term in terms:
+                self.complete[row] *= self.present[term, row]
+            self.weights[row] = self.complete[row]
+        for _ in range(_ROUNDS):
+            self._solve(child, terms, solution)
+            self._find_residuals(child, terms, solution)
+            _reweigh(self.residuals, self.complete, self.weights)
+        return self._rounded_if_better(child, terms, solution)
 
+    def _solve(self, child: int, terms: Any, solution: Any) -> None:
+        """Weighted least squares. The columns are the child, the intercept and the terms."""
+        order, found = lanes.scratch(np.int64, _UNKNOWNS), lanes.scratch(np.float64, _COLUMNS)
+        for step in range(len(terms) + 1):
+            pivot = self.values[terms[step - 1]] if step else self.ones
+            products, order[step] = self.state[FACTORS + step], step + 1
+            products[:] = 0.0
+            products[0] = _dot(pivot, self.values[child], self.weights)
+            for later in range(step, len(terms) + 1):
+                other = self.values[terms[later - 1]] if later else self.ones
+                products[later + 1] = _dot(pivot, other, self.weights)
+            selection.take_column(self.state, step, step + 1)
+        fill_weights(self.state, order[: len(terms) + 1], found)
+        for step in range(len(terms) + 1):
+            solution[step] = found[step + 1] if abs(found[step + 1]) < 1e18 else 0.0
 
-@kernel
-def _residuals(values: Any, child: int, terms: Any, solution: Any, residuals: Any) -> None:
-    residuals[:] = -solution[0]
-    add_multiple(residuals, 1.0, values[child])
-    for index in range(len(terms)):
-        add_multiple(residuals, -solution[index + 1], values[terms[index]])
+    def _find_residuals(self, child: int, terms: Any, solution: Any) -> None:
+        self.residuals[:] = -solution[0]
+        add_multiple(self.residuals, 1.0, self.values[child])
+        for index in range(len(terms)):
+            add_multiple(self.residuals, -solution[index + 1], self.values[terms[index]])
 
-
-@kernel(inline=False)
-def _robust_fit(
-    values: Any, present: Any, child: int, terms: Any, solution: Any, work: Any, state: Any
-) -> float:
-    """Reweighted least squares, on the rows that have every term. Gives the residuals' cost."""
-    ones, complete, weights, residuals = work[0], work[1], work[2], work[3]
-    ones[:] = 1.0
-    for row in range(len(ones)):
-        complete[row] = present[child, row]
-        for term in terms:
-            complete[row] *= present[term, row]
-        weights[row] = complete[row]
-    for _ in range(_ROUNDS):
-        _solve(values, child, terms, ones, weights, state, solution)
-        _residuals(values, child, terms, solution, residuals)
-        _reweigh(residuals, complete, weights)
-    return _rounded_if_better(values, child, terms, solution, residuals, complete)
+    def _rounded_if_better(self, child: int, terms: Any, solution: Any) -> float:
+        """Sums and differences have whole coefficients, which a few exceptions hide."""
+        cost, rounded = spread(self.residuals, self.complete), lanes.scratch(np.float64, _UNKNOWNS)
+        for index in range(len(terms) + 1):
+            rounded[index] = np.rint(solution[index])
+            if index and abs(rounded[index] - solution[index]) > 0.05 * abs(solution[index]):
+                return cost
+        self._find_residuals(child, terms, rounded)
+        whole = spread(self.residuals, self.complete)
+        if whole > cost + 0.02:
+            return cost
+        for index in range(len(terms) + 1):
+            solution[index] = rounded[index]
+        return whole
 
 
 @kernel
@@ -198,50 +206,3 @@ def _reweigh(residuals: Any, complete: Any, weights: Any) -> None:
     scale = 2 * lanes.reinterpret(logs // max(count, 1) << 32, np.float64) + 0.25
     for row in range(len(weights)):
         weights[row] = complete[row] / (1 + residuals[row] * residuals[row] / (scale * scale))
-
-
-@kernel
-def _rounded_if_better(
-    values: Any, child: int, terms: Any, solution: Any, residuals: Any, complete: Any
-) -> float:
-    """Sums and differences have whole coefficients, which a few exceptions hide."""
-    cost, rounded = spread(residuals, complete), lanes.scratch(np.float64, _UNKNOWNS)
-    for index in range(len(terms) + 1):
-        rounded[index] = np.rint(solution[index])
-        if index and abs(rounded[index] - solution[index]) > 0.05 * abs(solution[index]):
-            return cost
-    _residuals(values, child, terms, rounded, residuals)
-    if spread(residuals, complete) > cost + 0.02:
-        return cost
-    for index in range(len(terms) + 1):
-        solution[index] = rounded[index]
-    return spread(residuals, complete)
-
-
-@kernel
-def _refine(
-    values: Any,
-    present: Any,
-    child: int,
-    terms: Any,
-    solution: Any,
-    work: Any,
-    state: Any,
-    costs: Any,
-) -> int:
-    """Keep the first terms that pay. Gives their number, and fills in a `Fitted`'s costs."""
-    own, steps, both = present[child], work[4], work[5]
-    for row in range(len(own)):
-        steps[row] = values[child, row] - values[child + 1, row]
-        both[row] = own[row] * present[child + 1, row]
-    costs[1], costs[2] = spread(values[child], own), spread(steps, both)
-    costs[0], kept, trial = costs[1], 0, lanes.scratch(np.float64, _UNKNOWNS)
-    for count in range(1, len(terms) + 1):
-        cost = _robust_fit(values, present, child, terms[:count], trial, work, state)
-        share = _dot(work[1], work[1]) / max(_dot(own, own), 1.0)
-        cost = share * cost + (1 - share) * (costs[1] + 1)
-        if cost < costs[0] - _WORTH_A_TERM * (count - kept):
-            costs[0], kept = cost, count
-            for index in range(count + 1):
-                solution[index] = trial[index]
-    return kept

@@ -19,7 +19,7 @@ from mixcode.models.tables.v1.parents import by_rows
 from mixcode.plugin import Leaf, Strings
 
 _SAMPLE = 96
-_FEW_VALUES = 2047  # for which a hash table stays in the cache
+_FEW_VALUES = 16383  # for which a hash table stays in the cache
 _WORTH_PARSING = 8  # distinct strings
 
 
@@ -90,9 +90,8 @@ Parsed = tuple[Form, Keys, Keys | None]
 
 
 def _as_decimals(values: Any) -> Parsed:
-    narrow, places = values.itemsize == 4, places_of(values)
+    narrow, places, wide = values.itemsize == 4, places_of(values), values.astype(np.float64)
     form, keys = Form(forms.FLOAT32 if narrow else forms.FLOAT64), np.empty(len(values), np.int64)
-    wide = values.astype(np.float64)
     scale, digits = _best_scale(wide[:: len(wide) // _SAMPLE + 1].copy(), narrow)
     if scale == BITS:
         return form, places, None

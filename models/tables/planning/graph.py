@@ -6,20 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from mixcode.models.tables.planning.costs import REACH, WIDTH, agreements, entropy, gains
+from mixcode.models.tables.planning.costs import WIDTH, entropy, gains
 from mixcode.models.tables.planning.fitting import Fitted, Regressions
 from mixcode.models.tables.planning.forms import Keyed
+from mixcode.models.tables.planning.groups import name_groups
 from mixcode.models.tables.v1.parents import BINNED, CHANGED, EXACT, view_of
 
 SHORTEST_SEARCHED = 128  # rows
 _WINDOW = 32  # columns on each side that are candidates, so that the search stays linear
 _FEW_VALUES = 48  # with more, a column is looked at in bins too
-_STRETCHES = 8
-_SCREENED = 4  # candidates whose gains are counted at level 0
+_STRETCHES = 8  # a multiple of _THINNED, so that any sample fills whole vectors
+_THINNED, _SCREENED = 4, 3  # level 0 tries all contexts on one row in so many, and so many on all
 _WORTH_A_CONTEXT = 0.03  # bits a row
 _WIDE = 40  # columns, from which each may depend on only a few
 _RIVALS = 6
 _WORTH_MORE_PARENTS = 6  # bits a row
+_ALL = 64.0  # of a row's bits
 
 
 @dataclass
@@ -28,6 +30,7 @@ class Links:
 
     contexts: list[tuple[int, int, float]] = field(default_factory=list)
     changes_with: int | None = None
+    leads: bool = False  # its codes name a group
     recurs: bool = False  # the row before is a good context
     fitted: Fitted | None = None
     exact: list[int] = field(default_factory=list)  # the best contexts of its exact values
@@ -42,9 +45,13 @@ def _sample(count: int, size: int) -> Any:
 
 
 class Graph:
-    """For columns of one length. Without `mixing`, only exact values serve as contexts."""
+    """For columns of one length. Without `mixing`, only exact values serve as contexts.
 
-    def __init__(self, columns: Sequence[Keyed], mixing: bool) -> None:
+    A column that is to name a group is replaced in the list.
+    """
+
+    def __init__(self, columns: list[Keyed], mixing: bool) -> None:
+        self._leaders = name_groups(columns)
         count, self._columns, self._mixing = len(columns[0].codes), columns, mixing
         size = max(6 * count // min(len(columns), 64), 1536) if mixing else max(count // 12, 1024)
         rows = _sample(count, size := min(size, 16384))
@@ -65,7 +72,7 @@ class Graph:
     def _candidates(self) -> Any:
         """A row of contexts for each feature, with -1 for none."""
         owners, views = np.array(self._features, np.int64).reshape(-1, 2).T
-        near = np.arange(len(owners))[:, None] + np.arange(-REACH, REACH)
+        near = np.arange(len(owners))[:, None] + np.arange(-2 * _WINDOW, 2 * _WINDOW)
         others, other_views = owners.take(near, mode="clip"), views.take(near, mode="clip")
         distances = abs(others - owners[:, None])
         allowed = (near >= 0) & (near < len(owners)) & (distances > 0) & (distances <= _WINDOW)
@@ -74,8 +81,8 @@ class Graph:
         near[~allowed] = -1
         if self._mixing:
             return near
-        likely = np.argsort(-agreements(self._samples) * allowed, kind="stable")[:, :_SCREENED]
-        return np.take_along_axis(near, likely, 1)
+        rough = gains(self._samples[:, ::_THINNED].copy(), near, 0) - _ALL * ~allowed
+        return np.take_along_axis(near, np.argsort(-rough, kind="stable")[:, :_SCREENED], 1)
 
     def _rank(self) -> tuple[list[list[tuple[int, float]]], list[float]]:
         """For each feature, its contexts from the best down, and what the row before saves."""
@@ -95,15 +102,17 @@ class Graph:
         for feature, (owner, _) in enumerate(self._features):
             for context, gain in self._ranked[feature][:3]:
                 parent, own = self._features[context][0], max(self._recurrence[feature], 0)
-                edges.append((-self._worth(owner, parent, gain - own / 2), owner, parent))
+                # Few values may split numbers into series, which no count of pairs shows.
+                splits = self._columns[parent].size <= _FEW_VALUES < self._columns[owner].size
+                edges.append(((own - gain) * (1 + splits), owner, parent))
         parents: dict[int, int] = {}
         for loss, child, parent in sorted(edges):
             ancestor = parent
             while ancestor != child and ancestor in parents:
                 ancestor = parents[ancestor]
-            if loss < -0.3 and child not in parents and ancestor != child:
+            if loss < -0.1 and child not in parents and ancestor != child:
                 parents[child] = parent
-        placed: dict[int, None] = {}
+        placed = dict.fromkeys(self._leaders.values())
         for number in range(len(self._columns)):
             line = [number]
             while line[-1] in parents and line[-1] not in placed:
@@ -111,14 +120,11 @@ class Graph:
             placed.update(dict.fromkeys(reversed(line)))
         return list(placed)
 
-    def _worth(self, child: int, parent: int, gain: float) -> float:
-        """A column of few values may split numbers into series, which no count of pairs shows."""
-        groups, numbers = self._columns[parent], self._columns[child]
-        splits = numbers.is_numeric and groups.size <= _FEW_VALUES < numbers.size
-        return gain * 2 if splits else gain
-
     def links(self, number: int) -> Links:
         """Among the columns that were settled, within the limit on how many a reader needs."""
+        leader = self._leaders.get(number)
+        if leader == number or (leader is not None and not self._mixing):
+            return Links(leads=True) if leader == number else Links(exact=[leader], exact_gain=_ALL)
         links, most = Links(), self._most_needed
         window = range(max(number - _WINDOW, 0), number + _WINDOW + 1)
         settled = [each for each in window if each in self._needs]
@@ -132,6 +138,10 @@ class Graph:
                 parents.append(parent)
             return parent in parents
 
+        if leader is not None:
+            parents.append(leader)
+            links.contexts.append((leader, EXACT, _ALL))
+            earlier = [each for each in earlier if each != leader]
         for feature, gain in self._contexts(number, earlier, links):
             if len(links.contexts) < 3 and admit(self._features[feature][0]):
                 links.contexts.append((*self._features[feature], gain))
@@ -142,11 +152,11 @@ class Graph:
 
     def _fitted(self, number: int, settled: list[int], earlier: list[int]) -> Fitted | None:
         """A fit that saves much may need twice as many columns."""
-        if not self._regressions.suits(number):
+        if number not in self._regressions.suited:
             return None
         for candidates in settled, earlier:
             fitted = self._regressions.fit(number, candidates)
-            if fitted.cost > min(fitted.plain_cost - 0.15, fitted.step_cost + 0.5):
+            if fitted.cost > min(fitted.plain_cost - 0.15, fitted.step_cost + 2):
                 break
             most = self._most_needed * (1 + (fitted.cost < fitted.plain_cost - _WORTH_MORE_PARENTS))
             if len(self._needed(number, [term.parent for term in fitted.fit.terms])) <= most:

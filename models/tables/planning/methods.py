@@ -6,26 +6,21 @@ from typing import Any
 import numpy as np
 
 from mixcode.models.fast_arrays.planning.periods import find_period
+from mixcode.models.survey.estimates import mean_length
 from mixcode.models.survey.sampling import places_in
-from mixcode.models.tables.planning.costs import entropy, spread_of, steps_are_shorter, tally
+from mixcode.models.tables.planning.costs import entropy, spread_of, tally
 from mixcode.models.tables.planning.forms import Keyed
 from mixcode.models.tables.planning.graph import SHORTEST_SEARCHED, Links
-from mixcode.models.tables.planning.lookups import as_function, as_lists
-from mixcode.models.tables.v1 import floats, forms, mixer, neighbours
-from mixcode.models.tables.v1.codes import (
-    INTEGERS,
-    LOOKED_UP,
-    MIXED,
-    NO_PARENT,
-    VIEWS,
-    CodesPlan,
-)
+from mixcode.models.tables.planning.lookups import as_function, as_list, as_lists
+from mixcode.models.tables.v1 import floats, forms, neighbours
+from mixcode.models.tables.v1.codes import INTEGERS, MIXED, NO_PARENT, VIEWS, CodesPlan
 from mixcode.models.tables.v1.column import ColumnPlan
 from mixcode.models.tables.v1.lists import ADAPTIVE, FAST, LISTED, STEPS, Codes, Keys
+from mixcode.models.tables.v1.mixer import FRESH, LABELS, ORDERED
 from mixcode.models.tables.v1.parents import CHANGED, EXACT, Column, Fit
-from mixcode.protocol.leaves import gather_strings
+from mixcode.protocol.leaves import gather_strings, size_of
 
-_WORTH_TABLES = 1024  # numbers
+_WORTH_TABLES, _LONG_LIST = 1024, 2048  # numbers
 _WORTH_THE_ARRAY_MODEL = 4096
 _WORTH_THE_BYTE_MODEL = 160  # bytes
 _WORTH_A_DICTIONARY = 1.0  # bits a row, in the sample, where most repeats go unseen
@@ -40,6 +35,8 @@ class ColumnPlanner:
     def __init__(self, level: int, links: Links, coded: Callable[[int], Column]) -> None:
         self._level, self._links, self._coded = level, links, coded
         self.parents: list[int] = []
+        # At level 0, only contexts that a reader has codes for without sorting.
+        self._exact = [each for each in links.exact if level or coded(each).distinct is not None]
 
     def _number(self, parent: int) -> int:
         if parent not in self.parents:
@@ -49,20 +46,22 @@ class ColumnPlanner:
     def plan(self, column: Keyed) -> ColumnPlan:
         if not column.is_numeric:
             return self._strings(column)
-        if function := self._function(column.codes, column.size):
+        if self._links.leads:
+            return self._with_dictionary(column, self._codes(column.codes, column.counts, FRESH))
+        if function := self._function(column):
             return self._with_dictionary(column, function)
         fitted, count = self._links.fitted, len(column.codes)
         fit = fitted.fit if fitted and fitted.fit.terms else None
         if fitted and fit and (plan := self._subtracting(column, fit, fitted.cost)):
             return plan
         if self._is_better_plain(column.size, count):
-            plan = self._plain(column, column.present(column.values))
+            plan = self._by_rows(column, column.present(column.values), derived=False)
             is_float = column.form.kind in (forms.FLOAT32, forms.FLOAT64)
             plan.as_floats = is_float and column.form.scale == floats.BITS and plan.listing >= FAST
             return plan
         if self._level and (plan := self._stepping(column)):
             return plan
-        codes = self._codes(column.codes, column.size, mixer.ORDERED, fit)
+        codes = self._codes(column.codes, column.counts, ORDERED, fit)
         plan = self._with_dictionary(column, codes)
         plan.fit = self._own(fit) if fit and self._level else None
         return plan
@@ -81,7 +80,8 @@ class ColumnPlanner:
         return fit._replace(terms=tuple(terms))
 
     def _with_dictionary(self, column: Keyed, codes: CodesPlan) -> ColumnPlan:
-        listing = FAST if column.size >= 2 * _WORTH_TABLES and not self._level else STEPS
+        listing = FAST if column.size >= _LONG_LIST and not self._level else STEPS
+        listing = self._listing(column.values) if self._links.leads else listing
         plan = ColumnPlan(column.form, column.size, column.values, listing, column.misses)
         plan.dictionary, plan.codes = True, codes
         return plan
@@ -95,12 +95,12 @@ class ColumnPlanner:
         saved = max([by_steps, 0, *(gain for _, _, gain in links.contexts)])
         rival = entropy(column.counts) + dictionary - saved
         adaptive = self._level and not self._is_better_plain(column.size, count)
-        if cost > (min(rival, dictionary + 0.3 * (cost < 1)) if adaptive else rival):
+        if cost > (min(rival, dictionary + 1) if adaptive else rival):
             return None
         parents = {term.parent: self._coded(term.parent) for term in fit.terms}
         predictions = fit.predict(parents, count)  # type: ignore[arg-type]
         predictions = predictions[column.codes > 0] if column.counts[0] else predictions
-        plan = self._derived(column, column.present(column.values) - predictions)
+        plan = self._by_rows(column, column.present(column.values) - predictions)
         plan.fit, plan.subtracts = self._own(fit), True
         return plan
 
@@ -113,44 +113,35 @@ class ColumnPlanner:
         by_ranks = spread_of(np.diff(middle)) + _dictionary_cost(column) + column.size / count
         if (fitted.fit.terms and fitted.cost < fitted.step_cost) or fitted.step_cost > by_ranks:
             return None
-        plan = self._derived(column, np.diff(column.present(column.values), prepend=0))
+        plan = self._by_rows(column, np.diff(column.present(column.values), prepend=0))
         plan.summed = True
         return plan
 
-    def _derived(self, column: Keyed, numbers: Keys) -> ColumnPlan:
-        """For numbers in place of the keys of the rows that are not null."""
-        count = len(column.codes)
-        if self._level and count >= SHORTEST_SEARCHED:
+    def _by_rows(self, column: Keyed, numbers: Keys, derived: bool = True) -> ColumnPlan:
+        """For a number in each row that is not null. `derived` ones may get a dictionary."""
+        count, plan = len(column.codes), ColumnPlan(column.form, len(numbers), numbers)
+        if derived and self._level and count >= SHORTEST_SEARCHED:
             distinct, places = np.unique(numbers, return_inverse=True)
             if not self._is_better_plain(2 * len(distinct), count):
                 codes = np.zeros(count, np.int32)
                 codes[column.codes > 0] = places + 1
                 plan = ColumnPlan(column.form, len(distinct), distinct, STEPS, dictionary=True)
-                plan.codes = self._codes(codes, len(distinct), mixer.ORDERED)
-                return self._with_misses(plan, column)
-        return self._plain(column, numbers)
-
-    def _with_misses(self, plan: ColumnPlan, column: Keyed) -> ColumnPlan:
-        """One for each row that is not null."""
+                plan.codes = self._codes(codes, tally(codes, len(distinct) + 1), ORDERED)
+        if not plan.dictionary:
+            plan.listing, plan.codes = self._listing(numbers), self._mask(column)
         if column.misses is not None:
             plan.misses = column.present(column.misses)
             plan.miss_listing = self._listing(plan.misses)
         return plan
 
-    def _plain(self, column: Keyed, numbers: Keys) -> ColumnPlan:
-        plan = ColumnPlan(column.form, len(numbers), numbers, self._listing(numbers))
-        plan.codes = self._mask(column)
-        return self._with_misses(plan, column)
-
     def _mask(self, column: Keyed) -> CodesPlan | None:
-        return (
-            self._codes(np.minimum(column.codes, 1), 1, mixer.LABELS) if column.counts[0] else None
-        )
+        counts = np.array([column.counts[0], len(column.codes) - column.counts[0]])
+        return self._codes(np.minimum(column.codes, 1), counts, LABELS) if counts[0] else None
 
     def _listing(self, numbers: Any) -> int:
         if len(numbers) >= (_WORTH_THE_ARRAY_MODEL if self._level else _WORTH_TABLES):
             return ADAPTIVE if self._level else FAST
-        return STEPS if steps_are_shorter(numbers) else LISTED
+        return STEPS if mean_length(numbers[1:] - numbers[:-1]) < mean_length(numbers) else LISTED
 
     def _strings(self, column: Keyed) -> ColumnPlan:
         strings, count = column.values, len(column.codes) - column.counts.item(0)
@@ -158,43 +149,40 @@ class ColumnPlanner:
         if 10 * column.size > 9 * count:
             plan.size, plan.codes = count, self._mask(column)
             if column.size < count:
-                plan.values = gather_strings(strings, column.codes[column.codes > 0])
+                codes = column.codes[column.codes > 0]
+                plan.values = gather_strings(strings, codes, size_of(strings.offsets, codes))
         else:
-            function = self._function(column.codes, column.size)
             plan.dictionary = True
-            plan.codes = function or self._codes(column.codes, column.size, mixer.FRESH)
+            plan.codes = self._function(column) or self._codes(column.codes, column.counts, FRESH)
         plan.listing = not self._level or len(plan.values.data) < _WORTH_THE_BYTE_MODEL
         return plan
 
-    def _function(self, codes: Codes, size: int) -> CodesPlan | None:
+    def _function(self, column: Keyed) -> CodesPlan | None:
         """A lookup, if a parent's value settles the code."""
-        for parent in self._usable(self._links.exact)[:3]:
-            if plan := as_function(codes, *self._coded(parent).ranks):
-                return self._looked_up(plan, parent, size)
+        likely = self._level or 3 * self._links.exact_gain > entropy(column.counts)
+        for parent in self._exact[: 3 if likely else 0]:
+            if plan := as_function(column.codes, *self._coded(parent).ranks):
+                return self._looked_up(plan, parent, column.size)
         return None
 
     def _looked_up(self, plan: CodesPlan, parent: int, size: int) -> CodesPlan:
         number = parent if parent == NO_PARENT else self._number(parent)
         return plan._replace(parent=number, entries=self._entries(plan.entries, size))
 
-    def _usable(self, parents: list[int]) -> list[int]:
-        """At level 0, those that a reader has codes for without sorting."""
-        return [each for each in parents if self._level or self._coded(each).distinct is not None]
-
     def _entries(self, entries: Codes, size: int) -> CodesPlan:
         alone = ColumnPlanner(self._level, Links(recurs=True), self._coded)
         if self._level and len(entries) >= 4 * SHORTEST_SEARCHED:
-            return alone._mixed(entries, size, mixer.ORDERED, None)
+            return alone._mixed(entries, size, ORDERED, None)
         return CodesPlan(INTEGERS, entries, self._listing(entries))
 
-    def _codes(self, codes: Codes, size: int, order: int, fit: Fit | None = None) -> CodesPlan:
+    def _codes(self, codes: Codes, counts: Keys, order: int, fit: Fit | None = None) -> CodesPlan:
         if len(codes) < SHORTEST_SEARCHED:
             return CodesPlan(INTEGERS, codes, self._listing(codes))
-        counts = tally(codes, size + 1)
         if counts.item(codes.item(0)) == len(codes):
-            entries = CodesPlan(INTEGERS, codes[:1])
-            return CodesPlan(LOOKED_UP, codes, lengths=np.ones(1, np.int64), entries=entries)
-        return self._mixed(codes, size, order, fit) if self._level else self._static(codes, counts)
+            return self._looked_up(as_list(codes, counts), NO_PARENT, len(counts) - 1)
+        if self._level:
+            return self._mixed(codes, len(counts) - 1, order, fit)
+        return self._static(codes, counts)
 
     def _mixed(self, codes: Codes, size: int, order: int, fit: Fit | None) -> CodesPlan:
         links, views = self._links, [(NO_PARENT, EXACT)] * VIEWS
@@ -222,13 +210,13 @@ class ColumnPlanner:
         steps += _ARRAY_PRICE[0] + _ARRAY_PRICE[1] * count
         best = min(alone, steps) - _PARENT_PRICE[0] - _PARENT_PRICE[1] * count
         promising = alone - 1.2 * self._links.exact_gain * count < best
-        for parent in self._usable(self._links.exact)[: 2 * promising]:
+        for parent in self._exact[: 2 * promising]:
             bits, plan = as_lists(codes, size, *self._coded(parent).ranks)
             if bits < best:
                 return self._looked_up(plan, parent, size)
         if steps < alone or size > _WORTH_TABLES:
             return CodesPlan(INTEGERS, codes, FAST)
-        return self._looked_up(as_lists(codes, size, None, 1)[1], NO_PARENT, size)
+        return self._looked_up(as_list(codes, counts), NO_PARENT, size)
 
 
 def _dictionary_cost(column: Keyed) -> float:

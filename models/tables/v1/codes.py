@@ -18,8 +18,7 @@ from mixcode.models.tables.v1.lists import (
     code_numbers,
     require,
 )
-from mixcode.models.tables.v1.parents import CHANGED as CHANGED_VIEW
-from mixcode.models.tables.v1.parents import EXACT, Column
+from mixcode.models.tables.v1.parents import CHANGED, EXACT, Column, Parents, view_of
 from mixcode.plugin import TABLE_LANES, TableCode, Tokens
 
 INTEGERS, LOOKED_UP, MIXED = range(3)
@@ -51,9 +50,7 @@ class CodesPlan(NamedTuple):
 
 
 class CodesCoder:
-    def __init__(
-        self, channel: Channel, parents: Sequence[Column], planners: Planners | None
-    ) -> None:
+    def __init__(self, channel: Channel, parents: Parents, planners: Planners) -> None:
         self._channel, self._parents, self._planners = channel, parents, planners
 
     def code(self, plan: CodesPlan, count: int, size: int, guesses: Any = None) -> Codes:
@@ -116,8 +113,8 @@ class CodesCoder:
         for feature in range(VIEWS):
             parent, view = fields[2 + 2 * feature] - 1, fields[3 + 2 * feature]
             if parent != NO_PARENT:
-                require(EXACT <= view <= CHANGED_VIEW)
-                table[:, feature] = self._parent(parent).view(view)
+                require(EXACT <= view <= CHANGED)
+                table[:, feature] = view_of(*self._parent(parent).ranks, view)
                 if feature == neighbours.GROUP_BY and view == EXACT:
                     groups = self._parent(parent).ranks[1]
         if guesses is not None:

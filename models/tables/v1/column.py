@@ -1,10 +1,9 @@
 """A column is its form, its values and its codes.
 
-With a dictionary the values are the distinct ones. Without, they are those of all rows that are
+With a dictionary the values are as a rule distinct. Without, they are those of all rows that are
 not null, and the codes only tell which those are.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,7 +24,7 @@ from mixcode.models.tables.v1.lists import (
     code_strings,
     require,
 )
-from mixcode.models.tables.v1.parents import Column, Fit, by_rows
+from mixcode.models.tables.v1.parents import Column, Fit, Parents, by_rows
 from mixcode.plugin import Leaf
 from mixcode.protocol.leaves import number_rows
 
@@ -51,14 +50,9 @@ class ColumnPlan:
 
 
 def code_column(
-    channel: Channel,
-    count: int,
-    room: int,
-    parents: Sequence[Column],
-    plan: ColumnPlan,
-    planners: Planners | None,
+    channel: Channel, count: int, room: int, parents: Parents, plan: ColumnPlan, planners: Planners
 ) -> Column:
-    """Only a writer has planners. The strings, if there are any, have at most `room` bytes."""
+    """The strings, if there are any, have at most `room` bytes."""
     given = plan.dictionary, plan.misses is not None, plan.fit is not None
     options = *given, plan.subtracts, plan.summed, plan.as_floats
     flags = sum(flag << at for at, flag in enumerate(options))
@@ -76,10 +70,13 @@ def code_column(
     else:
         keys = _code_keys(channel, plan, size, form if as_floats else None, planners)
 
-    def guesses() -> Codes | None:
+    def guesses() -> Any:
+        """The code of the nearest key, and 0 where there is no prediction."""
         if fit is None or keys is None or subtracts or not dictionary:
             return None
-        return guess_codes(keys, fit.predict(parents, count), fit.unknown(parents))
+        middles = np.maximum.accumulate(keys[:-1] + (keys[1:] - keys[:-1] >> 1))
+        nearest = np.searchsorted(middles, fit.predict(parents, count)) + 1
+        return np.where(fit.unknown(parents), 0, nearest)
 
     codes, coder = None, CodesCoder(channel, parents, planners)
     if dictionary:
@@ -107,19 +104,13 @@ def code_column(
 
 
 def _code_keys(
-    channel: Channel, plan: ColumnPlan, size: int, as_floats: Form | None, planners: Planners | None
+    channel: Channel, plan: ColumnPlan, size: int, as_floats: Form | None, planners: Planners
 ) -> Any:
     if as_floats is None:
         return code_integers(channel, plan.values, size, plan.listing, planners)
     require(as_floats.kind in (FLOAT32, FLOAT64))
     values = floats.floats_of(plan.values, None, floats.BITS, 0, as_floats.width)
     return places_of(code_integers(channel, values, size, plan.listing, planners))
-
-
-def guess_codes(keys: Keys, predictions: Keys, unknown: Any) -> Codes:
-    """The code of the nearest key, and 0 where there is no prediction."""
-    middles = np.maximum.accumulate(keys[:-1] + (keys[1:] - keys[:-1] >> 1))
-    return np.where(unknown, 0, np.searchsorted(middles, predictions) + 1).astype(np.int32)
 
 
 def _without_dictionary(keys: Keys, codes: Any) -> tuple[Keys, Codes | None]:

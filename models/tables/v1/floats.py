@@ -20,11 +20,7 @@ def place_of(value: Any, narrow: bool) -> int:
     if narrow:
         short = np.int64(lanes.reinterpret(np.float32(value), np.int32))
         return int(short ^ (short >> 31 & 0x7FFFFFFF))
-    return _mirrored(lanes.reinterpret(np.float64(value), np.int64))
-
-
-@kernel
-def _mirrored(bits: int) -> int:
+    bits = lanes.reinterpret(np.float64(value), np.int64)
     return int(bits ^ (bits >> 63 & 0x7FFFFFFFFFFFFFFF))
 
 
@@ -62,12 +58,13 @@ def point_of(key: int, form: int, count: int) -> float:
 
 @kernel
 def _fill_bits(keys: Keys, misses: Keys, form: int, count: int, narrow: bool, bits: Keys) -> None:
+    sign = 31 if narrow else 63
     for index in range(len(keys)):
         place = keys[index]
         if form != BITS:
             place = place_of(point_of(place, form, count), narrow)
         place += misses[index] if len(misses) else 0
-        bits[index] = place ^ (place >> 31 & 1) * 0x7FFFFFFF if narrow else _mirrored(place)
+        bits[index] = place ^ (place >> sign & 1) * ~(-1 << sign)
 
 
 def floats_of(keys: Keys, misses: Keys | None, form: int, count: int, width: int) -> Any:

@@ -1,13 +1,15 @@
 """Lists of integers and of strings, by a small adaptive code or by the array and byte models."""
 
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import Channel, DamagedError, kernel, lanes
 from mixcode.exact import bit_length
+from mixcode.models.fast_arrays.v1.code import code_array
 from mixcode.models.fast_arrays.v1.syntax import code_fields, unzigzag, zigzag
+from mixcode.models.fast_bytes.v1.code import code_fast_bytes
 from mixcode.plugin import Strings
 from mixcode.protocol.leaves import RUN
 
@@ -25,12 +27,13 @@ _PATIENCE = 250  # the count at which a counter stops slowing down
 _RATES = (65536 / (np.arange(256) + 1.6)).astype(np.int64)
 
 
-class Planners(Protocol):
+class Planners(NamedTuple):
     """A writer's, for each model that this one embeds."""
 
-    def arrays(self, fast: bool) -> Any: ...
-
-    def bytes(self, fast: bool) -> Any: ...
+    arrays: Any = None
+    fast_arrays: Any = None
+    text: Any = None
+    fast_text: Any = None
 
 
 def require(condition: Any) -> None:
@@ -47,19 +50,17 @@ def code_numbers(channel: Channel, *numbers: int, exact: bool = True) -> list[in
 
 
 def code_integers(
-    channel: Channel, values: Any, count: int, method: int, planners: Planners | None
+    channel: Channel, values: Any, count: int, method: int, planners: Planners
 ) -> Any:
     """A reader gives only the dtype of the values. Floats go to the array models alone."""
     method = channel.low_bits(method, 2)
     values = np.zeros(count, values.dtype) if channel.reading else np.array(values)
     if method == FAST:
-        from mixcode.models.fast_arrays.v1.code import code_array
-
-        code_array(channel, values, planners.arrays(True) if planners else None)
+        code_array(channel, values, planners.fast_arrays)
     elif method == ADAPTIVE:
         from mixcode.models.arrays.v2.code import ArrayCode
 
-        ArrayCode(planners.arrays(False) if planners else None).code(channel, values)
+        ArrayCode(planners.arrays).code(channel, values)
     else:
         require(values.dtype.kind == "i")
         return code_list(channel, values, method == STEPS).astype(values.dtype, copy=False)
@@ -133,7 +134,7 @@ def _code_list(channel: Channel, values: Keys, steps: bool) -> None:
 
 
 def code_strings(
-    channel: Channel, given: Any, count: int, most: int, fast: bool, planners: Planners | None
+    channel: Channel, given: Any, count: int, most: int, fast: bool, planners: Planners
 ) -> Strings:
     """Each ends in a separator if some byte is free for that. They have `most` bytes at most."""
     separator, joined = NO_SEPARATOR, np.zeros(0, np.uint8)
@@ -146,7 +147,12 @@ def code_strings(
     require(0 <= size <= most + count and 0 <= separator <= NO_SEPARATOR)
     padded = np.zeros(size + RUN, np.uint8)
     padded[: len(joined)], joined = joined, padded[:size]
-    _code_bytes(channel, joined, bool(quick), planners)
+    if quick:
+        code_fast_bytes(channel, joined, planners.fast_text)
+    else:
+        from mixcode.models.bytes.v1.parts import code_bytes
+
+        code_bytes(channel, joined, planners.text)
     if separator == NO_SEPARATOR:
         lengths = np.zeros(count, np.int64) if channel.reading else np.diff(given.offsets)
         lengths = code_list(channel, lengths)
@@ -157,17 +163,6 @@ def code_strings(
         strings = Strings(offsets, data[: _split(padded, separator, offsets, data)])
     require(strings.offsets[-1] == len(strings.data))
     return strings
-
-
-def _code_bytes(channel: Channel, data: Any, fast: bool, planners: Planners | None) -> None:
-    if fast:
-        from mixcode.models.fast_bytes.v1.code import code_fast_bytes
-
-        code_fast_bytes(channel, data, planners.bytes(True) if planners else None)
-    else:
-        from mixcode.models.bytes.v1.parts import code_bytes
-
-        code_bytes(channel, data, planners and planners.bytes(False))  # type: ignore[arg-type]
 
 
 @kernel

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import Channel, kernel
+from mixcode import Channel, kernel, lanes
 from mixcode.models.tables.v1.lists import Codes, Keys, code_numbers, require
 from mixcode.plugin import Leaf
 from mixcode.protocol.leaves import gather
@@ -27,7 +27,7 @@ class Column:
 
     @cached_property
     def ranks(self) -> tuple[Codes, int]:
-        """Codes that are equal where the values are, and how many there may be."""
+        """Codes that are equal only where the values are, and how many there may be."""
         codes = self.leaf.codes
         codes = np.arange(1, self.count + 1, dtype=np.int32) if codes is None else codes
         if self.distinct is not None or self.keys is None:
@@ -35,12 +35,8 @@ class Column:
         distinct, ranks = np.unique(self.keys, return_inverse=True)
         return by_rows(ranks.astype(np.int32) + 1, codes), len(distinct) + 1
 
-    def row_keys(self) -> Any:
-        require(self.keys is not None)
-        return by_rows(self.keys, self.leaf.codes)
 
-    def view(self, view: int) -> NDArray[Any]:
-        return view_of(*self.ranks, view)
+Parents = Sequence[Column]
 
 
 def by_rows(values: Any, codes: Codes | None) -> Any:
@@ -82,17 +78,19 @@ class Fit(NamedTuple):
             require(0 <= parent < parents and lag in (0, 1) and 0 <= shift < 256)
         return Fit(intercept, terms)
 
-    def predict(self, parents: Sequence[Column], count: int) -> Keys:
+    def predict(self, parents: Parents, count: int) -> Keys:
         """Whole coefficients stay in integers, which wrap, so that large keys add up exactly."""
         whole = np.full(count, self.intercept, np.int64)
         real = np.zeros(count if any(term.shift for term in self.terms) else 0)
         for parent, lag, numerator, shift in self.terms:
             sums, factor = (real, numerator / (1 << shift)) if shift else (whole, numerator)
-            _add_term(sums, factor, parents[parent].row_keys(), lag)
+            keys, codes = parents[parent].keys, parents[parent].leaf.codes
+            require(keys is not None)
+            _add_term(sums, factor, keys, np.empty(0, np.int32) if codes is None else codes, lag)
         _add_rounded(whole, real)
         return whole
 
-    def unknown(self, parents: Sequence[Column]) -> Any:
+    def unknown(self, parents: Parents) -> Any:
         """The rows in which a term is null."""
         rows: Any = False
         for term in self.terms:
@@ -102,11 +100,10 @@ class Fit(NamedTuple):
 
 
 @kernel
-def _add_term(sums: Any, factor: Any, keys: Keys, lag: int) -> None:
-    for row in range(min(lag, len(sums))):
-        sums[row] += keys[row] * factor
-    for row in range(len(sums) - lag):
-        sums[lag:][row] += keys[row] * factor
+def _add_term(sums: Any, factor: Any, keys: Any, codes: Codes, lag: int) -> None:
+    for row in range(len(sums)):
+        code = lanes.load(codes, max(row - lag, 0), 0) if len(codes) else max(row - lag, 0) + 1
+        sums[row] += (lanes.load(keys, code - 1, 0) if code else 0) * factor
 
 
 @kernel
