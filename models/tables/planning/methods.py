@@ -1,6 +1,7 @@
 """From a column's links to its plan, at level 0 or above."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -54,12 +55,14 @@ class ColumnPlanner:
         fit = fitted.fit if fitted and fitted.fit.terms else None
         if fitted and fit and (plan := self._subtracting(column, fit, fitted.cost)):
             return plan
-        if self._is_better_plain(column.size, count):
+        plain = self._is_better_plain(column.size, count)
+        if self._is_better_in_steps(column, plain):
+            plan = self._by_rows(column, np.diff(column.present(column.values), prepend=0))
+            return replace(plan, summed=True)
+        if plain:
             plan = self._by_rows(column, column.present(column.values), derived=False)
             is_float = column.form.kind in (forms.FLOAT32, forms.FLOAT64)
             plan.as_floats = is_float and column.form.scale == floats.BITS and plan.listing >= FAST
-            return plan
-        if self._level and (plan := self._stepping(column)):
             return plan
         codes = self._codes(column.codes, column.counts, ORDERED, fit)
         plan = self._with_dictionary(column, codes)
@@ -83,8 +86,7 @@ class ColumnPlanner:
         listing = FAST if column.size >= _LONG_LIST and not self._level else STEPS
         listing = self._listing(column.values) if self._links.leads else listing
         plan = ColumnPlan(column.form, column.size, column.values, listing, column.misses)
-        plan.dictionary, plan.codes = True, codes
-        return plan
+        return replace(plan, dictionary=True, codes=codes)
 
     def _subtracting(self, column: Keyed, fit: Fit, cost: float) -> ColumnPlan | None:
         """A guess can use the dictionary, so above level 0 it is better unless that is dear."""
@@ -101,21 +103,18 @@ class ColumnPlanner:
         predictions = fit.predict(parents, count)  # type: ignore[arg-type]
         predictions = predictions[column.codes > 0] if column.counts[0] else predictions
         plan = self._by_rows(column, column.present(column.values) - predictions)
-        plan.fit, plan.subtracts = self._own(fit), True
-        return plan
+        return replace(plan, fit=self._own(fit), subtracts=True)
 
-    def _stepping(self, column: Keyed) -> ColumnPlan | None:
-        """Where a dictionary costs more than it saves on the steps from row to row."""
+    def _is_better_in_steps(self, column: Keyed, plain: bool) -> bool:
+        """Where a dictionary costs more than it saves on them, or level 0 would send a sign."""
         fitted, count = self._links.fitted, len(column.codes)
         if not fitted or 16 * column.size < count or fitted.step_cost > fitted.plain_cost - 1:
-            return None
-        middle = column.codes[count // 4 :][:4096]
-        by_ranks = spread_of(np.diff(middle)) + _dictionary_cost(column) + column.size / count
-        if (fitted.fit.terms and fitted.cost < fitted.step_cost) or fitted.step_cost > by_ranks:
-            return None
-        plan = self._by_rows(column, np.diff(column.present(column.values), prepend=0))
-        plan.summed = True
-        return plan
+            return False
+        if plain or not self._level:
+            return plain and not self._level and bool(np.diff(column.codes).min() >= 0)
+        steps = np.diff(column.codes[count // 4 :][:4096])
+        by_ranks = spread_of(steps) + _dictionary_cost(column) + column.size / count
+        return fitted.step_cost <= min(by_ranks, fitted.cost if fitted.fit.terms else by_ranks)
 
     def _by_rows(self, column: Keyed, numbers: Keys, derived: bool = True) -> ColumnPlan:
         """For a number in each row that is not null. `derived` ones may get a dictionary."""
