@@ -116,7 +116,8 @@ def _code_numbers(channel: Channel, numbers: NDArray[Any], planner: Planner | No
             _write(channel, coder, planner.plan(own), "data")
         else:
             column = column_of(own) if own.itemsize >= 4 else np.empty(own.size, np.int32)
-            walk.restore(coder, walk.receive(channel, coder, column))
+            stages = walk.receive(channel, coder, column.view(np.int32), column.itemsize)
+            walk.restore(coder, stages)
             if own.itemsize < 4:
                 column = _halves_in_order(column) if own.dtype.kind == "f" else column
                 own.reshape(-1).view(f"i{own.itemsize}")[:] = column

@@ -4,10 +4,11 @@
 may code any number of columns, each of 1 to `MAX_VALUES` flat numbers of 32 or 64 bits:
 
     mark = coder.newest
-    restore(coder, receive(channel, coder, values))  # a reader, for the whole column
+    restore(coder, receive(channel, coder, words, width))  # a reader, for the whole column
     send(channel, coder, encode(coder, fields, words, width), "data")  # a writer, for each stage
     coder.release(mark)
 
+The words are the values of `width` bytes, seen as int32, and must live until the release.
 `restore` and `encode` are slow to compile but know no channel. Kept out of the kernels that do,
 their code serves every kind of channel.
 """
@@ -90,7 +91,7 @@ def _run_coder(coder: Any, cells: Fields) -> None:
 
 @kernel(inline=False)
 def encode(coder: Any, fields: Fields, words: Bits, width: int) -> int:
-    """Gives the stage. Its values of `width` bytes, seen as int32, must live until it is sent."""
+    """Gives the stage."""
     stage = _push(coder, 0, address_of(words), 4 * len(words) // width, width, 0, 0)
     _prepare(coder, held_at(stage, np.int64), fields)
     if fields[0] == PLANE:
@@ -108,12 +109,12 @@ def send(channel: Channel, coder: Any, stage: int, label: Any) -> None:
 
 
 @kernel
-def receive(channel: Channel, coder: Any, values: Bits) -> int:
+def receive(channel: Channel, coder: Any, words: Bits, width: int) -> int:
     """Each stage moves from the stack of those that wait to the stack of those that have come,
-    which it gives. The values must live until they are restored."""
-    waiting = _push(coder, 0, address_of(values), len(values), values.itemsize, 0, "data")
+    which it gives."""
+    waiting = _push(coder, 0, address_of(words), 4 * len(words) // width, width, 0, "data")
     outer, room, come = channel.label("structure"), lanes.scratch(np.int64, _ROOM), 0
-    effort, before = _EFFORT * len(values) + _SPARE_EFFORT, coder.held
+    effort, before = _EFFORT * (4 * len(words) // width) + _SPARE_EFFORT, coder.held
     while waiting:
         stage, cells = waiting, held_at(waiting, np.int64)
         waiting, effort = cells[LINK], effort - cells[COUNT]
