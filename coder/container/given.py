@@ -64,9 +64,8 @@ class Reference:
         in_step = getattr(model, "dtype", int) is None  # or else it is what came before
         if len(data) != header.layout.size if in_step else len(data) % dtype.itemsize:
             raise DamagedError("the array does not fit its reference")
-        if not in_step:
-            return conditioned(model, data.view(dtype))
-        return conditioned(model, np.ndarray(header.symbol_shape, dtype, data, header.offset))
+        slab = header.symbol_shape, dtype, data, header.offset
+        return conditioned(model, np.ndarray(*slab) if in_step else data.view(dtype))
 
     def check_unchanged(self) -> None:
         """Before a stream is ended, since no reference could read it otherwise."""

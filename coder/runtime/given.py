@@ -31,9 +31,7 @@ def conditioned(model: Any, reference: NDArray[Any]) -> Any:
         return model.given(reference)
     if not is_predictor(model):
         name = type(model.origin() if isinstance(model, Forking) else model).__name__
-        raise ArgumentError(
-            f"{name} cannot be given a reference: it is not a predictor, and has no `given` method"
-        )
+        raise ArgumentError(f"{name} cannot be given a reference, as a level or a predictor can")
     if isinstance(model, Forking) and hasattr(model, "pieces"):
         return model  # a distribution learns nothing, and its parameters are for what follows
     running = start(model)

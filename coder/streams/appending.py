@@ -11,6 +11,7 @@ from typing import BinaryIO
 from mixcode.container.buffers import write_all
 from mixcode.container.format.header import MAGIC, Header, pack_header, read_header
 from mixcode.container.format.wire import is_seekable, read_exactly, read_up_to
+from mixcode.container.given import check_reference
 from mixcode.container.pipeline.reader import Reader, check_bytes
 from mixcode.container.pipeline.walk import Walk, skip
 from mixcode.errors import (
@@ -79,6 +80,7 @@ def _check_last_block(file: BinaryIO, reader: Reader) -> None:
     """A crash can leave a file of the right length whose last sectors were never written."""
     last, position = _last_block(file)
     check_bytes(last)
+    check_reference(last, reader.given)  # a reader has only one for the whole file
     with suppress(MissingModelError, VersionError, LimitError):
         _decode(file, [(last, position)], reader)
 

@@ -259,8 +259,9 @@ def open(
             binary = _ReadingFile(file, file is not filename, reader)
         else:
             coding = byte_coding(level, model, independent, given)
-            if coding.given and isinstance(filename, str | bytes | os.PathLike):
-                coding.given.check_distinct(filename)
+            name = getattr(filename, "name", None) if hasattr(filename, "write") else filename
+            if coding.given and isinstance(name, str | bytes | int | os.PathLike):
+                coding.given.check_distinct(name)
             writer = ByteWriter(lambda _: None, coding, threads, executor, memory_limit)
             file = binary_file(filename, kind, on_failure)
             held = file is not filename and hold(file)

@@ -89,10 +89,13 @@ class FileCode:
             raise ArgumentError("version 1 of the file model takes no reference")
         from mixcode.models.patch.planning import PatchPlanner
 
+        if reference.dtype != np.uint8 and not np.isin(reference, range(256)).all():
+            raise ArgumentError("the reference has symbols that are not bytes")
         model = copy.copy(self)
         if reference is not self._reference:
-            model._reference = reference
-            model._patches = PatchPlanner(reference, self.level, self._code_bytes)
+            flat = np.ascontiguousarray(reference, np.uint8)
+            model._reference = flat if flat.ndim == 1 else flat.ravel()
+            model._patches = PatchPlanner(model._reference, self.level, self._code_bytes)
         return model
 
     def for_block(self, head: bytes, offset: int) -> Self:
@@ -125,10 +128,13 @@ class FileCode:
 
     def memory(self, count: int) -> int:
         if not (self._plan and self._plan.nodes):
-            return self._byte_memory(count)
+            return self._rest_memory(count)
         from mixcode.models.file.v2.tree import memory
 
-        return memory(self._plan.nodes, count, self._byte_memory)
+        return memory(self._plan.nodes, count, self._rest_memory)
+
+    def _rest_memory(self, count: int) -> int:
+        return max(self._byte_memory(count), self._patches.memory(count) if self._patches else 0)
 
     def code(self, channel: Channel, symbols: Bytes) -> None:
         plan = _Plan([]) if channel.reading else self._plan or _Plan()
@@ -169,7 +175,7 @@ class FileCode:
             nodes = [n for n in nodes if n.kind == "array" and not n.gap and n.dtype == dtype]
             del nodes[MAX_ARRAYS:]
         nodes = Chooser(self.level, self._code_bytes).choose(nodes, symbols)
-        fits = self.version == 1 or is_readable(nodes, len(symbols), self._byte_memory)
+        fits = self.version == 1 or is_readable(nodes, len(symbols), self._rest_memory)
         return nodes if fits else []
 
     def _flushed(self, size: int) -> Any:

@@ -2,7 +2,7 @@
 
 import threading
 from bisect import bisect_right
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -29,27 +29,33 @@ class PatchPlanner:
     """The blocks of a stream share one, and so one index."""
 
     def __init__(self, reference: Bytes, level: int, code_bytes: Any) -> None:
-        self._reference, self._level, self._code_bytes = reference, level, code_bytes
-        self._aligner: Aligner | None = None
+        self._reference, self._level, self._code_bytes = reference, max(level, 1), code_bytes
+        self._most_mixed = PART_SIZE if level else _MOST_MIXED
         self._lock = threading.Lock()
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
 
+    def memory(self, count: int) -> int:
+        mixed = min(count, self._most_mixed)
+        return LEVELS[self._level].memory(mixed + self._budget(mixed))
+
+    @cached_property
+    def _aligner(self) -> Aligner:
+        (aligner := Aligner(len(self._reference), fine=True)).add(self._reference)
+        return aligner
+
     def align(self, data: Bytes) -> Copies:
         with self._lock:
-            if self._aligner is None:
-                aligner = Aligner(len(self._reference), fine=True)
-                aligner.add(self._reference)
-                self._aligner = aligner
-        copies = self._aligner.align(data, [self._reference], _PENALTY, _SHORTEST)
+            aligner = self._aligner
+        copies = aligner.align(data, [self._reference], _PENALTY, _SHORTEST)
         share = copies.copied() / max(len(data), 1)
         least = 0 if share >= _RELATED else 256 if share > _RELATED / 8 else 4096
         return Copies(copies.rows[np.diff(copies.rows)[:, 0] >= least])  # or the model does better
 
     def plan(self, data: Bytes, copies: Copies | None = None) -> Patch:
         copies = copies or self.align(data)
-        if len(data) - copies.copied() > (PART_SIZE if self._level else _MOST_MIXED):
+        if len(data) - copies.copied() > self._most_mixed:
             return Patch(copies)
         if copies.copied() >= _RELATED * len(data):
             patch = self._primed(data, copies)
@@ -70,13 +76,15 @@ class PatchPlanner:
         code(writer := new_writer(), data, self._reference, patch, self._code_bytes)
         return len(message(writer))
 
+    def _budget(self, literals: int) -> int:
+        """Bytes to learn, each of which takes as long as one that is coded."""
+        level = self._level
+        budget = min(3 * level * max(literals, 1 << 12), max((level + 2) * 120_000, literals))
+        return min(budget * (4 if level > 6 else 1), MAX_LEARNT)
+
     def _primed(self, data: Bytes, copies: Copies, in_context: bool = True) -> Patch:
-        """To learn a byte takes as long as to code one."""
-        patch, literals, level = Patch(copies), copies.literals(data), max(self._level, 1)
-        budget = min(
-            3 * level * max(len(literals), 1 << 12), max((level + 2) * 120_000, len(literals))
-        )
-        budget = min(budget * (4 if level > 6 else 1), MAX_LEARNT)
+        patch, literals, level = Patch(copies), copies.literals(data), LEVELS[self._level]
+        budget = self._budget(len(literals))
 
         def learnt(**changes: Any) -> int:
             return find_lessons(patch._replace(**changes), len(data), len(self._reference)).size()
@@ -86,6 +94,5 @@ class PatchPlanner:
         if in_context and len(copies.rows) < _MOST_RUNS:
             fitting = bisect_right(_SIZES, budget, 1, key=lambda size: learnt(context=size))
             patch = patch._replace(context=_SIZES[fitting - 1])
-        part = cut(literals, LEVELS[level], {})  # as for a stream, whose plans take any byte
-        sizes = LEVELS[level].sizes(len(literals) + learnt())
-        return patch._replace(part=part._replace(sizes=sizes))
+        part = cut(literals, level, {})  # as for a stream, whose plans take any byte
+        return patch._replace(part=part._replace(sizes=level.sizes(len(literals) + learnt())))

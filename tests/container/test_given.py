@@ -3,6 +3,7 @@
 import io
 import os
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -109,6 +110,33 @@ def test_flushing_and_appending(tmp_path):
     assert path.stat().st_size < 160
 
 
+@pytest.mark.parametrize("other", [NEW, None], ids=["another", "none"])
+def test_appending_takes_the_same_reference(tmp_path, other):
+    (path := tmp_path / "new.mix").write_bytes(blob := mixcode.compress(NEW, given=OLD))
+    with pytest.raises(MissingModelError, match="reference"):
+        mixcode.open(path, "ab", given=other)
+    assert path.read_bytes() == blob
+
+
+@pytest.mark.parametrize("level", [0, 6])
+def test_a_memory_limit_that_writes_also_reads(level):
+    new, old = prose(3000, 1), prose(50_000)
+    for limit in range(200_000, 40_000_000, 200_000):
+        with suppress(mixcode.LimitError):
+            blob = mixcode.compress(new, level, given=old, memory_limit=limit)
+            break
+    assert mixcode.decompress(blob, given=old, memory_limit=limit) == new
+
+
+def test_the_file_model_measures_given_any_array_of_bytes():
+    old, model = np.frombuffer(OLD, np.uint8), mixcode.models.FileModel()
+    expected = mixcode.measure(NEW, model, given=OLD)
+    for each in old.tolist(), old.reshape(50, -1), old.repeat(2)[::2]:
+        assert mixcode.measure(NEW, model, given=each) == expected
+    with pytest.raises(ArgumentError, match="not bytes"):
+        mixcode.measure(NEW, model, given=[1, 256])
+
+
 @pytest.mark.parametrize("new", [NEW, noise(99, 1), b""], ids=len)
 def test_a_missing_or_different_reference_is_refused_by_name(new):
     blob = mixcode.compress(new, given=OLD)
@@ -132,6 +160,8 @@ def test_open_empties_nothing_before_it_refuses(tmp_path):
     for options in {"given": path}, {"given": b"", "model": "two-part"}:
         with pytest.raises(ArgumentError, match="reference"):
             mixcode.open(path, "wb", **options)
+    with path.open("r+b") as file, pytest.raises(ArgumentError, match="would be lost"):
+        mixcode.open(file, "wb", given=path)
     assert path.read_bytes() == OLD
 
 

@@ -98,11 +98,10 @@ def byte_coding(
     level: int | None, model: Any, independent: bool = False, given: Any = None
 ) -> Coding:
     if independent or given is not None:
-        coding = byte_coding(level, model)._replace(independent=independent)
-        coding = coding._replace(given=as_reference(given))
+        coding = byte_coding(level, model)._replace(given=as_reference(given))
         if coding.given:  # a model that can take none is refused before anything is written
             conditioned(coding.model, coding.given.data[:0])
-        return coding
+        return coding._replace(independent=independent)
     if model is None:
         level = DEFAULT_LEVEL if level is None else level
         _check_level(level)
