@@ -83,15 +83,10 @@ def as_reference(given: Any) -> Reference | None:
 
 
 def check_reference(header: Header, reference: Reference | None) -> None:
-    if header.given and reference is None:
-        raise MissingModelError(
-            f"the file needs its reference, of {header.given}: pass it as given= or --given"
-        )
-    if header.given and reference and reference.of(header).mark != header.given:
-        raise MissingModelError(
-            f"{reference.name} is not the one that the file was given: "
-            f"it needs {header.given}, not {reference.of(header).mark}"
-        )
+    mark = reference.of(header).mark if header.given and reference else None
+    if mark != header.given:
+        fault = f"{reference.name} has {mark}" if reference else "pass it as given= or --given"
+        raise MissingModelError(f"the file needs its reference, of {header.given}: {fault}")
 
 
 def _mark(data: NDArray[np.uint8]) -> Given:

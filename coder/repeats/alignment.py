@@ -23,6 +23,7 @@ _ASIDE = 4  # bytes that are tried as an insertion, and as a deletion
 _BRIDGE = 24  # bytes that differ, which cost less than a new copy
 _RECURRING = 4  # off the penalty for a recent difference, as among addresses that moved
 _PATIENCE = 32  # penalties, after which an edge is moved no further
+_WIDEST_NUMBER = 8  # bytes; a run of one number matches anywhere
 _CHAINED = 1 << 10  # the largest gap, and change of shift, within a chain
 
 
@@ -196,33 +197,33 @@ class Aligner:
         near = self._near or compiled(Anchors(len(data) >> 5))
         rows = search.rows[: compiled(search).run(self._far, near, not self._near)]
         worth = np.zeros(len(rows), np.int64)
-        _count_unlike(read_only(data), rows, worth)
+        _count_unlike(read_only(data), rows, 1 if self._near else _WIDEST_NUMBER, worth)
         for least in shortest // 4, shortest:  # first the strays, which break chains
             stays = _chain_worth(rows, worth) >= least
             rows, worth = rows[stays], worth[stays]
         own = rows[:, SOURCE] == len(sources)
         distances = own * -rows[:, OFFSET] >> _LIKE_DISTANCE
-        versions = np.bincount(distances, worth)[distances] >= _NEAREST_OWN
-        rows = rows[~own | versions & (distances > 0)]  # deletions may have brought one too near
+        sure = ~own | (np.bincount(distances, worth)[distances] >= _NEAREST_OWN)
         rows[:, OFFSET] += rows[:, START]
-        return Copies(rows)
+        # A model never sees what is copied, and deletions may have brought a source too near.
+        unseen = rows[sure, :SOURCE].ravel().searchsorted(rows[:, OFFSET], "right") % 2 == 1
+        return Copies(rows[~own | (sure | unseen) & (distances > 0)])
 
 
 @kernel
-def _count_unlike(data: Bytes, rows: NDArray[np.int64], counts: NDArray[np.int64]) -> None:
-    """The bytes of each copy that differ from the one before."""
+def _count_unlike(data: Bytes, rows: NDArray[np.int64], back: int, counts: NDArray[Any]) -> None:
+    """The bytes of each copy that differ from the one so far `back`."""
     for index in range(len(rows)):
         count = 0
-        for position in range(rows[index, START] + 1, rows[index, STOP]):
-            count += at(data, position) != at(data, position - 1)
+        for position in range(rows[index, START] + back, rows[index, STOP]):
+            count += at(data, position) != at(data, position - back)
         counts[index] = count
 
 
 def _chain_worth(rows: NDArray[np.int64], worth: NDArray[np.int64]) -> NDArray[Any]:
     """For each copy, the bytes in its row of copies that only small edits part."""
     starts, stops, sources, shifts = rows.T
-    breaks = np.ones(len(rows), np.bool_)
     apart = np.maximum(abs(np.diff(shifts)), starts[1:] - stops[:-1])
-    breaks[1:] = (np.diff(sources) != 0) | (apart > np.minimum(_CHAINED, (stops - starts)[1:]))
-    chains = np.cumsum(breaks)
+    breaks = (np.diff(sources) != 0) | (apart > np.minimum(_CHAINED, (stops - starts)[1:]))
+    chains = np.cumsum(np.r_[True, breaks])[: len(rows)]
     return np.bincount(chains, worth)[chains]

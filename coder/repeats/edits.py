@@ -148,10 +148,8 @@ class _Edits:
         while at < count - 1 and not channel.decide(TOTAL // (count - at), int(first == at)):
             at += 1
         halving = int(min(same, changed) > 40)
-        self.counts[kind, 0], self.counts[kind, 1] = (
-            same + at >> halving,
-            changed + found >> halving,
-        )
+        self.counts[kind, 0] = same + at >> halving
+        self.counts[kind, 1] = changed + found >> halving
         return at
 
     def code(self, channel: Channel, rows: NDArray[np.int64], data: Bytes, source: Bytes) -> None:

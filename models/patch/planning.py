@@ -1,6 +1,5 @@
 """What to copy from a reference, and how much of it to learn from."""
 
-import threading
 from bisect import bisect_right
 from functools import cached_property, partial
 from typing import Any, Self
@@ -26,12 +25,11 @@ _PENALTY, _SHORTEST = 3, 56
 
 
 class PatchPlanner:
-    """The blocks of a stream share one, and so one index."""
+    """The blocks of a stream share one, and so one index, which the survey builds."""
 
     def __init__(self, reference: Bytes, level: int, code_bytes: Any) -> None:
         self._reference, self._level, self._code_bytes = reference, max(level, 1), code_bytes
         self._most_mixed = PART_SIZE if level else _MOST_MIXED
-        self._lock = threading.Lock()
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
@@ -46,9 +44,7 @@ class PatchPlanner:
         return aligner
 
     def align(self, data: Bytes) -> Copies:
-        with self._lock:
-            aligner = self._aligner
-        copies = aligner.align(data, [self._reference], _PENALTY, _SHORTEST)
+        copies = self._aligner.align(data, [self._reference], _PENALTY, _SHORTEST)
         share = copies.copied() / max(len(data), 1)
         least = 0 if share >= _RELATED else 256 if share > _RELATED / 8 else 4096
         return Copies(copies.rows[np.diff(copies.rows)[:, 0] >= least])  # or the model does better

@@ -204,6 +204,19 @@ def test_versions_in_a_lone_block():
     assert mixcode.decompress(blob) == data
 
 
+def test_a_short_copy_of_what_was_itself_copied_stays():
+    first = noise(150_000)
+    second = first[:100_000] + noise(50, 1) + first[5000:25_000]
+    assert len(mixcode.compress(first + second, model=in_blocks(150_000))) < 150_400
+
+
+def test_runs_of_one_number_are_left_to_the_model():
+    blocks = np.full((2, 20_000), -999.9, np.float32)
+    blocks[:, ::1000] = np.random.default_rng(0).normal(size=(2, 20))
+    blob = mixcode.compress(blocks.tobytes(), model=in_blocks(80_000))
+    assert not any(header.copying for header, _ in split(blob))
+
+
 def test_a_seek_among_versions_is_bounded(monkeypatch):
     monkeypatch.setattr(far, "MAX_ANCESTORS", 4)
     each = versions(12, 50_000, 150)
