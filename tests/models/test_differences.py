@@ -180,7 +180,7 @@ def test_a_wrong_reference_is_refused(tmp_path):
         with pytest.raises(ArgumentError, match="the reference must be float32"):
             mixcode.measure(FIELD, ArrayModel(), given=old)
     blob = compress_array(FIELD, given=FIELD, level=0)
-    for old, words in (None, "needs its reference"), (edited(FIELD, 1), "not the one"):
+    for old, words in (None, "needs its reference"), (edited(FIELD, 1), "reference has"):
         with pytest.raises(MissingModelError, match=words):
             decompress_array(blob, given=old)
     (path := tmp_path / "old.npy").write_text("words")

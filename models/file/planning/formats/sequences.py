@@ -40,10 +40,8 @@ def _paired(find: Any, first: int, scanner: Scanner, place: int) -> list[Node]:
     older.data = scanner.allowance.reference
     with suppress(Incomplete):
         for name, old in find(older, first).items() if arrays and older.data is not None else ():
-            if (new := arrays.get(name)) and (new.dtype, new.shape[1:]) == (
-                old.dtype,
-                old.shape[1:],
-            ):
+            new = arrays.get(name)
+            if new and new.dtype == old.dtype and new.shape[1:] == old.shape[1:]:
                 new.old = older.data[old.start :]
     return sorted(arrays.values(), key=lambda array: array.start)
 
