@@ -225,5 +225,5 @@ def _chain_worth(rows: NDArray[np.int64], worth: NDArray[np.int64]) -> NDArray[A
     starts, stops, sources, shifts = rows.T
     apart = np.maximum(abs(np.diff(shifts)), starts[1:] - stops[:-1])
     breaks = (np.diff(sources) != 0) | (apart > np.minimum(_CHAINED, (stops - starts)[1:]))
-    chains = np.cumsum(np.r_[True, breaks])[: len(rows)]
+    chains = np.cumsum(np.insert(breaks, 0, True), dtype=np.int64)[: len(rows)]
     return np.bincount(chains, worth)[chains]
