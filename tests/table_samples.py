@@ -13,7 +13,7 @@ import pyarrow as pa
 from samples import bell, draws, text, walk
 
 import mixcode
-from mixcode.tables import batches, reading, writing
+from mixcode.tables import reading, writing
 
 
 def orders(count):
@@ -114,8 +114,12 @@ def awkward(count):
 
 def in_small_blocks(table, rows):
     """Each with its bounds."""
-    with patch.object(batches, "MAX_ROWS", rows), patch.object(writing, "_FEW", 0):
-        return mixcode.compress_table(table, 0)
+    writer = mixcode.open_table(file := io.BytesIO(), "w", schema=table.schema, level=0)
+    with patch.object(writing, "_FEW", 0), writer:
+        for start in range(0, len(table), rows):
+            writer.write(table[start : start + rows])
+            writer._start(*writer._cutter.take(), False)
+    return file.getvalue()
 
 
 @contextmanager

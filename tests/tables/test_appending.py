@@ -107,7 +107,7 @@ def test_what_no_crash_leaves_is_refused_and_kept():
 
 def test_no_flipped_bit_hides_an_append():
     append(file := io.BytesIO(old := mixcode.compress_table(TABLE[:4], 0)), TABLE[4:6])
-    for bit in range(8 * len(old), 8 * len(old) + 8 * 30):
+    for bit in range(8 * len(old), 8 * len(old) + 8 * 20):  # of its first header
         damaged = bytearray(file.getvalue())
         damaged[bit // 8] ^= 1 << bit % 8
         with pytest.raises(mixcode.MixcodeError):

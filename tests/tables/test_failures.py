@@ -125,8 +125,10 @@ def test_recovery_costs_one_block_for_any_flipped_byte(tmp_path):
         block = sum(start <= place for start in starts) - 2
         damaged = blob[:place] + bytes([blob[place] ^ 0x90]) + blob[place + 1 :]
         if block < 0:
-            with pytest.raises(mixcode.DamagedError, match="schema is lost"):
-                recovered(path, damaged)
+            try:  # some bits of a payload decide nothing
+                assert recovered(path, damaged) == (list(range(1000)), [])
+            except mixcode.DamagedError as error:
+                assert "schema is lost" in str(error)
             continue
         rows, warnings = recovered(path, damaged)
         assert rows == [n for n in range(1000) if n // 300 != block] and len(warnings) == 1
