@@ -14,7 +14,7 @@ MAX_ROWS = 1 << 18
 MAX_BYTES = 1 << 25
 # A block grows, so that what each would have to repeat is a small part of it.
 _WITH_DICTIONARIES, _REPEATS, _LONG = 1 << 27, 5 << 26, 1024  # bytes
-_SHORT = 4096  # rows
+_SHORT, _ENTRIES = 4096, 1 << 16  # rows; a dictionary's entries that earn another MAX_ROWS
 
 
 def as_stream(table: Any) -> tuple[Any, Iterator[Any]]:
@@ -95,7 +95,7 @@ class Cutter:
         shared, (strings, long) = sum(map(_size, dictionaries.values())), _long_strings(flats)
         distinct = self._distinct + sum(len(each) for _, each in strings - self._seen)
         repeats = min(self._long + long - distinct, 128 * distinct, max(_REPEATS - 3 * shared, 0))
-        most_rows = max([MAX_ROWS, *(4 * len(each) for each in dictionaries.values())])
+        most_rows = MAX_ROWS * (1 + max(map(len, dictionaries.values()), default=0) // _ENTRIES)
         most = max(MAX_BYTES, min(4 * shared, _WITH_DICTIONARIES - shared)) + repeats
         over = max((self.rows + rows) / most_rows, (self.size + size) / most)
         fitting = min(most_rows - self.rows, (most - self.size) * rows // max(size, 1))

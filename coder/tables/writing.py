@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from mixcode.container.buffers import binary_file
 from mixcode.container.format.header import Header, pack_header
-from mixcode.container.naming.coding import DEFAULT_LEVEL, byte_coding
+from mixcode.container.naming.coding import DEFAULT_LEVEL, byte_coding, default_coding
 from mixcode.container.pipeline.blocks import encode_block
 from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.walk import Block
@@ -170,7 +170,9 @@ def _bounded(schema: Any, rows: Rows, level: int) -> Block:
 
 
 def _described(schema: Any, level: int) -> Block:
-    coding, message = byte_coding(level, None).for_block(b"", 0), schema.serialize().to_pybytes()
+    """Version 2 of level 0 learns a short message, which can take longer than all the rows."""
+    coding = default_coding("fast-file", 1) if level == 0 else byte_coding(level, None)
+    coding, message = coding.for_block(b"", 0), schema.serialize().to_pybytes()
     coding.label(header := Header(len(message), rows=0))
     return encode_block(header, message, coding, Progress())
 

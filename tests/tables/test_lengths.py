@@ -75,9 +75,9 @@ def test_short_periods_cost_next_to_nothing(level):
 
 
 def test_a_long_dictionary_is_not_repeated_in_small_blocks(monkeypatch):
-    monkeypatch.setattr(batches, "MAX_ROWS", 1000)
-    monkeypatch.setattr(batches, "MAX_BYTES", 20_000)
-    ids = np.array([f"id{each:09}" for each in draws(ROWS, 10**9, "ids")])
+    monkeypatch.setattr(batches, "MAX_ROWS", 40_000)
+    monkeypatch.setattr(batches, "MAX_BYTES", 200_000)
+    ids = np.array([f"id{each:09}" for each in draws(70_000, 10**9, "ids")])
     names, numbers = np.unique(ids, return_inverse=True)
     category = pa.DictionaryArray.from_arrays(numbers, names)
     assert bits_a_row(0, ids=category) < 1.15 * bits_a_row(0, ids=ids)

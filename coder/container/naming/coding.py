@@ -128,7 +128,7 @@ def array_coding(
         name = "fast-array" if level == 0 else "array"
         bounds = {type(max_error), type(relative_error)}
         plain = type(exact) is tuple and all(value is ... for value in exact) and bounds <= _PLAIN
-        make = _shared_default if plain else _default
+        make = _shared_default if plain else default_coding
         name, own = ("tensor", {"level": level}) if narrow else (name, {})
         return make(name, max_error=max_error, exact=exact, relative_error=relative_error, **own)
     if level is not None:
@@ -167,13 +167,13 @@ def _check_level(level: int) -> None:
         raise ArgumentError(f"level must be from 0 to 9, not {level!r}")
 
 
-def _default(name: str, **settings: Any) -> Coding:
-    factory = find_factory(name)
+def default_coding(name: str, version: int | None = None, **settings: Any) -> Coding:
+    factory = find_factory(name, version)
     model = factory(**settings)
     return Coding(model, Record(name, version_of(factory), model.settings()), may_store=True)
 
 
-_shared_default = functools.lru_cache(16)(_default)  # for the many chunks of a store
+_shared_default = functools.lru_cache(16)(default_coding)  # for the many chunks of a store
 
 
 def _bare_record(model: Any) -> Record:

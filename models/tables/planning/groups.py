@@ -4,12 +4,11 @@ Where no column names the group, one is made to: its dictionary gets an entry fo
 repeats, and so its codes settle all the others.
 """
 
-from typing import Any
-
 import numpy as np
 
 from mixcode.models.tables.planning.costs import entropy, tally
 from mixcode.models.tables.planning.forms import Keyed, numbered
+from mixcode.models.tables.v1.lists import Codes
 from mixcode.models.tables.v1.parents import by_rows
 
 _SAMPLE, _REACH = 8192, 64  # rows, and columns on each side
@@ -37,18 +36,18 @@ def name_groups(columns: list[Keyed]) -> dict[int, int]:
     return leaders
 
 
-def _joined(columns: list[Keyed], rows: slice) -> tuple[Any, Any]:
+def _joined(columns: list[Keyed], rows: slice) -> Codes:
     """Numbers the rows by a hash of their codes."""
     hashes = np.zeros(len(columns[0].codes[rows]), np.int64)
     for column in columns:
         hashes = (hashes + column.codes[rows]) * _STIR
-    return numbered(hashes)
+    return numbered(hashes)[1]
 
 
 def _members(columns: list[Keyed], seed: list[int], candidates: list[int]) -> list[int]:
     """Those that hardly differ between rows that agree in the seed."""
-    distinct, groups = _joined([columns[n] for n in seed], slice(_SAMPLE))
-    latest = np.empty(len(distinct), np.int64)
+    groups = _joined([columns[n] for n in seed], slice(_SAMPLE))
+    latest = np.empty(len(groups), np.int64)
     latest[groups] = rows = np.arange(len(groups))
     rows = rows[latest.take(groups) > rows + 1]
     if 8 * len(rows) < len(groups):
@@ -61,7 +60,7 @@ def _members(columns: list[Keyed], seed: list[int], candidates: list[int]) -> li
 
 
 def _named(leader: Keyed, members: list[Keyed]) -> Keyed | None:
-    groups = _joined(members, slice(None))[1]
+    groups = _joined(members, slice(None))
     pairs, codes = numbered(groups * np.int64(leader.size + 1) + leader.codes)
     if not 2 * max(each.size for each in members) < len(pairs) < _MOST_GROUPS * len(codes):
         return None

@@ -22,10 +22,9 @@ from mixcode.models.tables.v1.parents import CHANGED, EXACT, Column, Fit
 from mixcode.protocol.leaves import gather_strings, size_of
 
 _WORTH_TABLES, _LONG_LIST = 1024, 2048  # numbers
-_WORTH_THE_ARRAY_MODEL = 4096
+_WORTH_THE_ARRAY_MODEL, _LONG_DICTIONARY = 4096, 1 << 16
 _WORTH_THE_BYTE_MODEL = 160  # bytes
 _WORTH_A_DICTIONARY = 1.0  # bits a row, in the sample, where most repeats go unseen
-_LONG_DICTIONARY = 1 << 16
 # What must be saved at level 0 for the time that a method takes: bits, and bits a row.
 _ARRAY_PRICE, _PARENT_PRICE = (1000, 0.1), (300, 0.03)
 
