@@ -65,7 +65,7 @@ class _Tail:
         start, _ = file.read(len(MAGIC)), file.seek(0)
         if (PENDING + MAGIC[1:]).startswith(start):
             check_pending(file, 1 << 63)
-        elif blocks := list(TableFile(file, limits).blocks()):
+        elif blocks := list(TableFile(file, limits, {}).blocks()):
             self._start = self._end = blocks[-1].position + blocks[-1].header.payload_size
         file.truncate(self._end)
         return blocks[0].schema if blocks else None, sum(each.header.rows or 0 for each in blocks)

@@ -4,7 +4,7 @@ import io
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,27 +56,36 @@ class Placed:
 
 
 class TableFile:
-    def __init__(self, source: Any, limits: Limits) -> None:
-        self._source, self._limits, self.is_pipe = source, limits, not wire.is_seekable(source)
-        self._schemas: dict[Any, tuple[Any, list[range]]] = {}  # appends repeat theirs
+    """A binary file, or a path that is opened for each read, since a folder may have thousands."""
+
+    def __init__(
+        self, source: Any, limits: Limits, schemas: dict[Any, tuple[Any, list[range]]]
+    ) -> None:
+        """`schemas` are those decoded so far, which a folder's files mostly share."""
+        self._source, self._limits, self._schemas = source, limits, schemas
+        self.name = source if isinstance(source, str) else ""
+        self.keys: dict[int, Any] = {}  # a scalar for each column that its folders' names hold
+        self.is_pipe = not (self.name or wire.is_seekable(source))
         self._start = source.tell() if wire.is_seekable(source) else 0
         self._lock, self._walk, self._used = threading.Lock(), self._walked(), False
 
     @contextmanager
     def opened(self) -> Iterator[Any]:
-        with self._lock:
-            yield self._source
+        with self._lock, open(self.name, "rb") if self.name else nullcontext(self._source) as file:
+            yield file
 
     def first(self) -> Placed:
         """The block of the first schema. A pipe goes on from there."""
-        return next(self._walk)
+        with naming(lambda: self.name):
+            return next(self._walk)
 
     def blocks(self) -> Iterator[Placed]:
         """Each has its header checked."""
         if self.is_pipe and self._used:
             raise ArgumentError("a pipe can be read only once")
         self._used = True
-        return self._walk if self.is_pipe else self._walked()
+        with naming(lambda: self.name):
+            yield from self._walk if self.is_pipe else self._walked()
 
     def _walked(self) -> Iterator[Placed]:
         walk, position, size = Walk(), self._start, 1 << 63

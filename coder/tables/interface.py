@@ -39,7 +39,7 @@ def decompress_table(
     memory_limit: int | None = None,
     max_output: int | None = None,
 ) -> Any:
-    """The `pyarrow.Table` in a buffer, a path or a binary file.
+    """The `pyarrow.Table` in a buffer, a binary file, a path, a folder or a list of paths.
 
     With a list of `columns`, a slice of `rows` or a `filter`, which is a `pyarrow.compute`
     expression and applies after `rows`, only what those need is read and decoded.

@@ -3,9 +3,10 @@
 import io
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,8 @@ from mixcode.errors import (
 from mixcode.tables.blocks import BYTES_PER_VALUE, decode_rows, leaf_widths
 from mixcode.tables.bounds import read_bounds
 from mixcode.tables.casts import conformed
-from mixcode.tables.files import Placed, TableFile
+from mixcode.tables.files import Placed, TableFile, naming
+from mixcode.tables.folders import files_in, partitions
 from mixcode.tables.frames import for_rows, has_labels, unlabelled
 from mixcode.tables.index import in_order
 from mixcode.tables.nesting import flat_arrays, is_text
@@ -45,59 +47,85 @@ class TableReader(AbstractContextManager["TableReader"]):
             raise ArgumentError(f"rows is not a slice of rows: {error}") from None
         self._reader, self._limits, self._rows, self._filter = reader, reader.limits, rows, None
         with ExitStack() as opened:
-            if isinstance(source, str | os.PathLike) and not is_file(source):
-                source = binary_file(source, "r", opened, buffering=0)
-            file = source if is_file(source) else io.BytesIO(as_bytes(source))
-            self._file = TableFile(file, self._limits)
-            self._schema = self._file.first().schema
+            self._open(source, opened)
             self._chosen = _chosen(self._schema, columns)
             self.schema = self._schema if columns is None else _picked(self._schema, self._chosen)
+            self.prune([], bool)
             if filter is not None:
                 from mixcode.tables.filters import Filter  # Arrow's data sets are slow to import
 
                 self._filter = Filter(filter, self._schema)
-            self._tested = sorted(
-                {*_chosen(self._schema, self._filter.names if self._filter else [])}
-            )
-            self._needed = sorted({*self._chosen, *self._tested})
+                self.prune(self._filter.names, self._filter.may_match)
             if rows is not None:
                 self.schema = for_rows(self.schema, rows, lambda: self._listed[1][-1])
-            elif not self._file.is_pipe:
+            elif not self._files[0].is_pipe:
                 with suppress(FormatError):  # it is raised when the rows reach it
                     counts = (block.header.rows or 0 for block in self.blocks())
                     self.schema = for_rows(self.schema, None, partial(sum, counts))
             self._opened = opened.pop_all()
 
+    def _open(self, source: Any, opened: ExitStack) -> None:
+        """The first table gives the schema, and a folder or a list adds its partitions."""
+        listed, schemas = isinstance(source, list | tuple), dict[Any, Any]()
+        named = isinstance(source, str | os.PathLike) and not is_file(source)
+        if not (listed or (named and os.path.isdir(source))):
+            file = binary_file(source, "r", opened, buffering=0) if named else source
+            file = file if is_file(file) else io.BytesIO(as_bytes(file))
+            self._files = [TableFile(file, self._limits, schemas)]
+            self._first = self._schema = self._files[0].first().schema
+            return
+        paths = [path for each in (source if listed else [source]) for path in files_in(Path(each))]
+        if not paths:
+            raise ArgumentError(f"there is no file in {source}")
+        self._files = [TableFile(str(path.absolute()), self._limits, schemas) for path in paths]
+        self._first = self._files[0].first().schema
+        self._schema = unlabelled(self._first)
+        folders = [path.parent if listed else path.parent.relative_to(source) for path in paths]
+        for name, column in partitions(folders, self._first).items():
+            for file, key in zip(self._files, column, strict=True):
+                file.keys[len(self._schema)] = key
+            self._schema = self._schema.append(pa.field(name, column.type))
+
+    def prune(self, names: list[str], may_match: Callable[[dict[str, Any]], bool]) -> None:
+        """Leave out each file and block that fails a test of these columns' bounds."""
+        self._tested, self._test = sorted({*_chosen(self._schema, names)}), may_match
+        self._needed = sorted({*self._chosen, *self._tested})
+
+    def _may_match(self, file: TableFile, own: dict[int, Any]) -> bool:
+        bounds = own | {n: pa.repeat(file.keys[n], 3) for n in self._tested if n in file.keys}
+        return not bounds or self._test({self._schema[n].name: bounds[n] for n in bounds})
+
     def blocks(self) -> Iterator[Placed]:
-        """Those with rows."""
+        """Those with rows. A file is not even opened if its partition rules it out."""
         rows = 0
         try:
-            for block in self._file.blocks():
-                if block.header.offset and block.header.size:
-                    rows += block.header.rows or 0
-                    yield block
+            for file in self._files:
+                for block in file.blocks() if self._rows or self._may_match(file, {}) else ():
+                    if block.header.offset and block.header.size:
+                        rows += block.header.rows or 0
+                        yield block
         except (TruncatedError, DamagedError) as error:
-            if not rows:
+            if not rows or file.name:
                 raise
             remedy = f"rows=slice({rows}) reads the rows before that, as does `mixcode --recover`"
             raise type(error)(f"{error}; {remedy}") from error
 
     def _task(self, block: Placed, output: int) -> tuple[Task[list[Any]] | None, int]:
         """None if no row can match. Gives the `output` after this block too, or a lower bound."""
-        header, schema, first = block.header, block.schema, self._schema
+        header, schema, first = block.header, block.schema, self._first
         if schema is not first and schema.names != first.names:
             raise ArgumentError(f"a table has the columns {schema.names}, not {first.names}")
         entries, base, packed = block.index()
-        alike = [n for n in self._tested if schema[n].type == first[n].type]
+        alike = [n for n in self._tested if n < len(first) and schema[n].type == first[n].type]
         bounds = read_bounds(packed, {n: first[n].type for n in alike})
-        named = {first[n].name: bounds[n] for n in bounds}
-        if self._filter and named and not self._filter.may_match(named):
+        if (bounds or self._rows) and not self._may_match(block.file, bounds):
             return None, output
         if BYTES_PER_VALUE * sum(entry.length for entry in entries) > header.size:
             raise header.damage("is malformed (its columns are too long)")
-        columns = [(schema[n].type, block.leaves[n]) for n in self._needed]
+        columns = [(schema[n].type, block.leaves[n]) for n in self._needed if n < len(first)]
         widths = {n: w for kind, ns in columns for n, w in zip(ns, leaf_widths(kind), strict=True)}
         size = max(header.size, sum(widths[n] * entries[n].length for n in widths))
+        size += BYTES_PER_VALUE * (header.rows or 0) * (len(self._needed) - len(columns))
         self._limits.check_output(output + size)
         check_memory(memory := memory_need(header) - header.size + size, self._limits.memory)
         messages = {
@@ -139,11 +167,13 @@ class TableReader(AbstractContextManager["TableReader"]):
         yield from found[:: wanted.step // step]
 
     def _batch(self, block: Placed, arrays: list[Any], rows: Any) -> Any:
-        """From the block's arrays, in the first table's types."""
-        if block.schema is not self._schema and arrays:
-            batch = pa.RecordBatch.from_arrays(arrays, schema=_picked(block.schema, self._needed))
-            arrays = conformed(batch, _picked(self._schema, self._needed)).columns
-        columns = dict(zip(self._needed, arrays, strict=True))
+        """From the block's arrays, in the first table's types and with its partitions."""
+        own, given = self._needed[: len(arrays)], block.header.rows
+        if block.schema is not self._first and arrays:
+            batch = pa.RecordBatch.from_arrays(arrays, schema=_picked(block.schema, own))
+            arrays = conformed(batch, _picked(self._first, own)).columns
+        keys = [pa.repeat(block.file.keys[n], given) for n in self._needed[len(own) :]]
+        columns = dict(zip(self._needed, arrays + keys, strict=True))
         if self._filter:
             kept = self._filter.kept([_taken(columns[n], rows) for n in self._tested], len(rows))
             rows = rows.start + rows.step * kept if len(kept) < len(rows) else rows
@@ -156,18 +186,21 @@ class TableReader(AbstractContextManager["TableReader"]):
         def tasks() -> Iterator[Task[list[Any]]]:
             nonlocal output
             for block, rows in self._selected():
+                waiting.append((block, rows))
                 task, output = self._task(block, output)
                 if task:
-                    waiting.append((block, rows))
                     yield task
+                else:
+                    waiting.pop()
 
-        for arrays in self._reader.workers().map(tasks()):
-            self._limits.check_output(given := given + held_bytes(arrays))
-            block, rows = waiting.popleft()
-            yield self._batch(block, arrays, rows)
+        with naming(lambda: waiting[0][0].file.name if waiting else ""):
+            for arrays in self._reader.workers().map(tasks()):
+                self._limits.check_output(given := given + held_bytes(arrays))
+                yield self._batch(waiting[0][0], arrays, waiting[0][1])
+                waiting.popleft()
 
     def read_all(self) -> Any:
-        batches, uncounted = list(self), self._filter and self._file.is_pipe
+        batches, uncounted = list(self), self._filter and self._files[0].is_pipe
         schema = unlabelled(self.schema) if uncounted else self.schema
         schema = for_rows(schema, None, lambda: sum(map(len, batches)))
         return pa.Table.from_batches(batches, schema)

@@ -27,7 +27,7 @@ class SalvagingReader(TableReader):
         self._blob, self._warn = blob, warn
 
     def __iter__(self) -> Iterator[Any]:
-        file, previous, described, lost = self._file, Header(0, last=True), None, False
+        file, previous, described, lost = self._files[0], Header(0, last=True), None, False
         rows = output = given = 0
         for header, place in Search(self._blob).headers():
             payload = self._blob[(start := place + header.length) : start + header.payload_size]
