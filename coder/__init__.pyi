@@ -41,3 +41,4 @@ if TYPE_CHECKING:  # so that mypy checks these modules after those that import t
     from mixcode.tables.interface import compress_table as compress_table
     from mixcode.tables.interface import decompress_table as decompress_table
     from mixcode.tables.interface import open_table as open_table
+    from mixcode.tables.interface import scan_table as scan_table

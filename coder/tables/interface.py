@@ -1,9 +1,11 @@
-"""`compress_table`, `decompress_table` and `open_table`."""
+"""`compress_table`, `decompress_table`, `open_table` and `scan_table`."""
 
 import io
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
+from mixcode.container.buffers import is_file
 from mixcode.container.pipeline.reader import Reader
 from mixcode.container.pipeline.workers import Executor, Workers
 from mixcode.errors import ArgumentError
@@ -85,3 +87,18 @@ def open_table(
     if mode == "a":
         return TableAppender(file, schema, level, workers)
     return TableWriter(file, mode, schema, level, workers)
+
+
+def scan_table(
+    source: Any,
+    *,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    memory_limit: int | None = None,
+    max_output: int | None = None,
+) -> Any:
+    """A Polars `LazyFrame` of what `decompress_table` takes. A query reads only what it needs."""
+    from mixcode.tables.scanning import lazy_frame
+
+    reader = Reader(None, threads, executor, memory_limit, max_output)
+    return lazy_frame(partial(TableReader, source.read() if is_file(source) else source, reader))
