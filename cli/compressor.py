@@ -56,7 +56,7 @@ def _check(options: Options, files: tuple[str, ...]) -> None:
         raise click.UsageError("-D is a choice of model: omit --model and any error bound")
     if options.output is not None and (options.stdout or several or not options.output):
         raise click.UsageError("-o takes a path for the output of one file, and excludes -c")
-    if options.output is not None and options.output.endswith(("/", os.sep)):
+    if (options.output or "").endswith(("/", os.sep)) and not any(map(os.path.isdir, files)):
         raise click.UsageError("-o takes the path of a file, not of a directory")
     if not options.suffix or os.sep in options.suffix or "/" in options.suffix:
         raise click.UsageError(f"{options.suffix!r} is not a suffix")

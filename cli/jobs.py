@@ -42,17 +42,30 @@ def run(names: tuple[str, ...], options: Options, console: Console, verbose: boo
             options = options._replace(given=as_reference(options.given))
         coding = _coding(options) if options.mode == "compress" else None
         listing = Listing(verbose)
+        tabular = options.mode == "decompress" or (options.mode == "compress" and options.table)
+
+        def process(name: str, options: Options) -> None:
+            with open_source(name, options) as source:
+                if options.mode == "list":
+                    listing.add(_label(name), source.file)
+                else:
+                    _process(source, _label(name), options, Transfer(options, coding), console)
+            if options.remove and source.path and options.mode in ("compress", "decompress"):
+                sources.remove_source(source.path, source.status)
+
         for name in names:
-            label = "(stdin)" if name == "-" else name
-            with _reporting(console, label):
-                with open_source(name, options) as source:
-                    if options.mode == "list":
-                        listing.add(label, source.file)
-                    else:
-                        _process(source, label, options, Transfer(options, coding), console)
-                if options.remove and source.path and options.mode in ("compress", "decompress"):
-                    sources.remove_source(source.path, source.status)
+            with _reporting(console, _label(name)):
+                if tabular and options.output and name != "-" and os.path.isdir(name):
+                    from mixcode.cli import folders
+
+                    folders.convert(name, options, process)
+                else:
+                    process(name, options)
         listing.finish()
+
+
+def _label(name: str) -> str:
+    return "(stdin)" if name == "-" else name
 
 
 def _train(names: tuple[str, ...], options: Options, console: Console) -> None:

@@ -24,6 +24,7 @@ class Options(NamedTuple):
     max_output: int | None
     max_error: float | None
     relative_error: float | None
+    in_set: bool = False  # the file is one of a folder's
 
     @property
     def bounded(self) -> bool:

@@ -1,6 +1,7 @@
 """Output files that appear whole or not at all, and replace nothing unless forced."""
 
 import os
+import shutil
 import stat
 import threading
 from collections.abc import Iterator
@@ -52,9 +53,7 @@ def safe_output(
         with open_sink(path) as sink:
             yield sink
         return
-    directory = os.path.dirname(path)
-    temporary = os.path.join(directory, f".mixcode-{os.urandom(6).hex()}.part")
-    try:
+    with unfinished_beside(path) as temporary:
         with _create(temporary, 0o600 if like or private else 0o666, path) as file:
             yield file
             file.flush()
@@ -63,25 +62,37 @@ def safe_output(
             if sync:
                 os.fsync(file.fileno())
         _publish(temporary, path, force)
-    finally:
-        with suppress(OSError):
-            os.unlink(temporary)
-        _unfinished.discard(temporary)
     if sync:
-        _sync_directory(directory or os.curdir)
+        _sync_directory(os.path.dirname(path) or os.curdir)
+
+
+@contextmanager
+def unfinished_beside(path: str) -> Iterator[str]:
+    """A name for a file or a folder, which is removed at the end or on a signal."""
+    temporary = os.path.join(os.path.dirname(path), f".mixcode-{os.urandom(6).hex()}.part")
+    with _unfinished_lock:
+        _unfinished.add(temporary)
+    try:
+        yield temporary
+    finally:
+        _remove(temporary)
+        _unfinished.discard(temporary)
+
+
+def _remove(temporary: str) -> None:
+    with suppress(OSError):
+        shutil.rmtree(temporary) if os.path.isdir(temporary) else os.unlink(temporary)
 
 
 def discard_unfinished() -> None:
     """Remove every unfinished output and let no other thread begin one: the process is ending."""
     _unfinished_lock.acquire()
-    for temporary in list(_unfinished):
-        with suppress(OSError):
-            os.unlink(temporary)
+    for temporary in sorted(_unfinished, reverse=True):  # a folder's files come before it
+        _remove(temporary)
 
 
 def _create(temporary: str, mode: int, final: str) -> BinaryIO:
     with _unfinished_lock:
-        _unfinished.add(temporary)
         try:
             return open(temporary, "x+b", opener=lambda name, flags: os.open(name, flags, mode))
         except OSError as error:

@@ -15,7 +15,7 @@ import pyarrow as pa  # isort: skip
 import pyarrow.parquet as pq  # isort: skip
 from mixcode.cli.parquet import read_parquet  # isort: skip
 
-_WRITERS = {
+WRITERS = {
     **dict.fromkeys((".parquet", ".parq", ".pq"), pq.ParquetWriter),
     **dict.fromkeys((".arrow", ".feather", ".ipc"), pa.ipc.new_file),
     ".arrows": pa.ipc.new_stream,
@@ -58,18 +58,18 @@ def read_batches(source: BinaryIO) -> Any:
 def compress(source: BinaryIO, output: Any, options: Options) -> None:
     with arrows_errors("cannot be read as a table"):
         workers: Workers[Any] = Workers(options.threads, None, options.memory_limit)
-        write_whole(output, read_batches(source), options.level, workers)
+        write_whole(output, read_batches(source), options.level, workers, options.in_set)
 
 
 def write(reader: Any, output: BinaryIO, name: str | None) -> None:
     """In the format that the name's suffix says; with no name, as an IPC stream."""
     suffix = ".arrows" if name is None else os.path.splitext(name)[1].lower()
-    if suffix not in _WRITERS:
-        raise ArgumentError(f"holds a table, whose output must end in {', '.join(_WRITERS)}")
+    if suffix not in WRITERS:
+        raise ArgumentError(f"holds a table, whose output must end in {', '.join(WRITERS)}")
     refusal = f"cannot be written as {suffix}, but can as .arrows"
     with arrows_errors(refusal):
-        schema, batches = _fitted(reader, _WRITERS[suffix])
-        with _WRITERS[suffix](output, schema) as writer:
+        schema, batches = _fitted(reader, WRITERS[suffix])
+        with WRITERS[suffix](output, schema) as writer:
             for batch in batches:
                 writer.write_batch(batch)
 

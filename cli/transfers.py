@@ -74,6 +74,8 @@ class Transfer:
             self._decompress_table(whole, output, name)
             written = output.tell() if output and output.seekable() else 0
             self.progress.add(written, os.fstat(source.fileno()).st_size)
+        elif self._options.in_set:
+            raise ArgumentError("is not a table")
         elif output is None:
             deque(self._reader().read_announced(whole), maxlen=0)
         elif self._options.force and self._options.stdout and not ours:

@@ -154,11 +154,13 @@ def checked_schema(schema: Any) -> Any:
     return storable(schema)
 
 
-def write_whole(file: Any, table: Any, level: int | None, workers: Workers[Block]) -> None:
+def write_whole(
+    file: Any, table: Any, level: int | None, workers: Workers[Block], in_set: bool = False
+) -> None:
     """For a file that is thrown away after a failure."""
     schema, batches = as_stream(table)
     with TableWriter(file, "w", schema, level, workers) as writer:
-        writer.saves_rows = False
+        writer.saves_rows, writer.in_set = False, in_set
         for batch in batches:
             writer.write(batch)
 
