@@ -136,3 +136,14 @@ def appended(table):
         with mixcode.open_table(file, "a", schema=table.schema, level=0) as writer:
             writer.write(part)
     return file.getvalue() + b"\xf6" + file.getvalue()[1:40]
+
+
+def wide(count):
+    """More columns of one type than a stack holds, among others."""
+    numbers = draws(1100 * count, 99, "wide").reshape(1100, count)
+    columns = {f"n{n}": pa.array(each, mask=each == 0) for n, each in enumerate(numbers)}
+    words = {f"w{n}": [f"{'abc'[k % 3]}" if k else None for k in numbers[n]] for n in range(5)}
+    kind = pa.DictionaryArray.from_arrays(numbers[0] % 2, ["x", "y"])
+    return pa.table(
+        {"lists": [[1]] * count, **words, **columns, "kind": kind, "one": numbers[0] / 4}
+    )

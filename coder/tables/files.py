@@ -20,19 +20,22 @@ from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.recovery import Search
 from mixcode.container.pipeline.walk import Walk, skip
 from mixcode.errors import ArgumentError, DamagedError, MixcodeError, TruncatedError, VersionError
-from mixcode.tables.batches import leaves_of
 from mixcode.tables.index import Entry, read_index
 from mixcode.tables.schemas import read_schema
+from mixcode.tables.stacks import Stack, stacks_of
 
 
 @dataclass
 class Placed:
     header: Header
     schema: Any
-    leaves: list[range]
+    stacks: list[Stack]
     file: "TableFile"
     position: int  # of the payload
     payload: bytes | None = None  # if it cannot be read again
+
+    def __post_init__(self) -> None:
+        self.stacks = stacks_of(self.schema, True) if self.header.stacked else self.stacks
 
     def read(self, start: int, size: int) -> bytes:
         if start + size > self.header.payload_size:
@@ -44,7 +47,7 @@ class Placed:
 
     def index(self) -> tuple[list[Entry], int, bytes]:
         """The entries, where the messages start, and the bounds."""
-        header, count = self.header, self.leaves[-1].stop if self.leaves else 0
+        header, count = self.header, self.stacks[-1].leaves.stop if self.stacks else 0
         try:
             size = wire.read_number(head := io.BytesIO(self.read(0, min(header.payload_size, 9))))
             if crc32(index := self.read(head.tell(), size)) != header.checksum:
@@ -59,7 +62,7 @@ class TableFile:
     """A binary file, or a path that is opened for each read, since a folder may have thousands."""
 
     def __init__(
-        self, source: Any, limits: Limits, schemas: dict[Any, tuple[Any, list[range]]]
+        self, source: Any, limits: Limits, schemas: dict[Any, tuple[Any, list[Stack]]]
     ) -> None:
         """`schemas` are those decoded so far, which a folder's files mostly share."""
         self._source, self._limits, self._schemas = source, limits, schemas
@@ -106,8 +109,8 @@ class TableFile:
             position = start + header.payload_size
             yield Placed(header, *described, self, start, payload)
 
-    def described(self, header: Header, payload: bytes) -> tuple[Any, list[range]]:
-        """The schema in a table's first block, and its columns' leaves."""
+    def described(self, header: Header, payload: bytes) -> tuple[Any, list[Stack]]:
+        """The schema in a table's first block, and how most blocks hold its columns."""
         if header.rows is None:
             what = "an array" if header.layout else "bytes"
             how = "decompress_array" if header.layout else "decompress"
@@ -115,7 +118,7 @@ class TableFile:
         if (key := (header.checksum, payload)) not in self._schemas:
             message = decode_block(header, payload, None, self._limits.memory, Progress())
             try:
-                self._schemas[key] = (schema := read_schema(bytes(message))), leaves_of(schema)
+                self._schemas[key] = (schema := read_schema(bytes(message))), stacks_of(schema)
             except (pa.ArrowException, OSError, TypeError, UnicodeError) as error:
                 raise VersionError(
                     f"the table needs a newer mixcode or pyarrow ({error})"

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ from mixcode.tables.folders import files_in, partitions
 from mixcode.tables.frames import for_rows, has_labels, unlabelled
 from mixcode.tables.index import in_order
 from mixcode.tables.nesting import flat_arrays, is_text
+from mixcode.tables.stacks import Stack
 
 
 class TableReader(AbstractContextManager["TableReader"]):
@@ -89,7 +91,7 @@ class TableReader(AbstractContextManager["TableReader"]):
     def prune(self, names: list[str], may_match: Callable[[dict[str, Any]], bool]) -> None:
         """Leave out each file and block that fails a test of these columns' bounds."""
         self._tested, self._test = sorted({*_chosen(self._schema, names)}), may_match
-        self._needed = sorted({*self._chosen, *self._tested})
+        self._needed = {*self._chosen, *self._tested}
 
     def _may_match(self, file: TableFile, own: dict[int, Any]) -> bool:
         bounds = own | {n: pa.repeat(file.keys[n], 3) for n in self._tested if n in file.keys}
@@ -110,6 +112,9 @@ class TableReader(AbstractContextManager["TableReader"]):
             remedy = f"rows=slice({rows}) reads the rows before that, as does `mixcode --recover`"
             raise type(error)(f"{error}; {remedy}") from error
 
+    def _stacks(self, block: Placed) -> list[Stack]:
+        return [stack for stack in block.stacks if not self._needed.isdisjoint(stack.columns)]
+
     def _task(self, block: Placed, output: int) -> tuple[Task[list[Any]] | None, int]:
         """None if no row can match. Gives the `output` after this block too, or a lower bound."""
         header, schema, first = block.header, block.schema, self._first
@@ -122,10 +127,10 @@ class TableReader(AbstractContextManager["TableReader"]):
             return None, output
         if BYTES_PER_VALUE * sum(entry.length for entry in entries) > header.size:
             raise header.damage("is malformed (its columns are too long)")
-        columns = [(schema[n].type, block.leaves[n]) for n in self._needed if n < len(first)]
+        columns = [(stack.type, stack.leaves) for stack in self._stacks(block)]
         widths = {n: w for kind, ns in columns for n, w in zip(ns, leaf_widths(kind), strict=True)}
         size = max(header.size, sum(widths[n] * entries[n].length for n in widths))
-        size += BYTES_PER_VALUE * (header.rows or 0) * (len(self._needed) - len(columns))
+        size += BYTES_PER_VALUE * (header.rows or 0) * len(block.file.keys.keys() & self._needed)
         self._limits.check_output(output + size)
         check_memory(memory := memory_need(header) - header.size + size, self._limits.memory)
         messages = {
@@ -168,12 +173,13 @@ class TableReader(AbstractContextManager["TableReader"]):
 
     def _batch(self, block: Placed, arrays: list[Any], rows: Any) -> Any:
         """From the block's arrays, in the first table's types and with its partitions."""
-        own, given = self._needed[: len(arrays)], block.header.rows
-        if block.schema is not self._first and arrays:
-            batch = pa.RecordBatch.from_arrays(arrays, schema=_picked(block.schema, own))
-            arrays = conformed(batch, _picked(self._first, own)).columns
-        keys = [pa.repeat(block.file.keys[n], given) for n in self._needed[len(own) :]]
-        columns = dict(zip(self._needed, arrays + keys, strict=True))
+        columns = dict(chain(*map(Stack.split, self._stacks(block), arrays)))
+        if block.schema is not self._first and columns:
+            own = pa.record_batch([*columns.values()], schema=_picked(block.schema, columns))
+            fitted = conformed(own, _picked(self._first, columns))
+            columns = dict(zip(columns, fitted.columns, strict=True))
+        keys = block.file.keys
+        columns |= {n: pa.repeat(keys[n], block.header.rows) for n in keys.keys() & self._needed}
         if self._filter:
             kept = self._filter.kept([_taken(columns[n], rows) for n in self._tested], len(rows))
             rows = rows.start + rows.step * kept if len(kept) < len(rows) else rows

@@ -27,9 +27,11 @@ from mixcode.tables.bounds import pack_bounds
 from mixcode.tables.casts import conformed
 from mixcode.tables.frames import has_labels, in_parts, is_frame, next_part, refuse_objects
 from mixcode.tables.schemas import storable
+from mixcode.tables.stacks import stacked_flats
 
 # With fewer values to a leaf, a block's bounds would cost more bytes or time than they can save.
 _FEW, _FEW_ALONE, _FEW_AT_LEVEL_0 = 1 << 8, 1 << 12, 1 << 16
+_SHORT = 256  # a block with fewer rows, and no fewer columns, may be stacked
 
 
 class TableWriter(AbstractContextManager["TableWriter"]):
@@ -114,7 +116,7 @@ class TableWriter(AbstractContextManager["TableWriter"]):
             few = (_FEW_ALONE if self._level else _FEW_AT_LEVEL_0) if alone else _FEW
             run = partial(_bounded, self.schema, rows, self._level)
             if size < few * BYTES_PER_VALUE * len(rows.flats):
-                run = partial(encode_rows, *rows, self._level)
+                run = partial(_unbounded, self.schema, rows, self._level)
             self._put(self._workers.add(Task(run, (WORKING_SHARE + 2) * size, final)))
 
     def _put(self, blocks: Iterable[Block]) -> None:
@@ -169,6 +171,15 @@ def _bounded(schema: Any, rows: Rows, level: int) -> Block:
     columns = zip(schema.types, leaves_of(schema), strict=True)
     bounds = (pack_bounds(kind, rows.flats[each.start : each.stop]) for kind, each in columns)
     return encode_rows(*rows, level, b"".join(bounds))
+
+
+def _unbounded(schema: Any, rows: Rows, level: int) -> Block:
+    block = encode_rows(*rows, level)
+    if not 0 < rows.length < _SHORT <= len(schema):
+        return block
+    stacked = encode_rows(rows.length, stacked_flats(schema, *rows), level)
+    stacked[0].stacked = True
+    return min(block, stacked, key=lambda each: len(each[1]))
 
 
 def _described(schema: Any, level: int) -> Block:

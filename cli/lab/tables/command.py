@@ -88,8 +88,9 @@ def _costs(blob: bytes) -> list[Cost]:
     reader = mixcode.open_table(blob)
     bits, parents = Counter[int](), [dict[int, None]() for _ in reader.schema]
     for block in reader.blocks():
-        owners = [column for column, leaves in enumerate(block.leaves) for _ in leaves]
-        for owner, entry in zip(owners, block.index()[0], strict=True):
-            bits[owner] += 8 * entry.size
-            parents[owner] |= dict.fromkeys(owners[n] for n in entry.parents if owners[n] != owner)
+        owners = [stack.columns for stack in block.stacks for _ in stack.leaves]
+        for own, entry in zip(owners, block.index()[0], strict=True):
+            for owner in own:  # a stack's columns share its bits
+                bits[owner] += 8 * entry.size // len(own)
+                parents[owner] |= {owners[n][0]: None for n in entry.parents if owners[n] != own}
     return [Cost(name, bits[n], list(parents[n])) for n, name in enumerate(reader.schema.names)]

@@ -53,7 +53,8 @@ class Flag:
     GIVEN = 1 << 19
     EDITED = 1 << 20
     WHOLE = 1 << 21
-    RESERVED = -1 << 22
+    STACKED = 1 << 22
+    RESERVED = -1 << 23
 
 
 @dataclass(slots=True)
@@ -109,6 +110,7 @@ class Header:
     copying: Copying | None = None
     carried: int | None = None  # in a run, the literals that its model has coded before
     rows: int | None = None  # in a table's block
+    stacked: bool = False  # its columns of one type lie end to end
     growth: int = 0  # of the literals, as the model unwraps them
     contents: tuple[Content, ...] = ()
     given: Given | None = None
@@ -233,6 +235,7 @@ def _pack_fields(header: Header) -> bytes:
         | (header.copying is not None) * Flag.COPIES
         | (header.carried is not None) * Flag.CARRIED
         | (header.rows is not None) * Flag.TABLE
+        | header.stacked * Flag.STACKED
         | bool(header.contents) * Flag.CONTENTS
         | (header.given is not None) * Flag.GIVEN
         | (header.copying is not None and header.copying.edited) * Flag.EDITED
@@ -348,7 +351,7 @@ def _read_fields(source: io.BytesIO, length: int) -> Header:
     if flags & Flag.CARRIED:
         header.carried = wire.read_number(source)
     if flags & Flag.TABLE:
-        header.rows = wire.read_number(source)
+        header.rows, header.stacked = wire.read_number(source), flags & Flag.STACKED != 0
         if flags & (
             Flag.ARRAY | Flag.BITS | Flag.KEPT | Flag.COPIES | Flag.CARRIED | Flag.SUPPLIED
         ):

@@ -1,0 +1,41 @@
+"""A short block of many columns, with those of one type end to end, so that they share a model."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from mixcode.tables.batches import leaves_of
+
+_MOST = 1024  # columns in a stack
+_WRAPPING = pa.BaseExtensionType, pa.DictionaryType
+
+
+class Stack(NamedTuple):
+    columns: list[int]
+    type: Any
+    leaves: range
+
+    def split(self, array: Any) -> Iterator[tuple[int, Any]]:
+        items, rows = array.values if self.columns[1:] else array, len(array)
+        return ((n, items.slice(place * rows, rows)) for place, n in enumerate(self.columns))
+
+
+def stacks_of(schema: Any, stacked: bool = False) -> list[Stack]:
+    """Unless the block is `stacked`, each column is alone."""
+    alike: dict[Any, list[int]] = {}
+    for number, kind in enumerate(types := schema.types):
+        flat = not (pa.types.is_nested(kind) or isinstance(kind, _WRAPPING))
+        alike.setdefault(kind if stacked and flat else number, []).append(number)
+    groups = [each[n : n + _MOST] for each in alike.values() for n in range(0, len(each), _MOST)]
+    kinds = [pa.list_(types[g[0]], len(g)) if g[1:] else types[g[0]] for g in groups]
+    return list(map(Stack, groups, kinds, leaves_of([pa.field("", kind) for kind in kinds])))
+
+
+def stacked_flats(schema: Any, rows: int, flats: Sequence[Any]) -> list[Any]:
+    leaves, found = leaves_of(schema), []
+    for columns, *_ in stacks_of(schema, True):
+        own = [flats[leaf] for column in columns for leaf in leaves[column]]
+        found += [pa.array(np.zeros(rows, np.int8)), pa.concat_arrays(own)] if columns[1:] else own
+    return found
