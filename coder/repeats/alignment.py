@@ -1,6 +1,5 @@
 """Following earlier bytes through scattered changes, as bsdiff does, from anchors."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -189,7 +188,7 @@ class Aligner:
             address += len(piece)
         self._addresses.append(address)
 
-    def align(self, data: Bytes, sources: Sequence[Bytes], penalty: int, shortest: int) -> Copies:
+    def align(self, data: Bytes, sources: list[Bytes], penalty: int, shortest: int) -> Copies:
         """The sources are the last that were added, and the data have the next number. A byte that
         differs outweighs `penalty` that match. A chain of copies must match `shortest`."""
         listed = map(_Source, [*sources, data], self._addresses[-len(sources) - 1 :])

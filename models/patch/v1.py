@@ -92,6 +92,8 @@ class _PrimedPart(Part):
         self._mixed, self._position = np.zeros(self.room, np.uint8), 0
 
     def _mix(self, channel: Channel, plan: Plan, coder: Any, start: int, stop: int) -> None:
+        if not all(plan.depths):
+            raise DamagedError("a plan that learns leaves out a byte")
         contexts, replaced = (r[(r[:, 0] >= start) & (r[:, 0] < stop)] for r in self._lessons)
         unread = new_writer()
 

@@ -17,6 +17,8 @@ from toys import join, noise, split
 import mixcode
 from mixcode import ArgumentError, Loss, MissingModelError
 from mixcode.container.pipeline import far, reader
+from mixcode.entropy.writer import new_writer
+from mixcode.models.patch.v1 import Patch, code_literals
 
 __all__ = ["folder", "run"]  # fixtures
 
@@ -80,6 +82,13 @@ def test_any_patchwork_comes_back(pieces):
     sources = old, changed(old, 300, 0), program(9000, 16)
     new = b"".join(sources[number][start:][:size] for number, start, size in pieces[:12])
     assert cost(new, old, 1) <= len(new) + 40
+
+
+def test_a_plan_that_could_not_learn_every_byte_is_damage():
+    data = np.frombuffer(prose(30_000), np.uint8)
+    part = mixcode.models.ByteModel().plan_part(data)  # whose tree has only these bytes
+    with pytest.raises(mixcode.DamagedError, match="leaves out a byte"):
+        code_literals(new_writer(), data, data, Patch(part=part), None)
 
 
 def test_every_form_of_reference_and_every_reader_agree(tmp_path):

@@ -1,7 +1,6 @@
 """Repeats across blocks: taking them out of a block, and putting them back."""
 
 import io
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,7 +29,7 @@ class CopyList(NamedTuple):
     copies: Copies
     edits: list[bytes]  # a message for each source, so that the loss of one spares the others
 
-    def restore(self, header: Header, literals: bytes, found: Mapping[Key, Any]) -> bytes:
+    def restore(self, header: Header, literals: bytes, found: dict[Key, Any]) -> bytes:
         """The block's bytes. Where a source is not found they are zeros, and go unchecked."""
         data = np.zeros(header.size, np.uint8)
         self.copies.spread(np.frombuffer(literals, np.uint8), data)
@@ -56,7 +55,7 @@ class CopyList(NamedTuple):
         stops = rows[:, OFFSET] + rows[:, STOP] - rows[:, START] + 4  # edits look ahead
         return kept.read(zip(rows[:, OFFSET].tolist(), stops.tolist(), strict=True))
 
-    def gaps(self, found: Mapping[Key, Any]) -> list[list[int]]:
+    def gaps(self, found: dict[Key, Any]) -> list[list[int]]:
         """The start and stop of each copy whose source is not found."""
         lost, rows = [key not in found for key in self.sources], self.copies.rows
         return list(rows[np.array([*lost, any(lost)])[rows[:, SOURCE]]][:, [START, STOP]].tolist())
@@ -90,7 +89,7 @@ def _reader(packed: bytes) -> Any:
     return new_reader(as_bits(packed), None)
 
 
-def _pack_list(header: Header, copies: Copies, data: Bytes, sources: Mapping[Key, Bytes]) -> bytes:
+def _pack_list(header: Header, copies: Copies, data: Bytes, sources: dict[Key, Bytes]) -> bytes:
     parts, data = [wire.pack_number(len(sources))], data.copy()  # edits are coded in place
     for offset, checksum in sources:
         parts += [wire.pack_number(header.offset - offset), wire.pack_checksum(checksum)]
