@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from mixcode import ArgumentError, Channel
 from mixcode.models.bytes.planning.levels import DEFAULT_LEVEL, LEAST_EXPECTED, LEVELS
-from mixcode.models.bytes.v1.parts import PART_SIZE, PartPlan, code_bytes
-from mixcode.models.bytes.v1.stream import Stream
+from mixcode.models.bytes.v1.parts import PART_SIZE, PartPlan, Stream, code_bytes
 
 
 class ByteModel:

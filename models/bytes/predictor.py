@@ -5,14 +5,7 @@ from typing import Any
 from mixcode import ArgumentError, ArgumentTypeError, FormatError
 from mixcode.models.bytes.model import ByteModel
 from mixcode.models.bytes.planning.levels import DEFAULT_LEVEL
-from mixcode.models.bytes.v1.predictor import (
-    TreeWalker,
-    fixed_plan,
-    pack_plan,
-    read_plan,
-    table_sizes,
-    window_size,
-)
+from mixcode.models.bytes.v1 import predictor as v1
 from mixcode.models.bytes.v1.tables import Tables
 from mixcode.plugin import PredictorBlueprint
 
@@ -30,30 +23,30 @@ class BytePredictor(PredictorBlueprint):
         self, level: int = DEFAULT_LEVEL, like: Any = None, *, plan: bytes | None = None
     ) -> None:
         self.level = ByteModel(level).level
-        self._plan = fixed_plan(self.level)
+        self._plan = v1.fixed_plan(self.level)
         if like is not None:
             if plan is not None:
                 raise ArgumentError("a plan is what `like` chooses: give one of them, not both")
             from mixcode.models.bytes.planning.likeness import plan_like  # no reader needs it
 
-            plan = pack_plan(plan_like(like, self._plan))
+            plan = v1.pack_plan(plan_like(like, self._plan))
         if plan is not None:
             if not isinstance(plan, bytes):
                 raise ArgumentTypeError(f"plan must be bytes, not {type(plan).__name__}")
             try:
-                self._plan = read_plan(plan)
+                self._plan = v1.read_plan(plan)
             except FormatError as error:
                 raise ArgumentError(f"plan is not one that settings() gave: {error}") from error
         self._packed = plan
 
-    def start(self) -> TreeWalker:
-        return TreeWalker(self._plan, Tables(table_sizes(self.level), window_size(0)))
+    def start(self) -> v1.TreeWalker:
+        return v1.TreeWalker(self._plan, Tables(v1.table_sizes(self.level), v1.window_size(0)))
 
     def arguments(self) -> dict[str, Any]:
         return {"level": self.level} | ({"plan": self._packed} if self._packed else {})
 
     def memory(self, count: int) -> int:
-        return table_sizes(self.level).memory(window_size(0), 1)
+        return v1.table_sizes(self.level).memory(v1.window_size(0), 1)
 
     def __repr__(self) -> str:
         return f"BytePredictor({self.level}{', like=...' if self._packed else ''})"

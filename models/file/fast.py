@@ -37,8 +37,7 @@ class FastFileModel(FileCode):
     def _code_bytes(self, channel: Channel, data: Bytes) -> None:
         planner: Any = None
         if not channel.reading:
-            from mixcode.models.fast_bytes.planning.planner import FastBytePlanner
-            from mixcode.models.fast_bytes.planning.ways import WayPlanner
+            from mixcode.models.fast_bytes.planning.planner import FastBytePlanner, WayPlanner
 
             planner = WayPlanner() if self.version > 1 else FastBytePlanner()
         code_fast_bytes(channel, data, planner, code_any_way if self.version > 1 else None)

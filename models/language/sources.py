@@ -45,9 +45,8 @@ def download(name: str, revision: str | None, indexed: bool = True) -> Path:
         raise
     except Exception as error:  # its HTTP library's errors share no base with its own
         cause = str(error).strip().partition("\n")[0]
-        raise MissingModelError(
-            f"{name} is no folder, and cannot be downloaded: {cause}"
-        ) from error
+        message = f"{name} is no folder, and cannot be downloaded: {cause}"
+        raise MissingModelError(message) from error
 
 
 def _is_whole(folder: Path, indexed: bool) -> bool:
@@ -67,9 +66,8 @@ def _refusing(name: str) -> Iterator[None]:
     except ArgumentError as error:
         raise ArgumentError(f"{name} cannot serve as a language model: {error}") from error
     except (OSError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
-        raise ArgumentError(
-            f"{name} is no checkpoint in Hugging Face's layout: {error!r}"
-        ) from error
+        message = f"{name} is no checkpoint in Hugging Face's layout: {error!r}"
+        raise ArgumentError(message) from error
 
 
 def load(name: str, folder: Path, indexed: bool) -> Llama:

@@ -18,7 +18,7 @@ from mixcode.models.bytes.v1.plan import Plan
 from mixcode.models.bytes.v1.tables import TableSizes
 from mixcode.models.trained.model import TrainedModel
 from mixcode.models.trained.v1.coder import GAP
-from mixcode.models.trained.v1.prior import MAX_LEARNT, Engine, Prior, Settings
+from mixcode.models.trained.v1.prior import MAX_LEARNT, Prior, Settings
 from mixcode.plugin import Trial, default_fenv
 from mixcode.runtime.inputs.padding import zero_padding
 
@@ -37,7 +37,7 @@ def train(samples: Iterable[Any]) -> TrainedModel:
     joined, stops = _join(records, MAX_LEARNT)
     tried = _join(records, _TRIED)
     plan = min(_plans(records[: len(stops)]), key=lambda plan: _learn(plan, *tried)[0])
-    return TrainedModel(Prior(_learn(plan, joined, stops)[1].content()))
+    return TrainedModel(Prior(Settings.content(*_learn(plan, joined, stops)[1:])))
 
 
 def _shuffled(samples: Iterable[Any]) -> list[bytes]:
@@ -79,10 +79,10 @@ def _plans(records: list[bytes]) -> list[Plan]:
     return [replace(plan, flag_range=0, x86=0, bias_rate=7, history_rate=5) for plan in plans]
 
 
-def _learn(plan: Plan, joined: Any, stops: Any) -> tuple[float, Engine]:
-    """Gives the samples' length in bits too."""
+def _learn(plan: Plan, joined: Any, stops: Any) -> tuple[float, Settings, Any]:
+    """Gives the samples' length in bits, and the coder that has learnt them with its settings."""
     bits = len(joined).bit_length()
     sizes = TableSizes(min(bits - 1, 20), min(bits, 22), 15).fitted(len(joined))
-    engine, trial = Engine(Settings(plan, sizes, len(joined))), compiled(Trial())
-    engine.coder.learn_records(trial, joined, stops)
-    return trial.length(), engine
+    settings, trial = Settings(plan, sizes, len(joined)), compiled(Trial())
+    (coder := settings.new_coder()).learn_records(trial, joined, stops)
+    return trial.length(), settings, coder

@@ -14,9 +14,9 @@ from toys import split
 
 import mixcode
 from mixcode.models import FastFileModel
-from mixcode.models.fast_bytes.planning.ways import WayPlanner
+from mixcode.models.fast_bytes.planning.planner import WayPlanner
 from mixcode.models.fast_bytes.v1.columns import Dialect, dealt
-from mixcode.models.fast_bytes.v2.matches import code_matches
+from mixcode.models.fast_bytes.v2.code import code_matches
 from mixcode.models.file.fast import FastFileModelV1
 
 

@@ -13,8 +13,7 @@ from mixcode.models.bytes.planning.kinds import ByteStructure, Kind
 from mixcode.models.bytes.planning.levels import CHUNK, LEVELS, Level
 from mixcode.models.bytes.planning.noise import CELL, PURE, grade_noise, runs
 from mixcode.models.bytes.planning.plans import choose_plan
-from mixcode.models.bytes.v1.parts import PartPlan
-from mixcode.models.bytes.v1.pieces import COPY, FIRST_PLAN, MAX_PLANS, STORED, Piece
+from mixcode.models.bytes.v1.parts import COPY, FIRST_PLAN, MAX_PLANS, STORED, PartPlan, Piece
 from mixcode.models.bytes.v1.plan import Plan
 from mixcode.plugin import find_repeats
 

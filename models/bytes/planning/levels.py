@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from mixcode.models.bytes.v1.parts import PART_SIZE
-from mixcode.models.bytes.v1.pieces import MAX_PLANS
+from mixcode.models.bytes.v1.parts import MAX_PLANS, PART_SIZE
 from mixcode.models.bytes.v1.tables import TableSizes
 
 DEFAULT_LEVEL = 6

@@ -6,8 +6,7 @@ from mixcode.models.bytes.planning import cutting
 from mixcode.models.bytes.planning.kinds import ByteStructure, Kind
 from mixcode.models.bytes.planning.levels import LEAST_EXPECTED, Level
 from mixcode.models.bytes.planning.plans import choose_plan
-from mixcode.models.bytes.v1.parts import PART_SIZE, Part, PartPlan
-from mixcode.models.bytes.v1.pieces import FIRST_PLAN, Piece
+from mixcode.models.bytes.v1.parts import FIRST_PLAN, PART_SIZE, Part, PartPlan, Piece
 from mixcode.models.bytes.v1.plan import Plan
 
 _WORTH_CUTTING = 1 << 12  # bytes in a call

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import kernel, lanes
+from mixcode.repeats.stretches import at as at
 
 LANES = 16
 NO_LANE = LANES
@@ -15,12 +16,6 @@ ONE_HOT = np.eye(LANES + 1, LANES, dtype=np.float32)
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 SILVER = np.uint64(0x6A09E667F3BCC909)
-
-
-@kernel
-def at(array: NDArray[Any], index: Any) -> Any:
-    """An integer of a flat array, without the cost of allowing a negative index."""
-    return np.int64(lanes.load(array, index, 0))
 
 
 @kernel

@@ -6,16 +6,29 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import Channel, compiled
-from mixcode.models.bytes.v1 import pieces
+from mixcode import Channel, DamagedError, compiled, kernel
+from mixcode.exact import bit_length
+from mixcode.models.bytes.v1.basics import at
+from mixcode.models.bytes.v1.contexts.matches import MARGIN
 from mixcode.models.bytes.v1.piece_coder import PieceCoder
-from mixcode.models.bytes.v1.pieces import COPY, FIRST_PLAN, MAX_PLANS, STORED, Piece
 from mixcode.models.bytes.v1.plan import Plan
 from mixcode.models.bytes.v1.tables import Tables, TableSizes
 from mixcode.models.bytes.v1.x86 import convert_addresses
 
 PART_SIZE = 1 << 25  # a position in a match model's index has 26 bits
 _SLICE = 1 << 18  # bytes coded between chances for Ctrl-C
+STORED, COPY, FIRST_PLAN = 0, 1, 2  # a piece is stored, copied or mixed under a plan
+MAX_PLANS = 8
+_NEW_PIECES = 1 << 27  # of 2**32
+
+
+class Piece(NamedTuple):
+    method: int = STORED
+    stop: int = 0
+    distance: int = 0
+
+    def code(self, channel: Channel, start: int, size: int) -> "Piece":
+        return Piece(*_code_piece(channel, *self, start, size))
 
 
 class PartPlan(NamedTuple):
@@ -27,6 +40,8 @@ class PartPlan(NamedTuple):
 
 
 Planner = Callable[[NDArray[np.uint8]], PartPlan]
+# Plans the bytes of a part up to a stop. None goes on under the last plan.
+StreamPlanner = Callable[["Part", int], PartPlan | None]
 
 
 def code_bytes(channel: Channel, symbols: NDArray[np.uint8], planner: Planner) -> None:
@@ -46,7 +61,7 @@ class Part:
         self._sizes = TableSizes()
         self._tables: Tables | None = None
         self._coders: dict[int, tuple[Plan, Any]] = {}
-        self._distance = 0
+        self._distance = self._mixed_up_to = 0
 
     def code(self, channel: Channel, stop: int, chosen: PartPlan) -> None:
         """Code the next bytes, up to `stop`."""
@@ -61,9 +76,9 @@ class Part:
 
     def code_piece(self, channel: Channel, piece: Piece) -> None:
         if piece.method == STORED:
-            pieces.code_stored(channel, self.data[self.done : piece.stop])
+            _code_stored(channel, self.data[self.done : piece.stop])
         elif piece.method == COPY:
-            pieces.copy(channel, self.data, self.done, piece.stop, piece.distance)
+            _copy(channel, self.data, self.done, piece.stop, piece.distance)
         else:
             self._mix(channel, *self._coders[piece.method], self.done, piece.stop)
             self.method = piece.method
@@ -79,7 +94,8 @@ class Part:
 
     def _mix(self, channel: Channel, plan: Plan, coder: Any, start: int, stop: int) -> None:
         assert self._tables is not None
-        self._tables.extend_window(self.data, start, stop)
+        unmixed, self._mixed_up_to = slice(self._mixed_up_to, start), stop
+        self._tables.window[MARGIN:][unmixed] = self.data[unmixed]  # stored and copied bytes
         if plan.x86 and not channel.reading:
             convert_addresses(self.data[start:stop], start, False)
         coder.resume(start, self._distance)
@@ -87,3 +103,74 @@ class Part:
             coder.code(channel, self.data, min(position + _SLICE, stop))
         if plan.x86:
             convert_addresses(self.data[start:stop], start, True)
+
+
+class Stream:
+    """A part that grows from call to call, so that each call starts from all that came before."""
+
+    carries_on = True
+
+    def __init__(self, planner: StreamPlanner) -> None:
+        self._planner = planner
+        self._part: Part | None = None
+
+    def code(self, channel: Channel, symbols: NDArray[np.uint8]) -> None:
+        while len(symbols):
+            if self._part is None or self._part.done == PART_SIZE:
+                channel.reserve(PART_SIZE)
+                self._part = Part(np.zeros(PART_SIZE, np.uint8))
+            part, start = self._part, self._part.done
+            own, symbols = symbols[: PART_SIZE - start], symbols[PART_SIZE - start :]
+            stop = start + len(own)
+            part.data[start:stop] = own
+            chosen = PartPlan() if channel.reading else self._planner(part, stop)
+            if part.method is None or channel.decide(_NEW_PIECES, chosen is not None):
+                part.code(channel, stop, chosen or PartPlan())
+            else:
+                part.code_piece(channel, Piece(part.method, stop))
+            own[:] = part.data[start:stop]
+
+
+@kernel
+def _code_piece(
+    channel: Channel, method: int, stop: int, distance: int, start: int, size: int
+) -> tuple[int, int, int]:
+    method = channel.count(method ^ COPY) ^ COPY
+    is_last = channel.low_bits(stop == size, 1)
+    stop = size if is_last else start + _code_length(channel, stop - start)
+    distance = _code_length(channel, distance) if method == COPY else 0
+    if method >= FIRST_PLAN + MAX_PLANS or stop > size or distance > start:
+        raise DamagedError("a piece lies outside its block")
+    return method, stop, distance
+
+
+@kernel
+def _code_length(channel: Channel, length: int) -> int:
+    """Any length from 1 up: how many bits it has, then those after the first."""
+    extra = channel.low_bits(max(bit_length(length) - 1, 0), 5)
+    return int(1 << extra | channel.low_bits(length, extra))
+
+
+@kernel
+def _code_stored(channel: Channel, piece: NDArray[np.uint8]) -> None:
+    """Four bytes at a time. Only the first word can lose part of a bit to rounding."""
+    for start in range(0, len(piece), 4):
+        stop, word = min(start + 4, len(piece)), 0
+        spare = 32 - 8 * (stop - start)
+        if channel.reading:
+            word = channel.target() >> spare
+        for index in range(start, stop):
+            if channel.reading:
+                piece[np.uint64(index)] = word >> 8 * (stop - 1 - index) & 255
+            else:
+                word = word << 8 | at(piece, index)
+        channel.narrow(word << spare, word + 1 << spare)
+        for _ in range(start, stop):
+            channel.advance()
+
+
+@kernel
+def _copy(channel: Channel, data: NDArray[np.uint8], start: int, stop: int, distance: int) -> None:
+    for index in range(start, stop):
+        data[np.uint64(index)] = data[np.uint64(index - distance)]
+        channel.advance()

@@ -11,7 +11,6 @@ from mixcode.models.bytes.v1.contexts.model import ContextModel
 from mixcode.models.bytes.v1.mixing.mixer import Mixer
 from mixcode.models.bytes.v1.mixing.tree import INNER_NODE
 from mixcode.models.bytes.v1.plan import Plan
-from mixcode.models.bytes.v1.shape import shape_of
 from mixcode.models.bytes.v1.tables import Tables
 
 _LEAD = 4  # bytes that an encoder's contexts are ahead, so that slots are in the cache when needed
@@ -22,9 +21,8 @@ class PieceCoder:
     """Codes pieces under one plan."""
 
     def __init__(self, plan: Plan, tables: Tables) -> None:
-        shape = shape_of(plan)
-        self.contexts = ContextModel(plan, shape, tables)
-        self.mixer = Mixer(plan, shape, tables)
+        self.contexts = ContextModel(plan, tables, plan.count_type())
+        self.mixer = Mixer(plan, tables, plan.count_type())
         self.ring = lanes.aligned((_LEAD, byte_context.WIDTH), np.int64)
         self.unlearned = NO_LANE
 

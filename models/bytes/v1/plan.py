@@ -1,9 +1,9 @@
 """The settings of one mixer, and how they are sent."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, get_args, get_origin
 
-from mixcode import Channel, DamagedError
+from mixcode import Channel, Constant, DamagedError
 from mixcode.models.bytes.v1.contexts.catalogue import NAMES
 from mixcode.models.bytes.v1.mixing.softmax import MAX_INPUTS
 from mixcode.models.bytes.v1.mixing.tree import DEEPEST, NIBBLES, satisfies_kraft
@@ -11,39 +11,30 @@ from mixcode.models.bytes.v1.mixing.tree import DEEPEST, NIBBLES, satisfies_kraf
 NEWLINE = 10
 LONGEST_STRIDE = 2**16
 
-# Bits of each field, in the order in which they are sent.
-WIDTHS = {
-    "expected_bytes": 2,
-    "selectors": 2,
-    "long_match": 5,
-    "short_match": 4,
-    "flag_range": 4,
-    "error_threshold": 3,
-    "weight_rate": 4,
-    "bias_rate": 4,
-    "history_rate": 4,
-    "history_length": 2,
-    "x86": 1,
-}
 _CONTEXT_BITS = 6
 _SLOWEST_RATES = 2.0**-25, 2.0**-10, 2.0**-10
+# Plans with these counts get machine code of their own, which gives the same results faster.
+# Any other runs on shared code, so a file cannot force compilations.
+_TUNED = {(1, 2, 1, 1, 0), (1, 3, 2, 2, 1), (2, 4, 2, 2, 2)}
 
 
 @dataclass(frozen=True)
 class Plan:
+    """The fields that are annotated with their bits are sent first, in this order."""
+
     counted: tuple[str, ...] = ()  # contexts with a slot of counts
     direct: tuple[str, ...] = ()  # contexts with a row of biases
-    selectors: int = 0  # the first so many direct contexts choose weights too
-    expected_bytes: int = 1  # of: the long match, the short match, the byte above
-    history_length: int = 2  # how many of a slot's last lanes choose a history bias; 0 for none
-    long_match: int = 16
-    short_match: int = 5
-    flag_range: int = 0  # the larger, the lower the hit rate that gets a match flag; 0 for none
-    error_threshold: int = 0  # an error below its square over 1024 is not learned from
-    weight_rate: int = 7
-    bias_rate: int = 10
-    history_rate: int = 8
-    x86: int = 0  # whether relative addresses are made absolute
+    expected_bytes: Annotated[int, 2] = 1  # of: the long match, the short match, the byte above
+    selectors: Annotated[int, 2] = 0  # the first so many direct contexts choose weights too
+    long_match: Annotated[int, 5] = 16
+    short_match: Annotated[int, 4] = 5
+    flag_range: Annotated[int, 4] = 0  # more gives lower hit rates a match flag too; 0 for none
+    error_threshold: Annotated[int, 3] = 0  # an error below its square / 1024 is not learned from
+    weight_rate: Annotated[int, 4] = 7
+    bias_rate: Annotated[int, 4] = 10
+    history_rate: Annotated[int, 4] = 8
+    history_length: Annotated[int, 2] = 2  # a slot's last lanes that choose a bias; 0 for none
+    x86: Annotated[int, 1] = 0  # whether relative addresses are made absolute
     delimiter: int = NEWLINE  # of the fields in a line
     stride: int = 0  # of fixed-width records; 0 for lines
     width: int = 1  # bytes in a pixel, from 1 to 8, if records are rows of pixels
@@ -54,6 +45,11 @@ class Plan:
         steps = self.weight_rate, self.bias_rate, self.history_rate
         pairs = zip(_SLOWEST_RATES, steps, strict=True)
         return [slowest * ((2 + step % 2) << step // 2) / 2 for slowest, step in pairs]
+
+    def count_type(self) -> type[int]:
+        """`Constant` if the number of each thing that it mixes is to be compiled in."""
+        counts = self.expected_bytes, len(self.counted), len(self.direct), self.selectors
+        return Constant if (*counts, self.history_length) in _TUNED else int
 
     def code(self, channel: Channel) -> "Plan":
         numbers: dict[str, Any] = {
@@ -68,18 +64,18 @@ class Plan:
             depths=_code_depths(channel, self.depths),
             **numbers,
         )
-        if not plan._is_possible():
+        if not (
+            0 < plan.expected_bytes <= MAX_INPUTS - len(plan.counted)
+            and plan.selectors <= len(plan.direct)
+            and plan.delimiter < 256
+            and plan.stride <= LONGEST_STRIDE
+            and satisfies_kraft(plan.depths)
+        ):
             raise DamagedError("the byte model's settings are impossible")
         return plan
 
-    def _is_possible(self) -> bool:
-        return (
-            0 < self.expected_bytes <= MAX_INPUTS - len(self.counted)
-            and self.selectors <= len(self.direct)
-            and self.delimiter < 256
-            and self.stride <= LONGEST_STRIDE
-            and satisfies_kraft(self.depths)
-        )
+
+WIDTHS = {f.name: get_args(f.type)[1] for f in fields(Plan) if get_origin(f.type) is Annotated}
 
 
 def _code_names(channel: Channel, names: tuple[str, ...], count_bits: int) -> tuple[str, ...]:

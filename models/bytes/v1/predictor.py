@@ -1,19 +1,19 @@
 """The byte engine as a predictor: every byte's probability, from a walk over the whole tree."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from mixcode import Channel, DamagedError, decode, encode, lanes, native, start
 from mixcode.models.bytes.v1.basics import LANES, at
-from mixcode.models.bytes.v1.calls import CallFilter
 from mixcode.models.bytes.v1.contexts import byte_context
 from mixcode.models.bytes.v1.contexts.model import ContextModel
 from mixcode.models.bytes.v1.mixing.mixer import Mixer
 from mixcode.models.bytes.v1.mixing.tree import INNER_NODE
 from mixcode.models.bytes.v1.plan import Plan
-from mixcode.models.bytes.v1.shape import MixerShape, shape_of
 from mixcode.models.bytes.v1.tables import Tables, TableSizes
+from mixcode.models.bytes.v1.x86 import CallFilter
 from mixcode.plugin import up_to
 
 WINDOW = 1 << 22  # bytes, after which the window is written from its start again
@@ -51,11 +51,10 @@ def window_size(learnt: int) -> int:
     return learnt + 2 * WINDOW
 
 
+@dataclass
 class _PlanCode:
+    plan: Plan
     dtype = np.uint8
-
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
 
     def code(self, channel: Channel, symbols: Any) -> None:
         self.plan = self.plan.code(channel)
@@ -75,29 +74,13 @@ def read_plan(packed: bytes) -> Plan:
 
 
 @native(boundscheck=False)
-class _Silence:
-    """A channel for `Softmax.code`, of which only the probabilities are wanted."""
-
-    def __init__(self) -> None:
-        self.reading = False
-
-    def target(self) -> int:
-        return 0
-
-    def narrow(self, low: int, high: int) -> None:
-        pass
-
-
-@native(boundscheck=False)
 class TreeWalker:
     """Its bytes follow the first `learnt` of the window."""
 
     def __init__(self, plan: Plan, tables: Tables, learnt: int = 0) -> None:
-        shape = MixerShape(*map(int, shape_of(plan)))  # all plans share their machine code
-        self.contexts = ContextModel(plan, shape, tables)
-        self.blank = ContextModel(plan, shape, tables).features
-        self.mixer = Mixer(plan, shape, tables)
-        self.silence: Any = _Silence()
+        self.contexts = ContextModel(plan, tables)  # with no constants, so all plans share code
+        self.blank = ContextModel(plan, tables).features
+        self.mixer = Mixer(plan, tables)
         self.ctx = lanes.aligned(byte_context.WIDTH, np.int64)
         self.contexts.position = self.first = learnt
         self.calls, self.x86 = CallFilter(), bool(plan.x86)
@@ -154,6 +137,5 @@ class TreeWalker:
 
     def _split(self, node: int) -> lanes.Lanes:
         """The probabilities of a node's lanes. It claims no slot."""
-        softmax = self.mixer.softmax
-        softmax.code(self.silence, self.mixer.predict(self.ctx, node), 0)
-        return lanes.load(softmax.probabilities, 0, LANES) + _FLOOR
+        self.mixer.softmax.normalize(self.mixer.predict(self.ctx, node))
+        return lanes.load(self.mixer.softmax.probabilities, 0, LANES) + _FLOOR

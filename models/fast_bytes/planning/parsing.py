@@ -8,7 +8,7 @@ from mixcode import lanes, native
 from mixcode.exact import bit_length
 from mixcode.models.bytes.v1.basics import at, word_at
 from mixcode.models.fast_bytes.v1.move_to_front import Bytes
-from mixcode.models.fast_bytes.v2.matches import FIELDS, LENGTH, RECENT, SOURCE, WIDTH, to_front
+from mixcode.models.fast_bytes.v2.code import FIELDS, LENGTH, RECENT, SOURCE, WIDTH, to_front
 
 _CHUNK = 4096  # bytes between changes of the prices
 _SLOTS = 2 * RECENT  # a position's distances: the recent ones, and one from each hash table

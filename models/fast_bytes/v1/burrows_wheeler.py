@@ -6,15 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import Channel, DamagedError, kernel, lanes
-from mixcode.models.fast_bytes.v1.move_to_front import (
-    SYMBOLS,
-    Bytes,
-    Runs,
-    code_runs,
-    move_up,
-    next_rank,
-    steps_for,
-)
+from mixcode.models.fast_bytes.v1 import move_to_front as mtf
+from mixcode.models.fast_bytes.v1.move_to_front import SYMBOLS, Bytes, Runs
 from mixcode.plugin import TABLE_LANES as LANES
 
 LONGEST = (1 << 24) - 1  # so that a row and a byte fit 32 bits
@@ -37,17 +30,18 @@ def chain_length(size: int) -> int:
     return max(-(-size // (_MAX_CHAINS * CHAIN_UNIT)) | 1, 257) * CHAIN_UNIT
 
 
-def code_transform(channel: Channel, data: Bytes, given: Transform | None) -> None:
-    """Write a transform, or read one and undo it into `data`."""
+def code_sorted(channel: Channel, data: Bytes, planner: Any) -> None:
+    """Write the planner's transform, or read one and undo it into `data`."""
+    given: Transform | None = planner.transform(data) if planner else None
     size, length = len(data), chain_length(len(data))
     rows = given.rows if given else np.zeros(-(-size // length) + 1, np.int64)
     count, rank_limit = _code_head(channel, *(given[1:3] if given else (0, 0)), rows, size)
     if given:
-        code_runs(channel, given.runs, count, rank_limit)
+        mtf.code_runs(channel, given.runs, count, rank_limit)
         return
     links = np.empty(size + _SPARE, np.uint32)
-    runs = links[len(links) - steps_for(count) * LANES :]  # used up before links reach them
-    code_runs(channel, runs, count, rank_limit)
+    runs = links[len(links) - mtf.steps_for(count) * LANES :]  # used up before links reach them
+    mtf.code_runs(channel, runs, count, rank_limit)
     _invert(runs, rank_limit, links, rows, length, data)
 
 
@@ -88,7 +82,8 @@ def _undo_move_to_front(runs: Runs, rank_limit: int, lists: Bytes, counts: Any) 
         for lane in range(LANES):
             run = np.int64(lanes.load(runs, lane * steps + step, 0))
             rank, length = run & 255, run >> 8
-            place = move_up(lists, lane * SYMBOLS, rank, next_rank(rank, length, rank_limit))
+            target = mtf.next_rank(rank, length, rank_limit)
+            place = mtf.move_up(lists, lane * SYMBOLS, rank, target)
             lanes.store(runs, lane * steps + step, run - rank + np.int64(place))
             counted = lane * SYMBOLS + np.int64(place)
             lanes.store(counts, counted, lanes.load(counts, counted, 0) + length)

@@ -8,7 +8,7 @@ import numpy as np
 from mixcode import Channel, DamagedError, kernel, lanes
 from mixcode.models.bytes.v1.basics import at
 from mixcode.models.bytes.v1.x86 import convert_addresses
-from mixcode.models.fast_bytes.v1.burrows_wheeler import LONGEST, Transform, code_transform
+from mixcode.models.fast_bytes.v1.burrows_wheeler import LONGEST, Transform, code_sorted
 from mixcode.models.fast_bytes.v1.columns import MAX_COLUMNS, Columns, Dialect, dealt
 from mixcode.models.fast_bytes.v1.move_to_front import Bytes
 from mixcode.plugin import Copies
@@ -112,10 +112,6 @@ def _code_group(channel: Channel, data: Bytes, method: int, planner: Any, leaf: 
     else:
         leaf(channel, data, None)
         _filter(data, method, True)
-
-
-def code_sorted(channel: Channel, data: Bytes, planner: Planner | None) -> None:
-    code_transform(channel, data, planner.transform(data) if planner else None)
 
 
 def _code_columns(channel: Channel, data: Bytes, planner: Planner | None, leaf: Leaf) -> None:

@@ -64,11 +64,6 @@ def code_runs(channel: Channel, runs: Runs, count: int, rank_limit: int) -> None
 
 
 @kernel
-def _real(integers: Lanes) -> Lanes:
-    return lanes.convert(integers, np.float32)
-
-
-@kernel
 def _level(scaled: Lanes, levels: int) -> Lanes:
     return lanes.minimum(lanes.convert(scaled, np.int32), levels - 1)
 
@@ -98,7 +93,7 @@ def _code_number(coder: Any, contexts: Lanes, numbers: Lanes) -> tuple[Lanes, La
     tokens = Tokens(_DIRECT, 0)
     coder.choose(contexts)
     token = coder.code(tokens.token_of(numbers))
-    return tokens.code_size(coder, token, numbers), _real(token)
+    return tokens.code_size(coder, token, numbers), lanes.convert(token, np.float32)
 
 
 @kernel

@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from mixcode import Channel, compiled, native
 from mixcode.models.language.v1.attention import cache_size
-from mixcode.models.language.v1.code import Bytes, TextPlan, is_text
+from mixcode.models.language.v1.code import Bytes, Layout, TextPlan, code_tokens, is_text
 from mixcode.models.language.v1.llama import Llama
 from mixcode.models.language.v1.matrices import ROWS, padded
-from mixcode.models.language.v1.tokens import Layout, code_tokens
 from mixcode.plugin import Copies
 
 _CACHE_SIZE = 400 << 20

@@ -55,10 +55,8 @@ class Tokenizer:
             self._library = library if hasattr(library, "encode") else library.compile()  # from 1.0
 
     def __call__(self, data: bytes) -> NDArray[np.int32]:
-        tokens: list[int] = []
-        for piece in _PIECES.findall(data.decode(errors="surrogateescape")):
-            tokens += self._of_piece(piece)
-        return np.array(tokens, np.int32)
+        pieces = _PIECES.findall(data.decode(errors="surrogateescape"))
+        return np.array([token for piece in pieces for token in self._of_piece(piece)], np.int32)
 
     def _of_piece(self, piece: str) -> list[int]:
         """Where the tokenizer's miss the bytes, the halves are tried apart."""

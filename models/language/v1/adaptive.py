@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mixcode import Channel, DamagedError, exact, kernel, lanes, native
+from mixcode import Channel, DamagedError, exact, lanes, native
 from mixcode.models.bytes.v1.basics import at, scramble, top_bits
 from mixcode.models.language.v1.matrices import padded
 from mixcode.models.language.v1.vectors import LOG2_E, LOWEST, WIDTH, power_of_two
@@ -116,7 +116,25 @@ class Adaptive:
                 sums += lanes.convert(shares, np.int64)
             self.sums[group] = lanes.total(sums)
             whole += self.sums[group]
-        return _code_share(channel, self.shares, self.sums, whole, token, len(self.lengths))
+        return self._code_share(channel, whole, token)
+
+    def _code_share(self, channel: Channel, whole: int, token: int) -> int:
+        """The shares are stretched to fill the range."""
+        shares, sums, half = self.shares, self.sums, whole + 1 >> 1
+        point = ((channel.target() + 1) * half - 1 >> 31) if channel.reading else 0
+        low = found = 0
+        while found + _GROUP < len(shares) and (
+            low + sums[found // _GROUP] <= point if channel.reading else found + _GROUP <= token
+        ):
+            low, found = low + sums[found // _GROUP], found + _GROUP
+        while found + 1 < len(shares) and (
+            low + shares[found] <= point if channel.reading else found < token
+        ):
+            low, found = low + shares[found], found + 1
+        if found >= len(self.lengths):
+            raise DamagedError("a token lies outside the vocabulary")
+        channel.narrow((low << 31) // half, (low + shares[found] << 31) // half)
+        return found
 
     def _learn(self, token: int, total: float, stretch: int) -> None:
         self.seen[token] += np.float32(1)
@@ -130,23 +148,3 @@ class Adaptive:
                 run = self.followers[self.places[order]] >> 24 & 255 if guess == token else 0
             entry = (self.checks[order] << 16 | stretch & 0xFFFF) << 8 | min(run + 1, 255)
             self.followers[self.places[order]] = entry << 24 | token
-
-
-@kernel
-def _code_share(channel: Channel, shares: Any, sums: Any, whole: int, token: int, size: int) -> int:
-    """The shares are stretched to fill the range."""
-    point = ((channel.target() + 1) * (whole + 1 >> 1) - 1 >> 31) if channel.reading else 0
-    low = found = 0
-    while found + _GROUP < len(shares) and (
-        low + sums[found // _GROUP] <= point if channel.reading else found + _GROUP <= token
-    ):
-        low, found = low + sums[found // _GROUP], found + _GROUP
-    while found + 1 < len(shares) and (
-        low + shares[found] <= point if channel.reading else found < token
-    ):
-        low, found = low + shares[found], found + 1
-    if found >= size:
-        raise DamagedError("a token lies outside the vocabulary")
-    half = whole + 1 >> 1
-    channel.narrow((low << 31) // half, (low + shares[found] << 31) // half)
-    return found

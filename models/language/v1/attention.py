@@ -8,13 +8,7 @@ import numpy as np
 from mixcode import kernel, lanes, native
 from mixcode.models.language.v1.checkpoint import Shape
 from mixcode.models.language.v1.matrices import LINE, ROWS, SUMS, TILE, Activations, padded
-from mixcode.models.language.v1.vectors import (
-    LARGEST_WEIGHT,
-    LOG2_E,
-    LOWEST,
-    power_of_two,
-    quantize,
-)
+from mixcode.models.language.v1.vectors import LOG2_E, LOWEST, MAX_WEIGHT, power_of_two, quantize
 
 _AHEAD = 3072  # bytes
 
@@ -81,13 +75,13 @@ class Attention:
         for shared in range(self.shared):
             slot = self._slot(stream, layer, shared)
             key = self._part(row, self.heads + shared)
-            cache.key_units[slot, position] = quantize(key, LARGEST_WEIGHT, self.whole, 0)
+            cache.key_units[slot, position] = quantize(key, MAX_WEIGHT, self.whole, 0)
             start = position // TILE * half * LINE + 2 * (position % TILE)
             for pair in range(half):
                 two = lanes.convert(lanes.load(self.whole, 2 * pair, 2), np.int8)
                 lanes.store(cache.keys[slot], start + pair * LINE, two)
             value = self._part(row, self.heads + self.shared + shared)
-            cache.value_units[slot, position] = quantize(value, LARGEST_WEIGHT, self.whole, 0)
+            cache.value_units[slot, position] = quantize(value, MAX_WEIGHT, self.whole, 0)
             start = (position >> 1) * LINE + (position & 1)
             for index in range(self.head):
                 place = start + index // TILE * cache.length * TILE + 2 * (index % TILE)

@@ -117,18 +117,16 @@ def read_vocabulary(tokenizer: dict[str, Any], size: int) -> list[bytes]:
     for text, number in vocabulary.items():
         if not 0 <= number < size:
             raise ArgumentError("its tokenizer has more tokens than its weights")
-        table[number] = _by_bytes(text) if byte_level else _by_characters(text)
+        table[number] = _spelling(text, byte_level)
     for added in tokenizer.get("added_tokens") or ():
         if 0 <= added["id"] < size:
             table[added["id"]] = b"" if added.get("special") else added["content"].encode()
     return table + [bytes([byte]) for byte in range(256)]
 
 
-def _by_bytes(text: str) -> bytes:
-    return text.translate(_BYTE_LEVEL).encode("latin-1", "ignore")
-
-
-def _by_characters(text: str) -> bytes:
+def _spelling(text: str, byte_level: bool) -> bytes:
+    if byte_level:
+        return text.translate(_BYTE_LEVEL).encode("latin-1", "ignore")
     if byte := re.fullmatch("<0x([0-9A-F]{2})>", text):
         return bytes.fromhex(byte[1])
     return text.replace("▁", " ").encode(errors="ignore")

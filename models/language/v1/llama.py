@@ -15,7 +15,7 @@ from mixcode import compiled, lanes
 from mixcode.models.language.v1 import checkpoint
 from mixcode.models.language.v1.attention import Cache
 from mixcode.models.language.v1.matrices import ROWS, padded
-from mixcode.models.language.v1.network import Pass, Weights
+from mixcode.models.language.v1.network import Pass, Tensors, Weights
 
 DIGEST_SIZE = 16  # hexadecimal digits
 LONGEST_PROMPT, LONGEST_GUESS = 1024, 32  # tokens; bytes of a token
@@ -34,7 +34,7 @@ class Llama:
         self.table = checkpoint.read_vocabulary(json.loads(self.tokenizer), self.shape.vocabulary)
         self.lengths = np.array(list(map(len, self.table)), np.int64)
         self._numbers = {text: number for number, text in reversed(list(enumerate(self.table)))}
-        self.weights = compiled(Weights(self.shape, tensors))
+        self.weights = compiled(Weights(self.shape, Tensors(tensors)))
         self.embeddings = tensors["embed_tokens.weight"]
 
         digest = hashlib.sha256(np.array([*self.shape[:-1], *self.shape[-1]], "<f8").tobytes())

@@ -9,7 +9,7 @@ import numpy as np
 
 from mixcode import kernel, lanes, native
 from mixcode.lanes import Lanes
-from mixcode.models.language.v1.vectors import LARGEST_WEIGHT, quantize
+from mixcode.models.language.v1.vectors import MAX_WEIGHT, quantize
 
 TILE = 32
 ROWS = 4  # that are multiplied at once
@@ -32,7 +32,7 @@ class Activations:
         self.units = np.zeros(padded(rows, ROWS), np.float32)
 
     def put(self, row: int, values: Any) -> None:
-        limit = min(32767, (2**31 - 1) // (LARGEST_WEIGHT * len(values)))  # so no sum overflows
+        limit = min(32767, (2**31 - 1) // (MAX_WEIGHT * len(values)))  # so no sum overflows
         self.units[row] = quantize(values, limit, self.values, row * self.stride)
 
     def _times(self, row: int, pair: int, weights: Lanes) -> Lanes:
@@ -73,7 +73,7 @@ class Matrix:
         """Round the weights of the outputs from `first` on. `buffer` holds a row of int16."""
         for index in range(len(rows)):
             output = first + index
-            self.units[output] = quantize(rows[index], LARGEST_WEIGHT, buffer, 0)
+            self.units[output] = quantize(rows[index], MAX_WEIGHT, buffer, 0)
             start = output // TILE * self.pairs * LINE + 2 * (output % TILE)
             for pair in range(self.pairs):
                 two = lanes.convert(lanes.load(buffer, 2 * pair, 2), np.int8)

@@ -9,19 +9,16 @@ from mixcode import ArgumentError, compiled, lanes, native
 from mixcode.models.language.v1.attention import Attention, Cache
 from mixcode.models.language.v1.checkpoint import Shape, as_floats
 from mixcode.models.language.v1.matrices import Activations, Matrix, padded
-from mixcode.models.language.v1.vectors import gate, normalize
+from mixcode.models.language.v1.vectors import WIDTH, gate
 
 _SLICE = 128  # rows of weights that are widened at once
 
 
-class _Loader:
-    def __init__(self, tensors: dict[str, NDArray[Any]]) -> None:
-        self.tensors = tensors
-
+class Tensors(dict[str, NDArray[Any]]):
     def tensor(self, name: str, *shape: int) -> NDArray[Any]:
-        if name not in self.tensors or self.tensors[name].shape != shape:
+        if name not in self or self[name].shape != shape:
             raise ArgumentError(f"it lacks a tensor {name} of shape {shape}")
-        return self.tensors[name]
+        return self[name]
 
     def floats(self, stored: NDArray[Any]) -> Any:
         values = as_floats(stored)
@@ -40,7 +37,7 @@ class _Loader:
             stored = self.tensor(f"{name}.weight", outputs, inputs)
             for start in range(0, outputs, _SLICE):
                 matrix.fill(first + start, self.floats(stored[start : start + _SLICE]), buffer)
-            if f"{name}.bias" in self.tensors:
+            if f"{name}.bias" in self:
                 matrix.biases[first:][:outputs] = self.floats(self.tensor(f"{name}.bias", outputs))
             first += padded(outputs, unit)
         return matrix
@@ -48,29 +45,28 @@ class _Loader:
 
 @native(boundscheck=False)
 class Layer:
-    def __init__(self, shape: Shape, loader: _Loader, number: int) -> None:
+    def __init__(self, shape: Shape, tensors: Tensors, number: int) -> None:
         name, width, inner = f"layers.{number}", shape.width, shape.inner
         queries, shared = shape.heads * shape.head, shape.shared_heads * shape.head
         sizes = {"q": queries, "k": shared, "v": shared}
         projections = {f"{name}.self_attn.{kind}_proj": size for kind, size in sizes.items()}
-        self.attention_gains = loader.gains(f"{name}.input_layernorm", width)
-        self.project = loader.matrix(width, projections)
-        self.combine = loader.matrix(queries, {f"{name}.self_attn.o_proj": width})
-        self.feeding_gains = loader.gains(f"{name}.post_attention_layernorm", width)
+        self.attention_gains = tensors.gains(f"{name}.input_layernorm", width)
+        self.project = tensors.matrix(width, projections)
+        self.combine = tensors.matrix(queries, {f"{name}.self_attn.o_proj": width})
+        self.feeding_gains = tensors.gains(f"{name}.post_attention_layernorm", width)
         both = {f"{name}.mlp.{each}_proj": inner for each in ("gate", "up")}
-        self.widen = loader.matrix(width, both, padded(1))
-        self.narrow = loader.matrix(inner, {f"{name}.mlp.down_proj": width})
+        self.widen = tensors.matrix(width, both, padded(1))
+        self.narrow = tensors.matrix(inner, {f"{name}.mlp.down_proj": width})
 
 
 @native(boundscheck=False)
 class Weights:
-    def __init__(self, shape: Shape, tensors: dict[str, NDArray[Any]]) -> None:
-        loader = _Loader(tensors)
-        self.layers = [Layer(shape, loader, number) for number in range(shape.layers)]
-        self.gains = loader.gains("norm", shape.width)
-        loader.tensor("embed_tokens.weight", shape.vocabulary, shape.width)
+    def __init__(self, shape: Shape, tensors: Tensors) -> None:
+        self.layers = [Layer(shape, tensors, number) for number in range(shape.layers)]
+        self.gains = tensors.gains("norm", shape.width)
+        tensors.tensor("embed_tokens.weight", shape.vocabulary, shape.width)
         name = "lm_head" if "lm_head.weight" in tensors else "embed_tokens"
-        self.output = loader.matrix(shape.width, {name: shape.vocabulary})
+        self.output = tensors.matrix(shape.width, {name: shape.vocabulary})
 
 
 @native(boundscheck=False)
@@ -110,6 +106,14 @@ class Pass:
         weights.output.multiply(self.given, count, logits, False)
 
     def _normalize(self, gains: Any, count: int) -> None:
+        """Each row, by its root mean square. Its padding is zeros."""
         for row in range(count):
-            normalize(self.states[row], gains, self.width, self.epsilon, self.normal)
+            values, squares = self.states[row], lanes.splat(np.float32(0), WIDTH)
+            for at in range(0, len(gains), WIDTH):
+                squares += lanes.load(values, at, WIDTH) * lanes.load(values, at, WIDTH)
+            mean = lanes.total(squares) / np.float32(self.width)
+            scale = np.float32(1) / lanes.sqrt(mean + self.epsilon)
+            for at in range(0, len(gains), WIDTH):
+                scaled = lanes.load(values, at, WIDTH) * scale
+                lanes.store(self.normal, at, scaled * lanes.load(gains, at, WIDTH))
             self.given.put(row, self.normal[: self.width])

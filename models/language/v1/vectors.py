@@ -9,7 +9,7 @@ from mixcode.lanes import Lanes
 
 WIDTH = 16
 LOG2_E = 1.4426950408889634
-LARGEST_WEIGHT = 127
+MAX_WEIGHT = 127
 LOWEST = np.float32(-3e38)
 
 _ROUNDER = 12582912.0  # 1.5 × 2²³: adding it leaves the nearest whole number in the low bits
@@ -32,35 +32,17 @@ def power_of_two(exponents: Lanes) -> Lanes:
 
 
 @kernel
-def largest_size(values: Any) -> Any:
+def quantize(values: Any, limit: int, target: Any, start: int) -> Any:
+    """Write whole numbers up to `limit`, padded with zeros to WIDTH lanes. Gives their unit."""
     sizes = lanes.splat(np.float32(1e-20), WIDTH)
     for at in range(0, len(values), WIDTH):
         sizes = lanes.maximum(lanes.absolute(lanes.load_padded(values, at, WIDTH, 0.0)), sizes)
-    return lanes.largest(sizes)
-
-
-@kernel
-def quantize(values: Any, limit: int, target: Any, start: int) -> Any:
-    """Write whole numbers up to `limit`, padded with zeros to WIDTH lanes. Gives their unit."""
-    size = largest_size(values)
+    size = lanes.largest(sizes)
     scale = np.float32(limit) / size
     for at in range(0, len(values), WIDTH):
         whole = nearest(lanes.load_padded(values, at, WIDTH, 0.0) * scale)
         lanes.store(target, start + at, lanes.convert(whole, np.int16))
     return size / np.float32(limit)
-
-
-@kernel
-def normalize(values: Any, gains: Any, count: int, epsilon: Any, target: Any) -> None:
-    """By the root mean square of the first `count`. The rest are zeros."""
-    squares = lanes.splat(np.float32(0), WIDTH)
-    for at in range(0, len(gains), WIDTH):
-        squares += lanes.load(values, at, WIDTH) * lanes.load(values, at, WIDTH)
-    scale = np.float32(1) / lanes.sqrt(lanes.total(squares) / np.float32(count) + epsilon)
-    for at in range(0, len(gains), WIDTH):
-        lanes.store(
-            target, at, lanes.load(values, at, WIDTH) * scale * lanes.load(gains, at, WIDTH)
-        )
 
 
 @kernel

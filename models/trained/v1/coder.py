@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mixcode import Channel, kernel, lanes, native
+from mixcode import Channel, lanes, native
 from mixcode.models.bytes.v1.basics import NO_LANE, at, top_bits
 from mixcode.models.bytes.v1.contexts.matches import MARGIN
 from mixcode.models.bytes.v1.contexts.model import ContextModel
@@ -12,8 +12,8 @@ from mixcode.models.bytes.v1.mixing.slots import BUCKET_BYTES
 from mixcode.models.bytes.v1.mixing.tree import INNER_NODE
 from mixcode.models.bytes.v1.piece_coder import PieceCoder
 from mixcode.models.bytes.v1.plan import Plan
-from mixcode.models.bytes.v1.shape import shape_of
 from mixcode.models.bytes.v1.tables import Tables
+from mixcode.repeats.stretches import move
 
 GAP = 16  # zeros before each record in the window, as its contexts begin with
 _NOTED = 1 << 17  # changes; with more, whole tables are copied about as fast
@@ -32,24 +32,19 @@ class Journal:
 
     def undo(self, table: Any, original: Any, width: int) -> None:
         if self.count > _NOTED:
-            _copy(table, original, 0, len(table))
+            move(original, 0, table, 0, len(table))
         else:
             for index in range(self.count):
-                _copy(table, original, at(self.places, index) * width, width)
+                start = at(self.places, index) * width
+                move(original, start, table, start, width)
         self.count = 0
-
-
-@kernel
-def _copy(target: Any, source: Any, start: int, count: int) -> None:
-    for index in range(start, start + count):
-        lanes.store(target, index, lanes.load(source, index, 0))
 
 
 @native(boundscheck=False)
 class RecordCoder(PieceCoder):
     def __init__(self, plan: Plan, tables: Tables) -> None:
         super().__init__(plan, tables)
-        self.blank = ContextModel(plan, shape_of(plan), tables).features
+        self.blank = ContextModel(plan, tables).features
         self.buckets, self.long, self.short = Journal(), Journal(), Journal()
 
     def begin(self, position: int) -> None:

@@ -12,7 +12,6 @@ import mixcode
 from mixcode import Channel, compiled, decode, encode
 from mixcode.errors import DamagedError, ForeignError, TruncatedError, VersionError
 from mixcode.models.bytes.v1.contexts.matches import MARGIN, POSITION_BITS
-from mixcode.models.bytes.v1.mixing.mixer import Mixer
 from mixcode.models.bytes.v1.plan import Plan
 from mixcode.models.bytes.v1.predictor import TreeWalker, window_size
 from mixcode.models.bytes.v1.tables import Tables, TableSizes
@@ -42,28 +41,22 @@ class Settings:
         self.learnt = channel.count(self.learnt)
         self.sizes, self.plan = self.sizes.code(channel, self.learnt), self.plan.code(channel)
 
+    def new_coder(self) -> Any:
+        return compiled(RecordCoder(self.plan, Tables(self.sizes, self.learnt + GAP + RECORD_SIZE)))
 
-class Engine:
-    """A coder, and those of its arrays that training fills."""
+    def arrays(self, engine: RecordCoder | TreeWalker) -> list[NDArray[Any]]:
+        """Those that training fills."""
+        mixer, contexts = engine.mixer, engine.contexts
+        return [
+            *(mixer.slots.log_counts, contexts.long.index, contexts.short.index),
+            *(rows.table for rows in (mixer.weights, mixer.biases, mixer.history_biases)),
+            contexts.window[MARGIN : MARGIN + self.learnt],
+        ]
 
-    def __init__(self, settings: Settings) -> None:
-        tables = Tables(settings.sizes, settings.learnt + GAP + RECORD_SIZE)
-        coder = RecordCoder(settings.plan, tables)
-        self.arrays = _learnt_arrays(tables, coder.mixer, settings.learnt)
-        self.settings, self.coder = settings, compiled(coder)
-
-    def content(self) -> bytes:
+    def content(self, coder: RecordCoder) -> bytes:
         """The settings, and then each array."""
-        head = encode(b"", self.settings).tobytes().ljust(_HEAD_SIZE, b"\0")
-        return b"".join([head, *(array.data for array in self.arrays)])
-
-
-def _learnt_arrays(tables: Tables, mixer: Mixer, learnt: int) -> list[NDArray[Any]]:
-    return [
-        *(tables.buckets, tables.long_index, tables.short_index),
-        *(rows.table for rows in (mixer.weights, mixer.biases, mixer.history_biases)),
-        tables.window[MARGIN : MARGIN + learnt],
-    ]
+        head = encode(b"", self).tobytes().ljust(_HEAD_SIZE, b"\0")
+        return b"".join([head, *(array.data for array in self.arrays(coder))])
 
 
 class Prior:
@@ -72,49 +65,44 @@ class Prior:
     def __init__(self, content: bytes) -> None:
         self.content, self.digest = content, hashlib.sha256(content).digest()
         decode(content[:_HEAD_SIZE], read := mixcode.start(Settings(Plan(), TableSizes(), 0)), 0)
-        self.settings = Settings(read.plan, read.sizes, read.learnt)
-        self._check_settings()
-        engine = Engine(self.settings)
-        self._arrays = _split(content, engine.arrays)
-        self._idle = [self._primed(engine)]
+        self.settings = Settings(plan := read.plan, read.sizes, read.learnt)
+        fits = read.learnt <= MAX_LEARNT and np.less_equal(read.sizes, _LARGEST_SIZES).all()
+        if not fits or plan.flag_range or plan.x86 or not all(plan.depths):
+            raise DamagedError("the trained model is damaged: its settings are impossible")
+        coder = self.settings.new_coder()
+        self._arrays = _split(content, self.settings.arrays(coder))
+        self._idle = [self._primed(coder)]
 
     def code(self, channel: Channel, symbols: NDArray[np.uint8]) -> None:
         for first in range(0, len(symbols), RECORD_SIZE):
             try:
-                engine = self._idle.pop()
+                coder = self._idle.pop()
             except IndexError:
-                engine = self._primed(Engine(self.settings))
-            coder, position = engine.coder, self.settings.learnt + GAP
+                coder = self._primed(self.settings.new_coder())
+            position = self.settings.learnt + GAP
             coder.begin(position)
             record = symbols[first : first + RECORD_SIZE]
             for done in range(0, len(record), 1 << 16):  # with chances for Ctrl-C
                 coder.code_record(channel, record[done : done + (1 << 16)])
             coder.forget(position, *self._arrays[:3])
-            self._idle.append(engine)  # but not after an error
+            self._idle.append(coder)  # but not after an error
 
     def walker(self) -> TreeWalker:
         """A predictor that starts where a record does, and goes on learning."""
         plan, learnt = self.settings.plan, self.settings.learnt
         tables = Tables(self.settings.sizes, window_size(learnt + GAP))
-        walker = TreeWalker(plan, tables, learnt + GAP)
-        self._fill(_learnt_arrays(tables, walker.mixer, learnt))
+        self._fill(walker := TreeWalker(plan, tables, learnt + GAP))
         walker.mixer.steps = learnt  # so that it learns no faster than training did at its end
         return walker
 
-    def _fill(self, arrays: list[NDArray[Any]]) -> None:
-        for own, learnt in zip(arrays, self._arrays, strict=True):
+    def _fill(self, engine: RecordCoder | TreeWalker) -> None:
+        for own, learnt in zip(self.settings.arrays(engine), self._arrays, strict=True):
             own[...] = learnt
 
-    def _primed(self, engine: Engine) -> Engine:
-        self._fill(engine.arrays)
-        engine.coder.mixer.error_threshold, engine.coder.mixer.steps = _NEVER, 1
-        return engine
-
-    def _check_settings(self) -> None:
-        plan, sizes, largest = self.settings.plan, vars(self.settings.sizes), vars(_LARGEST_SIZES)
-        fits = self.settings.learnt <= MAX_LEARNT and all(sizes[k] <= largest[k] for k in sizes)
-        if not fits or plan.flag_range or plan.x86 or not all(plan.depths):
-            raise DamagedError("the trained model is damaged: its settings are impossible")
+    def _primed(self, coder: RecordCoder) -> RecordCoder:
+        self._fill(coder)
+        coder.mixer.error_threshold, coder.mixer.steps = _NEVER, 1
+        return coder
 
 
 def _split(content: bytes, like: list[NDArray[Any]]) -> list[NDArray[Any]]:

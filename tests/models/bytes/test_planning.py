@@ -11,7 +11,7 @@ from mixcode.models.bytes.planning.levels import LEVELS
 from mixcode.models.bytes.planning.noise import find_noise
 from mixcode.models.bytes.planning.plans import choose_depths
 from mixcode.models.bytes.v1.mixing.tree import satisfies_kraft
-from mixcode.models.bytes.v1.pieces import MAX_PLANS, STORED
+from mixcode.models.bytes.v1.parts import MAX_PLANS, STORED
 from mixcode.plugin import find_repeats
 
 

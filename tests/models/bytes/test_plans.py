@@ -14,9 +14,10 @@ import mixcode
 from mixcode.models import ByteModel
 from mixcode.models.bytes.planning import cutting
 from mixcode.models.bytes.planning.plans import choose_depths
-from mixcode.models.bytes.v1 import parts, shape
+from mixcode.models.bytes.v1 import parts
+from mixcode.models.bytes.v1 import plan as plan_module
 from mixcode.models.bytes.v1.contexts.catalogue import NAMES
-from mixcode.models.bytes.v1.pieces import COPY, FIRST_PLAN, STORED, Piece
+from mixcode.models.bytes.v1.parts import COPY, FIRST_PLAN, STORED, Piece
 from mixcode.models.bytes.v1.plan import LONGEST_STRIDE, WIDTHS, Plan
 from mixcode.models.bytes.v1.tables import TableSizes
 
@@ -77,9 +78,8 @@ def test_predictions_are_frozen():
     digest = hashlib.sha256()
     for first in range(0, len(NAMES), 10):
         names = NAMES[first : first + 10]
-        lines = Plan(
-            names, names[:3], 2, expected_bytes=3, flag_range=9, error_threshold=3, delimiter=44
-        )
+        lines = Plan(names, names[:3], selectors=2, expected_bytes=3, flag_range=9)
+        lines = replace(lines, error_threshold=3, delimiter=44)
         plans = [replace(lines, depths=tree_for(DATA)), replace(lines, stride=2 + first, x86=1)]
         cuts = [
             (FIRST_PLAN, 2200, 0),
@@ -94,10 +94,10 @@ def test_predictions_are_frozen():
 
 @pytest.mark.parametrize("level", [1, 6])
 def test_tuned_code_gives_the_bits_of_shared_code(level):
-    with mock.patch.object(shape, "Constant", wraps=mixcode.Constant) as constant:
+    with mock.patch.object(plan_module, "Constant", wraps=mixcode.Constant) as constant:
         tuned = mixcode.encode(DATA, ByteModel(level))
     assert constant.called
-    with mock.patch.object(shape, "_TUNED", set()):
+    with mock.patch.object(plan_module, "_TUNED", set()):
         assert mixcode.encode(DATA, ByteModel(level)) == tuned
 
 

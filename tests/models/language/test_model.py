@@ -25,8 +25,8 @@ from toys import forge, split
 import mixcode
 from mixcode.models import LanguageModel
 from mixcode.models.language.planning.tokenizing import Tokenizer
+from mixcode.models.language.v1.code import Layout, predictions
 from mixcode.models.language.v1.llama import Llama
-from mixcode.models.language.v1.tokens import Layout, predictions
 
 MODEL = LanguageModel(tiny_llama.folder())
 AWKWARD = [b"<s>", b"\r\n", b"\0", b"\xff", b"\xc3", b"\xed\xb2\x80", "ﬁ e\u0301 ▁ Ġ 😀".encode()]

@@ -135,9 +135,6 @@ class Records:
         self.stride, self.width = stride, width
         self.column = self.agreement = self.plane = 0
 
-    def resume(self, position: int) -> None:
-        self.column = position % max(self.stride, 1)
-
     def update(self, values: Any, window: Any, position: int, byte: int) -> None:
         above = max(position + 1 - self.stride, 4)
         left, higher = at(window, above - 1), at(window, max(above - self.stride, 0))
@@ -176,15 +173,15 @@ class Records:
 class Features:
     """Keeps up only the features in the bit set `wanted`."""
 
-    def __init__(self, wanted: int, lines: Lines, records: Records, pair_bits: int) -> None:
+    def __init__(self, wanted: int, delimiter: int, stride: int, width: int, bits: int) -> None:
         self.wanted = wanted
         self.values = np.zeros(FEATURES, np.int64)
         self.recent = self.older = np.uint64(0)
-        self.followers = np.zeros(256 + (1 << pair_bits), np.uint16)
-        self.pair_bits = pair_bits
+        self.followers = np.zeros(256 + (1 << bits), np.uint16)
+        self.pair_bits = bits
         self.after_byte, self.after_pair = 0, 256
         self.words, self.nesting = Words(), Nesting()
-        self.lines, self.records = lines, records
+        self.lines, self.records = Lines(delimiter), Records(stride, width)
 
     def update(self, window: Any, position: int, byte: int) -> None:
         """Take in the byte at `position`."""

@@ -20,9 +20,13 @@ _LENGTH_BIN = np.searchsorted([1, 2, 4, 6, 8, 12, 16, 24, 33, 64, 128], np.arang
 _LENGTH_BIN = _LENGTH_BIN.astype(np.uint8)
 _MISS_BIN = np.searchsorted([1, 2, 5], np.bitwise_count(np.arange(4096)), "right").astype(np.uint8)
 
-
-def _low_bytes(count: int) -> np.uint64:
-    return np.uint64(256 ** min(max(count, 0), 8) - 1)
+_SHORTEST_FLAGGED = 8
+_SURE = 0xFFFF
+_FIRST_HIT_RATE = 50000
+_HIT_RATE_SHIFT = 4
+_BIN_SHIFT = 6  # from a hit rate to its row of miss probabilities
+_FIRST_MISS, _LEAST_MISS, _MAX_MISS = 1 << 25, 1 << 12, 0xFFFF0000
+_MISS_SHIFT = 8
 
 
 @native(boundscheck=False)
@@ -35,8 +39,8 @@ class Match:
         self.index = index
         self.bits = len(index).bit_length() - 1
         self.shortest = shortest
-        self.recent_mask = _low_bytes(shortest - 1)
-        self.older_mask = _low_bytes(shortest - 9)
+        hashed = 256 ** max(shortest - 1, 0) - 1  # a mask of the last bytes
+        self.recent_mask, self.older_mask = (np.uint64((hashed >> n) % 2**64) for n in (0, 64))
         self.key = np.uint64(0)
         self.source = VERIFIED
         self.expected = self.candidate = 0
@@ -84,3 +88,39 @@ class Match:
             self.length = lanes.select(better, length, self.length)
             self.misses = lanes.select(better, 0, self.misses)
             self.expected, self.candidate = at(self.window, self.source), 0
+
+
+@native(boundscheck=False)
+class MatchFlag:
+    """Where a long match has proved reliable, one flag stands for the whole byte, as in LZP.
+    A hit rate by context, refined by an adaptive probability map. Entry 0 of each is a spare."""
+
+    def __init__(self, bits: int, flag_range: int) -> None:
+        self.bits = bits
+        self.threshold = max(_SURE - (16 << flag_range), 0) if flag_range else _SURE
+        self.hit_rates = np.full(1 + (1 << bits), _FIRST_HIT_RATE, np.uint16)
+        bins = (_SURE - self.threshold >> _BIN_SHIFT) + 1
+        self.miss_probabilities = np.full(1 + bins * LENGTH_BINS, _FIRST_MISS, np.uint32)
+        self.slot = self.bin = self.expected = 0
+
+    def miss_probability(self, match: Any, recent: Any) -> Any:
+        """That the expected byte is wrong, of 2**32; or 0 if a flag is not worth while."""
+        self.slot, self.bin, self.expected = 0, 0, match.expected
+        if match.length < _SHORTEST_FLAGGED:
+            return 0
+        context = (np.int64(recent) & 0xFFFFFF) << 8 | match.expected
+        self.slot = 1 + top_bits(scramble(context * 4 + (match.length_bin() + 1) // 4), self.bits)
+        hit_rate = at(self.hit_rates, self.slot)
+        if hit_rate <= self.threshold:
+            return 0
+        self.bin = 1 + (_SURE - hit_rate >> _BIN_SHIFT) * LENGTH_BINS + match.length_bin()
+        return at(self.miss_probabilities, self.bin) + _LEAST_MISS
+
+    def update(self, byte: int) -> None:
+        if self.slot:
+            hit, hit_rate = byte == self.expected, at(self.hit_rates, self.slot)
+            hit_rate += lanes.select(hit, _SURE, 0) - hit_rate >> _HIT_RATE_SHIFT
+            lanes.store(self.hit_rates, self.slot, hit_rate)
+            miss = at(self.miss_probabilities, self.bin)
+            miss += lanes.select(hit, 0, _MAX_MISS) - miss >> _MISS_SHIFT
+            lanes.store(self.miss_probabilities, self.bin, miss)

@@ -9,11 +9,9 @@ from mixcode import lanes, native
 from mixcode.models.bytes.v1.basics import at
 from mixcode.models.bytes.v1.contexts import byte_context
 from mixcode.models.bytes.v1.contexts.catalogue import ContextHashes, features_of
-from mixcode.models.bytes.v1.contexts.features import ABOVE, EXPECTED, Features, Lines, Records
-from mixcode.models.bytes.v1.contexts.match_flag import MatchFlag
-from mixcode.models.bytes.v1.contexts.matches import MARGIN, VERIFIED, Match
+from mixcode.models.bytes.v1.contexts.features import ABOVE, EXPECTED, Features
+from mixcode.models.bytes.v1.contexts.matches import MARGIN, VERIFIED, Match, MatchFlag
 from mixcode.models.bytes.v1.plan import Plan
-from mixcode.models.bytes.v1.shape import MixerShape
 from mixcode.models.bytes.v1.tables import Tables
 from mixcode.plugin import restore
 
@@ -22,13 +20,12 @@ from mixcode.plugin import restore
 class ContextModel:
     """It depends on the bytes alone, never on the mixer, so an encoder can run it ahead."""
 
-    def __init__(self, plan: Plan, shape: MixerShape, tables: Tables) -> None:
+    def __init__(self, plan: Plan, tables: Tables, count: type[int] = int) -> None:
         names, bits = plan.counted + plan.direct, tables.row_bits
         wanted = features_of(names) | (plan.expected_bytes > 2) << ABOVE
-        self.window, self.expected_bytes = tables.window, shape.expected_bytes
-        lines, records = Lines(plan.delimiter), Records(plan.stride, plan.width)
-        self.features = Features(wanted, lines, records, min(bits + 2, 16))
-        self.hashes = ContextHashes(names, shape.contexts, zlib.crc32(bytes(plan.depths)))
+        self.window, self.expected_bytes = tables.window, count(plan.expected_bytes)
+        self.features = Features(wanted, plan.delimiter, plan.stride, plan.width, min(bits + 2, 16))
+        self.hashes = ContextHashes(names, count(len(names)), zlib.crc32(bytes(plan.depths)))
         self.long = Match(tables.window, tables.long_index, plan.long_match)
         self.short = Match(tables.window, tables.short_index, plan.short_match)
         self.flag = MatchFlag(min(bits + 1, 16), plan.flag_range)
@@ -37,7 +34,7 @@ class ContextModel:
     def resume(self, start: int, distance: int) -> None:
         """With the distance of the copy that ended at `start`, if there was one."""
         self.position = start
-        self.features.records.resume(MARGIN + start)
+        self.features.records.column = (MARGIN + start) % max(self.features.records.stride, 1)
         if distance:
             self.long.resume(MARGIN + start - distance)
 

@@ -10,12 +10,12 @@ from mixcode.models.bytes.v1.contexts import byte_context
 from mixcode.models.bytes.v1.contexts.matches import MATCH_STATES
 from mixcode.models.bytes.v1.mixing import slots
 from mixcode.models.bytes.v1.mixing.rows import Rows
-from mixcode.models.bytes.v1.mixing.softmax import Softmax
+from mixcode.models.bytes.v1.mixing.softmax import GROUP, Softmax
 from mixcode.models.bytes.v1.mixing.tree import INNER_NODE, MAX_NODES, Tree
 from mixcode.models.bytes.v1.plan import Plan
-from mixcode.models.bytes.v1.shape import FIXED_BIASES, MixerShape
 from mixcode.models.bytes.v1.tables import Tables
 
+_FIXED_BIASES = 2  # by node, and by the expected lanes
 _SET_BITS = 8  # each way of choosing weights has this many rows
 _SET = 1 << _SET_BITS
 _EXPECTED_INPUT = ONE_HOT * 128  # as an input, beside log counts of up to 255
@@ -31,6 +31,11 @@ _WEIGHT_BOOST, _BIAS_BOOST, _HISTORY_BOOST = 3.0, 2.0, 1.0
 
 
 @kernel
+def _key(ctx: Any, context: int, node: int) -> Any:
+    return scramble(np.uint64(at(ctx, byte_context.HASHES + context)) + np.uint64(node))
+
+
+@kernel
 def _match_selector(state: int, lane: int, other: int, node: int) -> Any:
     """A weight row, by a match's state and whether the next expected byte agrees with it."""
     return (lanes.select(lane == NO_LANE, 0, 1 + state) * 2 + (lane == other)) * 2 + (node > 0)
@@ -41,43 +46,43 @@ class Mixer:
     """Logits are biases plus the weighted inputs: expected bytes and slots' log counts. The
     weights are a sum of selected rows, so each input's state can change the weight of all."""
 
-    def __init__(self, plan: Plan, shape: MixerShape, tables: Tables) -> None:
-        self.expected_bytes, self.counted, self.direct = shape[:3]
-        self.selectors, self.history_length = shape.selectors, shape.history_length
-        self.first_selector = shape.fixed_sets
-        self.row_bits = tables.row_bits
+    def __init__(self, plan: Plan, tables: Tables, count: type[int] = int) -> None:
+        self.counted, self.direct = count(len(plan.counted)), count(len(plan.direct))
+        self.expected_bytes, self.selectors = count(plan.expected_bytes), count(plan.selectors)
+        self.history_length, self.row_bits = count(plan.history_length), tables.row_bits
+        self.first_selector = count(1 + min(plan.expected_bytes, 2))  # after the node and matches
         self.tree = Tree(plan.depths)
-        self.slots = slots.Slots(tables.buckets, shape.counted)
-        self.softmax = Softmax(shape.groups)
+        self.slots = slots.Slots(tables.buckets, self.counted)
+        self.softmax = Softmax(count(-(-(self.expected_bytes + self.counted) // GROUP)))
         weight_rate, bias_rate, history_rate = plan.rates()
-        self.weights = Rows(shape.sets * _SET, shape.sets, weight_rate)
-        first_weight = _FIRST_WEIGHT / (shape.counted + 1)
-        self.weights.table[:MAX_NODES, shape.expected_bytes :] = first_weight
-        self.biases = Rows(MAX_NODES + (1 << self.row_bits), shape.biases, bias_rate)
+        sets, rows = self.first_selector + self.selectors + self.counted, 1 << self.row_bits
+        self.weights = Rows(sets * _SET, count(sets), weight_rate)
+        self.weights.table[:MAX_NODES, self.expected_bytes :] = _FIRST_WEIGHT / (self.counted + 1)
+        self.biases = Rows(MAX_NODES + rows, count(_FIXED_BIASES + self.direct), bias_rate)
         self.biases.table[:MAX_NODES][self.tree.unused] = -_EXCLUSION
-        self.history_biases = Rows(1 << self.row_bits, shape.history_biases, history_rate)
+        self.history_biases = Rows(rows, count(self.history_length and self.counted), history_rate)
         self.error_threshold = np.float32(plan.error_threshold**2 / 1024)
         self.steps = 0
         self.error_sum, self.mean_error = 0.0, 0.5
 
     def prefetch(self, ctx: Any, node: int) -> None:
         for context in range(self.counted):
-            self.slots.prefetch(byte_context.key(ctx, context, node))
+            self.slots.prefetch(_key(ctx, context, node))
         for turn in range(self.direct):
-            self.biases.prefetch(self._bias_row(byte_context.key(ctx, self.counted + turn, node)))
+            self.biases.prefetch(self._bias_row(_key(ctx, self.counted + turn, node)))
 
     def predict(self, ctx: Any, node: int) -> lanes.Lanes:
         """The logits of the lanes of a node."""
         expected, weights, logits = self._from_matches(ctx, node)
         for turn in range(self.direct):
-            key = byte_context.key(ctx, self.counted + turn, node)
-            logits += self.biases.pick(FIXED_BIASES + turn, self._bias_row(key))
+            key = _key(ctx, self.counted + turn, node)
+            logits += self.biases.pick(_FIXED_BIASES + turn, self._bias_row(key))
             if turn < self.selectors:
                 weights += self._weights(self.first_selector + turn, top_bits(key, _SET_BITS))
 
         history_base, setting = top_bits(scramble(node), 32), 3 * (node > 0) + (expected != NO_LANE)
         for context in range(self.counted):
-            head, log_counts = self.slots.open(context, byte_context.key(ctx, context, node))
+            head, log_counts = self.slots.open(context, _key(ctx, context, node))
             inputs = lanes.convert(lanes.convert(log_counts, np.int32), np.float32)
             self.softmax.set_input(self.expected_bytes + context, inputs)
             choice = 6 * slots.confidence(head) + setting + (expected == slots.last_lane(head))

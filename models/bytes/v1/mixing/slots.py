@@ -26,42 +26,25 @@ _ONE_HOT_BYTES = (ONE_HOT * 255).astype(np.uint8)
 
 # A state is 8·visits + run, where run counts repeats of the last lane.
 _MAX_VISITS, _LONGEST_RUN, _DETERMINISTIC = 31, 6, 7
-
-
-def _next_state(state: int, repeated: bool) -> int:
-    visits, run = divmod(state, 8)
-    if visits == 0 or (repeated and run == _DETERMINISTIC):
-        run = _DETERMINISTIC
-    else:
-        run = min(run + 1, _LONGEST_RUN) if repeated else 0
-    return 8 * min(visits + 1, _MAX_VISITS) + run
-
-
-def _confidence(state: int) -> int:
-    visits, run = divmod(state, 8)
-    age = sum(visits >= bound for bound in (1, 2, 3, 4, 6, 10, _MAX_VISITS))
-    return 5 * age + sum(run >= bound for bound in (1, 2, 5, _DETERMINISTIC))
-
-
-def _history_class(state: int) -> int:
-    visits, run = divmod(state, 8)
-    return visits if visits < 2 else 2 + (run == _DETERMINISTIC)
+_VISITS, _RUN = np.divmod(np.arange(256), 8)
+_RUN_IF_REPEATED = np.where(_RUN == _DETERMINISTIC, _RUN, np.minimum(_RUN + 1, _LONGEST_RUN))
+_NEXT_RUN = np.where(_VISITS == 0, _DETERMINISTIC, [np.zeros_like(_RUN), _RUN_IF_REPEATED])
+_NEXT_STATE = (8 * np.minimum(_VISITS + 1, _MAX_VISITS) + _NEXT_RUN).T.ravel().astype(np.uint8)
+_AGE = np.digitize(_VISITS, [1, 2, 3, 4, 6, 10, _MAX_VISITS])
+_CONFIDENCE = (5 * _AGE + np.digitize(_RUN, [1, 2, 5, _DETERMINISTIC])).astype(np.uint8)
+_HISTORY_CLASS = np.where(_VISITS < 2, _VISITS, 2 + (_RUN == _DETERMINISTIC)).astype(np.uint8)
 
 
 def _growth() -> Any:
     """In 1/256 of a log count, by error bin and log count."""
     counts = np.array(list(accumulate(repeat(_LOG_BASE, 300), mul, initial=1.0)))
-    grown = counts[:256] + (np.arange(ERROR_BINS + 1)[:, None] + 0.3) * (
-        _MAX_INCREMENT / ERROR_BINS
-    )
+    increments = (np.arange(ERROR_BINS + 1) + 0.3) * (_MAX_INCREMENT / ERROR_BINS)
+    grown = counts[:256] + increments[:, None]
     below = np.searchsorted(counts, grown, "right") - 1
     between = (grown - counts[below]) / (counts[below + 1] - counts[below])
     return (256 * (below - np.arange(256) + between)).astype(np.uint16)
 
 
-_NEXT_STATE = np.array([_next_state(i // 2, i % 2 == 1) for i in range(512)], np.uint8)
-_CONFIDENCE = np.array([_confidence(state) for state in range(256)], np.uint8)
-_HISTORY_CLASS = np.array([_history_class(state) for state in range(256)], np.uint8)
 _GROWTH = _growth()
 
 
@@ -124,9 +107,8 @@ class Slots:
             log_count = at(self.open_log_counts, context * LANES + lane)
             rise = np.uint8(at(_GROWTH, error_bin * 256 + log_count) + dither >> 8)
             log_counts = lanes.load(self.open_log_counts, context * LANES, LANES)
-            log_counts = lanes.add_saturating(
-                lanes.subtract_saturating(log_counts, decay), chosen & rise
-            )
+            lowered = lanes.subtract_saturating(log_counts, decay)
+            log_counts = lanes.add_saturating(lowered, chosen & rise)
             place, head = at(self.open_places, context), at(self.open_heads, context)
             lanes.store(self.log_counts, 4 * place + 12 * (place & 3) + LANES, log_counts)
 

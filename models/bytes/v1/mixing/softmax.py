@@ -69,12 +69,17 @@ class Softmax:
             logits += pair + (self._weighed(first + 2) + self._weighed(first + 3))
         return logits
 
-    def code(self, channel: Channel, logits: lanes.Lanes, lane: int) -> int:
+    def normalize(self, logits: lanes.Lanes) -> lanes.Lanes:
+        """Fill in the probabilities, and give where each lane's share ends."""
         odds = _power_of_two(_centred(logits))
         totals = lanes.running_total(odds)
         scale = 1.0 / lanes.shuffle(totals, totals, _LAST)
         ends = lanes.convert(totals * _SPAN * scale, np.int32) + lanes.load(_FLOORS, 0, LANES)
         lanes.store(self.probabilities, 0, odds * scale)
+        return ends
+
+    def code(self, channel: Channel, logits: lanes.Lanes, lane: int) -> int:
+        ends = self.normalize(logits)
         lanes.store(self.bounds, LANES, ends)
         if channel.reading:
             lane = min(lanes.count_true(ends <= np.int32(channel.target() >> 1)), LANES - 1)
