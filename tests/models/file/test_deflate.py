@@ -168,7 +168,8 @@ def test_a_bomb_stays_as_it_is_after_bounded_work(monkeypatch):
     packer = zlib.compressobj(9, wbits=31)
     start, more = (packer.compress(bytes(1 << 22)) + packer.flush(zlib.Z_FULL_FLUSH) for _ in "12")
     blob = packed(bomb := start + 200 * more + packer.flush())
-    assert not found(blob) and len(blob) < len(bomb) / 20
+    unwrapped = sum(block.header.growth for block in mixcode.describe(blob).blocks)
+    assert unwrapped < len(bomb) / 20 and len(blob) < len(bomb) / 20
     assert sum(spent) < 150 << 20
 
 
