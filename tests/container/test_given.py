@@ -2,6 +2,7 @@
 
 import io
 import os
+import subprocess
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 
@@ -10,7 +11,7 @@ import pytest
 from byte_samples import prose
 from hypothesis import given
 from hypothesis import strategies as st
-from running import folder, run
+from running import PROGRAM, folder, run
 from samples import program
 from toys import join, noise, split
 
@@ -245,3 +246,18 @@ def test_a_lost_version_takes_only_later_ones():
     pieces = list(mixcode.recover(join(blocks)))
     assert pieces[:2] == each[:2] and isinstance(pieces[2], Loss) and pieces[2].start == 100_000
     assert b"".join(pieces[-2:]) == OLD[::-1]
+
+
+def test_noise_in_a_short_period_is_not_copied():
+    data = changed(noise(100) * 6000, 2400, 0)
+    copying, apart = (
+        len(mixcode.compress(data, model=in_blocks(300_000), independent=independent))
+        for independent in (False, True)
+    )
+    assert copying < apart + 20
+
+
+@pytest.mark.skipif(os.name != "posix", reason="uses /dev/stdin")
+def test_one_pipe_cannot_be_both_the_input_and_the_reference():
+    done = subprocess.run([*PROGRAM, "--given", "/dev/stdin"], input=NEW, capture_output=True)
+    assert done.returncode == 1 and b"reference" in done.stderr and not done.stdout

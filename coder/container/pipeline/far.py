@@ -4,7 +4,7 @@ import io
 from typing import Any, NamedTuple
 
 import numpy as np
-from zlib_ng.zlib_ng import crc32
+from zlib_ng.zlib_ng import compress, crc32
 
 from mixcode.container.format import wire
 from mixcode.container.format.header import Copying, Header
@@ -101,6 +101,12 @@ def _pack_list(header: Header, copies: Copies, data: Bytes, sources: dict[Key, B
     return wire.pack_checksum(crc32(packed)) + packed
 
 
+def _local_cost(copies: Copies, data: Bytes) -> float:
+    """A low guess at what a model would spend on the copied bytes."""
+    sample = data[copies.rows[len(copies.rows) // 2, START] :][: 1 << 16]
+    return 0.4 * len(compress(sample.data)) / len(sample) * copies.copied()
+
+
 class Deduplicator:
     """A writer's side, for one stream."""
 
@@ -117,7 +123,7 @@ class Deduplicator:
         packed, whole, kept = b"", np.frombuffer(data, np.uint8), self._history.blocks
         spacing = getattr(model, "closest_edits", 8)
         copies = self._index.align(whole, list(kept.values()), spacing, model.shortest_copy)
-        copies = copies if copies.copied() >= _WORTH_A_LIST else Copies()
+        aligned = copies = copies if copies.copied() >= _WORTH_A_LIST else Copies()
         if len(copies.rows) and hasattr(type(model), "around"):
             copies = model.around(copies)
         needs: dict[Key, int] = {}
@@ -126,6 +132,9 @@ class Deduplicator:
             copies.rows[:, SOURCE] = used.searchsorted(copies.rows[:, SOURCE])
             sources = dict(map(list(kept.items()).__getitem__, used[:-1].tolist()))
             packed = _pack_list(header, copies, whole, sources)
+            if copies is aligned and len(packed) > _WORTH_A_LIST + _local_cost(copies, whole):
+                packed = b""  # as for a short period with noise, which both sides would have
+        if packed:
             header.checksum, data = crc32(data), copies.literals(whole).tobytes()
             header.copying = Copying(len(packed), len(data), crc32(data))
             needs = {block: size for key in sources for block, size in self._needs[key].items()}
