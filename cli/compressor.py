@@ -80,16 +80,15 @@ def main() -> NoReturn:
     gc.disable()
     # NumPy's idle threads would spin for the first tenth of a second, on the cores that code.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    status = ERROR  # click's own 2 for a wrong use would read as a warning
     try:
         status = command.main(prog_name="mixcode", standalone_mode=False)
     except click.ClickException as error:
         error.show()
-        status = ERROR  # click's own 2 would read as a warning
     except OSError as error:  # from printing the help or the version
         Console(0).error(str(error.strerror))
-        status = ERROR
     except click.Abort:
-        status = ERROR
+        pass
     if status == ERROR:
         os._exit(status)  # or Python would wait for blocks that were abandoned
     gc.freeze()  # or Python would search it all for cycles as it ends

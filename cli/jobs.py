@@ -118,13 +118,10 @@ def _process(
         with working:
             transfer.decompress(source.file, None, None)
     else:
-        name, warn = (
-            sources.output_path(source, options),
-            lambda m: console.warn(f"{label}: {m}", -1),
-        )
+        name, about = sources.output_path(source, options), f"{label}: "
         with _open_output(source, name, options) as output:
             with working:
-                transfer.convert(source.file, output, name, warn)
+                transfer.convert(source.file, output, name, lambda m: console.warn(about + m, -1))
             if options.remove and source.path:
                 with console.progress("verifying", source.size, transfer.poll):
                     transfer.verify(source.file, output)
@@ -148,6 +145,6 @@ def _open_output(source: Source, path: str | None, options: Options) -> Iterator
         check_distinct(source, os.stat(path))
     if is_sink(path) and (options.remove or options.output is None):
         raise ArgumentError(f"{path} is not a regular file, and would not keep the data")
-    like = source.status if source.regular or source.path else None
+    like = source.status if source.size is not None or source.path else None
     with safe_output(path, options.force, like=like, sync=options.remove) as output:
         yield output

@@ -17,9 +17,8 @@ class Listing:
         found = mixcode.describe(file)
         if not self._counts:
             _print("Streams", "Blocks", "Compressed", "Original", "Ratio", "Model", "Name")
-        counts = [found.streams, len(found.blocks), found.compressed_size, found.size]
-        _row(counts, found.model, label)
-        self._counts.append(counts)
+        self._counts.append([found.streams, len(found.blocks), found.compressed_size, found.size])
+        _row(self._counts[-1], found.model, label)
         if found.given:
             click.echo(f"  needs a reference (--given) of {found.given}")
         if self._verbose:
@@ -40,10 +39,8 @@ def _details(found: "mixcode.Description") -> None:
     for kind, number, size, cost in found.contents:
         click.echo(printable(f"  {kind}{f' × {number}' * bool(number)}: {size} bytes in {cost}"))
     for block in found.blocks:
-        click.echo(
-            f"  at {block.start}: {block.size} bytes in {block.container_bytes} of header"
-            f" + {block.payload_bytes} of payload, {block.model or 'stored'}"
-        )
+        sizes = f"{block.container_bytes} of header + {block.payload_bytes} of payload"
+        click.echo(f"  at {block.start}: {block.size} bytes in {sizes}, {block.model or 'stored'}")
 
 
 def _row(counts: list[int], model: str, name: str) -> None:

@@ -10,7 +10,6 @@ from typing import BinaryIO
 
 from mixcode.container.format.header import MIB, Header
 from mixcode.container.npy_output import as_npy
-from mixcode.container.pipeline.limits import Limits
 from mixcode.container.pipeline.reader import Reader
 from mixcode.container.pipeline.recovery import Loss, Search, salvage
 from mixcode.errors import DamagedError
@@ -39,16 +38,24 @@ def recover(
 
 def _recovered(blob: bytes | mmap.mmap, reader: Reader, warn: Warn) -> Iterator[bytes | Header]:
     """The bytes to write, and a header before each array."""
-    gaps = _Gaps(len(blob), reader.limits, warn)
     held: list[Iterable[bytes | Header]] = []  # until it is known that anything is intact
-    saved = False
+    saved = lost = False
+    output, allowance = 0, FREE_ZEROS + ZEROS_PER_BYTE * len(blob)
     for piece in salvage(blob, reader):
-        held.append([_announced(piece, warn)] if isinstance(piece, Header) else gaps.fill(piece))
-        saved = saved or (isinstance(piece, bytes) and bool(piece))
+        if isinstance(piece, Loss):
+            size = _reported(piece, allowance if reader.limits.max_output is None else None, warn)
+            held.append(bytes(min(MIB, left)) for left in range(size, 0, -MIB))
+            lost, allowance, output = True, allowance - size, output + size
+        elif isinstance(piece, Header):
+            held.append([_announced(piece, warn)])
+        else:
+            held.append([piece])
+            saved, output = saved or bool(piece), output + len(piece)
+        reader.limits.check_output(output)
         if saved:
             yield from chain(*held)
             held.clear()
-    if gaps.found and not saved:
+    if lost and not saved:
         raise DamagedError("no block is intact")
     yield from chain(*held)
 
@@ -63,34 +70,18 @@ def _announced(header: Header, warn: Warn) -> Header:
     return header
 
 
-class _Gaps:
-    """Reports each loss, and decides how many zeros stand for it."""
-
-    def __init__(self, size: int, limits: Limits, warn: Warn) -> None:
-        self.found, self._output = False, 0
-        self._allowance = FREE_ZEROS + ZEROS_PER_BYTE * size
-        self._limits, self._warn = limits, warn
-
-    def fill(self, piece: bytes | Loss) -> Iterable[bytes]:
-        size = self._zeros(piece) if isinstance(piece, Loss) else len(piece)
-        self._output += size
-        self._limits.check_output(self._output)
-        zeros = (bytes(min(MIB, size - done)) for done in range(0, size, MIB))
-        return zeros if isinstance(piece, Loss) else [piece]
-
-    def _zeros(self, loss: Loss) -> int:
-        self.found = True
-        if loss.stop is None:
-            self._warn(f"lost an unknown number of bytes from byte {loss.start}")
-            return 0
-        size = loss.stop - loss.start
-        lost = f"lost bytes {loss.start}-{loss.stop - 1} ({size} bytes)"
-        if self._limits.max_output is None and size > self._allowance:
-            self._warn(f"{lost}; left out, as so many zeros are written only with --max-output")
-            return 0
-        self._allowance -= size
-        self._warn(lost)
-        return size
+def _reported(loss: Loss, allowance: int | None, warn: Warn) -> int:
+    """Gives the number of zeros that stand for it."""
+    if loss.stop is None:
+        warn(f"lost an unknown number of bytes from byte {loss.start}")
+        return 0
+    size = loss.stop - loss.start
+    lost = f"lost bytes {loss.start}-{loss.stop - 1} ({size} bytes)"
+    if allowance is not None and size > allowance:
+        warn(f"{lost}; left out, as so many zeros are written only with --max-output")
+        return 0
+    warn(lost)
+    return size
 
 
 @contextmanager

@@ -19,14 +19,7 @@ class Source(NamedTuple):
     path: str | None  # None for standard input
     file: BinaryIO
     status: os.stat_result
-
-    @property
-    def regular(self) -> bool:
-        return stat.S_ISREG(self.status.st_mode)
-
-    @property
-    def size(self) -> int | None:
-        return self.status.st_size if self.regular else None
+    size: int | None  # None unless it is a regular file
 
 
 @contextmanager
@@ -36,15 +29,16 @@ def open_source(name: str, options: Options) -> Iterator[Source]:
     with open_stdin() if name == "-" else open(name, "rb") as file:
         if options.mode != "compress" and file.isatty():
             raise ArgumentError("compressed data are not read from a terminal; try --help")
-        yield Source(None if name == "-" else name, file, os.fstat(file.fileno()))
+        status = os.fstat(file.fileno())
+        size = status.st_size if stat.S_ISREG(status.st_mode) else None
+        yield Source(None if name == "-" else name, file, status, size)
 
 
 def _admit(path: str, options: Options) -> None:
     status = os.stat(path)  # before opening, which for a named pipe waits for a writer
-    writes = options.mode not in ("test", "list")
     if stat.S_ISDIR(status.st_mode):
         raise Skipped("is a directory")
-    if not writes or options.stdout:
+    if options.mode in ("test", "list") or options.stdout:
         return
     regular = stat.S_ISREG(status.st_mode) and not named_descriptor(path)
     if not regular and (options.remove or options.output is None):
@@ -79,7 +73,7 @@ def output_path(source: Source, options: Options) -> str | None:
 
 
 def check_distinct(source: Source, output: os.stat_result) -> None:
-    if source.regular and os.path.samestat(source.status, output):
+    if source.size is not None and os.path.samestat(source.status, output):
         raise ArgumentError("the output is the input itself")
 
 

@@ -35,9 +35,7 @@ class Transfer:
     """The work on one file. `coding` is None unless that is to compress it."""
 
     def __init__(self, options: Options, coding: Coding | None) -> None:
-        self.progress = Progress()
-        self._options = options
-        self._coding = coding
+        self._options, self._coding, self.progress = options, coding, Progress()
         self._resources = options.threads, None, options.memory_limit
 
     def convert(
@@ -56,7 +54,11 @@ class Transfer:
         elif self._coding and self._options.bounded:
             self._compress_npy(source, output, self._coding)
         elif self._coding:
-            self._compress(source, output, self._coding)
+            writer = ByteWriter(output.write, self._coding, *self._resources)
+            self.progress = writer.blocks.progress
+            while chunk := source.read(_CHUNK):
+                writer.write(chunk)
+            writer.finish()
         elif self._options.mode == "recover":
             from mixcode.cli.recovering import recover
 
@@ -112,18 +114,10 @@ class Transfer:
         self.progress = reader.progress
         return reader
 
-    def _compress(self, source: BinaryIO, output: BinaryIO, coding: Coding) -> None:
-        writer = ByteWriter(output.write, coding, *self._resources)
-        self.progress = writer.blocks.progress
-        while chunk := source.read(_CHUNK):
-            writer.write(chunk)
-        writer.finish()
-
     def _compress_npy(self, source: BinaryIO, output: BinaryIO, coding: Coding) -> None:
         from mixcode.container.arrays.writing import compress_npy
 
-        start = source.read(len(MAGIC_PREFIX))
-        if start != MAGIC_PREFIX:
+        if (start := source.read(len(MAGIC_PREFIX))) != MAGIC_PREFIX:
             raise ArgumentError("is not a .npy file, which --max-error and --relative-error need")
         writer = BlockWriter(output.write, coding, *self._resources)
         self.progress = writer.progress
@@ -146,7 +140,5 @@ class Transfer:
             if isinstance(piece, Header) and piece.note and self._options.remove:
                 raise ArgumentError("a .npy file cannot keep the array's note: omit --rm")
             if isinstance(piece, Header) and piece.masking:
-                raise ArgumentError(
-                    "a .npy file cannot keep a mask: read it with mixcode.decompress_array"
-                )
+                raise ArgumentError("a .npy file cannot keep a mask: use mixcode.decompress_array")
             yield piece

@@ -45,22 +45,16 @@ class Comparison(Displayed):
             mark = "best" if name == self.best else "" if ledger else "ruled out"
             rows.append((str(name), *bits, f"{self.shares[name]:.6f}", mark))
         saving = f"{self.saving_bits:{'.2g' if self.saving_bits < 1e-4 else '.6f'}}"
-        below = {
-            "": "",
-            "two-part code": f"{self.two_part_bits:z,.6f}",
-            "mixture of all": f"{self.mixture_bits:z,.6f}",
-            "its saving": saving,
-        }
-        return [*rows, *((*pair, "", "", "") for pair in below.items())], "<>>><"
+        below = [("", ""), ("two-part code", f"{self.two_part_bits:z,.6f}")]
+        below += [("mixture of all", f"{self.mixture_bits:z,.6f}"), ("its saving", saving)]
+        return [*rows, *((*pair, "", "", "") for pair in below)], "<>>><"
 
     def _draw(self, figure: Any) -> None:
         axes, kept = figure.subplots(), self.shares[self.best]
         draw_bars(axes, self.shares, ".1%", self.best, "share of the mixture's probability")
         axes.xaxis.set_major_formatter("{x:.0%}")
-        title = (
-            f"Two-part code {self.two_part_bits:z,.2f} bits; the mixture saves "
-            f"{self.saving_bits:.3g}\nThe two-part code keeps {kept:.1%} ({short(self.best)})"
-        )
+        title = f"Two-part code {self.two_part_bits:z,.2f} bits; the mixture saves "
+        title += f"{self.saving_bits:.3g}\nThe two-part code keeps {kept:.1%} ({short(self.best)})"
         figure.suptitle(title, size=10, parse_math=False, usetex=False)
 
 

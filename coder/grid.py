@@ -152,9 +152,8 @@ def to_steps(values: ArrayLike, accuracy: float) -> NDArray[np.int64]:
     given = np.asarray(values)
     steps = _nearest_steps(given, checked_accuracy(accuracy))
     back = from_steps(steps, accuracy)
-    _refuse(
-        given, (back.astype(given.dtype) if given.dtype.kind == "f" else back) != given, _OFF_GRID
-    )
+    back = back.astype(given.dtype) if given.dtype.kind == "f" else back
+    _refuse(given, back != given, _OFF_GRID)
     return steps
 
 

@@ -54,10 +54,8 @@ class Mixcode(chunks.Settings, Codec):  # type: ignore[misc]
             return self._settings()
         self._may_round, lossless = False, type(self)(level=self.level)
         if saved:  # so that saving it again, as after an append, brings no bound back
-            compressor, *filters = (
-                lossless if codec is self else codec
-                for codec in (saved.compressor, *(saved.filters or ()))
-            )
+            codecs = saved.compressor, *(saved.filters or ())
+            compressor, *filters = (lossless if codec is self else codec for codec in codecs)
             vars(saved).update(compressor=compressor, filters=tuple(filters) or None)
         return lossless._settings()
 

@@ -37,11 +37,15 @@ def encoding(
     relatives = _checked_bounds(dataset, "relative_error", relative_error)
     if zarr_format not in _LAYOUT:
         raise ArgumentError(f"zarr_format must be 2 or 3, not {zarr_format!r}")
-    return {
-        name: _encoding_of(variable, errors.get(name), relatives.get(name), level, zarr_format)
-        for name, variable in dataset.variables.items()
-        if variable.dtype.kind in "biufcmM"
-    }
+    encodings = {}
+    for name, variable in dataset.variables.items():
+        if variable.dtype.kind in "biufcmM":
+            kept = _kept_encoding(variable, zarr_format)
+            settings = _settings(errors.get(name), relatives.get(name), {**variable.attrs, **kept})
+            codec = (numcodecs if zarr_format == 2 else zarr).Mixcode(**settings, level=level)
+            place = "compressors" if zarr_format == 2 else "serializer"
+            encodings[name] = {**kept, "filters": None, "compressors": None, place: codec}
+    return encodings
 
 
 def _checked_bounds(dataset: "Dataset", keyword: str, bounds: Any) -> Mapping[Any, float]:
@@ -53,18 +57,6 @@ def _checked_bounds(dataset: "Dataset", keyword: str, bounds: Any) -> Mapping[An
         if (dtype := dataset.variables[name].dtype).kind not in "iufc":
             raise ArgumentError(f"{keyword} names {name!r}, which holds {dtype}, not numbers")
     return bounds or {}
-
-
-def _encoding_of(
-    variable: "Variable", error: float | None, relative: float | None, level: int, zarr_format: int
-) -> dict[str, Any]:
-    kept = _kept_encoding(variable, zarr_format)
-    exactly = error is None and relative is None
-    settings = {} if exactly else _settings(error, relative, {**variable.attrs, **kept})
-    if zarr_format == 2:
-        return {**kept, "filters": None, "compressors": numcodecs.Mixcode(**settings, level=level)}
-    codec = zarr.Mixcode(**settings, level=level)
-    return {**kept, "filters": None, "serializer": codec, "compressors": None}
 
 
 def _kept_encoding(variable: "Variable", zarr_format: int) -> dict[str, Any]:
@@ -79,10 +71,10 @@ def _kept_encoding(variable: "Variable", zarr_format: int) -> dict[str, Any]:
     return {key: value for key, value in given.items() if key in keys}
 
 
-def _settings(
-    error: float | None, relative: float | None, attributes: dict[Any, Any]
-) -> dict[str, Any]:
+def _settings(error: float | None, relative: float | None, attributes: Any) -> dict[str, Any]:
     """The attributes hold packing only if the values are still packed."""
+    if error is None and relative is None:
+        return {}
     fills = [attributes[key] for key in _FILLS if attributes.get(key) is not None]
     given = Settings(error, [v for f in fills for v in np.ravel(f)], relative_error=relative)
     error, relative, exact = given.max_error, given.relative_error, given.exact

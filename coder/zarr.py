@@ -101,8 +101,7 @@ class Mixcode(ArrayBytesCodec):
         return spec.prototype.buffer.from_bytes(blob)
 
     def _decode_sync(self, blob: Buffer, spec: ArraySpec) -> NDBuffer:
-        dtype = spec.dtype.to_native_dtype()
-        count = math.prod(spec.shape)
+        dtype, count = spec.dtype.to_native_dtype(), math.prod(spec.shape)
         array = decompress_array(blob.to_bytes(), threads=1, max_output=count * dtype.itemsize)
         fits = array.shape in (tuple(spec.shape), (count,))  # filters such as Delta flatten
         # Zarr's metadata has no byte order, so the writer's may differ from the reader's.

@@ -36,13 +36,7 @@ from mixcode.protocol.leaves import Strings, gather, gather_strings, size_of
 Family = Callable[[tuple[int, ...]], Iterable[Any]]
 
 _FEW, _MANY = 4, 600  # symbols in a call
-_BOUNDS: tuple[dict[str, Any], ...] = (
-    {},
-    {"max_error": 0.01},
-    {"max_error": 3},
-    {"relative_error": 0.01},
-    {"max_error": 0.01, "relative_error": 0.01},
-)
+_BOUNDS = (None, None), (0.01, None), (3, None), (None, 0.01), (0.01, 0.01)  # absolute, relative
 
 
 def _files(make: Callable[[], Iterable[bytes]], *levels: int) -> None:
@@ -54,8 +48,7 @@ def _files(make: Callable[[], Iterable[bytes]], *levels: int) -> None:
 def _groups() -> None:
     """Sections, columns and matches, which only some files have."""
     counter = b"\n".join(b"%d" % number for number in range(3000))
-    mixcode.decompress(mixcode.compress(counter, 0))
-    mixcode.measure(counter, models.FastFileModel())
+    _files(lambda: [counter], 0)
     mixcode.compress(inputs.calls(100_000), 0)
     data = np.frombuffer(bytearray(b"a,b\n"), np.uint8)
     dealt(data, Dialect(ord(","), 2)).gather(data)
@@ -125,7 +118,8 @@ def _byte_predictors() -> None:
 def _arrays(level: int, *makers: Callable[[], Iterable[Any]]) -> None:
     model = models.ArrayModel if level else models.FastArrayModel
     for array in itertools.chain.from_iterable(make() for make in makers):
-        for bounds in _BOUNDS:
+        for error, relative in _BOUNDS:
+            bounds: dict[str, Any] = {"max_error": error, "relative_error": relative}
             mixcode.decompress_array(mixcode.compress_array(array, level=level, **bounds))
             mixcode.measure(array, model(**bounds))
 
@@ -166,6 +160,9 @@ def _in_step(model: Any, checked: bool) -> None:
 def _distributions(make: Family) -> None:
     for model in make(()):
         _step(model)
+        _in_step(model, checked=False)
+    for model, checked in itertools.product(make((_FEW,)), (False, True)):
+        _in_step(model, checked)
     for count in _FEW, _MANY:
         for model in *make(()), *make((count,)):
             symbols = draws(2, count)
@@ -173,16 +170,10 @@ def _distributions(make: Family) -> None:
             # Started, it goes the general way, as any call does that ends in an error.
             bits = mixcode.encode(symbols, mixcode.start(model))
             mixcode.decode(bits, mixcode.start(model), count)
-    for model in make(()):
-        _in_step(model, checked=False)
-    for model in make((_FEW,)):
-        _in_step(model, checked=False)
-        _in_step(model, checked=True)
 
 
 def _located(family: Any, shape: tuple[int, ...]) -> Iterator[Any]:
-    for accuracy in 1, 0.5:
-        yield family(np.zeros(shape), np.ones(shape), accuracy)
+    return (family(np.zeros(shape), np.ones(shape), accuracy) for accuracy in (1, 0.5))
 
 
 def _simple(shape: tuple[int, ...]) -> Iterator[Any]:

@@ -17,8 +17,7 @@ _PROCESS_MEMORY = 1 << 29
 
 def fill_cache(processes: int, console: Console) -> None:
     """`mixcode --precompile`."""
-    folder = cache.write("writable", b"")
-    if folder is None:
+    if (folder := cache.write("writable", b"")) is None:
         raise MixcodeError("there is no private, writable folder to cache in; set NUMBA_CACHE_DIR")
     console.say(f"compiling into {folder}; this takes minutes")
     for done, job in enumerate(run_jobs(processes=processes), 1):

@@ -49,9 +49,8 @@ class Description:
     def contents(self) -> list[Content]:
         """What was found inside, by kind, in the blocks that hold anything wrapped."""
         kinds: dict[str, list[Any]] = {}
-        for block in self.blocks:
-            for kind, *numbers in block.header.contents:
-                kinds.setdefault(kind, []).append(numbers)
+        for kind, *numbers in (each for block in self.blocks for each in block.header.contents):
+            kinds.setdefault(kind, []).append(numbers)
         return [Content(kind, *map(sum, zip(*rows, strict=True))) for kind, rows in kinds.items()]
 
 

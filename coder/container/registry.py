@@ -35,24 +35,19 @@ def _factories(name: str) -> dict[int, Any]:
         return _BUILT_IN[name]
     if not entry_points.named(name):
         entry_points.installed.cache_clear()  # it may have been installed since
-    entries = entry_points.named(name)
-    if not entries:
-        raise MissingModelError(
-            f"no model named {name[:80]!r} is installed; install its plug-in, or choose from: "
-            + ", ".join(model_names())
-        )
+    if not (entries := entry_points.named(name)):
+        remedy = f"install its plug-in, or choose from: {', '.join(model_names())}"
+        raise MissingModelError(f"no model named {name[:80]!r} is installed; {remedy}")
     factories: dict[int, Any] = {}
     for entry in entries:
         try:
             factory = entry.load()
         except Exception as error:
             raise MissingModelError(f"the model {name!r} cannot be loaded: {error!r}") from error
-        if factories.setdefault(version_of(factory), factory) is not factory:
+        if factories.setdefault(version := version_of(factory), factory) is not factory:
             rivals = " and ".join(f"{entry.module}:{entry.attribute}" for entry in entries)
-            raise MissingModelError(
-                f"{rivals} are installed as {name!r}, two of them as version "
-                f"{version_of(factory)}; remove one"
-            )
+            clash = f"are installed as {name!r}, two of them as version {version}"
+            raise MissingModelError(f"{rivals} {clash}; remove one")
     if is_built_in(entries[0].module):
         _BUILT_IN[name] = factories
     return factories
@@ -61,11 +56,9 @@ def _factories(name: str) -> dict[int, Any]:
 def find_factory(name: str, version: int | None = None) -> Any:
     """What is registered under this name and version; by default the newest, which writers use."""
     factories = _factories(name)
-    if version is None:
-        return factories[max(factories)]
-    if version not in factories:
+    if version is not None and version not in factories:
         raise _other_version(name, version, " or ".join(map(str, sorted(factories))))
-    return factories[version]
+    return factories[max(factories) if version is None else version]
 
 
 def find_name(kind: type) -> str | None:
@@ -120,9 +113,8 @@ def check_version(record: Record, model: Any) -> None:
 
 
 def _other_version(name: str, needed: int, present: str) -> VersionError:
-    return VersionError(
-        f"the file needs version {needed} of the model {name[:80]!r}, not version {present}"
-    )
+    wanted = f"version {needed} of the model {name[:80]!r}"
+    return VersionError(f"the file needs {wanted}, not version {present}")
 
 
 @default_fenv
@@ -140,22 +132,18 @@ def build(record: Record, adopt: Callable[[Any], Any] | None = None) -> Any:
     except MemoryError as error:
         raise LimitError(f"the model {record.name!r} needs more memory than there is") from error
     except Exception as error:
-        kind = ArgumentError if _takes(factory, settings) else UnknownSettingError
-        raise kind(f"the model {record.name!r} refuses its settings: {error}") from error
+        refusal = f"the model {record.name!r} refuses its settings: {error}"
+        try:
+            inspect.signature(factory).bind_partial(**settings)
+        except TypeError:
+            raise UnknownSettingError(refusal) from error
+        raise ArgumentError(refusal) from error
     return adopt(model) if adopt else model
 
 
 def for_reader(record: Record, supplied: Any) -> Any:
     """As `build`. A model that a header can only name may have the reader's stand in for it."""
     return build(record, lambda m: m.for_reader(supplied) if hasattr(type(m), "for_reader") else m)
-
-
-def _takes(factory: Any, settings: dict[str, Any]) -> bool:
-    try:
-        inspect.signature(factory).bind_partial(**settings)
-    except TypeError:
-        return False
-    return True
 
 
 def _build_value(value: Any, adopt: Callable[[Any], Any] | None) -> Any:

@@ -28,8 +28,7 @@ class Driver:
 
     def __init__(self, model: Any, state: Any = None) -> None:
         self.model = model
-        if state is None and is_stateless(model):
-            state = model
+        state = model if state is None and is_stateless(model) else state
         self.in_pieces = state is None and isinstance(model, Forking) and hasattr(model, "pieces")
         self.state = working_copy(model) if state is None and not self.in_pieces else state
         self.whole = not self.in_pieces and has_code(self.state)
@@ -37,10 +36,9 @@ class Driver:
 
     def _dtype(self) -> np.dtype[Any] | None:
         """What the model's symbols are. None: any array as it is. Object: Python numbers."""
-        if self.whole:
-            for source in self.model, self.state:
-                if hasattr(source, "dtype"):
-                    return None if source.dtype is None else np.dtype(source.dtype)
+        for source in (self.model, self.state) if self.whole else ():
+            if hasattr(source, "dtype"):
+                return None if source.dtype is None else np.dtype(source.dtype)
         if declared := declared_support(self.model):
             return declared.dtype
         if self.whole or self.in_pieces:
@@ -90,8 +88,7 @@ class Driver:
 
     def _converted(self, symbols: NDArray[Any], piece: slice) -> NDArray[Any]:
         run = flat_piece(symbols, symbols.shape, piece)
-        if run.dtype.kind == "f" and run.dtype.itemsize < 8:
-            run = self._widened(run)
+        run = self._widened(run) if run.dtype.kind == "f" and run.dtype.itemsize < 8 else run
         run, changed = convert(run, np.dtype(self.dtype))
         if changed is not None:
             whole = isinstance(flat(symbols)[piece.start + changed], int | np.integer)
@@ -102,8 +99,7 @@ class Driver:
 
     def _widened(self, run: NDArray[Any]) -> NDArray[Any]:
         """A float32 that is the nearest to a point of the model's grid stands for that point."""
-        accuracy = support(self.model).accuracy
-        if not isinstance(accuracy, float):
+        if not isinstance(accuracy := support(self.model).accuracy, float):
             return run
         points = grid.round_to_grid(np.where(np.abs(run) < 2.0**61 * accuracy, run, 0), accuracy)
         return np.where(points.astype(run.dtype) == run, points, run)

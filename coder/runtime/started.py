@@ -171,9 +171,8 @@ def driver_for(model: Any) -> Driver:
     if isinstance(model, Running):
         model._exposed()
         return Driver(model, model._usable_state())
-    if isinstance(model, Blueprint) and model._running is not None:
-        return Driver(model, working_copy(model))
-    return Driver(model)
+    updated = isinstance(model, Blueprint) and model._running is not None
+    return Driver(model, working_copy(model) if updated else None)
 
 
 def drive(driver: Driver, channel: DrivenChannel, symbols: NDArray[Any]) -> NDArray[Any]:

@@ -6,22 +6,15 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
+from mixcode import errors
 from mixcode.container.buffers import write_all
 from mixcode.container.format.header import MAGIC, Header, pack_header, read_header
 from mixcode.container.format.wire import is_seekable, read_exactly, read_up_to
 from mixcode.container.given import check_reference
 from mixcode.container.pipeline.reader import Reader, check_bytes
 from mixcode.container.pipeline.walk import Walk, skip
-from mixcode.errors import (
-    ArgumentError,
-    FormatError,
-    LimitError,
-    MissingModelError,
-    TruncatedError,
-    VersionError,
-)
 
 Placed = tuple[Header, int]  # with its payload's position
 _STEP = 1 << 14
@@ -41,18 +34,19 @@ def hold(file: BinaryIO, release: bool = False) -> bool:
 
 def prepare_append(file: BinaryIO, reader: Reader, held: bool) -> None:
     """Go to the file's end. A stream that stops at a flush is ended, and a torn one refused."""
-    name, end = getattr(file, "name", None), b""
+    name: Any = getattr(file, "name", None)
+    named, end = isinstance(name, str | bytes | os.PathLike) and os.path.isfile(name), b""
     if hasattr(file, "readable") and file.readable() and is_seekable(file):
         end = _checked_end(file, reader)
         file.seek(0, os.SEEK_END)
-    elif isinstance(name, str | bytes | os.PathLike) and os.path.isfile(name):
+    elif named:
         file.flush()
         with open(name, "rb") as readable:  # `file` was opened for appending alone
             end = _checked_end(readable, reader)
-    if end and not held and isinstance(name, str | bytes | os.PathLike) and os.path.isfile(name):
+    if end and named and not held:
         with open(name, "rb") as other:  # the caller's own file is not ours to lock
             if not hold(other):
-                raise ArgumentError("cannot append: another writer still has the file open")
+                raise errors.ArgumentError("cannot append: another writer still has the file open")
     if end:
         write_all(file, end)
         file.flush()
@@ -64,15 +58,13 @@ def _checked_end(file: BinaryIO, reader: Reader) -> bytes:
         if file.seek(0, os.SEEK_END):
             try:
                 _check_last_block(file, reader)
-            except TruncatedError:
+            except errors.TruncatedError:
                 return _end_after_flush(file, reader)
-    except VersionError as error:
-        raise VersionError(f"cannot append: {error}") from error
-    except FormatError as error:
-        raise type(error)(
-            f"cannot append, because the new data would be unreadable: {error}. "
-            "`mixcode --recover` saves what is intact"
-        ) from error
+    except errors.VersionError as error:
+        raise errors.VersionError(f"cannot append: {error}") from error
+    except errors.FormatError as error:
+        cause = f"cannot append, because the new data would be unreadable: {error}"
+        raise type(error)(f"{cause}. `mixcode --recover` saves what is intact") from error
     return b""
 
 
@@ -81,7 +73,7 @@ def _check_last_block(file: BinaryIO, reader: Reader) -> None:
     last, position = _last_block(file)
     check_bytes(last)
     check_reference(last, reader.given)  # a reader has only one for the whole file
-    with suppress(MissingModelError, VersionError, LimitError):
+    with suppress(errors.MissingModelError, errors.VersionError, errors.LimitError):
         _decode(file, [(last, position)], reader)
 
 
@@ -91,14 +83,12 @@ def _end_after_flush(file: BinaryIO, reader: Reader) -> bytes:
     run: list[Placed] = []
     file.seek(0)
     for header, position in _placed(file, Walk()):
-        if not header.carried:
-            run.clear()
+        run = run if header.carried else []
         run.append((header, position))
         if file.tell() >= size:
             break
-    last = run[-1][0]
-    if not last.flushed:
-        raise TruncatedError("the file is truncated: its last block is missing")
+    if not (last := run[-1][0]).flushed:
+        raise errors.TruncatedError("the file is truncated: its last block is missing")
     _decode(file, run, reader)
     return pack_header(Header(0, offset=last.offset + last.size, link=last.next_link, last=True))
 
@@ -117,7 +107,7 @@ def _last_block(file: BinaryIO) -> Placed:
         check_bytes(first)
     # The last block must begin where the one before it ends, or it may lie within a torn one.
     for position in islice(_magics_from_the_end(file), 1, 2):
-        with suppress(FormatError, LimitError):  # a payload may hold the magic by chance
+        with suppress(errors.FormatError, errors.LimitError):  # a payload's magic, by chance
             file.seek(position)
             if header := read_header(file):
                 skip(file, header.payload_size)

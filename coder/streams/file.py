@@ -11,7 +11,6 @@ from mixcode.container.buffers import as_bytes, binary_file
 from mixcode.container.naming.coding import byte_coding
 from mixcode.container.pipeline.reader import Reader
 from mixcode.container.pipeline.workers import Executor
-from mixcode.container.pipeline.writer import ByteWriter
 from mixcode.errors import ArgumentError
 from mixcode.streams.appending import hold, prepare_append
 from mixcode.streams.incremental import GuardedWriter
@@ -24,9 +23,10 @@ _BUFFER_SIZE = 1 << 16
 class MixcodeFile(io.BufferedIOBase):
     """A compressed file in binary mode. Make one with `open`."""
 
+    _finish: Callable[[], None]  # a subclass's part of `close`
+
     def __init__(self, file: BinaryIO, owned: bool) -> None:
-        self._file = file
-        self._owned = owned
+        self._file, self._owned = file, owned
 
     @property
     def name(self) -> Any:
@@ -44,9 +44,6 @@ class MixcodeFile(io.BufferedIOBase):
                     stack.callback(self._file.close)
                 self._finish()
 
-    def _finish(self) -> None:
-        raise NotImplementedError
-
     def _check_open(self) -> None:
         if self.closed:
             raise ValueError("I/O operation on closed file")
@@ -59,6 +56,7 @@ class _ReadingFile(MixcodeFile):
         super().__init__(file, owned)
         self._raw = RawReader(file, reader)
         self._buffer = io.BufferedReader(self._raw, _BUFFER_SIZE)
+        self._finish = self._buffer.close
 
     def readable(self) -> bool:
         self._check_open()
@@ -96,9 +94,6 @@ class _ReadingFile(MixcodeFile):
         self._check_open()
         return self._buffer.tell()
 
-    def _finish(self) -> None:
-        self._buffer.close()
-
 
 class _TextReader(io.TextIOWrapper):
     def read(self, size: int | None = -1, /) -> str:
@@ -109,14 +104,11 @@ class _TextReader(io.TextIOWrapper):
 class _WritingFile(MixcodeFile):
     mode = "wb"
 
-    def __init__(self, file: BinaryIO, owned: bool, writer: ByteWriter) -> None:
+    def __init__(self, file: BinaryIO, owned: bool, writer: GuardedWriter) -> None:
         super().__init__(file, owned)
         self.ending = False  # a flush now would only cost a block
         self.inheriting = False  # what is written is from before a fork
-        self._writer = writer
-        self._guard = GuardedWriter(writer)
-        self._place = 0
-        self._exited = False
+        self._writer, self._place, self._exited = writer, 0, False
         self._watch = Watch(self, file)
         writer.blocks.sink = self._watch.put
 
@@ -134,11 +126,11 @@ class _WritingFile(MixcodeFile):
             if sys.is_finalizing() and self._watch.is_inherited():
                 return len(view)  # a wrapper empties its copy of the parent's buffer
             self._watch.idle = False
-        with self._guard.lock:
+        with self._writer.lock:
             if self._exited:
                 self._write_stream(view)
             else:
-                self._guard.run(self._writer.write, view)
+                self._writer.guard(self._writer.write, view)
             self._place += len(view)
         return len(view)
 
@@ -150,13 +142,13 @@ class _WritingFile(MixcodeFile):
         """Make all that was written decodable, at the cost of some bytes."""
         self._check_open()
         if not (self.ending or self._exited or self._watch.is_inherited()):
-            self._guard.run(self._writer.flush)
+            self._writer.guard(self._writer.flush)
             self._watch.flush()
 
     def before_exit(self) -> None:
         """End the stream while that is possible, but stay open for other exit handlers."""
-        with self._guard.lock:
-            if not self.closed and not self._guard.refusal:
+        with self._writer.lock:
+            if not self.closed and not self._writer.refusal:
                 self._end_stream()
                 self._exited = True
 
@@ -173,15 +165,15 @@ class _WritingFile(MixcodeFile):
     def _finish(self) -> None:
         self._watch.end()
         if self._watch.is_inherited():
-            self._guard.refusal = "the stream has ended"
+            self._writer.refusal = "the stream has ended"
         if sys.is_finalizing():  # too late to import or compile
             self._writer.blocks.coding = None
         self._end_stream()
 
     def _end_stream(self) -> None:
         self.ending = True
-        if not self._guard.refusal:  # after a failure the stream stays visibly unfinished
-            self._guard.finish()
+        if not self._writer.refusal:  # after a failure the stream stays visibly unfinished
+            self._writer.guard(self._writer.finish, ends=True)
             self._watch.flush()
 
     def __del__(self) -> None:
@@ -262,7 +254,7 @@ def open(
             name = getattr(filename, "name", None) if hasattr(filename, "write") else filename
             if coding.given and isinstance(name, str | bytes | int | os.PathLike):
                 coding.given.check_distinct(name)
-            writer = ByteWriter(lambda _: None, coding, threads, executor, memory_limit)
+            writer = GuardedWriter(lambda _: None, coding, threads, executor, memory_limit)
             file = binary_file(filename, kind, on_failure)
             held = file is not filename and hold(file)
             if kind == "a":
@@ -271,8 +263,7 @@ def open(
         on_failure.pop_all()
     if "t" not in mode:
         return binary
-    wrapper = _TextReader if kind == "r" else _TextWriter
-    return wrapper(binary, encoding, errors, newline)
+    return (_TextReader if kind == "r" else _TextWriter)(binary, encoding, errors, newline)
 
 
 def register_fsspec() -> None:

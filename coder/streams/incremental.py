@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from mixcode.container.buffers import as_bytes
@@ -19,29 +20,23 @@ class StreamEndedError(MixcodeError, EOFError):
     """A `Decompressor` was fed after the end of its stream."""
 
 
-class GuardedWriter:
+class GuardedWriter(ByteWriter):
     """A writer for one thread at a time, which never goes on after a failure.
 
     A failure may lose a block, and a stream that ended properly would hide that.
     """
 
-    def __init__(self, writer: ByteWriter) -> None:
-        self.writer = writer
-        self.lock = threading.RLock()
-        self.refusal: str | None = None
+    def __init__(self, sink: Callable[[bytes], object], *options: Any) -> None:
+        super().__init__(sink, *options)
+        self.lock, self.refusal = threading.RLock(), ""
 
-    def run(self, action: Callable[..., None], *arguments: Any) -> None:
+    def guard(self, action: Callable[..., None], *arguments: Any, ends: bool = False) -> None:
         with self.lock:
             if self.refusal:
                 raise ArgumentError(self.refusal)
             self.refusal = "the stream cannot go on after an earlier error"
             action(*arguments)
-            self.refusal = None
-
-    def finish(self) -> None:
-        with self.lock:
-            self.run(self.writer.finish)
-            self.refusal = "the stream has ended"
+            self.refusal = "the stream has ended" if ends else ""
 
 
 class Compressor:
@@ -60,22 +55,18 @@ class Compressor:
     ) -> None:
         self._output: list[bytes] = []
         coding = byte_coding(level, model, independent, given)
-        self._writer = ByteWriter(self._output.append, coding, threads, executor, memory_limit)
-        self._guard = GuardedWriter(self._writer)
+        self._writer = GuardedWriter(self._output.append, coding, threads, executor, memory_limit)
 
     def compress(self, data: Any) -> bytes:
         """Take more data, and return whatever output is ready, which is often none."""
-        with self._guard.lock:
-            self._guard.run(self._writer.write, as_bytes(data))
+        with self._writer.lock:
+            self._writer.guard(self._writer.write, as_bytes(data))
             return self._take() if self._output else b""
 
     def flush(self, end: bool = True) -> bytes:
         """Return the rest of the stream; with `end=False`, enough to decode all data so far."""
-        with self._guard.lock:
-            if end:
-                self._guard.finish()
-            else:
-                self._guard.run(self._writer.flush)
+        with self._writer.lock:
+            self._writer.guard(self._writer.finish if end else self._writer.flush, ends=end)
             return self._take()
 
     def _take(self) -> bytes:
@@ -97,16 +88,12 @@ class Decompressor:
         memory_limit: int | None = None,
         max_output: int | None = None,
     ) -> None:
-        self.eof = False
-        self.needs_input = True
-        self.unused_data = b""
+        self.eof, self.needs_input, self.unused_data = False, True, b""
         self._reader = Reader(model, threads, executor, memory_limit, max_output, given)
         self._lock = threading.Lock()
         self._failure: BaseException | None = None
-        self._input = bytearray()
-        self._walk = Walk()
+        self._input, self._walk, self._ended = bytearray(), Walk(), False
         self._header: Header | None = None  # whose payload is still arriving
-        self._ended = False
         self._blocks: list[Block] = []  # complete, and not yet given to the reader
         self._output = Chain(_decoded(self._reader, self._blocks))
         self._owed = 0  # bytes of complete blocks that have not been returned
@@ -130,30 +117,25 @@ class Decompressor:
             self._owed -= size
             self.eof = self._ended and not self._owed
             self.needs_input = not self._ended and not self._owed
-            if self.eof:
-                self.unused_data = bytes(self._input)
+            self.unused_data = bytes(self._input) if self.eof else b""
             return output
 
     def _take_blocks(self) -> None:
         while not self._ended and (header := self._header or self._take_header()):
             if len(self._input) < header.payload_size:
-                self._header = header
                 return
             block = header, bytes(self._input[: header.payload_size])
             del self._input[: header.payload_size]
-            self._header, self._ended = None, header.last
-            self._owed += header.size
+            self._header, self._ended, self._owed = None, header.last, self._owed + header.size
             if header.size:
                 self._blocks.append(block)
             else:
                 self._reader.task(*block).run()  # gives no bytes, but must still be sound
 
     def _take_header(self) -> Header | None:
-        try:
-            header = self._walk.next(Cursor(self._input))
-        except TruncatedError:
-            return None
-        if header:
+        with suppress(TruncatedError):
+            self._header = self._walk.next(Cursor(self._input))
+        if header := self._header:
             check_bytes(header)
             self._reader.limits.check(header, header.start)
             del self._input[: header.length]

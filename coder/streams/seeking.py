@@ -4,14 +4,13 @@ import bisect
 import io
 import itertools
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, BinaryIO
 
 from mixcode.container.format.wire import is_seekable
 from mixcode.container.pipeline.limits import Limits
 from mixcode.container.pipeline.reader import Reader, check_bytes, only_bytes
-from mixcode.container.pipeline.walk import Block, Walk
+from mixcode.container.pipeline.walk import Block, Walk, visiting
 from mixcode.errors import ArgumentError, TruncatedError
 
 Mark = tuple[Walk, int]
@@ -28,53 +27,36 @@ class BlockIndex:
 
     def find(self, place: float) -> Mark:
         """A walk that stands before the block holding `place` or at the end, and its position."""
-        with _staying(self._file):
-            while self._end[0].start <= place and self._extend():
-                pass
+        if self._end[0].start <= place:
+            with visiting(self._file, self._end[1]):
+                headers = (walk := replace(self._end[0])).headers(self._file)
+                while walk.start <= place and (header := next(headers, None)):
+                    check_bytes(header)
+                    if not header.carried or not self._marks:
+                        self._marks.append(self._end)
+                    self._end = replace(walk), self._file.tell()
         found = bisect.bisect_right(self._marks, place, key=lambda mark: mark[0].start)
         walk, position = self._marks[found - 1] if place < self._end[0].start else self._end
         return replace(walk), position
 
     def revisit(self, place: int) -> list[Block]:
         walk, position = self.find(place)
-        with _staying(self._file):
-            self._file.seek(position)
+        with visiting(self._file, position):
             blocks = walk.blocks(self._file, self._limits)
             run = [next(blocks)]
             if run[0][0].carried is not None:
                 run += itertools.takewhile(lambda block: block[0].carried, blocks)
         return run
 
-    def _extend(self) -> bool:
-        walk = replace(self._end[0])
-        self._file.seek(self._end[1])
-        if header := next(walk.headers(self._file), None):
-            check_bytes(header)
-            if not header.carried or not self._marks:
-                self._marks.append(self._end)
-            self._end = walk, self._file.tell()
-        return header is not None
-
-
-@contextmanager
-def _staying(file: BinaryIO) -> Iterator[None]:
-    position = file.tell()
-    try:
-        yield
-    finally:
-        file.seek(position)
-
 
 class RawReader(io.RawIOBase):
     def __init__(self, file: BinaryIO, reader: Reader) -> None:
-        self._file = file
-        self._reader = reader
+        self._file, self._reader = file, reader
         self._index = BlockIndex(file, reader.limits) if is_seekable(file) else None
         reader.revisit = self._index.revisit if self._index else None
         self._blocks: Iterator[bytes] | None = reader.read(file)  # None: resume at `_place`
         self._failure: BaseException | None = None
-        self._block = memoryview(b"")
-        self._start = 0  # of `_block`
+        self._block, self._start = memoryview(b""), 0  # the last one decoded, and its place
         self._place = 0
         self.ends_at_a_cut = False  # where it would raise
 
@@ -124,8 +106,7 @@ class RawReader(io.RawIOBase):
         return offset
 
     def close(self) -> None:
-        self._blocks = None
-        self._block = memoryview(b"")
+        self._blocks, self._block = None, memoryview(b"")
         self._reader.history.blocks.clear()
         super().close()
 
@@ -144,9 +125,7 @@ class RawReader(io.RawIOBase):
                 self._blocks = self._resume(self._index)
             block = next(self._blocks or iter(()), None)
         except BaseException as error:
-            self._blocks = None
-            if self._index is None:
-                self._failure = error
+            self._blocks, self._failure = None, None if self._index else error
             raise
         if block is not None:
             self._block, self._start = memoryview(block), self._start + len(self._block)

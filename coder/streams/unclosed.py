@@ -36,8 +36,7 @@ class Watch:
         importlib.import_module("llvmlite.binding")
         # From Python 3.15, only a reference with a callback is cleared before finalizers run.
         self.file: Any = weakref.ref(file, lambda _: None)
-        self._target = target
-        self._process = os.getpid()
+        self._target, self._process = target, os.getpid()
         self.idle = False  # nothing was written since a fork; the file clears it
         # How often the target was added to, in memory that forks share. A BytesIO is copied.
         self._turn = bytes(8)
@@ -75,8 +74,7 @@ class Watch:
             close()
 
     def before_exit(self) -> None:
-        file = self.file()
-        if file is not None and not self.is_inherited():
+        if (file := self.file()) is not None and not self.is_inherited():
             file.before_exit()
 
 

@@ -15,8 +15,7 @@ from mixcode.container.format.header import Header
 from mixcode.container.format.wire import Chain
 from mixcode.container.pipeline.limits import Limits
 from mixcode.container.pipeline.reader import Reader, check_bytes
-from mixcode.container.pipeline.sources import Located, locate
-from mixcode.container.pipeline.walk import Block
+from mixcode.container.pipeline.walk import Block, Located, locate
 from mixcode.container.pipeline.workers import Executor, Task
 from mixcode.errors import ArgumentError, DamagedError, LimitError
 

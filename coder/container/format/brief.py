@@ -22,16 +22,12 @@ def pack_briefly(header: Header) -> bytes:
         return pack_header(header)
     if header.carried:
         return wire.pack_number(2 * header.payload_size) + _pack_end(header)
-    if _is_small_record(header) and header.digest:
+    trained = header.record and (header.record.name, header.record.version) == (TRAINED, 1)
+    more = header.offset or header.layout or header.given or header.payload_checksum is not None
+    if trained and header.digest and header.last and not more:
         name = header.digest[:_NAME_BYTES]
         return RECORD_MAGIC + name + wire.pack_number(header.payload_size) + _pack_end(header)
     return pack_header(header)
-
-
-def _is_small_record(header: Header) -> bool:
-    trained = header.record and (header.record.name, header.record.version) == (TRAINED, 1)
-    more = header.offset or header.layout or header.given or header.payload_checksum is not None
-    return bool(trained and header.last and not more)
 
 
 def _pack_end(header: Header) -> bytes:
@@ -43,36 +39,29 @@ def read_any_header(source: wire.Source, previous: Header | None) -> Header | No
     """In whichever spelling; None if the source is at its end."""
     start = wire.read_up_to(source, len(RECORD_MAGIC))
     if start == RECORD_MAGIC:
-        return _read_small_record(source)
+        name, number = wire.read_exactly(source, _NAME_BYTES), wire.read_number(source)
+        header = _read_end(source, start + name + wire.pack_number(number), number, 0)
+        header.record, header.digest, header.last = Record(TRAINED), name, True
+        return header
     if start and start[0] % 2 == 0 and previous and previous.carried is not None:
         return _read_frame(wire.Rejoined(start, source), previous, previous.carried)
     return read_header(source, start)
 
 
-def _read_small_record(source: wire.Source) -> Header:
-    name = wire.read_exactly(source, _NAME_BYTES)
-    header = _read_end(source, wire.read_number(source), 0)
-    header.length += len(RECORD_MAGIC + name + wire.pack_number(header.payload_size))
-    header.record, header.digest, header.last = Record(TRAINED), name, True
-    return header
-
-
 def _read_frame(source: wire.Source, previous: Header, carried: int) -> Header:
     number = wire.read_number(source)
-    header = _read_end(source, number // 2, previous.next_link)
+    header = _read_end(source, wire.pack_number(number), number // 2, previous.next_link)
     if not header.size:
         raise DamagedError("the file is damaged: a block has an impossible size")
-    header.length += len(wire.pack_number(number))
     header.offset, header.carried = previous.offset + previous.size, carried + previous.literals
     header.record, header.bits, header.memory = previous.record, previous.bits, previous.memory
     header.flushed = True
     return header
 
 
-def _read_end(source: wire.Source, payload_size: int, link: int) -> Header:
+def _read_end(source: wire.Source, start: bytes, payload_size: int, link: int) -> Header:
     size = wire.read_number(source)
     if size > LONGEST_BRIEF or payload_size >> 6 > size:
         raise DamagedError("the file is damaged: a block has an impossible size")
-    header = Header(size, payload_size, wire.read_checksum(source) ^ link, link=link)
-    header.length = len(wire.pack_number(size)) + 4
-    return header
+    length = len(start + wire.pack_number(size)) + 4
+    return Header(size, payload_size, wire.read_checksum(source) ^ link, link=link, length=length)

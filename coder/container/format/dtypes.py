@@ -30,7 +30,7 @@ _LONGEST_SPELLING = 1 << 23  # of the fields that runs stand for: what a header 
 
 
 def pack_shape(shape: tuple[int, ...]) -> bytes:
-    return b"".join(map(pack_number, (len(shape), *shape)))
+    return wire.pack_numbers(len(shape), *shape)
 
 
 def read_shape(source: Source) -> tuple[int, ...]:
@@ -46,10 +46,7 @@ def read_shape(source: Source) -> tuple[int, ...]:
 def pack_dtype(dtype: np.dtype[Any], runs: bool = True) -> bytes:
     """With `runs`, a structure of many fields gets a compact form."""
     if dtype.hasobject:
-        raise ArgumentTypeError(
-            f"an array of dtype {dtype} holds references to Python objects, which cannot be "
-            "stored; convert it to a fixed-width dtype"
-        )
+        raise ArgumentTypeError(f"{dtype} holds Python objects; convert it to a fixed-width dtype")
     spelled = _pack(dtype, 0)
     if runs and dtype.names and _LEAST_SAVING < len(spelled) <= _LONGEST_SPELLING:
         compact = min(_pack_runs(dtype) or spelled, _squeezed(dtype) or spelled, key=len)
@@ -63,21 +60,29 @@ def _pack(dtype: np.dtype[Any], depth: int) -> bytes:
         raise LimitError(f"a dtype may have {MAX_FIELDS:,} fields, nested {MAX_NESTING} deep")
     if dtype.subdtype:
         return pack_word(_SUBARRAY) + pack_shape(dtype.shape) + _pack(dtype.base, depth + 1)
-    if dtype.names is None or dtype.fields is None or dtype.kind != "V":
-        if dtype.names or not _PLAIN.fullmatch(dtype.str) or np.dtype(dtype.str) != dtype:
-            raise ArgumentTypeError(
-                f"{dtype} is not a plain fixed-width dtype or a structure; view the array as one"
-            )
-        return pack_word(dtype.str)
-    parts = [pack_word(_STRUCTURE), pack_number(dtype.itemsize)]
-    parts.append(pack_number(2 * len(dtype.names) + dtype.isalignedstruct))
-    for name in dtype.names:
-        member, offset, *title = dtype.fields[name]
+    if dtype.names is not None and dtype.kind == "V":
+        return _pack_structure(_STRUCTURE, dtype, list(_pack_fields(dtype, depth)))
+    if dtype.names or not _PLAIN.fullmatch(dtype.str) or np.dtype(dtype.str) != dtype:
+        raise ArgumentTypeError(f"{dtype} is not a plain fixed-width dtype; view the array as one")
+    return pack_word(dtype.str)
+
+
+def _pack_structure(word: str, dtype: np.dtype[Any], parts: list[bytes]) -> bytes:
+    count = 2 * len(parts) + dtype.isalignedstruct
+    return pack_word(word) + wire.pack_numbers(dtype.itemsize, count) + b"".join(parts)
+
+
+def _fields(dtype: Any) -> list[tuple[Any, ...]]:
+    """Each one's name, dtype and offset, and its title if it has one."""
+    return [(name, *dtype.fields[name]) for name in dtype.names or ()]
+
+
+def _pack_fields(dtype: np.dtype[Any], depth: int) -> Iterator[bytes]:
+    for name, member, offset, *title in _fields(dtype):
         if title and not isinstance(title[0], str):
             raise ArgumentTypeError(f"the title of field {name!r} is not a string")
-        parts += [pack_number(2 * offset + len(title)), *map(pack_word, (name, *title))]
-        parts.append(_pack(member, depth + 1))
-    return b"".join(parts)
+        words = b"".join(map(pack_word, (name, *title)))
+        yield pack_number(2 * offset + len(title)) + words + _pack(member, depth + 1)
 
 
 def read_dtype(source: Source, depth: int = 0, narrow: bool = False) -> np.dtype[Any]:
@@ -126,40 +131,30 @@ class _Run:
     first: int
     stem: str
     ending: str
-    member: np.dtype[Any]
+    member: bytes  # spelled, since equal dtypes may yet differ, as in being aligned
 
-    def field(self, place: int) -> tuple[str, int]:
+    def field(self, place: int, itemsize: int) -> tuple[str, int]:
         number = str(self.first + place).zfill(self.digits) if self.digits else ""
-        return self.stem + number + self.ending, self.offset + place * self.member.itemsize
+        return self.stem + number + self.ending, self.offset + place * itemsize
 
-
-def _numbered(name: str) -> list[str]:
-    """What stands before a name's last number, the digits if any, and what stands after."""
-    return [part[::-1] for part in _LAST_NUMBER.findall(name[::-1])[0][::-1]]
+    def pack(self) -> bytes:
+        numbers = wire.pack_numbers(self.offset, self.count, self.digits, self.first)
+        return numbers + pack_word(self.stem) + pack_word(self.ending) + self.member
 
 
 def _pack_runs(dtype: np.dtype[Any]) -> bytes | None:
     """None for a structure with titles."""
-    fields: Any = dtype.fields
     runs: list[_Run] = []
-    packed: list[bytes] = []  # equal dtypes may yet differ, as in being aligned
-    for name in dtype.names or ():
-        member, offset, *title = fields[name]
+    for name, member, offset, *title in _fields(dtype):
         if title:
             return None
-        spelled = _pack(member, 1)
-        if runs and packed[-1] == spelled and runs[-1].field(runs[-1].count) == (name, offset):
-            runs[-1].count += 1
-            continue
-        stem, number, ending = _numbered(name)
-        runs.append(_Run(offset, 1, len(number), int(number or 0), stem, ending, member))
-        packed.append(spelled)
-    pieces = [pack_word(_RUNS), pack_number(dtype.itemsize)]
-    pieces.append(pack_number(2 * len(runs) + dtype.isalignedstruct))
-    for run, spelled in zip(runs, packed, strict=True):
-        pieces += map(pack_number, (run.offset, run.count, run.digits, run.first))
-        pieces += [pack_word(run.stem), pack_word(run.ending), spelled]
-    return b"".join(pieces)
+        spelled, run = _pack(member, 1), runs[-1] if runs else None
+        if run and (run.member, *run.field(run.count, member.itemsize)) == (spelled, name, offset):
+            run.count += 1
+        else:
+            ending, number, stem = (part[::-1] for part in _LAST_NUMBER.findall(name[::-1])[0])
+            runs.append(_Run(offset, 1, len(number), int(number or 0), stem, ending, spelled))
+    return _pack_structure(_RUNS, dtype, [run.pack() for run in runs])
 
 
 def _read_runs(source: Source, runs: int) -> Iterator[tuple[Any, ...]]:
@@ -167,12 +162,12 @@ def _read_runs(source: Source, runs: int) -> Iterator[tuple[Any, ...]]:
     for _ in range(runs):
         offset, count, digits, first = (read_number(source) for _ in range(4))
         stem, ending, member = read_word(source), read_word(source), read_dtype(source, 1)
+        run = _Run(offset, count, digits, first, stem, ending, _pack(member, 1))
         room -= count
-        spelling += count * (len(stem) + digits + len(ending) + len(_pack(member, 1)))
+        spelling += count * (len(stem) + digits + len(ending) + len(run.member))
         if not count or room < 0 or spelling > _LONGEST_SPELLING:
             raise DamagedError("the file is damaged: it claims a dtype of too many fields")
-        run = _Run(offset, count, digits, first, stem, ending, member)
-        yield from ((*run.field(place), None, member) for place in range(count))
+        yield from ((*run.field(place, member.itemsize), None, member) for place in range(count))
 
 
 def _squeezed(dtype: np.dtype[Any]) -> bytes | None:
@@ -202,10 +197,8 @@ def _read_squeezed(source: Source) -> np.dtype[Any]:
 
 def has_overlaps(dtype: np.dtype[Any]) -> bool:
     """Whether any byte belongs to two fields."""
-    fields: Any = dtype.base.fields
     end = 0
-    for name in sorted(dtype.base.names or (), key=lambda name: fields[name][1]):
-        member, offset = fields[name][:2]
+    for _, member, offset, *_ in sorted(_fields(dtype.base), key=lambda field: field[2]):
         if offset < end or has_overlaps(member):
             return True
         end = offset + member.itemsize
@@ -229,12 +222,10 @@ def without_gaps(dtype: np.dtype[Any]) -> np.dtype[Any]:
         if base.itemsize == 1:  # the format keeps a nest around a single byte
             return np.dtype((base, dtype.shape))
         return np.dtype((base.base, dtype.shape + base.shape))
-    if dtype.names is None or dtype.fields is None:
+    if (fields := dtype.fields) is None:
         return dtype
-    fields = dtype.fields
     members, end = {}, 0
-    for name in sorted(dtype.names, key=lambda name: fields[name][1]):
-        member, offset = fields[name][:2]
+    for name, member, offset, *_ in sorted(_fields(dtype), key=lambda field: field[2]):
         if offset > end:
             members[_padding_name(end, fields)] = np.dtype(f"V{offset - end}")
         if offset >= end:

@@ -54,6 +54,7 @@ class Flag:
     EDITED = 1 << 20
     WHOLE = 1 << 21
     STACKED = 1 << 22
+    NOT_OF_TABLES = ARRAY | BITS | KEPT | COPIES | CARRIED | SUPPLIED
     RESERVED = -1 << 23
 
 
@@ -65,6 +66,9 @@ class Copying:
     literals: int
     checksum: int = 0  # CRC-32 of the literals
     edited: bool = True  # the copies may differ from their sources, which 0.2's do not
+
+    def pack(self) -> bytes:
+        return wire.pack_numbers(self.list_size, self.literals) + wire.pack_checksum(self.checksum)
 
 
 class Content(NamedTuple):
@@ -166,8 +170,7 @@ class Header:
 
 
 def pack_header(header: Header) -> bytes:
-    fields = _pack_fields(header)
-    if len(fields) > MAX_FIELD_BYTES:
+    if len(fields := _pack_fields(header)) > MAX_FIELD_BYTES:
         raise LimitError(f"the dtype, model and note need more than {MAX_FIELD_BYTES:,} bytes")
     return seal(fields)
 
@@ -187,8 +190,7 @@ def read_header(source: wire.Source, start: bytes = b"") -> Header | None:
         raise ForeignError("not a mixcode file")
     if len(start) <= len(MAGIC):
         raise TruncatedError("the file is truncated: it ends inside a block")
-    version = start[-1]
-    length = wire.read_number(source)
+    version, length = start[-1], wire.read_number(source)
     if length > MAX_FIELD_BYTES:
         raise DamagedError("the file is damaged: a header claims an impossible length")
     rest = wire.read_exactly(source, length + 4)
@@ -219,66 +221,40 @@ _pack_common_axes = functools.lru_cache(16)(_pack_axes)
 
 
 def _pack_fields(header: Header) -> bytes:
-    layout = header.layout
-    flags = (
-        header.last * Flag.LAST
-        | (header.record is not None) * Flag.CODED
-        | header.bits * Flag.BITS
-        | (header.digest is not None) * Flag.SUPPLIED
-        | (header.memory > 0) * Flag.MEMORY
-        | (header.offset > 0) * Flag.LATER
-        | header.flushed * Flag.FLUSHED
-        | header.masked * Flag.MASKED
-        | bool(header.note) * Flag.NOTE
-        | (header.payload_checksum is not None) * Flag.PLUG_IN
-        | header.kept * Flag.KEPT
-        | (header.copying is not None) * Flag.COPIES
-        | (header.carried is not None) * Flag.CARRIED
-        | (header.rows is not None) * Flag.TABLE
-        | header.stacked * Flag.STACKED
-        | bool(header.contents) * Flag.CONTENTS
-        | (header.given is not None) * Flag.GIVEN
-        | (header.copying is not None and header.copying.edited) * Flag.EDITED
-        | header.whole * Flag.WHOLE
-    )
+    layout, record, copying, given = header.layout, header.record, header.copying, header.given
+    number, checksum = wire.pack_number, wire.pack_checksum
+    fields: dict[int, Any] = {  # in order: each one's flag, and its bytes unless it is absent
+        Flag.LATER: header.offset and number(header.offset) + checksum(header.link),
+        Flag.ARRAY: layout and pack_axes(layout.dtype, layout.shape),
+        Flag.PART: layout and layout.masking and _pack_masking(*layout.masking),
+        0: not (layout and header.last) and number(header.size),
+        Flag.CODED: record and number(header.payload_size) + pack_record(record),
+        Flag.SUPPLIED: header.digest is not None and wire.pack_string(header.digest),
+        Flag.MEMORY: header.memory and number(header.memory),
+        Flag.NOTE: header.note and wire.pack_string(header.note),
+        Flag.PLUG_IN: header.payload_checksum is not None and checksum(header.payload_checksum),
+        Flag.COPIES: copying and copying.pack(),
+        Flag.CARRIED: header.carried is not None and number(header.carried),
+        Flag.TABLE: header.rows is not None and number(header.rows),
+        Flag.CONTENTS: header.contents and number(header.growth) + _pack_contents(header.contents),
+        Flag.GIVEN: given and number(given.size) + given.digest,
+    }
+    flags = sum(filter(fields.get, fields)) | header.last * Flag.LAST | header.bits * Flag.BITS
+    flags |= header.flushed * Flag.FLUSHED | header.masked * Flag.MASKED | header.kept * Flag.KEPT
+    flags |= header.whole * Flag.WHOLE | header.stacked * Flag.STACKED
+    flags |= bool(copying and copying.edited) * Flag.EDITED
     if layout:
-        flags |= (
-            Flag.ARRAY
-            | (layout.order == "F") * Flag.FORTRAN
-            | layout.transposed * Flag.TRANSPOSED
-            | (layout.masking is not None) * Flag.PART
-        )
-    parts = [wire.pack_number(flags), wire.pack_checksum(header.checksum)]
-    if header.offset:
-        parts += [wire.pack_number(header.offset), wire.pack_checksum(header.link)]
-    if layout:
-        parts.append(pack_axes(layout.dtype, layout.shape))
-    if masking := header.masking:
-        parts.append(wire.pack_number(masking.part + 4 * masking.parts + 16 * masking.hard))
-        parts.append(wire.pack_string(masking.fill))
-    if not (layout and header.last):
-        parts.append(wire.pack_number(header.size))
-    if header.record:
-        parts += [wire.pack_number(header.payload_size), pack_record(header.record)]
-    if header.digest is not None:
-        parts.append(wire.pack_string(header.digest))
-    if header.memory:
-        parts.append(wire.pack_number(header.memory))
-    if header.note:
-        parts.append(wire.pack_string(header.note))
-    if header.payload_checksum is not None:
-        parts.append(wire.pack_checksum(header.payload_checksum))
-    if copying := header.copying:
-        parts += map(wire.pack_number, (copying.list_size, copying.literals))
-        parts.append(wire.pack_checksum(copying.checksum))
-    parts += (wire.pack_number(each) for each in (header.carried, header.rows) if each is not None)
-    if header.contents:
-        parts += map(wire.pack_number, (header.growth, len(header.contents)))
-        for kind, *numbers in header.contents:
-            parts += [wire.pack_word(kind), *map(wire.pack_number, numbers)]
-    if header.given:
-        parts += [wire.pack_number(header.given.size), header.given.digest]
-    return b"".join(parts)
+        flags |= (layout.order == "F") * Flag.FORTRAN | layout.transposed * Flag.TRANSPOSED
+    return number(flags) + checksum(header.checksum) + b"".join(filter(None, fields.values()))
+
+
+def _pack_masking(part: int, parts: int, hard: bool, fill: bytes) -> bytes:
+    return wire.pack_number(part + 4 * parts + 16 * hard) + wire.pack_string(fill)
+
+
+def _pack_contents(contents: tuple[Content, ...]) -> bytes:
+    kinds = (wire.pack_word(kind) + wire.pack_numbers(*numbers) for kind, *numbers in contents)
+    return wire.pack_number(len(contents)) + b"".join(kinds)
 
 
 def _remembering(
@@ -312,49 +288,32 @@ def _read_fields(source: io.BytesIO, length: int) -> Header:
     flags = wire.read_number(source)
     if flags & Flag.RESERVED:
         raise VersionError("the file uses a feature that needs a newer version of mixcode")
-    checksum = wire.read_checksum(source)
-    offset = link = 0
+    header = Header(0, checksum=wire.read_checksum(source), length=length)
+    header.last, header.flushed = flags & Flag.LAST != 0, flags & Flag.FLUSHED != 0
+    header.masked, header.bits = flags & Flag.MASKED != 0, flags & Flag.BITS != 0
+    header.kept, header.whole = flags & Flag.KEPT != 0, flags & Flag.WHOLE != 0
     if flags & Flag.LATER:
-        offset, link = wire.read_number(source), wire.read_checksum(source)
-    layout = None
-    if flags & Flag.ARRAY:
-        dtype, shape = _read_axes(source)
-        transposed = flags & Flag.TRANSPOSED != 0
-        layout = ArraySpec(dtype, shape, "F" if flags & Flag.FORTRAN else "C", transposed)
-    if flags & Flag.PART:
-        if layout is None:
-            raise ValueError("bytes have no mask")
-        layout.masking = _read_masking(source, layout)
-    last = bool(flags & Flag.LAST)
-    size = layout.size - offset if layout and last else wire.read_number(source)
-    header = Header(size, size, checksum, offset, link, last)
-    header.layout, header.length = layout, length
-    header.flushed = flags & Flag.FLUSHED != 0
-    header.masked = flags & Flag.MASKED != 0
-    header.bits = flags & Flag.BITS != 0
+        header.offset, header.link = wire.read_number(source), wire.read_checksum(source)
+    layout = header.layout = _read_layout(source, flags) if flags & Flag.ARRAY else None
+    if flags & Flag.PART and not layout:
+        raise ValueError("bytes have no mask")
+    size = layout.size - header.offset if layout and header.last else wire.read_number(source)
+    header.size = header.payload_size = size
     if flags & Flag.CODED:
         header.payload_size, header.record = wire.read_number(source), _read_record(source)
-    if flags & Flag.SUPPLIED:
-        header.digest = wire.read_string(source)
-    if flags & Flag.MEMORY:
-        header.memory = wire.read_number(source)
-    if flags & Flag.NOTE:
-        header.note = wire.read_string(source)
-    if flags & Flag.PLUG_IN:
-        header.payload_checksum = wire.read_checksum(source)
-    header.kept, header.whole = flags & Flag.KEPT != 0, flags & Flag.WHOLE != 0
+    header.digest = wire.read_string(source) if flags & Flag.SUPPLIED else None
+    header.memory = wire.read_number(source) if flags & Flag.MEMORY else 0
+    header.note = wire.read_string(source) if flags & Flag.NOTE else b""
+    header.payload_checksum = wire.read_checksum(source) if flags & Flag.PLUG_IN else None
     if flags & Flag.COPIES:
         sizes = wire.read_number(source), wire.read_number(source)
         header.copying = Copying(*sizes, wire.read_checksum(source), flags & Flag.EDITED != 0)
         if not header.record:
             header.payload_size = header.list_size + header.literals
-    if flags & Flag.CARRIED:
-        header.carried = wire.read_number(source)
+    header.carried = wire.read_number(source) if flags & Flag.CARRIED else None
     if flags & Flag.TABLE:
         header.rows, header.stacked = wire.read_number(source), flags & Flag.STACKED != 0
-        if flags & (
-            Flag.ARRAY | Flag.BITS | Flag.KEPT | Flag.COPIES | Flag.CARRIED | Flag.SUPPLIED
-        ):
+        if flags & Flag.NOT_OF_TABLES:
             raise VersionError("the file's table needs a newer version of mixcode")
     if flags & Flag.CONTENTS:
         header.growth = wire.read_number(source)
@@ -369,14 +328,16 @@ def _read_fields(source: io.BytesIO, length: int) -> Header:
     return header
 
 
-def _read_masking(source: wire.Source, layout: ArraySpec) -> Masking:
-    number = wire.read_number(source)
-    if number >> 5:
-        raise VersionError("the file's masked array needs a newer version of mixcode")
-    masking = Masking(number & 3, number >> 2 & 3, number >= 16, wire.read_string(source))
-    if masking.part >= masking.parts or len(masking.fill) not in (0, layout.dtype.itemsize):
-        raise ValueError("it describes no masked array")
-    return masking
+def _read_layout(source: io.BytesIO, flags: int) -> ArraySpec:
+    (dtype, shape), masking = _read_axes(source), None
+    if flags & Flag.PART:
+        if (number := wire.read_number(source)) >> 5:
+            raise VersionError("the file's masked array needs a newer version of mixcode")
+        masking = Masking(number & 3, number >> 2 & 3, number >= 16, wire.read_string(source))
+        if masking.part >= masking.parts or len(masking.fill) not in (0, dtype.itemsize):
+            raise ValueError("it describes no masked array")
+    transposed = flags & Flag.TRANSPOSED != 0
+    return ArraySpec(dtype, shape, "F" if flags & Flag.FORTRAN else "C", transposed, masking)
 
 
 def _check(header: Header) -> None:

@@ -3,6 +3,7 @@
 import ast
 import io
 import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -31,8 +32,7 @@ _TYPE = re.compile(r"[<>|=]?(?![aO])[A-Za-z?]\w*(\[\w+\])?", re.ASCII)
 
 def read_npy_header(source: Source) -> ArraySpec:
     """The layout of the bytes that follow. Nothing is ever unpickled."""
-    version = _VERSIONS.get(read_up_to(source, npy.MAGIC_LEN))
-    if version is None:
+    if (version := _VERSIONS.get(read_up_to(source, npy.MAGIC_LEN))) is None:
         raise ArgumentError("the file holds bytes, not an array: read it with mixcode.decompress")
     width, encoding = version
     length = int.from_bytes(read_up_to(source, width), "little")
@@ -52,8 +52,7 @@ def read_npy_header(source: Source) -> ArraySpec:
 def _literal(text: str) -> Any:
     tokens, place = [], 0
     while place < len(text):
-        token = _TOKEN.match(text, place)
-        if token is None:
+        if (token := _TOKEN.match(text, place)) is None:
             raise ValueError(f"unexpected {text[place : place + 10]!r}")
         tokens.append(token[1] or token[2])
         place = token.end()
@@ -62,8 +61,7 @@ def _literal(text: str) -> Any:
 
 def _layout(fields: Any) -> ArraySpec:
     descr, shape, fortran = fields["descr"], fields["shape"], fields["fortran_order"]
-    _check_descr(descr)
-    _check_shape(shape)
+    _check_descr((descr, shape))
     dtype = npy.descr_to_dtype(descr)
     pack_dtype(dtype)
     if dtype.subdtype or not isinstance(fortran, bool):
@@ -78,16 +76,12 @@ def _check_descr(descr: Any) -> None:
     elif isinstance(descr, tuple):
         member, shape = descr
         _check_descr(member)
-        _check_shape(shape)
+        if not isinstance(shape, tuple) or len(shape) > MAX_RANK or set(map(type, shape)) - {int}:
+            raise ValueError("a shape is impossible")
     elif descr == "|O":
         raise ArgumentTypeError("the .npy file holds pickled objects, which mixcode never loads")
     elif not _TYPE.fullmatch(descr):
         raise ValueError(f"{descr[:40]!r} is not a dtype")
-
-
-def _check_shape(shape: Any) -> None:
-    if not isinstance(shape, tuple) or len(shape) > MAX_RANK or set(map(type, shape)) - {int}:
-        raise ValueError("a shape is impossible")
 
 
 def npy_header(layout: ArraySpec) -> bytes:
@@ -104,12 +98,10 @@ def npy_header(layout: ArraySpec) -> bytes:
 
 
 def _descr(dtype: np.dtype[Any]) -> Any:
-    try:
+    with suppress(ValueError):
         descr = npy.dtype_to_descr(dtype)
         if dtype.isbuiltin != 2 and npy.descr_to_dtype(descr) == dtype:
             return descr
-    except ValueError:
-        pass
     raise ArgumentError(
         "a .npy file cannot hold this array, whose dtype is not NumPy's or whose fields overlap, "
         "are out of order or have no name: read it with mixcode.decompress_array"

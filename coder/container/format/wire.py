@@ -106,8 +106,7 @@ def read_up_to(source: Source, size: int) -> bytes:
 
 
 def read_exactly(source: Source, size: int) -> bytes:
-    data = read_up_to(source, size)
-    if len(data) < size:
+    if len(data := read_up_to(source, size)) < size:
         raise TruncatedError("the file is truncated: it ends inside a block")
     return data
 
@@ -131,6 +130,10 @@ def read_number(source: Source) -> int:
         if byte or not shift:  # each number has one spelling
             return number | byte << shift
     raise DamagedError("the file is damaged: a header holds a malformed number")
+
+
+def pack_numbers(*numbers: int) -> bytes:
+    return b"".join(map(pack_number, numbers))
 
 
 def pack_signed(number: int) -> bytes:

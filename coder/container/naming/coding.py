@@ -7,9 +7,9 @@ from mixcode.container.format.brief import TRAINED
 from mixcode.container.format.header import MAX_BLOCK_SIZE, MIB, Content, Header
 from mixcode.container.format.records import Record
 from mixcode.container.given import Reference, as_reference
-from mixcode.container.naming.notation import parse_model
+from mixcode.container.naming.notation import load_model, parse_model
 from mixcode.container.naming.recording import rebuild, record_of, same_model, side_digest
-from mixcode.container.registry import build, find_factory, find_name, plug_ins_named, version_of
+from mixcode.container.registry import find_factory, find_name, plug_ins_named, version_of
 from mixcode.errors import ArgumentError, ModelError
 from mixcode.fenv import default_fenv
 from mixcode.protocol.interfaces import DEFAULT_MEMORY_LIMIT
@@ -24,7 +24,6 @@ DEFAULT_BLOCK_SYMBOLS = 16_000_000
 _CODED_FIELDS = 8  # the most that naming a default model adds to a header
 _SAVED_BY_A_RECORD = 6  # beside the header of a stored block
 _PLAIN = {float, type(None)}
-_LEVEL_OR_MODEL = "a level is a choice of model: give a level or a model, not both"
 
 
 class Coding(NamedTuple):
@@ -102,14 +101,10 @@ def byte_coding(
         if coding.given:  # a model that can take none is refused before anything is written
             conditioned(coding.model, coding.given.data[:0])
         return coding._replace(independent=independent)
+    level = _checked_level(level, model)
     if model is None:
-        level = DEFAULT_LEVEL if level is None else level
-        _check_level(level)
-        return _shared_default("file", level=int(level)) if level else _shared_default("fast-file")
-    if level is not None:
-        raise ArgumentError(_LEVEL_OR_MODEL)
-    coding = _chosen(model)
-    if getattr(coding.model, "lossy", False):
+        return _shared_default("file", level=level) if level else _shared_default("fast-file")
+    if getattr((coding := _chosen(model)).model, "lossy", False):
         raise ArgumentError("a lossy model would change the bytes; use it with compress_array")
     return coding
 
@@ -123,20 +118,15 @@ def array_coding(
     level: int | None = None,
     narrow: bool = False,
 ) -> Coding:
+    name = "array" if _checked_level(level, model) else "fast-array"
     if model is None:
-        _check_level(level or 0)
-        name = "fast-array" if level == 0 else "array"
         bounds = {type(max_error), type(relative_error)}
         plain = type(exact) is tuple and all(value is ... for value in exact) and bounds <= _PLAIN
         make = _shared_default if plain else default_coding
         name, own = ("tensor", {"level": level}) if narrow else (name, {})
         return make(name, max_error=max_error, exact=exact, relative_error=relative_error, **own)
-    if level is not None:
-        raise ArgumentError(_LEVEL_OR_MODEL)
     if max_error is not None or relative_error is not None or not isinstance(exact, tuple) or exact:
-        raise ArgumentError(
-            "max_error, relative_error and exact belong to the default model: omit model="
-        )
+        raise ArgumentError("error bounds and exact belong to the default model: omit model=")
     if narrow and _chosen(model).record.name != "tensor":
         raise ArgumentError("bfloat16 and float8 arrays take only the default model: omit model=")
     return _chosen(model)
@@ -145,7 +135,7 @@ def array_coding(
 def as_model(model: Any) -> Any:
     """A model from a model or a model string."""
     if isinstance(model, str):
-        return build(parse_model(model))
+        return load_model(model)
     require_model(model)
     return model
 
@@ -162,9 +152,12 @@ def _block_symbols(model: Any) -> int:
     return count
 
 
-def _check_level(level: int) -> None:
-    if level not in range(10):
+def _checked_level(level: int | None, model: Any) -> int:
+    if level is not None and model is not None:
+        raise ArgumentError("a level is a choice of model: give a level or a model, not both")
+    if level is not None and level not in range(10):
         raise ArgumentError(f"level must be from 0 to 9, not {level!r}")
+    return DEFAULT_LEVEL if level is None else int(level)
 
 
 def default_coding(name: str, version: int | None = None, **settings: Any) -> Coding:

@@ -28,9 +28,7 @@ def parse_model(text: str, depth: int = 0) -> Record:
         key, equals, value = (part.strip() for part in option.partition("="))
         key = key.replace("-", "_")
         if not (key.isidentifier() and equals and value) or key in settings:
-            raise ArgumentError(
-                f"cannot read {option!r} in {text!r}: write NAME:key=value,... with each key once"
-            )
+            raise ArgumentError(f"cannot read {option!r} in {text!r}: write key=value, each once")
         settings[key] = _parse_value(value, depth + 1)
     if "restart" in settings:
         every = settings.pop("restart")
@@ -45,8 +43,7 @@ def _record(name: str, settings: dict[str, Any]) -> Record:
 def _parse_value(text: str, depth: int) -> Any:
     if depth > MAX_DEPTH:
         raise ArgumentError(f"a model string may nest {MAX_DEPTH} deep")
-    items = _split(text, "+")
-    if len(items) > 1:
+    if len(items := _split(text, "+")) > 1:
         return [_parse_value(item, depth + 1) for item in items if item]
     if text.startswith("(") and text.endswith(")"):
         return _parse_value(text[1:-1].strip(), depth + 1)
@@ -57,9 +54,7 @@ def _parse_value(text: str, depth: int) -> Any:
     for number in (int, float):
         with suppress(ValueError):
             return number(text)
-    if ":" in text or text in model_names():
-        return parse_model(text, depth)
-    return text
+    return parse_model(text, depth) if ":" in text or text in model_names() else text
 
 
 def _split(text: str, separator: str) -> list[str]:

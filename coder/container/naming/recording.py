@@ -1,42 +1,37 @@
 """From a model object to the record from which a reader can make it again, if there is one."""
 
 import inspect
+import io
 import pickle
 from _blake2 import blake2b
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
 from mixcode.container.format.records import MAX_DEPTH, Record, pack_record, read_record
-from mixcode.container.format.wire import Cursor
 from mixcode.container.registry import find_name, for_reader, version_of
 from mixcode.errors import LimitError, MixcodeError, ModelError
 from mixcode.runtime.modelling.kinds import is_model
 
 
-class _Opaque(Exception):
-    """The model, or a member, is not registered or does not show its settings."""
+class _Unrecorded(Exception):
+    """The model, or a member, is not registered, hides its settings, or has side data."""
 
-
-class _SideData(Exception):
-    """The model, or a member, says that no settings describe it."""
+    def __init__(self, side_data: bool = False) -> None:
+        self.side_data = side_data
 
 
 def record_of(model: Any, origin: Record | None = None) -> Record | None:
-    """The model's record; None if the reader will have to supply the model.
-
-    `origin` is the record from which the model was made, if it was.
-    """
+    """None if the reader must supply the model. `origin` is the record that it was made from."""
     try:
         return _record(model, 0)
-    except _Opaque:
-        return origin
-    except _SideData:
-        return None
+    except _Unrecorded as reason:
+        return None if reason.side_data else origin
 
 
 def rebuild(record: Record, supplied: Any = None) -> Any:
     """The model that a reader will make, by way of the very bytes that it will read."""
-    return for_reader(read_record(Cursor(pack_record(record))), supplied)
+    return for_reader(read_record(io.BytesIO(pack_record(record))), supplied)
 
 
 def same_model(first: Any, second: Any) -> bool:
@@ -59,11 +54,8 @@ def side_digest(model: Any) -> bytes:
 def _record(model: Any, depth: int) -> Record:
     declared = callable(getattr(model, "settings", None))
     settings = model.settings() if declared else {}
-    if settings is None:
-        raise _SideData
-    name = find_name(type(model))
-    if name is None:
-        raise _Opaque
+    if settings is None or (name := find_name(type(model))) is None:
+        raise _Unrecorded(side_data=settings is None)
     if not declared:
         keys = inspect.signature(type(model)).parameters
         settings = {key: getattr(model, key) for key in keys if hasattr(model, key)}
@@ -71,9 +63,10 @@ def _record(model: Any, depth: int) -> Record:
         raise ModelError(f"{type(model).__name__}.settings() must return keywords, or None")
     values = {key: _record_value(value, depth + 1) for key, value in settings.items()}
     record = Record(name, version_of(type(model)), values)
-    if not declared and not _rebuilds(record, model):
-        raise _Opaque
-    return record
+    with suppress(MixcodeError):
+        if declared or same_model(rebuild(record), model):
+            return record
+    raise _Unrecorded
 
 
 def _record_value(value: Any, depth: int) -> Any:
@@ -83,13 +76,6 @@ def _record_value(value: Any, depth: int) -> Any:
         items = [_record_value(item, depth + 1) for item in value]
         return items if isinstance(value, list) else tuple(items)
     return _record(value, depth) if is_model(value) else value
-
-
-def _rebuilds(record: Record, model: Any) -> bool:
-    try:
-        return same_model(rebuild(record), model)
-    except MixcodeError:
-        return False
 
 
 def _fingerprint(model: Any) -> bytes:

@@ -72,9 +72,8 @@ def _checked(supplied: Any, record: Record, digest: bytes) -> Any:
     if trained := record.name == TRAINED:
         wanted = f"the trained model {digest.hex()}"
     if supplied is None:
-        raise MissingModelError(
-            f"the file does not hold {wanted}: pass the same one as model={' or -D' * trained}"
-        )
+        option = "model= or -D" if trained else "model="
+        raise MissingModelError(f"the file does not hold {wanted}: pass the same one as {option}")
     if record.name and find_name(type(supplied)) not in (record.name, None):
         raise MissingModelError(f"the file needs {wanted}, not a {type(supplied).__name__}")
     check_version(record, supplied)
@@ -87,21 +86,13 @@ def _checked(supplied: Any, record: Record, digest: bytes) -> Any:
 
 def decoding_fault(header: Header, supplied: Any, fault: str) -> FormatError:
     """The error for a block that failed although its payload's checksum, if it has one, is good."""
-    doubt = _doubt(header, supplied)
+    passed = header.digest is not None
+    names = sorted(plug_ins_named(header.record)) or (plug_ins_within(supplied) if passed else [])
+    causes = ["another was passed as model="] if passed else []
+    if listed := " or ".join(repr(name[:80]) for name in names):
+        causes.append(f"the plug-in {listed} was changed without raising its `version`")
+    doubt = causes and f"the model differs from the writer's (most likely {', or '.join(causes)})"
     if header.record and header.payload_checksum is not None:
         doubt = doubt or "it needs a newer version of mixcode"
         return VersionError(*header.damage(fault, f"intact, but {doubt}").args)
     return header.damage(fault, f"damaged, or {doubt}" if doubt else "damaged")
-
-
-def _doubt(header: Header, supplied: Any) -> str:
-    """How the reader's model may be another than the writer's; empty if it cannot be."""
-    passed = header.digest is not None
-    names = sorted(plug_ins_named(header.record)) or (plug_ins_within(supplied) if passed else [])
-    causes = ["another was passed as model="] if passed else []
-    if names:
-        listed = " or ".join(repr(name[:80]) for name in names)
-        causes.append(f"the plug-in {listed} was changed without raising its `version`")
-    if not causes:
-        return ""
-    return f"the model differs from the writer's (most likely {', or '.join(causes)})"

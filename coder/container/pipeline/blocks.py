@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from zlib_ng.zlib_ng import crc32
 
+from mixcode import errors
 from mixcode.container.buffers import as_bytes
 from mixcode.container.format.dtypes import without_gaps
 from mixcode.container.format.header import Header
@@ -18,16 +19,6 @@ from mixcode.container.pipeline.limits import BYTES_PER_SYMBOL, check_memory
 from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.walk import Block
 from mixcode.container.registry import for_reader
-from mixcode.errors import (
-    ArgumentError,
-    DamagedError,
-    LimitError,
-    MissingExtraError,
-    MissingModelError,
-    ModelError,
-    SymbolError,
-    VersionError,
-)
 from mixcode.fenv import default_fenv
 from mixcode.runtime.messages.bare import Decoder, Encoder
 from mixcode.runtime.messages.coders import read_into
@@ -39,6 +30,7 @@ Bytes = bytes | memoryview
 
 _BYTE = np.dtype(np.uint8)
 _NO_LIMIT = 1 << 62
+_MISSING = errors.MissingExtraError, errors.MissingModelError
 
 
 @default_fenv
@@ -46,9 +38,7 @@ def encode_block(
     header: Header, data: Bytes, coding: Coding | None, progress: Progress, copies: bytes = b""
 ) -> Block:
     """Code the literals after their list of copies, and complete the header."""
-    payload, restored = b"", data
-    if coding and data:
-        payload, restored = _encode(header, data, coding, progress)
+    payload, restored = _encode(header, data, coding, progress) if coding and data else (b"", data)
     if coding is None or coding.stores(len(data), len(payload)):
         header = replace(header, record=None, digest=None, bits=False, memory=0)
         header.growth, header.contents = 0, ()
@@ -92,8 +82,8 @@ def decode_block(
         elif into is not None:
             into.data[:] = data
         if len(data) != header.literals or crc32(data) != header.literal_checksum:
-            raise DamagedError("fails its checksum")
-    except DamagedError as error:
+            raise errors.DamagedError("fails its checksum")
+    except errors.DamagedError as error:
         raise decoding_fault(header, supplied, str(error)) from error.__cause__
     if run:
         run.pass_over(header)
@@ -124,18 +114,16 @@ def _symbols(header: Header, data: Bytes) -> NDArray[Any]:
 def _encode(header: Header, data: Bytes, coding: Coding, progress: Progress) -> tuple[bytes, Bytes]:
     """The payload, and the bytes that a reader will get from it."""
     # The checksum is of a copy, the model's or this one, as the caller's array may be changing.
-    stateless = is_stateless(coding.model)
-    data = data if stateless else bytes(data)
-    symbols = _symbols(header, data)
-    encoder = Encoder()
+    data = data if (stateless := is_stateless(coding.model)) else bytes(data)
+    symbols, encoder = _symbols(header, data), Encoder()
     try:
         progress.watch(header, encoder)
         coded = encoder.write(symbols, _afresh(header, coding.model, coding.given))
-    except SymbolError as error:
+    except errors.SymbolError as error:
         if not header.offset:
             raise
         first = header.offset * symbols.size // header.size
-        raise SymbolError(f"{error}, in the block that starts at symbol {first}") from error
+        raise type(error)(f"{error}, in the block that starts at symbol {first}") from error
     finally:
         progress.forget(header)
     payload = encoder.finish().tobytes()
@@ -168,22 +156,19 @@ def _has_other_spellings(symbols: NDArray[Any]) -> bool:
 def _read_back(header: Header, payload: bytes, data: bytes, coding: Coding) -> bytes:
     """What a reader will get, which must be the values that were written."""
     model = coding.model if coding.digest is not None else for_reader(coding.record, coding.model)
+    fault, cause = "decodes other symbols", None
     try:
-        restored = _decode(header, payload, model, _NO_LIMIT, Progress(), coding.given).tobytes()
-    except (DamagedError, LimitError) as error:
-        raise _unreadable(coding, f"fails to decode it ({error.__cause__ or error})") from error
-    if restored != data and not np.array_equal(_symbols(header, restored), _symbols(header, data)):
-        raise _unreadable(coding, "decodes other symbols")
-    return restored
-
-
-def _unreadable(coding: Coding, fault: str) -> ModelError:
+        again = _decode(header, payload, model, _NO_LIMIT, Progress(), coding.given).tobytes()
+        if again == data or np.array_equal(_symbols(header, again), _symbols(header, data)):
+            return again
+    except (errors.DamagedError, errors.LimitError) as error:
+        fault, cause = f"fails to decode it ({error.__cause__ or error})", error
     name = " or ".join(coding.plug_ins) or type(coding.model).__name__
-    return ModelError(
+    raise errors.ModelError(
         f"a block could not be read back, and was not written: the model {name} {fault}. It reads "
         "differently from how it writes, or its settings() leaves out something that the decoder "
         "needs; mixcode.check_model may tell more"
-    )
+    ) from cause
 
 
 def _decode(
@@ -198,7 +183,7 @@ def _decode(
     try:
         dtype = without_gaps(header.layout.dtype) if header.layout else _BYTE
         if dtype.kind not in "biuf" and _converts(driver_for(model), dtype):
-            raise ArgumentError(f"its model codes real numbers, not {dtype}")
+            raise errors.ArgumentError(f"its model codes real numbers, not {dtype}")
         check_memory(_decoder_memory(header, model, dtype), memory_limit)
         if header.digest is None and hasattr(type(model), "within"):
             model = model.within(header.literals + header.growth)
@@ -209,15 +194,15 @@ def _decode(
         symbols = np.ndarray(header.symbol_shape, dtype, into)
         read_into(decoder, _afresh(header, model, given), symbols)
         return np.packbits(into) if header.bits else into
-    except (LimitError, MissingExtraError, MissingModelError, ModelError, OSError):
+    except (*_MISSING, errors.LimitError, errors.ModelError, OSError):
         raise
     except (MemoryError, RecursionError) as error:
-        raise LimitError(f"a block needs more memory than there is ({error})") from error
+        raise errors.LimitError(f"a block needs more memory than there is ({error})") from error
     except Exception as error:  # a plug-in may raise anything at symbols that no encoder wrote
         # Damage can spell an unknown method too, so the model's word needs a checksum behind it.
-        if isinstance(error, VersionError) and header.payload_checksum is not None:
+        if isinstance(error, errors.VersionError) and header.payload_checksum is not None:
             raise
-        raise DamagedError(f"does not decode ({error})") from error
+        raise errors.DamagedError(f"does not decode ({error})") from error
     finally:
         progress.forget(header)
 

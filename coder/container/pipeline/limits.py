@@ -32,10 +32,8 @@ def memory_need(header: Header) -> int:
 
 def check_memory(need: int, limit: int) -> None:
     if need > limit:
-        raise LimitError(
-            f"a block needs {-(-need // MIB):,} MiB of memory and the limit is "
-            f"{limit // MIB:,} MiB; raise it with -M or memory_limit="
-        )
+        sizes = f"{-(-need // MIB):,} MiB of memory and the limit is {limit // MIB:,} MiB"
+        raise LimitError(f"a block needs {sizes}; raise it with -M or memory_limit=")
 
 
 class Limits:
@@ -54,7 +52,5 @@ class Limits:
 
     def check_output(self, size: int) -> None:
         if self.max_output is not None and size > self.max_output:
-            raise LimitError(
-                f"the output takes {size:,} bytes or more and the limit is {self.max_output:,}; "
-                "raise it with --max-output or max_output="
-            )
+            sizes = f"{size:,} bytes or more and the limit is {self.max_output:,}"
+            raise LimitError(f"the output takes {sizes}; raise it with --max-output or max_output=")

@@ -18,18 +18,26 @@ _PAGE = 1 << 14  # bytes that are deciphered together
 _FILE_SIZE = 1 << 26  # past which another is begun, so that the old can be freed
 
 
+@contextmanager
+def _naming_the_folder() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = f"{error.strerror or error}, in the temporary folder; TMPDIR can name another"
+        raise OSError(error.errno, cause, tempfile.tempdir or "TMPDIR") from error
+
+
 class Spool:
     """Its files have no name, and each goes when the last of its pieces is dropped."""
 
     def __init__(self) -> None:
         self._file: _File | None = None
 
+    @_naming_the_folder()
     def add(self, data: bytes | memoryview) -> "Spooled":
-        with _naming_the_folder():
-            file = self._file
-            if file is None or file.size >= _FILE_SIZE or file.process != os.getpid():
-                file = self._file = _File()
-            return Spooled(file, np.frombuffer(data, np.uint8))
+        if not (file := self._file) or file.size >= _FILE_SIZE or file.process != os.getpid():
+            file = self._file = _File()
+        return Spooled(file, np.frombuffer(data, np.uint8))
 
 
 class _File:
@@ -52,6 +60,7 @@ class Spooled:
     def __len__(self) -> int:
         return self._size
 
+    @_naming_the_folder()
     def read(self, spans: Iterable[Iterable[int]] | None = None) -> NDArray[np.uint8]:
         """The whole piece, of which only the starts and stops in `spans` need be right."""
         data, wanted = np.zeros(self._size, np.uint8), np.zeros(-(-self._size // _PAGE), np.bool_)
@@ -59,10 +68,7 @@ class Spooled:
             wanted[start // _PAGE : -(-stop // _PAGE)] = True
         number, access = self._file.stream.fileno(), mmap.ACCESS_READ
         # A map has no position, which a forked process would share.
-        with (
-            _naming_the_folder(),
-            mmap.mmap(number, self._size, access=access, offset=self._start) as stored,
-        ):
+        with mmap.mmap(number, self._size, access=access, offset=self._start) as stored:
             for start in (_PAGE * np.flatnonzero(wanted)).tolist():
                 page = np.frombuffer(stored[start : start + _PAGE], np.uint8)
                 data[start : start + _PAGE] = self._ciphered(page, start)
@@ -71,12 +77,3 @@ class Spooled:
     def _ciphered(self, page: NDArray[np.uint8], start: int) -> NDArray[Any]:
         pad = hashlib.shake_128(self._key + start.to_bytes(8)).digest(len(page))
         return page ^ np.frombuffer(pad, np.uint8)
-
-
-@contextmanager
-def _naming_the_folder() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        cause = f"{error.strerror or error}, in the temporary folder; TMPDIR can name another"
-        raise OSError(error.errno, cause, tempfile.tempdir or "TMPDIR") from error

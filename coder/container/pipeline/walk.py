@@ -1,10 +1,13 @@
-"""The order of blocks and streams: the one rule that every reader follows."""
+"""Finding a file's blocks, in the order of blocks and streams that every reader follows."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import BinaryIO
+from functools import partial
+from typing import Any, BinaryIO
 
+from mixcode.container.buffers import as_bytes, is_file
 from mixcode.container.format import wire
 from mixcode.container.format.brief import SHORTEST_HEADER, read_any_header
 from mixcode.container.format.header import Header
@@ -12,6 +15,7 @@ from mixcode.container.pipeline.limits import Limits
 from mixcode.errors import DamagedError, ForeignError, TruncatedError
 
 Block = tuple[Header, bytes]
+Located = tuple[Header, Callable[[], bytes | memoryview]]  # a payload is fetched only if wanted
 PENDING = b"\xf6"  # the first byte of a table while it is being appended
 
 
@@ -29,10 +33,8 @@ class Walk:
         previous = self.previous
         rest, zeros = _after_zeros(source) if previous and previous.last else (source, 0)
         if rest and previous and previous.last and previous.rows is not None:
-            first = wire.read_up_to(rest, 1)
-            self.pending, rest = (
-                (rest, None) if first == PENDING else (None, wire.Rejoined(first, rest))
-            )
+            self.pending = rest if (first := wire.read_up_to(rest, 1)) == PENDING else None
+            rest = None if self.pending else wire.Rejoined(first, rest)
         try:
             header = None if rest is None else read_any_header(rest, previous)
         except ForeignError:
@@ -40,17 +42,15 @@ class Walk:
                 raise
             what = "foreign bytes follow its end" if previous.last else "a block is not in place"
             raise DamagedError(f"the file is damaged: {what}") from None
-        if header is None:
-            if previous is None:
-                raise TruncatedError("the file is empty; even no data compress to a few bytes")
-            if not previous.may_end_file:
-                raise TruncatedError("the file is truncated: its last block is missing")
-            self.padding += zeros
-            return None
-        if not _follows(header, previous):
-            raise DamagedError("the file is damaged: blocks are missing or out of order")
-        header.start, header.grown = self.start, header.growth + (previous.grown if previous else 0)
-        self.previous, self.start = header, self.start + header.size
+        if header:
+            if not _follows(header, previous):
+                raise DamagedError("the file is damaged: blocks are missing or out of order")
+            header.grown = header.growth + (previous.grown if previous else 0)
+            header.start, self.start, self.previous = self.start, self.start + header.size, header
+        elif previous is None:
+            raise TruncatedError("the file is empty; even no data compress to a few bytes")
+        elif not previous.may_end_file:
+            raise TruncatedError("the file is truncated: its last block is missing")
         self.padding += zeros
         return header
 
@@ -104,3 +104,47 @@ def skip(file: BinaryIO, size: int) -> None:
         size = 1
     while size:
         size -= len(wire.read_exactly(file, min(size, 1 << 20)))
+
+
+def locate(source: Any, limits: Limits) -> Iterable[Located]:
+    """A list, with every header checked, unless the source can be read only once."""
+    if type(source) is bytes:
+        return _listed(io.BytesIO(source), limits, memoryview(source))
+    if not is_file(source):
+        view = memoryview(as_bytes(source))
+        return _listed(wire.Cursor(view), limits, view)
+    if wire.is_seekable(source):
+        return _listed(source, limits, None)
+    return ((header, partial(bytes, payload)) for header, payload in Walk().blocks(source, limits))
+
+
+def _listed(file: Any, limits: Limits, view: memoryview | None) -> list[Located]:
+    walk = Walk()
+    blocks: list[Located] = []
+    while header := walk.next(file):
+        position, size = file.tell(), header.payload_size
+        limits.check(header, header.start)
+        if view is None:
+            blocks.append((header, partial(_read_at, file, position, size)))
+        else:
+            blocks.append((header, view[position : position + size].toreadonly))
+            if position + size == len(view) and header.may_end_file:
+                break
+        skip(file, size)
+    return blocks
+
+
+def _read_at(file: BinaryIO, position: int, size: int) -> bytes:
+    with visiting(file, position):
+        return wire.read_exactly(file, size)
+
+
+@contextmanager
+def visiting(file: BinaryIO, position: int) -> Iterator[None]:
+    """Go to a position, and afterwards back."""
+    before = file.tell()
+    try:
+        file.seek(position)
+        yield
+    finally:
+        file.seek(before)

@@ -38,10 +38,7 @@ class Workers(Generic[Result]):
     """Runs tasks on the caller's executor, or on threads that live no longer than the work."""
 
     def __init__(
-        self,
-        threads: int | None = None,
-        executor: Executor | None = None,
-        memory: int | None = None,
+        self, threads: int | None = 0, executor: Executor | None = None, memory: int | None = None
     ) -> None:
         self._threads = checked_threads(threads, executor) or core_count()
         self._executor, self.shares_memory = executor, executor is None
@@ -67,14 +64,12 @@ class Workers(Generic[Result]):
         while self._flying and (
             len(self._flying) >= most or self._flying[0][0].done() or not self._has_memory(task)
         ):
-            yield self._oldest()
-            self._adopt()
+            yield from self._oldest()
         future = _finished(partial(_run, task.run)) if here else self._submit(task)
         self._flying.append((future, task))
         if here or task.final:
             while self._flying:
-                yield self._oldest()
-                self._adopt()
+                yield from self._oldest()
             self.close()
 
     def map(self, tasks: Iterable[Task[Result]]) -> Iterator[Result]:
@@ -119,10 +114,10 @@ class Workers(Generic[Result]):
         except RuntimeError:  # the main thread has ended, or no more threads are allowed
             return _finished(task.run)
 
-    def _oldest(self) -> Result:
-        result: Result = self._flying[0][0].result()
-        self._flying.popleft()
-        return result
+    def _oldest(self) -> Iterator[Result]:
+        self._flying[0][0].result()  # it stays in flight until then, for `close` and a fork
+        yield self._flying.popleft()[0].result()
+        self._adopt()
 
 
 def _with_final(tasks: Iterable[Task[Result]]) -> Iterator[Task[Result]]:

@@ -56,10 +56,8 @@ def _check_conversion(values: Any, array: NDArray[Any]) -> None:
                     "frame's common dtype: pass each column by itself, or a structured array"
                 )
     elif array.dtype.kind not in "mM" and _has_missing(values):  # a missing time is NaT
-        raise SymbolError(
-            f"the {type(values).__name__} has missing values, which an array cannot hold: "
-            "fill them, and keep their places as an array of booleans"
-        )
+        remedy = "fill them, and keep their places as an array of booleans"
+        raise SymbolError(f"the {type(values).__name__} has missing values: {remedy}")
     elif hasattr(getattr(values, "dtype", None), "inner"):  # Polars' rows of fixed width
         exact_array(values.explode())
     elif array.dtype.kind == "U" and hasattr(values, "to_list"):
@@ -96,10 +94,8 @@ def _refuse_time_zone(values: Any) -> None:
     dtype = getattr(values, "dtype", getattr(values, "type", None))
     dtype = getattr(dtype, "pyarrow_dtype", dtype)
     if zone := getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None):
-        raise ArgumentTypeError(
-            f"the times have the time zone {zone}, which an array cannot hold: "
-            "convert them to UTC and remove it"
-        )
+        remedy = "convert them to UTC and remove it"
+        raise ArgumentTypeError(f"an array cannot hold the time zone {zone} of the times: {remedy}")
 
 
 def _check_items(items: Sequence[Any], array: NDArray[Any]) -> None:
@@ -111,10 +107,8 @@ def _check_items(items: Sequence[Any], array: NDArray[Any]) -> None:
         item, converted = items[index], array[index, ...]
         is_text = isinstance(item, str | bytes)  # NumPy drops zeros from the end of one
         if not (item == converted.item() if is_text else _is_kept(exact_array(item), converted)):
-            raise SymbolError(
-                f"{item!r:.60} would change as {array.dtype}, the list's common dtype: "
-                "pass an array of the dtype that you mean"
-            )
+            change = f"{item!r:.60} would change as {array.dtype}, the list's common dtype"
+            raise SymbolError(f"{change}: pass an array of the dtype that you mean")
 
 
 def _suspects(items: Sequence[Any], types: set[type], array: NDArray[Any]) -> Iterable[int]:

@@ -78,16 +78,14 @@ def _check_predictions(model: Any, symbols: list[Any]) -> None:
             )
         claimed = once.surprisal(symbol) if hasattr(once, "surprisal") else bits[0]
         if min(claimed, bits[0]) < _TRUSTED_BITS and not abs(claimed - bits[0]) < 1e-6:
-            raise ModelError(
-                f"at position {position} `surprisal` gives {claimed} bits, and `predict` {bits[0]}"
-            )
+            gives = f"`surprisal` gives {claimed} bits, and `predict` {bits[0]}"
+            raise ModelError(f"at position {position} {gives}")
         once.update(symbol)
         twice.update(symbol)
 
 
 def _check_round_trip(model: Any, symbols: NDArray[Any]) -> None:
-    encoder = Encoder()
-    written = encoder.write(symbols, model)
+    written = (encoder := Encoder()).write(symbols, model)
     expected = written if getattr(model, "lossy", False) else symbols
     advice = "when reading, a model may use only the values that the channel has returned"
     try:

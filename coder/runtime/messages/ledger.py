@@ -28,20 +28,12 @@ from mixcode.runtime.started import drive, driver_for
 class Ledger(Displayed):
     """`coded_bits` is the sum of the `parts`, `rounding_bits` and `termination_bits`."""
 
-    parts: dict[str, float]
-    """The ideal length in bits under each label, from the model's own probabilities."""
-
-    termination_bits: float
-    """What it takes to end on a whole bit of a prefix-free code: at least 0, and under 2."""
-
-    coded_bits: int
-    """The length of the real message."""
-
+    parts: dict[str, float]  # the ideal bits under each label, from the model's own probabilities
+    termination_bits: float  # to end on a whole bit of a prefix-free code: at least 0, and under 2
+    coded_bits: int  # the length of the real message
+    # Each symbol's share of the "data" part; None if the code does not mark its symbols.
     symbol_bits: NDArray[np.float64] | None = field(repr=False, compare=False)
-    """Each symbol's share of the "data" part; None if the code does not mark its symbols."""
-
-    message: bitarray | None = field(default=None, repr=False, compare=False)
-    """The real message, as `encode` gives it."""
+    message: bitarray | None = field(default=None, repr=False, compare=False)  # as from `encode`
 
     @property
     def ideal_bits(self) -> float:
@@ -61,16 +53,10 @@ class Ledger(Displayed):
         return self.coded_bits - self.termination_bits - self.ideal_bits
 
     def _table(self) -> tuple[Rows, str]:
-        rows = [
-            *self.parts.items(),
-            ("ideal", self.ideal_bits),
-            ("rounding", self.rounding_bits),
-            ("termination", self.termination_bits),
-            ("coded", self.coded_bits),
-        ]
-        table = [("", "bits", "nats")]
-        table += [(label, f"{bits:z.6f}", f"{bits * math.log(2):z.6f}") for label, bits in rows]
-        return table, "<>>"
+        rows = [*self.parts.items(), ("ideal", self.ideal_bits), ("rounding", self.rounding_bits)]
+        rows += [("termination", self.termination_bits), ("coded", self.coded_bits)]
+        cells = ((label, f"{bits:z.6f}", f"{bits * math.log(2):z.6f}") for label, bits in rows)
+        return [("", "bits", "nats"), *cells], "<>>"
 
     def _draw(self, figure: Any) -> None:
         draw_bars(figure.subplots(), self.parts, "z,.2f", "data", "ideal bits")
@@ -94,8 +80,7 @@ class _MeteredStack(Stack):
         self._book(symbols, model, 1)
 
     def pop(self, model: Any, count: Any = (), dtype: Any = None) -> Any:
-        symbols = super().pop(model, count, dtype)
-        self._book(symbols, model, -1)
+        self._book(symbols := super().pop(model, count, dtype), model, -1)
         return symbols
 
     def _book(self, symbols: Any, model: Any, sign: int) -> None:
@@ -124,12 +109,5 @@ def measure(symbols: Any, model: Any, *, given: Any = None) -> Ledger:
     labels = map(label_text, meter.labels[: meter.lines].tolist())
     parts = dict(zip(labels, meter.sums[: meter.lines].sum(axis=1).tolist(), strict=True))
     bits = message(meter)
-    return Ledger(
-        parts,
-        termination_bits=max(len(bits) - interval_bits(meter), 0.0),
-        coded_bits=len(bits),
-        symbol_bits=meter.symbol_bits.reshape(array.shape)
-        if meter.position == array.size
-        else None,
-        message=bits,
-    )
+    singly = meter.symbol_bits.reshape(array.shape) if meter.position == array.size else None
+    return Ledger(parts, max(len(bits) - interval_bits(meter), 0.0), len(bits), singly, bits)

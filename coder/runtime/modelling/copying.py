@@ -19,25 +19,20 @@ def fresh(model: Any) -> Any:
         return model.fork()
     if not has_start(model):
         return copy_of(model)
-    state = model.start()
-    if state is model:
+    if (state := model.start()) is model:
         raise ModelError(f"{type(model).__name__}.start must return a new object, not itself")
     return state.fork() if isinstance(state, Forking) else compiled(state)
 
 
 def copy_of(state: Any) -> Any:
     """A deep copy that shares read-only arrays, and starts the members that know how."""
-    if isinstance(state, Compiled):
-        state = unpacked(state)
-    plan = _Plan()
+    state, plan = unpacked(state) if isinstance(state, Compiled) else state, _Plan()
     plan.visit(state)
     try:
         duplicate = copy.deepcopy(state, plan.replacements)
     except (TypeError, copy.Error) as error:
-        raise ModelError(
-            f"{type(state).__name__} cannot be copied ({error}); give it a `start` method that "
-            "returns a fresh predictor"
-        ) from error
+        remedy = "give it a `start` method that returns a fresh predictor"
+        raise ModelError(f"{type(state).__name__} cannot be copied ({error}); {remedy}") from error
     return _compile_within(duplicate, {})
 
 
@@ -91,10 +86,8 @@ class _Plan:
         embedded = type(value) is list or type(value) in NATIVE or _starts_itself(value)
         holders = type(owner), type(self._holders[id(value)])
         if embedded and not hasattr(value, "for_kernel") and any(cls in NATIVE for cls in holders):
-            raise ModelError(
-                f"{type(owner).__name__}.{name} holds a {type(value).__name__} that is also held "
-                "elsewhere; native objects can share only arrays"
-            )
+            held = f"{type(owner).__name__}.{name} holds a {type(value).__name__} that is also held"
+            raise ModelError(f"{held} elsewhere; native objects can share only arrays")
 
 
 def _apart(owner: Any, member: Any) -> Any:
@@ -110,12 +103,10 @@ def _compile_within(value: Any, done: dict[int, Any]) -> Any:
         done[id(value)] = value, compiled(value)
         if done[id(value)][1] is value and not _starts_itself(value):
             for name, field in list(fields_of(value).items()):
-                if _is_member_list(field):
-                    members = [_compile_within(item, done) for item in field]
-                    if type(field) is list:
-                        field[:] = members
-                    else:
-                        object.__setattr__(value, name, tuple(members))
+                if _is_member_list(field) and type(field) is list:
+                    field[:] = [_compile_within(item, done) for item in field]
+                elif _is_member_list(field):
+                    object.__setattr__(value, name, tuple(_compile_within(m, done) for m in field))
                 elif _is_member(field):
                     object.__setattr__(value, name, _compile_within(field, done))
     return done[id(value)][1]

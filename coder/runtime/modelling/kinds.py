@@ -49,6 +49,5 @@ def require_model(model: Any) -> None:
     if isinstance(model, type):
         raise ModelError(f"{model.__name__} is a class; pass an instance, as in {model.__name__}()")
     if not is_model(model):
-        raise ModelError(
-            f"a {type(model).__name__} is not a model: it needs `predict` and `update`, or `code`"
-        )
+        needs = "`predict` and `update`, or `code`"
+        raise ModelError(f"a {type(model).__name__} is not a model: it needs {needs}")
