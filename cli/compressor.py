@@ -9,7 +9,7 @@ import click
 
 from mixcode.cli.console import ERROR, Console
 from mixcode.cli.options import OPTIONS, Options
-from mixcode.cli.signals import die_of_closed_pipe, run_interruptibly
+from mixcode.cli.signals import run_interruptibly
 
 _VERSION = "mixcode %(version)s"
 
@@ -41,10 +41,7 @@ def command(
         gc.enable()
         run(files or ("-",), options, console, verbose > 0)
 
-    try:
-        run_interruptibly(work)
-    except BrokenPipeError:
-        die_of_closed_pipe()
+    run_interruptibly(work)
     return console.status
 
 

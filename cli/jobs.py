@@ -132,7 +132,7 @@ def _process(
 def _open_output(source: Source, path: str | None, options: Options) -> Iterator[BinaryIO]:
     if options.given:
         options.given.check_distinct(1 if path is None else path)
-        if options.remove or not source.regular:  # a pipe can be read only once
+        if options.remove or source.size is None:  # a pipe can be read only once
             options.given.check_distinct(source.file.fileno())
     if path is None:
         with open_stdout() as stdout:

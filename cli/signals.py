@@ -57,8 +57,12 @@ def run_interruptibly(work: Callable[[], None]) -> None:
     thread.start()
     while thread.is_alive():
         thread.join(0.1)  # a signal that another thread receives does not end a wait
-    if failures:
-        raise failures[0]
+    for failure in failures:
+        if not isinstance(failure, BrokenPipeError):
+            raise failure
+        if hasattr(signal, "SIGPIPE"):
+            die(signal.SIGPIPE)
+        os._exit(1)
 
 
 def die(number: int) -> NoReturn:
@@ -67,9 +71,3 @@ def die(number: int) -> NoReturn:
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)
     os._exit(128 + number)
-
-
-def die_of_closed_pipe() -> NoReturn:
-    if hasattr(signal, "SIGPIPE"):
-        die(signal.SIGPIPE)
-    os._exit(1)

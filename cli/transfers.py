@@ -22,15 +22,6 @@ from mixcode.errors import ArgumentError, MixcodeError
 _CHUNK = 1 << 20
 
 
-class _Recorder:
-    def __init__(self, source: BinaryIO) -> None:
-        self._source, self.taken = source, b""
-
-    def read(self, size: int) -> bytes:
-        self.taken += (data := self._source.read(size))
-        return data
-
-
 class Transfer:
     """The work on one file. `coding` is None unless that is to compress it."""
 
@@ -68,9 +59,14 @@ class Transfer:
 
     def decompress(self, source: BinaryIO, output: BinaryIO | None, name: str | None) -> None:
         """With no output, only check."""
-        start = (recorder := _Recorder(source)).read(len(MAGIC))
-        header = read_header(recorder, start) if start == MAGIC else None
-        whole = Rejoined(recorder.taken, source)
+        taken = bytearray(start := source.read(len(MAGIC)))
+
+        def read(size: int) -> bytes:
+            taken.extend(data := source.read(size))
+            return data
+
+        header = read_header(SimpleNamespace(read=read), start) if start == MAGIC else None
+        whole = Rejoined(bytes(taken), source)
         ours = header or (self._options.trained and start.startswith(RECORD_MAGIC))
         if header and header.rows is not None:
             self._decompress_table(whole, output, name)

@@ -35,6 +35,7 @@ class Mixcode(ArrayBytesCodec):
     """
 
     is_fixed_size = False
+    _rounds = False  # only once it has seen an array's metadata
 
     max_error: float | None = None
     exact: Any = ()
@@ -48,11 +49,6 @@ class Mixcode(ArrayBytesCodec):
     @property
     def _lossy(self) -> bool:
         return bool(self.max_error or self.relative_error)
-
-    @property
-    def _rounds(self) -> bool:
-        """Only once it has seen an array's metadata."""
-        return "_approved" in vars(self)
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
@@ -71,7 +67,7 @@ class Mixcode(ArrayBytesCodec):
             codecs = scope.get("codecs_parsed_partial")
             if not codecs or not all(map(_keeps_numbers, codecs)) or self._is_inherited():
                 return type(self)(level=self.level)
-            vars(self)["_approved"] = True
+            vars(self)["_rounds"] = True
         # Zarr asks again for each pipeline, and by then shows nothing of the array.
         return self if self._rounds or not self._lossy else type(self)(level=self.level)
 

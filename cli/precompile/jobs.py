@@ -63,11 +63,15 @@ def _streams() -> None:
         mixcode.decompress(b"".join(flushed) + compressor.flush())
 
 
-def _patches() -> None:
+def _references() -> None:
     old = inputs.text(5000)
     for new, level in itertools.product((old[::-1] + old, inputs.calls(5000)), (0, 6)):
         mixcode.decompress(mixcode.compress(new, level, given=old), given=old)
         mixcode.measure(new, models.FileModel().given(np.frombuffer(old, np.uint8)))
+    earlier = draws(1 << 20, _MANY).astype(np.float32)
+    later = earlier + draws(99, _MANY).astype(np.float32)
+    mixcode.decompress_array(mixcode.compress_array(later, given=earlier), given=earlier)
+    mixcode.measure(later, models.ArrayModel(), given=earlier)
 
 
 def _tables() -> None:
@@ -96,14 +100,11 @@ def _language() -> None:
         code_text(new_reader(message(channel), None), block, llama, None, models.ByteModel(9).code)
 
 
-def _trained() -> None:
-    model = mixcode.train([inputs.text(size) for size in range(60, 200)])
-    mixcode.decompress(mixcode.compress(inputs.text(99), model=model), model)
-    mixcode.measure(inputs.text(99), model)
-
-
 def _byte_predictors() -> None:
     """A trained model's has the same types."""
+    trained = mixcode.train([inputs.text(size) for size in range(60, 200)])
+    mixcode.decompress(mixcode.compress(inputs.text(99), model=trained), trained)
+    mixcode.measure(inputs.text(99), trained)
     engine, counts = models.BytePredictor(1), models.KT(alphabet=256)
     mixed = models.GeometricMixture([engine, counts])
     for model in engine, mixed, models.GeometricMixture([engine, _Plain(np.ones(256))]):
@@ -122,12 +123,6 @@ def _arrays(level: int, *makers: Callable[[], Iterable[Any]]) -> None:
             bounds: dict[str, Any] = {"max_error": error, "relative_error": relative}
             mixcode.decompress_array(mixcode.compress_array(array, level=level, **bounds))
             mixcode.measure(array, model(**bounds))
-
-
-def _given_arrays() -> None:
-    new = (old := draws(1 << 20, _MANY).astype(np.float32)) + draws(99, _MANY).astype(np.float32)
-    mixcode.decompress_array(mixcode.compress_array(new, given=old), given=old)
-    mixcode.measure(new, models.ArrayModel(), given=old)
 
 
 def _code(symbols: Any, model: Any) -> None:
@@ -294,7 +289,7 @@ JOBS: dict[str, Callable[[], None]] = {
     "arrays at level 0": partial(
         _arrays, 0, inputs.arrays_of_each_structure, inputs.arrays_of_each_dtype, inputs.long_arrays
     ),
-    "given arrays": _given_arrays,
+    "references": _references,
     "regression": _regression,
     "learners": _learners,
     "levels 7 to 9": partial(_files, inputs.files, 7, 8, 9),
@@ -304,9 +299,7 @@ JOBS: dict[str, Callable[[], None]] = {
     "wrapped files": partial(_files, inputs.wrapped_files, 0, 6, 9),
     "groups at level 0": _groups,
     "streams": _streams,
-    "patches": _patches,
-    "trained": _trained,
-    "byte predictors": _byte_predictors,
+    "trained models and byte predictors": _byte_predictors,
     **{name: partial(_distributions, make) for name, make in _FAMILIES.items()},
     **{" ".join(names): partial(_codes, *names) for names in _CODES},
     "combinations": _combinations,

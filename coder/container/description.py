@@ -57,27 +57,25 @@ class Description:
 def describe(blob: Any) -> Description:
     """Describe a compressed buffer, or a binary file from where it stands to its end."""
     walk, file = Walk(), blob if is_file(blob) else io.BytesIO(as_bytes(blob))
-    blocks = tuple(
-        BlockDescription(header.start, header.size, header.length, header.payload_size, header)
-        for header in walk.headers(file)
-    )
+    headers = list(walk.headers(file))
+    blocks = tuple(BlockDescription(h.start, h.size, h.length, h.payload_size, h) for h in headers)
     container = sum(block.container_bytes for block in blocks) + walk.padding
     payload = sum(block.payload_bytes for block in blocks)
-    layout = blocks[0].header.layout
+    first, layout = headers[0], headers[0].layout
     return Description(
         size=sum(block.size for block in blocks),
         compressed_size=container + payload,
         container_bytes=container,
         payload_bytes=payload,
-        streams=sum(block.header.last for block in blocks),
+        streams=sum(header.last for header in headers),
         model=" ".join(dict.fromkeys(filter(None, (block.model for block in blocks)))) or "stored",
-        needs_model=any(block.header.digest is not None for block in blocks),
-        given=next((block.header.given for block in blocks if block.header.given), None),
+        needs_model=any(header.digest is not None for header in headers),
+        given=next((header.given for header in headers if header.given), None),
         dtype=layout.dtype if layout else None,
         shape=layout.shape if layout else None,
         order=layout.order if layout else None,
-        masked=blocks[0].header.masking is not None,
-        note=blocks[0].header.note,
-        rows=None if blocks[0].header.rows is None else sum(b.header.rows or 0 for b in blocks),
+        masked=first.masking is not None,
+        note=first.note,
+        rows=None if first.rows is None else sum(header.rows or 0 for header in headers),
         blocks=blocks,
     )

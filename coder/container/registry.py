@@ -4,18 +4,23 @@ The entry points `NAME`, `NAME.v1`, `NAME.v2`, ... are one model's versions, whi
 attributes tell apart.
 """
 
+import functools
+import importlib
 import inspect
+import os
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
-from mixcode.container import entry_points
 from mixcode.container.format.records import Record
 from mixcode.errors import ArgumentError, LimitError, MissingModelError, ModelError, VersionError
 from mixcode.fenv import default_fenv
 from mixcode.runtime.modelling.authorship import is_built_in
 
+GROUP = "mixcode.models"
+SITE = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
 _BUILT_IN: dict[str, dict[int, Any]] = {}  # no later installation changes these
 _OWN_NAMES: dict[type, str] = {}
 
@@ -24,24 +29,77 @@ class UnknownSettingError(ArgumentError):
     """A model's constructor has no such keyword."""
 
 
+class EntryPoint(NamedTuple):
+    name: str
+    module: str
+    attribute: str
+
+
+Named = dict[str, list[EntryPoint]]
+
+
+def _entries(name: str) -> list[EntryPoint]:
+    """Those of all the name's versions."""
+    return own().get(name) or installed().get(name, [])
+
+
+@functools.cache
+def installed() -> Named:
+    from importlib.metadata import entry_points
+
+    found = entry_points(group=GROUP)
+    return _by_name([EntryPoint(each.name, each.module, each.attr or "") for each in found])
+
+
+@functools.cache
+def own() -> Named:
+    """Those that an installer has put beside this package. To ask `importlib.metadata` takes
+    longer than coding a small file."""
+    try:
+        (folder,) = (name for name in os.listdir(SITE) if re.fullmatch(r"mixcode-.*-info", name))
+        with open(os.path.join(SITE, folder, "entry_points.txt"), encoding="utf-8") as file:
+            section = file.read().partition(f"[{GROUP}]")[2].partition("[")[0]
+    except (OSError, ValueError):  # as in an editable install
+        return {}
+    return _by_name([EntryPoint(*each) for each in re.findall(r"(\S+) = (\S+):(\S+)", section)])
+
+
+def _by_name(entries: list[EntryPoint]) -> Named:
+    found: Named = {entry.name: [] for entry in entries}
+    for entry in entries:
+        for name in {entry.name, _stem(entry.name)} & found.keys():
+            found[name].append(entry)
+    # A stranger cannot take over a built-in name, or add a version to it.
+    return {
+        name: [entry for entry in entries if is_built_in(entry.module)] or entries
+        for name, entries in found.items()
+    }
+
+
+def _stem(name: str) -> str:
+    """`NAME`, for `NAME.v1` too."""
+    return re.sub(r"\.v\d+$", "", name)
+
+
 def model_names() -> list[str]:
     """The names of the installed models."""
-    return sorted(entry_points.installed())
+    return sorted(installed())
 
 
 def _factories(name: str) -> dict[int, Any]:
     """The classes or functions that are registered as `name`, by version."""
     if name in _BUILT_IN:
         return _BUILT_IN[name]
-    if not entry_points.named(name):
-        entry_points.installed.cache_clear()  # it may have been installed since
-    if not (entries := entry_points.named(name)):
+    if not _entries(name):
+        installed.cache_clear()  # it may have been installed since
+    if not (entries := _entries(name)):
         remedy = f"install its plug-in, or choose from: {', '.join(model_names())}"
         raise MissingModelError(f"no model named {name[:80]!r} is installed; {remedy}")
     factories: dict[int, Any] = {}
     for entry in entries:
         try:
-            factory = entry.load()
+            path = filter(None, entry.attribute.split("."))
+            factory: Any = functools.reduce(getattr, path, importlib.import_module(entry.module))
         except Exception as error:
             raise MissingModelError(f"the model {name!r} cannot be loaded: {error!r}") from error
         if factories.setdefault(version := version_of(factory), factory) is not factory:
@@ -65,14 +123,14 @@ def find_name(kind: type) -> str | None:
     """The name of exactly this class, not of a base class, which would predict differently."""
     if kind in _OWN_NAMES:
         return _OWN_NAMES[kind]
-    name = _name_among(entry_points.own(), kind) or _name_among(entry_points.installed(), kind)
+    name = _name_among(own(), kind) or _name_among(installed(), kind)
     if name in _BUILT_IN:
         _OWN_NAMES[kind] = name
     return name
 
 
-def _name_among(entries: entry_points.Named, kind: type) -> str | None:
-    for name in sorted(entries, key=lambda name: entry_points.stem(name) != name):  # versions last
+def _name_among(entries: Named, kind: type) -> str | None:
+    for name in sorted(entries, key=lambda name: _stem(name) != name):  # versions last
         if any(_may_name(entry, kind) for entry in entries[name]):
             with suppress(MissingModelError):
                 if kind in _factories(name).values():
@@ -80,7 +138,7 @@ def _name_among(entries: entry_points.Named, kind: type) -> str | None:
     return None
 
 
-def _may_name(entry: entry_points.EntryPoint, kind: type) -> bool:
+def _may_name(entry: EntryPoint, kind: type) -> bool:
     """Importing every plug-in to look at it would be slow."""
     alias = entry.module == kind.__module__ and entry.module in sys.modules
     return alias or entry.attribute.rpartition(".")[2] == kind.__name__
@@ -93,7 +151,7 @@ def plug_ins_named(value: Any) -> set[str]:
     if not isinstance(value, Record):
         return set()
     members = plug_ins_named(list(value.settings.values()))
-    ours = any(is_built_in(entry.module) for entry in entry_points.named(value.name))
+    ours = any(is_built_in(entry.module) for entry in _entries(value.name))
     return members if ours or not value.name else members | {value.name}
 
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import grid
 from mixcode.compiler.labels import label_text
@@ -12,7 +11,7 @@ from mixcode.entropy.base import DATA
 from mixcode.errors import ArgumentError, PredictionError, SymbolError
 from mixcode.protocol.interfaces import DrivenChannel
 from mixcode.runtime.inputs.padding import zero_padding
-from mixcode.runtime.inputs.symbols import convert, flat, flat_piece, pieces, position
+from mixcode.runtime.inputs.symbols import Array, convert, flat, flat_piece, pieces, position
 from mixcode.runtime.modelling.authorship import is_stateless
 from mixcode.runtime.modelling.kinds import Forking, has_code
 from mixcode.runtime.modelling.loop import code_symbols
@@ -49,7 +48,7 @@ class Driver:
             _PREDICTED_DTYPES[self.state._layout] = support(self.model).dtype
         return _PREDICTED_DTYPES[self.state._layout]
 
-    def code(self, channel: DrivenChannel, symbols: NDArray[Any]) -> NDArray[Any]:
+    def code(self, channel: DrivenChannel, symbols: Array) -> Array:
         """Write the symbols, or read into them. Gives the symbols as the decoder has them."""
         if self.dtype is None:
             return self._code_untouched(channel, symbols)
@@ -67,26 +66,26 @@ class Driver:
                 _store(symbols, piece, run)
         return run.reshape(symbols.shape) if lossy and self.whole else symbols
 
-    def _code_untouched(self, channel: DrivenChannel, symbols: NDArray[Any]) -> NDArray[Any]:
+    def _code_untouched(self, channel: DrivenChannel, symbols: Array) -> Array:
         own = symbols if channel.reading and symbols.flags.c_contiguous else _raw_copy(symbols)
         self.state.code(channel, own)
         if channel.reading and own is not symbols:
             symbols[...] = own
         return own
 
-    def _runs(self, symbols: NDArray[Any]) -> Any:
+    def _runs(self, symbols: Array) -> Any:
         """Each slice with its state."""
         if self.in_pieces:
             return self.model.pieces(symbols.shape)
         cuts = [slice(0, symbols.size)] if self.whole else pieces(symbols.size)
         return ((piece, self.state) for piece in cuts)
 
-    def _buffer(self, symbols: NDArray[Any], piece: slice) -> NDArray[Any]:
+    def _buffer(self, symbols: Array, piece: slice) -> Array:
         if symbols.dtype == self.dtype and symbols.flags.carray:
             return symbols.reshape(-1)[piece]
         return np.zeros(piece.stop - piece.start, self.dtype)
 
-    def _converted(self, symbols: NDArray[Any], piece: slice) -> NDArray[Any]:
+    def _converted(self, symbols: Array, piece: slice) -> Array:
         run = flat_piece(symbols, symbols.shape, piece)
         run = self._widened(run) if run.dtype.kind == "f" and run.dtype.itemsize < 8 else run
         run, changed = convert(run, np.dtype(self.dtype))
@@ -97,7 +96,7 @@ class Driver:
         # A code may write to its symbols.
         return run.copy() if self.whole and np.may_share_memory(run, symbols) else run
 
-    def _widened(self, run: NDArray[Any]) -> NDArray[Any]:
+    def _widened(self, run: Array) -> Array:
         """A float32 that is the nearest to a point of the model's grid stands for that point."""
         if not isinstance(accuracy := support(self.model).accuracy, float):
             return run
@@ -121,7 +120,7 @@ def _located(error: Exception, symbol: str, place: str) -> Exception:
     return located
 
 
-def _at(error: Exception, symbols: NDArray[Any], index: int) -> Exception:
+def _at(error: Exception, symbols: Array, index: int) -> Exception:
     if not 0 <= index < symbols.size:
         return error
     place = f"at position {position(index, symbols.shape)}"
@@ -129,7 +128,7 @@ def _at(error: Exception, symbols: NDArray[Any], index: int) -> Exception:
     return _located(error, symbol, f"the prediction {place}")
 
 
-def _raw_copy(array: NDArray[Any]) -> NDArray[Any]:
+def _raw_copy(array: Array) -> Array:
     """With zeros between fields. A long double stays whole: in a block, a field may overlap it."""
     if array.dtype.names is None or array.dtype.hasobject or not array.dtype.itemsize:
         return array.copy()
@@ -137,7 +136,7 @@ def _raw_copy(array: NDArray[Any]) -> NDArray[Any]:
     return cleared.view(f"V{array.dtype.itemsize}").copy().view(array.dtype)
 
 
-def _store(symbols: NDArray[Any], piece: slice, run: NDArray[Any]) -> None:
+def _store(symbols: Array, piece: slice, run: Array) -> None:
     if symbols.dtype.kind == "f" and run.dtype.kind in "fO":
         # A narrower float still names its point of the grid, unless it overflows.
         overflows = np.abs(run) > np.finfo(symbols.dtype).max

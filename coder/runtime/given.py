@@ -5,16 +5,15 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.format import open_memmap
-from numpy.typing import NDArray
 
 from mixcode.errors import ArgumentError, SymbolError
-from mixcode.runtime.inputs.symbols import as_symbols
+from mixcode.runtime.inputs.symbols import Array, as_symbols
 from mixcode.runtime.messages.coders import Encoder
 from mixcode.runtime.modelling.kinds import Forking
 from mixcode.runtime.started import is_predictor, start
 
 
-def given_array(given: Any) -> NDArray[Any]:
+def given_array(given: Any) -> Array:
     """From symbols, or from the path of a .npy file, which is mapped."""
     if not isinstance(given, str | os.PathLike):
         return as_symbols(given, keep_mask=True)
@@ -24,7 +23,7 @@ def given_array(given: Any) -> NDArray[Any]:
         raise ArgumentError(f"the reference {given} is no .npy file of numbers: {error}") from None
 
 
-def conditioned(model: Any, reference: NDArray[Any]) -> Any:
+def conditioned(model: Any, reference: Array) -> Any:
     """What the model's `given` makes of the reference's symbols, or else a started copy of a
     predictor that has seen them. The model itself is not changed."""
     if callable(getattr(type(model), "given", None)):

@@ -3,15 +3,13 @@
 import copy
 from typing import Any, cast
 
-from numpy.typing import NDArray
-
 from mixcode.compiler.objects.proxies import class_of, compiled
 from mixcode.entropy.meters import Trial
 from mixcode.errors import ModelError, SymbolError
 from mixcode.fenv import default_fenv
 from mixcode.protocol.interfaces import Channel, DrivenChannel
 from mixcode.runtime.driver import Driver
-from mixcode.runtime.inputs.symbols import as_symbols
+from mixcode.runtime.inputs.symbols import Array, as_symbols
 from mixcode.runtime.modelling.authorship import is_built_in
 from mixcode.runtime.modelling.copying import copy_of
 from mixcode.runtime.modelling.kinds import Forking, has_code, predicts, require_model
@@ -19,7 +17,7 @@ from mixcode.runtime.modelling.states import PlainPredictor, working_copy
 
 
 @default_fenv
-def _code(model: Any, channel: Channel, symbols: Any, label: str = "") -> NDArray[Any]:
+def _code(model: Any, channel: Channel, symbols: Any, label: str = "") -> Array:
     """Write an array to a channel, or read into it. Only a started model carries on."""
     driven = cast(DrivenChannel, channel)
     outer = driven.part
@@ -175,7 +173,7 @@ def driver_for(model: Any) -> Driver:
     return Driver(model, working_copy(model) if updated else None)
 
 
-def drive(driver: Driver, channel: DrivenChannel, symbols: NDArray[Any]) -> NDArray[Any]:
+def drive(driver: Driver, channel: DrivenChannel, symbols: Array) -> Array:
     """Code the symbols. A failure after the first spoils a started model."""
     model, first = driver.model, channel.position
     if not isinstance(model, Running):

@@ -14,7 +14,7 @@ from zlib_ng.zlib_ng import crc32
 from mixcode.container.format import wire
 from mixcode.container.format.header import MIB, Header
 from mixcode.container.format.magic import unmask
-from mixcode.container.pipeline.blocks import decode_block
+from mixcode.container.pipeline.blocks import Decoding, decode_block
 from mixcode.container.pipeline.limits import Limits
 from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.recovery import Search
@@ -116,7 +116,7 @@ class TableFile:
             how = "decompress_array" if header.layout else "decompress"
             raise ArgumentError(f"the file holds {what}, not a table: read it with mixcode.{how}")
         if (key := (header.checksum, payload)) not in self._schemas:
-            message = decode_block(header, payload, None, self._limits.memory, Progress())
+            message = decode_block(header, payload, Decoding(None, self._limits.memory, Progress()))
             try:
                 self._schemas[key] = (schema := read_schema(bytes(message))), stacks_of(schema)
             except (pa.ArrowException, OSError, TypeError, UnicodeError) as error:

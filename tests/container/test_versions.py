@@ -11,7 +11,7 @@ from toys import forge, join, split
 
 import mixcode
 from mixcode import DamagedError, MissingModelError, VersionError
-from mixcode.container import entry_points
+from mixcode.container import registry
 from mixcode.container.format import wire
 from mixcode.container.format.header import Header, seal
 from mixcode.container.format.records import Record
@@ -53,12 +53,12 @@ def install(tmp_path, monkeypatch):
     def install(*entries):
         lines = [entry.replace("=", "=leaning:") for entry in entries]
         (info / "entry_points.txt").write_text("\n".join(["[mixcode.models]", *lines]))
-        entry_points.installed.cache_clear()
+        registry.installed.cache_clear()
         return __import__("leaning")
 
     yield install
     del sys.modules["leaning"]
-    entry_points.installed.cache_clear()
+    registry.installed.cache_clear()
 
 
 def record_of(blob):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from mixcode.container import entry_points
+from mixcode.container import registry
 from mixcode.container.format.header import pack_header
 from mixcode.container.pipeline.limits import Limits
 from mixcode.container.pipeline.walk import Walk
@@ -19,12 +19,12 @@ SITE = Path(__file__).parent / "site"
 def toys(monkeypatch):
     """The module of toy models, with its entry points installed."""
     monkeypatch.syspath_prepend(SITE)
-    entry_points.installed.cache_clear()
+    registry.installed.cache_clear()
     import toy_models
 
     toy_models.decoded.clear()
     yield toy_models
-    entry_points.installed.cache_clear()
+    registry.installed.cache_clear()
 
 
 def noise(size, seed=0):

@@ -34,8 +34,7 @@ def pack_shape(shape: tuple[int, ...]) -> bytes:
 
 
 def read_shape(source: Source) -> tuple[int, ...]:
-    rank = read_number(source)
-    if rank > MAX_RANK:
+    if (rank := read_number(source)) > MAX_RANK:
         raise DamagedError(f"the file is damaged: it claims an array of {rank} dimensions")
     shape = tuple(read_number(source) for _ in range(rank))
     if any(length >> 63 for length in shape):

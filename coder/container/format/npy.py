@@ -35,8 +35,7 @@ def read_npy_header(source: Source) -> ArraySpec:
     if (version := _VERSIONS.get(read_up_to(source, npy.MAGIC_LEN))) is None:
         raise ArgumentError("the file holds bytes, not an array: read it with mixcode.decompress")
     width, encoding = version
-    length = int.from_bytes(read_up_to(source, width), "little")
-    if length > MAX_HEADER_BYTES:
+    if (length := int.from_bytes(read_up_to(source, width), "little")) > MAX_HEADER_BYTES:
         raise LimitError(f"a .npy header may have {MAX_HEADER_BYTES:,} bytes, not {length:,}")
     text = read_up_to(source, length)
     try:

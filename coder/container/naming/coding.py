@@ -126,7 +126,7 @@ def array_coding(
         name, own = ("tensor", {"level": level}) if narrow else (name, {})
         return make(name, max_error=max_error, exact=exact, relative_error=relative_error, **own)
     if max_error is not None or relative_error is not None or not isinstance(exact, tuple) or exact:
-        raise ArgumentError("error bounds and exact belong to the default model: omit model=")
+        raise ArgumentError("max_error, relative_error and exact need the default: omit model=")
     if narrow and _chosen(model).record.name != "tensor":
         raise ArgumentError("bfloat16 and float8 arrays take only the default model: omit model=")
     return _chosen(model)

@@ -22,9 +22,8 @@ class UnknownModelError(MissingModelError, VersionError):
 class Run:
     """Flushed blocks in a row, which one started model reads without forgetting."""
 
-    def __init__(self) -> None:
-        self._model: Any = None
-        self._expected: tuple[int, int] | None = None  # the next block's offset and `carried`
+    _model: Any = None
+    _expected: tuple[int, int] | None = None  # the next block's offset and `carried`
 
     def model_for(self, header: Header, record: Record, supplied: Any) -> Any:
         expected, self._expected = self._expected, None  # a failure spoils the model

@@ -1,7 +1,7 @@
 """One block between its original bytes and its payload. The only module here that codes."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,15 @@ _NO_LIMIT = 1 << 62
 _MISSING = errors.MissingExtraError, errors.MissingModelError
 
 
+class Decoding(NamedTuple):
+    """What a reader brings to each block."""
+
+    supplied: Any  # its model, or None
+    memory_limit: int
+    progress: Progress
+    given: Reference | None = None
+
+
 @default_fenv
 def encode_block(
     header: Header, data: Bytes, coding: Coding | None, progress: Progress, copies: bytes = b""
@@ -56,29 +65,19 @@ def encode_block(
 
 @default_fenv
 def decode_block(
-    header: Header,
-    payload: Bytes,
-    supplied: Any,
-    memory_limit: int,
-    progress: Progress,
-    into: NDArray[np.uint8] | None = None,
-    run: Run | None = None,
-    given: Reference | None = None,
+    header: Header, payload: Bytes, decoding: Decoding, into: Any = None, run: Run | None = None
 ) -> bytes:
-    """A block's literals, checked. `supplied` is the reader's model, or None.
-
-    Given `into`, which holds zeros, they go there instead.
-    """
+    """A block's literals, checked. Given `into`, an array of zero bytes, they go there instead."""
     data: Any = unmask(payload) if header.masked else payload
     if len(data) < header.payload_size:
         raise header.damage("is cut short")
     if header.payload_checksum is not None and crc32(payload) != header.payload_checksum:
         raise header.damage("fails its checksum")
-    data = data[header.list_size :]
+    data, supplied = data[header.list_size :], decoding.supplied
     try:
         if header.record and (header.literals or run):
             model = (run.model_for if run else reader_model)(header, header.record, supplied)
-            data = _decode(header, data, model, memory_limit, progress, given, into)
+            data = _decode(header, data, model, decoding, into)
         elif into is not None:
             into.data[:] = data
         if len(data) != header.literals or crc32(data) != header.literal_checksum:
@@ -87,7 +86,7 @@ def decode_block(
         raise decoding_fault(header, supplied, str(error)) from error.__cause__
     if run:
         run.pass_over(header)
-    progress.add(header.size, header.length + header.payload_size)
+    decoding.progress.add(header.size, header.length + header.payload_size)
     return bytes(data) if into is None else b""
 
 
@@ -156,9 +155,10 @@ def _has_other_spellings(symbols: NDArray[Any]) -> bool:
 def _read_back(header: Header, payload: bytes, data: bytes, coding: Coding) -> bytes:
     """What a reader will get, which must be the values that were written."""
     model = coding.model if coding.digest is not None else for_reader(coding.record, coding.model)
+    decoding = Decoding(model, _NO_LIMIT, Progress(), coding.given)
     fault, cause = "decodes other symbols", None
     try:
-        again = _decode(header, payload, model, _NO_LIMIT, Progress(), coding.given).tobytes()
+        again = _decode(header, payload, model, decoding, None).tobytes()
         if again == data or np.array_equal(_symbols(header, again), _symbols(header, data)):
             return again
     except (errors.DamagedError, errors.LimitError) as error:
@@ -172,14 +172,9 @@ def _read_back(header: Header, payload: bytes, data: bytes, coding: Coding) -> b
 
 
 def _decode(
-    header: Header,
-    payload: Bytes,
-    model: Any,
-    memory_limit: int,
-    progress: Progress,
-    given: Reference | None,
-    into: NDArray[np.uint8] | None = None,
+    header: Header, payload: Bytes, model: Any, decoding: Decoding, into: NDArray[np.uint8] | None
 ) -> NDArray[np.uint8]:
+    _, memory_limit, progress, given = decoding
     try:
         dtype = without_gaps(header.layout.dtype) if header.layout else _BYTE
         if dtype.kind not in "biuf" and _converts(driver_for(model), dtype):

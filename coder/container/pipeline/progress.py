@@ -33,8 +33,6 @@ class Progress:
             for header, coder in self._running.copy().items():
                 share = min(coder.position / max(header.count, 1), 1)
                 plain += int(share * header.size)
-                if isinstance(coder, Encoder):
-                    packed += coder.settled_bytes
-                else:
-                    packed += int(share * header.payload_size)
+                read = int(share * header.payload_size)
+                packed += coder.settled_bytes if isinstance(coder, Encoder) else read
         return plain, packed

@@ -10,7 +10,7 @@ from mixcode.container.format.wire import Source, is_seekable
 from mixcode.container.given import as_reference, check_reference
 from mixcode.container.naming.coding import as_model
 from mixcode.container.naming.resolving import Run
-from mixcode.container.pipeline.blocks import decode_block
+from mixcode.container.pipeline.blocks import Decoding, decode_block
 from mixcode.container.pipeline.history import MAX_ANCESTORS, History, Key
 from mixcode.container.pipeline.limits import Limits, memory_need
 from mixcode.container.pipeline.progress import Progress
@@ -59,8 +59,8 @@ class Reader:
         check_reference(header, self.given)
         payload = payload if self.shares_memory else bytes(payload)
         run = None if header.carried is None else run or self._run
-        options = self.model, self.limits.memory, self.progress, into, run, self.given
-        decode = partial(decode_block, header, payload, *options)
+        decoding = Decoding(self.model, self.limits.memory, self.progress, self.given)
+        decode = partial(decode_block, header, payload, decoding, into, run)
         final = final or header.size < _SMALL_BLOCK or run is not None
         return Task(decode, memory_need(header), final, local=run is not None)
 

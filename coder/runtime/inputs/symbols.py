@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from mixcode.errors import ArgumentTypeError
 from mixcode.runtime.inputs.conversion import exact_array
 
+Array = NDArray[Any]
 # Symbols in one compiled call: a few arrays of them fit the cache, and Ctrl-C is heard soon.
 PIECE = 1 << 15
 
 
-def as_symbols(symbols: Any, keep_mask: bool = False) -> NDArray[Any]:
+def as_symbols(symbols: Any, keep_mask: bool = False) -> Array:
     """A `bitarray` is its bits and `bytes` its bytes; the rest is as NumPy reads it, if that
     changes no value."""
     if isinstance(symbols, bitarray):
@@ -32,7 +33,7 @@ def pieces(count: int, size: int = PIECE) -> Iterator[slice]:
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
-def flat_piece(array: NDArray[Any], shape: tuple[int, ...], piece: slice) -> NDArray[Any]:
+def flat_piece(array: Array, shape: tuple[int, ...], piece: slice) -> Array:
     """A run of the array's elements, once it is broadcast to `shape` and flattened."""
     if array.size == 1:
         return array.reshape(1).repeat(piece.stop - piece.start)
@@ -42,7 +43,7 @@ def flat_piece(array: NDArray[Any], shape: tuple[int, ...], piece: slice) -> NDA
     return flat(np.broadcast_to(within, shape))[piece]
 
 
-def flat(array: NDArray[Any]) -> "np.flatiter[Any]":
+def flat(array: Array) -> "np.flatiter[Any]":
     """`array.flat`, which alone takes only 32 of an array's 64 possible axes."""
     return array.squeeze().flat
 
@@ -51,7 +52,7 @@ def position(index: int, shape: tuple[int, ...]) -> str:
     return str(tuple(map(int, np.unravel_index(index, shape))) if len(shape) > 1 else index)
 
 
-def convert(values: NDArray[Any], dtype: np.dtype[Any]) -> tuple[NDArray[Any], int | None]:
+def convert(values: Array, dtype: np.dtype[Any]) -> tuple[Array, int | None]:
     """A flat array in another dtype, and the index of the first value which that changed."""
     if (first := _first_unusable(values, dtype)) is not None:
         return values, first
@@ -65,7 +66,7 @@ def convert(values: NDArray[Any], dtype: np.dtype[Any]) -> tuple[NDArray[Any], i
     return converted, int(changed.argmax()) if changed.any() else None
 
 
-def _first_unusable(values: NDArray[Any], dtype: np.dtype[Any]) -> int | None:
+def _first_unusable(values: Array, dtype: np.dtype[Any]) -> int | None:
     """The first value that is no real number, or is an integer that kernels cannot be given."""
     if values.dtype.kind in "bif" or (values.dtype.kind == "u" and dtype.kind != "O"):
         return None

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode.errors import FormatError, ModelError, SymbolError
 from mixcode.fenv import default_fenv
 from mixcode.protocol.predictions import surprisal
-from mixcode.runtime.inputs.symbols import as_symbols
+from mixcode.runtime.inputs.symbols import Array, as_symbols
 from mixcode.runtime.messages.bare import Decoder, Encoder, decode, encode
 from mixcode.runtime.messages.ledger import measure
 from mixcode.runtime.modelling.kinds import require_model
@@ -39,21 +38,20 @@ def check_model(model: Any, symbols: Any = None, count: int = 200) -> None:
         raise ModelError(f"{type(model).__name__} fails its check: {kind}{error}") from error
 
 
-def _samples(model: Any, count: int) -> Iterator[NDArray[Any]]:
+def _samples(model: Any, count: int) -> Iterator[Array]:
     random = np.random.default_rng(0)
     if is_predictor(model):  # decoding noise draws from the model
         yield Decoder(random.bytes(_RANDOM_BYTES_A_SYMBOL * (count + 1))).read(model, (count,))
     even = random.integers(alphabet(model) or 2, size=count)
     try:
         encode(even, model)
+        yield even
     except SymbolError as error:
         if not is_predictor(model):
             raise ModelError(f"pass `symbols` that it can code; {error}") from error
-    else:
-        yield even
 
 
-def _check_repeats(model: Any, symbols: NDArray[Any]) -> None:
+def _check_repeats(model: Any, symbols: Array) -> None:
     first, second = measure(symbols, model), measure(symbols, model)
     singly = first.symbol_bits is not None and second.symbol_bits is not None
     differing = np.flatnonzero(singly and first.symbol_bits != second.symbol_bits)
@@ -84,7 +82,7 @@ def _check_predictions(model: Any, symbols: list[Any]) -> None:
         twice.update(symbol)
 
 
-def _check_round_trip(model: Any, symbols: NDArray[Any]) -> None:
+def _check_round_trip(model: Any, symbols: Array) -> None:
     written = (encoder := Encoder()).write(symbols, model)
     expected = written if getattr(model, "lossy", False) else symbols
     advice = "when reading, a model may use only the values that the channel has returned"

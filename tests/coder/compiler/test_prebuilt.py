@@ -13,7 +13,7 @@ import pytest
 import mixcode
 from mixcode.compiler.fingerprint import content_hash, fingerprint, is_name
 from mixcode.compiler.storage import prebuilt
-from mixcode.container import entry_points
+from mixcode.container import registry
 from mixcode.entropy.writer import Writer
 
 pytestmark = pytest.mark.skipif(
@@ -143,6 +143,6 @@ def test_only_our_own_classes_go_by_name():
 
 
 def test_the_quick_way_to_the_built_in_models_finds_the_same(monkeypatch):
-    monkeypatch.setattr(entry_points, "SITE", str(Path(distribution("mixcode").locate_file(""))))
-    own = entry_points.own.__wrapped__()
-    assert "file" in own and own == {name: entry_points.installed()[name] for name in own}
+    monkeypatch.setattr(registry, "SITE", str(Path(distribution("mixcode").locate_file(""))))
+    own = registry.own.__wrapped__()
+    assert "file" in own and own == {name: registry.installed()[name] for name in own}
