@@ -309,6 +309,13 @@ def _land(field):
     return np.where(np.indices(field.shape).sum(0) % 50 < 15, np.nan, field)
 
 
+def _dome(count):
+    rows, columns = np.indices((max(count // 100, 1), 100))
+    field = (9 / (1 + (rows * rows + columns * columns) / 9000)).astype("f4")
+    field[0, :3] = np.nan, -999, np.nan
+    return field
+
+
 def _reals(count):
     return draws(count, 2**32, 0) / 2**31 - 1 + draws(count, 2**32, 1) / 2**63
 
@@ -410,6 +417,9 @@ SAMPLES = {
     "fast-array": named(padded, "fast-array"),
     "fast-plane": named(lambda count: letters(count) // 4, "fast-array", small_count=416),
     "fast-lossy": Sample(with_fill, {"max_error": 0.05, "level": 0}),
+    "fast-smooth": Sample(
+        _dome, {"max_error": 0.01, "level": 0}, small_count=4200, golden_count=9000
+    ),
     "masked-array": Sample(lambda count: masked(count, fill_value=-1, hard_mask=True)),
     "masked-lossy": Sample(masked, {"max_error": 0.3}),
     "array-relative": Sample(spread, {"relative_error": 0.01}),

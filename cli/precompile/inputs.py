@@ -151,6 +151,7 @@ def long_arrays() -> Iterator[NDArray[Any]]:
         yield smooth
         yield smooth.ravel()[np.arange(count) // 6 + draws(8, count)]
     yield np.arange(count) * 10**12 + draws(9, count)
+    yield np.hypot(*np.indices((200, 200)) + 200)  # a surface, under a bound
 
 
 def wrapped_files() -> Iterator[bytes]:

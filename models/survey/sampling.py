@@ -4,7 +4,6 @@ import functools
 
 import numpy as np
 
-from mixcode import kernel
 from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.types import Keys
 
@@ -21,13 +20,6 @@ def sample_places(domain: Domain, count: int, first: int = 0) -> Keys:
     if total > count:
         picks = ((picks + np.modf(picks * _GOLDEN)[0]) * (total / count)).astype(np.int64)
     return first + picks if places is None else places[picks]
-
-
-@kernel
-def spread(number: int, count: int, total: int) -> int:
-    """One of the same picks, for compiled code."""
-    jitter = number * _GOLDEN - int(number * _GOLDEN)
-    return int((number + jitter) * (total / count)) if total > count else number
 
 
 @functools.lru_cache(maxsize=256)

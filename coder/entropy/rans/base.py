@@ -8,6 +8,10 @@ from mixcode.entropy.rans.description import WORD_BITS
 from mixcode.entropy.rans.workspace import Workspace
 from mixcode.lanes import Lanes
 
+TABLE_LANES, MAX_STATES = 32, 64
+GROUP = 8  # lanes that take or give their words together
+LEAST_STATE = 1 << WORD_BITS
+
 
 @kernel
 def _at_most_a_word(widths: Lanes) -> Lanes:
@@ -19,6 +23,10 @@ class LaneCoder(Workspace):
     """As on a channel, each method writes its values and returns them, or returns those read."""
 
     reading = False
+
+    def __init__(self) -> None:
+        Workspace.__init__(self)
+        self.contexts = self.bank = self.choosing = self.other = 0
 
     def open(self, message: int) -> None:
         """Start to code a message. A reader's must have been read from the channel."""

@@ -11,20 +11,15 @@ from mixcode.errors import DamagedError
 from mixcode.exact import bit_length
 from mixcode.protocol.interfaces import Channel
 
-TABLE_LANES = 32
-MAX_STATES = 2 * TABLE_LANES
-GROUP = 8  # lanes that take or give their words together
 SYMBOL_BITS = 8
 SYMBOLS = 1 << SYMBOL_BITS
 STARTS = SYMBOLS + 1
 WORD_BITS = 16
-LEAST_STATE = 1 << WORD_BITS
 COARSEST, FINEST = 8, 12  # bits of a frequency
 LARGEST_ROOT = 255
 _LONGEST_CODE = 20  # bits
 
 Roots = NDArray[np.uint8]  # a row for each context; one of zeros repeats the table before
-Words = NDArray[np.uint32]
 
 
 @kernel
@@ -84,36 +79,34 @@ def code_roots(channel: Channel, roots: Roots, alphabet: int) -> None:
 
 
 @kernel
-def _square(root: Any) -> int:
-    return int(np.int64(root) * np.int64(root))
-
-
-@kernel
-def cumulate(roots: Roots, precision: int, starts: NDArray[np.int32]) -> int:
-    """Share 2**precision slots by the squares of one table's roots, with a slot at least for each
+def cumulate(roots: Roots, context: int, precision: int, starts: NDArray[np.int32]) -> int:
+    """Share 2**precision slots by the squares of a context's roots, with a slot at least for each
     that is not 0. Fills in where each symbol's slots start, and gives the span."""
-    span, rare, rest, least = span_of(roots), 0, 0, 0
+    row, rare, rest, least = row_of(roots, context), 0, 0, 0
+    row = row[: span_of(row)]
+    if not len(row):
+        return 0
     while True:  # the rare symbols' slots leave fewer for the rest, which makes more of them rare
         before, rare, rest = rare if rest else -1, 0, 0
-        for symbol in range(span):
-            weight = _square(roots[symbol])
+        for root in row:
+            weight = int(np.int64(root) * np.int64(root))
             rare += 0 < weight < least
             rest += weight if weight >= least else 0
         if rare == before:
             break
         least = max(least, (rest - 1) // ((1 << precision) - rare) + 1)
-    scale, below, singles = (((1 << precision) - rare << 32) - 1) // rest + 1, 0, 0
-    starts[0] = 0
-    for symbol in range(span):
-        weight = _square(roots[symbol])
+    scale = (((1 << precision) - rare << 32) - 1) // rest + 1
+    starts[0] = below = singles = 0
+    for symbol, root in enumerate(row):
+        weight = int(np.int64(root) * np.int64(root))
         singles += 0 < weight < least
         below += weight if weight >= least else 0
         starts[symbol + 1] = singles + (below * scale >> 32)
-    return span
+    return len(row)
 
 
 @kernel
-def code_states(channel: Channel, states: Words) -> None:
+def code_states(channel: Channel, states: NDArray[np.uint32]) -> None:
     for lane in range(len(states)):
         state = np.int64(states[lane])
         length = channel.low_bits(bit_length(state) - WORD_BITS - 1, 4) + WORD_BITS

@@ -8,15 +8,7 @@ from numpy.typing import NDArray
 
 from mixcode import lanes
 from mixcode.compiler.marks import kernel
-from mixcode.entropy.rans.description import (
-    COARSEST,
-    FINEST,
-    SYMBOLS,
-    Roots,
-    row_of,
-    rows_in,
-    span_of,
-)
+from mixcode.entropy.rans.description import FINEST, SYMBOLS, Roots, row_of, rows_in, span_of
 
 Counts = NDArray[np.int32]
 
@@ -24,6 +16,7 @@ _ROOT_COST = 5.0  # bits, which also pay for the reader's time
 _ROOT_SCALE = 0.6  # a count's root is known to about a half, so finer steps would not repay
 _LARGEST_NORM = 160.0  # of a table's roots
 _TOLERATED = 0.002  # of the length, for coarser tables, which are quicker to build and to read
+_PRECISIONS = 4  # that are tried, up to the finest
 _SLOTS_PER_SYMBOL = 4  # with more, building the tables would be much of the reader's time
 
 
@@ -73,38 +66,23 @@ def _merge(counts: Counts) -> float:
 
 
 @kernel
-def _waste(counts: Counts, precision: int) -> float:
-    """About the bits that go to giving every rare symbol a whole slot."""
-    waste = 0.0
-    for context in range(rows_in(counts)):
-        span, total = span_of(row_of(counts, context)), 0
-        for symbol in range(span):
-            total += counts[context * SYMBOLS + symbol]
-        slot = total / (1 << precision)
-        for symbol in range(span):
-            if counts[context * SYMBOLS + symbol]:
-                waste += 1.44 * max(slot - counts[context * SYMBOLS + symbol], 0.0)
-    return waste
-
-
-@kernel
 def fit_tables(counts: Counts, other_bits: int, roots: Roots) -> int:
     """Fill in the roots, and give the precision. The counts are used up."""
     length, symbols = _merge(counts) + other_bits, 0
+    # For each precision, about the bits that go to giving every rare symbol a whole slot.
+    precisions, wastes = FINEST - lanes.ramp(np.int32, _PRECISIONS), lanes.splat(0.0, _PRECISIONS)
     for context in range(rows_in(counts)):
-        span, total = span_of(row_of(counts, context)), 0
-        for symbol in range(span):
-            total += counts[context * SYMBOLS + symbol]
+        row, total = row_of(counts, context), 0
+        row = row[: span_of(row)]
+        for count in row:
+            total += count
         scale, symbols = min(_ROOT_SCALE, _LARGEST_NORM / math.sqrt(total + 1)), symbols + total
-        for symbol in range(span):
-            count = counts[context * SYMBOLS + symbol]
-            roots[context * SYMBOLS + symbol] = max(
-                int(math.sqrt(count) * scale + 0.5), int(count > 0)
-            )
-    precision, least = COARSEST + 1, _waste(counts, FINEST)
-    while precision < FINEST:
-        slow = rows_in(counts) << precision > _SLOTS_PER_SYMBOL * symbols
-        if _waste(counts, precision) - least < length * _TOLERATED * (8 if slow else 1):
-            break
-        precision += 1
-    return precision
+        slots = total / lanes.convert(1 << precisions, np.float64)
+        for symbol, count in enumerate(row):
+            if count:
+                roots[context * SYMBOLS + symbol] = max(int(math.sqrt(count) * scale + 0.5), 1)
+                wastes += 1.44 * lanes.maximum(slots - count, 0.0)
+    slow = lanes.convert(1 << precisions, np.int64) * rows_in(counts) > _SLOTS_PER_SYMBOL * symbols
+    tolerated = length * _TOLERATED * (1 + 7 * lanes.convert(slow, np.float64))
+    enough = wastes - lanes.lane(wastes, 0) < tolerated
+    return int(lanes.smallest(lanes.select(enough, precisions, FINEST)))

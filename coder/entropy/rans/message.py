@@ -7,7 +7,8 @@ import numpy as np
 
 from mixcode.compiler.marks import kernel
 from mixcode.entropy.rans import description
-from mixcode.entropy.rans.description import COARSEST, FINEST, SYMBOLS, TABLE_LANES
+from mixcode.entropy.rans.base import TABLE_LANES
+from mixcode.entropy.rans.description import COARSEST, FINEST, SYMBOLS
 from mixcode.entropy.rans.workspace import Workspace, held_at
 from mixcode.errors import DamagedError
 from mixcode.protocol.interfaces import Channel
@@ -15,14 +16,13 @@ from mixcode.protocol.interfaces import Channel
 # Its cells: limits, the precision, how many words there are and where they stop, and addresses.
 CONTEXTS, ALPHABET, CAPACITY, PRECISION, COUNT, STOP, ROOTS, STATES, WORDS = range(9)
 _SPARE_WORDS = 2 * TABLE_LANES  # after the last, for a call that runs past it
-_CELLS = 9
 _PRECISION_BITS = 3
 
 
 @kernel
 def new_message(space: Workspace, contexts: int, alphabet: int, calls: int, banks: int) -> int:
     """The arguments are those of `TableCode`, and are not checked."""
-    message = space.zeros(8 * _CELLS)
+    message = space.zeros(8 * (WORDS + 1))
     cells = held_at(message, np.int64)
     cells[CONTEXTS], cells[ALPHABET], cells[CAPACITY] = contexts, alphabet, calls * TABLE_LANES
     cells[ROOTS] = space.zeros(contexts * SYMBOLS)

@@ -5,25 +5,11 @@ from numpy.typing import NDArray
 
 from mixcode import lanes
 from mixcode.compiler.marks import kernel, native
-from mixcode.entropy.rans.base import LaneCoder
-from mixcode.entropy.rans.description import (
-    FINEST,
-    GROUP,
-    LEAST_STATE,
-    MAX_STATES,
-    STARTS,
-    SYMBOL_BITS,
-    SYMBOLS,
-    TABLE_LANES,
-    WORD_BITS,
-    Roots,
-    cumulate,
-    row_of,
-    rows_in,
-    span_of,
-)
-from mixcode.entropy.rans.message import COUNT, PRECISION, ROOTS, STATES, STOP, WORDS
-from mixcode.entropy.rans.workspace import Workspace, held_at
+from mixcode.entropy.rans import description
+from mixcode.entropy.rans.base import GROUP, LEAST_STATE, MAX_STATES, TABLE_LANES, LaneCoder
+from mixcode.entropy.rans.description import FINEST, STARTS, SYMBOL_BITS, SYMBOLS, WORD_BITS, Roots
+from mixcode.entropy.rans.message import CONTEXTS, COUNT, PRECISION, ROOTS, STATES, STOP, WORDS
+from mixcode.entropy.rans.workspace import held_at
 from mixcode.errors import DamagedError
 from mixcode.lanes import Lanes
 
@@ -43,15 +29,14 @@ class RansReader(LaneCoder):
     reading = True
 
     def __init__(self) -> None:
-        Workspace.__init__(self)
+        LaneCoder.__init__(self)
         self.slots = self.words = 0  # addresses
-        self.cursor = self.stop = self.contexts = self.precision = 0
-        self.bank = self.choosing = self.other = 0
+        self.cursor = self.stop = self.precision = 0
 
     def open(self, message: int) -> None:
         cells = held_at(message, np.int64)
         roots, states = held_at(cells[ROOTS], np.uint8), held_at(cells[STATES], np.uint32)
-        self.contexts, self.precision, self.words = rows_in(roots), cells[PRECISION], cells[WORDS]
+        self.contexts, self.precision, self.words = cells[CONTEXTS], cells[PRECISION], cells[WORDS]
         self.cursor, self.stop = cells[STOP] - cells[COUNT], cells[STOP]
         self.bank, self.choosing, self.other = 0, 0, len(states) - TABLE_LANES
         self.slots = self.take(4 * (_TABLES + (self.contexts + 1 << self.precision) + _RUN))
@@ -129,10 +114,9 @@ def _fill_slots(roots: Roots, precision: int, slots: NDArray[np.uint32]) -> None
     """Before the first table, and after the last context, symbol 0 is certain."""
     starts, span = lanes.scratch(np.int32, STARTS), 1
     starts[0], starts[1] = 0, 1 << precision
-    for context in range(rows_in(roots)):
-        if span_of(row_of(roots, context)):
-            span = cumulate(row_of(roots, context), precision, starts)
+    for context in range(description.rows_in(roots)):
+        span = description.cumulate(roots, context, precision, starts) or span
         for symbol in range(span):
             size = starts[symbol + 1] - starts[symbol]
             _fill_symbol(slots, (context << precision) + starts[symbol], size, symbol)
-    _fill_symbol(slots, rows_in(roots) << precision, 1 << precision, 0)
+    _fill_symbol(slots, description.rows_in(roots) << precision, 1 << precision, 0)

@@ -7,27 +7,13 @@ from numpy.typing import NDArray
 
 from mixcode import lanes
 from mixcode.compiler.marks import kernel, native
+from mixcode.entropy.rans import description
 from mixcode.entropy.rans import message as parts
-from mixcode.entropy.rans.base import LaneCoder
-from mixcode.entropy.rans.description import (
-    COARSEST,
-    GROUP,
-    LEAST_STATE,
-    MAX_STATES,
-    STARTS,
-    SYMBOL_BITS,
-    SYMBOLS,
-    TABLE_LANES,
-    WORD_BITS,
-    Roots,
-    cumulate,
-    row_of,
-    rows_in,
-    span_of,
-)
+from mixcode.entropy.rans.base import GROUP, LEAST_STATE, MAX_STATES, TABLE_LANES, LaneCoder
+from mixcode.entropy.rans.description import STARTS, SYMBOL_BITS, SYMBOLS, WORD_BITS, Roots
 from mixcode.entropy.rans.fitting import fit_tables
-from mixcode.entropy.rans.message import COUNT, ROOTS, STATES, STOP, WORDS
-from mixcode.entropy.rans.workspace import Workspace, held_at, view
+from mixcode.entropy.rans.message import COUNT, PRECISION, ROOTS, STATES, STOP, WORDS
+from mixcode.entropy.rans.workspace import held_at, view
 from mixcode.errors import ModelError, SymbolError
 from mixcode.lanes import Lanes
 
@@ -41,13 +27,10 @@ _SET_LAST = np.argsort(_SET, kind="stable").astype("u1")
 
 @native(boundscheck=False)
 class RansWriter(LaneCoder):
-    reading = False
-
     def __init__(self) -> None:
-        Workspace.__init__(self)
+        LaneCoder.__init__(self)
         self.records = self.chosen = 0  # addresses
-        self.recorded = self.capacity = self.contexts = self.alphabet = 0
-        self.bank = self.choosing = self.other = 0
+        self.recorded = self.capacity = self.alphabet = 0
 
     def open(self, message: int) -> None:
         cells = held_at(message, np.int64)
@@ -105,9 +88,8 @@ def _count(records: NDArray[np.int32], counts: NDArray[np.int32]) -> int:
 def _fill_shares(roots: Roots, precision: int, shares: NDArray[np.int32]) -> None:
     """Each symbol's frequency in the upper half, and its first slot in the lower."""
     starts, span = lanes.scratch(np.int32, STARTS), 0
-    for context in range(rows_in(roots)):
-        if span_of(row_of(roots, context)):
-            span = cumulate(row_of(roots, context), precision, starts)
+    for context in range(description.rows_in(roots)):
+        span = description.cumulate(roots, context, precision, starts) or span
         for symbol in range(span):
             size = starts[symbol + 1] - starts[symbol]
             shares[context * SYMBOLS + symbol] = size << 16 | starts[symbol]
@@ -136,8 +118,9 @@ def _encode(cells: NDArray[np.int64], address: int, recorded: int, bank: int, ta
     """Fit the tables, and code the records from the last one back. The words take their memory."""
     recording, roots = view(address, np.int32, recorded), held_at(cells[ROOTS], np.uint8)
     shares, states = held_at(table, np.int32), held_at(cells[STATES], np.uint32)
-    raw_bits = _count(recording, shares)
-    precision = fit_tables(shares[: len(roots)], raw_bits, roots) if len(roots) else COARSEST
+    raw_bits, precision = _count(recording, shares), description.COARSEST
+    if len(roots):
+        precision = fit_tables(shares[: len(roots)], raw_bits, roots)
     _fill_shares(roots, precision, shares)
     states[:] = LEAST_STATE
     words, other = held_at(address, np.uint16), len(states) - TABLE_LANES
@@ -157,9 +140,5 @@ def _encode(cells: NDArray[np.int64], address: int, recorded: int, bank: int, ta
             bank ^= other if lane == bank else 0
         lanes.store(states, lane, state)
     words[cursor - 1] = 0  # fills the first pair
-    cells[parts.PRECISION], cells[COUNT], cells[WORDS], cells[STOP] = (
-        precision,
-        stop - cursor,
-        address,
-        stop,
-    )
+    cells[PRECISION], cells[COUNT] = precision, stop - cursor
+    cells[WORDS], cells[STOP] = address, stop

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode.models.arrays.v1.structure.grids import Grid, bits_of, mirror
-from mixcode.models.fast_arrays.planning.keys import Keyed, key_column
+from mixcode.models.fast_arrays.planning.keys import contract
 from mixcode.models.fast_arrays.planning.periods import find_period
 from mixcode.models.fast_arrays.planning.planes import plan_plane
 from mixcode.models.fast_arrays.v1 import maps, stages
@@ -106,17 +106,6 @@ def plan_periodic(column: Column, plan_list: Planning) -> Plan | None:
     return _plan(stages.REPEATED, values, len(news), members=members)
 
 
-def _mapped(column: Column, keyed: Keyed | None, plan_keys: Planning | None = None) -> Plan | None:
-    if keyed is None:
-        return None
-    members = [(plan_keys or _plainly)(Column(keyed.keys, column.shape, column.depth, keyed.holes))]
-    if len(keyed.misses):
-        shape = keyed.misses.shape if keyed.holes else column.shape
-        members.append(plan_integers(Column(keyed.misses, shape, column.depth + 1)))
-    plan = Plan(keyed.fields, column.values, tuple(members))
-    return _patched(column, plan, keyed.gaps, keyed.patches)
-
-
 def _plainly(column: Column) -> Plan:
     """What holds any column."""
     if len(column.values) <= SHORT:
@@ -124,6 +113,29 @@ def _plainly(column: Column) -> Plan:
     if column.values.itemsize == 4:
         return plan_plane(column.values, column.shape, column.holes)
     return _plan(stages.STORED, column.values)
+
+
+def _mapped(
+    column: Column,
+    mapping: tuple[int, ...],
+    fill: int | None,
+    share: int,
+    plan_keys: Planning = _plainly,
+    with_misses: bool = False,
+) -> Plan | None:
+    """By a map's kind and numbers. None if more than one value in `share` needs a patch."""
+    values, count = column.values, len(column.values)
+    fields = np.array([stages.MAPPED, *mapping, 1 if fill is None else 2, fill or 0, 0], np.int64)
+    keys, misses = np.empty(count, np.int32), np.empty(count * with_misses, np.int32)
+    gaps, patches = np.empty(count // share, np.int32), np.empty(count // share, values.dtype)
+    if (patched := contract(fields, values, keys, misses, gaps, patches)) < 0:
+        return None
+    holes, missed = bool(fields.item(5)), fields.item(7)
+    members = [plan_keys(Column(keys, column.shape, column.depth, holes))]
+    if missed:
+        shape = (missed,) if holes else column.shape
+        members.append(plan_integers(Column(misses[:missed], shape, column.depth + 1)))
+    return _patched(column, Plan(fields, values, tuple(members)), gaps[:patched], patches[:patched])
 
 
 def _by_repeats(
@@ -154,16 +166,12 @@ def _by_repeats(
             news = plan_list(Column(distinct, distinct.shape, _SEARCHED - 1))
             members = news, plan_plane(distances, column.shape)
             return _plan(stages.REPEATED, values, len(distinct), members=members)
-    if fill is not None:
-        ranks[distinct == fill] = HOLE
-    maps.expand(np.array([0, maps.TABLE, 0, 0, 0, 0, 0, 0]), numbers, ranks, ranks[:0], numbers)
     table = distinct[order]
     if fill is not None:
-        table[table == fill] = table[len(table) // 2 - 1]
-    members = (
-        plan_list(Column(table, table.shape, _SEARCHED - 1)),
-        plan_plane(numbers, column.shape, fill is not None),
-    )
+        ranks[distinct == fill], table[table == fill] = HOLE, table[len(table) // 2 - 1]
+    maps.expand(np.array([0, maps.TABLE, 0, 0, 0, 0, 0, 0]), numbers, ranks, ranks[:0], numbers)
+    entries = plan_list(Column(table, table.shape, _SEARCHED - 1))
+    members = entries, plan_plane(numbers, column.shape, fill is not None)
     fields = maps.TABLE, len(table), 0, 0, fill is not None, fill or 0, 0
     return _plan(stages.MAPPED, values, *fields, members=members)
 
@@ -186,7 +194,7 @@ def _wide_integers(column: Column, origin: int, span: int, fill: int | None) -> 
         member = plan_integers(Column(steps, column.shape, column.depth + 1), differenced=True)
         return _plan(stages.SUMMED, values, (values[:1] - steps[:1]).item(), members=(member,))
     step = 1 << (32 if length > 36 else min(max(span.bit_length() - 28, 1), 32))
-    return _mapped(column, key_column(values, maps.SCALED, (origin, step, 0), fill, True, 2))
+    return _mapped(column, (maps.SCALED, origin, step, 0), fill, 2, with_misses=True)
 
 
 def _usual_step(ordered: Bits) -> int:
@@ -216,31 +224,30 @@ def plan_integers(column: Column, differenced: bool = False) -> Plan:
         plan = _by_repeats(column, sample, step, fill, floats=False)
     unfit = step > 1 or values.itemsize == 8 or not (holed or fill is None)
     if not plan and unfit and span < step << 30:
-        keyed = key_column(values, maps.SCALED, (origin, step, 0), fill, share=_FEW_PATCHES)
-        if not keyed and span < 1 << 30:
-            keyed = key_column(values, maps.SCALED, (origin, 1, 0), fill, share=4)
-        plan = _mapped(column, keyed)
+        plan = _mapped(column, (maps.SCALED, origin, step, 0), fill, _FEW_PATCHES)
+        if not plan and span < 1 << 30:
+            plan = _mapped(column, (maps.SCALED, origin, 1, 0), fill, 4)
     if not plan and values.itemsize == 8:
         plan = _wide_integers(column, origin, span, fill or _common(sample, 1 / 16))
     return plan or _plainly(column)
 
 
-def grid_numbers(grid: Grid) -> tuple[int, int, int]:
+def _on_grid(
+    column: Column, grid: Grid, reals: Bits, fill: int | None, share: int, misses: bool = False
+) -> Plan | None:
     step, divisor, origin = np.array([grid.step, grid.divisor, grid.origin]).view(np.int64).tolist()
-    return step ^ maps.ONE, divisor ^ maps.ONE, origin
-
-
-def _on_wide_grid(column: Column, grid: Grid, share: int) -> Plan | None:
-    """For indices beyond a plane's range."""
-    values = column.values
-    indices = grid.indices(values.view(np.float64))
+    values, numbers = column.values, (step ^ maps.ONE, divisor ^ maps.ONE, origin)
+    reach = max(abs(float(end) - grid.origin) for end in (reals.min(), reals.max()))
+    if reach * grid.divisor / grid.step <= 2**30:  # its indices may lie on a coarser grid
+        return _mapped(column, (maps.GRID, *numbers), fill, share, plan_integers, misses)
+    if reals.itemsize == 4 or misses:
+        return None
+    indices = grid.indices(values.view(np.float64))  # beyond a plane's range
     left = values - bits_of(grid.points(indices, np.dtype(np.float64)))
     if share * np.count_nonzero(left) > len(values):
         return None
     member = plan_integers(replace(column, values=indices))
-    return _mended(
-        column, _plan(stages.GRIDDED, values, *grid_numbers(grid), members=(member,)), left
-    )
+    return _mended(column, _plan(stages.GRIDDED, values, *numbers, members=(member,)), left)
 
 
 def _in_binary(column: Column, sample: Bits, fill: int | None, mantissa: int) -> Plan:
@@ -249,14 +256,13 @@ def _in_binary(column: Column, sample: Bits, fill: int | None, mantissa: int) ->
     wasted = wasted_bits_of(sample, mantissa)
     octaves = np.sort(sample & 2**31 - 1) >> mantissa
     top, usual = octaves.item(-1 - len(sample) // 256), octaves.item(len(sample) // 4)
-    negative, digits, keyed = np.count_nonzero(sample < 0), mantissa - wasted, None
+    negative, digits, plan = np.count_nonzero(sample < 0), mantissa - wasted, None
     both_signs = 64 * min(negative, len(sample) - negative) > len(sample)
     if both_signs and top - usual < digits - 5 < top - 5:
-        numbers = mantissa, wasted, top - digits - 127
-        keyed = key_column(column.values, maps.FIXED, numbers, fill, share=share)
+        plan = _mapped(column, (maps.FIXED, mantissa, wasted, top - digits - 127), fill, share)
     for step in (1 << wasted, 1):
-        keyed = keyed or key_column(column.values, maps.ORDERED, (0, step, 0), fill, share=share)
-    return _mapped(column, keyed) or _plainly(column)
+        plan = plan or _mapped(column, (maps.ORDERED, 0, step, 0), fill, share)
+    return plan or _plainly(column)
 
 
 def _upper_halves(column: Column) -> Plan:
@@ -269,14 +275,16 @@ def _float_fill(sample: Histogram, reals: NDArray[Any]) -> tuple[int | None, NDA
     """The value to take out, if any: one that is not finite, or far from the rest. And which of
     the sample's values are left."""
     kept = np.isfinite(reals)
-    if not kept.all():
-        return _common(sample, 0, ~kept), kept
-    order = np.argsort(reals, kind="stable")
-    at = far_fill(reals[order], sample.counts[order])
-    if at is None:
-        return None, kept
-    kept[order[at]] = False
-    return sample.values.item(order[at]), kept
+    if kept.all():
+        order = np.argsort(reals, kind="stable")
+        if (at := far_fill(reals[order], sample.counts[order])) is None:
+            return None, kept
+        kept[order[at]] = False
+    return _common(sample, 0, ~kept), kept
+
+
+def _singles(keys: Column) -> Plan:
+    return plan_floats(replace(keys, holes=False))
 
 
 def plan_rounded(column: Column, step: float) -> Plan:
@@ -287,8 +295,8 @@ def plan_rounded(column: Column, step: float) -> Plan:
     indices = sample.values.view(f"f{column.values.itemsize}") / np.float64(step)
     off = (indices != np.rint(indices)) | ~(np.abs(indices) < 2**30)
     if 4 * np.count_nonzero(off) < len(sample) + 4:
-        numbers, fill = grid_numbers(Grid(step)), _common(sample, 0, off)
-        plan = _mapped(column, key_column(column.values, maps.GRID, numbers, fill, share=128))
+        mapping = maps.GRID, np.float64(step).view(np.int64).item() ^ maps.ONE, 0, 0
+        plan = _mapped(column, mapping, _common(sample, 0, off), 128)
     return plan or plan_floats(column, Grid(step))
 
 
@@ -302,10 +310,9 @@ def plan_floats(column: Column, likely: Grid | None = None) -> Plan:
     reals = bits.view(dtype)
     if len(reals) < 3 or len(values) < 16:
         return plan_integers(column)
-    if values.itemsize == 8 and (reals.astype(np.float32) == reals).all():
-        keyed = key_column(values, maps.WIDENED, (0, 0, 0), None, share=_FEW_PATCHES)
-        if plan := _mapped(column, keyed, lambda keys: plan_floats(replace(keys, holes=False))):
-            return plan
+    narrow = values.itemsize == 8 and (reals.astype(np.float32) == reals).all()
+    if narrow and (plan := _mapped(column, (maps.WIDENED, 0, 0, 0), None, _FEW_PATCHES, _singles)):
+        return plan
     wasted = wasted_bits_of(bits, np.finfo(dtype).nmant)
     spare = 1 << wasted
     if _usual_step(bits) > 2 * spare:  # as in one binade of a quantizer
@@ -331,15 +338,5 @@ def _without_structure(column: Column, sample: Bits, fill: int | None) -> Plan:
         return _in_binary(column, sample, fill, _FLOAT32)
     if fill is None and _trend_length(values) < 34:
         return plan_integers(column)
-    keyed = key_column(values, maps.SCALED, (1 << 31, 1 << 32, 0), fill, misses=True)
-    return _mapped(column, keyed, _upper_halves) or _plainly(column)
-
-
-def _on_grid(
-    column: Column, grid: Grid, reals: Bits, fill: int | None, share: int, misses: bool = False
-) -> Plan | None:
-    reach = max(abs(float(end) - grid.origin) for end in (reals.min(), reals.max()))
-    if reach * grid.divisor / grid.step > 2**30:
-        return _on_wide_grid(column, grid, share) if reals.itemsize == 8 and not misses else None
-    keyed = key_column(column.values, maps.GRID, grid_numbers(grid), fill, misses, share)
-    return _mapped(column, keyed, plan_integers)  # its indices may lie on a coarser grid
+    halves = maps.SCALED, 1 << 31, 1 << 32, 0
+    return _mapped(column, halves, fill, 1, _upper_halves, with_misses=True) or _plainly(column)

@@ -15,10 +15,12 @@ from mixcode.models.fast_arrays.v1.engine.history import ACROSS, DOWN
 from mixcode.models.fast_arrays.v1.engine.settings import MAX_PHASES
 from mixcode.models.fast_arrays.v1.engine.wavefront import Wavefront
 from mixcode.models.fast_arrays.v1.syntax import Fields
+from mixcode.models.survey.sampling import places_in
 from mixcode.plugin import TABLE_LANES as LANES
 
 # A row of the sample holds the difference from the west, the west less the origin, and the taps.
 TARGET, LEVEL, FIRST_TAP = range(3)
+ROOM, _FEWEST_ROWS, _PHASE_ROWS, _VALUES_PER_ROW = 2048, 256, 128, 192  # of a sample
 
 _Taps = list[tuple[int, tuple[int, ...]]]
 
@@ -51,7 +53,7 @@ class Geometry:
     near: Fields  # the lags of three neighbours for the context
     early: Fields  # the same, with none from the step before
     candidates: Fields  # as the format spells a tap: twice its lag, plus its track
-    reach: int  # the farthest that any of those looks back
+    picks: Fields  # the places of a full sample in phase 0, with space for all of those
     flat: bool  # there are no rows
 
 
@@ -101,9 +103,11 @@ def geometry_of(shape: tuple[int, ...]) -> tuple[Geometry, int]:
     candidates = [*spelt][: WIDEST - FIRST_TAP]
     third = next(lag for lag in thirds if _reaches(wavefront, lag))
     near = west, west if flat else wavefront.north, third
-    reach = max(candidates) // 2 + max(wavefront.north, west)
+    first = (max(candidates) // 2 + max(wavefront.north, west)) // west + 1
+    most = min(max(count // _VALUES_PER_ROW, _FEWEST_ROWS), ROOM // 2)
+    picks = west * places_in(count // west, max(2 * most // west, _PHASE_ROWS), first)
     lists = (np.array(each, np.int64) for each in (near, _early(wavefront, near), candidates))
-    geometry = Geometry(wavefront, next(lists), next(lists), next(lists), reach, flat)
+    geometry = Geometry(wavefront, next(lists), next(lists), next(lists), picks, flat)
     return compiled(geometry), -(-(FIRST_TAP + len(candidates)) // GROUP) * GROUP
 
 

@@ -1,7 +1,5 @@
 """The pass from values to a map's keys, which checks each against the reader's own arithmetic."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mixcode import exact, kernel, lanes
@@ -9,22 +7,9 @@ from mixcode.lanes import Lanes
 from mixcode.models.fast_arrays.v1 import maps
 from mixcode.models.fast_arrays.v1.engine.settings import HOLE
 from mixcode.models.fast_arrays.v1.maps import RUN, Map, put, take
-from mixcode.models.fast_arrays.v1.stages import MAPPED
 from mixcode.models.fast_arrays.v1.syntax import Bits, Fields, Plane
 
 _LARGEST = 2**31 - 1
-
-
-@dataclass(frozen=True)
-class Keyed:
-    """A column as a map's keys and misses, and the patches for what those cannot hold."""
-
-    fields: Fields
-    keys: Plane
-    holes: bool
-    misses: Plane
-    gaps: Plane
-    patches: Bits
 
 
 @kernel
@@ -36,31 +21,19 @@ def as_reals(run: Lanes, like: Bits) -> Lanes:
 
 
 @kernel
-def nearest_keys(reals: Lanes) -> Lanes:
+def _nearest_keys(reals: Lanes) -> Lanes:
     """HOLE for what is out of range, or NaN."""
     reals = lanes.select(lanes.absolute(reals) < _LARGEST, exact.nearest(reals), HOLE)
     return lanes.convert(reals, np.int32)
 
 
 @kernel
-def _inverse(odd: int) -> int:
-    """Modulo 2**32, by Newton's method."""
-    inverse = odd
-    for _ in range(4):
-        inverse *= 2 - odd * inverse
-    return inverse
-
-
-@kernel
 def _scaled_keys(mapping: Map, run: Lanes) -> Lanes:
-    """The nearest key for a power of two. For any other step, only a multiple has a key."""
+    """A shift is quicker than a product, and is exact however far the values lie."""
     step, distances = mapping.second, lanes.convert(run, np.int64) - mapping.first
-    zeros = exact.bit_length(step & -step) - 1
-    if step >> zeros > 1:
-        keys = lanes.convert(distances >> zeros, np.int32) * _inverse(step >> zeros)
-        points = lanes.convert(keys, np.int64) * step
-        return lanes.select(points == distances, keys, HOLE)
-    wide = distances + (step >> 1) >> zeros
+    if step & step - 1:
+        return _nearest_keys(lanes.convert(distances, np.float64) * (1 / step))
+    wide = distances + (step >> 1) >> exact.bit_length(step) - 1
     keys = lanes.convert(wide, np.int32)
     return lanes.select(lanes.convert(keys, np.int64) == wide, keys, HOLE)
 
@@ -84,19 +57,17 @@ def _keys(mapping: Map, run: Lanes, like: Bits) -> Lanes:
         return (bits & _LARGEST) >> exact.bit_length(mapping.second) - 1 ^ bits >> 31
     if mapping.kind == maps.GRID:
         step, divisor, origin = mapping.grid()
-        return nearest_keys((as_reals(run, like) - origin) * (divisor / step))
+        return _nearest_keys((as_reals(run, like) - origin) * (divisor / step))
     if mapping.kind == maps.FIXED:
         return _fixed_keys(mapping, bits)
-    # WIDENED, by integers alone for a NaN. Its other bits are patched.
-    reals = as_reals(run, like)
-    odd = lanes.convert(lanes.convert(run, np.int64) >> 29, np.int32) & _LARGEST | 0x7F800000
-    odd |= lanes.convert(lanes.convert(run, np.int64) >> 32, np.int32) & HOLE
+    # WIDENED. What a conversion does to a NaN depends on the CPU, so its payload is patched.
+    reals, signs = as_reals(run, like), lanes.convert(run < 0, np.int32) << 31
     narrow = lanes.reinterpret(lanes.convert(reals, np.float32), np.int32)
-    return lanes.select(reals == reals, narrow, odd)
+    return lanes.select(reals == reals, narrow, signs | 0x7FC00000)
 
 
 @kernel
-def _contract(
+def contract(
     fields: Fields, values: Bits, keys: Plane, misses: Plane, gaps: Plane, patches: Bits
 ) -> int:
     """Gives the number of patches, or -1 if they do not fit, and completes the fields."""
@@ -134,23 +105,3 @@ def _contract(
             patched, after, wrong = patched + 1, first + lane + 1, wrong & wrong - 1
     fields[5], fields[6], fields[7] = any_holes != 0, mapping.fill if any_holes else 0, missed
     return patched
-
-
-def key_column(
-    values: Bits,
-    kind: int,
-    numbers: tuple[int, int, int],
-    fill: int | None,
-    misses: bool = False,
-    share: int = 1,
-) -> Keyed | None:
-    """None if more than one value in `share` needs a patch."""
-    fields = np.array([MAPPED, kind, *numbers, 1 if fill is None else 2, fill or 0, 0], np.int64)
-    count, most = len(values), len(values) // share
-    keys, missed = np.empty(count, np.int32), np.empty(count if misses else 0, np.int32)
-    gaps, patches = np.empty(most, np.int32), np.empty(most, values.dtype)
-    patched = _contract(fields, values, keys, missed, gaps, patches)
-    if patched < 0:
-        return None
-    holes, count = fields.item(5), fields.item(7)
-    return Keyed(fields, keys, bool(holes), missed[:count], gaps[:patched], patches[:patched])

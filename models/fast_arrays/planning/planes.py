@@ -8,19 +8,18 @@ import numpy as np
 from mixcode import exact, kernel, lanes
 from mixcode.models.arrays.v1.engine.least_squares import BATCH, WIDEST
 from mixcode.models.arrays.v1.types import Floats
-from mixcode.models.fast_arrays.planning.geometry import Geometry, geometry_of
+from mixcode.models.fast_arrays.planning.geometry import ROOM, Geometry, geometry_of
 from mixcode.models.fast_arrays.planning.lengths import judge, ranked, shared_size
-from mixcode.models.fast_arrays.planning.taps import ROOM, fit_taps, gather_rows, spell_taps
+from mixcode.models.fast_arrays.planning.taps import fit_taps, gather_rows, spell_taps
 from mixcode.models.fast_arrays.v1.engine import settings
 from mixcode.models.fast_arrays.v1.engine.settings import HOLE, MAX_PHASES, SETTINGS
 from mixcode.models.fast_arrays.v1.stages import PLANE, STORED, Plan
 from mixcode.models.fast_arrays.v1.syntax import Fields, Plane
-from mixcode.models.survey.sampling import spread
 from mixcode.models.survey.selection import new_state
 
 _MOST_TAPS, _CALM = 10, 1.6  # below these bits, most rows of a sample are all zeros
 _TAP_BITS, _TAP_TIME = 48, 0.012  # to send one, and the share of the length that it must save too
-_FEWEST_ROWS, _PHASE_ROWS, _VALUES_PER_ROW = 256, 128, 192  # of the sample
+_HALVED = 256  # from so many picks on, half of them do unless the plane is calm
 _RESIDUALS, _WEIGHTS, _STOPS = 5 * ROOM, MAX_PHASES * WIDEST, MAX_PHASES + 1
 _INCOMPRESSIBLE = 31.5  # bits
 _SERIES_RATE, _ROWS_RATE = 12, 32
@@ -34,14 +33,12 @@ _ORIGIN, _LEVEL, _LAGS, _AHEAD, _DIRECT = 7, 11, 13, 16, 21  # places among the 
 
 
 @kernel(inline=False)
-def _sample(plane: Plane, geometry: Geometry, most: int, places: Fields, stops: Fields) -> int:
-    """For each phase, whole batches of places with a west neighbour and space for all taps."""
-    west, count = geometry.wavefront.west, 0
-    first, most = geometry.reach // west + 1, max(most // west, _PHASE_ROWS)
-    rows, stops[0], places[:BATCH] = len(plane) // west - first, 0, len(plane) - 1
+def _sample(plane: Plane, geometry: Geometry, stride: int, places: Fields, stops: Fields) -> int:
+    """For each phase, whole batches of places with a west neighbour."""
+    west, count, stops[0], places[:BATCH] = geometry.wavefront.west, 0, 0, len(plane) - 1
     for phase in range(west):
-        for number in range(min(most, rows)):
-            place = (first + spread(number, most, rows)) * west + phase
+        for number in range(0, len(geometry.picks), stride):
+            place = geometry.picks[number] + phase
             if plane[place] != HOLE and plane[place - west] != HOLE:
                 places[count], count = place, count + 1
         stops[phase + 1] = count = count // BATCH * BATCH
@@ -49,9 +46,7 @@ def _sample(plane: Plane, geometry: Geometry, most: int, places: Fields, stops: 
 
 
 @kernel
-def _simplest(
-    plane: Plane, geometry: Geometry, places: Fields, out: Plane
-) -> tuple[int, int, bool]:
+def _simplest(plane: Plane, geometry: Geometry, places: Fields, out: Plane) -> tuple[int, ...]:
     """The best predictor that needs no fitting, and its origin; a row of residuals for each. Also
     whether a series stays so near its origin that its level tells much."""
     west, north, count = geometry.wavefront.west, geometry.wavefront.north, len(places)
@@ -69,11 +64,8 @@ def _simplest(
     for row in range(_CLAMPED if geometry.flat else _FITTED):
         own = judge(out[row * count : (row + 1) * count])[0]
         length, best = (own, row) if own < length else (length, best)
-    return (
-        best,
-        least if best == _FROM_LEAST else median,
-        geometry.flat and west == 1 and width < length + 5,
-    )
+    steady = int(geometry.flat and west == 1 and width < length + 5)
+    return best, least if best == _FROM_LEAST else median, steady
 
 
 @kernel
@@ -113,8 +105,7 @@ def _choose(
     front, west = geometry.wavefront, geometry.wavefront.west
     places, stops = lanes.scratch(np.int64, ROOM), lanes.scratch(np.int64, _STOPS)
     residuals, weights = lanes.scratch(np.int32, _RESIDUALS), lanes.scratch(np.float64, _WEIGHTS)
-    most = min(max(len(plane) // _VALUES_PER_ROW, _FEWEST_ROWS), ROOM // 2)
-    count = _sample(plane, geometry, most, places, stops)
+    count = _sample(plane, geometry, 1 + (len(geometry.picks) >= _HALVED), places, stops)
     best, origin, steady = _simplest(plane, geometry, places[:count], residuals)
     sizes = residuals[best * count : (best + 1) * count]
     length, shared = judge(sizes)[0], shared_size(plane, places[:count], west, front.north, origin)
@@ -122,7 +113,7 @@ def _choose(
         fields[0] = STORED
         return 1
     if length < _CALM:
-        count = _sample(plane, geometry, 2 * most, places, stops)
+        count = _sample(plane, geometry, 1, places, stops)
     fitted, price = residuals[_FITTED * ROOM :], _TAP_TIME * length + _TAP_BITS * west / len(plane)
     for phase in range(west):
         first, stop = stops[phase], stops[phase + 1]

@@ -1,24 +1,30 @@
 """The planner that `FastArrayModel` writes with."""
 
-import functools
+import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mixcode.models.arrays.planning.lossy.plans import field_tolerance
+from mixcode.models.arrays.planning.lossy.rounding import round_plane
+from mixcode.models.arrays.planning.methods import knots
 from mixcode.models.arrays.planning.planner import SurveyPlanner
 from mixcode.models.arrays.tolerance import Tolerance
+from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.structure.members import Member
 from mixcode.models.fast_arrays.planning import columns
 from mixcode.models.fast_arrays.planning.columns import Column, Planning
 from mixcode.models.fast_arrays.planning.rounding import round_in_place
-from mixcode.models.fast_arrays.v1.code import column_of
+from mixcode.models.fast_arrays.v1.code import Smooth, column_of
+from mixcode.models.fast_arrays.v1.engine.settings import HOLE
 from mixcode.models.fast_arrays.v1.stages import INTERLEAVED, MAX_INTERLEAVED, Plan
 from mixcode.models.survey.sampling import places_in
 
 _LONG_TABLE = 1000  # rows
+_FEW_MISSES = 8  # of a surface: one key in so many
 _UNLIKE = 5  # bits by which the steps down unlike columns differ
 
 
@@ -34,6 +40,35 @@ def _has_unlike_columns(numbers: NDArray[Any]) -> bool:
     used = np.bitwise_or.reduce(numbers[places].view(f"i{numbers.itemsize}"), axis=0)
     sizes = np.frexp([np.nan_to_num(steps), used & -used])[1]
     return bool(np.ptp(sizes, axis=1).max() > _UNLIKE)
+
+
+def _seems_smooth(floats: NDArray[Any], error: float) -> bool:
+    """Whether most stretches of the longest axis that move are cubic, well within the error."""
+    lag = 2 * math.prod(floats.shape[floats.shape.index(max(floats.shape)) + 1 :])
+    runs = floats.take(places_in(floats.size, 32) - lag * np.arange(5)[:, None], mode="wrap")
+    moves, bends = np.abs(runs[0] - runs[4]), np.abs(np.diff(runs, 4, axis=0)[0])
+    cubic = bends < np.minimum(moves / 128, error / 2)
+    return bool(2 * np.count_nonzero(cubic) > max(int(np.count_nonzero(moves > 0)), 8))
+
+
+def _as_smooth(numbers: NDArray[Any], tolerance: Tolerance) -> Smooth | None:
+    """It rounds them in place, if it finds a surface that few keys miss."""
+    suited = tolerance.error and not tolerance.relative and numbers.size >= knots.SHORTEST
+    if not (suited and numbers.dtype.char in "fd" and _seems_smooth(numbers, tolerance.error)):
+        return None
+    rounded = round_plane(values := numbers.reshape(-1), tolerance)
+    if not rounded or rounded.apart.mean() > 0.9 or np.abs(rounded.indices).max() > knots.LARGEST:
+        return None
+    domain = Domain(numbers.shape, rounded.apart if rounded.apart.any() else None)
+    if not (surface := knots.find_surface(rounded.indices, domain, rounded.dropped(values))[0]):
+        return None
+    nearest, sides, _ = surface.rounded()
+    misses = (rounded.indices - nearest) * sides
+    misses[rounded.apart | rounded.missed | (np.abs(misses) >= -HOLE)] = HOLE
+    if _FEW_MISSES * np.count_nonzero(domain.present(misses)) > domain.count:
+        return None
+    values[:], exactly = rounded.values, SamplePlanner(Tolerance())
+    return Smooth(surface, misses.astype(np.int32), rounded.rounding.error, exactly)
 
 
 @dataclass(frozen=True)
@@ -54,15 +89,18 @@ class SamplePlanner:
         distinct = distinct if 3 * len(distinct) <= 2 * strings.size else distinct[:0]
         return distinct.view(strings.dtype), numbers.astype(np.int32).reshape(strings.shape)
 
-    def plan(self, numbers: NDArray[Any]) -> Plan:
+    def plan(self, numbers: NDArray[Any]) -> Plan | Smooth:
+        return _as_smooth(numbers, self.tolerance) or self._stages(numbers)
+
+    def _stages(self, numbers: NDArray[Any]) -> Plan:
         if _has_unlike_columns(numbers):
             apart = np.ascontiguousarray(numbers.T)
-            members = tuple(map(self.plan, apart))
+            members = tuple(map(self._stages, apart))
             numbers[...] = apart.T
             return Plan(np.array([INTERLEAVED, len(members)]), column_of(numbers), members)
         step = round_in_place(numbers.reshape(-1), self.tolerance) if self.tolerance.lossy else None
         column = Column(column_of(numbers), numbers.shape)
         floats = numbers.dtype.kind == "f" and numbers.itemsize >= 4
         plan: Planning = columns.plan_floats if floats else columns.plan_integers
-        plan = functools.partial(columns.plan_rounded, step=step) if step else plan
+        plan = partial(columns.plan_rounded, step=step) if step else plan
         return columns.plan_periodic(column, plan) or plan(column)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from mixcode import exact, kernel, lanes
 from mixcode.lanes import Lanes
-from mixcode.models.arrays.planning.lossy.rounding import Rounding
+from mixcode.models.arrays.planning.lossy.rounding import Rounding, round_plane
 from mixcode.models.arrays.tolerance import Tolerance
 from mixcode.models.arrays.v1.domain import median
 from mixcode.models.arrays.v1.structure.quantizers import FloatQuantizer
@@ -152,9 +152,8 @@ def round_in_place(values: NDArray[Any], tolerance: Tolerance) -> float | None:
         return None
     quantizer = rounding.quantizer
     if not isinstance(quantizer, FloatQuantizer) or values.itemsize < 4:
-        sentinels = rounding.sentinels(finite_histogram(values), len(values))
-        if sentinels is not None:
-            values[:] = rounding.apply(values, sentinels).values
+        if rounded := round_plane(values, tolerance):
+            values[:] = rounded.values
         return None
     places = np.empty(len(values), np.int32)
     outline, common, apart = _outline(values, places)

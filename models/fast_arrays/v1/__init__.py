@@ -2,7 +2,7 @@
 
 Frozen: every constant, limit and order of arithmetic here is format, and old files depend on it.
 
-- `code`: from any dtype and shape to columns of 32 or 64 bits
+- `code`: from any dtype and shape to columns of 32 or 64 bits, or to a smooth surface
 - `stages`: a column as a tree of stages, which a writer's `Plan` spells out
 - `walk`: between those and a channel, in compiled code
 - `maps`: from keys to values

@@ -1,22 +1,35 @@
 """Level 0, version 1, as a code that other models can embed."""
 
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import Channel, kernel
 from mixcode.entropy.rans.code import Coding
+from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.structure.members import Member, as_numbers, is_wide, members_of
 from mixcode.models.arrays.v1.structure.parts import MAX_VALUES, parts, values_in
-from mixcode.models.arrays.v1.syntax import code_number
+from mixcode.models.arrays.v1.structure.quantizers import quantizer_for
+from mixcode.models.arrays.v1.syntax import code_float, code_number
+from mixcode.models.arrays.v2.knots import Axis, Surface
 from mixcode.models.arrays.v2.records import MAX_RUNS, runs_of
 from mixcode.models.fast_arrays.v1 import maps, walk
-from mixcode.models.fast_arrays.v1.stages import MAPPED, Plan
-from mixcode.models.fast_arrays.v1.syntax import Bits
+from mixcode.models.fast_arrays.v1.engine.settings import HOLE
+from mixcode.models.fast_arrays.v1.stages import MAPPED, SMOOTH, Plan
+from mixcode.models.fast_arrays.v1.syntax import Bits, code_fields, require
 from mixcode.plugin import TableCode
 
 BYTES_PER_VALUE = 48  # of working memory, as a rule; each stage reserves its own too
+
+
+class Smooth(NamedTuple):
+    """Rounded floats as the array model's surface, and how each one's key misses it."""
+
+    surface: Surface
+    misses: Bits  # towards the side that the surface leans to; HOLE where a value is no point
+    error: float = 0.0
+    planner: "Planner | None" = None  # which rounds nothing
 
 
 class Planner(Protocol):
@@ -31,7 +44,7 @@ class Planner(Protocol):
     def repeats(self, strings: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
         """The distinct strings and each one's number, or no strings if they are to stay."""
 
-    def plan(self, numbers: NDArray[Any]) -> Plan:
+    def plan(self, numbers: NDArray[Any]) -> Plan | Smooth:
         """For `column_of(numbers)`. It may round them in place first."""
 
 
@@ -86,10 +99,8 @@ def _code_field(channel: Channel, field: NDArray[Any], planner: Planner | None) 
     planner = planner and planner.for_field(field)
     if field.dtype.kind in "SU":
         _code_strings(channel, field, planner)
-    elif (numbers := as_numbers(field)).size <= MAX_VALUES:
-        _code_numbers(channel, numbers, planner)
-    else:  # one huge element
-        for part in parts(numbers):
+    else:
+        for part in parts(as_numbers(field)):  # one element may be huge
             _code_numbers(channel, part, planner)
 
 
@@ -107,22 +118,51 @@ def _code_strings(channel: Channel, strings: NDArray[Any], planner: Planner | No
         strings[...] = distinct.take(numbers, mode="clip")
 
 
-def _code_numbers(channel: Channel, numbers: NDArray[Any], planner: Planner | None) -> None:
+def _code_numbers(channel: Channel, numbers: NDArray[Any], planner: Planner | None) -> NDArray[Any]:
     own, flags = numbers, numbers.flags
     if not (flags.c_contiguous and flags.aligned and numbers.dtype.isnative):
         own = np.array(numbers, numbers.dtype.newbyteorder("="), order="C")
     with Coding(channel.reading) as coder:
-        if planner:
-            _write(channel, coder, planner.plan(own), "data")
+        if not planner:
+            _read(channel, coder, own)
+        elif isinstance(plan := planner.plan(own), Plan):
+            _write(channel, coder, plan, "data")
         else:
-            column = column_of(own) if own.itemsize >= 4 else np.empty(own.size, np.int32)
-            stages = walk.receive(channel, coder, column.view(np.int32), column.itemsize)
-            walk.restore(coder, stages)
-            if own.itemsize < 4:
-                column = _halves_in_order(column) if own.dtype.kind == "f" else column
-                own.reshape(-1).view(f"i{own.itemsize}")[:] = column
+            code_fields(channel, np.array([SMOOTH]))
+            _code_smooth(channel, own, plan)
     if own is not numbers:
         numbers[...] = own
+    return numbers
+
+
+def _read(channel: Channel, coder: Any, numbers: NDArray[Any]) -> None:
+    column = column_of(numbers) if numbers.itemsize >= 4 else np.empty(numbers.size, np.int32)
+    if stages := walk.receive(channel, coder, column.view(np.int32), column.itemsize):
+        walk.restore(coder, stages)
+    else:
+        require(numbers.dtype.char in "fd")
+        blank = Smooth(Surface(tuple(map(Axis, numbers.shape))), np.empty(numbers.size, np.int32))
+        _code_smooth(channel, numbers, blank)
+    if numbers.itemsize < 4:
+        column = _halves_in_order(column) if numbers.dtype.kind == "f" else column
+        numbers.reshape(-1).view(f"i{numbers.itemsize}")[:] = column
+
+
+@np.errstate(all="ignore")
+def _code_smooth(channel: Channel, floats: NDArray[Any], plan: Smooth) -> None:
+    def code(channel: Channel, integers: NDArray[Any], domain: Domain) -> NDArray[Any]:
+        return _code_numbers(channel, integers.reshape(domain.shape), plan.planner).reshape(-1)
+
+    channel.reserve(2 * memory(floats.size))
+    quantizer = quantizer_for(code_float(channel, plan.error), floats.dtype)
+    surface = plan.surface.code(channel, Domain(floats.shape), code)
+    misses, bits = code(channel, plan.misses, Domain(floats.shape)), column_of(floats)
+    if len(others := bits[misses == HOLE]):
+        _code_numbers(channel, others, plan.planner)
+    if channel.reading:
+        nearest, sides, _ = surface.rounded()
+        bits[:] = column_of(quantizer.points(nearest + sides * misses))
+        bits[misses == HOLE] = others
 
 
 def _write(channel: Channel, coder: Any, plan: Plan, label: str) -> None:

@@ -10,6 +10,7 @@ from mixcode.models.fast_arrays.v1.syntax import Bits, Fields, Plane, require
 
 CONSTANT, PLANE, MAPPED, LISTED, STORED, PATCHED, SUMMED, REPEATED, INTERLEAVED, GRIDDED = range(10)
 FEWEST_FIELDS = np.array([2, 1, 8, 4, 1, 2, 2, 2, 2, 4])  # of each kind
+SMOOTH = GRIDDED + 1  # in place of a whole tree
 MAX_LISTED = 1024
 MAX_INTERLEAVED = 256
 

@@ -1,14 +1,7 @@
 """Takes a column's stages to and from a channel, in compiled code.
 
-`with Coding(reading) as coder` gives the coder, which is also the workspace. A kernel that has it
-may code any number of columns, each of 1 to `MAX_VALUES` flat numbers of 32 or 64 bits:
-
-    mark = coder.newest
-    restore(coder, receive(channel, coder, words, width))  # a reader, for the whole column
-    send(channel, coder, encode(coder, fields, words, width), "data")  # a writer, for each stage
-    coder.release(mark)
-
-The words are the values of `width` bytes, seen as int32, and must live until the release.
+A reader calls `receive` and `restore` for a column, a writer `encode` and `send` for each stage.
+The words are the values of `width` bytes, seen as int32. The coder is also the workspace.
 `restore` and `encode` are slow to compile but know no channel. Kept out of the kernels that do,
 their code serves every kind of channel.
 """
@@ -22,7 +15,7 @@ from mixcode.entropy.rans.message import code_message, new_message
 from mixcode.entropy.rans.workspace import address_of, held_at, view
 from mixcode.models.fast_arrays.v1 import maps, stages
 from mixcode.models.fast_arrays.v1.engine import settings
-from mixcode.models.fast_arrays.v1.engine.plane import buffer_size, code_plane
+from mixcode.models.fast_arrays.v1.engine.plane import code_plane
 from mixcode.models.fast_arrays.v1.stages import MAPPED, PATCHED, PLANE
 from mixcode.models.fast_arrays.v1.syntax import Bits, Fields, code_fields, code_list, require
 
@@ -62,7 +55,7 @@ def code_contents(channel: Channel, coder: Any, cells: Fields) -> None:
     """What follows a stage's fields in the channel, but for its members."""
     fields, values, count = held_at(cells[FIELDS], np.int64), cells[VALUES], cells[COUNT]
     if cells[LAYOUT]:
-        channel.reserve(buffer_size(held_at(cells[LAYOUT], np.int64)))
+        channel.reserve(held_at(cells[LAYOUT], np.int64)[settings.BYTES])
     if cells[LAYOUT] or not cells[WIDTH]:
         code_message(channel, coder, cells[MESSAGE], cells[LINE])
     outer = channel.label(cells[LINE])
@@ -111,7 +104,7 @@ def send(channel: Channel, coder: Any, stage: int, label: Any) -> None:
 @kernel
 def receive(channel: Channel, coder: Any, words: Bits, width: int) -> int:
     """Each stage moves from the stack of those that wait to the stack of those that have come,
-    which it gives."""
+    which it gives. It gives 0 for a smooth field, which is no tree of stages."""
     waiting = _push(coder, 0, address_of(words), 4 * len(words) // width, width, 0, "data")
     outer, room, come = channel.label("structure"), lanes.scratch(np.int64, _ROOM), 0
     effort, before = _EFFORT * (4 * len(words) // width) + _SPARE_EFFORT, coder.held
@@ -121,7 +114,10 @@ def receive(channel: Channel, coder: Any, words: Bits, width: int) -> int:
         if effort < 0 or cells[DEPTH] >= DEEPEST:
             raise DamagedError("an array has too many stages")
         if cells[WIDTH]:  # or else it stands for a FIXED map's fine bits
-            _prepare(coder, cells, room[: code_fields(channel, room)])
+            fields = room[: code_fields(channel, room)]
+            if fields[0] == stages.SMOOTH and not come:
+                break
+            _prepare(coder, cells, fields)
             waiting, cells[LINK], come = _push_members(coder, cells, waiting), come, stage
         channel.reserve(coder.held - before)
         code_contents(channel, coder, cells)

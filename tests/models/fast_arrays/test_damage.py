@@ -80,3 +80,10 @@ def test_stages_cannot_nest_or_multiply_without_end():
     for lists in [[stages.SUMMED, 0]] * 99, patched(5):
         with pytest.raises(mixcode.DamagedError, match="too many stages"):
             mixcode.decode(mixcode.encode(array, Spelt(lists)), FastArrayModel(), 5000, np.int32)
+
+
+@pytest.mark.parametrize(("dtype", "above"), [("i4", []), ("f2", []), ("f4", [[stages.SUMMED, 0]])])
+def test_only_a_whole_column_of_floats_may_be_smooth(dtype, above):
+    bits = mixcode.encode(np.zeros(5000, dtype), Spelt([*above, [stages.SMOOTH]]))
+    with pytest.raises(mixcode.DamagedError, match="out of range"):
+        mixcode.decode(bits, FastArrayModel(), 5000, dtype)

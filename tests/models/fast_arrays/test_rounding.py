@@ -75,3 +75,39 @@ def test_each_tenfold_error_saves_its_bits(mean, exact):
         blob = mixcode.compress_array(noise, max_error=error, exact=exact, level=0)
         ideal = np.log2(np.sqrt(2 * np.pi * np.e) / (2 * error))
         assert 8 * len(blob) / noise.size < ideal + 0.3
+
+
+def sine():
+    y, x = np.mgrid[:300, :400]
+    return np.sin(x / 30) * np.cos(y / 20)
+
+
+def with_fills(array):
+    array[100:120, :50], array[7, 9], array[9, 7] = np.nan, -999, -np.inf
+    return array
+
+
+def waves(*shape):
+    return np.prod([np.cos(each / 15) for each in np.indices(shape)], axis=0)
+
+
+SMOOTH = {  # and the most bits for a value; SZ3 takes 0.18 for the first
+    "sine": (lambda: sine().astype("f4"), 0.25),
+    "beyond the even grid": (lambda: (280 + sine()).astype(">f4"), 0.25),
+    "fills": (lambda: with_fills(sine()), 0.5),
+    "series": (lambda: np.sin(np.arange(50_000) / 300), 0.3),
+    "volume": (lambda: waves(40, 50, 60).astype("f4"), 0.3),
+}
+
+
+@pytest.mark.parametrize("kind", SMOOTH)
+@pytest.mark.parametrize("exact", [(), (...,)])
+def test_a_smooth_field_takes_a_fraction_of_a_bit_and_is_rounded_alike(kind, exact):
+    make, most = SMOOTH[kind]
+    array = make()
+    blob = mixcode.compress_array(array, max_error=0.001, exact=exact, level=0)
+    back, finite = mixcode.decompress_array(blob), np.isfinite(array)
+    assert 8 * len(blob) / array.size < most
+    assert np.abs(back[finite] - array[finite]).max() <= 0.001
+    assert back.tobytes() == again(array, ArrayModel(0.001, exact)).tobytes()
+    assert np.abs(again(back, FastArrayModel(0.001, exact))[finite] - array[finite]).max() <= 0.001

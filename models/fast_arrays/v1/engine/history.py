@@ -43,12 +43,12 @@ class History:
         return lanes.reinterpret(self.integers(place, neighbour), np.float32)
 
     def own(self, place: Place, track: int) -> Lanes:
-        return lanes.load(self.ring, place[0] + track * TRACK + LANES, LANES)
+        bits = lanes.load(self.ring, place[0] + track * TRACK + LANES, LANES)
+        return lanes.reinterpret(bits, np.float32)
 
     def store(self, place: Place, track: int, values: Lanes) -> None:
-        lanes.store(
-            self.ring, place[0] + track * TRACK + LANES, lanes.reinterpret(values, np.int32)
-        )
+        bits = lanes.reinterpret(values, np.int32)
+        lanes.store(self.ring, place[0] + track * TRACK + LANES, bits)
 
     def keep(self, place: Place, track: int, values: Lanes) -> None:
         """Store them, queue their last lanes, and put the oldest in the queue before them."""

@@ -11,7 +11,7 @@ from mixcode.models.fast_arrays.v1.engine.history import History
 from mixcode.models.fast_arrays.v1.engine.prediction import Prediction
 from mixcode.models.fast_arrays.v1.engine.residuals import Residuals
 from mixcode.models.fast_arrays.v1.engine.settings import GROUPS, HOLE, LAPS, RING, SETTINGS, STEPS
-from mixcode.models.fast_arrays.v1.engine.wavefront import MARKS, TILE, Marks, transpose
+from mixcode.models.fast_arrays.v1.engine.wavefront import TILE, Marks, transpose
 from mixcode.models.fast_arrays.v1.maps import put
 from mixcode.models.fast_arrays.v1.syntax import Fields, Plane
 from mixcode.plugin import TABLE_LANES as LANES
@@ -35,12 +35,13 @@ def _code_tile(
         guess = prediction.guess(place, phase * predictor.taps, border)
         whole = lanes.floor(guess)
         centre = prediction.base(place, border) + lanes.convert(whole, np.int32)
-        fraction, flip = guess, lanes.splat(np.int32(0), LANES)
+        fraction = guess - whole - 0.5
+        flip = classes = lanes.splat(np.int32(0), LANES)
         if fine:
-            fraction = guess - whole - 0.5
             flip = lanes.reinterpret(fraction, np.int32) >> 31
+            classes = lanes.convert(lanes.absolute(fraction) * (2.0 * contexts.fractions), np.int32)
+            classes = lanes.minimum(classes, contexts.fractions - 1) * contexts.levels
         if not contexts.ahead:
-            classes = contexts.of_fractions(fraction) if fine else flip
             residuals.choose(coder, place, border, classes)
         known = lanes.mask_bits(given == HOLE) if predictor.holes and not coder.reading else 0
         residual = (given - predictor.origin - centre ^ flip) - flip
@@ -70,19 +71,13 @@ def _code_plainly(coder: Any, plane: Plane, origin: int, tokens: Tokens, ahead: 
 
 
 @kernel
-def buffer_size(layout: Fields) -> int:
-    """In bytes."""
-    return int(4 * (layout[RING] + layout[LAPS] + (layout[STEPS] + 1) * MARKS))
-
-
-@kernel
 def code_plane(coder: Any, plane: Plane, fields: Fields, layout: Fields) -> None:
     wavefront, predictor, contexts, tokens = settings.settings_of(fields, len(plane))
     related = wavefront.west * contexts.fractions > 1 or predictor.anchored | predictor.holes
     if wavefront.width == 1 and not related:
         _code_plainly(coder, plane, predictor.origin, tokens, contexts.ahead)
         return
-    buffer = held_at(coder.zeros(buffer_size(layout)), np.int32)
+    buffer = held_at(coder.zeros(layout[settings.BYTES]), np.int32)
     ring, laps = layout[RING], layout[RING] + layout[LAPS]
     history = History(buffer[:ring], buffer[ring:laps], layout[GROUPS], layout)
     lags = wavefront.west, wavefront.north, contexts.first, contexts.second, contexts.third

@@ -26,13 +26,16 @@ class Residuals:
     holes: int  # 1: they take the first symbol
 
     def choose(self, coder: Any, place: Place, border: Border, classes: Any) -> None:
-        """The scale waits in its step's own place."""
-        history, scale = self.history, self.contexts.limited(lanes.splat(np.float32(0), LANES))
+        """The scale is held within the levels, as its bits. It waits in its step's own place."""
+        history, exponent = self.history, 127 + settings.LEAST_EXPONENT + self.contexts.lowest
+        bits = lanes.splat(np.int32(exponent << 23), LANES)
         if self.contexts.levels > 1:
             others = history.floats(place, NORTH_SCALE) + history.floats(place, THIRD_SCALE)
-            scale = self.contexts.limited(others + history.floats(place, WEST_SCALE))
-            history.store(place, SCALE, scale)
-        context = self.contexts.of_scales(scale) + classes
+            scale = lanes.reinterpret(others + history.floats(place, WEST_SCALE), np.int32)
+            limit = (exponent + self.contexts.levels << 23) - 1
+            bits = lanes.minimum(lanes.maximum(scale, bits), limit)
+            history.store(place, SCALE, bits)
+        context = (bits >> 23) + (settings.BORDER_CONTEXTS - exponent) + classes
         if self.holes and border.no_west | border.no_north | border.no_third:
             missing = lanes.select(among(border.no_west), np.int32(0), np.int32(-1))
             missing += lanes.select(among(border.no_north), np.int32(2), np.int32(0))
@@ -53,7 +56,7 @@ class Residuals:
 
     def learn(self, place: Place, error: Lanes, lacking: int) -> None:
         if self.contexts.levels > 1:
-            scale = self.contexts.followed(self.history.own(place, SCALE), error)
+            scale = self.history.own(place, SCALE) * ((64 - self.contexts.rate) / 192) + error
             if lacking:
                 scale = lanes.select(among(lacking), self.history.floats(place, NORTH_SCALE), scale)
             self.history.keep(place, SCALE, scale)

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixcode import kernel, lanes, native
-from mixcode.lanes import Lanes
+from mixcode import kernel, native
 from mixcode.models.fast_arrays.v1.engine.history import GROUP, PITCH, SCALE, TRACK, TRACKS, VALUE
-from mixcode.models.fast_arrays.v1.engine.wavefront import Wavefront
+from mixcode.models.fast_arrays.v1.engine.wavefront import MARKS, Wavefront
 from mixcode.models.fast_arrays.v1.syntax import Fields, require
 from mixcode.plugin import TABLE_LANES as LANES
 from mixcode.plugin import Tokens
@@ -32,7 +31,8 @@ _RANGES = np.array(
 )
 SETTINGS = len(_RANGES)
 # Places in a plane's layout: its sizes, and how far back in the ring each neighbour and tap is.
-STEPS, RING, LAPS, GROUPS, WEST, NORTH, WEST_SCALE, NORTH_SCALE, THIRD_SCALE, TAPS = range(10)
+STEPS, RING, LAPS, BYTES, GROUPS, WEST, NORTH, WEST_SCALE, NORTH_SCALE, THIRD_SCALE = range(10)
+TAPS = THIRD_SCALE + 1
 
 
 @native(boundscheck=False)
@@ -60,24 +60,6 @@ class Contexts:
     levels: int  # an octave each
     fractions: int  # classes of how far the prediction was rounded
 
-    def limited(self, scales: Lanes) -> Lanes:
-        """The bits of the nearest scales that have a level."""
-        bits = lanes.maximum(lanes.reinterpret(scales, np.int32), self._exponent() << 23)
-        return lanes.minimum(bits, (self._exponent() + self.levels << 23) - 1)
-
-    def _exponent(self) -> int:
-        return 127 + LEAST_EXPONENT + self.lowest
-
-    def of_scales(self, limited: Lanes) -> Lanes:
-        return (limited >> 23) + (BORDER_CONTEXTS - self._exponent())
-
-    def of_fractions(self, fractions: Lanes) -> Lanes:
-        classes = lanes.convert(lanes.absolute(fractions) * (2.0 * self.fractions), np.int32)
-        return lanes.minimum(classes, self.fractions - 1) * self.levels
-
-    def followed(self, limited: Lanes, errors: Lanes) -> Lanes:
-        return lanes.reinterpret(limited, np.float32) * ((64 - self.rate) / 192) + errors
-
 
 @kernel
 def settings_of(fields: Fields, count: int) -> tuple[Wavefront, Predictor, Contexts, Tokens]:
@@ -91,22 +73,16 @@ def settings_of(fields: Fields, count: int) -> tuple[Wavefront, Predictor, Conte
 
 
 @kernel
-def _check(fields: Fields, count: int) -> None:
+def lay_out(fields: Fields, count: int, layout: Fields) -> tuple[int, int, int, int]:
+    """Checks the settings, and gives the limits of their rANS code."""
     require(len(fields) >= SETTINGS)
     for index in range(SETTINGS):
         require(_RANGES[index, 0] <= fields[index] <= _RANGES[index, 1])
-    wavefront, predictor, contexts, _ = settings_of(fields, count)
+    wavefront, predictor, contexts, tokens = settings_of(fields, count)
     require(len(fields) == SETTINGS + 2 * wavefront.west * predictor.taps)
     require(not contexts.ahead or contexts.fractions == 1)
     require(wavefront.width <= count and wavefront.row >= wavefront.west)
     require(wavefront.lap() >= 0 and wavefront.steps() <= count // 8 + 256)
-
-
-@kernel
-def lay_out(fields: Fields, count: int, layout: Fields) -> tuple[int, int, int, int]:
-    """Gives the limits of its rANS code."""
-    _check(fields, count)
-    wavefront, predictor, contexts, tokens = settings_of(fields, count)
     neighbours = wavefront.west, wavefront.north, contexts.first, contexts.second, contexts.third
     farthest = widest = 0
     for index in range(WEST, TAPS + wavefront.west * predictor.taps):
@@ -123,5 +99,6 @@ def lay_out(fields: Fields, count: int, layout: Fields) -> tuple[int, int, int, 
     layout[STEPS], layout[RING] = wavefront.steps(), (farthest + 2) * PITCH
     layout[GROUPS] = (widest + GROUP - 1) // GROUP
     layout[LAPS] = (wavefront.lap() + 1) * layout[GROUPS] * TRACKS * GROUP
+    layout[BYTES] = 4 * (layout[RING] + layout[LAPS] + (layout[STEPS] + 1) * MARKS)
     tables = BORDER_CONTEXTS + contexts.levels * contexts.fractions
     return tables, tokens.alphabet() + predictor.holes, 3 * layout[STEPS], 1 + contexts.ahead
