@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -33,14 +33,10 @@ def read_parquet(source: Any) -> Any:
     schemas = {unit: each.schema_arrow for unit, each in files.items()}
     metadata = footer | (schemas["ns"].metadata or {})
     schema = pa.schema([schemas[unit][n] for n, unit in enumerate(units)], metadata or None)
-
-    def batches() -> Iterator[Any]:
-        for readings in zip(*(each.iter_batches(_ROWS) for each in files.values()), strict=True):
-            by_unit = dict(zip(files, readings, strict=True))
-            columns = [by_unit[unit].column(n) for n, unit in enumerate(units)]
-            yield pa.RecordBatch.from_arrays(columns, schema=schema)
-
-    return pa.RecordBatchReader.from_batches(schema, batches())
+    readings = zip(*(each.iter_batches(_ROWS) for each in files.values()), strict=True)
+    places = [(list(files).index(unit), number) for number, unit in enumerate(units)]
+    batches = (pa.record_batch([each[f][n] for f, n in places], schema=schema) for each in readings)
+    return pa.RecordBatchReader.from_batches(schema, batches)
 
 
 def _opened(source: Any, unit: str) -> Any:

@@ -1,8 +1,7 @@
 """The command's work on tables: Parquet and Arrow IPC files, in and out."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from typing import Any, BinaryIO
 
 from mixcode.cli.options import Options
@@ -20,19 +19,11 @@ WRITERS = {
     **dict.fromkeys((".arrow", ".feather", ".ipc"), pa.ipc.new_file),
     ".arrows": pa.ipc.new_stream,
 }
-_STARTS = b"PAR1", b"ARRO", b"\xff\xff\xff\xff"
-
-
-@contextmanager
-def arrows_errors(doing: str) -> Iterator[None]:
-    try:
-        yield
-    except pa.ArrowException as error:
-        raise ArgumentError(f"{doing}: {error}") from error
+arrows_errors = partial(ArgumentError.instead_of, pa.ArrowException)
 
 
 def is_arrow(start: bytes) -> bool:
-    return start[:4] in _STARTS
+    return start[:4] in (b"PAR1", b"ARRO", b"\xff\xff\xff\xff")
 
 
 def read_batches(source: BinaryIO) -> Any:
@@ -56,7 +47,7 @@ def read_batches(source: BinaryIO) -> Any:
 
 
 def compress(source: BinaryIO, output: Any, options: Options) -> None:
-    with arrows_errors("cannot be read as a table"):
+    with arrows_errors(why="cannot be read as a table"):
         workers: Workers[Any] = Workers(options.threads, None, options.memory_limit)
         write_whole(output, read_batches(source), options.level, workers, options.in_set)
 
@@ -66,25 +57,20 @@ def write(reader: Any, output: BinaryIO, name: str | None) -> None:
     suffix = ".arrows" if name is None else os.path.splitext(name)[1].lower()
     if suffix not in WRITERS:
         raise ArgumentError(f"holds a table, whose output must end in {', '.join(WRITERS)}")
-    refusal = f"cannot be written as {suffix}, but can as .arrows"
-    with arrows_errors(refusal):
-        schema, batches = _fitted(reader, WRITERS[suffix])
+    with arrows_errors(why=f"cannot be written as {suffix}, but can as .arrows"):
+        schema, batches = reader.schema, reader
+        # Only a stream can change its dictionaries, or hold views of strings in them.
+        if suffix != ".arrows" and any(map(pa.types.is_dictionary, schema.types)):
+            schema = pa.schema(map(_without_views, schema), schema.metadata)
+            batches = (batch.cast(schema) for batch in reader)
+            if WRITERS[suffix] is pa.ipc.new_file:
+                batches = pa.Table.from_batches(batches, schema).unify_dictionaries().to_batches()
         with WRITERS[suffix](output, schema) as writer:
             for batch in batches:
                 writer.write_batch(batch)
 
 
-def _fitted(reader: Any, writer: Any) -> tuple[Any, Any]:
-    """Only a stream can change its dictionaries, or hold views of strings in them."""
-    schema = reader.schema
-    numbers = [n for n, field in enumerate(schema) if pa.types.is_dictionary(field.type)]
-    if writer is pa.ipc.new_stream or not numbers:
-        return schema, reader
-    for number in numbers:
-        if pa.types.is_string_view((kind := schema[number].type).value_type):
-            kind = pa.dictionary(kind.index_type, pa.large_string(), kind.ordered)
-            schema = schema.set(number, schema[number].with_type(kind))
-    batches = (batch.cast(schema) for batch in reader)
-    if writer is pa.ipc.new_file:
-        return schema, pa.Table.from_batches(batches, schema).unify_dictionaries().to_batches()
-    return schema, batches
+def _without_views(field: Any) -> Any:
+    if pa.types.is_dictionary(kind := field.type) and pa.types.is_string_view(kind.value_type):
+        return field.with_type(pa.dictionary(kind.index_type, pa.large_string(), kind.ordered))
+    return field

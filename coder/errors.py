@@ -1,8 +1,20 @@
 """Every error that mixcode raises, by cause."""
 
+from collections.abc import Iterator as _Iterator  # mixcode exports every public name here
+from contextlib import contextmanager as _contextmanager
+
 
 class MixcodeError(Exception):
     """The base of all of mixcode's errors."""
+
+    @classmethod
+    @_contextmanager
+    def instead_of(cls, *causes: type[Exception], why: str) -> _Iterator[None]:
+        """Raise this in place of any of the `causes`, whose message follows `why`."""
+        try:
+            yield
+        except causes as error:
+            raise cls(f"{why}: {error}") from error
 
 
 class ArgumentError(MixcodeError, ValueError):

@@ -118,7 +118,7 @@ def in_small_blocks(table, rows):
     with patch.object(writing, "_FEW", 0), writer:
         for start in range(0, len(table), rows):
             writer.write(table[start : start + rows])
-            writer._start(*writer._cutter.take(), False)
+            writer._start(writer._cutter.take(), False)
     return file.getvalue()
 
 

@@ -19,7 +19,8 @@ from mixcode.errors import ArgumentError
 from mixcode.streams.appending import hold
 from mixcode.tables.files import TableFile, check_pending, naming
 from mixcode.tables.frames import has_labels, unlabelled
-from mixcode.tables.writing import TableWriter, checked_schema
+from mixcode.tables.schemas import storable
+from mixcode.tables.writing import TableWriter
 
 
 class TableAppender(TableWriter):
@@ -27,7 +28,7 @@ class TableAppender(TableWriter):
 
     def __init__(self, target: Any, schema: Any, level: int | None, workers: Workers[Any]) -> None:
         byte_coding(level, None)  # a wrong level must leave no empty file
-        given = unlabelled(checked_schema(schema))
+        given = unlabelled(storable(schema))
         with ExitStack() as opened, naming(lambda: "cannot append"):
             tail = _Tail(binary_file(target, "r+", opened, opener=_creating, buffering=0))
             opened.callback(tail.leave)

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from mixcode.errors import ArgumentTypeError
 from mixcode.tables.frames import from_frame, is_frame, refuse_objects
-from mixcode.tables.nesting import count_leaves, is_text, same, walk
+from mixcode.tables.nesting import is_text, same, walk
 
 MAX_ROWS = 1 << 18
 MAX_BYTES = 1 << 25
@@ -17,49 +17,35 @@ _WITH_DICTIONARIES, _REPEATS, _LONG = 1 << 27, 5 << 26, 1024  # bytes
 _SHORT, _ENTRIES = 4096, 1 << 16  # rows; a dictionary's entries that earn another MAX_ROWS
 
 
-def as_stream(table: Any) -> tuple[Any, Iterator[Any]]:
-    """The schema and the batches of a pandas DataFrame, or of anything with Arrow's interface."""
+def as_stream(table: Any) -> Any:
+    """The `RecordBatchReader` of a pandas DataFrame, or of anything with Arrow's interface."""
     refuse_objects(table)
-    if is_frame(table):
-        table = from_frame(table)
+    table = from_frame(table) if is_frame(table) else table
     if isinstance(table, pa.Table) and not table.num_rows and table.num_columns:
         # An empty batch has the categories.
-        empty = [
-            each.chunk(0) if each.num_chunks else pa.nulls(0, each.type) for each in table.columns
-        ]
+        empty = [c.chunk(0) if c.num_chunks else pa.nulls(0, c.type) for c in table.columns]
         table = pa.RecordBatch.from_arrays(empty, schema=table.schema)
     if isinstance(table, pa.RecordBatch):
-        return table.schema, iter([table])
+        return pa.RecordBatchReader.from_batches(table.schema, [table])
     if isinstance(table, pa.Table | pa.RecordBatchReader):  # the C interface would recast errors
-        return table.schema, iter(table.to_reader() if isinstance(table, pa.Table) else table)
+        return table.to_reader() if isinstance(table, pa.Table) else table
+    refusal = f"a {type(table).__name__} is not a table"
     if not hasattr(table, "__arrow_c_stream__"):
-        raise ArgumentTypeError(
-            f"a pandas DataFrame or an Arrow stream is needed, not {type(table)}"
-        )
-    try:
-        reader = pa.RecordBatchReader.from_stream(table)
-    except pa.ArrowInvalid as error:
-        raise ArgumentTypeError(f"a {type(table).__name__} is not a table: {error}") from error
-    return reader.schema, iter(reader)
-
-
-def leaves_of(schema: Any) -> list[range]:
-    """The numbers of each column's leaves. Refuses a type that is not supported."""
-    ranges, start = [], 0
-    for field in schema:
-        ranges.append(range(start, start := start + count_leaves(field.type, field.name)))
-    return ranges
+        raise ArgumentTypeError(f"{refusal}: a pandas DataFrame or an Arrow stream is needed")
+    with ArgumentTypeError.instead_of(pa.ArrowInvalid, why=refusal):
+        return pa.RecordBatchReader.from_stream(table)
 
 
 class Rows(NamedTuple):
     length: int
     flats: list[Any]  # an array for each leaf
+    size: int  # about, and without dictionaries
 
 
 def _copied(*parts: Rows) -> Rows:
     """Arrow shares memory with NumPy and pandas, and the caller may fill that anew."""
-    leaves = zip(*(part.flats for part in parts), strict=True)
-    return Rows(sum(part.length for part in parts), [pa.concat_arrays(each) for each in leaves])
+    lengths, flats, sizes = zip(*parts, strict=True)
+    return Rows(sum(lengths), list(map(pa.concat_arrays, zip(*flats, strict=True))), sum(sizes))
 
 
 def _size(flat: Any) -> int:
@@ -77,13 +63,16 @@ class Cutter:
     """Gathers batches into blocks of bounded size, each with one dictionary to a column."""
 
     def __init__(self) -> None:
+        self._clear()
+
+    def _clear(self) -> None:
         self._waiting: list[Rows] = []  # without the dictionaries
         self._dictionaries: dict[int, Any] = {}  # by the leaf's number
         self.rows = self.size = 0
         self._seen, self._distinct, self._long = set[Any](), 0, 0  # long strings, and their bytes
 
-    def add(self, batch: Any) -> Iterator[tuple[Rows | None, int]]:
-        """Yields the blocks that this completes, each with about its size."""
+    def add(self, batch: Any) -> Iterator[Rows | None]:
+        """Yields the blocks that this completes."""
         found = [pair for column in batch.columns for pair in walk(column)]
         flats = [flat for flat, shared in found if not shared]
         dictionaries = {number: flat for number, (flat, shared) in enumerate(found) if shared}
@@ -110,7 +99,7 @@ class Cutter:
         else:
             if not self._waiting:
                 self._dictionaries = {n: pa.concat_arrays([d]) for n, d in dictionaries.items()}
-            self._keep(Rows(rows, flats))
+            self._keep(Rows(rows, flats, size))
             self.rows, self.size = self.rows + rows, self.size + size
             self._seen |= strings
             self._distinct, self._long = distinct, self._long + long
@@ -123,13 +112,11 @@ class Cutter:
             length += self._waiting[start].length
         self._waiting[start:] = [_copied(*self._waiting[start:], part)]  # one step, for Ctrl-C
 
-    def take(self) -> tuple[Rows | None, int]:
-        if not self._waiting:
-            return None, 0
-        block = _copied(*self._waiting) if self._waiting[1:] else self._waiting[0], self.size
-        dictionaries = self._dictionaries
-        self._waiting, self._dictionaries, self.rows, self.size = [], {}, 0, 0
-        self._seen, self._distinct, self._long = set(), 0, 0
+    def take(self) -> Rows | None:
+        if not (parts := self._waiting):
+            return None
+        block, dictionaries = _copied(*parts) if parts[1:] else parts[0], self._dictionaries
+        self._clear()
         for number, flat in dictionaries.items():
-            block[0].flats.insert(number, flat)
+            block.flats.insert(number, flat)
         return block

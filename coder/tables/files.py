@@ -117,12 +117,9 @@ class TableFile:
             raise ArgumentError(f"the file holds {what}, not a table: read it with mixcode.{how}")
         if (key := (header.checksum, payload)) not in self._schemas:
             message = decode_block(header, payload, Decoding(None, self._limits.memory, Progress()))
-            try:
+            causes = pa.ArrowException, OSError, TypeError, UnicodeError
+            with VersionError.instead_of(*causes, why="the table needs a newer mixcode or pyarrow"):
                 self._schemas[key] = (schema := read_schema(bytes(message))), stacks_of(schema)
-            except (pa.ArrowException, OSError, TypeError, UnicodeError) as error:
-                raise VersionError(
-                    f"the table needs a newer mixcode or pyarrow ({error})"
-                ) from error
         return self._schemas[key]
 
 

@@ -14,9 +14,7 @@ from mixcode.tables.bounds import plain_type
 class Filter:
     def __init__(self, expression: Any, schema: Any) -> None:
         if not isinstance(expression, dataset.Expression):
-            raise ArgumentTypeError(
-                "filter must be an expression, like pyarrow.compute.field('x') > 0"
-            )
+            raise ArgumentTypeError("filter must be an expression of pyarrow.compute.field(…)")
         try:
             text = str(expression)  # Arrow shows what is in an expression only in print
         except UnicodeDecodeError as error:
@@ -25,15 +23,12 @@ class Filter:
         words = {n: rf"(?<!\w){re.escape(n)}(?!\w)" for n in schema.names if n in text}
         self.names = [n for n in words if re.search(words[n], text)]
         self.names = schema.names if "FieldPath(" in text else self.names
-        self._schema = pa.schema(
-            (f.name, plain_type(f.type)) for f in schema if f.name in self.names
-        )
+        named = (field for field in schema if field.name in self.names)
+        self._schema = pa.schema((field.name, plain_type(field.type)) for field in named)
         # With bounds, Arrow takes NaN for the greatest number, and any cast to a float for exact.
         self._expression, self._takes_ranges = expression, not re.search(r"\bnan\b|\bcast\(", text)
-        try:
+        with ArgumentError.instead_of(pa.ArrowException, why="the filter does not fit the table"):
             self.kept([pa.nulls(0, kind) for kind in self._schema.types], 0)
-        except pa.ArrowException as error:
-            raise ArgumentError(f"the filter does not fit the table: {error}") from error
 
     def may_match(self, bounds: dict[str, Any]) -> bool:
         guarantee = dataset.scalar(True)
@@ -62,6 +57,4 @@ class Filter:
 def _plain(column: Any) -> Any:
     if pa.types.is_dictionary(column.type):
         return _plain(column.dictionary).take(column.indices)
-    return (
-        column if column.type == plain_type(column.type) else column.cast(plain_type(column.type))
-    )
+    return column if (kind := plain_type(column.type)) == column.type else column.cast(kind)

@@ -28,11 +28,9 @@ def files_in(path: Path) -> Iterator[Path]:
 
 def partitions(folders: list[Path], schema: Any) -> dict[str, Any]:
     """A column for each key that the files' `schema` lacks, with a row for each folder."""
-    try:
+    with ArgumentError.instead_of(UnicodeError, why="a partition's name is not UTF-8"):
         pairs = [(part.split("=", 1) for part in each.parts if "=" in part[1:]) for each in folders]
         rows = [{_unescaped(name): _unescaped(text) for name, text in each} for each in pairs]
-    except UnicodeError as error:
-        raise ArgumentError(f"a partition's name is not UTF-8: {error}") from error
     names = dict.fromkeys(name for row in rows for name in row if name not in schema.names)
     return {name: _typed([row.get(name) for row in rows], name, schema) for name in names}
 
@@ -44,9 +42,7 @@ def _unescaped(text: str) -> Any:
 def _typed(values: list[str | None], name: str, schema: Any) -> Any:
     """A type must spell all values as they are, so 007 stays a string, as what pandas had so."""
     texts, known = pa.array(values, pa.string()), (schema.pandas_metadata or {}).get("columns", [])
-    if not any(
-        each["name"] == name and each["pandas_type"] in ("unicode", "object") for each in known
-    ):
+    if not any(c["name"] == name and c["pandas_type"] in ("unicode", "object") for c in known):
         for kind in _KEY_TYPES:
             with suppress(pa.ArrowInvalid):
                 if texts.cast(kind).cast(pa.string()).equals(texts):

@@ -2,6 +2,7 @@
 
 import io
 import os
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
@@ -43,10 +44,8 @@ class TableReader(AbstractContextManager["TableReader"]):
     ) -> None:
         if rows is not None and not isinstance(rows, slice):
             raise ArgumentTypeError(f"rows must be a slice, not {type(rows).__name__}")
-        try:
+        with ArgumentError.instead_of(TypeError, ValueError, why="rows is not a slice of rows"):
             range(0)[rows or slice(0)]
-        except (TypeError, ValueError) as error:
-            raise ArgumentError(f"rows is not a slice of rows: {error}") from None
         self._reader, self._limits, self._rows, self._filter = reader, reader.limits, rows, None
         with ExitStack() as opened:
             self._open(source, opened)
@@ -70,18 +69,18 @@ class TableReader(AbstractContextManager["TableReader"]):
         """The first table gives the schema, and a folder or a list adds its partitions."""
         listed, schemas = isinstance(source, list | tuple), dict[Any, Any]()
         named = isinstance(source, str | os.PathLike) and not is_file(source)
-        if not (listed or (named and os.path.isdir(source))):
+        if listed or (named and os.path.isdir(source)):
+            with ArgumentTypeError.instead_of(TypeError, why="a list of tables must hold paths"):
+                roots = [*map(Path, source if listed else [source])]
+            if not (paths := [path for root in roots for path in files_in(root)]):
+                raise ArgumentError(f"there is no file in {source}")
+            files: list[Any] = [str(path.absolute()) for path in paths]
+        else:
             file = binary_file(source, "r", opened, buffering=0) if named else source
-            file = file if is_file(file) else io.BytesIO(as_bytes(file))
-            self._files = [TableFile(file, self._limits, schemas)]
-            self._first = self._schema = self._files[0].first().schema
-            return
-        paths = [path for each in (source if listed else [source]) for path in files_in(Path(each))]
-        if not paths:
-            raise ArgumentError(f"there is no file in {source}")
-        self._files = [TableFile(str(path.absolute()), self._limits, schemas) for path in paths]
+            paths, files = [], [file if is_file(file) else io.BytesIO(as_bytes(file))]
+        self._files = [TableFile(file, self._limits, schemas) for file in files]
         self._first = self._files[0].first().schema
-        self._schema = unlabelled(self._first)
+        self._schema = unlabelled(self._first) if paths else self._first
         folders = [path.parent if listed else path.parent.relative_to(source) for path in paths]
         for name, column in partitions(folders, self._first).items():
             for file, key in zip(self._files, column, strict=True):
@@ -163,13 +162,11 @@ class TableReader(AbstractContextManager["TableReader"]):
             return
         blocks, stops = self._listed
         wanted = range(stops[-1])[self._rows]
-        ascending, step = wanted[:: 1 if wanted.step > 0 else -1], abs(wanted.step)
-        found = []
-        for block, start, stop in zip(blocks, stops, stops[1:], strict=False):
-            first = max(ascending.start, start + (ascending.start - start) % step)
-            if own := range(first - start, min(stop, ascending.stop) - start, step):
-                found.append((block, own[:: wanted.step // step]))
-        yield from found[:: wanted.step // step]
+        order = 1 if wanted.step > 0 else -1
+        rising = wanted[::order]
+        for block, start, stop in [*zip(blocks, stops, stops[1:], strict=False)][::order]:
+            if own := rising[bisect_left(rising, start) : bisect_left(rising, stop)][::order]:
+                yield block, range(own.start - start, own.stop - start, own.step)
 
     def _batch(self, block: Placed, arrays: list[Any], rows: Any) -> Any:
         """From the block's arrays, in the first table's types and with its partitions."""
@@ -183,7 +180,11 @@ class TableReader(AbstractContextManager["TableReader"]):
         if self._filter:
             kept = self._filter.kept([_taken(columns[n], rows) for n in self._tested], len(rows))
             rows = rows.start + rows.step * kept if len(kept) < len(rows) else rows
-        return _as_batch([_taken(columns[n], rows) for n in self._chosen], self.schema, len(rows))
+        if not self._chosen:  # the rows are still counted
+            return pa.record_batch({"": pa.nulls(len(rows))}, metadata=self.schema.metadata).select(
+                []
+            )
+        return pa.record_batch([_taken(columns[n], rows) for n in self._chosen], schema=self.schema)
 
     def __iter__(self) -> Iterator[Any]:
         waiting: deque[tuple[Placed, range]] = deque()
@@ -254,13 +255,6 @@ def held_bytes(arrays: list[Any]) -> int:
         return sum(array.nbytes for array in arrays)
     except pa.ArrowTypeError:  # older versions cannot measure views
         return sum(flat.nbytes for array in arrays for flat in flat_arrays(array))
-
-
-def _as_batch(arrays: list[Any], schema: Any, rows: int) -> Any:
-    if arrays:
-        return pa.RecordBatch.from_arrays(arrays, schema=schema)
-    nothing = pa.Array.from_buffers(pa.struct([]), rows, [None], children=[])
-    return pa.RecordBatch.from_struct_array(nothing).replace_schema_metadata(schema.metadata)
 
 
 def _taken(array: Any, rows: Any) -> Any:

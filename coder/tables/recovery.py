@@ -16,10 +16,9 @@ class SalvagingReader(TableReader):
     """Leaves out the rows of lost blocks."""
 
     def __init__(self, blob: Any, reader: Reader, warn: Callable[[str], None]) -> None:
-        try:  # as a buffer, a map would be copied
-            super().__init__(
-                blob if isinstance(blob, bytes) else SimpleNamespace(read=blob.read), reader
-            )
+        source = blob if isinstance(blob, bytes) else SimpleNamespace(read=blob.read)  # no copy
+        try:
+            super().__init__(source, reader)
         except VersionError:
             raise
         except FormatError as error:

@@ -1,12 +1,15 @@
 """A schema as an Arrow IPC message, which does not hold every type."""
 
 import json
+from contextlib import suppress
 from typing import Any, Self
 
 import pyarrow as pa
 from pyarrow import types
 
 from mixcode.errors import ArgumentTypeError
+from mixcode.tables.frames import refuse_objects
+from mixcode.tables.nesting import count_leaves
 
 _NAME = b"ARROW:extension:name"
 _INERT = b"ARROW:extension\x01name"  # as long, so that it can stand in within a message
@@ -73,16 +76,17 @@ def _stored_type(kind: Any) -> Any:
 
 def storable(schema: Any) -> Any:
     """The schema that a reader will get. Refuses one that would come back as another."""
+    refuse_objects(schema)
+    if not hasattr(schema, "__arrow_c_schema__"):
+        raise ArgumentTypeError("writing needs schema=, such as pyarrow.Schema.from_pandas(frame)")
+    schema = schema if isinstance(schema, pa.Schema) else pa.schema(schema)
     fields = [field.with_type(_stored_type(field.type)) for field in schema]
     for field in fields:
-        try:
-            kept = read_schema(pa.schema([field]).serialize().to_pybytes())[0].type == field.type
-        except Exception:  # an extension type's own code may raise anything
-            kept = False
-        if not kept:
-            raise ArgumentTypeError(
-                f"column {field.name!r} has the type {field.type}, which Arrow cannot store"
-            )
+        count_leaves(kind := field.type, field.name)
+        with suppress(Exception):  # an extension type's own code may raise anything
+            if read_schema(pa.schema([field]).serialize().to_pybytes())[0].type == kind:
+                continue
+        raise ArgumentTypeError(f"Arrow cannot store column {field.name!r}, of the type {kind}")
     return pa.schema(fields, schema.metadata)
 
 

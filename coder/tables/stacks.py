@@ -1,12 +1,13 @@
 """A short block of many columns, with those of one type end to end, so that they share a model."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from mixcode.tables.batches import leaves_of
+from mixcode.tables.nesting import count_leaves
 
 _MOST = 1024  # columns in a stack
 _WRAPPING = pa.BaseExtensionType, pa.DictionaryType
@@ -30,12 +31,13 @@ def stacks_of(schema: Any, stacked: bool = False) -> list[Stack]:
         alike.setdefault(kind if stacked and flat else number, []).append(number)
     groups = [each[n : n + _MOST] for each in alike.values() for n in range(0, len(each), _MOST)]
     kinds = [pa.list_(types[g[0]], len(g)) if g[1:] else types[g[0]] for g in groups]
-    return list(map(Stack, groups, kinds, leaves_of([pa.field("", kind) for kind in kinds])))
+    ends = accumulate(map(count_leaves, kinds, (schema[g[0]].name for g in groups)), initial=0)
+    return list(map(Stack, groups, kinds, starmap(range, pairwise(ends))))
 
 
 def stacked_flats(schema: Any, rows: int, flats: Sequence[Any]) -> list[Any]:
-    leaves, found = leaves_of(schema), []
+    alone, found = stacks_of(schema), []
     for columns, *_ in stacks_of(schema, True):
-        own = [flats[leaf] for column in columns for leaf in leaves[column]]
+        own = [flats[leaf] for column in columns for leaf in alone[column].leaves]
         found += [pa.array(np.zeros(rows, np.int8)), pa.concat_arrays(own)] if columns[1:] else own
     return found

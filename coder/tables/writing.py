@@ -9,8 +9,6 @@ from opcode import opname
 from types import FrameType
 from typing import Any
 
-import pyarrow as pa
-
 from mixcode.container.buffers import binary_file
 from mixcode.container.format.header import Header, pack_header
 from mixcode.container.naming.coding import DEFAULT_LEVEL, byte_coding, default_coding
@@ -18,16 +16,16 @@ from mixcode.container.pipeline.blocks import encode_block
 from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.walk import Block
 from mixcode.container.pipeline.workers import Task, Workers
-from mixcode.errors import ArgumentError, ArgumentTypeError
+from mixcode.errors import ArgumentError
 from mixcode.streams.appending import hold
 from mixcode.streams.unclosed import Watch
-from mixcode.tables.batches import Cutter, Rows, as_stream, leaves_of
+from mixcode.tables.batches import Cutter, Rows, as_stream
 from mixcode.tables.blocks import BYTES_PER_VALUE, WORKING_SHARE, encode_rows
 from mixcode.tables.bounds import pack_bounds
 from mixcode.tables.casts import conformed
-from mixcode.tables.frames import has_labels, in_parts, is_frame, next_part, refuse_objects
+from mixcode.tables.frames import has_labels, in_parts, is_frame, next_part
 from mixcode.tables.schemas import storable
-from mixcode.tables.stacks import stacked_flats
+from mixcode.tables.stacks import stacked_flats, stacks_of
 
 # With fewer values to a leaf, a block's bounds would cost more bytes or time than they can save.
 _FEW, _FEW_ALONE, _FEW_AT_LEVEL_0 = 1 << 8, 1 << 12, 1 << 16
@@ -44,7 +42,7 @@ class TableWriter(AbstractContextManager["TableWriter"]):
     def __init__(
         self, target: Any, mode: str, schema: Any, level: int | None, workers: Workers[Block]
     ) -> None:
-        self.schema = checked_schema(schema)
+        self.schema = storable(schema)
         self._level = DEFAULT_LEVEL if level is None else level
         self._workers, self._opened = workers, ExitStack()
         self._cutter, self._offset, self._link = Cutter(), 0, 0
@@ -67,11 +65,11 @@ class TableWriter(AbstractContextManager["TableWriter"]):
         table = next_part(table, self.schema, self._rows) if is_frame(table) else table
         started = self._watch.idle = False
         try:
-            for batch in as_stream(table)[1]:
+            for batch in as_stream(table):
                 batch, started = conformed(batch, self.schema), True
                 self._rows += batch.num_rows
-                for rows, size in self._cutter.add(batch):
-                    self._start(rows, size, False)
+                for rows in self._cutter.add(batch):
+                    self._start(rows, False)
         except BaseException:
             if started:  # some of its rows may be in the file
                 self._abandon()
@@ -82,11 +80,10 @@ class TableWriter(AbstractContextManager["TableWriter"]):
     def close(self) -> None:
         try:
             if self._is_ours():
-                self._start(*self._cutter.take(), True)
+                self._start(self._cutter.take(), True)
                 end = Header(0, last=True, rows=0), b""
                 self._put(self._workers.add(Task(lambda: end, 0, final=True, local=True)))
                 self._watch.flush()
-                self._release()
         finally:
             self._abandon()
 
@@ -98,26 +95,27 @@ class TableWriter(AbstractContextManager["TableWriter"]):
         return not self.closed and not self._watch.is_inherited()
 
     def _abandon(self) -> None:
-        """Write the rows that wait, at the quickest level, and no end."""
+        """Write any rows that wait, at the quickest level, and let go of the file."""
         try:
             if self._is_ours() and self.saves_rows and not self._torn:
                 self._workers.close()
                 with suppress(Exception):  # which would hide the first one
-                    blocks = filter(None, [*self._unwritten, self._cutter.take()[0]])
-                    self._put(encode_rows(*rows, 0) for rows in blocks)
+                    blocks = filter(None, [*self._unwritten, self._cutter.take()])
+                    self._put(encode_rows(rows.length, rows.flats, 0) for rows in blocks)
         finally:
-            if not self.closed:
-                self._release()
+            self.closed, self._earlier_error = True, None
+            self._unwritten.clear()
+            self._watch.end()
+            self._workers.close()
+            self._opened.close()
 
-    def _start(self, rows: Rows | None, size: int, final: bool) -> None:
+    def _start(self, rows: Rows | None, final: bool) -> None:
         if rows:
             self._unwritten.append(rows)
             alone = final and self._rows == rows.length and not self.in_set
             few = (_FEW_ALONE if self._level else _FEW_AT_LEVEL_0) if alone else _FEW
-            run = partial(_bounded, self.schema, rows, self._level)
-            if size < few * BYTES_PER_VALUE * len(rows.flats):
-                run = partial(_unbounded, self.schema, rows, self._level)
-            self._put(self._workers.add(Task(run, (WORKING_SHARE + 2) * size, final)))
+            run = partial(_encoded, self.schema, rows, self._level, few)
+            self._put(self._workers.add(Task(run, (WORKING_SHARE + 2) * rows.size, final)))
 
     def _put(self, blocks: Iterable[Block]) -> None:
         if self._held:
@@ -132,13 +130,6 @@ class TableWriter(AbstractContextManager["TableWriter"]):
                 self._unwritten.popleft()
             self._torn = False
 
-    def _release(self) -> None:
-        self.closed, self._earlier_error = True, None
-        self._unwritten.clear()
-        self._watch.end()
-        self._workers.close()
-        self._opened.close()
-
     def __exit__(self, error: type | None, *details: Any) -> None:
         self.close() if error is None else self._abandon()
 
@@ -148,36 +139,26 @@ class TableWriter(AbstractContextManager["TableWriter"]):
             self._watch.finalize(self._abandon if failed else self.before_exit)
 
 
-def checked_schema(schema: Any) -> Any:
-    refuse_objects(schema)
-    if not hasattr(schema, "__arrow_c_schema__"):
-        raise ArgumentTypeError("writing needs schema=, such as pyarrow.Schema.from_pandas(frame)")
-    leaves_of(schema := schema if isinstance(schema, pa.Schema) else pa.schema(schema))
-    return storable(schema)
-
-
 def write_whole(
     file: Any, table: Any, level: int | None, workers: Workers[Block], in_set: bool = False
 ) -> None:
     """For a file that is thrown away after a failure."""
-    schema, batches = as_stream(table)
-    with TableWriter(file, "w", schema, level, workers) as writer:
+    stream = as_stream(table)
+    with TableWriter(file, "w", stream.schema, level, workers) as writer:
         writer.saves_rows, writer.in_set = False, in_set
-        for batch in batches:
-            writer.write(batch)
+        writer.write(stream)
 
 
-def _bounded(schema: Any, rows: Rows, level: int) -> Block:
-    columns = zip(schema.types, leaves_of(schema), strict=True)
-    bounds = (pack_bounds(kind, rows.flats[each.start : each.stop]) for kind, each in columns)
-    return encode_rows(*rows, level, b"".join(bounds))
-
-
-def _unbounded(schema: Any, rows: Rows, level: int) -> Block:
-    block = encode_rows(*rows, level)
-    if not 0 < rows.length < _SHORT <= len(schema):
+def _encoded(schema: Any, rows: Rows, level: int, few: int) -> Block:
+    """With bounds, unless it has only `few` values to a leaf."""
+    length, flats, size = rows
+    if size >= few * BYTES_PER_VALUE * len(flats):
+        bounds = (pack_bounds(kind, flats[ns.start : ns.stop]) for _, kind, ns in stacks_of(schema))
+        return encode_rows(length, flats, level, b"".join(bounds))
+    block = encode_rows(length, flats, level)
+    if not 0 < length < _SHORT <= len(schema):
         return block
-    stacked = encode_rows(rows.length, stacked_flats(schema, *rows), level)
+    stacked = encode_rows(length, stacked_flats(schema, length, flats), level)
     stacked[0].stacked = True
     return min(block, stacked, key=lambda each: len(each[1]))
 

@@ -96,7 +96,9 @@ def test_what_is_no_data_set_is_refused(tmp_path):
     for source in tmp_path, []:
         with pytest.raises(mixcode.ArgumentError, match="no file"):
             mixcode.decompress_table(source)
-    put(tmp_path, "k=%E9/t", {"x": [1]})
+    path = put(tmp_path, "k=%E9/t", {"x": [1]})
+    with pytest.raises(mixcode.ArgumentTypeError, match="must hold paths"):
+        mixcode.decompress_table([path.read_bytes()])
     with pytest.raises(mixcode.ArgumentError, match="UTF-8"):
         mixcode.decompress_table(tmp_path)
     (tmp_path / "loop").symlink_to(tmp_path)

@@ -59,7 +59,7 @@ def _compressed(path: Path, level: int, mark: str | None, encoding: str) -> byte
         file.seek(0)
         if start == MAGIC:
             return file.read()
-        with tables.arrows_errors(f"{path} cannot be read as a table"):
+        with tables.arrows_errors(why=f"{path} cannot be read as a table"):
             if tables.is_arrow(start):
                 return mixcode.compress_table(tables.read_batches(file), level)
             return mixcode.compress_table(_read_csv(path, mark, encoding), level)
