@@ -18,8 +18,8 @@ from mixcode.models.fast_arrays.v1.syntax import Fields
 from mixcode.models.survey.sampling import places_in
 from mixcode.plugin import TABLE_LANES as LANES
 
-# A row of the sample holds the difference from the west, the west less the origin, and the taps.
-TARGET, LEVEL, FIRST_TAP = range(3)
+# A row of the sample holds the difference from the west, and the taps.
+TARGET, FIRST_TAP = range(2)
 ROOM, _FEWEST_ROWS, _PHASE_ROWS, _VALUES_PER_ROW = 2048, 256, 128, 192  # of a sample
 
 _Taps = list[tuple[int, tuple[int, ...]]]

@@ -5,7 +5,6 @@ import numpy as np
 from mixcode import exact, kernel, lanes
 from mixcode.models.arrays.v1.engine.least_squares import GROUP
 from mixcode.models.arrays.v1.engine.mixer import rough_log2
-from mixcode.models.fast_arrays.v1.engine.settings import FEWEST_DIRECT, MAX_DIRECT
 from mixcode.models.fast_arrays.v1.syntax import Fields, Plane
 from mixcode.plugin import Tokens
 
@@ -23,10 +22,12 @@ def ranked(values: Plane, share: float) -> int:
 
 
 @kernel(inline=False)
-def _sample_length(residuals: Plane, direct: int, signed: int) -> float:
+def judge(residuals: Plane, direct: int = 4) -> float:
     """Bits a value under one table, with an allowance for the sample's being small."""
-    tokens, counts, raw = Tokens(direct, signed), lanes.scratch(np.int32, 256), 0
-    counts[:] = 0
+    counts, raw, signed = lanes.scratch(np.int32, 256), 0, 0
+    for residual in residuals:
+        signed |= residual < 0
+    tokens, counts[:] = Tokens(direct, signed), 0
     for first in range(0, len(residuals), GROUP):
         run = tokens.token_of(tokens.size_of(lanes.load(residuals, first, GROUP)))
         raw += lanes.total(tokens.width_of(run))
@@ -37,20 +38,6 @@ def _sample_length(residuals: Plane, direct: int, signed: int) -> float:
     for count in counts[: tokens.alphabet()]:
         length += count * rough_log2(len(residuals) / count) + 1.0 if count else 0.0
     return length / len(residuals)
-
-
-@kernel(inline=False)
-def judge(residuals: Plane) -> tuple[float, int, int]:
-    """Their length, direct tokens and signedness. Many direct tokens pay where some residuals are
-    far commoner than the next."""
-    signed = 0
-    for residual in residuals:
-        signed |= residual < 0
-    length = _sample_length(residuals, 4, signed)
-    fine = _sample_length(residuals, MAX_DIRECT, signed) if length < 10 else length
-    if fine < length - 0.05:
-        return fine, MAX_DIRECT, signed
-    return length, FEWEST_DIRECT if length > 9 else 4, signed
 
 
 @kernel

@@ -29,7 +29,7 @@ _LONG = 1 << 16  # bits that repay a second bank of states
 _VALUES_PER_TOKEN = 600  # for which the tables of more direct tokens are repaid
 _LOW = 2.0**-5  # the least error that has its own context
 _FROM_MEDIAN, _FROM_LEAST, _FROM_WEST, _CLAMPED, _FITTED = range(5)  # the predictors
-_ORIGIN, _LEVEL, _LAGS, _AHEAD, _DIRECT = 7, 11, 13, 16, 21  # places among the fields
+_ORIGIN, _LAGS, _AHEAD, _DIRECT = 7, 13, 16, 21  # places among the fields
 
 
 @kernel(inline=False)
@@ -46,14 +46,12 @@ def _sample(plane: Plane, geometry: Geometry, stride: int, places: Fields, stops
 
 
 @kernel
-def _simplest(plane: Plane, geometry: Geometry, places: Fields, out: Plane) -> tuple[int, ...]:
-    """The best predictor that needs no fitting, and its origin; a row of residuals for each. Also
-    whether a series stays so near its origin that its level tells much."""
+def _simplest(plane: Plane, geometry: Geometry, places: Fields, out: Plane) -> tuple[int, int]:
+    """The best predictor that needs no fitting, and its origin; a row of residuals for each."""
     west, north, count = geometry.wavefront.west, geometry.wavefront.north, len(places)
     for number, place in enumerate(places):
         out[number] = plane[place]
     median, least = ranked(out[:count], 0.5), ranked(out[:count], 0.0)
-    width = exact.bit_length(ranked(out[:count], 0.875) - ranked(out[:count], 0.125))
     for number, place in enumerate(places):
         here, left, above = plane[place], plane[place - west], plane[place - north]
         rise, slope = np.int32(above - left), np.int32(above - plane[place - north - west])
@@ -62,10 +60,9 @@ def _simplest(plane: Plane, geometry: Geometry, places: Fields, out: Plane) -> t
         out[_CLAMPED * count + number] = here - left - min(max(slope, min(rise, 0)), max(rise, 0))
     length, best = np.inf, 0
     for row in range(_CLAMPED if geometry.flat else _FITTED):
-        own = judge(out[row * count : (row + 1) * count])[0]
+        own = judge(out[row * count : (row + 1) * count])
         length, best = (own, row) if own < length else (length, best)
-    steady = int(geometry.flat and west == 1 and width < length + 5)
-    return best, least if best == _FROM_LEAST else median, steady
+    return best, least if best == _FROM_LEAST else median
 
 
 @kernel
@@ -78,8 +75,11 @@ def _spell(fields: Fields, first: int, numbers: tuple[int, ...]) -> None:
 def _spell_contexts(fields: Fields, geometry: Geometry, sizes: Plane, best: int) -> None:
     """And the tokens, from the sample's residuals. The levels cover their sizes."""
     count, rate = geometry.wavefront.count, _SERIES_RATE if geometry.flat else _ROWS_RATE
-    length, direct, signed = judge(sizes)
-    signed |= best >= _FROM_WEST  # the sample may have missed the steps down
+    # From the west, the sample may have missed the steps down.
+    length, signed = judge(sizes), int(best >= _FROM_WEST or ranked(sizes, 0.0) < 0)
+    direct = settings.FEWEST_DIRECT if length > 9 else 4
+    if length < 10 and judge(sizes, settings.MAX_DIRECT) < length - 0.05:
+        direct = settings.MAX_DIRECT  # some residuals are far commoner than the next
     fine = best == _FITTED and length < _FRACTIONS_BELOW
     for index in range(len(sizes)):
         sizes[index] = min(abs(int(np.int64(sizes[index]))), 2**31 - 1)
@@ -106,9 +106,9 @@ def _choose(
     places, stops = lanes.scratch(np.int64, ROOM), lanes.scratch(np.int64, _STOPS)
     residuals, weights = lanes.scratch(np.int32, _RESIDUALS), lanes.scratch(np.float64, _WEIGHTS)
     count = _sample(plane, geometry, 1 + (len(geometry.picks) >= _HALVED), places, stops)
-    best, origin, steady = _simplest(plane, geometry, places[:count], residuals)
+    best, origin = _simplest(plane, geometry, places[:count], residuals)
     sizes = residuals[best * count : (best + 1) * count]
-    length, shared = judge(sizes)[0], shared_size(plane, places[:count], west, front.north, origin)
+    length, shared = judge(sizes), shared_size(plane, places[:count], west, front.north, origin)
     if length > _INCOMPRESSIBLE and not holes:
         fields[0] = STORED
         return 1
@@ -117,22 +117,22 @@ def _choose(
     fitted, price = residuals[_FITTED * ROOM :], _TAP_TIME * length + _TAP_BITS * west / len(plane)
     for phase in range(west):
         first, stop = stops[phase], stops[phase + 1]
-        gather_rows(plane, places[first:stop], geometry, origin, steady, rows)
+        gather_rows(plane, places[first:stop], geometry, rows)
         fit_taps(rows[: stop - first], price, state, weights[phase * WIDEST :], fitted[first:])
-    level, taps = spell_taps(weights, geometry, fields[SETTINGS:])
-    if best >= _FROM_WEST:
-        margin = -_FITTED_CREDIT if length < _FRACTIONS_BELOW else 0.02
-    else:  # in noise, neighbours may seem to help, but edges and their own noise cost more
-        margin = 0.05 if level else 0.3
-    if (level or taps) and judge(fitted[:count])[0] <= length - margin:
+    taps = spell_taps(weights, geometry, fields[SETTINGS:])
+    margin = -_FITTED_CREDIT if length < _FRACTIONS_BELOW else 0.02
+    if best < _FROM_WEST:  # in noise, taps may seem to help, but edges and their noise cost more
+        margin = 0.3
+    if taps and judge(fitted[:count]) <= length - margin:
         best, sizes = _FITTED, fitted[:count]
     else:
-        level, taps = 0, int(best == _CLAMPED)
+        taps = int(best == _CLAMPED)
         for phase in range(west):
             _spell(fields, SETTINGS + 2 * phase, (2 * front.north, int(1 / settings.WEIGHT_UNIT)))
     _spell(fields, 0, (PLANE, front.width, front.skew, front.row, front.rows, west, front.north))
-    _spell(fields, _ORIGIN, (origin, holes, int(best >= _FROM_WEST), int(best == _CLAMPED)))
-    _spell(fields, _LEVEL, (level, taps))
+    _spell(
+        fields, _ORIGIN, (origin, holes, int(best >= _FROM_WEST), int(best == _CLAMPED), 0, taps)
+    )
     _spell_contexts(fields, geometry, sizes, best)
     if best < _FROM_WEST and not holes and shared < min(0.01 * length, 0.1):
         _spell(fields, 1, (1, 0, 1, 0, 1, 1))  # lines of one value, which is twice as quick

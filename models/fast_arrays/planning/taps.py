@@ -5,7 +5,7 @@ import numpy as np
 from mixcode import exact, kernel, lanes
 from mixcode.models.arrays.v1.engine.least_squares import BATCH, GROUP, SQUARE, WIDEST, add_products
 from mixcode.models.arrays.v1.types import Floats
-from mixcode.models.fast_arrays.planning.geometry import FIRST_TAP, LEVEL, ROOM, TARGET, Geometry
+from mixcode.models.fast_arrays.planning.geometry import FIRST_TAP, ROOM, TARGET, Geometry
 from mixcode.models.fast_arrays.v1.engine.history import ACROSS
 from mixcode.models.fast_arrays.v1.engine.settings import HOLE, WEIGHT_UNIT
 from mixcode.models.fast_arrays.v1.syntax import Fields, Plane
@@ -17,16 +17,13 @@ _FLOORS = 0.2, 1.5  # for each fit, as shares of the usual size
 
 
 @kernel
-def gather_rows(
-    plane: Plane, places: Fields, geometry: Geometry, origin: int, levelled: int, rows: Floats
-) -> None:
+def gather_rows(plane: Plane, places: Fields, geometry: Geometry, rows: Floats) -> None:
     """A tap that touches a hole is 0, as in the engine."""
     west, north, candidates = geometry.wavefront.west, geometry.wavefront.north, geometry.candidates
     for number in range(len(places)):
         place, row = places[number], rows[number]
         lanes.store(row, len(row) - GROUP, lanes.splat(0.0, GROUP))
         row[TARGET] = np.int32(plane[place] - plane[place - west])
-        row[LEVEL] = np.int32(plane[place - west] - origin) * levelled
         for tap in range(len(candidates)):
             at = place - (candidates[tap] >> 1)
             own = lanes.load(plane, at, 0)
@@ -60,7 +57,7 @@ def fit_taps(rows: Floats, price: float, state: Floats, weights: Floats, out: Pl
         total = lanes.splat(0.0, GROUP)
         for at in range(0, width, GROUP):
             total += lanes.absolute(lanes.load(rows, number * width + at, GROUP))
-        sizes[number] = (lanes.total(total) - abs(rows[number, LEVEL])) / width
+        sizes[number] = lanes.total(total) / width
     for share in _FLOORS:
         _moments(rows, sizes[: len(rows)], share, moments)
         kept, owed = 0, 0.0
@@ -84,8 +81,8 @@ def _nearest_within(real: float, limit: float) -> int:
 
 
 @kernel
-def spell_taps(weights: Floats, geometry: Geometry, fields: Fields) -> tuple[int, int]:
-    """From a widest row of weights for each phase, that of the level and the number of taps."""
+def spell_taps(weights: Floats, geometry: Geometry, fields: Fields) -> int:
+    """From a widest row of weights for each phase. Gives the number of taps in each."""
     candidates, most, largest = geometry.candidates, 0, _LARGEST_WEIGHT / WEIGHT_UNIT
     for _ in range(2):  # the first round finds how many each phase is padded to
         for phase in range(geometry.wavefront.west):
@@ -98,4 +95,4 @@ def spell_taps(weights: Floats, geometry: Geometry, fields: Fields) -> tuple[int
                     own[2 * count] = candidates[tap]
                     own[2 * count + 1], count = _nearest_within(weight, largest), count + 1
             most = max(most, count)
-    return _nearest_within(weights[LEVEL] / WEIGHT_UNIT, largest), most
+    return most
