@@ -38,9 +38,16 @@ def number_rows(present: NDArray[np.int32]) -> int:
     return count
 
 
+def by_rows(values: Any, codes: NDArray[np.int32] | None, allocate: Any = np.empty) -> Any:
+    """Each row's value, and 0 for null."""
+    if codes is None:
+        return values
+    gather(values, codes, rows := allocate(len(codes), values.dtype))
+    return rows
+
+
 @kernel
 def gather(values: NDArray[Any], codes: NDArray[np.int32], rows: NDArray[Any]) -> None:
-    """Each row's value, and 0 for null."""
     for row in range(len(codes)):
         rows[row] = lanes.load(values, codes[row] - 1, 0) if codes[row] else 0
 

@@ -1,6 +1,7 @@
 """Fitting a batch to a file's schema, where that changes no value and no meaning."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -23,29 +24,21 @@ def conformed(batch: Any, schema: Any) -> Any:
         return batch
     if batch.schema.names != schema.names:
         raise ArgumentError(f"the file has the columns {schema.names}, not {batch.schema.names}")
-    columns = []
-    for column, given, field in zip(map(wrapped, batch.columns), batch.schema, schema, strict=True):
-        try:
-            cast = _cast(column, field) if _keeps_meaning(column, given, field) else None
-        except pa.ArrowException:
-            cast = None
-        if cast is None:
-            raise ArgumentError(f"column {field.name!r} is {given.type}, and does not fit {field}")
-        columns.append(cast)
+    columns = list(map(_cast, map(wrapped, batch.columns), batch.schema, schema))
     return pa.RecordBatch.from_arrays(columns, schema=schema) if columns else batch
 
 
-def _cast(column: Any, field: Any) -> Any:
-    """None if a value would change."""
-    if column.null_count and not field.nullable:
-        return None
-    if column.type == field.type:
-        return column
-    if column.null_count == len(column):
-        return pa.nulls(len(column), field.type)
-    cast = column.cast(field.type)
-    back = flat_arrays(cast.cast(column.type))
-    return cast if all(map(same, back, flat_arrays(column))) else None
+def _cast(column: Any, given: Any, field: Any) -> Any:
+    with suppress(pa.ArrowException):
+        if _keeps_meaning(column, given, field) and (field.nullable or not column.null_count):
+            if column.type == field.type:
+                return column
+            if column.null_count == len(column):
+                return pa.nulls(len(column), field.type)
+            cast = column.cast(field.type)
+            if all(map(same, flat_arrays(cast.cast(column.type)), flat_arrays(column))):
+                return cast
+    raise ArgumentError(f"column {field.name!r} is {given.type}, and does not fit {field}")
 
 
 def _keeps_meaning(array: Any, given: Any, field: Any) -> bool:
@@ -62,12 +55,9 @@ def _keeps_meaning(array: Any, given: Any, field: Any) -> bool:
     while types.is_dictionary(nesting.storage_of(array.type)):
         (array,) = split(array)[1]
     ours, theirs = member_fields(source), member_fields(target)
-    if [each.name for each in ours] != [each.name for each in theirs]:
+    if (names := [each.name for each in ours]) != [each.name for each in theirs]:
         named = {each.name: each for each in theirs}  # Arrow pairs by name, or else by place
-        theirs = [
-            named.get(each.name, theirs[n] if n < len(theirs) else each)
-            for n, each in enumerate(ours)
-        ]
+        theirs = list(map(named.get, names, theirs + ours[len(theirs) :]))
     return all(map(_keeps_meaning, split(array)[1], ours, theirs))
 
 

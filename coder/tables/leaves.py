@@ -7,7 +7,7 @@ import pyarrow as pa
 from pyarrow import types
 
 from mixcode.errors import DamagedError
-from mixcode.protocol.leaves import Leaf, Strings, gather, gather_strings, number_rows, size_of
+from mixcode.protocol.leaves import Leaf, Strings, by_rows, gather_strings, number_rows, size_of
 from mixcode.tables.nesting import is_text
 
 _WIDTHS = 1, 8, 16, 32, 64  # the bits of the types that are numbers to a leaf
@@ -81,12 +81,8 @@ class Builder:
         valid = pa.py_buffer(np.packbits(codes > 0, bitorder="little")) if nulls else None  # type: ignore[operator]
         if isinstance(values, Strings):
             return self._strings(values, codes, valid, count, kind)
-        if types.is_null(kind) or is_text(kind):
-            raise DamagedError("its values are not of its type")
         data = _stored(values, kind)
-        if codes is not None:
-            bits = data.view(f"i{data.itemsize}")
-            gather(bits, codes, data := _allocated(count, bits.dtype))
+        data = by_rows(data.view(f"i{data.itemsize}"), codes, _allocated)
         if kind.bit_width > 64:
             data = np.stack([data, *[data >> 63] * (kind.bit_width // 64 - 1)], axis=1)
         data = np.packbits(data, bitorder="little") if types.is_boolean(kind) else data
@@ -112,7 +108,7 @@ class Builder:
 
 def _stored(values: Any, kind: Any) -> Any:
     """As Arrow lays them out, but for booleans and wide decimals."""
-    if kind.bit_width in _WIDTHS:
+    if not (types.is_null(kind) or is_text(kind)) and kind.bit_width in _WIDTHS:
         dtype = _dtype(kind)
         whole = values.dtype.kind == "i" and dtype.kind != "f"
         if whole or values.dtype == dtype or not len(values):

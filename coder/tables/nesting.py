@@ -99,18 +99,13 @@ def same(first: Any, second: Any) -> bool:
     return bool(first.equals(second))
 
 
-def own_type(kind: Any) -> Any:
-    if types.is_dictionary(kind):
-        return kind.index_type
-    return pa.int64() if kind.num_fields or types.is_struct(kind) else kind
-
-
 def join(kind: Any, flat: Iterator[Any], parent: Any = None) -> Any:
     """`flat` gives a function for each flat array, from its type to the array. A member that may
     not be null gets its `parent`'s flat array."""
     if isinstance(kind, pa.BaseExtensionType):
         return kind.wrap_array(join(kind.storage_type, flat, parent))
-    stored = next(flat)(own_type(kind))
+    own_type = pa.int64() if kind.num_fields or types.is_struct(kind) else kind
+    stored = next(flat)(kind.index_type if types.is_dictionary(kind) else own_type)
     own = _filled(stored, parent) if parent and parent.null_count and stored.null_count else stored
     if own.type == kind:
         return own

@@ -7,7 +7,7 @@ import numpy as np
 
 from mixcode import Channel
 from mixcode.models.tables.v1.column import ColumnPlan, code_column
-from mixcode.models.tables.v1.lists import Planners
+from mixcode.models.tables.v1.lists import ListCoder
 from mixcode.models.tables.v1.parents import Column
 from mixcode.plugin import Leaf
 
@@ -30,4 +30,4 @@ class TableModel:
 
     def read(self, channel: Channel, count: int, room: int, parents: Sequence[Column]) -> Column:
         """The result has the `leaf`, and serves as a parent. `room` bounds its strings' bytes."""
-        return code_column(channel, count, room, parents, ColumnPlan(), Planners())
+        return code_column(ListCoder(channel), count, room, parents, ColumnPlan())

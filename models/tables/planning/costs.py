@@ -24,37 +24,34 @@ def _tally(codes: Codes, counts: Keys) -> None:
         lanes.store(counts, code, at(counts, code) + 1)
 
 
-def gains(samples: Codes, which: Any, skipped: int, beside: Codes | None = None) -> Any:
+def gains(samples: Codes, which: Any, skipped: int) -> Any:
     """The first row of `samples` is the child of the first row of `which`, and so on. Gives what
-    each row that is named there saves on it, together with `beside`. A -1 names none."""
+    each row that is named there saves on it. A -1 names none."""
     count, saved = samples.shape[1], np.zeros(which.shape)
-    beside = np.zeros(count, np.int32) if beside is None else beside
     counts = [tally(child, child.max() + 1).take(child) for child in samples[: len(which)]]
     priors = np.array(counts, np.float32).reshape(-1, count) / np.float32(count)
     room = np.zeros(2 * count + _TOTALS + (2 << count.bit_length()), np.int32)
-    _compare(samples, priors, which, beside, room, skipped, saved)
+    _compare(samples, priors, which, room, skipped, saved)
     return saved
 
 
 @kernel
-def _compare(
-    samples: Codes, priors: Any, which: Any, beside: Codes, room: Codes, skipped: int, saved: Any
-) -> None:
-    seen, tables = room[: 2 * len(beside)], room[2 * len(beside) :]
+def _compare(samples: Codes, priors: Any, which: Any, room: Any, skipped: int, saved: Any) -> None:
+    seen, tables = room[: 2 * samples.shape[1]], room[2 * samples.shape[1] :]
     for child in range(len(which)):
         for index, context in enumerate(which[child]):
             if context >= 0:
-                _count(samples[child], samples[context], beside, tables, seen)
+                _count(samples[child], samples[context], tables, seen)
                 saved[child, index] = _gain(priors[child], seen, skipped)
 
 
 @kernel
-def _count(child: Codes, context: Codes, beside: Codes, tables: Codes, seen: Codes) -> None:
+def _count(child: Codes, context: Codes, tables: Codes, seen: Codes) -> None:
     """How often each row's pair, and its context, came before it."""
     tables[:] = 0
     count, totals, pairs = len(child), tables[:_TOTALS], tables[_TOTALS:]
     for row in range(count):
-        outer = scramble(at(context, row) + (at(beside, row) << 24))
+        outer = scramble(at(context, row))
         key = np.int64(scramble(outer ^ np.uint64(at(child, row))) >> np.uint64(20))
         place, check = key >> 20 & len(pairs) - 1, key & 0x7FFF0000
         entry = at(pairs, place)
@@ -84,12 +81,10 @@ def _gain(priors: Any, seen: Codes, skipped: int) -> float:
 
 @kernel
 def entropy(counts: Any) -> float:
-    total, length = 0, 0.0
-    for count in counts:
-        total += count
+    total, length = counts.sum(), 0.0
     for count in counts:
         length += count * _log(np.float32(total / count)) if count else 0.0
-    return length / max(total, 1)
+    return float(length / max(total, 1))
 
 
 @kernel

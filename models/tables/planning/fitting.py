@@ -32,24 +32,19 @@ class Regressions:
     """Only columns with more than the `fewest` values are fitted."""
 
     def __init__(self, columns: Sequence[Keyed], rows: Any, fewest: int) -> None:
-        self.suited = {
-            n for n, each in enumerate(columns) if each.is_numeric and each.size > fewest
-        }
-        if not self.suited:
+        self.suited = [each.is_numeric and each.size > fewest for each in columns]
+        if not any(self.suited):
             return
         values, present = np.zeros((2, len(columns), 2, len(rows)))
         both, self._centres = np.stack([rows, np.maximum(rows - 1, 0)]), dict[int, int]()
         for number, column in enumerate(columns):
             if column.is_numeric and column.size > 1:
                 codes, below = column.codes.take(both), column.counts[1:].cumsum()
-                median = self._centres[number] = column.values.item(
-                    below.searchsorted(below[-1] / 2)
-                )
+                self._centres[number] = column.values.item(below.searchsorted(below[-1] / 2))
                 present[number] = codes > 0
-                values[number] = (column.values.take(codes - 1) - median) * present[number]
-        self._sample = compiled(
-            _Sample(values.reshape(-1, len(rows)), present.reshape(-1, len(rows)))
-        )
+                values[number] = column.values.take(codes - 1) - self._centres[number]
+        values, present = (values * present).reshape(-1, len(rows)), present.reshape(-1, len(rows))
+        self._sample = compiled(_Sample(values, present))
         self._sample.centre()
 
     def fit(self, child: int, candidates: Sequence[int]) -> Fitted:
@@ -59,8 +54,7 @@ class Regressions:
         count = self._sample.select(offered, state, chosen)
         chosen, solution, costs = offered[chosen[:count]], np.zeros(_UNKNOWNS), np.zeros(3)
         count = self._sample.refine(2 * child, chosen, solution, costs)
-        intercept, terms = self._centres[child] + round(solution[0]), []
-        real = 0.0
+        intercept, real, terms = self._centres[child] + round(solution[0]), 0.0, []
         for row, coefficient in zip(chosen[:count].tolist(), solution[1:].tolist(), strict=False):
             shift = 0 if coefficient.is_integer() else max(_PRECISION - np.frexp(coefficient)[1], 0)
             numerator = round(coefficient * 2 ** int(shift))

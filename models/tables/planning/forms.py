@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from mixcode import DamagedError, kernel
+from mixcode import kernel
 from mixcode.exact import bit_length
 from mixcode.models.arrays.v1.structure.grids import places_of
 from mixcode.models.survey.numbering import number_values
@@ -15,8 +15,7 @@ from mixcode.models.tables.v1.floats import BITS, DIGITS, PLACES, key_of, place_
 from mixcode.models.tables.v1.forms import Form
 from mixcode.models.tables.v1.lists import Codes, Keys
 from mixcode.models.tables.v1.numerals import MAX_DECIMALS, MINUS, POINT, ZERO
-from mixcode.models.tables.v1.parents import by_rows
-from mixcode.plugin import Leaf, Strings
+from mixcode.protocol.leaves import Leaf, Strings, by_rows
 
 _SAMPLE = 96
 _FEW_VALUES = 16383  # for which a hash table stays in the cache
@@ -59,14 +58,12 @@ def keyed(leaf: Leaf) -> Keyed:
         parsed = size >= _WORTH_PARSING and (_as_numerals(values) or _as_template(values))
         if not parsed:
             return Keyed(Form(forms.STRINGS), values, None, codes, size, tally(codes, size + 1))
-        form, keys, misses = parsed
     else:
         distinct, numbers = numbered(values.view(f"i{values.itemsize}"))
         numbers += 1
         codes, values = by_rows(numbers, codes), distinct.view(values.dtype)
-        form, keys, misses = (
-            _as_decimals(values) if values.dtype.kind == "f" else (Form(), values, None)
-        )
+        parsed = _as_decimals(values) if values.dtype.kind == "f" else (Form(), values, None)
+    form, keys, misses = parsed
     misses = misses if misses is not None and misses.any() else None
     order = np.argsort(keys) if misses is None else np.lexsort((misses, keys))
     ranks = np.empty(len(keys), np.int32)
@@ -162,27 +159,23 @@ def _as_numerals(strings: Strings) -> Parsed | None:
     prefix = first.rstrip(b"0123456789.").removesuffix(b"-")
     if prefix == first or len(prefix) > forms.LONGEST_PATTERN - 2:
         return None
-    keys, places = np.zeros((2, len(strings.offsets) - 1), np.int64)
-    if not _parse(*strings, len(prefix), keys, places):
+    keys, places, zeros = np.zeros((3, len(strings.offsets) - 1), np.int64)
+    if not _parse(*strings, len(prefix), keys, places, zeros):
         return None
     most, fewest = int(places.max()), int(places.min())
-    pattern = np.array([most, fewest, *prefix], np.int64)
-    keys = keys * 10 ** (most - places)
-    full = numerals.print_numerals(keys, None, pattern)
-    misses = np.diff(strings.offsets) - np.diff(full.offsets)
-    misses = np.clip(misses - ((misses > 0) & (misses > places)), 0, places - fewest)
-    try:
-        printed = numerals.print_numerals(keys, misses, pattern)
-    except DamagedError:
+    factors, pattern = 10 ** (most - places), np.array([most, fewest, *prefix], np.int64)
+    if (abs(keys) > (2**63 - 1) // factors).any():
         return None
+    keys, misses = keys * factors, np.minimum(zeros, places - fewest)
+    printed = numerals.print_numerals(keys, misses, pattern)
     form = Form(forms.NUMERALS, digits=len(pattern), pattern=pattern)
     same = np.array_equal(printed.offsets, strings.offsets)
     return (form, keys, misses) if same and np.array_equal(printed.data, strings.data) else None
 
 
 @kernel
-def _parse(offsets: Keys, data: Any, prefix: int, keys: Keys, places: Keys) -> bool:
-    """Leniently, since the result is printed and compared."""
+def _parse(offsets: Keys, data: Any, prefix: int, keys: Keys, places: Keys, zeros: Keys) -> bool:
+    """Leniently, since the result is printed and compared. Counts the `zeros` at each end."""
     for index in range(len(keys)):
         start, stop, key, point = offsets[index] + prefix, offsets[index + 1], 0, 0
         if not 0 < stop - start <= MAX_DECIMALS:
@@ -192,6 +185,7 @@ def _parse(offsets: Keys, data: Any, prefix: int, keys: Keys, places: Keys) -> b
                 point = stop - place - 1
             elif ZERO <= data[place] <= ZERO + 9:
                 key = 10 * key + int(np.int64(data[place])) - ZERO
+                zeros[index] = zeros[index] + 1 if data[place] == ZERO else 0
             else:
                 return False
         keys[index], places[index] = -key if data[start] == MINUS else key, point

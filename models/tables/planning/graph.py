@@ -1,12 +1,12 @@
 """Part one: an order of the columns, and for each the earlier ones that explain it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from mixcode.models.tables.planning.costs import WIDTH, entropy, gains
+from mixcode.models.tables.planning.costs import WIDTH, gains
 from mixcode.models.tables.planning.fitting import Fitted, Regressions
 from mixcode.models.tables.planning.forms import Keyed
 from mixcode.models.tables.planning.groups import name_groups
@@ -26,9 +26,9 @@ _ALL = 64.0  # of a row's bits
 
 @dataclass
 class Links:
-    """What explains a column. A context is a column, a view of it, and the bits that it saves."""
+    """What explains a column. A context is a column and a view of it."""
 
-    contexts: list[tuple[int, int, float]] = field(default_factory=list)
+    contexts: list[tuple[int, int]] = field(default_factory=list)
     changes_with: int | None = None
     leads: bool = False  # its codes name a group
     recurs: bool = False  # the row before is a good context
@@ -84,23 +84,20 @@ class Graph:
         rough = gains(self._samples[:, ::_THINNED].copy(), near, 0) - _ALL * ~allowed
         return np.take_along_axis(near, np.argsort(-rough, kind="stable")[:, :_SCREENED], 1)
 
-    def _rank(self) -> tuple[list[list[tuple[int, float]]], list[float]]:
-        """For each feature, its contexts from the best down, and what the row before saves."""
+    def _rank(self) -> tuple[list[list[tuple[float, int]]], list[float]]:
+        """For each feature, its gains and contexts from the best down, and the last row's gain."""
         samples, count = self._samples, len(self._samples)
         which = np.column_stack([count + np.arange(count), self._candidates()])
         saved = gains(np.vstack([samples, np.roll(samples, 1, 1)]), which, self._skipped)
-        ranked = map(_ranked, which[:, 1:].tolist(), saved[:, 1:].tolist())
-        return list(ranked), saved[:, 0].tolist()
-
-    def _saved(self, child: Any, contexts: Any, beside: Any = None) -> Any:
-        which = np.arange(1, len(contexts) + 1)[None]
-        return gains(np.array([child, *contexts], np.int32), which, self._skipped, beside)[0]
+        rows = map(zip, saved[:, 1:].tolist(), which[:, 1:].tolist())
+        worthy = ([pair for pair in row if pair[0] > _WORTH_A_CONTEXT] for row in rows)
+        return [sorted(row, key=lambda pair: -pair[0]) for row in worthy], saved[:, 0].tolist()
 
     def order(self) -> list[int]:
         """One in which each column follows its best context, as far as that makes no circle."""
         edges = []
         for feature, (owner, _) in enumerate(self._features):
-            for context, gain in self._ranked[feature][:3]:
+            for gain, context in self._ranked[feature][:3]:
                 parent, own = self._features[context][0], max(self._recurrence[feature], 0)
                 # Few values may split numbers into series, which no count of pairs shows.
                 splits = self._columns[parent].size <= _FEW_VALUES < self._columns[owner].size
@@ -140,11 +137,11 @@ class Graph:
 
         if leader is not None:
             parents.append(leader)
-            links.contexts.append((leader, EXACT, _ALL))
+            links.contexts.append((leader, EXACT))
             earlier = [each for each in earlier if each != leader]
-        for feature, gain in self._contexts(number, earlier, links):
-            if len(links.contexts) < 3 and admit(self._features[feature][0]):
-                links.contexts.append((*self._features[feature], gain))
+        for parent, view in self._contexts(number, earlier, links).items():
+            if len(links.contexts) < (3 if self._mixing else 2) and admit(parent):
+                links.contexts.append((parent, view))
         links.exact = [parent for parent in links.exact if parent in self._needed(number, parents)]
         changing = self._changes_with(number, earlier) if self._mixing else None
         links.changes_with = changing if changing is not None and admit(changing) else None
@@ -152,7 +149,7 @@ class Graph:
 
     def _fitted(self, number: int, settled: list[int], earlier: list[int]) -> Fitted | None:
         """A fit that saves much may need twice as many columns."""
-        if number not in self._regressions.suited:
+        if not self._regressions.suited[number]:
             return None
         for candidates in settled, earlier:
             fitted = self._regressions.fit(number, candidates)
@@ -163,50 +160,35 @@ class Graph:
                 return fitted
         return fitted._replace(fit=fitted.fit._replace(terms=()))
 
-    def _needed(self, number: int, parents: Sequence[int]) -> frozenset[int]:
+    def _needed(self, number: int, parents: Iterable[int]) -> frozenset[int]:
         return frozenset([number]).union(*(self._needs[each] for each in parents))
 
-    def settle(self, number: int, parents: Sequence[int]) -> None:
+    def settle(self, number: int, parents: Iterable[int]) -> None:
         self._needs[number] = self._needed(number, parents)
 
-    def _contexts(
-        self, number: int, earlier: list[int], links: Links
-    ) -> Iterator[tuple[int, float]]:
-        """The best first, then the one that adds most to it, and then the other good ones."""
-        allowed, rivals, features = set(earlier), [], self._features
+    def _contexts(self, number: int, earlier: list[int], links: Links) -> dict[int, int]:
+        """The best view of the best column, and then those of the other good ones."""
+        allowed, features, rivals, views = set(earlier), self._features, [], dict[int, int]()
         for feature in self._own[number]:
             links.recurs |= self._recurrence[feature] > _WORTH_A_CONTEXT
-            best = [each for each in self._ranked[feature] if features[each[0]][0] in allowed]
-            rivals += [(gain, context, feature) for context, gain in best[:_RIVALS]]
-            if features[feature][1] == EXACT:
-                exact = [features[each] for each, _ in best[:_RIVALS]]
+            best = [each for each in self._ranked[feature] if features[each[1]][0] in allowed]
+            rivals += best[:_RIVALS]
+            if best and features[feature][1] == EXACT:
+                exact = [features[each] for _, each in best[:_RIVALS]]
                 links.exact = [parent for parent, view in exact if view == EXACT]
-                links.exact_gain = best[0][1] if best else 0.0
-        if not rivals:
-            return
+                links.exact_gain = best[0][0]
         rivals.sort(reverse=True)
-        gain, first, child = rivals[0]
-        yield first, gain
-        if not self._mixing:
-            yield from ((context, alone) for alone, context, _ in rivals[1:2])
-            return
-        taken, values = {features[first][0]}, self._samples[child]
-        others = [*dict.fromkeys(each for _, each, _ in rivals if features[each][0] not in taken)]
-        added = self._saved(values, self._samples[others], self._samples[first]) - gain
-        ranked = _ranked(others, added.tolist())[:1]
-        ranked += [(each, alone) for alone, each, _ in rivals if alone > 0.1 + gain / 8]
-        for feature, saved in ranked:
-            owner = features[feature][0]
-            if owner not in taken and gain < entropy(np.bincount(values)) - 0.02:
-                taken.add(owner)
-                yield feature, saved
+        for gain, context in rivals:
+            if not views or gain > 0.1 + rivals[0][0] / 8:
+                views.setdefault(*features[context])
+        return views
 
     def _changes_with(self, number: int, earlier: list[int]) -> int | None:
         """The column whose changes tell most about when this one changes."""
         if not earlier:
             return None
-        own, *others = (view_of(self._codes[each], 0, CHANGED) for each in (number, *earlier))
-        saved = self._saved(own, others)
+        changes = [view_of(self._codes[each], 0, CHANGED) for each in (number, *earlier)]
+        saved = gains(np.array(changes, np.int32), np.arange(1, len(changes))[None], self._skipped)
         return earlier[saved.argmax()] if saved.max() > _WORTH_A_CONTEXT else None
 
 
@@ -215,8 +197,3 @@ def _views(column: Keyed, mixing: bool) -> list[int]:
     exact = column.size <= most and column.size + (column.counts[0] > 0) > 1
     binned = mixing and column.is_numeric and column.size > _FEW_VALUES
     return [EXACT] * bool(exact) + [BINNED] * binned
-
-
-def _ranked(candidates: list[int], saved: list[float]) -> list[tuple[int, float]]:
-    worthy = (pair for pair in zip(candidates, saved, strict=True) if pair[1] > _WORTH_A_CONTEXT)
-    return sorted(worthy, key=lambda pair: -pair[1])

@@ -9,7 +9,7 @@ from mixcode.models.tables.planning.costs import entropy, tally
 from mixcode.models.tables.planning.forms import numbered
 from mixcode.models.tables.v1.codes import FEW_LISTS, LOOKED_UP, CodesPlan
 from mixcode.models.tables.v1.lists import Codes, Keys
-from mixcode.models.tables.v1.parents import by_rows
+from mixcode.protocol.leaves import by_rows
 
 _TRIED = 2048  # rows, before all
 

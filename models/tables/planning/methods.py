@@ -1,7 +1,5 @@
 """From a column's links to its plan, at level 0 or above."""
 
-from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +7,8 @@ import numpy as np
 from mixcode.models.fast_arrays.planning.periods import find_period
 from mixcode.models.survey.estimates import mean_length
 from mixcode.models.survey.sampling import places_in
-from mixcode.models.tables.planning.costs import entropy, spread_of, tally
+from mixcode.models.tables.planning.costs import entropy, spread_of
+from mixcode.models.tables.planning.fitting import Fitted
 from mixcode.models.tables.planning.forms import Keyed
 from mixcode.models.tables.planning.graph import SHORTEST_SEARCHED, Links
 from mixcode.models.tables.planning.lookups import as_function, as_list, as_lists
@@ -30,18 +29,16 @@ _ARRAY_PRICE, _PARENT_PRICE = (1000, 0.1), (300, 0.03)
 
 
 class ColumnPlanner:
-    """`parents` gathers the columns that the plan names, in the order of their numbers there."""
+    """`parents` gathers the columns that the plan names, with their numbers there."""
 
-    def __init__(self, level: int, links: Links, coded: Callable[[int], Column]) -> None:
+    def __init__(self, level: int, links: Links, coded: dict[int, Column]) -> None:
         self._level, self._links, self._coded = level, links, coded
-        self.parents: list[int] = []
+        self.parents: dict[int, int] = {}
         # At level 0, only contexts that a reader has codes for without sorting.
-        self._exact = [each for each in links.exact if level or coded(each).distinct is not None]
+        self._exact = [each for each in links.exact if level or coded[each].distinct is not None]
 
     def _number(self, parent: int) -> int:
-        if parent not in self.parents:
-            self.parents.append(parent)
-        return self.parents.index(parent)
+        return self.parents.setdefault(parent, len(self.parents))
 
     def plan(self, column: Keyed) -> ColumnPlan:
         if not column.is_numeric:
@@ -52,21 +49,19 @@ class ColumnPlanner:
             return self._with_dictionary(column, function)
         fitted, count = self._links.fitted, len(column.codes)
         fit = fitted.fit if fitted and fitted.fit.terms else None
-        if fitted and fit and (plan := self._subtracting(column, fit, fitted.cost)):
+        if fitted and fit and (plan := self._subtracting(column, fitted)):
             return plan
         plain = self._is_better_plain(column.size, count)
         if self._is_better_in_steps(column, plain):
-            plan = self._by_rows(column, np.diff(column.present(column.values), prepend=0))
-            return replace(plan, summed=True)
+            steps = np.diff(column.present(column.values), prepend=0)
+            return self._by_rows(column, steps, summed=True)
         if plain:
-            plan = self._by_rows(column, column.present(column.values), derived=False)
+            plan = self._by_rows(column, column.present(column.values))
             is_float = column.form.kind in (forms.FLOAT32, forms.FLOAT64)
             plan.as_floats = is_float and column.form.scale == floats.BITS and plan.listing >= FAST
             return plan
         codes = self._codes(column.codes, column.counts, ORDERED, fit)
-        plan = self._with_dictionary(column, codes)
-        plan.fit = self._own(fit) if fit and self._level else None
-        return plan
+        return self._with_dictionary(column, codes, self._own(fit) if fit and self._level else None)
 
     def _is_better_plain(self, size: int, count: int) -> bool:
         if count < SHORTEST_SEARCHED:
@@ -81,28 +76,24 @@ class ColumnPlanner:
         terms = (term._replace(parent=self._number(term.parent)) for term in fit.terms)
         return fit._replace(terms=tuple(terms))
 
-    def _with_dictionary(self, column: Keyed, codes: CodesPlan) -> ColumnPlan:
+    def _with_dictionary(self, column: Keyed, codes: CodesPlan, fit: Any = None) -> ColumnPlan:
         listing = FAST if column.size >= _LONG_LIST and not self._level else STEPS
         listing = self._listing(column.values) if self._links.leads else listing
-        plan = ColumnPlan(column.form, column.size, column.values, listing, column.misses)
-        return replace(plan, dictionary=True, codes=codes)
+        values = column.form, column.size, column.values, listing, column.misses
+        return ColumnPlan(*values, dictionary=True, codes=codes, fit=fit)
 
-    def _subtracting(self, column: Keyed, fit: Fit, cost: float) -> ColumnPlan | None:
+    def _subtracting(self, column: Keyed, fitted: Fitted) -> ColumnPlan | None:
         """A guess can use the dictionary, so above level 0 it is better unless that is dear."""
-        count, links = len(column.codes), self._links
-        assert links.fitted
-        dictionary = _dictionary_cost(column)
-        by_steps = links.fitted.plain_cost - links.fitted.step_cost
-        saved = max([by_steps, 0, *(gain for _, _, gain in links.contexts)])
+        count, dictionary = len(column.codes), _dictionary_cost(column)
+        saved = max(fitted.plain_cost - fitted.step_cost, self._links.exact_gain)
         rival = entropy(column.counts) + dictionary - saved
         adaptive = self._level and not self._is_better_plain(column.size, count)
-        if cost > (min(rival, dictionary + 1) if adaptive else rival):
+        if fitted.cost > (min(rival, dictionary + 1) if adaptive else rival):
             return None
-        parents = {term.parent: self._coded(term.parent) for term in fit.terms}
-        predictions = fit.predict(parents, count)  # type: ignore[arg-type]
+        predictions = fitted.fit.predict(self._coded, count)  # type: ignore[arg-type]
         predictions = predictions[column.codes > 0] if column.counts[0] else predictions
-        plan = self._by_rows(column, column.present(column.values) - predictions)
-        return replace(plan, fit=self._own(fit), subtracts=True)
+        residuals = column.present(column.values) - predictions
+        return self._by_rows(column, residuals, fit=self._own(fitted.fit), subtracts=True)
 
     def _is_better_in_steps(self, column: Keyed, plain: bool) -> bool:
         """Where a dictionary costs more than it saves on them, or level 0 would send a sign."""
@@ -115,26 +106,18 @@ class ColumnPlanner:
         by_ranks = spread_of(steps) + _dictionary_cost(column) + column.size / count
         return fitted.step_cost <= min(by_ranks, fitted.cost if fitted.fit.terms else by_ranks)
 
-    def _by_rows(self, column: Keyed, numbers: Keys, derived: bool = True) -> ColumnPlan:
-        """For a number in each row that is not null. `derived` ones may get a dictionary."""
-        count, plan = len(column.codes), ColumnPlan(column.form, len(numbers), numbers)
-        if derived and self._level and count >= SHORTEST_SEARCHED:
-            distinct, places = np.unique(numbers, return_inverse=True)
-            if not self._is_better_plain(2 * len(distinct), count):
-                codes = np.zeros(count, np.int32)
-                codes[column.codes > 0] = places + 1
-                plan = ColumnPlan(column.form, len(distinct), distinct, STEPS, dictionary=True)
-                plan.codes = self._codes(codes, tally(codes, len(distinct) + 1), ORDERED)
-        if not plan.dictionary:
-            plan.listing, plan.codes = self._listing(numbers), self._mask(column)
+    def _by_rows(self, column: Keyed, numbers: Keys, **options: Any) -> ColumnPlan:
+        """For a number in each row that is not null."""
+        plan = ColumnPlan(column.form, len(numbers), numbers, self._listing(numbers), **options)
+        plan.codes = self._mask(column)
         if column.misses is not None:
             plan.misses = column.present(column.misses)
             plan.miss_listing = self._listing(plan.misses)
         return plan
 
-    def _mask(self, column: Keyed) -> CodesPlan | None:
-        counts = np.array([column.counts[0], len(column.codes) - column.counts[0]])
-        return self._codes(np.minimum(column.codes, 1), counts, LABELS) if counts[0] else None
+    def _mask(self, column: Keyed) -> CodesPlan:
+        counts = np.array([nulls := column.counts[0], len(column.codes) - nulls])
+        return self._codes(np.minimum(column.codes, 1), counts, LABELS) if nulls else CodesPlan()
 
     def _listing(self, numbers: Any) -> int:
         if len(numbers) >= (_WORTH_THE_ARRAY_MODEL if self._level else _WORTH_TABLES):
@@ -159,19 +142,18 @@ class ColumnPlanner:
         """A lookup, if a parent's value settles the code."""
         likely = self._level or 3 * self._links.exact_gain > entropy(column.counts)
         for parent in self._exact[: 3 if likely else 0]:
-            if plan := as_function(column.codes, *self._coded(parent).ranks):
+            if plan := as_function(column.codes, *self._coded[parent].ranks):
                 return self._looked_up(plan, parent, column.size)
         return None
 
     def _looked_up(self, plan: CodesPlan, parent: int, size: int) -> CodesPlan:
         number = parent if parent == NO_PARENT else self._number(parent)
-        return plan._replace(parent=number, entries=self._entries(plan.entries, size))
-
-    def _entries(self, entries: Codes, size: int) -> CodesPlan:
-        alone = ColumnPlanner(self._level, Links(recurs=True), self._coded)
-        if self._level and len(entries) >= 4 * SHORTEST_SEARCHED:
-            return alone._mixed(entries, size, ORDERED, None)
-        return CodesPlan(INTEGERS, entries, self._listing(entries))
+        if self._level and len(plan.entries) >= 4 * SHORTEST_SEARCHED:
+            alone = ColumnPlanner(self._level, Links(recurs=True), {})
+            entries = alone._mixed(plan.entries, size, ORDERED, None)
+        else:
+            entries = CodesPlan(INTEGERS, plan.entries, self._listing(plan.entries))
+        return plan._replace(parent=number, entries=entries)
 
     def _codes(self, codes: Codes, counts: Keys, order: int, fit: Fit | None = None) -> CodesPlan:
         if len(codes) < SHORTEST_SEARCHED:
@@ -185,7 +167,7 @@ class ColumnPlanner:
     def _mixed(self, codes: Codes, size: int, order: int, fit: Fit | None) -> CodesPlan:
         links, views = self._links, [(NO_PARENT, EXACT)] * VIEWS
         masks = [1 << feature for feature in range(len(links.contexts))]
-        for feature, (parent, view, _) in enumerate(links.contexts):
+        for feature, (parent, view) in enumerate(links.contexts):
             views[feature] = self._number(parent), view
         if links.changes_with is not None:
             views[neighbours.CHANGED] = self._number(links.changes_with), CHANGED
@@ -209,7 +191,7 @@ class ColumnPlanner:
         best = min(alone, steps) - _PARENT_PRICE[0] - _PARENT_PRICE[1] * count
         promising = alone - 1.2 * self._links.exact_gain * count < best
         for parent in self._exact[: 2 * promising]:
-            bits, plan = as_lists(codes, size, *self._coded(parent).ranks)
+            bits, plan = as_lists(codes, size, *self._coded[parent].ranks)
             if bits < best:
                 return self._looked_up(plan, parent, size)
         if steps < alone or size > _WORTH_TABLES:

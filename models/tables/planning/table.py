@@ -14,7 +14,7 @@ from mixcode.models.tables.planning.forms import keyed
 from mixcode.models.tables.planning.graph import SHORTEST_SEARCHED, Graph, Links
 from mixcode.models.tables.planning.methods import ColumnPlanner
 from mixcode.models.tables.v1.column import code_column
-from mixcode.models.tables.v1.lists import Planners
+from mixcode.models.tables.v1.lists import ListCoder
 from mixcode.models.tables.v1.parents import Column
 from mixcode.plugin import Leaf
 
@@ -24,7 +24,7 @@ _NO_LIMIT = 1 << 62
 def write_leaves(leaves: Sequence[Leaf], channels: Sequence[Channel], level: int) -> Iterator[Any]:
     """Yields each leaf's number and its parents', once it is written."""
     text, by_length = ByteModel(level).plan_part if level else None, defaultdict(list)
-    embedded = Planners(SurveyPlanner(), SamplePlanner(EXACTLY), text, FastBytePlanner())
+    embedded = SurveyPlanner(), SamplePlanner(EXACTLY), text, FastBytePlanner()
     for number, leaf in enumerate(leaves):
         by_length[len(leaf.values if leaf.codes is None else leaf.codes)].append(number)
     for count, numbers in by_length.items():
@@ -33,10 +33,10 @@ def write_leaves(leaves: Sequence[Leaf], channels: Sequence[Channel], level: int
         coded: dict[int, Column] = {}
         for own in graph.order() if graph else range(len(columns)):
             links = graph.links(own) if graph else Links()
-            planner = ColumnPlanner(level, links, coded.__getitem__)
-            plan = planner.plan(columns[own])
-            parents, channel = [coded[each] for each in planner.parents], channels[numbers[own]]
-            coded[own] = code_column(channel, count, _NO_LIMIT, parents, plan, embedded)
+            planner = ColumnPlanner(level, links, coded)
+            plan, coder = planner.plan(columns[own]), ListCoder(channels[numbers[own]], *embedded)
+            parents = [coded[each] for each in planner.parents]
+            coded[own] = code_column(coder, count, _NO_LIMIT, parents, plan)
             if graph:
                 graph.settle(own, planner.parents)
             yield numbers[own], [numbers[each] for each in planner.parents]

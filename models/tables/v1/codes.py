@@ -5,19 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixcode import Channel, DamagedError, compiled, kernel, lanes
+from mixcode import DamagedError, compiled, kernel, lanes
 from mixcode.exact import bit_length
 from mixcode.models.fast_arrays.v1.maps import put
-from mixcode.models.tables.v1.lists import (
-    LISTED,
-    Codes,
-    Keys,
-    Planners,
-    code_integers,
-    code_list,
-    code_numbers,
-    require,
-)
+from mixcode.models.tables.v1.lists import LISTED, Codes, Keys, ListCoder, require
 from mixcode.models.tables.v1.parents import CHANGED, EXACT, Column, Parents, view_of
 from mixcode.plugin import TABLE_LANES, TableCode, Tokens
 
@@ -50,14 +41,14 @@ class CodesPlan(NamedTuple):
 
 
 class CodesCoder:
-    def __init__(self, channel: Channel, parents: Parents, planners: Planners) -> None:
-        self._channel, self._parents, self._planners = channel, parents, planners
+    def __init__(self, coder: ListCoder, parents: Parents) -> None:
+        self._coder, self._channel, self._parents = coder, coder.channel, parents
 
     def code(self, plan: CodesPlan, count: int, size: int, guesses: Any = None) -> Codes:
-        """Gives `count` codes below `size`. `guesses` gives a guess at each, if it is called."""
+        """Gives `count` codes below `size`. Only mixing uses the `guesses` at each."""
         method = self._channel.count(plan.method)
         if method == MIXED:
-            return self._mix(plan, count, size, guesses and guesses())
+            return self._mix(plan, count, size, guesses)
         if method == LOOKED_UP:
             return self._look_up(plan, count, size)
         require(method == INTEGERS)
@@ -71,11 +62,12 @@ class CodesCoder:
         """Each of the parent's values has a list of the codes that occur with it."""
         channel, parent = self._channel, self._channel.count(plan.parent + 1) - 1
         lists, total = (np.zeros(count, np.int32), 1) if parent < 0 else self._parent(parent).ranks
-        lengths = code_list(channel, np.zeros(total, np.int64) if channel.reading else plan.lengths)
+        lengths = self._coder.listed(plan.lengths, total)
         stops, tables = np.empty((2, total), np.int32)
         contexts = _lay_out(lengths, count, size, stops, tables)
-        inner = CodesCoder(channel, (), self._planners)
-        entries = inner.code_entries(plan.entries or CodesPlan(), stops.item(-1), size)
+        inner, joined = CodesCoder(self._coder, ()), plan.entries or CodesPlan()
+        code = inner._mix if channel.low_bits(joined.method == MIXED, 1) else inner._integers
+        entries = code(joined, stops.item(-1), size)
         places = np.empty(count, np.int32) if channel.reading else plan.places
         if contexts:
             with TableCode(channel, contexts, _ALPHABET, 3 * (count // TABLE_LANES + 1)) as coder:
@@ -85,27 +77,21 @@ class CodesCoder:
         _find_entries(lists, stops, entries, places, contexts > 0)
         return places
 
-    def code_entries(self, plan: CodesPlan, count: int, size: int) -> Codes:
-        if self._channel.low_bits(plan.method == MIXED, 1):
-            return self._mix(plan, count, size, None)
-        return self._integers(plan, count, size)
-
     def _integers(self, plan: CodesPlan, count: int, size: int) -> Codes:
-        codes: Codes = code_integers(self._channel, plan.codes, count, plan.listing, self._planners)
+        codes: Codes = self._coder.integers(plan.codes, count, plan.listing)
         require(not count or codes.view(np.uint32).max() < size)
         return codes
 
-    def _mix(self, plan: CodesPlan, count: int, size: int, guesses: Codes | None) -> Codes:
+    def _mix(self, plan: CodesPlan, count: int, size: int, guesses: Codes | None = None) -> Codes:
         from mixcode.models.tables.v1 import mixer, neighbours  # level 0 stops sooner without
 
         channel = self._channel
         given = (number for parent, view in plan.views for number in (parent + 1, view))
-        settings = plan.order, plan.bucket_bits, *given, *plan.masks
-        fields = code_numbers(channel, *settings, exact=False)
+        fields = self._coder.numbers(plan.order, plan.bucket_bits, *given, *plan.masks, exact=False)
         require(2 + 2 * VIEWS < len(fields) <= 2 + 2 * VIEWS + mixer.MAX_CONTEXTS)
         (order, bits), masks = fields[:2], fields[2 + 2 * VIEWS :]
         require(0 < bits <= min(count.bit_length() + 3, _MAX_BUCKET_BITS))
-        counts = code_list(channel, np.bincount(plan.codes, minlength=size))  # a reader has none
+        counts = self._coder.listed(np.bincount(plan.codes, minlength=size), size)
         require(counts.view(np.uint64).max() <= count == counts.sum())
         channel.reserve((64 << bits) + 48 * count + 180 * size)
 

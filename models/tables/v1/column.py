@@ -9,26 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from mixcode import Channel
 from mixcode.models.arrays.v1.structure.grids import places_of
 from mixcode.models.tables.v1 import floats
 from mixcode.models.tables.v1.codes import CodesCoder, CodesPlan
 from mixcode.models.tables.v1.forms import FLOAT32, FLOAT64, STRINGS, Form
-from mixcode.models.tables.v1.lists import (
-    LISTED,
-    Codes,
-    Keys,
-    Planners,
-    code_integers,
-    code_numbers,
-    code_strings,
-    require,
-)
-from mixcode.models.tables.v1.parents import Column, Fit, Parents, by_rows
-from mixcode.plugin import Leaf
-from mixcode.protocol.leaves import number_rows
-
-_NO_KEYS = np.zeros(0, np.int64)
+from mixcode.models.tables.v1.lists import LISTED, NO_KEYS, Codes, Keys, ListCoder, require
+from mixcode.models.tables.v1.parents import Column, Fit, Parents
+from mixcode.protocol.leaves import Leaf, by_rows, number_rows
 
 
 @dataclass
@@ -37,12 +24,12 @@ class ColumnPlan:
 
     form: Form = field(default_factory=Form)
     size: int = 0  # of the values
-    values: Any = field(default_factory=lambda: _NO_KEYS)  # keys, or strings
+    values: Any = field(default_factory=lambda: NO_KEYS)  # keys, or strings
     listing: int = LISTED  # for strings, whether they go by the fast code
     misses: Keys | None = None
     miss_listing: int = LISTED
     dictionary: bool = False
-    codes: CodesPlan | None = None
+    codes: CodesPlan = field(default_factory=CodesPlan)
     fit: Fit | None = None
     subtracts: bool = False  # the values are what the fit leaves; or else it is only a guess
     summed: bool = False  # they are steps from the last row that is not null
@@ -50,39 +37,38 @@ class ColumnPlan:
 
 
 def code_column(
-    channel: Channel, count: int, room: int, parents: Parents, plan: ColumnPlan, planners: Planners
+    coder: ListCoder, count: int, room: int, parents: Parents, plan: ColumnPlan
 ) -> Column:
     """The strings, if there are any, have at most `room` bytes."""
     given = plan.dictionary, plan.misses is not None, plan.fit is not None
     options = *given, plan.subtracts, plan.summed, plan.as_floats
     flags = sum(flag << at for at, flag in enumerate(options))
     absent = plan.size if plan.dictionary else count - plan.size
-    flags, absent = code_numbers(channel, flags, absent)
+    flags, absent = coder.numbers(flags, absent)
     dictionary, missing, fitted, subtracts, summed, as_floats = (flags >> at & 1 for at in range(6))
-    form, size = plan.form.code(channel), absent if dictionary else count - absent
+    form, size = plan.form.code(coder), absent if dictionary else count - absent
     require(0 <= size <= count and fitted >= subtracts and flags >> 6 == 0)
-    fit = (plan.fit or Fit()).code(channel, len(parents)) if fitted else None
+    fit = (plan.fit or Fit()).code(coder, len(parents)) if fitted else None
 
     if form.kind == STRINGS:
         require(not (missing or fitted))
-        strings = code_strings(channel, plan.values, size, room, bool(plan.listing), planners)
-        keys = None
+        strings, keys = coder.strings(plan.values, size, room, bool(plan.listing)), None
+    elif as_floats:
+        require(form.kind in (FLOAT32, FLOAT64))
+        values = floats.floats_of(plan.values, None, floats.BITS, 0, form.width)
+        keys = places_of(coder.integers(values, size, plan.listing))
     else:
-        keys = _code_keys(channel, plan, size, form if as_floats else None, planners)
+        keys = coder.integers(plan.values, size, plan.listing)
 
-    def guesses() -> Any:
-        """The code of the nearest key, and 0 where there is no prediction."""
-        if fit is None or keys is None or subtracts or not dictionary:
-            return None
-        middles = np.maximum.accumulate(keys[:-1] + (keys[1:] - keys[:-1] >> 1))
-        nearest = np.searchsorted(middles, fit.predict(parents, count)) + 1
-        return np.where(fit.unknown(parents), 0, nearest)
-
-    codes, coder = None, CodesCoder(channel, parents, planners)
+    codes, guesses, codes_coder = None, None, CodesCoder(coder, parents)
     if dictionary:
-        codes = coder.code(plan.codes or CodesPlan(), count, size + 1, guesses)
+        if fit and keys is not None and not subtracts:  # guess the nearest key's code, or else 0
+            middles = np.maximum.accumulate(keys[:-1] + (keys[1:] - keys[:-1] >> 1))
+            nearest = np.searchsorted(middles, fit.predict(parents, count)) + 1
+            guesses = np.where(fit.unknown(parents), 0, nearest)
+        codes = codes_coder.code(plan.codes, count, size + 1, guesses)
     elif absent:
-        codes = coder.code(plan.codes or CodesPlan(), count, 2).copy()
+        codes = codes_coder.code(plan.codes, count, 2).copy()
         require(number_rows(codes) == size)
     if keys is None:
         return Column(Leaf(strings, codes), count, None, size if dictionary else None)
@@ -94,23 +80,11 @@ def code_column(
         predictions = fit.predict(parents, count)
         predictions = predictions if codes is None else predictions[codes > 0]
         keys = np.add(predictions, keys, out=predictions)
-    misses = None
-    if missing:
-        given_misses = _NO_KEYS if plan.misses is None else plan.misses
-        misses = code_integers(channel, given_misses, len(keys), plan.miss_listing, planners)
-    values = form.values(keys, misses) if channel.reading else keys  # which a writer never uses
+    given_misses = NO_KEYS if plan.misses is None else plan.misses
+    misses = coder.integers(given_misses, len(keys), plan.miss_listing) if missing else None
+    values = form.values(keys, misses) if coder.channel.reading else keys  # a writer needs none
     distinct = size if dictionary > subtracts + summed else None
     return Column(Leaf(values, codes), count, keys, distinct)
-
-
-def _code_keys(
-    channel: Channel, plan: ColumnPlan, size: int, as_floats: Form | None, planners: Planners
-) -> Any:
-    if as_floats is None:
-        return code_integers(channel, plan.values, size, plan.listing, planners)
-    require(as_floats.kind in (FLOAT32, FLOAT64))
-    values = floats.floats_of(plan.values, None, floats.BITS, 0, as_floats.width)
-    return places_of(code_integers(channel, values, size, plan.listing, planners))
 
 
 def _without_dictionary(keys: Keys, codes: Any) -> tuple[Keys, Codes | None]:

@@ -2,17 +2,12 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from mixcode import Channel
 from mixcode.models.tables.v1 import floats
-from mixcode.models.tables.v1.lists import Keys, code_list, code_numbers, require
+from mixcode.models.tables.v1.lists import NO_KEYS, Keys, ListCoder, require
 from mixcode.models.tables.v1.numerals import fill_template, print_numerals
 
 INTEGERS, STRINGS, FLOAT64, FLOAT32, TEMPLATE, NUMERALS = range(6)
 LONGEST_PATTERN = 64
-
-_NO_PATTERN = np.zeros(0, np.int64)
 
 
 class Form(NamedTuple):
@@ -21,14 +16,14 @@ class Form(NamedTuple):
     step: int = 1
     scale: int = floats.BITS
     digits: int = 0  # places or significant ones for floats, or else the pattern's length
-    pattern: Keys = _NO_PATTERN
+    pattern: Keys = NO_KEYS
 
     @property
     def width(self) -> int:
         return 4 if self.kind == FLOAT32 else 8
 
-    def code(self, channel: Channel) -> "Form":
-        kind, origin, step, scale, digits = code_numbers(channel, *self[:5])
+    def code(self, coder: ListCoder) -> "Form":
+        kind, origin, step, scale, digits = coder.numbers(*self[:5])
         require(INTEGERS <= kind <= NUMERALS and floats.BITS <= scale <= floats.DIGITS)
         if kind < TEMPLATE:
             significant = scale == floats.DIGITS
@@ -36,8 +31,7 @@ class Form(NamedTuple):
             require(int(significant) <= digits <= most)
             return Form(kind, origin, step, scale, digits)
         require(0 < digits <= LONGEST_PATTERN)
-        pattern = code_list(channel, np.resize(self.pattern, digits))
-        return Form(kind, origin, step, scale, digits, pattern)
+        return Form(kind, origin, step, scale, digits, coder.listed(self.pattern, digits))
 
     def values(self, keys: Keys, misses: Keys | None) -> Any:
         keys = keys * self.step if self.step != 1 else keys

@@ -10,14 +10,14 @@ from mixcode.exact import bit_length
 from mixcode.models.fast_arrays.v1.code import code_array
 from mixcode.models.fast_arrays.v1.syntax import code_fields, unzigzag, zigzag
 from mixcode.models.fast_bytes.v1.code import code_fast_bytes
-from mixcode.plugin import Strings
-from mixcode.protocol.leaves import RUN
+from mixcode.protocol.leaves import RUN, Strings
 
 Keys = NDArray[np.int64]
 Codes = NDArray[np.int32]
 
 LISTED, STEPS, FAST, ADAPTIVE = range(4)
 NO_SEPARATOR = 256
+NO_KEYS = np.zeros(0, np.int64)
 
 _MAX_NUMBERS = 64
 # Where each kind of decision has its counters.
@@ -27,51 +27,76 @@ _PATIENCE = 250  # the count at which a counter stops slowing down
 _RATES = (65536 / (np.arange(256) + 1.6)).astype(np.int64)
 
 
-class Planners(NamedTuple):
-    """A writer's, for each model that this one embeds."""
-
-    arrays: Any = None
-    fast_arrays: Any = None
-    text: Any = None
-    fast_text: Any = None
-
-
 def require(condition: Any) -> None:
     if not condition:
         raise DamagedError("a column's description is impossible")
 
 
-def code_numbers(channel: Channel, *numbers: int, exact: bool = True) -> list[int]:
-    """A few integers of any size. If `exact`, a reader gives as many as it expects."""
-    fields = np.zeros(_MAX_NUMBERS, np.int64) if channel.reading else np.array(numbers, np.int64)
-    coded: list[int] = fields[: code_fields(channel, fields)].tolist()
-    require(len(coded) == len(numbers) or not exact)
-    return coded
+class ListCoder(NamedTuple):
+    """A leaf's channel. A writer adds a planner for each model that this one embeds."""
 
+    channel: Channel
+    arrays: Any = None
+    fast_arrays: Any = None
+    text: Any = None
+    fast_text: Any = None
 
-def code_integers(
-    channel: Channel, values: Any, count: int, method: int, planners: Planners
-) -> Any:
-    """A reader gives only the dtype of the values. Floats go to the array models alone."""
-    method = channel.low_bits(method, 2)
-    values = np.zeros(count, values.dtype) if channel.reading else np.array(values)
-    if method == FAST:
-        code_array(channel, values, planners.fast_arrays)
-    elif method == ADAPTIVE:
-        from mixcode.models.arrays.v2.code import ArrayCode
+    def numbers(self, *numbers: int, exact: bool = True) -> list[int]:
+        """A few integers of any size. If `exact`, a reader gives as many as it expects."""
+        fields = np.zeros(_MAX_NUMBERS, "i8") if self.channel.reading else np.array(numbers, "i8")
+        coded: list[int] = fields[: code_fields(self.channel, fields)].tolist()
+        require(len(coded) == len(numbers) or not exact)
+        return coded
 
-        ArrayCode(planners.arrays).code(channel, values)
-    else:
-        require(values.dtype.kind == "i")
-        return code_list(channel, values, method == STEPS).astype(values.dtype, copy=False)
-    return values
+    def listed(self, values: Any, count: int, steps: bool = False) -> Keys:
+        """With `steps`, each is sent as its difference from the one before."""
+        wide: Keys = np.zeros(count, np.int64) if self.channel.reading else values.astype(np.int64)
+        _code_list(self.channel, wide, steps)
+        return wide
 
+    def integers(self, values: Any, count: int, method: int) -> Any:
+        """A reader gives only the dtype of the values. Floats go to the array models alone."""
+        method = self.channel.low_bits(method, 2)
+        if method in (LISTED, STEPS):
+            require(values.dtype.kind == "i")
+            return self.listed(values, count, method == STEPS).astype(values.dtype, copy=False)
+        values = np.zeros(count, values.dtype) if self.channel.reading else np.array(values)
+        if method == FAST:
+            code_array(self.channel, values, self.fast_arrays)
+        else:
+            from mixcode.models.arrays.v2.code import ArrayCode
 
-def code_list(channel: Channel, values: Any, steps: bool = False) -> Keys:
-    """With `steps`, each is sent as its difference from the one before."""
-    wide: Keys = values.astype(np.int64, copy=not channel.reading)
-    _code_list(channel, wide, steps)
-    return wide
+            ArrayCode(self.arrays).code(self.channel, values)
+        return values
+
+    def strings(self, given: Any, count: int, most: int, fast: bool) -> Strings:
+        """Each ends in a separator if a byte is free for that. They have `most` bytes at most."""
+        separator, offsets, joined = NO_SEPARATOR, NO_KEYS, np.zeros(0, np.uint8)
+        if not self.channel.reading:
+            offsets, joined = given
+            separator = next((byte for byte in b"\n\0\x1f" if byte not in joined), NO_SEPARATOR)
+            if separator != NO_SEPARATOR:
+                joined = np.insert(joined, offsets[1:], separator)
+        size, separator, quick = self.numbers(len(joined), separator ^ 10, fast)
+        separator ^= 10
+        require(0 <= size <= most + count and 0 <= separator <= NO_SEPARATOR)
+        padded = np.zeros(size + RUN, np.uint8)
+        padded[: len(joined)], joined = joined, padded[:size]
+        if quick:
+            code_fast_bytes(self.channel, joined, self.fast_text)
+        else:
+            from mixcode.models.bytes.v1.parts import code_bytes
+
+            code_bytes(self.channel, joined, self.text)
+        if separator == NO_SEPARATOR:
+            lengths = self.listed(np.diff(offsets), count)
+            require(not count or 0 <= lengths.min() <= lengths.max() <= size)
+            strings = Strings(np.append(0, lengths.cumsum()), joined)
+        else:
+            offsets, data = np.zeros(count + 1, np.int64), np.empty(size + RUN, np.uint8)
+            strings = Strings(offsets, data[: _split(padded, separator, offsets, data)])
+        require(strings.offsets[-1] == len(strings.data))
+        return strings
 
 
 @kernel
@@ -131,38 +156,6 @@ def _code_list(channel: Channel, values: Keys, steps: bool) -> None:
             mean += 16 * length - mean >> min(index, 2)
         values[index] = origin + (unzigzag(last) if signed else last)
         origin = values[index] if steps else 0
-
-
-def code_strings(
-    channel: Channel, given: Any, count: int, most: int, fast: bool, planners: Planners
-) -> Strings:
-    """Each ends in a separator if some byte is free for that. They have `most` bytes at most."""
-    separator, joined = NO_SEPARATOR, np.zeros(0, np.uint8)
-    if not channel.reading:
-        separator = next((byte for byte in b"\n\0\x1f" if byte not in given.data), NO_SEPARATOR)
-        ends = given.offsets[1:]
-        joined = given.data if separator == NO_SEPARATOR else np.insert(given.data, ends, separator)
-    size, separator, quick = code_numbers(channel, len(joined), separator ^ 10, fast)
-    separator ^= 10
-    require(0 <= size <= most + count and 0 <= separator <= NO_SEPARATOR)
-    padded = np.zeros(size + RUN, np.uint8)
-    padded[: len(joined)], joined = joined, padded[:size]
-    if quick:
-        code_fast_bytes(channel, joined, planners.fast_text)
-    else:
-        from mixcode.models.bytes.v1.parts import code_bytes
-
-        code_bytes(channel, joined, planners.text)
-    if separator == NO_SEPARATOR:
-        lengths = np.zeros(count, np.int64) if channel.reading else np.diff(given.offsets)
-        lengths = code_list(channel, lengths)
-        require(not count or 0 <= lengths.min() <= lengths.max() <= size)
-        strings = Strings(np.append(0, lengths.cumsum()), joined)
-    else:
-        offsets, data = np.zeros(count + 1, np.int64), np.empty(size + RUN, np.uint8)
-        strings = Strings(offsets, data[: _split(padded, separator, offsets, data)])
-    require(strings.offsets[-1] == len(strings.data))
-    return strings
 
 
 @kernel

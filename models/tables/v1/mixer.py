@@ -11,16 +11,9 @@ from mixcode.models.bytes.v1.basics import LANES, at, one_hot, scramble, top_bit
 from mixcode.models.bytes.v1.mixing import slots
 from mixcode.models.bytes.v1.mixing.rows import Rows
 from mixcode.models.bytes.v1.mixing.softmax import GROUP, Softmax
+from mixcode.models.tables.v1 import neighbours
 from mixcode.models.tables.v1.lists import Codes, Keys
-from mixcode.models.tables.v1.neighbours import (
-    CHANGED,
-    FEATURES,
-    GROUPED,
-    GUESSED,
-    LAST,
-    Neighbours,
-    log2,
-)
+from mixcode.models.tables.v1.neighbours import FEATURES, GROUPED, GUESSED, LAST, Neighbours, log2
 
 LEAF = 0  # the root is no node's child
 LABELS, ORDERED, FRESH = range(3)  # codes in no order, in their values', or as they first appear
@@ -70,11 +63,8 @@ class CountTree:
         if end - start <= branches:
             return min(start + 1, end)
         goal = self.below[start] + (self.below[end] - self.below[start]) // branches
-        low, high = start + 1, end - branches + 1
-        while low < high and branches > 1:
-            middle = (low + high + 1) // 2
-            low, high = (middle, high) if self.below[middle] <= goal else (low, middle - 1)
-        return low if branches > 1 else end
+        stops = self.below[start + 2 : end - branches + 2]
+        return start + 1 + np.searchsorted(stops, goal, side="right")
 
 
 @kernel
@@ -101,9 +91,9 @@ class CodeMixer:
     """A branch's logit is the logarithm of its count, plus the weighted inputs."""
 
     def __init__(
-        self, tree: CountTree, neighbours: Neighbours, order: int, masks: list[int], bits: int
+        self, tree: CountTree, near: Neighbours, order: int, masks: list[int], bits: int
     ) -> None:
-        self.tree, self.neighbours, self.order, self.contexts = tree, neighbours, order, len(masks)
+        self.tree, self.neighbours, self.order, self.contexts = tree, near, order, len(masks)
         used = np.array(masks, np.int64)[:, None] >> np.arange(FEATURES) & 1
         odd = np.arange(1, 2 * used.size, 2, dtype=np.uint64).reshape(used.shape)
         stirred = (odd * np.uint64(0x9E3779B97F4A7C15)) ** np.uint64(3) >> np.uint64(32)
@@ -191,7 +181,7 @@ class CodeMixer:
         low, high = lanes.lane(starts, 0), lanes.lane(stops, 15)
         holds = 2 * (low <= last < high) + (low <= at(near.centres, GUESSED) < high)
         weights = self._weights(0, 4 * min(depth, 7) + holds)
-        changed = at(near.features, CHANGED) & 1
+        changed = at(near.features, neighbours.CHANGED) & 1
         recent = (near.repeats & 7) * 8 + 4 * changed
         weights += self._weights(1, recent + 2 * (last == 0) + (depth > 0))
         matching = min(bit_length(near.length), 7) * 8 + 4 * (low <= near.matched < high)

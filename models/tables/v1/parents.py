@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import Channel, kernel, lanes
-from mixcode.models.tables.v1.lists import Codes, Keys, code_numbers, require
-from mixcode.plugin import Leaf
-from mixcode.protocol.leaves import gather
+from mixcode import kernel, lanes
+from mixcode.models.tables.v1.lists import Codes, Keys, ListCoder, require
+from mixcode.protocol.leaves import Leaf, by_rows
 
 EXACT, BINNED, CHANGED = range(3)  # views of a context
 BINS = 16
@@ -39,14 +38,6 @@ class Column:
 Parents = Sequence[Column]
 
 
-def by_rows(values: Any, codes: Codes | None) -> Any:
-    """A null's is 0."""
-    if codes is None:
-        return values
-    gather(values, codes, rows := np.empty(len(codes), values.dtype))
-    return rows
-
-
 def view_of(codes: Codes, size: int, view: int) -> NDArray[Any]:
     if view == CHANGED:
         return np.append(True, codes[1:] != codes[:-1])
@@ -69,9 +60,9 @@ class Fit(NamedTuple):
     intercept: int = 0
     terms: tuple[Term, ...] = ()
 
-    def code(self, channel: Channel, parents: int) -> "Fit":
+    def code(self, coder: ListCoder, parents: int) -> "Fit":
         given = (number for term in self.terms for number in term)
-        intercept, *rest = code_numbers(channel, self.intercept, *given, exact=False)
+        intercept, *rest = coder.numbers(self.intercept, *given, exact=False)
         require(len(rest) % 4 == 0 and len(rest) <= 4 * MAX_TERMS)
         terms = tuple(Term(*rest[at : at + 4]) for at in range(0, len(rest), 4))
         for parent, lag, _, shift in terms:
