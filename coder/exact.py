@@ -28,8 +28,7 @@ _STIRLING_SERIES = (1 / 156, -691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 
 def bit_length(value: Operand) -> Operand:
     """As `int.bit_length`, of the value's 64 bits taken as unsigned."""
     word = value.astype(np.int64)
-    zeros = word.call(f"llvm.ctlz.{word.suffix}", word.ir.type, word.ir, ir.IntType(1)(0))
-    return word.result(word.builder.sub(word.ir.type(64), zeros))
+    return word.result(word.builder.sub(word.ir.type(64), word.apply("ctlz", ir.IntType(1)(0)).ir))
 
 
 @kernel

@@ -9,6 +9,7 @@ if flat, without wrapping negative indices. Functions that work lane by lane tak
 """
 
 import math
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -49,8 +50,7 @@ def aligned_copy(array: NDArray[Any]) -> NDArray[Any]:
 @intrinsic
 def from_cache_line(array: Memory) -> Memory:
     """The array from its first element on a cache line. It must be longer than one."""
-    first, builder = array.first, array.first.builder
-    address = first.result(builder.ptrtoint(first.ir, llvm_type(np.int64)), np.int64)
+    first, builder, address = array.first, array.first.builder, array.address()
     spare = builder.and_(builder.neg(address.ir), address.ir.type(CACHE_LINE - 1))
     skipped = address.result(builder.udiv(spare, address.ir.type(first.dtype.itemsize)))
     start = first.result(array.pointer(skipped))
@@ -79,11 +79,15 @@ def load_padded(array: Memory, index: Operand, count: Operand, fill: Operand) ->
     return first.result(first.call(name, padding.ir.type, pointer, int32(1), inside.ir, padding.ir))
 
 
+def _check_storable(array: Memory, value: Operand) -> None:
+    if not array.writable or (value.count and value.dtype != array.first.dtype):
+        raise TypeError(f"storing lanes of {value.dtype} needs a writable array of that dtype")
+
+
 @intrinsic
 def store(array: Memory, index: Operand, value: Operand) -> None:
+    _check_storable(array, value)
     dtype = array.first.dtype
-    if not array.writable or (value.count and value.dtype != dtype):
-        raise TypeError(f"storing lanes of {value.dtype} needs a writable array of that dtype")
     value.builder.store(value.astype(dtype).ir, array.pointer(index, value.count), dtype.itemsize)
 
 
@@ -158,27 +162,24 @@ def maximum(a: Operand, b: Operand) -> Operand:
 
 @intrinsic
 def absolute(value: Operand) -> Operand:
-    if value.dtype.kind == "f":
-        return value.result(value.call(f"llvm.fabs.{value.suffix}", value.ir.type, value.ir))
     wraps = ir.IntType(1)(0)
-    return value.result(value.call(f"llvm.abs.{value.suffix}", value.ir.type, value.ir, wraps))
+    return value.apply("fabs") if value.dtype.kind == "f" else value.apply("abs", wraps)
 
 
 @intrinsic
 def sqrt(value: Operand) -> Operand:
-    return value.result(value.call(f"llvm.sqrt.{value.suffix}", value.ir.type, value.ir))
+    return value.apply("sqrt")
 
 
 @intrinsic
 def floor(value: Operand) -> Operand:
     """Rounded down, and still a float."""
-    return value.result(value.call(f"llvm.floor.{value.suffix}", value.ir.type, value.ir))
+    return value.apply("floor")
 
 
 def _saturating(operation: str, a: Operand, b: Operand) -> Operand:
     a, b = matched(a, b)
-    name = f"llvm.{'s' if a.dtype.kind == 'i' else 'u'}{operation}.sat.{a.suffix}"
-    return a.result(a.call(name, a.ir.type, a.ir, b.ir))
+    return a.apply(f"{'s' if a.dtype.kind == 'i' else 'u'}{operation}.sat", b.ir)
 
 
 @intrinsic
@@ -191,19 +192,15 @@ def subtract_saturating(a: Operand, b: Operand) -> Operand:
     return _saturating("sub", a, b)
 
 
-def _shifted_product(a: Operand, b: Operand, shift: int, bias: int = 0) -> Operand:
+@intrinsic
+def mulhi(a: Operand, b: Operand) -> Operand:
+    """The upper half of the double-width product."""
     a, b = matched(a, b)
     builder, lane = a.builder, ir.IntType(16 * a.dtype.itemsize)
     wide = ir.VectorType(lane, a.count) if a.count else lane
     extend = builder.sext if a.dtype.kind == "i" else builder.zext
-    product = builder.add(builder.mul(extend(a.ir, wide), extend(b.ir, wide)), wide(bias))
-    return a.result(builder.trunc(builder.lshr(product, wide(shift)), a.ir.type))
-
-
-@intrinsic
-def mulhi(a: Operand, b: Operand) -> Operand:
-    """The upper half of the double-width product."""
-    return _shifted_product(a, b, 8 * matched(a, b)[0].dtype.itemsize)
+    product = builder.mul(extend(a.ir, wide), extend(b.ir, wide))
+    return a.result(builder.trunc(builder.lshr(product, wide(lane.width // 2)), a.ir.type))
 
 
 @intrinsic
@@ -218,9 +215,7 @@ def dot_pairs(a: Operand, b: Operand) -> Operand:
 @intrinsic
 def lane(vector: Operand, index: Operand) -> Operand:
     """One lane; the index is taken modulo the count."""
-    index = index.astype(np.uint32)
-    wrapped = vector.builder.urem(index.ir, int32(vector.count))
-    return vector.result(vector.builder.extract_element(vector.ir, wrapped))
+    return vector.lane(vector.builder.urem(index.astype(np.uint32).ir, int32(vector.count)))
 
 
 @intrinsic
@@ -230,16 +225,17 @@ def shuffle(a: Operand, b: Operand, order: tuple[int, ...]) -> Operand:
     return a.pick(b, order)
 
 
+def _joined(like: Operand, count: int, items: Iterable[Operand]) -> Operand:
+    vector = llvm_type(like.dtype, count)(None)
+    for at, item in enumerate(items):
+        vector = like.builder.insert_element(vector, item.ir, int32(at))
+    return like.result(vector)
+
+
 @intrinsic
 def permute(vector: Operand, indices: Operand) -> Operand:
     """The lane at each index, which must be less than the count."""
-    builder, result = vector.builder, llvm_type(vector.dtype, indices.count)(None)
-    for at in range(indices.count):
-        index = builder.extract_element(indices.ir, int32(at))
-        result = builder.insert_element(
-            result, builder.extract_element(vector.ir, index), int32(at)
-        )
-    return vector.result(result)
+    return _joined(vector, indices.count, (vector.lane(index.ir) for index in indices.lanes()))
 
 
 def _fold(vector: Operand, combine: Any) -> Operand:
@@ -249,7 +245,7 @@ def _fold(vector: Operand, combine: Any) -> Operand:
         half = vector.count // 2
         lower, upper = (vector.pick(vector, range(at, at + half)) for at in (0, half))
         vector = combine(lower, upper)
-    return vector.result(vector.builder.extract_element(vector.ir, int32(0)))
+    return vector.lane(int32(0))
 
 
 @intrinsic
@@ -292,32 +288,25 @@ def count_true(conditions: Operand) -> Operand:
     return conditions.result(conditions.builder.zext(count, ir.IntType(64)), np.int64)
 
 
-def _elements(array: Memory, indices: Operand) -> list[Any]:
-    builder = indices.builder
-    picked = (builder.extract_element(indices.ir, int32(at)) for at in range(indices.count))
-    return [array.pointer(indices.result(index)) for index in picked]
-
-
 @intrinsic
 def gather(array: Memory, indices: Operand) -> Operand:
     """The element at each lane's index."""
-    first = array.first
-    vector = llvm_type(first.dtype, indices.count)(None)
-    for at, pointer in enumerate(_elements(array, indices)):
-        vector = first.builder.insert_element(vector, first.builder.load(pointer), int32(at))
-    return first.result(vector)
+    return _joined(array.first, indices.count, map(array.item, indices.lanes()))
+
+
+def _places(start: Operand, count: Operand) -> Iterator[Operand]:
+    first = start.astype(np.int64)
+    return (arithmetic("add", first, first.result(first.ir.type(n))) for n in range(count.constant))
 
 
 @intrinsic
 def look_up(array: Memory, source: Operand, target: Operand, count: Operand) -> None:
     """`array[target:][:count] = array[array[source:][:count]]`, leaving the vector units free."""
     builder, size = count.builder, array.first.dtype.itemsize
-    for at in range(count.constant):
-        step = count.result(int32(at), np.int32).astype(np.int64)
-        place, home = (array.pointer(arithmetic("add", each, step)) for each in (source, target))
+    for place, home in zip(_places(source, count), _places(target, count), strict=True):
         # Atomic accesses keep LLVM from moving the elements through vectors.
-        index = array.first.result(builder.load_atomic(place, "monotonic", size))
-        builder.store_atomic(builder.load(array.pointer(index)), home, "unordered", size)
+        index = array.first.result(builder.load_atomic(array.pointer(place), "monotonic", size))
+        builder.store_atomic(array.item(index).ir, array.pointer(home), "unordered", size)
 
 
 @intrinsic
@@ -325,25 +314,16 @@ def gather_around(
     array: Memory, origin: Operand, offsets: Memory, start: Operand, count: Operand
 ) -> Operand:
     """`array[origin + offsets[start : start + count]]`, faster than a `gather` of the sums."""
-    first, builder = array.first, origin.builder
-    vector = llvm_type(first.dtype, count.constant)(None)
-    for at in range(count.constant):
-        place = arithmetic(
-            "add", start.astype(np.int64), start.result(ir.IntType(64)(at), np.int64)
-        )
-        offset = offsets.first.result(builder.load(offsets.pointer(place)))
-        pointer = array.pointer(arithmetic("add", origin, offset))
-        vector = builder.insert_element(vector, builder.load(pointer), int32(at))
-    return first.result(vector)
+    indices = (arithmetic("add", origin, offsets.item(place)) for place in _places(start, count))
+    return _joined(array.first, count.constant, map(array.item, indices))
 
 
 @intrinsic
 def scatter(array: Memory, indices: Operand, values: Operand) -> None:
     """Store each lane at its index, lane 0 first."""
-    if not array.writable or values.dtype != array.first.dtype:
-        raise TypeError(f"storing lanes of {values.dtype} needs a writable array of that dtype")
-    for at, pointer in enumerate(_elements(array, indices)):
-        values.builder.store(values.builder.extract_element(values.ir, int32(at)), pointer)
+    _check_storable(array, values)
+    for at, pointer in enumerate([array.pointer(index) for index in indices.lanes()]):
+        values.builder.store(values.lane(int32(at)).ir, pointer)
 
 
 @intrinsic

@@ -17,9 +17,8 @@ from test_docs import ROOT, blocks
 
 from mixcode.cli.precompile.jobs import JOBS
 from mixcode.compiler.fingerprint import fingerprint, is_name
-from mixcode.compiler.objects.layout import Members, Record
+from mixcode.compiler.objects.layout import Members, Record, tokens_in
 from mixcode.compiler.storage import loader, store
-from mixcode.compiler.storage.on_demand import tokens_in
 
 PAGES = (
     "README.md",

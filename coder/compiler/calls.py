@@ -18,54 +18,42 @@ from mixcode.errors import ArgumentError, ArgumentTypeError
 from mixcode.fenv import default_fenv, is_default
 
 
-@default_fenv
-def call(target: Marked, given: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    """Run `target` compiled, or from the same source as Python if an argument is plain."""
-    if type(target) is ByClass:
-        arguments = (as_argument(given[0]), *given[1:])
-        function = target.function(_dispatch_class(arguments[0]))
-        if not keywords and _follows_from_class(given[0], arguments[0]):
-            target.shortcuts[tuple(map(type, given))] = function, ()
-        return function(*arguments, **keywords)
-    complete = keywords or len(given) != target.function.__code__.co_argcount
-    arguments = _with_defaults(target.function, given, keywords) if complete else given
-    arguments = tuple(map(as_argument, arguments))
-    function = entry_for(target, *arguments)
-    if not keywords and all(map(_follows_from_class, given, arguments)):
-        target.shortcuts[tuple(map(type, given))] = function, arguments[len(given) :]
-    return function(*arguments)
-
-
-def _call_with_arrays(target: Marked, given: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+def _dispatch(target: Marked, given: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """A shortcut like `Marked`'s own, for which an array's dtype, rank and flags count too."""
     key = (*[(v.dtype, v.ndim, v.flags.num) if type(v) is np.ndarray else type(v) for v in given],)
     shortcut = target.shortcuts.get(key)
     if shortcut and not keywords and is_default():
-        return shortcut[0](*given)
+        return shortcut[0](*given, *shortcut[1])
     if str in key and type(target) is not ByClass and isinstance(given[0], Compiled):
         return target(*[label_number(v) if type(v) is str else v for v in given], **keywords)
-    result = call(target, given, keywords)
-    whole = not keywords and len(given) == target.function.__code__.co_argcount
-    if whole and type(target) is not ByClass and all(map(_is_taken_as_it_is, given)):
-        target.shortcuts[key] = entry_for(target, *given), ()
-    return result
+    return _call(target, given, keywords, key)
 
 
-def _is_taken_as_it_is(value: Any) -> bool:
-    if type(value) is np.ndarray:
-        return bool(value.ndim) and packing.is_addressable(value)
-    return type(value) in NUMBERS or isinstance(value, Compiled)
+Marked.dispatch = _dispatch
 
 
-Marked.dispatch = _call_with_arrays
+@default_fenv
+def _call(target: Marked, given: tuple[Any, ...], keywords: dict[str, Any], key: Any) -> Any:
+    """Run `target` compiled, or from the same source as Python if an argument is plain."""
+    if type(target) is ByClass:
+        first = as_argument(given[0])
+        function = target.function(_dispatch_class(first))
+        if not keywords and _is_settled(given[0], first) and type(first) is not np.ndarray:
+            target.shortcuts[tuple(map(type, given))] = function, ()
+        return function(first, *given[1:], **keywords)
+    complete = keywords or len(given) != target.function.__code__.co_argcount
+    arguments = _with_defaults(target.function, given, keywords) if complete else given
+    arguments = tuple(map(as_argument, arguments))
+    function = entry_for(target, *arguments)
+    if not keywords and all(map(_is_settled, given, arguments)):
+        target.shortcuts[key] = function, arguments[len(given) :]
+    return function(*arguments)
 
 
-def _follows_from_class(given: Any, argument: Any) -> bool:
-    return (
-        given is argument
-        and not isinstance(given, np.ndarray | Constant)
-        and type(given) not in NATIVE
-    )
+def _is_settled(given: Any, argument: Any) -> bool:
+    """Whether every value with this one's key is passed as it is, to the same function."""
+    varies = isinstance(given, np.ndarray | Constant) or type(given) in NATIVE
+    return given is argument and (type(given) is np.ndarray or not varies)
 
 
 def entry_for(target: Any, *arguments: Any) -> Callable[..., Any]:

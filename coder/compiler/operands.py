@@ -6,7 +6,7 @@ One that returns `Memory` gives a flat array.
 """
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -73,6 +73,16 @@ class Operand:
         function = module.globals.get(name) or ir.Function(module, kind, name)
         return self.builder.call(function, arguments)
 
+    def apply(self, name: str, *others: Any) -> "Operand":
+        """An overloaded LLVM intrinsic of this operand, whose result is of the same type."""
+        return self.result(self.call(f"llvm.{name}.{self.suffix}", self.ir.type, self.ir, *others))
+
+    def lane(self, index: Any) -> "Operand":
+        return self.result(self.builder.extract_element(self.ir, index))
+
+    def lanes(self) -> Iterator["Operand"]:
+        return (self.lane(int32(at)) for at in range(self.count))
+
     def astype(self, dtype: DTypeLike) -> "Operand":
         old, new = self.dtype, np.dtype(dtype)
         if old == new:
@@ -122,6 +132,13 @@ class Memory(NamedTuple):
             self.check(builder.add(start, start.type(max(count - 1, 0))))
         kind = llvm_type(self.first.dtype, count)
         return builder.bitcast(builder.gep(self.first.ir, [start]), kind.as_pointer())
+
+    def item(self, index: Operand) -> Operand:
+        return self.first.result(index.builder.load(self.pointer(index)))
+
+    def address(self) -> Operand:
+        first = self.first
+        return first.result(first.builder.ptrtoint(first.ir, llvm_type(np.int64)), np.int64)
 
 
 def matched(a: Operand, b: Operand) -> tuple[Operand, Operand]:

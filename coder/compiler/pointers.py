@@ -25,14 +25,19 @@ def poke(address: Operand, value: Operand) -> None:
 
 @intrinsic
 def address_of(array: Memory) -> Operand:
-    first = array.first
-    return first.result(first.builder.ptrtoint(first.ir, llvm_type(np.int64)), np.int64)
+    return array.address()
 
 
 @intrinsic
 def array_at(address: Operand, dtype: np.dtype[Any], length: Operand) -> Memory:
     """A read-only array over memory that something else keeps alive."""
     return Memory(address.result(_pointer(address, dtype), dtype), length.astype(np.int64), False)
+
+
+@intrinsic
+def words_at(address: Operand, length: Operand) -> Memory:
+    """As `array_at`, but of int64 that may be written."""
+    return Memory(address.result(_pointer(address, np.int64)), length.astype(np.int64), True)
 
 
 @intrinsic
@@ -58,6 +63,4 @@ def python_integer(address: Operand) -> Operand:
 @intrinsic
 def big_endian(word: Operand) -> Operand:
     """What to store, for its bytes to lie in that order."""
-    if sys.byteorder == "big":
-        return word
-    return word.result(word.call(f"llvm.bswap.{word.suffix}", word.ir.type, word.ir))
+    return word if sys.byteorder == "big" else word.apply("bswap")

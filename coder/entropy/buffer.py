@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode.compiler.marks import kernel
-from mixcode.compiler.pointers import reallocate
+from mixcode.compiler.pointers import poke, reallocate
 
 _READ_ONLY = 0x100
 _memory_at = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.c_int)(
@@ -35,8 +35,19 @@ def grow_buffer(buffer: NDArray[np.int64], count: int) -> None:
         capacity = count * 3 // 2 + 64
         address = reallocate(buffer[0], 4 * capacity)
         if address == 0:
-            raise MemoryError("no room for the coded bits")
+            raise MemoryError("no room for the coded bits, or for the model to grow")
         buffer[0], buffer[1] = address, capacity
+
+
+@kernel
+def put_long(buffer: NDArray[np.int64], index: int, number: int) -> None:
+    """Set an item of 64 bits, making room for it."""
+    grow_buffer(buffer, 2 * index + 2)
+    poke(buffer[0] + 8 * index, np.int64(number))
+
+
+def longs_in(buffer: NDArray[np.int64], count: int) -> NDArray[np.uint64]:
+    return np.frombuffer(bytes_at(buffer.item(0), 8 * count) if count else b"", np.uint64)
 
 
 def bytes_at(address: int, size: int) -> bytes:

@@ -12,6 +12,7 @@ from bitarray.util import ba2int, int2ba
 from mixcode.compiler.marks import native
 from mixcode.compiler.objects.proxies import compiled
 from mixcode.entropy.base import DATA, NO_LIMIT
+from mixcode.entropy.buffer import longs_in, new_buffer, put_long
 from mixcode.entropy.reader import Reader
 from mixcode.entropy.writer import Writer, message
 from mixcode.errors import DamagedError, DivergenceError, TruncatedError
@@ -32,8 +33,7 @@ class CheckedWriter(Writer):
 
     def __init__(self) -> None:
         super().__init__()
-        self.marks = np.zeros((16, 2), np.int64)  # not yet collected
-        self.marked = 0
+        self.marks, self.marked = new_buffer(), 0  # the numbers of `Marks`, one after another
         self.stretch_start = 0
         self.sealed = 0  # the digest after the latest symbol
 
@@ -44,9 +44,10 @@ class CheckedWriter(Writer):
             self.mark(STRETCH)
 
     def mark(self, shortest: int) -> None:
-        if self.position - self.stretch_start >= shortest and self.marked < len(self.marks):
-            self.marks[self.marked, 0], self.marks[self.marked, 1] = self.position, self.sealed
-            self.marked += 1
+        if self.position - self.stretch_start >= shortest:
+            put_long(self.marks, self.marked, self.position)
+            put_long(self.marks, self.marked + 1, self.sealed)
+            self.marked += 2
             self.stretch_start = self.position
 
 
@@ -95,10 +96,12 @@ def _code_table(channel: Channel, length: int, marks: Marks) -> tuple[int, Marks
     return length, coded
 
 
-def with_table(bits: bitarray, marks: Marks) -> bitarray:
-    writer = compiled(Writer())
-    _code_table(writer, len(bits), marks)
-    table = message(writer)
+def checked_message(writer: CheckedWriter) -> bitarray:
+    writer.mark(1)
+    bits, table_writer = message(writer), compiled(Writer())
+    pairs = longs_in(writer.marks, writer.marked).reshape(-1, 2).tolist()
+    _code_table(table_writer, len(bits), [(stop, digest) for stop, digest in pairs])
+    table = message(table_writer)
     return int2ba(len(table), _LENGTH_BITS, "big") + table + bits
 
 

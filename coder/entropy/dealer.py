@@ -4,17 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from mixcode.compiler.marks import native
+from mixcode.compiler.marks import Constant, native
 from mixcode.entropy.base import DATA
 from mixcode.errors import TruncatedError
 
 
+@native(boundscheck=False)
 class Dealer:
     """It takes only whole symbols, through `code`. Those of a stream that is not active are
     passed over."""
 
     def __init__(self, channels: list[Any]) -> None:
         self.channels, self.active = channels, np.ones(len(channels), np.bool_)
+        self.reading = Constant(channels[0].reading)
         self.run = 1  # symbols for each stream
         self.stream = self.dealt = 0
         self.position, self.part = 0, DATA
@@ -35,13 +37,3 @@ class Dealer:
 
     def ran_out(self) -> bool:
         return False
-
-
-@native(boundscheck=False)
-class WritingDealer(Dealer):
-    reading = False
-
-
-@native(boundscheck=False)
-class ReadingDealer(Dealer):
-    reading = True

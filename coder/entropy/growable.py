@@ -6,18 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import lanes
-from mixcode.compiler.marks import intrinsic, native
+from mixcode.compiler.marks import native
 from mixcode.compiler.objects.proxies import compiled
-from mixcode.compiler.operands import Memory, Operand
-from mixcode.compiler.pointers import address_of, peek, reallocate
-from mixcode.entropy.buffer import new_buffer
+from mixcode.compiler.pointers import address_of, peek, words_at
+from mixcode.entropy.buffer import grow_buffer, new_buffer
 from mixcode.errors import ModelError
-
-
-@intrinsic
-def _words_at(address: Operand, length: Operand) -> Memory:
-    first = address.builder.inttoptr(address.ir, address.ir.type.as_pointer())
-    return Memory(address.result(first), length.astype(np.int64), True)
 
 
 @native(boundscheck=False)
@@ -70,16 +63,12 @@ class Growable:
             target[index] = words[index]
 
     def _words(self) -> Any:
-        words = _words_at(peek(self.home, np.int64), self.length)
+        words = words_at(peek(self.home, np.int64), self.length)
         if lanes.rarely(words[0] != self.edits):
             raise ModelError("a growing model can be restored only from a copy that is left as is")
         return words
 
     def _reserved(self) -> Any:
-        handle = _words_at(address_of(self.handle), 2)
-        if lanes.rarely(self.length > handle[1]):
-            address = reallocate(handle[0], 12 * self.length)
-            if address == 0:
-                raise MemoryError("no room for the model to grow")
-            handle[0], handle[1] = address, self.length * 3 // 2
-        return _words_at(handle[0], self.length)
+        handle = words_at(address_of(self.handle), 2)
+        grow_buffer(handle, 2 * self.length)
+        return words_at(handle[0], self.length)

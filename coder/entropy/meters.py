@@ -37,18 +37,18 @@ class Meter(Writer):
 
     def _uncertain_bit(self, probability: float, bit: int) -> int:
         self.unbooked -= exact.log2(probability if bit else 1.0 - probability)
-        return self._write_bit(share_of(probability), bit)
+        return Writer.decide(self, share_of(probability), bit)
 
     def decide(self, ones: int, bit: int) -> int:
         return self._uncertain_bit(ones / TOTAL, bit)
 
     def narrow(self, low: int, high: int) -> None:
         self.unbooked -= exact.log2((high - low) / TOTAL)
-        self._write_share(low, high)
+        Writer.narrow(self, low, high)
 
     def plain(self, words: Any) -> None:
         self.unbooked += 32 * len(words)
-        self._write_plain(words)
+        Writer.plain(self, words)
 
     def label(self, label: Any) -> Any:
         if self.unbooked:

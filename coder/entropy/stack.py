@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 
 from mixcode import lanes
 from mixcode.compiler.marks import native
-from mixcode.compiler.pointers import poke
 from mixcode.entropy.base import WORD, RangeChannel
-from mixcode.entropy.buffer import bytes_at, grow_buffer, new_buffer
+from mixcode.entropy.buffer import new_buffer, put_long
 from mixcode.protocol.shares import TOTAL
 
 FLOOR = 2  # words of zeros below the bottom, so that two can always be loaded
@@ -46,13 +45,8 @@ class Recorder(_Gapless):
         self.buffer, self.noted = new_buffer(), 0
 
     def narrow(self, low: int, high: int) -> None:
-        grow_buffer(self.buffer, 2 * self.noted + 2)
-        poke(self.buffer[0] + 8 * self.noted, np.int64(low << 32 | high - low - 1))
+        put_long(self.buffer, self.noted, low << 32 | high - low - 1)
         self.noted += 1
-
-
-def recorded(recorder: Recorder) -> NDArray[np.uint64]:
-    return np.frombuffer(bytes_at(recorder.buffer.item(0), 8 * recorder.noted), np.uint64)
 
 
 @native(boundscheck=False)

@@ -57,17 +57,11 @@ class Writer(RangeChannel):
         self.buffer = new_buffer()
         self.first_word = 0  # the address of the message, once it has an end
 
-    def decide(self, ones: int, bit: int) -> int:
-        return self._write_bit(ones, bit)
-
     def narrow(self, low: int, high: int) -> None:
-        self._write_share(low, high)
-
-    def _write_share(self, low: int, high: int) -> None:
         self._move(self._keep_share(low, high))
         self._refill()
 
-    def _write_bit(self, ones: int, bit: int) -> int:
+    def decide(self, ones: int, bit: int) -> int:
         self._move(self._keep_side(self._scaled(ones), bit != 0))
         if lanes.rarely(self.range < SMALLEST_RANGE):  # after a bit, a branch pays
             self._refill()
@@ -120,9 +114,6 @@ class Writer(RangeChannel):
         return count + 2
 
     def plain(self, words: NDArray[np.uint32]) -> None:
-        self._write_plain(words)
-
-    def _write_plain(self, words: NDArray[np.uint32]) -> None:
         """The last word is held, though no carry can reach it."""
         if not len(words):
             return

@@ -21,16 +21,13 @@ from mixcode.protocol.shares import up_to
 NEARLY_ONE = 1.0 - 2.0**-53
 
 
-def _choose(cls: type, method: str, *kernels: Any) -> Any:
-    for_number, for_array, for_object, for_predictor = kernels
+def _choose(cls: type, method: str, for_number: Any, for_object: Any, for_stand_in: Any) -> Any:
     if cls in (float, int):
         return for_number
-    if cls in (np.ndarray, Sequence):
-        return for_array
     if hasattr(cls, method):
         return for_object
-    if hasattr(cls, "predict"):
-        return for_predictor
+    if cls in (np.ndarray, Sequence) or hasattr(cls, "predict"):
+        return for_stand_in
     raise PredictionError(
         f"a prediction must be a probability, weights or a distribution, not {cls.__name__}"
     )
@@ -39,6 +36,17 @@ def _choose(cls: type, method: str, *kernels: Any) -> Any:
 @kernel
 def _row(weights: Any) -> Weights:
     return Weights(contiguous(weights))
+
+
+@kernel
+def next_prediction(predictor: Any) -> Any:
+    return predictor.predict()
+
+
+@by_class
+def _meant_by(cls: type) -> Any:
+    """What weights or a predictor stand for."""
+    return next_prediction if hasattr(cls, "predict") else _row
 
 
 @kernel
@@ -66,24 +74,19 @@ def _transmit_bit(probability: float, channel: Channel, bit: Any) -> Any:
 
 
 @kernel
-def _transmit_weights(weights: Any, channel: Channel, symbol: Any) -> int:
-    return _row(weights).transmit(channel, symbol)
-
-
-@kernel
 def _transmit_own(prediction: Any, channel: Channel, value: Any) -> Any:
     return prediction.transmit(channel, value)
 
 
 @kernel
-def _transmit_next(predictor: Any, channel: Channel, value: Any) -> Any:
-    return transmit(predictor.predict(), channel, value)
+def _transmit_meant(stand_in: Any, channel: Channel, value: Any) -> Any:
+    return transmit(_meant_by(stand_in), channel, value)
 
 
 @by_class
 def transmit(cls: type) -> Any:
     """`transmit(prediction, channel, value)` codes one value and returns it."""
-    return _choose(cls, "transmit", _transmit_bit, _transmit_weights, _transmit_own, _transmit_next)
+    return _choose(cls, "transmit", _transmit_bit, _transmit_own, _transmit_meant)
 
 
 @kernel
@@ -103,25 +106,19 @@ def _surprisal_bit(probability: float, bit: Any) -> float:
 
 
 @kernel
-def _surprisal_weights(weights: Any, symbol: Any) -> float:
-    return _row(weights).surprisal(symbol)
-
-
-@kernel
 def _surprisal_own(prediction: Any, value: Any) -> Any:
     return prediction.surprisal(value)
 
 
 @kernel
-def _surprisal_next(predictor: Any, value: Any) -> Any:
-    return surprisal(predictor.predict(), value)
+def _surprisal_meant(stand_in: Any, value: Any) -> Any:
+    return surprisal(_meant_by(stand_in), value)
 
 
 @by_class
 def surprisal(cls: type) -> Any:
     """`surprisal(prediction, value)` is −log2 of the value's exact probability, however small."""
-    kernels = _surprisal_bit, _surprisal_weights, _surprisal_own, _surprisal_next
-    return _choose(cls, "surprisal", *kernels)
+    return _choose(cls, "surprisal", _surprisal_bit, _surprisal_own, _surprisal_meant)
 
 
 @kernel
@@ -132,25 +129,20 @@ def _spread_bit(probability: float, probabilities: NDArray[np.float64]) -> None:
 
 
 @kernel
-def _spread_weights(weights: Any, probabilities: NDArray[np.float64]) -> None:
-    _row(weights).spread(probabilities)
-
-
-@kernel
 def _spread_own(prediction: Any, probabilities: NDArray[np.float64]) -> None:
     prediction.spread(probabilities)
 
 
 @kernel
-def _spread_next(predictor: Any, probabilities: NDArray[np.float64]) -> None:
-    spread(predictor.predict(), probabilities)
+def _spread_meant(stand_in: Any, probabilities: NDArray[np.float64]) -> None:
+    spread(_meant_by(stand_in), probabilities)
 
 
 @by_class
 def spread(cls: type) -> Any:
     """`spread(prediction, probabilities)` writes each symbol's probability; a possible symbol's
     is at least `FLOOR`."""
-    return _choose(cls, "spread", _spread_bit, _spread_weights, _spread_own, _spread_next)
+    return _choose(cls, "spread", _spread_bit, _spread_own, _spread_meant)
 
 
 @kernel
@@ -165,12 +157,12 @@ def _chance_spread(prediction: Any, pair: NDArray[np.float64]) -> float:
 
 
 @kernel
-def _chance_next(predictor: Any, pair: NDArray[np.float64]) -> Any:
-    return chance_of_one(predictor.predict(), pair)
+def _chance_meant(stand_in: Any, pair: NDArray[np.float64]) -> Any:
+    return chance_of_one(_meant_by(stand_in), pair)
 
 
 @by_class
 def chance_of_one(cls: type) -> Any:
     """`chance_of_one(prediction, pair)` is 0 or 1 only if the prediction is certain. `pair` is
     room for two floats."""
-    return _choose(cls, "spread", _chance_bit, _chance_spread, _chance_spread, _chance_next)
+    return _choose(cls, "spread", _chance_bit, _chance_spread, _chance_meant)

@@ -73,16 +73,16 @@ class Batch:
     def code_by(self, coder: Any, channel: Channel, dtype: Any) -> Any:
         """Call `coder.code` on short batches of this one. Gives the last symbol."""
         buffer = lanes.scratch(dtype, _BATCH)
-        last = like = lanes.convert(0, dtype)
+        last = lanes.convert(0, dtype)
         for start in range(self.start, self.start + self.count, _BATCH):
             symbols = buffer[: self.start + self.count - start]
             if channel.reading:
                 symbols[:] = 0
             else:
-                read_symbols(like, symbols, self.symbols, start)
+                read_symbols(symbols, self.symbols, start)
             coder.code(channel, self._part(start, len(symbols)), symbols)
             if channel.reading:
-                write_symbols(like, symbols, self.symbols, start)
+                write_symbols(symbols, self.symbols, start)
             last = symbols[len(symbols) - 1]
         return last
 

@@ -45,39 +45,11 @@ define void @NRT_decref(ptr %owner) alwaysinline { ret void }
 _EVERYWHERE = ("llvm.", "Py", "_Py", "mem", "bcmp", "sqrt")
 
 
-def assemble(library: Library, result: Layout) -> MachineCode:
-    """For the CPU that Numba compiles for."""
-    return _emitted(_linked(library, ENTRY_NAME), [library.codegen], result)[0]
-
-
-def assemble_for(
-    cpus: list[str], symbol: str, library: Library, result: Layout
-) -> list[MachineCode]:
-    """For a shared library, once for each of these CPUs."""
-    target = llvm.Target.from_triple(llvm.get_process_triple())
-    generators = [copy.copy(library.codegen) for _ in cpus]
-    for generator, cpu in zip(generators, cpus, strict=True):
-        generator._tm = target.create_target_machine(cpu, opt=3, reloc="pic", codemodel="small")
-    return _emitted(_linked(library, symbol), generators, result)
-
-
-def _linked(library: Library, symbol: str) -> Any:
-    """One module, of which only the entry is seen from outside, as `symbol`."""
-    module = library._get_module_for_linking()
-    entry = module.get_function(ENTRY_NAME)
-    entry.linkage, entry.name = "external", symbol
-    allocates = any(name.startswith("NRT_") and "dtor" not in name for name in _imports(module))
-    counting = llvm.parse_assembly(_COUNT_REFERENCES if allocates else _COUNT_NOTHING)
-    counting.data_layout, counting.triple = module.data_layout, module.triple
-    module.link_in(counting)
-    for each in (*module.functions, *module.global_variables):
-        if not each.is_declaration and not each.name.startswith((symbol, "llvm.")):
-            each.linkage = "internal"
-    return module
-
-
-def _emitted(linked: Any, generators: list[Any], result: Layout) -> list[MachineCode]:
-    """The exceptions have the same numbers in all."""
+def assemble(library: Library, result: Layout, symbol: str, cpus: list[str]) -> list[MachineCode]:
+    """For a shared library, once for each of the `cpus`, with the same numbers for exceptions in
+    all. Without any, for the CPU that Numba compiles for."""
+    linked = _linked(library, symbol)
+    generators = [_generator(library, cpu) for cpu in cpus] or [library.codegen]
     portable = not any(each.name.startswith("numba.dynamic") for each in linked.global_variables)
     modules = [linked, *(linked.clone() for _ in generators[1:])]
     for module, generator in zip(modules, generators, strict=True):
@@ -96,6 +68,28 @@ def _emitted(linked: Any, generators: list[Any], result: Layout) -> list[Machine
         named = all(exception_named(cls.__module__, cls.__qualname__) is cls for cls, _ in raised)
         codes.append(MachineCode(object_file, result, raised, needs_numba, portable and named))
     return codes
+
+
+def _generator(library: Library, cpu: str) -> Any:
+    generator = copy.copy(library.codegen)
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    generator._tm = target.create_target_machine(cpu, opt=3, reloc="pic", codemodel="small")
+    return generator
+
+
+def _linked(library: Library, symbol: str) -> Any:
+    """One module, of which only the entry is seen from outside, as `symbol`."""
+    module = library._get_module_for_linking()
+    entry = module.get_function(ENTRY_NAME)
+    entry.linkage, entry.name = "external", symbol
+    allocates = any(name.startswith("NRT_") and "dtor" not in name for name in _imports(module))
+    counting = llvm.parse_assembly(_COUNT_REFERENCES if allocates else _COUNT_NOTHING)
+    counting.data_layout, counting.triple = module.data_layout, module.triple
+    module.link_in(counting)
+    for each in (*module.functions, *module.global_variables):
+        if not each.is_declaration and not each.name.startswith((symbol, "llvm.")):
+            each.linkage = "internal"
+    return module
 
 
 def _imports(module: Any) -> list[str]:

@@ -7,7 +7,7 @@ holds Python hooks to unpack a compound result and to raise an exception, and an
 
 import itertools
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -23,45 +23,35 @@ from mixcode.compiler.backend.kinds import Stored, is_members, kind_of, layout_o
 from mixcode.compiler.backend.library import Library, contexts
 from mixcode.compiler.fingerprint import class_with, fingerprint
 from mixcode.compiler.marks import Attempt, Kernel, Marked
-from mixcode.compiler.objects.layout import CELL, Address, Fixed, Layout, Members, Number, Record
+from mixcode.compiler.objects.layout import CELL, Address, Fixed, Layout, Number, Record, tokens_in
 from mixcode.compiler.objects.packing import DATA_OFFSET, SHAPE_OFFSET
 from mixcode.compiler.storage.machine_code import ENTRY_NAME, MachineCode
 from mixcode.errors import ArgumentError, MixcodeError, ModelError
-
-Emit = Callable[[Library, Layout], MachineCode]
 
 _OBJECT = cgutils.voidptr_t
 _UNPACK_HOOK, _RAISE_HOOK, _ADDRESS_NAME = range(3)
 _builds = itertools.count()
 
 
-def build(target: Marked, layouts: tuple[Layout, ...], emit: Emit = assemble) -> MachineCode:
+def build(
+    target: Marked, layouts: tuple[Layout, ...], symbol: str = ENTRY_NAME, cpus: Sequence[str] = ()
+) -> list[MachineCode]:
     if next(_builds) == 0:
         logging.getLogger("mixcode.compiler").info("compiling; later runs will start at once")
-    for layout in layouts:
-        _check_unchanged(layout)
+    for token in tokens_in(layouts):  # code from new constants must not get the old ones' hash
+        if fingerprint(cls := class_with(token)) != token:
+            raise ModelError(f"{cls.__name__} or a constant that it uses changed after it started")
     with global_compiler_lock:
         # NUMBA_DISABLE_JIT is for debugging the user's functions. Python cannot run ours.
         disabled, config.DISABLE_JIT = config.DISABLE_JIT, 0
         try:
-            return emit(*_build(target, layouts))
+            return assemble(*_build(target, layouts), symbol, list(cpus))
         except (MixcodeError, MemoryError):
             raise
         except Exception as error:  # whatever it is, the file being read is not at fault
             raise ModelError(f"Numba cannot compile this: {_innermost(error)}") from error
         finally:
             config.DISABLE_JIT = disabled
-
-
-def _check_unchanged(layout: Layout) -> None:
-    """Code compiled from new constants must not be cached under the old ones' hash."""
-    if isinstance(layout, Record) and layout.token:
-        cls = class_with(layout.token)
-        if fingerprint(cls) != layout.token:
-            raise ModelError(f"{cls.__name__} or a constant that it uses changed after it started")
-    if isinstance(layout, Record | Members):
-        for part in layout.options if isinstance(layout, Members) else layout.fields.values():
-            _check_unchanged(part)
 
 
 def _innermost(error: Exception) -> str:

@@ -5,6 +5,7 @@ serves every list length and table size.
 """
 
 import functools
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from mixcode.compiler.fingerprint import digest
@@ -99,6 +100,16 @@ class Members(NamedTuple):
 
 
 Layout = Number | Fixed | Unusable | Address | Array | Record | Members
+
+
+def tokens_in(layouts: Iterable[Layout]) -> Iterator[str]:
+    """The fingerprints of the classes in these layouts, at any depth."""
+    for layout in layouts:
+        if isinstance(layout, Members):
+            yield from tokens_in(layout.options)
+        elif isinstance(layout, Record):
+            yield from filter(None, [layout.token])
+            yield from tokens_in(layout.fields.values())
 
 
 def to_json(layout: Layout) -> list[Any]:

@@ -32,7 +32,7 @@ def write(key: str, body: bytes) -> Path | None:
         with contextlib.suppress(OSError):
             folder.mkdir(0o755, parents=True, exist_ok=True)
             if _is_trusted(folder.stat()):
-                _write_file(folder, key, body)
+                write_whole(folder / (key + _SUFFIX), _checksum(key, body) + body)
                 _trim(folder)
                 return folder
     return None
@@ -71,12 +71,13 @@ def _read_file(folder: Path, key: str) -> bytes | None:
     return body if checksum == _checksum(key, body) else None
 
 
-def _write_file(folder: Path, key: str, body: bytes) -> None:
-    temporary = folder / f"{os.urandom(8).hex()}{_SUFFIX}"
+def write_whole(path: Path, content: bytes) -> None:
+    """Another process may be writing the same, or looking for it."""
+    temporary = path.with_name(os.urandom(8).hex() + _SUFFIX)
     try:
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o644)) as file:
-            file.write(_checksum(key, body) + body)
-        temporary.replace(folder / (key + _SUFFIX))
+            file.write(content)
+        temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
 

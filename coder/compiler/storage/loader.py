@@ -23,17 +23,11 @@ class _MethodDef(ctypes.Structure):
     )
 
 
-@functools.cache
-def _prepare_llvm() -> Any:
+def load(code: MachineCode, symbol: str = ENTRY_NAME) -> Callable[..., Any]:
     import llvmlite.binding as llvm
 
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    return llvm
-
-
-def load(code: MachineCode, symbol: str = ENTRY_NAME) -> Callable[..., Any]:
-    llvm = _prepare_llvm()
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
     engine.add_object_file(llvm.ObjectFileRef.from_data(code.object_file))

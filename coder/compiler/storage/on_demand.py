@@ -5,7 +5,7 @@ import importlib.util
 import os
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from mixcode.compiler.fingerprint import class_with, content_hash, digest, is_name
 from mixcode.compiler.marks import Marked
-from mixcode.compiler.objects.layout import Layout, Members, Record
+from mixcode.compiler.objects.layout import Layout, tokens_in
 from mixcode.compiler.storage import cache, loader
 from mixcode.compiler.storage.machine_code import MachineCode
 
@@ -27,7 +27,7 @@ def cached_or_built(target: Marked, layouts: tuple[Layout, ...]) -> Callable[...
     if not ((content := cache.read(key)) and (code := MachineCode.from_bytes(content))):
         from mixcode.compiler.backend.entry import build
 
-        code = build(target, layouts)
+        (code,) = build(target, layouts)
         if code.portable:
             cache.write(key, code.to_bytes())
     if code.needs_numba:
@@ -35,16 +35,6 @@ def cached_or_built(target: Marked, layouts: tuple[Layout, ...]) -> Callable[...
 
         contexts()
     return loader.load(code)
-
-
-def tokens_in(layouts: Iterable[Layout]) -> Iterator[str]:
-    """The fingerprints of the classes in these layouts, at any depth."""
-    for layout in layouts:
-        if isinstance(layout, Members):
-            yield from tokens_in(layout.options)
-        elif isinstance(layout, Record):
-            yield from filter(None, [layout.token])
-            yield from tokens_in(layout.fields.values())
 
 
 @functools.cache

@@ -8,13 +8,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from mixcode.compiler.backend.emit import assemble_for
 from mixcode.compiler.backend.entry import build
 from mixcode.compiler.fingerprint import fingerprint
 from mixcode.compiler.labels import known_labels, label_number
 from mixcode.compiler.marks import Marked
 from mixcode.compiler.objects.layout import Layout
 from mixcode.compiler.storage import loader, prebuilt, store
+from mixcode.compiler.storage.cache import write_whole
 from mixcode.compiler.storage.machine_code import MachineCode
 from mixcode.errors import ModelError
 
@@ -40,24 +40,13 @@ def collect_in(folder: Path) -> None:
 
 
 def _compile(target: Marked, layouts: tuple[Layout, ...], path: Path) -> None:
-    def assemble(library: Any, result: Layout) -> MachineCode:
-        codes = assemble_for(_levels(), path.stem, library, result)
-        if any(code.needs_numba or not code.portable for code in codes):
-            raise ModelError(f"{fingerprint(target)} needs Numba, or an address, at run time")
-        for level, code in zip(_levels(), codes, strict=True):
-            _write(path.with_suffix(f".{level}.o"), code.object_file)
-        return codes[0]
-
-    code = build(target, layouts, assemble)
-    _write(path.with_suffix(".labels"), json.dumps(known_labels()).encode())
-    _write(path, code.to_bytes())
-
-
-def _write(path: Path, content: bytes) -> None:
-    """Another process may be writing the same, or looking for it."""
-    temporary = path.with_name(f"{os.getpid()}.part")
-    temporary.write_bytes(content)
-    temporary.replace(path)
+    codes = build(target, layouts, path.stem, _levels())
+    if any(code.needs_numba or not code.portable for code in codes):
+        raise ModelError(f"{fingerprint(target)} needs Numba, or an address, at run time")
+    for level, code in zip(_levels(), codes, strict=True):
+        write_whole(path.with_suffix(f".{level}.o"), code.object_file)
+    write_whole(path.with_suffix(".labels"), json.dumps(known_labels()).encode())
+    write_whole(path, codes[0].to_bytes())
 
 
 def link(folder: Path) -> None:

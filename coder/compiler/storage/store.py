@@ -25,10 +25,8 @@ def entry(target: Marked, layouts: tuple[Layout, ...]) -> Callable[..., Any]:
         return target.entries[layouts]
 
 
-def _on_demand(target: Marked, layouts: tuple[Layout, ...]) -> Callable[..., Any]:
+def fallback(target: Marked, layouts: tuple[Layout, ...]) -> Callable[..., Any]:
+    """The build of a wheel puts its own in this place."""
     from mixcode.compiler.storage.on_demand import cached_or_built  # slow to import
 
     return cached_or_built(target, layouts)
-
-
-fallback: Callable[..., Callable[..., Any]] = _on_demand  # the build of a wheel has its own

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import lanes
-from mixcode.compiler.marks import by_class, kernel, native
+from mixcode.compiler.marks import kernel, native
 from mixcode.compiler.pointers import address_of, array_at, peek, poke, python_integer
 from mixcode.fenv import PROBES, is_default
 from mixcode.protocol.shares import whole_number
@@ -153,20 +153,18 @@ def _other_integer(address: int, kind: int) -> Any:
 
 
 @kernel
-def _read_real_symbols(like: float, symbols: NDArray[np.float64], view: View, start: int) -> None:
-    require(view.kind != _FLOAT32)  # each stands for the nearest point of the grid
-    _to_reals(view, start, len(symbols), address_of(symbols))
+def _are_real(symbols: NDArray[Any]) -> Any:
+    """Or else whole. It is a constant, so only one branch on it becomes machine code."""
+    return lanes.convert(0.5, symbols.dtype) > 0
 
 
 @kernel
-def _read_whole_symbols(like: int, symbols: NDArray[np.int64], view: View, start: int) -> None:
-    _to_integers(view, start, len(symbols), address_of(symbols))
-
-
-@by_class
-def read_symbols(cls: type) -> Any:
-    """`read_symbols(like, symbols, view, start)`, where `like` is a number of their type."""
-    return _read_real_symbols if cls is float else _read_whole_symbols
+def read_symbols(symbols: NDArray[Any], view: View, start: int) -> None:
+    if _are_real(symbols):
+        require(view.kind != _FLOAT32)  # each stands for the nearest point of the grid
+        _to_reals(view, start, len(symbols), address_of(symbols))
+    else:
+        _to_integers(view, start, len(symbols), address_of(symbols))
 
 
 @kernel
@@ -180,27 +178,15 @@ def _store(symbols: NDArray[Any], view: View, start: int, dtype: Any) -> None:
 
 
 @kernel
-def _write_real_symbols(like: float, symbols: NDArray[np.float64], view: View, start: int) -> None:
-    if view.kind != _NOTHING:
-        require(view.kind == _FLOAT64)
-        _store(symbols, view, start, np.float64)
-
-
-@kernel
-def _write_whole_symbols(like: int, symbols: NDArray[np.int64], view: View, start: int) -> None:
-    if view.kind == _INT64:
-        _store(symbols, view, start, np.int64)
-    elif view.kind == _INT32:
+def write_symbols(symbols: NDArray[Any], view: View, start: int) -> None:
+    """The reverse of `read_symbols`. A view of None takes nothing."""
+    if view.kind == (_FLOAT64 if _are_real(symbols) else _INT64):
+        _store(symbols, view, start, symbols.dtype)
+    elif view.kind == _INT32 and not _are_real(symbols):
         _store(symbols, view, start, np.int32)
     elif view.kind != _NOTHING:
-        require(view.kind == _UINT8)
+        require(view.kind == _UINT8 and not _are_real(symbols))
         _store(symbols, view, start, np.uint8)
-
-
-@by_class
-def write_symbols(cls: type) -> Any:
-    """The reverse of `read_symbols`. A view of None takes nothing."""
-    return _write_real_symbols if cls is float else _write_whole_symbols
 
 
 @kernel

@@ -85,7 +85,6 @@ class Encoder(Coder):
 
     def __init__(self, checked: bool = False, streams: int | None = None) -> None:
         super().__init__(compiled(checks.CheckedWriter()) if checked else new_writer(), checked)
-        self._marks: checks.Marks = []
 
     @property
     def settled_bytes(self) -> int:
@@ -107,7 +106,6 @@ class Encoder(Coder):
 
     @default_fenv
     def _write(self, symbols: NDArray[Any], model: Any) -> NDArray[Any]:
-        self._make_room(symbols.size)
         saved = self._save()
         try:
             if self._directly(model, symbols, saved):
@@ -119,26 +117,13 @@ class Encoder(Coder):
         self._end_call(coded.size)
         return coded
 
-    def _make_room(self, count: int) -> None:
-        if self._checked and len(self._channel.marks) < count // checks.STRETCH + 2:
-            self._channel.marks = np.zeros((count // checks.STRETCH + 2, 2), np.int64)
-
     def _end_call(self, count: int) -> None:
         if self._checked:
-            self._collect(1 if count >= checks.SHORTEST_CALL else checks.STRETCH)
-
-    def _collect(self, shortest: int) -> None:
-        channel = self._channel
-        channel.mark(shortest)
-        self._marks += map(tuple, channel.marks[: channel.marked].tolist())
-        channel.marked = 0
+            self._channel.mark(1 if count >= checks.SHORTEST_CALL else checks.STRETCH)
 
     def finish(self) -> Any:
         """The message so far, as a `bitarray`."""
-        if not self._checked:
-            return message(self._channel)
-        self._collect(1)
-        return checks.with_table(message(self._channel), self._marks)
+        return checks.checked_message(self._channel) if self._checked else message(self._channel)
 
 
 class Decoder(Coder):

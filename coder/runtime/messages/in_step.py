@@ -11,7 +11,7 @@ from bitarray import bitarray
 from numpy.typing import DTypeLike
 
 from mixcode.compiler.objects.proxies import compiled, member_cells
-from mixcode.entropy.dealer import ReadingDealer, WritingDealer
+from mixcode.entropy.dealer import Dealer
 from mixcode.errors import ArgumentError, ArgumentTypeError, FormatError, MixcodeError
 from mixcode.runtime.inputs.symbols import as_symbols
 from mixcode.runtime.messages.coders import Coder, Decoder, Encoder, Shape, as_shape
@@ -24,8 +24,8 @@ class _InStep(Coder):
     """A distribution runs on one channel that deals symbols out to the streams. Any other model
     has a state, and so runs on each stream's own coder."""
 
-    def _join(self, coders: list[Any], dealer: type, checked: bool) -> None:
-        channel = compiled(dealer([coder._channel for coder in coders]))
+    def _join(self, coders: list[Any], checked: bool) -> None:
+        channel: Any = compiled(Dealer([coder._channel for coder in coders]))
         Coder.__init__(self, channel, checked)
         members = channel.channels
         for coder, member in zip(coders, members, strict=True):
@@ -107,7 +107,7 @@ def _name(error: BaseException, stream: int) -> BaseException:
 class StreamsEncoder(_InStep, Encoder):
     def __init__(self, checked: bool = False, streams: int | None = None) -> None:
         encoders = [Encoder(checked) for _ in range(_check_count(streams))]
-        self._join(encoders, WritingDealer, checked)
+        self._join(encoders, checked)
 
     @property
     def settled_bytes(self) -> int:
@@ -126,21 +126,11 @@ class StreamsEncoder(_InStep, Encoder):
         if _is_distribution(model):
             return self._write(symbols, model)
         coded = symbols.copy()
-        marks = [len(encoder._marks) for encoder in self._coders]
-        try:
-            self._one_by_one(model, self._write_one, symbols, coded)
-        except BaseException:
-            for encoder, count in zip(self._coders, marks, strict=True):
-                del encoder._marks[count:]
-            raise
+        self._one_by_one(model, self._write_one, symbols, coded)
         return coded
 
     def _write_one(self, stream: int, model: Any, symbols: Any, coded: Any) -> None:
         coded[stream] = self._coders[stream].write(symbols[stream], model)
-
-    def _make_room(self, count: int) -> None:
-        for stream in self._live() if self._checked else ():
-            self._coders[stream]._make_room(count // len(self._coders))
 
     def _end_call(self, count: int) -> None:
         for stream in self._live() if self._checked else ():
@@ -160,7 +150,7 @@ class StreamsDecoder(_InStep, Decoder):
                 if isinstance(message, list | tuple):
                     raise ArgumentTypeError("bits must be a bitarray or bytes, not a list")
                 decoders.append(Decoder(message, checked, memory_limit))
-        self._join(decoders, ReadingDealer, checked)
+        self._join(decoders, checked)
         self._each, self._one_each = self._shape, ((), len(bits))
 
     def read(

@@ -7,7 +7,8 @@ from bitarray import bitarray
 from numpy.typing import DTypeLike, NDArray
 
 from mixcode.compiler.objects.proxies import compiled
-from mixcode.entropy.stack import FLOOR, Pile, Recorder, recorded
+from mixcode.entropy.buffer import longs_in
+from mixcode.entropy.stack import FLOOR, Pile, Recorder
 from mixcode.runtime.messages.coders import Coder, Decoder, Encoder, Shape, as_bits, as_shape
 from mixcode.runtime.modelling.kinds import is_for_stacks
 
@@ -50,7 +51,7 @@ class Stack:
         recorder.noted = recorder.position = 0
         self._pusher.write(symbols, model)
         if recorder.noted:
-            self._add(recorded(recorder))
+            self._add(longs_in(recorder.buffer, recorder.noted))
         if recorder.noted > _KEPT_SHARES:
             self._pusher = _Pusher()
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from mixcode.compiler.marks import by_class, kernel, native
 from mixcode.protocol.interfaces import Channel
-from mixcode.protocol.predictions import transmit
+from mixcode.protocol.predictions import next_prediction, transmit
 
 
 @native(boundscheck=False)
@@ -24,18 +24,13 @@ class _Refined:
 
 
 @kernel
-def _prediction(predictor: Any) -> Any:
-    return predictor.predict()
-
-
-@kernel
 def _refined_prediction(predictor: Any) -> Any:
     return _Refined(predictor.predict(), predictor)
 
 
 @by_class
 def _forecast(cls: type) -> Any:
-    return _refined_prediction if hasattr(cls, "surprisal") else _prediction
+    return _refined_prediction if hasattr(cls, "surprisal") else next_prediction
 
 
 @kernel
