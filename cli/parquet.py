@@ -63,10 +63,8 @@ def _check_types(schema: Any, from_arrow: bool) -> None:
 
 
 def _int96_units(opened: Callable[[str], Any], names: list[str]) -> list[str]:
-    """The finest unit that holds all of each column's INT96 times.
-
-    Arrow's nanoseconds wrap around outside the years 1677 to 2262, and its milliseconds never do.
-    """
+    """The finest unit that holds all of each column's INT96 times. Arrow's nanoseconds wrap around
+    outside the years 1677 to 2262, and its milliseconds never do."""
     units = [{"ns", "us"} for _ in names]
     if any(column.physical_type == "INT96" for column in opened("ns").schema):
         readings = (opened(unit).iter_batches(_ROWS) for unit in ("ms", "ns"))

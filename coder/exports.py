@@ -9,9 +9,7 @@ from collections.abc import Sequence
 
 def export_lazily(package: str, modules: Sequence[str] = (), optional: Sequence[str] = ()) -> None:
     """Give a package the names that its `__init__.pyi` imports, and these of its modules.
-
-    `optional` ones need an extra, so `dir` leaves them out.
-    """
+    `optional` ones need an extra, so `dir` leaves them out."""
     scope = vars(sys.modules[package])
     stub = scope["__spec__"].loader.get_data(os.path.join(scope["__path__"][0], "__init__.pyi"))
     imports = (line for line in ast.walk(ast.parse(stub)) if isinstance(line, ast.ImportFrom))

@@ -111,7 +111,7 @@ def _fill_values(steps: Any, accuracy: float, values: Any) -> None:
         values[index] = _real_value(accuracy, steps[index])
 
 
-def _refuse(values: NDArray[Any], bad: NDArray[Any], reason: str) -> None:
+def _refuse(values: np.ndarray, bad: np.ndarray, reason: str) -> None:
     if bad.any():
         place = tuple(np.argwhere(bad)[0].tolist())
         where = place[0] if len(place) == 1 else place
@@ -120,7 +120,7 @@ def _refuse(values: NDArray[Any], bad: NDArray[Any], reason: str) -> None:
         raise error
 
 
-def _nearest_steps(values: NDArray[Any], accuracy: int | float) -> NDArray[np.int64]:
+def _nearest_steps(values: np.ndarray, accuracy: int | float) -> NDArray[np.int64]:
     if values.dtype.kind not in "biuf":
         raise ArgumentError(f"values must be real numbers, not {values.dtype}")
     if isinstance(accuracy, int) and np.can_cast(values.dtype, np.int64):
@@ -135,7 +135,7 @@ def _nearest_steps(values: NDArray[Any], accuracy: int | float) -> NDArray[np.in
 
 
 @default_fenv
-def from_steps(steps: ArrayLike, accuracy: float) -> NDArray[Any]:
+def from_steps(steps: ArrayLike, accuracy: float) -> np.ndarray:
     """The values at these whole numbers of steps."""
     accuracy, whole = checked_accuracy(accuracy), np.array(steps, np.int64, order="C")
     if isinstance(accuracy, int):
@@ -158,6 +158,6 @@ def to_steps(values: ArrayLike, accuracy: float) -> NDArray[np.int64]:
 
 
 @default_fenv
-def round_to_grid(values: ArrayLike, accuracy: float) -> NDArray[Any]:
+def round_to_grid(values: ArrayLike, accuracy: float) -> np.ndarray:
     """The nearest values that a model of this accuracy can code; ties go to even steps."""
     return from_steps(_nearest_steps(np.asarray(values), checked_accuracy(accuracy)), accuracy)

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from mixcode.compiler.marks import intrinsic
 from mixcode.compiler.operands import (
@@ -32,7 +32,7 @@ Lanes: TypeAlias = Any
 CACHE_LINE = 64
 
 
-def aligned(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+def aligned(shape: int | tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     """Zeros that start on a cache line. Call it from Python."""
     size = math.prod(shape if isinstance(shape, tuple) else (shape,)) * np.dtype(dtype).itemsize
     spare = np.zeros(size + CACHE_LINE, np.uint8)
@@ -40,7 +40,7 @@ def aligned(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     return spare[start : start + size].view(dtype).reshape(shape)
 
 
-def aligned_copy(array: NDArray[Any]) -> NDArray[Any]:
+def aligned_copy(array: np.ndarray) -> np.ndarray:
     """A vector that straddles two cache lines is slow to read back after it is written."""
     result = aligned(array.shape, array.dtype)
     result[...] = array
@@ -104,25 +104,25 @@ def splat(value: Operand, count: Operand) -> Operand:
     return value.spread(count.constant)
 
 
-def _ramp(count: Operand, dtype: np.dtype[Any]) -> Operand:
+def _ramp(count: Operand, dtype: np.dtype) -> Operand:
     numbers = np.arange(count.constant).astype(dtype).tolist()
     return count.result(ir.Constant(llvm_type(dtype, count.constant), numbers), dtype)
 
 
 @intrinsic
-def ramp(dtype: np.dtype[Any], count: Operand) -> Operand:
+def ramp(dtype: np.dtype, count: Operand) -> Operand:
     """The lanes 0, 1, 2, ..."""
     return _ramp(count, dtype)
 
 
 @intrinsic
-def convert(value: Operand, dtype: np.dtype[Any]) -> Operand:
+def convert(value: Operand, dtype: np.dtype) -> Operand:
     """As `astype`. A float must fit the integer type, or the result is undefined."""
     return value.astype(dtype)
 
 
 @intrinsic
-def reinterpret(value: Operand, dtype: np.dtype[Any]) -> Operand:
+def reinterpret(value: Operand, dtype: np.dtype) -> Operand:
     """As `view`: the same bits, in fewer or more lanes if the width differs."""
     count = value.count and value.count * value.dtype.itemsize // dtype.itemsize
     return value.result(value.builder.bitcast(value.ir, llvm_type(dtype, count)), dtype)
@@ -334,7 +334,7 @@ def with_lane(vector: Operand, index: Operand, value: Operand) -> Operand:
 
 
 @intrinsic
-def scratch(dtype: np.dtype[Any], length: Operand) -> Memory:
+def scratch(dtype: np.dtype, length: Operand) -> Memory:
     """An array of a constant length on the stack. It holds anything at first, and is gone when the
     function that asked for it returns."""
     with length.builder.goto_entry_block():

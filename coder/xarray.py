@@ -29,10 +29,8 @@ def encoding(
     level: int = DEFAULT_LEVEL,
     zarr_format: int = 3,
 ) -> dict[Hashable, dict[str, Any]]:
-    """Mixcode for each variable of numbers or times, lossless unless a bound names it.
-
-    Bounds are in physical units. Give `to_zarr` the same `zarr_format`.
-    """
+    """Mixcode for each variable of numbers or times, lossless unless a bound names it. Bounds are
+    in physical units. Give `to_zarr` the same `zarr_format`."""
     errors = _checked_bounds(dataset, "max_error", max_error)
     relatives = _checked_bounds(dataset, "relative_error", relative_error)
     if zarr_format not in _LAYOUT:

@@ -72,10 +72,8 @@ class Mixcode(ArrayBytesCodec):
         return self if self._rounds or not self._lossy else type(self)(level=self.level)
 
     def _is_inherited(self) -> bool:
-        """Whether one array's codec has reached another, as through xarray's `.encoding`.
-
-        The bound was not chosen for that one's values.
-        """
+        """Whether one array's codec has reached another, as through xarray's `.encoding`. The bound
+        was not chosen for that one's values."""
         if isinstance(chunks.caller_locals("replace").get("obj"), ArrayV3Metadata):
             return False  # the same array, with a new shape or new attributes
         return self._rounds and ("_stored" in vars(self) or chunks.is_copied(self))

@@ -6,7 +6,6 @@ import struct
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,7 +63,7 @@ def leaves(count: int) -> list[Leaf]:
     return [_leaf(column) for column in (*numbers, *floats, *strings)]
 
 
-def _leaf(column: NDArray[Any]) -> Leaf:
+def _leaf(column: np.ndarray) -> Leaf:
     numbers = {value: number for number, value in enumerate(dict.fromkeys(column.tolist()), 1)}
     codes = np.array([numbers[value] for value in column.tolist()], np.int32)
     if column.dtype != object:
@@ -99,7 +98,7 @@ def field(*shape: int) -> NDArray[np.float64]:
     return np.asarray(40 * waves + draws(10**9, *shape) / 10**9)
 
 
-def arrays_of_each_dtype() -> Iterator[NDArray[Any]]:
+def arrays_of_each_dtype() -> Iterator[np.ndarray]:
     for dtype in _DTYPES.split():
         for shape in (3,), (3000,), (50, 60), (12, 14, 16), (5, 6, 7, 8):
             values = field(*shape) + 128
@@ -107,7 +106,7 @@ def arrays_of_each_dtype() -> Iterator[NDArray[Any]]:
             yield (values.astype(np.int64) if whole else values).astype(dtype)
 
 
-def arrays_of_each_structure() -> Iterator[NDArray[Any]]:
+def arrays_of_each_structure() -> Iterator[np.ndarray]:
     count = 6000
     smooth, walk = field(60, 100), (draws(9, count) - 4).cumsum()
     for dtype in np.float32, np.float64:
@@ -143,7 +142,7 @@ def arrays_of_each_structure() -> Iterator[NDArray[Any]]:
     yield field(500, 600).astype(np.float32)  # enough to be surveyed by samples
 
 
-def long_arrays() -> Iterator[NDArray[Any]]:
+def long_arrays() -> Iterator[np.ndarray]:
     """For what level 0 does only with many values, or only at one width."""
     count = 40_000
     for dtype in np.float32, np.float64:

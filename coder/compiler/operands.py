@@ -45,7 +45,7 @@ class Operand:
 
     builder: Any
     ir: Any
-    dtype: np.dtype[Any]
+    dtype: np.dtype
     count: int = 0
     literal: int | None = None
 

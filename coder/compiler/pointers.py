@@ -14,7 +14,7 @@ def _pointer(address: Operand, dtype: Any) -> Any:
 
 
 @intrinsic
-def peek(address: Operand, dtype: np.dtype[Any]) -> Operand:
+def peek(address: Operand, dtype: np.dtype) -> Operand:
     return address.result(address.builder.load(_pointer(address, dtype)), dtype)
 
 
@@ -29,7 +29,7 @@ def address_of(array: Memory) -> Operand:
 
 
 @intrinsic
-def array_at(address: Operand, dtype: np.dtype[Any], length: Operand) -> Memory:
+def array_at(address: Operand, dtype: np.dtype, length: Operand) -> Memory:
     """A read-only array over memory that something else keeps alive."""
     return Memory(address.result(_pointer(address, dtype), dtype), length.astype(np.int64), False)
 

@@ -8,7 +8,6 @@ from types import FrameType
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode.container.arrays import compress_array
 from mixcode.container.naming.coding import DEFAULT_LEVEL, array_coding
@@ -61,7 +60,7 @@ def known_settings(stored: dict[str, Any]) -> dict[str, Any]:
     return stored
 
 
-def encode_chunk(chunk: NDArray[Any], codec: Any, rounds: bool, exact: tuple[Any, ...]) -> bytes:
+def encode_chunk(chunk: np.ndarray, codec: Any, rounds: bool, exact: tuple[Any, ...]) -> bytes:
     return compress_array(
         as_symbols(chunk),  # refuses a mask, which no store would give back
         max_error=codec.max_error if rounds else None,

@@ -37,7 +37,7 @@ class Description:
     model: str  # every model that a block names, or "stored"
     needs_model: bool  # the reader must pass model=
     given: Given | None  # the size and digest of a reference that the reader must pass
-    dtype: np.dtype[Any] | None  # this and the next two are None for bytes
+    dtype: np.dtype | None  # this and the next two are None for bytes
     shape: tuple[int, ...] | None
     order: str | None
     masked: bool  # the sizes and streams then count the mask too

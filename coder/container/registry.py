@@ -177,10 +177,8 @@ def _other_version(name: str, needed: int, present: str) -> VersionError:
 
 @default_fenv
 def build(record: Record, adopt: Callable[[Any], Any] | None = None) -> Any:
-    """Make the model of a record. Whatever its constructor raises becomes a named error.
-
-    `adopt` gives what is to stand for the model, and for each member.
-    """
+    """Make the model of a record. Whatever its constructor raises becomes a named error. `adopt`
+    gives what is to stand for the model, and for each member."""
     factory = find_factory(record.name, record.version)
     settings = {key: _build_value(value, adopt) for key, value in record.settings.items()}
     try:

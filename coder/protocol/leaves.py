@@ -24,7 +24,7 @@ class Leaf(NamedTuple):
     distinct strings, in the order in which they first appear.
     """
 
-    values: NDArray[Any] | Strings  # int64, float32 or float64
+    values: np.ndarray | Strings  # int64, float32 or float64
     codes: NDArray[np.int32] | None
 
 
@@ -47,7 +47,7 @@ def by_rows(values: Any, codes: NDArray[np.int32] | None, allocate: Any = np.emp
 
 
 @kernel
-def gather(values: NDArray[Any], codes: NDArray[np.int32], rows: NDArray[Any]) -> None:
+def gather(values: np.ndarray, codes: NDArray[np.int32], rows: np.ndarray) -> None:
     for row in range(len(codes)):
         rows[row] = lanes.load(values, codes[row] - 1, 0) if codes[row] else 0
 

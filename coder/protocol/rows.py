@@ -53,7 +53,7 @@ class _Scaling:
 class Row:
     """Subclasses turn entries into weights, with the help of a `bias` that they choose."""
 
-    entries: NDArray[Any]
+    entries: np.ndarray
 
     kept = 0  # weights that the second pass takes from the first, if they are costly
 

@@ -210,7 +210,7 @@ class Aligner:
 
 
 @kernel
-def _count_unlike(data: Bytes, rows: NDArray[np.int64], back: int, counts: NDArray[Any]) -> None:
+def _count_unlike(data: Bytes, rows: NDArray[np.int64], back: int, counts: np.ndarray) -> None:
     """The bytes of each copy that differ from the one so far `back`."""
     for index in range(len(rows)):
         count = 0
@@ -219,7 +219,7 @@ def _count_unlike(data: Bytes, rows: NDArray[np.int64], back: int, counts: NDArr
         counts[index] = count
 
 
-def _chain_worth(rows: NDArray[np.int64], worth: NDArray[np.int64]) -> NDArray[Any]:
+def _chain_worth(rows: NDArray[np.int64], worth: NDArray[np.int64]) -> np.ndarray:
     """For each copy, the bytes in its row of copies that only small edits part."""
     starts, stops, sources, shifts = rows.T
     apart = np.maximum(abs(np.diff(shifts)), starts[1:] - stops[:-1])

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import lanes
 from mixcode.compiler.marks import native
@@ -73,7 +72,7 @@ class Anchors:
         return count
 
 
-def find_repeats(data: Bytes, shortest: int | NDArray[Any]) -> Copies:
+def find_repeats(data: Bytes, shortest: int | np.ndarray) -> Copies:
     """Copies of the data's own earlier bytes, of at least `shortest` bytes each. That may be an
     array, with a length for each of as many equal stretches."""
     anchors = compiled(Anchors(len(data) >> 6))

@@ -14,7 +14,7 @@ _VECTOR = 32
 
 
 @kernel
-def at(array: NDArray[Any], index: Any) -> Any:
+def at(array: np.ndarray, index: Any) -> Any:
     """An integer of a flat array, without the cost of allowing a negative index."""
     return np.int64(lanes.load(array, index, 0))
 

@@ -1,7 +1,5 @@
 """The direct way from a distribution to a channel: one call, with nothing converted or packed.
-
-Whatever it refuses goes the general way, to the same bits.
-"""
+Whatever it refuses goes the general way, to the same bits."""
 
 import functools
 import math
@@ -98,7 +96,7 @@ class Direct:
 
     dtype: type = np.int64  # of the symbols; or float64
 
-    def code(self, channel: Channel, batch: Batch, symbols: NDArray[Any]) -> None:
+    def code(self, channel: Channel, batch: Batch, symbols: np.ndarray) -> None:
         """As a code does."""
         raise NotImplementedError
 
@@ -136,7 +134,7 @@ class Attempts(dict[Any, Callable[..., Any]]):
     """For channels of one type, each `Direct` class's function of `(channel, symbols,
     parameters, start, stop)`. It gives None, and leaves the channel as it was, if it refuses."""
 
-    def code(self, channel: Channel, symbols: NDArray[Any], model: Any) -> bool:
+    def code(self, channel: Channel, symbols: np.ndarray, model: Any) -> bool:
         """Code any number of symbols. After False, the channel must be put back."""
         if not symbols.size:
             return False

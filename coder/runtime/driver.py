@@ -18,7 +18,7 @@ from mixcode.runtime.modelling.loop import code_symbols
 from mixcode.runtime.modelling.states import working_copy
 from mixcode.runtime.modelling.support import Support, declared_support, support
 
-_PREDICTED_DTYPES: dict[Any, np.dtype[Any]] = {}  # a compiled predictor's follows from its layout
+_PREDICTED_DTYPES: dict[Any, np.dtype] = {}  # a compiled predictor's follows from its layout
 
 
 class Driver:
@@ -33,7 +33,7 @@ class Driver:
         self.whole = not self.in_pieces and has_code(self.state)
         self.dtype = self._dtype()
 
-    def _dtype(self) -> np.dtype[Any] | None:
+    def _dtype(self) -> np.dtype | None:
         """What the model's symbols are. None: any array as it is. Object: Python numbers."""
         for source in (self.model, self.state) if self.whole else ():
             if hasattr(source, "dtype"):

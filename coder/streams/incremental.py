@@ -21,10 +21,8 @@ class StreamEndedError(MixcodeError, EOFError):
 
 
 class GuardedWriter(ByteWriter):
-    """A writer for one thread at a time, which never goes on after a failure.
-
-    A failure may lose a block, and a stream that ended properly would hide that.
-    """
+    """A writer for one thread at a time, which never goes on after a failure. A failure may lose a
+    block, and a stream that ended properly would hide that."""
 
     def __init__(self, sink: Callable[[bytes], object], *options: Any) -> None:
         super().__init__(sink, *options)

@@ -1,7 +1,5 @@
-"""Adding a table to a file, whole or not at all.
-
-It starts with a byte at which readers stop. That is put right once all the rest is on the disk.
-"""
+"""Adding a table to a file, whole or not at all. It starts with a byte at which readers stop. That
+is put right once all the rest is on the disk."""
 
 import io
 import os

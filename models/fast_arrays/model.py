@@ -1,9 +1,6 @@
 """`FastArrayModel`: any fixed-width array, by a two-part code."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import ArgumentTypeError, Channel
 from mixcode.models.arrays.model import ArrayModel
@@ -23,10 +20,10 @@ class FastArrayModel(ArrayModel):
     def memory(self, count: int) -> int:
         return memory(count)
 
-    def _read(self, channel: Channel, symbols: NDArray[Any]) -> None:
+    def _read(self, channel: Channel, symbols: np.ndarray) -> None:
         code_array(channel, symbols, None)
 
-    def _write(self, channel: Channel, symbols: NDArray[Any]) -> None:
+    def _write(self, channel: Channel, symbols: np.ndarray) -> None:
         from mixcode.models.fast_arrays.planning.planner import SamplePlanner
 
         if any(dtype.base.str == "<f1" for _, dtype in all_members(symbols.dtype)):

@@ -5,7 +5,6 @@ from collections import Counter
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import ArgumentError, Channel, DamagedError
 from mixcode.models.file.v1.block import MAX_ARRAYS, code_block
@@ -184,7 +183,7 @@ class FileCode:
     def _byte_memory(self, count: int) -> int:
         raise NotImplementedError
 
-    def _code_array(self, channel: Channel, values: NDArray[Any]) -> None:
+    def _code_array(self, channel: Channel, values: np.ndarray) -> None:
         """In a block of version 1."""
         raise NotImplementedError
 

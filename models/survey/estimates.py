@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import exact, kernel
 from mixcode.models.arrays.v1.engine.mixer import rough_log2
@@ -32,10 +31,10 @@ def _total_length(residuals: Floats) -> float:
     return total
 
 
-def total_log2(values: NDArray[Any], weights: NDArray[Any] | None = None) -> float:
+def total_log2(values: np.ndarray, weights: np.ndarray | None = None) -> float:
     weights = np.ones(values.size) if weights is None else weights.astype(np.float64)
     return _total_log2(values.astype(np.float64).ravel(), weights)
 
 
-def mean_length(residuals: NDArray[Any]) -> float:
+def mean_length(residuals: np.ndarray) -> float:
     return _total_length(residuals.astype(np.float64, copy=False).ravel()) / max(residuals.size, 1)

@@ -1,9 +1,6 @@
 """Finds the grid that floats lie on or near: decimals, fixed point, or any step and origin."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import exact, kernel
 from mixcode.models.arrays.v1.domain import median
@@ -126,7 +123,7 @@ def find_grid(ordered: Values, wasted_bits: int) -> Grid | None:
     return grids[savings.index(max(savings))]
 
 
-def _has_lattice(distinct: NDArray[Any], bits: NDArray[Any], wasted_bits: int) -> bool:
+def _has_lattice(distinct: np.ndarray, bits: np.ndarray, wasted_bits: int) -> bool:
     """Whether the least gaps are alike, or most values end in more zeros than all do."""
     gaps = np.sort(np.diff(distinct.astype(np.float64)))
     alike = len(gaps) > 16 and gaps.item(3) < 1.3 * gaps.item(0)

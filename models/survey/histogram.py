@@ -1,10 +1,8 @@
 """A plane's distinct values, their counts and their ranks."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode.models.arrays.v1.types import Flags, Keys
 from mixcode.models.survey.estimates import total_log2
@@ -15,11 +13,11 @@ from mixcode.models.survey.numbering import number_values
 class Histogram:
     """The distinct values, in order, and how often each occurs."""
 
-    values: NDArray[Any]
+    values: np.ndarray
     counts: Keys
 
     @classmethod
-    def of(cls, values: NDArray[Any]) -> "Histogram":
+    def of(cls, values: np.ndarray) -> "Histogram":
         least = min(int(values.min()), 0) if values.dtype == np.int64 else None
         if least is not None and int(values.max()) - least < 2 * len(values):
             counts = np.bincount(values - least if least else values)
@@ -47,6 +45,6 @@ class Histogram:
         return numbers[len(self) :].astype(np.int64)
 
 
-def finite_histogram(values: NDArray[Any]) -> Histogram | None:
+def finite_histogram(values: np.ndarray) -> Histogram | None:
     finite = values[np.isfinite(values)]
     return Histogram.of(finite) if len(finite) else None

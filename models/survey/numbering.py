@@ -1,14 +1,11 @@
 """Numbers values by a hash table, and measures how far back each one was last used."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import kernel, lanes
 from mixcode.models.arrays.v1.engine.mixer import HASH_FACTOR
 
-Array = NDArray[Any]
+Array = np.ndarray
 _PROBES = 8  # for each value, on average: values that collide more are given up on
 
 

@@ -1,7 +1,5 @@
-"""Forward selection under least squares, by a pivoted Cholesky factorisation.
-
-Column 0 is the target. A `state` has a place for each column in each of its rows.
-"""
+"""Forward selection under least squares, by a pivoted Cholesky factorisation. Column 0 is the
+target. A `state` has a place for each column in each of its rows."""
 
 import math
 

@@ -4,10 +4,7 @@ Rounding must keep these, so a value that is missed here is a wrong result. Each
 them out of its planes, where a miss only costs bits.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode.models.arrays.v1.domain import median
 from mixcode.models.arrays.v1.types import Floats, Keys
@@ -34,7 +31,7 @@ def repeated_values(histogram: Histogram) -> tuple[Keys, Floats]:
     return often, np.minimum(np.abs(own - below), np.abs(above - own))
 
 
-def _outlying(ordered: NDArray[Any], most: int, widths: float, margin: float = 0.0) -> list[int]:
+def _outlying(ordered: np.ndarray, most: int, widths: float, margin: float = 0.0) -> list[int]:
     """The ranks of up to `most` at each end, that lie so many widths of the rest away from it."""
     low, high = ordered[: most + 1].tolist(), ordered[: -most - 2 : -1].tolist()
     least, ranks = widths * (high[most] - low[most] + margin), set[int]()
@@ -46,7 +43,7 @@ def _outlying(ordered: NDArray[Any], most: int, widths: float, margin: float = 0
     return sorted(ranks)
 
 
-def find_sentinels(histogram: Histogram) -> NDArray[Any]:
+def find_sentinels(histogram: Histogram) -> np.ndarray:
     """Those that are much repeated and apart, or very far from the rest."""
     if len(histogram) < 3:
         return histogram.values[:0]
@@ -61,7 +58,7 @@ def find_sentinels(histogram: Histogram) -> NDArray[Any]:
     return histogram.values[sorted({*apart.tolist(), *far})]
 
 
-def far_fill(ordered: NDArray[Any], counts: Keys) -> int | None:
+def far_fill(ordered: np.ndarray, counts: Keys) -> int | None:
     """Of a sample's distinct values, the rank of the commoner end that is repeated and far off."""
     if len(ordered) < 3:
         return None
@@ -70,7 +67,7 @@ def far_fill(ordered: NDArray[Any], counts: Keys) -> int | None:
     return rank if count > 1 else None
 
 
-def suspects(histogram: Histogram) -> NDArray[Any]:
+def suspects(histogram: Histogram) -> np.ndarray:
     """The least and greatest values, then those far commoner than the next ones in order."""
     often, _ = repeated_values(histogram)
     below, above = (histogram.counts.take(often + step, mode="clip") for step in (-1, 1))
@@ -78,7 +75,7 @@ def suspects(histogram: Histogram) -> NDArray[Any]:
     return histogram.values[np.concatenate(([0, -1], towers))]
 
 
-def backgrounds(histogram: Histogram) -> NDArray[Any]:
+def backgrounds(histogram: Histogram) -> np.ndarray:
     """Common values that tower over the next ones in order, as zeros or a clipped limit do."""
     counts = histogram.counts
     common = np.flatnonzero(counts > counts.sum() // 20).tolist() if len(histogram) > 64 else []

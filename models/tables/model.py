@@ -14,9 +14,7 @@ from mixcode.plugin import Leaf
 
 class TableModel:
     """Codes each leaf on a channel of its own, so that a reader can skip those that it needs not.
-
-    The level only steers the writer.
-    """
+    The level only steers the writer."""
 
     def __init__(self, level: int = 6) -> None:
         self.level = level

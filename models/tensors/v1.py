@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import Channel, DamagedError, kernel, lanes
 from mixcode.models.arrays.v1.structure.parts import parts
@@ -11,7 +10,7 @@ from mixcode.plugin import TABLE_LANES, TableCode
 
 MIXED, TWO_PART, SCALED = range(3)
 SYMBOLS, IDLE = 256, 255
-Values = NDArray[Any]
+Values = np.ndarray
 
 
 def read_values(channel: Channel, values: Values, method: int) -> None:

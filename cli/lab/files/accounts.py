@@ -28,10 +28,8 @@ def arguments(choice: Choice) -> tuple[int | None, str | None]:
 
 
 class Account:
-    """Compresses, decodes and itemises. Costs are summed over every `stretch` bytes.
-
-    Unless it is `marked`, no symbol's own cost is known, and a block's is spread evenly.
-    """
+    """Compresses, decodes and itemises. Costs are summed over every `stretch` bytes. Unless it is
+    `marked`, no symbol's own cost is known, and a block's is spread evenly."""
 
     def __init__(self, data: bytes, choice: Choice, stretch: int) -> None:
         blob = mixcode.compress(data, *arguments(choice))

@@ -1,7 +1,5 @@
-"""Bits back for one sequence of flips.
-
-It takes `BitsBack`'s steps with started distributions, whose code compiles in a third of the time.
-"""
+"""Bits back for one sequence of flips. It takes `BitsBack`'s steps with started distributions,
+whose code compiles in a third of the time."""
 
 import hashlib
 import math

@@ -1,7 +1,5 @@
-"""Typing and emitting calls to kernels, intrinsics, methods and constructors.
-
-A call whose first argument is a member of a mixed list is compiled for each class in that list.
-"""
+"""Typing and emitting calls to kernels, intrinsics, methods and constructors. A call whose first
+argument is a member of a mixed list is compiled for each class in that list."""
 
 import dataclasses
 import functools

@@ -53,7 +53,7 @@ class Built(types.Type):  # type: ignore[misc]
 
 
 class Vector(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: np.dtype[Any], count: int) -> None:
+    def __init__(self, dtype: np.dtype, count: int) -> None:
         self.lane, self.count = dtype, count
         super().__init__(f"{dtype}x{count}")
 

@@ -1,7 +1,5 @@
-"""Numba's lowering, with fewer instructions for what kernels do most.
-
-LLVM would remove the rest, but each one is first built, printed, parsed and copied.
-"""
+"""Numba's lowering, with fewer instructions for what kernels do most. LLVM would remove the rest,
+but each one is first built, printed, parsed and copied."""
 
 from dataclasses import dataclass
 from typing import Any

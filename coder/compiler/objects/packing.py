@@ -7,7 +7,6 @@ import struct
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode.compiler.fingerprint import class_with, fingerprint
 from mixcode.compiler.marks import NATIVE, Constant
@@ -53,7 +52,7 @@ class Packed:
         self._address, self._alive = address, alive
 
 
-def is_addressable(array: NDArray[Any]) -> bool:
+def is_addressable(array: np.ndarray) -> bool:
     flags = array.flags
     return flags.c_contiguous and flags.aligned and array.dtype in DTYPES
 
@@ -103,7 +102,7 @@ class Packer:
             raise PlainMemberError
         return Unusable(cls.__name__), b""
 
-    def _array(self, array: NDArray[Any]) -> tuple[Layout, bytes]:
+    def _array(self, array: np.ndarray) -> tuple[Layout, bytes]:
         if not is_addressable(array):
             return Unusable(f"strided or {array.dtype} array"), b""
         self.alive.append(array)
@@ -145,7 +144,7 @@ def fields_of(value: Any) -> dict[str, Any]:
 
 
 @functools.cache
-def array_layout(dtype: np.dtype[Any], rank: int, writable: bool) -> Array:
+def array_layout(dtype: np.dtype, rank: int, writable: bool) -> Array:
     return Array(DTYPES[dtype], rank, writable)
 
 
@@ -158,7 +157,7 @@ def rewind(value: Any, cells: bytes) -> None:
     ctypes.memmove(value._address, cells, len(cells))
 
 
-def view_array(layout: Array, address: int, alive: Any) -> NDArray[Any]:
+def view_array(layout: Array, address: int, alive: Any) -> np.ndarray:
     data, *shape = struct.unpack(f"P{layout.rank}q", ctypes.string_at(address, layout.cells * CELL))
     dtype = np.dtype(layout.dtype)
     memory: Any = (ctypes.c_char * (math.prod(shape) * dtype.itemsize)).from_address(data)

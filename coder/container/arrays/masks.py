@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode.container.format.array_spec import Masking
 from mixcode.runtime.inputs.padding import zero_padding
@@ -16,7 +15,7 @@ from mixcode.runtime.inputs.padding import zero_padding
 Masked = np.ma.MaskedArray[Any, Any]
 
 
-def mask_of(array: Masked) -> NDArray[Any] | None:
+def mask_of(array: Masked) -> np.ndarray | None:
     mask = np.ma.getmask(array)
     return None if mask is np.ma.nomask else np.asarray(mask, np.ma.make_mask_descr(array.dtype))
 
@@ -32,15 +31,15 @@ def masking_of(array: Masked, parts: int) -> Masking:
     return Masking(0, parts, bool(array.hardmask), zero_padding(element).tobytes())
 
 
-def _default_fill(dtype: np.dtype[Any]) -> NDArray[Any]:
+def _default_fill(dtype: np.dtype) -> np.ndarray:
     return np.asarray(np.ma.MaskedArray(np.empty(0, dtype)).fill_value)
 
 
-def hides_numbers(data: NDArray[Any], mask: NDArray[Any]) -> bool:
+def hides_numbers(data: np.ndarray, mask: np.ndarray) -> bool:
     return any(masked.any() for _, masked in _numbers(data, mask))
 
 
-def cover(data: NDArray[Any], mask: NDArray[Any]) -> NDArray[Any]:
+def cover(data: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """A copy in which each masked number is the last unmasked one. NaN would spell the mask
     out again."""
     covered = data.view(f"V{data.itemsize}").copy().view(data.dtype)
@@ -51,7 +50,7 @@ def cover(data: NDArray[Any], mask: NDArray[Any]) -> NDArray[Any]:
     return covered
 
 
-def hidden_numbers(data: NDArray[Any], mask: NDArray[Any]) -> NDArray[Any]:
+def hidden_numbers(data: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """The masked numbers in their places. The first stands everywhere else, as all may be equal."""
     hidden = np.zeros(data.shape, data.dtype)
     for numbers, masked, target in _numbers(data, mask, hidden):
@@ -61,12 +60,12 @@ def hidden_numbers(data: NDArray[Any], mask: NDArray[Any]) -> NDArray[Any]:
     return hidden
 
 
-def uncover(data: NDArray[Any], mask: NDArray[Any], hidden: NDArray[Any]) -> None:
+def uncover(data: np.ndarray, mask: np.ndarray, hidden: np.ndarray) -> None:
     for numbers, masked, values in _numbers(data, mask, hidden):
         np.copyto(numbers, values, where=masked)
 
 
-def part_of(array: NDArray[Any], masking: Masking | None) -> NDArray[Any]:
+def part_of(array: np.ndarray, masking: Masking | None) -> np.ndarray:
     """What a stream would hold of an array, which need not be masked."""
     if masking and masking.parts == 3 and masking.part != 1:
         change = hidden_numbers if masking.part else cover
@@ -74,7 +73,7 @@ def part_of(array: NDArray[Any], masking: Masking | None) -> NDArray[Any]:
     return np.ma.getmaskarray(array) if masking and masking.part else np.asarray(array)
 
 
-def assemble(data: NDArray[Any], mask: NDArray[Any] | None, masking: Masking) -> Masked:
+def assemble(data: np.ndarray, mask: np.ndarray | None, masking: Masking) -> Masked:
     """If `data` is a masked array already, it is changed and returned."""
     fill: Any = np.ndarray((), data.dtype, masking.fill).copy() if masking.fill else None
     if not isinstance(data, np.ma.MaskedArray):
@@ -88,7 +87,7 @@ def assemble(data: NDArray[Any], mask: NDArray[Any] | None, masking: Masking) ->
     return data.harden_mask() if masking.hard else data
 
 
-def _fields(*arrays: NDArray[Any]) -> Iterator[tuple[NDArray[Any], ...]]:
+def _fields(*arrays: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
     """The innermost fields of arrays of one structure, side by side."""
     if arrays[0].dtype.names is None:
         yield arrays
@@ -96,6 +95,6 @@ def _fields(*arrays: NDArray[Any]) -> Iterator[tuple[NDArray[Any], ...]]:
         yield from _fields(*(array[name] for array in arrays))
 
 
-def _numbers(*arrays: NDArray[Any]) -> Iterator[tuple[NDArray[Any], ...]]:
+def _numbers(*arrays: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
     narrow = arrays[0].dtype.isbuiltin == 2  # a float of ml_dtypes
     return (fields for fields in _fields(*arrays) if narrow or fields[0].dtype.kind in "iufc")

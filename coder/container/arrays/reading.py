@@ -7,7 +7,6 @@ from itertools import chain
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode.container.arrays.selection import Selection
 from mixcode.container.format.array_spec import ArraySpec
@@ -28,12 +27,12 @@ def decompress_array(
     *,
     given: Any = None,
     rows: slice | None = None,
-    out: NDArray[Any] | None = None,
+    out: np.ndarray | None = None,
     threads: int | None = None,
     executor: Executor | None = None,
     memory_limit: int | None = None,
     max_output: int | None = None,
-) -> NDArray[Any]:
+) -> np.ndarray:
     """The array in a buffer, a path or a binary file, which may hold a compressed .npy file.
 
     `rows` is a slice of the first axis, and only the blocks that hold it are decoded. The result
@@ -47,7 +46,7 @@ def decompress_array(
     return _read(reader, blob, rows, out)
 
 
-def _read(reader: Reader, source: Any, rows: slice | None, out: Any) -> NDArray[Any]:
+def _read(reader: Reader, source: Any, rows: slice | None, out: Any) -> np.ndarray:
     found = locate(source, reader.limits if rows is None else Limits(reader.limits.given_memory))
     blocks = iter(found)
     first = next(blocks)
@@ -69,10 +68,10 @@ def _read(reader: Reader, source: Any, rows: slice | None, out: Any) -> NDArray[
 
 def _read_masked(
     reader: Reader, first: Located, rest: Iterator[Located], rows: slice | None, out: Any
-) -> NDArray[Any]:
+) -> np.ndarray:
     from mixcode.container.arrays import masks  # numpy.ma is slow to import
 
-    def part(block: Located, dtype: np.dtype[Any], out: Any = None) -> NDArray[Any]:
+    def part(block: Located, dtype: np.dtype, out: Any = None) -> np.ndarray:
         layout = block[0].layout
         if layout is None or layout.dtype != dtype:
             raise DamagedError("the file is damaged: the parts of its masked array do not agree")
@@ -92,7 +91,7 @@ def _read_masked(
 
 def _read_stream(
     reader: Reader, first: Located, rest: Iterator[Located], selection: Selection, out: Any
-) -> NDArray[Any]:
+) -> np.ndarray:
     array = _buffer(reader, selection, out)
     # The caller's own array gets no byte that is unchecked, nor any after an error.
     filled = array if out is None and reader.shares_memory else None
@@ -123,7 +122,7 @@ def _stream(block: Located, rest: Iterator[Located]) -> Iterator[Located]:
 
 def _read_npy(
     reader: Reader, blocks: Iterator[Located], size: int | None, rows: slice | None, out: Any
-) -> NDArray[Any]:
+) -> np.ndarray:
     """`size` is that of the .npy file, if it is known already."""
     from mixcode.container.format.npy import read_npy_header
 
@@ -190,7 +189,7 @@ def _check_npy_size(layout: ArraySpec, size: int) -> None:
         )
 
 
-def _buffer(reader: Reader, selection: Selection, out: Any) -> NDArray[Any]:
+def _buffer(reader: Reader, selection: Selection, out: Any) -> np.ndarray:
     reader.limits.check_output(selection.size)
     shape, dtype = selection.shape, selection.layout.dtype
     if out is None:
@@ -204,4 +203,4 @@ def _buffer(reader: Reader, selection: Selection, out: Any) -> NDArray[Any]:
     if not fits or not out.flags.writeable:
         raise ArgumentError(f"out must be a writable {dtype} array of shape {shape}")
     selection.spare_padding()
-    return cast("NDArray[Any]", out)
+    return cast("np.ndarray", out)

@@ -36,7 +36,7 @@ class Selection:
         """Whether any of these stored bytes is selected."""
         return self._whole or any(self._overlaps(start, size))
 
-    def window(self, array: NDArray[Any], start: int, size: int) -> NDArray[np.uint8] | None:
+    def window(self, array: np.ndarray, start: int, size: int) -> NDArray[np.uint8] | None:
         """The memory of a new `array` that these bytes fill just as they are, if there is such."""
         layout = self.layout
         if not size or layout.transposed != (layout.order == "F"):
@@ -48,7 +48,7 @@ class Selection:
         fits = 0 <= start <= self.size - size
         return np.ndarray(size, np.uint8, array, start) if fits else None
 
-    def fill(self, array: NDArray[Any], start: int, data: Any) -> None:
+    def fill(self, array: np.ndarray, start: int, data: Any) -> None:
         """Put stored bytes in their places. They may begin and end inside an element."""
         source = np.frombuffer(data, np.uint8)
         for first, shape, taken, place in self._overlaps(start, len(source)):
@@ -59,7 +59,7 @@ class Selection:
             else:
                 np.copyto(target, box, where=self._used[place[-1]])
 
-    def _as_stored(self, array: NDArray[Any]) -> NDArray[np.uint8]:
+    def _as_stored(self, array: np.ndarray) -> NDArray[np.uint8]:
         """The result with ascending rows, on the axes of `_axes`."""
         raw = np.atleast_1d(np.asarray(array).view(f"V{array.itemsize}"))
         raw = raw.squeeze(tuple(axis for axis in range(1, raw.ndim) if raw.shape[axis] == 1))

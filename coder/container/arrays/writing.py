@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode.container.buffers import as_bytes
 from mixcode.container.format.array_spec import ArraySpec, Masking
@@ -96,10 +95,10 @@ class _Part(NamedTuple):
 
     coding: Coding
     layout: ArraySpec
-    slabs: Iterator[NDArray[Any]]
+    slabs: Iterator[np.ndarray]
 
 
-def _part(array: NDArray[Any], coding: Coding, masking: Masking | None = None) -> _Part:
+def _part(array: np.ndarray, coding: Coding, masking: Masking | None = None) -> _Part:
     # A caller's own model meets the symbols in C order, as in `encode`, whatever the memory holds.
     turned = array.flags.f_contiguous and not array.flags.c_contiguous
     transposed = turned and _takes_any_array(coding)
@@ -137,7 +136,7 @@ def _masked_parts(array: Any, coding: Coding, level: int | None) -> list[_Part]:
 
 
 def _changed(
-    part: _Part, data: NDArray[Any], mask: NDArray[Any], change: Callable[..., NDArray[Any]]
+    part: _Part, data: np.ndarray, mask: np.ndarray, change: Callable[..., np.ndarray]
 ) -> _Part:
     """The part with each slab passed through `change`, beside the same slab of the mask."""
     elements = part.coding.block_size(data.itemsize) // data.itemsize
@@ -146,11 +145,11 @@ def _changed(
     return part._replace(slabs=(change(a.view(data.dtype), b.view(mask.dtype)) for a, b in pairs))
 
 
-def _slabs(layout: ArraySpec, array: NDArray[Any], block_size: int) -> Iterator[NDArray[Any]]:
+def _slabs(layout: ArraySpec, array: np.ndarray, block_size: int) -> Iterator[np.ndarray]:
     return layout.slabs(array, block_size) if layout.size else iter([np.empty(0, np.uint8)])
 
 
-def _bytes_of(slab: NDArray[Any], dtype: np.dtype[Any]) -> memoryview:
+def _bytes_of(slab: np.ndarray, dtype: np.dtype) -> memoryview:
     slab = zero_padding(slab.view(dtype)) if slab.size else slab
     raw = slab.view(f"V{slab.itemsize}")
     return np.ascontiguousarray(raw).reshape(-1).view(np.uint8).data
@@ -166,7 +165,7 @@ def _write(
         note = b""
 
 
-def _check_reference(coding: Coding, array: NDArray[Any]) -> None:
+def _check_reference(coding: Coding, array: np.ndarray) -> None:
     old = given_array(coding.given.source) if coding.given else array
     in_step = getattr(coding.model, "dtype", int) is None  # or else it is what came before
     if old.dtype != array.dtype or (in_step and old.shape != array.shape):
@@ -175,7 +174,7 @@ def _check_reference(coding: Coding, array: NDArray[Any]) -> None:
         )
 
 
-def _check_axes(array: NDArray[Any]) -> None:
+def _check_axes(array: np.ndarray) -> None:
     """A model looks at each field as an array, and needs one more axis for a value's parts."""
     axes = max(array.squeeze().ndim, 1) + field_axes(array.dtype)
     if array.nbytes and axes >= MAX_RANK:

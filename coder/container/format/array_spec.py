@@ -3,10 +3,9 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode.errors import DamagedError
 
@@ -22,7 +21,7 @@ class Masking(NamedTuple):
 
 @dataclass(slots=True)
 class ArraySpec:
-    dtype: np.dtype[Any]
+    dtype: np.dtype
     shape: tuple[int, ...]
     order: Literal["C", "F"]  # in memory
     transposed: bool  # the blocks hold the transpose, which for order "F" is contiguous
@@ -43,13 +42,13 @@ class ArraySpec:
                 return (size // row, *shape[axis:])
         raise DamagedError("the file is damaged: a block does not fit its array's shape")
 
-    def slabs(self, array: NDArray[Any], block_size: int) -> Iterator[NDArray[Any]]:
+    def slabs(self, array: np.ndarray, block_size: int) -> Iterator[np.ndarray]:
         """Views of `array` in stored order, as raw elements, of at most `block_size` bytes."""
         raw = np.asarray(array).view(f"V{self.dtype.itemsize}")  # copying these keeps padding too
         return _cut(raw.T if self.transposed else raw, block_size)
 
 
-def _cut(array: NDArray[Any], block_size: int) -> Iterator[NDArray[Any]]:
+def _cut(array: np.ndarray, block_size: int) -> Iterator[np.ndarray]:
     if array.nbytes <= block_size or array.ndim == 0:
         yield array
     elif rows := block_size // (array.nbytes // len(array)):

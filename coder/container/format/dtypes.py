@@ -42,7 +42,7 @@ def read_shape(source: Source) -> tuple[int, ...]:
     return shape
 
 
-def pack_dtype(dtype: np.dtype[Any], runs: bool = True) -> bytes:
+def pack_dtype(dtype: np.dtype, runs: bool = True) -> bytes:
     """With `runs`, a structure of many fields gets a compact form."""
     if dtype.hasobject:
         raise ArgumentTypeError(f"{dtype} holds Python objects; convert it to a fixed-width dtype")
@@ -54,7 +54,7 @@ def pack_dtype(dtype: np.dtype[Any], runs: bool = True) -> bytes:
     return spelled
 
 
-def _pack(dtype: np.dtype[Any], depth: int) -> bytes:
+def _pack(dtype: np.dtype, depth: int) -> bytes:
     if depth > MAX_NESTING or len(dtype.names or ()) > MAX_FIELDS:
         raise LimitError(f"a dtype may have {MAX_FIELDS:,} fields, nested {MAX_NESTING} deep")
     if dtype.subdtype:
@@ -66,7 +66,7 @@ def _pack(dtype: np.dtype[Any], depth: int) -> bytes:
     return pack_word(dtype.str)
 
 
-def _pack_structure(word: str, dtype: np.dtype[Any], parts: list[bytes]) -> bytes:
+def _pack_structure(word: str, dtype: np.dtype, parts: list[bytes]) -> bytes:
     count = 2 * len(parts) + dtype.isalignedstruct
     return pack_word(word) + wire.pack_numbers(dtype.itemsize, count) + b"".join(parts)
 
@@ -76,7 +76,7 @@ def _fields(dtype: Any) -> list[tuple[Any, ...]]:
     return [(name, *dtype.fields[name]) for name in dtype.names or ()]
 
 
-def _pack_fields(dtype: np.dtype[Any], depth: int) -> Iterator[bytes]:
+def _pack_fields(dtype: np.dtype, depth: int) -> Iterator[bytes]:
     for name, member, offset, *title in _fields(dtype):
         if title and not isinstance(title[0], str):
             raise ArgumentTypeError(f"the title of field {name!r} is not a string")
@@ -84,7 +84,7 @@ def _pack_fields(dtype: np.dtype[Any], depth: int) -> Iterator[bytes]:
         yield pack_number(2 * offset + len(title)) + words + _pack(member, depth + 1)
 
 
-def read_dtype(source: Source, depth: int = 0, narrow: bool = False) -> np.dtype[Any]:
+def read_dtype(source: Source, depth: int = 0, narrow: bool = False) -> np.dtype:
     word = read_word(source)
     if narrow and NARROW_FLOAT.fullmatch(word):
         with needing("tensors", f"an array of {word} needs a version of ml_dtypes that has it"):
@@ -105,11 +105,11 @@ def read_dtype(source: Source, depth: int = 0, narrow: bool = False) -> np.dtype
     return np.dtype(word)
 
 
-def _read_structure(source: Source, depth: int, in_runs: bool) -> np.dtype[Any]:
+def _read_structure(source: Source, depth: int, in_runs: bool) -> np.dtype:
     itemsize, (count, aligned) = read_number(source), divmod(read_number(source), 2)
     fields = list(_read_runs(source, count) if in_runs else _read_fields(source, count, depth))
     columns: Any = {key: [field[at] for field in fields] for at, key in enumerate(_FIELD_PARTS)}
-    return cast(np.dtype[Any], np.dtype(columns | {"itemsize": itemsize}, align=bool(aligned)))
+    return cast(np.dtype, np.dtype(columns | {"itemsize": itemsize}, align=bool(aligned)))
 
 
 def _read_fields(source: Source, count: int, depth: int) -> Iterator[tuple[Any, ...]]:
@@ -141,7 +141,7 @@ class _Run:
         return numbers + pack_word(self.stem) + pack_word(self.ending) + self.member
 
 
-def _pack_runs(dtype: np.dtype[Any]) -> bytes | None:
+def _pack_runs(dtype: np.dtype) -> bytes | None:
     """None for a structure with titles."""
     runs: list[_Run] = []
     for name, member, offset, *title in _fields(dtype):
@@ -169,7 +169,7 @@ def _read_runs(source: Source, runs: int) -> Iterator[tuple[Any, ...]]:
         yield from ((*run.field(place, member.itemsize), None, member) for place in range(count))
 
 
-def _squeezed(dtype: np.dtype[Any]) -> bytes | None:
+def _squeezed(dtype: np.dtype) -> bytes | None:
     """None unless its fields' names and dtypes say all."""
     import lzma  # which some builds of Python lack
 
@@ -182,7 +182,7 @@ def _squeezed(dtype: np.dtype[Any]) -> bytes | None:
     return pack_word(_SQUEEZED) + wire.pack_string(squeezed)
 
 
-def _read_squeezed(source: Source) -> np.dtype[Any]:
+def _read_squeezed(source: Source) -> np.dtype:
     import lzma
 
     decoder = lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=_LZMA)
@@ -194,7 +194,7 @@ def _read_squeezed(source: Source) -> np.dtype[Any]:
     return np.dtype([(name, read_dtype(inner, 1)) for name in names], aligned)
 
 
-def has_overlaps(dtype: np.dtype[Any]) -> bool:
+def has_overlaps(dtype: np.dtype) -> bool:
     """Whether any byte belongs to two fields."""
     end = 0
     for _, member, offset, *_ in sorted(_fields(dtype.base), key=lambda field: field[2]):
@@ -204,18 +204,16 @@ def has_overlaps(dtype: np.dtype[Any]) -> bool:
     return False
 
 
-def field_axes(dtype: np.dtype[Any]) -> int:
+def field_axes(dtype: np.dtype) -> int:
     """The most axes that a field, however deep, adds to its array's."""
     if dtype.subdtype:
         return dtype.ndim + field_axes(dtype.base)
     return max((field_axes(dtype[name]) for name in dtype.names or ()), default=0)
 
 
-def without_gaps(dtype: np.dtype[Any]) -> np.dtype[Any]:
+def without_gaps(dtype: np.dtype) -> np.dtype:
     """The same bytes as fields in order that cover each byte once, with no subarray of subarrays.
-
-    NumPy copies a structure field by field, so padding survives only as a field of its own.
-    """
+    NumPy copies a structure field by field, so padding survives only as a field of its own."""
     if dtype.subdtype:
         base = without_gaps(dtype.base)
         if base.itemsize == 1:  # the format keeps a nest around a single byte

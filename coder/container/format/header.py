@@ -207,12 +207,12 @@ def read_header(source: wire.Source, start: bytes = b"") -> Header | None:
     return header
 
 
-def pack_axes(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
+def pack_axes(dtype: np.dtype, shape: tuple[int, ...]) -> bytes:
     """Only among NumPy's plain numbers are equal dtypes sure to be spelled alike."""
     return (_pack_common_axes if dtype.isbuiltin == 1 else _pack_axes)(dtype, shape)
 
 
-def _pack_axes(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
+def _pack_axes(dtype: np.dtype, shape: tuple[int, ...]) -> bytes:
     narrow = dtypes.NARROW_FLOAT.fullmatch(dtype.name) and dtype.isnative
     return (wire.pack_word(dtype.name) if narrow else pack_dtype(dtype)) + pack_shape(shape)
 

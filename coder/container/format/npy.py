@@ -96,7 +96,7 @@ def npy_header(layout: ArraySpec) -> bytes:
     return output.getvalue()
 
 
-def _descr(dtype: np.dtype[Any]) -> Any:
+def _descr(dtype: np.dtype) -> Any:
     with suppress(ValueError):
         descr = npy.dtype_to_descr(dtype)
         if dtype.isbuiltin != 2 and npy.descr_to_dtype(descr) == dtype:

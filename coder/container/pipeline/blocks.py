@@ -103,7 +103,7 @@ def file_symbols(data: Any, model: Any) -> NDArray[np.uint8]:
     return _symbols(Header(len(data), bits=takes_bits(as_model(model))), data)
 
 
-def _symbols(header: Header, data: Bytes) -> NDArray[Any]:
+def _symbols(header: Header, data: Bytes) -> np.ndarray:
     if header.layout:
         return np.frombuffer(data, without_gaps(header.layout.dtype)).reshape(header.symbol_shape)
     symbols = np.frombuffer(data, np.uint8)
@@ -143,7 +143,7 @@ def _afresh(header: Header, model: Any, given: Reference | None) -> Any:
     return start(model) if isinstance(model, Running) and header.carried is None else model
 
 
-def _has_other_spellings(symbols: NDArray[Any]) -> bool:
+def _has_other_spellings(symbols: np.ndarray) -> bool:
     """Whether a model of numbers may give equal values in other bytes, as 0.0 for −0.0."""
     if symbols.dtype.kind == "b":
         return bool(symbols.view(np.uint8).max() > 1)
@@ -202,12 +202,12 @@ def _decode(
         progress.forget(header)
 
 
-def _converts(model: Any, dtype: np.dtype[Any]) -> bool:
+def _converts(model: Any, dtype: np.dtype) -> bool:
     taken = getattr(model, "dtype", np.int64)
     return taken is not None and bool(taken != dtype)
 
 
-def _decoder_memory(header: Header, model: Any, dtype: np.dtype[Any]) -> int:
+def _decoder_memory(header: Header, model: Any, dtype: np.dtype) -> int:
     """The need by the model's own account, since a header may understate it."""
     need = header.count * BYTES_PER_SYMBOL if _converts(model, dtype) else 0
     # A model without settings learns its sizes from the payload, and reserves them then.

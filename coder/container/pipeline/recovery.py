@@ -64,10 +64,8 @@ def salvage(blob: bytes | mmap.mmap, reader: Reader) -> Iterator[Piece]:
 
 
 class Search(wire.Cursor):
-    """Finds headers, in a time that false ones cannot make quadratic.
-
-    A true header or payload seldom holds the magic, so reads that pass over it are rationed.
-    """
+    """Finds headers, in a time that false ones cannot make quadratic. A true header or payload
+    seldom holds the magic, so reads that pass over it are rationed."""
 
     def __init__(self, blob: bytes | mmap.mmap) -> None:
         super().__init__(blob)

@@ -7,7 +7,6 @@ import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,6 +73,6 @@ class Spooled:
                 data[start : start + _PAGE] = self._ciphered(page, start)
         return data
 
-    def _ciphered(self, page: NDArray[np.uint8], start: int) -> NDArray[Any]:
+    def _ciphered(self, page: NDArray[np.uint8], start: int) -> np.ndarray:
         pad = hashlib.shake_128(self._key + start.to_bytes(8)).digest(len(page))
         return page ^ np.frombuffer(pad, np.uint8)

@@ -1,7 +1,5 @@
 """What the reader is told before the words: the tables, as square roots, and the lanes' states."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -38,17 +36,17 @@ def _code_small(channel: Channel, value: int, order: int) -> int:
 
 
 @kernel
-def rows_in(table: NDArray[Any]) -> int:
+def rows_in(table: np.ndarray) -> int:
     return len(table) >> SYMBOL_BITS
 
 
 @kernel
-def row_of(table: NDArray[Any], context: int) -> NDArray[Any]:
+def row_of(table: np.ndarray, context: int) -> np.ndarray:
     return table[context << SYMBOL_BITS : context + 1 << SYMBOL_BITS]
 
 
 @kernel
-def span_of(row: NDArray[Any]) -> int:
+def span_of(row: np.ndarray) -> int:
     """How many entries lie before the trailing zeros."""
     span = len(row)
     while span >= 32 and not lanes.mask_bits(lanes.load(row, span - 32, 32) != 0):

@@ -1,7 +1,5 @@
-"""A whole rANS code in a workspace, on its way between a channel and a coder.
-
-So a coder's loop is compiled once, whatever the channel. A message is known by its address.
-"""
+"""A whole rANS code in a workspace, on its way between a channel and a coder. So a coder's loop is
+compiled once, whatever the channel. A message is known by its address."""
 
 import numpy as np
 

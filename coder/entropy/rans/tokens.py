@@ -1,7 +1,5 @@
-"""A residual as a token and raw bits.
-
-Small sizes have a token each. From 2**direct on, there are four tokens to an octave.
-"""
+"""A residual as a token and raw bits. Small sizes have a token each. From 2**direct on, there are
+four tokens to an octave."""
 
 from dataclasses import dataclass
 from typing import Any

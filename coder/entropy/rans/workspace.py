@@ -1,9 +1,5 @@
-"""Memory that compiled code takes for itself, and gives back with the newest first.
-
-A compiled object cannot be given another array, so it holds an allocation by its address.
-"""
-
-from typing import Any
+"""Memory that compiled code takes for itself, and gives back with the newest first. A compiled
+object cannot be given another array, so it holds an allocation by its address."""
 
 import numpy as np
 
@@ -18,13 +14,13 @@ _SIZE, _OLDER, _START = 8, 16, 24
 
 
 @intrinsic
-def view(address: Operand, dtype: np.dtype[Any], length: Operand) -> Memory:
+def view(address: Operand, dtype: np.dtype, length: Operand) -> Memory:
     first = address.builder.inttoptr(address.ir, llvm_type(dtype).as_pointer())
     return Memory(address.result(first, dtype), length.astype(np.int64), True)
 
 
 @intrinsic
-def held_at(address: Operand, dtype: np.dtype[Any]) -> Memory:
+def held_at(address: Operand, dtype: np.dtype) -> Memory:
     """A whole allocation."""
     number, emit = address.ir.type, vars(view)["function"]
     noted = emit(arithmetic("sub", address, address.result(number(_SIZE))), np.int64, address)

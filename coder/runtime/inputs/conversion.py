@@ -19,11 +19,9 @@ _NUMBER_KINDS = "biufc"
 
 
 @default_fenv
-def exact_array(values: Any, keep_mask: bool = False) -> NDArray[Any]:
-    """What `np.asarray` gives, if every value is still what it was.
-
-    With `keep_mask`, what is read with a mask, as a netCDF variable is, gives a masked array.
-    """
+def exact_array(values: Any, keep_mask: bool = False) -> np.ndarray:
+    """What `np.asarray` gives, if every value is still what it was. With `keep_mask`, what is read
+    with a mask, as a netCDF variable is, gives a masked array."""
     _refuse_time_zone(values)
     lazy_mask = _is_masked_array(getattr(values, "_meta", None))  # Dask's `__array__` drops it
     try:
@@ -45,7 +43,7 @@ def _is_masked_array(values: Any) -> bool:
     return isinstance(values, np.ndarray) and hasattr(values, "mask")
 
 
-def _check_conversion(values: Any, array: NDArray[Any]) -> None:
+def _check_conversion(values: Any, array: np.ndarray) -> None:
     if isinstance(values, Sequence) and not isinstance(values, str | bytes | memoryview):
         _check_items(values, array)
     elif array.ndim == 2 and (columns := _columns(values)):
@@ -98,7 +96,7 @@ def _refuse_time_zone(values: Any) -> None:
         raise ArgumentTypeError(f"an array cannot hold the time zone {zone} of the times: {remedy}")
 
 
-def _check_items(items: Sequence[Any], array: NDArray[Any]) -> None:
+def _check_items(items: Sequence[Any], array: np.ndarray) -> None:
     if array.dtype.kind == "O":
         return
     while (types := set(map(type, items))) <= {list, tuple}:
@@ -111,7 +109,7 @@ def _check_items(items: Sequence[Any], array: NDArray[Any]) -> None:
             raise SymbolError(f"{change}: pass an array of the dtype that you mean")
 
 
-def _suspects(items: Sequence[Any], types: set[type], array: NDArray[Any]) -> Iterable[int]:
+def _suspects(items: Sequence[Any], types: set[type], array: np.ndarray) -> Iterable[int]:
     """The items that need a closer look: in most lists, none."""
     if types <= _NUMBERS and array.dtype.kind in _NUMBER_KINDS:
         may_round = array.dtype.kind in "fc" and not types <= {float, complex, array.dtype.type}
@@ -119,12 +117,12 @@ def _suspects(items: Sequence[Any], types: set[type], array: NDArray[Any]) -> It
     return () if types <= {str, bytes} and array.tolist() == items else range(len(items))
 
 
-def _is_large(floats: NDArray[Any]) -> NDArray[np.bool_]:
+def _is_large(floats: np.ndarray) -> NDArray[np.bool_]:
     """Where these floats are too coarse to hold every integer."""
     return np.asarray(np.abs(floats.real) >= 2.0 ** (np.finfo(floats.dtype).nmant + 1))
 
 
-def _is_kept(own: NDArray[Any], converted: NDArray[Any]) -> bool:
+def _is_kept(own: np.ndarray, converted: np.ndarray) -> bool:
     kinds = own.dtype.kind + converted.dtype.kind
     if own.dtype == converted.dtype or kinds[1] == "O":
         return True

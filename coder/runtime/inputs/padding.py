@@ -1,10 +1,7 @@
-"""The bytes of an element that belong to no value.
-
-They hold whatever was in memory: in `people[["age"]]`, all the other fields.
-"""
+"""The bytes of an element that belong to no value. They hold whatever was in memory: in
+`people[["age"]]`, all the other fields."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +9,9 @@ from numpy.typing import NDArray
 _X87_BYTES, _X87_FRACTION_BITS = 10, 63
 
 
-def zero_padding(array: NDArray[Any], in_floats: bool = True) -> NDArray[Any]:
-    """The array itself if its dtype has no padding, or else a copy with zeros there.
-
-    `in_floats` counts the unused bytes of x86's long double too.
-    """
+def zero_padding(array: np.ndarray, in_floats: bool = True) -> np.ndarray:
+    """The array itself if its dtype has no padding, or else a copy with zeros there. `in_floats`
+    counts the unused bytes of x86's long double too."""
     dtype = array.dtype
     if (dtype.names is None and dtype.char not in "gG") or dtype.hasobject or not array.size:
         return array
@@ -27,7 +22,7 @@ def zero_padding(array: NDArray[Any], in_floats: bool = True) -> NDArray[Any]:
     return raw.view(dtype)
 
 
-def used_bytes(dtype: np.dtype[Any], in_floats: bool) -> NDArray[np.bool_]:
+def used_bytes(dtype: np.dtype, in_floats: bool) -> NDArray[np.bool_]:
     if dtype.subdtype:
         return np.tile(used_bytes(dtype.base, in_floats), math.prod(dtype.shape))
     if in_floats and dtype.char in "gG" and np.finfo(np.longdouble).nmant == _X87_FRACTION_BITS:

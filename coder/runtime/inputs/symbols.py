@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 from bitarray import bitarray
-from numpy.typing import NDArray
 
 from mixcode.errors import ArgumentTypeError
 from mixcode.runtime.inputs.conversion import exact_array
 
-Array = NDArray[Any]
+Array = np.ndarray
 # Symbols in one compiled call: a few arrays of them fit the cache, and Ctrl-C is heard soon.
 PIECE = 1 << 15
 
@@ -52,7 +51,7 @@ def position(index: int, shape: tuple[int, ...]) -> str:
     return str(tuple(map(int, np.unravel_index(index, shape))) if len(shape) > 1 else index)
 
 
-def convert(values: Array, dtype: np.dtype[Any]) -> tuple[Array, int | None]:
+def convert(values: Array, dtype: np.dtype) -> tuple[Array, int | None]:
     """A flat array in another dtype, and the index of the first value which that changed."""
     if (first := _first_unusable(values, dtype)) is not None:
         return values, first
@@ -66,7 +65,7 @@ def convert(values: Array, dtype: np.dtype[Any]) -> tuple[Array, int | None]:
     return converted, int(changed.argmax()) if changed.any() else None
 
 
-def _first_unusable(values: Array, dtype: np.dtype[Any]) -> int | None:
+def _first_unusable(values: Array, dtype: np.dtype) -> int | None:
     """The first value that is no real number, or is an integer that kernels cannot be given."""
     if values.dtype.kind in "bif" or (values.dtype.kind == "u" and dtype.kind != "O"):
         return None

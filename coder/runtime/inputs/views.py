@@ -91,7 +91,7 @@ class View:
         _to_integers(self, start, count, buffer)
         return array_at(buffer, np.int64, count)
 
-    def row(self, index: int, like: NDArray[Any]) -> Any:
+    def row(self, index: int, like: np.ndarray) -> Any:
         """For rows of floats with the dtype of `like`."""
         require(self.kind == _FLOAT + like.itemsize)
         return array_at(self.data + index * self.stride, like.dtype, self.width)
@@ -153,13 +153,13 @@ def _other_integer(address: int, kind: int) -> Any:
 
 
 @kernel
-def _are_real(symbols: NDArray[Any]) -> Any:
+def _are_real(symbols: np.ndarray) -> Any:
     """Or else whole. It is a constant, so only one branch on it becomes machine code."""
     return lanes.convert(0.5, symbols.dtype) > 0
 
 
 @kernel
-def read_symbols(symbols: NDArray[Any], view: View, start: int) -> None:
+def read_symbols(symbols: np.ndarray, view: View, start: int) -> None:
     if _are_real(symbols):
         require(view.kind != _FLOAT32)  # each stands for the nearest point of the grid
         _to_reals(view, start, len(symbols), address_of(symbols))
@@ -168,7 +168,7 @@ def read_symbols(symbols: NDArray[Any], view: View, start: int) -> None:
 
 
 @kernel
-def _store(symbols: NDArray[Any], view: View, start: int, dtype: Any) -> None:
+def _store(symbols: np.ndarray, view: View, start: int, dtype: Any) -> None:
     kept = True
     for index in range(len(symbols)):
         symbol = lanes.convert(lanes.load(symbols, index, 0), dtype)
@@ -178,7 +178,7 @@ def _store(symbols: NDArray[Any], view: View, start: int, dtype: Any) -> None:
 
 
 @kernel
-def write_symbols(symbols: NDArray[Any], view: View, start: int) -> None:
+def write_symbols(symbols: np.ndarray, view: View, start: int) -> None:
     """The reverse of `read_symbols`. A view of None takes nothing."""
     if view.kind == (_FLOAT64 if _are_real(symbols) else _INT64):
         _store(symbols, view, start, symbols.dtype)

@@ -4,7 +4,7 @@ from typing import Any, cast
 
 import numpy as np
 from bitarray import bitarray
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from mixcode.runtime.messages import in_step  # noqa: F401 (gives the coders their streams)
 from mixcode.runtime.messages.coders import Decoder, Encoder, Shape
@@ -28,6 +28,6 @@ def decode(
     count: Shape,
     dtype: DTypeLike | None = None,
     memory_limit: int | None = None,
-) -> NDArray[Any]:
+) -> np.ndarray:
     """The `count` symbols, or the array of that shape, that `encode` was given."""
     return np.asarray(Decoder(bits, memory_limit=memory_limit).read(model, count, dtype))

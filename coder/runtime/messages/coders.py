@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 from bitarray import bitarray
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from mixcode.compiler.objects.packing import rewind, snapshot
 from mixcode.compiler.objects.proxies import compiled
@@ -54,14 +54,14 @@ class Coder:
     def _rewind(self, saved: Any) -> None:
         rewind(self._channel, saved)
 
-    def _directly(self, model: Any, symbols: NDArray[Any], saved: Any) -> bool:
+    def _directly(self, model: Any, symbols: np.ndarray, saved: Any) -> bool:
         if isinstance(self._attempts, Attempts) and has_direct(model):
             if self._attempts.code(self._channel, symbols, model):
                 return True
             self._rewind(saved)
         return False
 
-    def _code(self, driver: Driver, symbols: NDArray[Any]) -> NDArray[Any]:
+    def _code(self, driver: Driver, symbols: np.ndarray) -> np.ndarray:
         stop = self._channel.position + symbols.size
         coded = drive(driver, self._channel, symbols)
         self._channel.part = DATA
@@ -105,7 +105,7 @@ class Encoder(Coder):
         return self._write(as_symbols(symbols), model)
 
     @default_fenv
-    def _write(self, symbols: NDArray[Any], model: Any) -> NDArray[Any]:
+    def _write(self, symbols: np.ndarray, model: Any) -> np.ndarray:
         saved = self._save()
         try:
             if self._directly(model, symbols, saved):
@@ -164,7 +164,7 @@ class Decoder(Coder):
     @default_fenv
     def _read(
         self, model: Any, shape: tuple[int, ...], dtype: DTypeLike | None, into: Any = None
-    ) -> NDArray[Any]:
+    ) -> np.ndarray:
         saved = self._save()
         try:
             if has_direct(model):
@@ -182,7 +182,7 @@ class Decoder(Coder):
 
     def _read_generally(
         self, model: Any, shape: tuple[int, ...], dtype: DTypeLike | None, into: Any
-    ) -> NDArray[Any]:
+    ) -> np.ndarray:
         driver = driver_for(model)
         if dtype is None and driver.dtype is None:
             raise ArgumentError(f"{type(model).__name__} must be told the dtype to decode")
@@ -204,7 +204,7 @@ class Decoder(Coder):
         return TruncatedError(_RAN_OUT) if self._channel.ran_out() else error
 
 
-def read_into(decoder: Decoder, model: Any, zeros: NDArray[Any]) -> None:
+def read_into(decoder: Decoder, model: Any, zeros: np.ndarray) -> None:
     """As `Decoder.read`, into a contiguous array of zeros."""
     if not is_stateless(model):
         decoder._read(model, zeros.shape, zeros.dtype, zeros)

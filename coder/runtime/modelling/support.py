@@ -16,7 +16,7 @@ class Support(NamedTuple):
     accuracy: float | None = None
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> np.dtype:
         return np.dtype(np.float64 if isinstance(self.accuracy, float) else np.int64)
 
     def __str__(self) -> str:

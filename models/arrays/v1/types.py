@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
-DType = np.dtype[Any]
+Array = np.ndarray
+DType = np.dtype
 Bytes = NDArray[np.uint8]
 Keys = NDArray[np.int64]  # integers that stand for values, in the same order
 Floats = NDArray[np.float64]

@@ -25,10 +25,8 @@ _SUREST = 12.0  # of the regression's log-odds
 
 @native(boundscheck=False)
 class Crossings:
-    """Whether a key lies beyond a level, given the neighbours' `heights` above the one before.
-
-    A logistic regression on the heights gives the prior of a decision that is mixed from patterns.
-    """
+    """Whether a key lies beyond a level, given the neighbours' `heights` above the one before. A
+    logistic regression on the heights gives the prior of a decision that is mixed from patterns."""
 
     def __init__(self, count: int) -> None:
         self.weights = lanes.aligned(WIDE, np.float32)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,10 +28,8 @@ _SHORTEST_IN_NOISE = 48
 def cut(
     data: NDArray[np.uint8], level: Level, known: dict[ByteStructure, Plan] | None = None
 ) -> PartPlan:
-    """Pieces that cover the data, the plans that they name, and the tables that those need.
-
-    `known` has the plans of a stream so far. It gains the new ones, which can code any byte.
-    """
+    """Pieces that cover the data, the plans that they name, and the tables that those need. `known`
+    has the plans of a stream so far. It gains the new ones, which can code any byte."""
     if len(data) < _WORTH_A_PLAN:
         return PartPlan([Piece(STORED, len(data))])
     grades = grade_noise(data)
@@ -90,7 +87,7 @@ def _structure(
     return kinds.text_structure(span) if kind == Kind.TEXT else kinds.binary_structure(span)
 
 
-def _pieces(size: int, methods: NDArray[Any], repeats: NDArray[Any]) -> Iterator[Piece]:
+def _pieces(size: int, methods: np.ndarray, repeats: np.ndarray) -> Iterator[Piece]:
     """The repeats, and between them the runs of cells with one method."""
     stretches = (Piece(int(methods[start]), stop * CELL) for start, stop in runs(methods))
     stretch, done = next(stretches), 0

@@ -61,7 +61,7 @@ def _count_evidence(data: Any, noisy: Any, evidence: Any) -> None:
         evidence[chunk, 5] += lanes.count_true((byte == 0xAA) & (after < 32))  # and moves
 
 
-def broad_kinds(data: NDArray[np.uint8], noisy: NDArray[np.bool]) -> NDArray[Any]:
+def broad_kinds(data: NDArray[np.uint8], noisy: NDArray[np.bool]) -> np.ndarray:
     """Text, binary or code for each chunk, by a vote of the bytes in it and its neighbours."""
     evidence = np.zeros((-(-len(data) // CHUNK), 6), np.int64)
     _count_evidence(data, noisy, evidence)

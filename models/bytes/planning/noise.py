@@ -74,7 +74,7 @@ def _grade(data: Any, grades: Any, seen: Any, words: Any) -> None:
         limit = _ENDS if noisy else _STARTS
 
 
-def runs(values: NDArray[Any]) -> list[tuple[int, int]]:
+def runs(values: np.ndarray) -> list[tuple[int, int]]:
     """The start and stop of each run of equal values."""
     edges = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), len(values)]
     return list(pairwise(edges))

@@ -30,10 +30,8 @@ def _shifted(value: int, shift: int) -> int:
 
 @kernel
 def convert_addresses(code: NDArray[np.uint8], position: int, restoring: bool) -> None:
-    """An address is written high byte first, with its sign byte left last.
-
-    Both directions decide from bytes that neither changes, so this is reversible on any input.
-    """
+    """An address is written high byte first, with its sign byte left last. Both directions decide
+    from bytes that neither changes, so this is reversible on any input."""
     index = window = 0
     while index + 4 < len(code):
         window = (window & 0xFFFF) << 8 | at(code, index)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from mixcode import ArgumentError, ArgumentTypeError, ModelError, SymbolError, round_to_grid
 from mixcode.models.distributions.v1.base import Distribution, Shape
@@ -45,7 +45,7 @@ class BitsBack:
                 raise SymbolError(f"{error}, in item {index}") from error
 
     @default_fenv
-    def pop(self, stack: Any, shape: Shape, dtype: DTypeLike | None) -> NDArray[Any]:
+    def pop(self, stack: Any, shape: Shape, dtype: DTypeLike | None) -> np.ndarray:
         """If the shape has no axes for an item, each has its likelihood's."""
         if len(shape) < 2 and self._broadcasts:
             raise ArgumentError(

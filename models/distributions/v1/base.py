@@ -6,7 +6,6 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import ArgumentError, ArgumentTypeError, Constant, PredictionError, compiled, native
 from mixcode.plugin import PredictorBlueprint, default_fenv, flat_piece, pieces, position
@@ -77,10 +76,8 @@ class Rule(NamedTuple):
 
 
 class Elementwise(Distribution):
-    """A distribution whose parameters are numbers, or arrays with one number a symbol.
-
-    Constructors keep them as they come, if a `range_check` passes them, and else `_check` them.
-    """
+    """A distribution whose parameters are numbers, or arrays with one number a symbol. Constructors
+    keep them as they come, if a `range_check` passes them, and else `_check` them."""
 
     rules: Mapping[str, Rule]  # for the first of the parameters
     parameters: tuple[Any, ...]
@@ -96,7 +93,7 @@ class Elementwise(Distribution):
             broadcast({name: array.shape for name, array in self.arrays.items()})
 
     @property
-    def arrays(self) -> dict[str, NDArray[Any]]:
+    def arrays(self) -> dict[str, np.ndarray]:
         return dict(zip(self.rules, map(np.asarray, self.parameters), strict=False))
 
     @property
@@ -110,7 +107,7 @@ class Elementwise(Distribution):
     def scalars(self) -> list[Any]:
         return [array.item() for array in self.arrays.values()]
 
-    def columns(self, shape: Shape, piece: slice, dtype: Any = np.float64) -> list[NDArray[Any]]:
+    def columns(self, shape: Shape, piece: slice, dtype: Any = np.float64) -> list[np.ndarray]:
         return [column(array, shape, piece, dtype) for array in self.arrays.values()]
 
     def arguments(self) -> dict[str, Any] | None:
@@ -143,21 +140,21 @@ def broadcast(shapes: dict[str, Shape]) -> Shape:
     return tuple(max(lengths, default=1) for lengths in reversed(axes))
 
 
-def column(array: NDArray[Any], shape: Shape, piece: slice, dtype: Any) -> NDArray[Any]:
+def column(array: np.ndarray, shape: Shape, piece: slice, dtype: Any) -> np.ndarray:
     """A run of one parameter. It is read-only, so that copies of a state share it."""
     run = flat_piece(array, shape, piece)
     usable = run.flags.c_contiguous and run.flags.aligned
     return frozen(run.astype(dtype or run.dtype, copy=not usable))
 
 
-def frozen(array: NDArray[Any]) -> NDArray[Any]:
+def frozen(array: np.ndarray) -> np.ndarray:
     view = array.view()
     view.flags.writeable = False
     return view
 
 
 @default_fenv
-def numbers(name: str, value: Any, kinds: str = "biuf") -> NDArray[Any]:
+def numbers(name: str, value: Any, kinds: str = "biuf") -> np.ndarray:
     try:
         array = np.asarray(value)
     except ValueError as error:
@@ -169,7 +166,7 @@ def numbers(name: str, value: Any, kinds: str = "biuf") -> NDArray[Any]:
 
 
 @default_fenv
-def within(name: str, array: NDArray[Any], low: float, high: float, rule: str) -> NDArray[Any]:
+def within(name: str, array: np.ndarray, low: float, high: float, rule: str) -> np.ndarray:
     """The array, if all of it lies from `low` to `high`; else an error that names a position."""
     if array.size == 1:
         extremes = [array.item()]

@@ -227,7 +227,7 @@ class _Frame:
 
 
 @kernel
-def _interpolated(table: NDArray[Any], place: int, fraction_bits: int) -> int:
+def _interpolated(table: np.ndarray, place: int, fraction_bits: int) -> int:
     index, fraction = place >> fraction_bits, place & ((1 << fraction_bits) - 1)
     here = np.int64(lanes.load(table, index, 0))
     following = np.int64(lanes.load(table, index + 1, 0))

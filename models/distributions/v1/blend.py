@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from mixcode import ArgumentError, ModelError, PredictionError, compiled, exact, kernel, native
 from mixcode.models.distributions.v1 import base
@@ -93,7 +93,7 @@ def _common_accuracy(parts: list[Any]) -> float:
     return first
 
 
-def _as_weights(weights: Any, count: int) -> NDArray[Any]:
+def _as_weights(weights: Any, count: int) -> np.ndarray:
     listed = isinstance(weights, list | tuple) and len(weights) == count
     if listed and any(getattr(each, "ndim", 0) for each in weights):
         arrays = [base.numbers("weights", each) for each in weights]
@@ -182,7 +182,7 @@ class Blended(Searched):
 
 @native(boundscheck=False)
 class _Blends(Series):
-    def __init__(self, components: list[Any], weights: NDArray[Any], accuracy: float) -> None:
+    def __init__(self, components: list[Any], weights: np.ndarray, accuracy: float) -> None:
         super().__init__(len(weights))
         self.components, self.weights, self.accuracy = components, weights, accuracy
 

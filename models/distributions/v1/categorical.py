@@ -28,8 +28,8 @@ class Categorical(Distribution):
 
     direct: Any = tables.Weights64
     logits = False
-    index: NDArray[Any] | None = None
-    offset: NDArray[Any] = np.zeros((), np.int64)
+    index: np.ndarray | None = None
+    offset: np.ndarray = np.zeros((), np.int64)
 
     def __init__(
         self,
@@ -63,7 +63,7 @@ class Categorical(Distribution):
             self.direct = tables.Logits64
 
     @property
-    def parameters(self) -> tuple[NDArray[Any]]:
+    def parameters(self) -> tuple[np.ndarray]:
         rows = self.rows
         return (rows if rows.dtype is _FLOAT32 else rows.astype(_FLOAT64, copy=False),)
 
@@ -75,13 +75,13 @@ class Categorical(Distribution):
     def alphabet(self) -> int | None:
         return None if self.offset.any() else int(self.rows.shape[-1])
 
-    def _set_offset(self, offset: NDArray[Any]) -> None:
+    def _set_offset(self, offset: np.ndarray) -> None:
         rows = self.rows.shape[:-1]
         if base.broadcast({f"rows of {self._name}": rows, "offset": offset.shape}) != rows:
             raise ArgumentError(f"offset must be one number or one a row, not shape {offset.shape}")
         self.offset = within("offset", offset, -_LARGEST_OFFSET, _LARGEST_OFFSET, "within ±2**62")
 
-    def _set_index(self, index: NDArray[Any]) -> None:
+    def _set_index(self, index: np.ndarray) -> None:
         if self.rows.ndim != 2:
             raise ArgumentError(f"with an index, {self._name} must be 2-d, not {self.rows.shape}")
         last = len(self.rows) - 1
@@ -194,9 +194,9 @@ class Categorical(Distribution):
         return f"Categorical({self.described_shapes()})"
 
 
-def _is_readable(rows: NDArray[Any]) -> bool:
+def _is_readable(rows: np.ndarray) -> bool:
     return rows.dtype in (np.float32, np.float64) and rows.flags.c_contiguous and rows.flags.aligned
 
 
-def _readable(rows: NDArray[Any]) -> NDArray[Any]:
+def _readable(rows: np.ndarray) -> np.ndarray:
     return frozen(rows if _is_readable(rows) else rows.astype(np.float64, order="C"))

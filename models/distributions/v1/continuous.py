@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from mixcode import Channel, kernel, native
 from mixcode.grid import checked_accuracy
@@ -31,7 +31,7 @@ class _Wholes(Direct):
     def accuracy(self, batch: Batch, number: int) -> Any:
         return 1
 
-    def code(self, channel: Channel, batch: Batch, symbols: NDArray[Any]) -> None:
+    def code(self, channel: Channel, batch: Batch, symbols: np.ndarray) -> None:
         means, scales, accuracy = batch.reals(0), batch.reals(1), self.accuracy(batch, 2)
         for index in range(len(symbols)):
             bins = self.bins(means[index], scales[index], accuracy)
@@ -47,7 +47,7 @@ class _Reals(Direct):
 
 @native(boundscheck=False)
 class Students(_Wholes):
-    def code(self, channel: Channel, batch: Batch, symbols: NDArray[Any]) -> None:
+    def code(self, channel: Channel, batch: Batch, symbols: np.ndarray) -> None:
         dofs, means, scales = batch.reals(0), batch.reals(1), batch.reals(2)
         accuracy = self.accuracy(batch, 3)
         for index in range(len(symbols)):
@@ -104,7 +104,7 @@ class _LocationScale(Elementwise):
 
 @native(boundscheck=False)
 class _Moving(Series):
-    def __init__(self, standard: Any, means: NDArray[Any], scales: NDArray[Any]) -> None:
+    def __init__(self, standard: Any, means: np.ndarray, scales: np.ndarray) -> None:
         super().__init__(len(means))
         self.standard, self.means, self.scales = standard, means, scales
 
@@ -166,7 +166,7 @@ class StudentT(_LocationScale):
 
 @native(boundscheck=False)
 class _MovingStudent(Series):
-    def __init__(self, accuracy: float, *columns: NDArray[Any]) -> None:
+    def __init__(self, accuracy: float, *columns: np.ndarray) -> None:
         super().__init__(len(columns[0]))
         self.accuracy = accuracy
         self.dofs, self.means, self.scales = columns

@@ -36,7 +36,7 @@ def _probabilities(component: Categorical) -> Floats:
 
 
 @default_fenv
-def merged(components: list[Any], weights: NDArray[Any]) -> Categorical | None:
+def merged(components: list[Any], weights: np.ndarray) -> Categorical | None:
     """The blend as rows of weights, if its symbols all count from 0 and are few."""
     if not all(isinstance(each, Finite) and each.alphabet for each in components):
         return None
@@ -116,7 +116,7 @@ class _Staircase:
 
 @native(boundscheck=False)
 class _Staircases(Series):
-    def __init__(self, chances: Floats, sums: Floats, *columns: NDArray[Any]) -> None:
+    def __init__(self, chances: Floats, sums: Floats, *columns: np.ndarray) -> None:
         super().__init__(len(columns[0]))
         self.chances, self.sums = chances, sums
         self.numbers, self.offsets, self.widths = columns

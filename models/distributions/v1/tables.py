@@ -1,7 +1,5 @@
-"""The compiled side of `Categorical`: rows read in place, or tabulated when they are reused.
-
-Both give the same shares, so the choice never shows in the bits.
-"""
+"""The compiled side of `Categorical`: rows read in place, or tabulated when they are reused. Both
+give the same shares, so the choice never shows in the bits."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +21,7 @@ _MAX_GUIDE_CELLS = 1 << 17  # in all rows together, to stay in the cache
 
 @native(boundscheck=False)
 class Rows:
-    def __init__(self, entries: NDArray[Any], offsets: NDArray[Any], logits: bool) -> None:
+    def __init__(self, entries: np.ndarray, offsets: np.ndarray, logits: bool) -> None:
         self.entries = entries
         self.offsets = frozen(np.array(offsets, np.int64).reshape(-1))  # one, or one a row
         self.kind = (Logits if logits else Weights)(entries[:0].reshape(-1))
@@ -61,7 +59,7 @@ class TabulatedRow:
     guide: NDArray[np.uint32]
     shift: int
 
-    def code(self, channel: Channel, batch: Batch, symbols: NDArray[Any]) -> None:
+    def code(self, channel: Channel, batch: Batch, symbols: np.ndarray) -> None:
         for index in range(len(symbols)):
             symbol = channel.code(self, symbols[index])
             if channel.reading:
@@ -123,7 +121,7 @@ class TabulatedRow:
 class Table(Rows):
     """With a `TabulatedRow` for each."""
 
-    def __init__(self, entries: NDArray[Any], offsets: NDArray[Any], logits: bool) -> None:
+    def __init__(self, entries: np.ndarray, offsets: np.ndarray, logits: bool) -> None:
         super().__init__(entries, offsets, logits)
         count, size = entries.shape
         cells = min(_GUIDE_CELLS_A_SYMBOL * size, max(_MAX_GUIDE_CELLS // count, size // 4, 1))
@@ -185,9 +183,9 @@ class Choices(Series):
 
 class _DirectRows(Direct):
     kind: Any
-    like: NDArray[Any]
+    like: np.ndarray
 
-    def code(self, channel: Channel, batch: Batch, symbols: NDArray[Any]) -> None:
+    def code(self, channel: Channel, batch: Batch, symbols: np.ndarray) -> None:
         rows = batch.rows(0)
         for index in range(len(symbols)):
             row = self.kind(rows.row(batch.start + index, self.like))

@@ -18,7 +18,7 @@ _IN_RANGE = range_check((1, MAX_SIZE))
 
 @native(boundscheck=False)
 class _Draws(Direct):
-    def code(self, channel: Channel, batch: Batch, symbols: NDArray[Any]) -> None:
+    def code(self, channel: Channel, batch: Batch, symbols: np.ndarray) -> None:
         sizes = batch.integers(0)
         for index in range(len(symbols)):
             symbols[index] = channel.code(_Range(sizes[index] - 1), symbols[index])
@@ -41,7 +41,7 @@ class Uniform(Elementwise):
     def alphabet(self) -> int:
         return int(np.max(self.size, initial=1))
 
-    def checked_sizes(self) -> NDArray[Any]:
+    def checked_sizes(self) -> np.ndarray:
         """A copy of them as they are now: the caller may change the array."""
         return within("size", np.array(self.parameters[0]), *self.rules["size"][:3])
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode.models.arrays.v1.structure.grids import Grid, bits_of, mirror
 from mixcode.models.fast_arrays.planning.keys import contract
@@ -271,7 +270,7 @@ def _upper_halves(column: Column) -> Plan:
     return _in_binary(column, sample, HOLE if column.holes else None, _UPPER_HALF)
 
 
-def _float_fill(sample: Histogram, reals: NDArray[Any]) -> tuple[int | None, NDArray[Any]]:
+def _float_fill(sample: Histogram, reals: np.ndarray) -> tuple[int | None, np.ndarray]:
     """The value to take out, if any: one that is not finite, or far from the rest. And which of
     the sample's values are left."""
     kept = np.isfinite(reals)

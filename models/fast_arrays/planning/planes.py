@@ -1,7 +1,5 @@
-"""The engine's settings for a plane: its predictor, its tokens and the range of its contexts.
-
-One kernel chooses them all on a sample. What takes the reader more time must save more bits.
-"""
+"""The engine's settings for a plane: its predictor, its tokens and the range of its contexts. One
+kernel chooses them all on a sample. What takes the reader more time must save more bits."""
 
 import numpy as np
 

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +27,7 @@ _FEW_MISSES = 8  # of a surface: one key in so many
 _UNLIKE = 5  # bits by which the steps down unlike columns differ
 
 
-def _has_unlike_columns(numbers: NDArray[Any]) -> bool:
+def _has_unlike_columns(numbers: np.ndarray) -> bool:
     """Whether a table's columns step by very different amounts, or end in different zeros."""
     if numbers.ndim != 2 or numbers.itemsize < 4:
         return False
@@ -42,7 +41,7 @@ def _has_unlike_columns(numbers: NDArray[Any]) -> bool:
     return bool(np.ptp(sizes, axis=1).max() > _UNLIKE)
 
 
-def _seems_smooth(floats: NDArray[Any], error: float) -> bool:
+def _seems_smooth(floats: np.ndarray, error: float) -> bool:
     """Whether most stretches of the longest axis that move are cubic, well within the error."""
     lag = 2 * math.prod(floats.shape[floats.shape.index(max(floats.shape)) + 1 :])
     runs = floats.take(places_in(floats.size, 32) - lag * np.arange(5)[:, None], mode="wrap")
@@ -51,7 +50,7 @@ def _seems_smooth(floats: NDArray[Any], error: float) -> bool:
     return bool(2 * np.count_nonzero(cubic) > max(int(np.count_nonzero(moves > 0)), 8))
 
 
-def _as_smooth(numbers: NDArray[Any], tolerance: Tolerance) -> Smooth | None:
+def _as_smooth(numbers: np.ndarray, tolerance: Tolerance) -> Smooth | None:
     """It rounds them in place, if it finds a surface that few keys miss."""
     suited = tolerance.error and not tolerance.relative and numbers.size >= knots.SHORTEST
     if not (suited and numbers.dtype.char in "fd" and _seems_smooth(numbers, tolerance.error)):
@@ -75,24 +74,24 @@ def _as_smooth(numbers: NDArray[Any], tolerance: Tolerance) -> Smooth | None:
 class SamplePlanner:
     tolerance: Tolerance
 
-    def round_opaque(self, array: NDArray[Any], members: list[Member]) -> None:
+    def round_opaque(self, array: np.ndarray, members: list[Member]) -> None:
         SurveyPlanner(self.tolerance).round_opaque(array, members)
 
-    def for_field(self, field: NDArray[Any]) -> "SamplePlanner":
+    def for_field(self, field: np.ndarray) -> "SamplePlanner":
         if not self.tolerance.lossy:
             return self
         text = field.dtype.kind in "SU"
         return SamplePlanner(Tolerance() if text else field_tolerance(field, self.tolerance))
 
-    def repeats(self, strings: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
+    def repeats(self, strings: np.ndarray) -> tuple[np.ndarray, NDArray[np.int32]]:
         distinct, numbers = np.unique(strings.view(f"V{strings.itemsize}"), return_inverse=True)
         distinct = distinct if 3 * len(distinct) <= 2 * strings.size else distinct[:0]
         return distinct.view(strings.dtype), numbers.astype(np.int32).reshape(strings.shape)
 
-    def plan(self, numbers: NDArray[Any]) -> Plan | Smooth:
+    def plan(self, numbers: np.ndarray) -> Plan | Smooth:
         return _as_smooth(numbers, self.tolerance) or self._stages(numbers)
 
-    def _stages(self, numbers: NDArray[Any]) -> Plan:
+    def _stages(self, numbers: np.ndarray) -> Plan:
         if _has_unlike_columns(numbers):
             apart = np.ascontiguousarray(numbers.T)
             members = tuple(map(self._stages, apart))

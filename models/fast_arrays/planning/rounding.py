@@ -5,10 +5,7 @@ much, the extremes and a sample stand for the whole. A kernel then rounds the va
 from all special ones, and leaves the rest to the array model.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import exact, kernel, lanes
 from mixcode.lanes import Lanes
@@ -108,7 +105,7 @@ def _round_plainly(
     return count
 
 
-def _zones(quantizer: FloatQuantizer, sample: NDArray[Any]) -> Fields:
+def _zones(quantizer: FloatQuantizer, sample: np.ndarray) -> Fields:
     """The start, stop and width of those that hold much of the sample."""
     sizes = column_of(np.abs(sample))
     if not len(sizes) or sizes.max() < quantizer.starts[0]:
@@ -118,7 +115,7 @@ def _zones(quantizer: FloatQuantizer, sample: NDArray[Any]) -> Fields:
     return np.column_stack((quantizer.starts, quantizer.lasts + 1, quantizer.widths))[used]
 
 
-def _outline(values: NDArray[Any], places: Plane) -> tuple[Histogram | None, NDArray[Any], bool]:
+def _outline(values: np.ndarray, places: Plane) -> tuple[Histogram | None, np.ndarray, bool]:
     """A histogram that shows the sentinels, and the commonest value. Also whether that is one by
     the true gaps, which are less than the histogram's."""
     sample, bits = values[places_in(len(values))], column_of(values)
@@ -145,7 +142,7 @@ def _outline(values: NDArray[Any], places: Plane) -> tuple[Histogram | None, NDA
     return Histogram(seen, counts), real, bool(clearance > APART * usual)
 
 
-def round_in_place(values: NDArray[Any], tolerance: Tolerance) -> float | None:
+def round_in_place(values: np.ndarray, tolerance: Tolerance) -> float | None:
     """Of a flat array. Gives the grid's step, if it has one."""
     rounding = Rounding.of(tolerance, values.dtype)
     if rounding is None:

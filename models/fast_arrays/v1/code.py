@@ -35,20 +35,20 @@ class Smooth(NamedTuple):
 class Planner(Protocol):
     """The questions that the format leaves to the writer."""
 
-    def round_opaque(self, array: NDArray[Any], members: list[Member]) -> None:
+    def round_opaque(self, array: np.ndarray, members: list[Member]) -> None:
         """May round in place the numbers that lie within members of plain bytes."""
 
-    def for_field(self, field: NDArray[Any]) -> "Planner":
+    def for_field(self, field: np.ndarray) -> "Planner":
         """The planner of this field's numbers."""
 
-    def repeats(self, strings: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
+    def repeats(self, strings: np.ndarray) -> tuple[np.ndarray, NDArray[np.int32]]:
         """The distinct strings and each one's number, or no strings if they are to stay."""
 
-    def plan(self, numbers: NDArray[Any]) -> Plan | Smooth:
+    def plan(self, numbers: np.ndarray) -> Plan | Smooth:
         """For `column_of(numbers)`. It may round them in place first."""
 
 
-def column_of(numbers: NDArray[Any]) -> Bits:
+def column_of(numbers: np.ndarray) -> Bits:
     """The bits of contiguous, native numbers: a view, or a copy if they are narrow."""
     flat = numbers.reshape(-1)
     if flat.itemsize >= 4:
@@ -58,7 +58,7 @@ def column_of(numbers: NDArray[Any]) -> Bits:
     return flat.astype(np.int32)
 
 
-def _halves_in_order(bits: NDArray[Any]) -> Bits:
+def _halves_in_order(bits: np.ndarray) -> Bits:
     """Between a float16's bits and its place among them all, either way."""
     return np.asarray(bits ^ (bits >> 15 & 0x7FFF), np.int32)
 
@@ -67,7 +67,7 @@ def memory(count: int) -> int:
     return BYTES_PER_VALUE * min(count, MAX_VALUES)
 
 
-def code_array(channel: Channel, array: NDArray[Any], planner: Planner | None) -> None:
+def code_array(channel: Channel, array: np.ndarray, planner: Planner | None) -> None:
     """Code a contiguous array in place. Only a writer has a planner."""
     if not array.nbytes:
         return
@@ -84,7 +84,7 @@ def _begin(channel: Channel, size: int) -> Any:
     return channel.label("structure")
 
 
-def _code_records(channel: Channel, array: NDArray[Any], planner: Planner | None) -> None:
+def _code_records(channel: Channel, array: np.ndarray, planner: Planner | None) -> None:
     runs = runs_of(array.dtype) if is_wide(array) else []
     members = runs if 0 < len(runs) <= MAX_RUNS else members_of(array)
     if planner:
@@ -95,7 +95,7 @@ def _code_records(channel: Channel, array: NDArray[Any], planner: Planner | None
         _code_field(channel, field.reshape(array.shape + dtype.shape), planner)
 
 
-def _code_field(channel: Channel, field: NDArray[Any], planner: Planner | None) -> None:
+def _code_field(channel: Channel, field: np.ndarray, planner: Planner | None) -> None:
     planner = planner and planner.for_field(field)
     if field.dtype.kind in "SU":
         _code_strings(channel, field, planner)
@@ -104,7 +104,7 @@ def _code_field(channel: Channel, field: NDArray[Any], planner: Planner | None) 
             _code_numbers(channel, part, planner)
 
 
-def _code_strings(channel: Channel, strings: NDArray[Any], planner: Planner | None) -> None:
+def _code_strings(channel: Channel, strings: np.ndarray, planner: Planner | None) -> None:
     distinct, numbers = planner.repeats(strings) if planner else (strings[:0], None)
     count = code_number(channel, len(distinct), strings.size)
     if count and numbers is None:
@@ -118,7 +118,7 @@ def _code_strings(channel: Channel, strings: NDArray[Any], planner: Planner | No
         strings[...] = distinct.take(numbers, mode="clip")
 
 
-def _code_numbers(channel: Channel, numbers: NDArray[Any], planner: Planner | None) -> NDArray[Any]:
+def _code_numbers(channel: Channel, numbers: np.ndarray, planner: Planner | None) -> np.ndarray:
     own, flags = numbers, numbers.flags
     if not (flags.c_contiguous and flags.aligned and numbers.dtype.isnative):
         own = np.array(numbers, numbers.dtype.newbyteorder("="), order="C")
@@ -135,7 +135,7 @@ def _code_numbers(channel: Channel, numbers: NDArray[Any], planner: Planner | No
     return numbers
 
 
-def _read(channel: Channel, coder: Any, numbers: NDArray[Any]) -> None:
+def _read(channel: Channel, coder: Any, numbers: np.ndarray) -> None:
     column = column_of(numbers) if numbers.itemsize >= 4 else np.empty(numbers.size, np.int32)
     if stages := walk.receive(channel, coder, column.view(np.int32), column.itemsize):
         walk.restore(coder, stages)
@@ -149,8 +149,8 @@ def _read(channel: Channel, coder: Any, numbers: NDArray[Any]) -> None:
 
 
 @np.errstate(all="ignore")
-def _code_smooth(channel: Channel, floats: NDArray[Any], plan: Smooth) -> None:
-    def code(channel: Channel, integers: NDArray[Any], domain: Domain) -> NDArray[Any]:
+def _code_smooth(channel: Channel, floats: np.ndarray, plan: Smooth) -> None:
+    def code(channel: Channel, integers: np.ndarray, domain: Domain) -> np.ndarray:
         return _code_numbers(channel, integers.reshape(domain.shape), plan.planner).reshape(-1)
 
     channel.reserve(2 * memory(floats.size))

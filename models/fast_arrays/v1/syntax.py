@@ -9,7 +9,7 @@ from mixcode import Channel, DamagedError, kernel, lanes
 from mixcode.exact import bit_length
 
 Fields = NDArray[np.int64]  # a stage's kind and settings
-Bits = NDArray[Any]  # a flat column of int32 or int64, whatever they stand for
+Bits = np.ndarray  # a flat column of int32 or int64, whatever they stand for
 Plane = NDArray[np.int32]
 
 

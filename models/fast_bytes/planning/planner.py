@@ -73,7 +73,7 @@ class FastBytePlanner:
         return Grouping(methods, spans)
 
 
-def excerpts(items: NDArray[Any], count: int) -> NDArray[Any]:
+def excerpts(items: np.ndarray, count: int) -> np.ndarray:
     """About so many, from the middles of a few equal stretches."""
     length = count // _EXCERPTS + 1
     stretches = np.array_split(items, _EXCERPTS)

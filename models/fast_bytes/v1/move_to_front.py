@@ -1,7 +1,5 @@
-"""The runs of a Burrows–Wheeler transform: each is a length, and its byte's move-to-front rank.
-
-A run is one uint32, with the length above the byte or the rank. Each lane codes its own stretch.
-"""
+"""The runs of a Burrows–Wheeler transform: each is a length, and its byte's move-to-front rank. A
+run is one uint32, with the length above the byte or the rank. Each lane codes its own stretch."""
 
 from typing import Any
 

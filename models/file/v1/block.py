@@ -2,10 +2,8 @@
 
 import io
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import Channel, DamagedError, FormatError
 from mixcode.dtypes import pack_dtype, read_dtype
@@ -20,7 +18,7 @@ def code_block(
     block: Bytes,
     count: int,
     given: list[EmbeddedArray],
-    code_array: Callable[[Channel, NDArray[Any]], None],
+    code_array: Callable[[Channel, np.ndarray], None],
     code_bytes: Callable[[Channel, Bytes], None],
 ) -> None:
     """The `count` of arrays was sent already. A reader gives none."""
@@ -54,7 +52,7 @@ def _code_directory(channel: Channel, given: list[EmbeddedArray], size: int) -> 
     return arrays
 
 
-def code_dtype(channel: Channel, dtype: np.dtype[Any]) -> np.dtype[Any]:
+def code_dtype(channel: Channel, dtype: np.dtype) -> np.dtype:
     packed = pack_dtype(dtype, runs=False)  # which this version's first readers lack
     length = _code_count(channel, len(packed), LONGEST_DTYPE)
     packed = bytes(channel.low_bits(byte, 8) for byte in packed.ljust(length)[:length])

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +17,7 @@ class EmbeddedArray:
     """A C-ordered array among bytes."""
 
     start: int
-    dtype: np.dtype[Any]
+    dtype: np.dtype
     shape: tuple[int, ...]
 
     @property
@@ -29,7 +28,7 @@ class EmbeddedArray:
     def stop(self) -> int:
         return self.start + self.size
 
-    def read(self, block: Bytes) -> NDArray[Any]:
+    def read(self, block: Bytes) -> np.ndarray:
         """A copy of the values. One of 24 bits becomes the top three bytes of an int32."""
         data = block[self.start : self.stop]
         if self.dtype != INT24:
@@ -38,7 +37,7 @@ class EmbeddedArray:
         padded[:, 1:] = data.reshape(-1, 3)
         return padded.view("<i4").reshape(self.shape)
 
-    def write(self, block: Bytes, values: NDArray[Any]) -> None:
+    def write(self, block: Bytes, values: np.ndarray) -> None:
         data = values.reshape(-1).view(np.uint8)
         if self.dtype == INT24:
             data = data.reshape(-1, 4)[:, 1:].ravel()

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import Channel, DamagedError
 from mixcode.models.differences.v1 import Differences
@@ -25,7 +24,7 @@ class Array(Node):
     def __init__(
         self,
         start: int = 0,
-        dtype: np.dtype[Any] = INT24,
+        dtype: np.dtype = INT24,
         shape: tuple[int, ...] = (),
         gap: int = 0,
         old: Bytes = _NOTHING,
@@ -35,7 +34,7 @@ class Array(Node):
         self.dtype, self.shape, self.gap, self.old = dtype, shape, gap, old
         super().__init__(start, self._size())
         self.method = MIXED
-        self.write: Callable[[Channel, NDArray[Any]], None] | None = None  # with a planner
+        self.write: Callable[[Channel, np.ndarray], None] | None = None  # with a planner
 
     def _size(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize + self.gap * sum(self.shape[:1])
@@ -57,14 +56,14 @@ class Array(Node):
 
         return ArrayCode.memory(math.prod(self.shape)) + 3 * self.size
 
-    def split(self, data: Bytes) -> tuple[NDArray[Any], Bytes]:
+    def split(self, data: Bytes) -> tuple[np.ndarray, Bytes]:
         """A copy of the values in a stretch, and the gaps."""
         rows = data.reshape(self.shape[0], -1)
         width = rows.shape[1] - self.gap
         values = EmbeddedArray(0, self.dtype, self.shape).read(rows[:, :width].reshape(-1))
         return values, rows[:, width:].flatten()
 
-    def older(self) -> NDArray[Any]:
+    def older(self) -> np.ndarray:
         if len(self.old) < self.size:
             raise DamagedError("an array's older version lies outside the reference")
         return self.split(self.old[: self.size])[0]
@@ -90,7 +89,7 @@ class Array(Node):
             rows[:, :width] = packed.reshape(len(rows), width)
             rows[:, width:] = self.content.reshape(len(rows), self.gap)
 
-    def _read(self, channel: Channel, values: NDArray[Any]) -> None:
+    def _read(self, channel: Channel, values: np.ndarray) -> None:
         if self.method == GIVEN:
             return Differences(channel).code(values, self.older(), [])
         read_values(channel, values, TWO_PART if self.method == REPEATED else self.method)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import Channel, DamagedError
 from mixcode.models.file.v2.array import Array
@@ -29,7 +28,7 @@ class Picture(Array):
     def memory(self) -> int:
         return Array(0, self.dtype, (*self.shape, 8 // (self.form or 8)), self.gap).memory()
 
-    def formed(self, values: NDArray[Any]) -> NDArray[Any]:
+    def formed(self, values: np.ndarray) -> np.ndarray:
         if self.form == LESS_GREEN:
             (colours := values.astype(np.int16))[..., :3] = values[..., [2, 0, 1]]
             colours[..., :2] -= colours[..., 2:3]
@@ -39,7 +38,7 @@ class Picture(Array):
             return np.reshape(fields, (*values.shape[:-1], -1))
         return values
 
-    def _read(self, channel: Channel, values: NDArray[Any]) -> None:
+    def _read(self, channel: Channel, values: np.ndarray) -> None:
         super()._read(channel, formed := self.formed(values))
         if self.form == LESS_GREEN:
             formed[..., :2] += formed[..., 2:3]

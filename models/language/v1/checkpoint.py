@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import ArgumentError, exact
 
@@ -81,7 +80,7 @@ def read_index(folder: Path) -> dict[str, str]:
     return index
 
 
-def read_tensors(folder: Path, indexed: bool = True) -> dict[str, NDArray[Any]]:
+def read_tensors(folder: Path, indexed: bool = True) -> dict[str, np.ndarray]:
     """Mapped, and as they are stored. NumPy has no bfloat16, so those are uint16."""
     tensors, index = {}, read_index(folder) if indexed else {}
     for path in sorted({folder / shard for shard in index.values()} or folder.glob(ANY_WEIGHTS)):
@@ -100,7 +99,7 @@ def read_tensors(folder: Path, indexed: bool = True) -> dict[str, NDArray[Any]]:
     return tensors
 
 
-def as_floats(stored: NDArray[Any]) -> Any:
+def as_floats(stored: np.ndarray) -> Any:
     if stored.dtype.kind == "u":
         return np.left_shift(stored, 16, dtype=np.uint32).view(np.float32)
     return stored.astype(np.float32)

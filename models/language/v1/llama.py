@@ -6,7 +6,6 @@ import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,7 +75,7 @@ class Runner:
     def close(self) -> None:
         self._pool.shutdown()
 
-    def logits(self, tokens: NDArray[Any], position: int) -> NDArray[np.float32]:
+    def logits(self, tokens: np.ndarray, position: int) -> NDArray[np.float32]:
         """`tokens` has a row for each stream, from `position` on. So has the result."""
         streams, steps = tokens.shape
         starts = range(self._share, streams, self._share)
@@ -86,7 +85,7 @@ class Runner:
             other.result()
         return self._logits[: tokens.size].reshape(streams, steps, -1)
 
-    def _run(self, tokens: NDArray[Any], position: int, first: int) -> None:
+    def _run(self, tokens: np.ndarray, position: int, first: int) -> None:
         shape, own = self._llama.shape, tokens[first : first + self._share]
         known = np.where(own < shape.vocabulary, own, shape.first_token).ravel()
         buffer, embedded = self._passes[first // self._share], self._llama.embeddings[known]

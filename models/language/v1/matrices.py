@@ -1,7 +1,5 @@
-"""Matrix products in integers: weights of 8 bits, times activations of up to 16.
-
-Weights lie in tiles of TILE outputs. For each two inputs, a tile has each output's two weights.
-"""
+"""Matrix products in integers: weights of 8 bits, times activations of up to 16. Weights lie in
+tiles of TILE outputs. For each two inputs, a tile has each output's two weights."""
 
 from typing import Any
 

@@ -14,13 +14,13 @@ from mixcode.models.language.v1.vectors import WIDTH, gate
 _SLICE = 128  # rows of weights that are widened at once
 
 
-class Tensors(dict[str, NDArray[Any]]):
-    def tensor(self, name: str, *shape: int) -> NDArray[Any]:
+class Tensors(dict[str, np.ndarray]):
+    def tensor(self, name: str, *shape: int) -> np.ndarray:
         if name not in self or self[name].shape != shape:
             raise ArgumentError(f"it lacks a tensor {name} of shape {shape}")
         return self[name]
 
-    def floats(self, stored: NDArray[Any]) -> Any:
+    def floats(self, stored: np.ndarray) -> Any:
         values = as_floats(stored)
         if not -np.inf < values.min() <= values.max() < np.inf:
             raise ArgumentError("its weights are not all finite")

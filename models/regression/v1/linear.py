@@ -1,7 +1,5 @@
-"""The two codes of Bayesian linear regression.
-
-The prior is σ² ~ InvGamma(1, 0.1) and w ~ N(0, 4σ²I), on standardised inputs and targets.
-"""
+"""The two codes of Bayesian linear regression. The prior is σ² ~ InvGamma(1, 0.1) and w ~ N(0,
+4σ²I), on standardised inputs and targets."""
 
 import math
 

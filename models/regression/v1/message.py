@@ -1,7 +1,5 @@
-"""The network's message, written once for encoder, decoder and meter.
-
-Everything here feeds a probability, so it uses only exact IEEE operations, in a fixed order.
-"""
+"""The network's message, written once for encoder, decoder and meter. Everything here feeds a
+probability, so it uses only exact IEEE operations, in a fixed order."""
 
 from dataclasses import dataclass, field, replace
 

@@ -73,7 +73,7 @@ class Perceptron:
         """The variance that rounding with dither adds to each weight."""
         return self.steps(base) ** 2 / 12
 
-    def split(self, values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    def split(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Views of one value per weight as (c and s, v, W)."""
         start, stop = self.columns, self.columns + self.hidden
         return values[:start], values[start:stop], values[stop:].reshape(-1, self.columns)

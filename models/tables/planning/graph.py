@@ -45,10 +45,8 @@ def _sample(count: int, size: int) -> Any:
 
 
 class Graph:
-    """For columns of one length. Without `mixing`, only exact values serve as contexts.
-
-    A column that is to name a group is replaced in the list.
-    """
+    """For columns of one length. Without `mixing`, only exact values serve as contexts. A column
+    that is to name a group is replaced in the list."""
 
     def __init__(self, columns: list[Keyed], mixing: bool) -> None:
         self._leaders = name_groups(columns)

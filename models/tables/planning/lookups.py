@@ -1,7 +1,5 @@
-"""For each of a parent's values, the list of the codes that occur with it.
-
-Codes that are about as common stay in order, which makes a list cheaper.
-"""
+"""For each of a parent's values, the list of the codes that occur with it. Codes that are about as
+common stay in order, which makes a list cheaper."""
 
 import numpy as np
 

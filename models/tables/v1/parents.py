@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import kernel, lanes
 from mixcode.models.tables.v1.lists import Codes, Keys, ListCoder, require
@@ -38,7 +37,7 @@ class Column:
 Parents = Sequence[Column]
 
 
-def view_of(codes: Codes, size: int, view: int) -> NDArray[Any]:
+def view_of(codes: Codes, size: int, view: int) -> np.ndarray:
     if view == CHANGED:
         return np.append(True, codes[1:] != codes[:-1])
     if view == EXACT:

@@ -44,7 +44,7 @@ class Settings:
     def new_coder(self) -> Any:
         return compiled(RecordCoder(self.plan, Tables(self.sizes, self.learnt + GAP + RECORD_SIZE)))
 
-    def arrays(self, engine: RecordCoder | TreeWalker) -> list[NDArray[Any]]:
+    def arrays(self, engine: RecordCoder | TreeWalker) -> list[np.ndarray]:
         """Those that training fills."""
         mixer, contexts = engine.mixer, engine.contexts
         return [
@@ -105,7 +105,7 @@ class Prior:
         return coder
 
 
-def _split(content: bytes, like: list[NDArray[Any]]) -> list[NDArray[Any]]:
+def _split(content: bytes, like: list[np.ndarray]) -> list[np.ndarray]:
     """The arrays, checked for whatever would lead a kernel astray."""
     stops = np.cumsum([_HEAD_SIZE, *(array.nbytes for array in like)]).tolist()
     if stops[-1] != len(content):

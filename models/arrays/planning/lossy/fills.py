@@ -40,9 +40,7 @@ def beside(points: Array) -> tuple[Array, Array]:
 
 def stand_ins(values: Array, points: Array, quantizer: Quantizer, errors: Any) -> Array:
     """For values that may not become their points. Each stays in its cell, and is its own stand-in.
-
-    A float goes just above its point where the bound allows, so that its side costs no bit.
-    """
+    A float goes just above its point where the bound allows, so that its side costs no bit."""
     if values.dtype.kind != "f":
         return np.asarray(np.where(values > points, points + 1, points - 1))
     below, above = beside(points)

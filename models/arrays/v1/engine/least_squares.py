@@ -29,9 +29,7 @@ def add_products(
     keep: float,
 ) -> None:
     """Scale the lower triangle at `first` by `keep`, and add a batch's weighted outer products.
-
-    `size` is the stride of the matrix and of the rows; the batch starts at row `batch`.
-    """
+    `size` is the stride of the matrix and of the rows; the batch starts at row `batch`."""
     for line in range(0, width, 4):
         for column in range(0, line + 1, GROUP):
             at = first + line * size + column

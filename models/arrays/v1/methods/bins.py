@@ -1,7 +1,5 @@
-"""A histogram, for keys whose neighbours say little but whose own distribution is lumpy.
-
-The edges are sent, then each key's bin as a plane, then its place in the bin as equally likely.
-"""
+"""A histogram, for keys whose neighbours say little but whose own distribution is lumpy. The edges
+are sent, then each key's bin as a plane, then its place in the bin as equally likely."""
 
 import numpy as np
 

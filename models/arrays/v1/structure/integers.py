@@ -85,9 +85,7 @@ def _code_remainders(channel: Channel, plan: IntegerPlan) -> Keys:
 
 def code_differences(channel: Channel, plan: IntegerPlan, table: CodePlane | None = None) -> Keys:
     """Code the keys as they are, or their first few and then their differences of some order.
-
-    `table` codes a list of the keys, if they are floats'.
-    """
+    `table` codes a list of the keys, if they are floats'."""
     domain = plan.domain
     order = code_number(channel, plan.difference_order(), min(HIGHEST_ORDER, domain.count - 1))
     if not order:

@@ -69,9 +69,7 @@ def _where(flags: Flags) -> Flags | slice:
 
 class FloatQuantizer(Zones):
     """Multiples of a step just under twice the error, as far out as the dtype holds them exactly.
-
-    Beyond that edge, each zone of one exponent has cells of an odd number of floats.
-    """
+    Beyond that edge, each zone of one exponent has cells of an odd number of floats."""
 
     def __init__(self, error: float, dtype: DType) -> None:
         self.dtype, info = dtype, np.finfo(dtype)

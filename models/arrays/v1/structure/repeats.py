@@ -21,10 +21,8 @@ def as_items(array: Array) -> Array:
 def code_uses(
     channel: Channel, items: Array, domain: Domain, planner: Planner
 ) -> tuple[Keys, Keys]:
-    """Code for each item 0 if it is new, or else which new one it repeats, from 1.
-
-    Gives the places of the new ones, and each item's number among them.
-    """
+    """Code for each item 0 if it is new, or else which new one it repeats, from 1. Gives the places
+    of the new ones, and each item's number among them."""
     uses = np.zeros(len(items), np.int64)
     if not channel.reading:
         _, firsts, ranks = np.unique(items, return_index=True, return_inverse=True)
@@ -40,10 +38,8 @@ def code_uses(
 def code_strings(
     channel: Channel, strings: Array, domain: Domain, planner: Planner
 ) -> tuple[Array, Keys]:
-    """The new strings are sent as lengths, then as one run of letters with a zero after each.
-
-    Gives the strings, and a key for each.
-    """
+    """The new strings are sent as lengths, then as one run of letters with a zero after each. Gives
+    the strings, and a key for each."""
     _reserve(channel, _PER_BYTE * strings.nbytes)
     firsts, numbers = code_uses(channel, strings, domain, planner)
     words = strings[firsts]

@@ -21,7 +21,7 @@ from mixcode.models.file.v2.node import Node
 _HEAD = 1 << 16
 _ENDLESS = 1 << 62
 _PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
-_WAV_TYPES: dict[tuple[int, float], np.dtype[Any]] = {
+_WAV_TYPES: dict[tuple[int, float], np.dtype] = {
     (_PCM, 1): np.dtype("u1"),
     (_PCM, 2): np.dtype("<i2"),
     (_PCM, 3): INT24,

@@ -1,7 +1,5 @@
-"""A hash-chain matcher, which says what token a stream's encoder most likely chose next.
-
-Under the right settings it agrees with zlib and gzip throughout.
-"""
+"""A hash-chain matcher, which says what token a stream's encoder most likely chose next. Under the
+right settings it agrees with zlib and gzip throughout."""
 
 from typing import Any, NamedTuple
 

@@ -61,10 +61,8 @@ class Points:
 
 
 class Moments:
-    """A forward pass in which every quantity has a mean and a variance.
-
-    `round_off` is the variance of each weight; None takes the weights as exact.
-    """
+    """A forward pass in which every quantity has a mean and a variance. `round_off` is the variance
+    of each weight; None takes the weights as exact."""
 
     def __init__(self, net: Perceptron, rows: Rows, round_off: Floats | None = None) -> None:
         self.net, self.rows = net, rows
@@ -84,10 +82,8 @@ class Moments:
             self.variance = by_direct @ rows.squares + by_output @ self.units**2 + by_units
 
     def backward(self, by_mean: Floats, by_variance: Floats | None) -> tuple[Floats, Floats]:
-        """A cost's derivatives by each weight and by each weight's variance.
-
-        The arguments are its derivatives by the mean and the variance of each row's output.
-        """
+        """A cost's derivatives by each weight and by each weight's variance. The arguments are its
+        derivatives by the mean and the variance of each row's output."""
         x, squares = self.rows.values, self.rows.squares
         by_mean = by_mean.astype(x.dtype)
         by_output = self.units @ by_mean

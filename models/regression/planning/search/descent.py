@@ -20,10 +20,8 @@ _MIN_DAMPING, _MAX_DAMPING = 1e-7, 1e3
 
 @dataclass(eq=False)
 class Workspace:
-    """The inputs, and a count of the arithmetic done on them.
-
-    The count, in rough nanoseconds, bounds the search without making it depend on a clock.
-    """
+    """The inputs, and a count of the arithmetic done on them. The count, in rough nanoseconds,
+    bounds the search without making it depend on a clock."""
 
     rows: Rows
     single_precision: bool = True

@@ -18,9 +18,7 @@ _LONGEST_REACH = 63
 @native(boundscheck=False)
 class Generators:
     """They come sorted by kind, so that each kind is one loop that the compiler can vectorise.
-
-    `history` holds the latest bit lowest. A register is a repeat's place or a machine's state.
-    """
+    `history` holds the latest bit lowest. A register is a repeat's place or a machine's state."""
 
     def __init__(self, generators: Sequence[Generator]) -> None:
         columns = np.array([(*each, each.reach) for each in generators], np.int64).T.copy()
