@@ -15,17 +15,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
+from mixcode.compiler import operands
 from mixcode.compiler.marks import intrinsic
-from mixcode.compiler.operands import (
-    Memory,
-    Operand,
-    arithmetic,
-    compare,
-    int32,
-    ir,
-    llvm_type,
-    matched,
-)
+from mixcode.compiler.operands import Memory, Operand, arithmetic, compare, int32, ir, matched
 
 Lanes: TypeAlias = Any
 
@@ -106,7 +98,7 @@ def splat(value: Operand, count: Operand) -> Operand:
 
 def _ramp(count: Operand, dtype: np.dtype) -> Operand:
     numbers = np.arange(count.constant).astype(dtype).tolist()
-    return count.result(ir.Constant(llvm_type(dtype, count.constant), numbers), dtype)
+    return count.result(ir.Constant(operands.llvm_type(dtype, count.constant), numbers), dtype)
 
 
 @intrinsic
@@ -125,7 +117,7 @@ def convert(value: Operand, dtype: np.dtype) -> Operand:
 def reinterpret(value: Operand, dtype: np.dtype) -> Operand:
     """As `view`: the same bits, in fewer or more lanes if the width differs."""
     count = value.count and value.count * value.dtype.itemsize // dtype.itemsize
-    return value.result(value.builder.bitcast(value.ir, llvm_type(dtype, count)), dtype)
+    return value.result(value.builder.bitcast(value.ir, operands.llvm_type(dtype, count)), dtype)
 
 
 def _select(condition: Operand, a: Operand, b: Operand) -> Operand:
@@ -226,7 +218,7 @@ def shuffle(a: Operand, b: Operand, order: tuple[int, ...]) -> Operand:
 
 
 def _joined(like: Operand, count: int, items: Iterable[Operand]) -> Operand:
-    vector = llvm_type(like.dtype, count)(None)
+    vector = operands.llvm_type(like.dtype, count)(None)
     for at, item in enumerate(items):
         vector = like.builder.insert_element(vector, item.ir, int32(at))
     return like.result(vector)
@@ -338,6 +330,6 @@ def scratch(dtype: np.dtype, length: Operand) -> Memory:
     """An array of a constant length on the stack. It holds anything at first, and is gone when the
     function that asked for it returns."""
     with length.builder.goto_entry_block():
-        first = length.builder.alloca(llvm_type(dtype), length.constant)
+        first = length.builder.alloca(operands.llvm_type(dtype), length.constant)
     first.align = CACHE_LINE
     return Memory(length.result(first, dtype), length.astype(np.int64), True)

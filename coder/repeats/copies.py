@@ -60,7 +60,7 @@ def read_only(data: Bytes) -> Bytes:
 
 
 @kernel(inline=False)
-def _code_distance(channel: Channel, distance: int) -> int:
+def code_distance(channel: Channel, distance: int) -> int:
     """From 0 to 2**32 - 2: how many bits one more has, then those after the first."""
     extra = channel.low_bits(bit_length(max(distance, 0) + 1) - 1, 5)
     return int(1 << extra | channel.low_bits(distance + 1, extra)) - 1
@@ -72,13 +72,13 @@ def _code_rows(channel: Channel, rows: NDArray[np.int64], size: int, sources: in
     stop = source = shift = 0
     for index in range(len(rows)):
         row = rows[index]
-        start = stop + _code_distance(channel, row[START] - stop)
+        start = stop + code_distance(channel, row[START] - stop)
         least = start + SHORTEST_COPY
-        stop = least + _code_distance(channel, row[STOP] - least)
+        stop = least + code_distance(channel, row[STOP] - least)
         if sources > 1 and channel.decide(_UNLIKELY, row[SOURCE] != source):
             source = channel.low_bits(row[SOURCE], bit_length(sources - 1))
         step = row[OFFSET] - start - shift
-        zigzag = _code_distance(channel, step << 1 ^ step >> 63)
+        zigzag = code_distance(channel, step << 1 ^ step >> 63)
         shift += zigzag >> 1 ^ -(zigzag & 1)
         if stop > size or source >= sources or start + shift < 0:
             raise DamagedError("a copy lies outside its block")

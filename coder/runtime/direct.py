@@ -18,17 +18,9 @@ from mixcode.compiler.objects.proxies import compiled
 from mixcode.compiler.pointers import address_of
 from mixcode.fenv import default_fenv
 from mixcode.protocol.interfaces import Channel, DrivenChannel
+from mixcode.runtime.inputs import views
 from mixcode.runtime.inputs.symbols import pieces
-from mixcode.runtime.inputs.views import (
-    TYPES,
-    View,
-    item_of,
-    read_symbols,
-    require,
-    require_default_fenv,
-    view_of,
-    write_symbols,
-)
+from mixcode.runtime.inputs.views import TYPES, View, item_of, require, view_of
 
 # Symbols, or entries of their rows: as many as may be coded while other threads wait, and in one
 # call of many, so that Ctrl-C is heard.
@@ -77,10 +69,10 @@ class Batch:
             if channel.reading:
                 symbols[:] = 0
             else:
-                read_symbols(symbols, self.symbols, start)
+                views.read_symbols(symbols, self.symbols, start)
             coder.code(channel, self._part(start, len(symbols)), symbols)
             if channel.reading:
-                write_symbols(symbols, self.symbols, start)
+                views.write_symbols(symbols, self.symbols, start)
             last = symbols[len(symbols) - 1]
         return last
 
@@ -120,7 +112,7 @@ def _attempt(
     stop: int,
 ) -> Any:
     """Gives the last symbol. A `stop` of 0 stands for all of them, if they are few."""
-    require_default_fenv(types)
+    views.require_default_fenv(types)
     run = view_of(types, symbols, False)
     require(stop or run.size <= _BRIEF)
     buffer, most = address_of(lanes.scratch(np.float64, _BUFFER_SIZE)), 0 if stop else _BRIEF
@@ -152,7 +144,7 @@ class Attempts(dict[Any, Callable[..., Any]]):
 
 @Attempt
 def _all_within(types: NDArray[np.int64], bounds: NDArray[np.float64], given: int) -> bool:
-    require_default_fenv(types)
+    views.require_default_fenv(types)
     widest, buffer = View(0, 0, 0, 1, 0, 0, 1), address_of(lanes.scratch(np.float64, _BATCH))
     for number in range(len(bounds)):
         view = view_of(types, item_of(types, given, number), False)

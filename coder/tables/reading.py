@@ -14,17 +14,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from mixcode import errors
 from mixcode.container.buffers import as_bytes, binary_file, is_file
 from mixcode.container.pipeline.limits import check_memory, memory_need
 from mixcode.container.pipeline.reader import Reader
 from mixcode.container.pipeline.workers import Task
-from mixcode.errors import (
-    ArgumentError,
-    ArgumentTypeError,
-    DamagedError,
-    FormatError,
-    TruncatedError,
-)
+from mixcode.errors import ArgumentError, ArgumentTypeError, DamagedError, TruncatedError
 from mixcode.tables.blocks import BYTES_PER_VALUE, decode_rows, leaf_widths
 from mixcode.tables.bounds import read_bounds
 from mixcode.tables.casts import conformed
@@ -60,7 +55,7 @@ class TableReader(AbstractContextManager["TableReader"]):
             if rows is not None:
                 self.schema = for_rows(self.schema, rows, lambda: self._listed[1][-1])
             elif not self._files[0].is_pipe:
-                with suppress(FormatError):  # it is raised when the rows reach it
+                with suppress(errors.FormatError):  # it is raised when the rows reach it
                     counts = (block.header.rows or 0 for block in self.blocks())
                     self.schema = for_rows(self.schema, None, partial(sum, counts))
             self._opened = opened.pop_all()

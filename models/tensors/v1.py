@@ -28,7 +28,7 @@ def read_values(channel: Channel, values: Values, method: int) -> None:
         raise DamagedError("an array's method is impossible")
 
 
-def keys_of(bits: Values, wasted: int) -> Values:
+def keys_of(bits: Values, wasted: int) -> Any:
     """A value's size, less the low bits that are zero in all, and then its sign."""
     return bits << 1 >> wasted | bits >> 8 * bits.itemsize - 1
 

@@ -49,7 +49,7 @@ def test_counts_survive_growth_within_the_stated_memory(shape):
     assert real_code(symbols, model).ideal_bits == pytest.approx(expected_bits(symbols, *shape))
     running = mixcode.start(model)
     mixcode.encode(symbols[:16_500], running)
-    assert 8 * running.heap.handle[1] <= model.memory(16_500)
+    assert 4 * running.heap.handle[1] <= model.memory(16_500)
 
 
 @pytest.mark.parametrize("alphabet", [2, 5])

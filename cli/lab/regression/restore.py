@@ -18,9 +18,7 @@ _FORMULA = re.compile(r"[=@]|[-+](?![\d.,]*\Z)")  # a sign alone, or a number, i
 @click.command()
 @click.argument("file", type=options.EXISTING_FILE)
 @click.argument("table", type=options.EXISTING_FILE)
-@click.option(
-    "-o", "--output", type=options.NEW_FILE, help="Write here instead of standard output."
-)
+@click.option("-o", "--output", type=options.NEW_FILE, help="Write here, not to standard output.")
 @options.decimal_option
 @options.encoding_option
 @options.force_option

@@ -10,7 +10,8 @@ from numba.extending import models, register_model
 from mixcode.compiler.backend.internals import as_dtype, cgutils
 from mixcode.compiler.fingerprint import class_with, digest, fingerprint
 from mixcode.compiler.marks import Constant
-from mixcode.compiler.objects.layout import (
+
+from ..objects.layout import (
     Address,
     Array,
     Fixed,

@@ -8,14 +8,8 @@ from llvmlite import ir
 from numba import NumbaError, types
 
 from mixcode.compiler.backend import internals, scalars
-from mixcode.compiler.backend.internals import (
-    arrayobj,
-    callconv,
-    cgutils,
-    funcdesc,
-    imputils,
-    lowering,
-)
+
+from .internals import arrayobj, callconv, cgutils, funcdesc, imputils, lowering
 
 
 @dataclass(frozen=True)

@@ -10,17 +10,8 @@ import numpy as np
 
 from mixcode.compiler.fingerprint import class_with, fingerprint
 from mixcode.compiler.marks import NATIVE, Constant
-from mixcode.compiler.objects.layout import (
-    CELL,
-    Array,
-    Fixed,
-    Layout,
-    Members,
-    Number,
-    Record,
-    Unusable,
-    record,
-)
+
+from .layout import CELL, Array, Fixed, Layout, Members, Number, Record, Unusable, record
 
 # Where NumPy's C struct for an array keeps its data and shape pointers: part of its stable ABI.
 DATA_OFFSET = object.__basicsize__

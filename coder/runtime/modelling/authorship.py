@@ -38,9 +38,9 @@ def plug_ins_within(model: Any) -> list[str]:
             waiting.append(unpacked(value))
         elif isinstance(value, Forking) and value.origin() is not value:
             waiting.append(value.origin())
-        elif is_built_in(type(value).__module__) and hasattr(value, "__dict__"):
+        elif (ours := is_built_in(type(value).__module__)) and hasattr(value, "__dict__"):
             waiting += fields_of(value).values()
-        elif _runs_code(value):
+        elif _runs_code(value) and not (isinstance(value, tuple) and ours):
             names.add(getattr(value, "__name__", type(value).__name__))
         elif isinstance(value, list | tuple):
             waiting += value

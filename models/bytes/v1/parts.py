@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import Channel, DamagedError, compiled, kernel
-from mixcode.exact import bit_length
 from mixcode.models.bytes.v1.basics import at
 from mixcode.models.bytes.v1.contexts.matches import MARGIN
 from mixcode.models.bytes.v1.piece_coder import PieceCoder
 from mixcode.models.bytes.v1.plan import Plan
 from mixcode.models.bytes.v1.tables import Tables, TableSizes
 from mixcode.models.bytes.v1.x86 import convert_addresses
+from mixcode.repeats.copies import code_distance
 
 PART_SIZE = 1 << 25  # a position in a match model's index has 26 bits
 _SLICE = 1 << 18  # bytes coded between chances for Ctrl-C
@@ -137,18 +137,11 @@ def _code_piece(
 ) -> tuple[int, int, int]:
     method = channel.count(method ^ COPY) ^ COPY
     is_last = channel.low_bits(stop == size, 1)
-    stop = size if is_last else start + _code_length(channel, stop - start)
-    distance = _code_length(channel, distance) if method == COPY else 0
+    stop = size if is_last else start + 1 + code_distance(channel, stop - start - 1)
+    distance = 1 + code_distance(channel, distance - 1) if method == COPY else 0
     if method >= FIRST_PLAN + MAX_PLANS or stop > size or distance > start:
         raise DamagedError("a piece lies outside its block")
     return method, stop, distance
-
-
-@kernel
-def _code_length(channel: Channel, length: int) -> int:
-    """Any length from 1 up: how many bits it has, then those after the first."""
-    extra = channel.low_bits(max(bit_length(length) - 1, 0), 5)
-    return int(1 << extra | channel.low_bits(length, extra))
 
 
 @kernel

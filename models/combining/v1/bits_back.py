@@ -65,9 +65,7 @@ class BitsBack:
 
 def _checked(model: Any, what: str) -> Any:
     if not isinstance(model, Distribution | BitsBack):
-        raise ModelError(
-            f"{what} must be a distribution or a BitsBack, not a {type(model).__name__}"
-        )
+        raise ModelError(f"{what} must be a distribution or BitsBack, not {type(model).__name__}")
     return model
 
 

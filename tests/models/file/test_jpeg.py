@@ -84,10 +84,9 @@ def test_far_repeats_take_whole_photos_and_break_none():
     model.block_size = 60_000
     first, second = (data[:2] + notes + data[2:] for data in (PHOTO, photo(300, 400)))
     once = packed(first + text(2000) + second, model=model)
-    twice = packed(
-        first + text(2000) + second + first + text(2000) + SMALL[0] + second, model=model
-    )
-    assert (found(once), found(twice)) == (2, 3) and len(twice) < len(once) + 1500
+    third = photo(120, 160)
+    twice = packed(first + text(2000) + second + first + text(2000) + third + second, model=model)
+    assert (found(once), found(twice)) == (2, 3) and len(twice) < len(once) + len(third)
 
 
 def test_a_readers_memory_limit_counts_every_photo_of_a_block():
