@@ -22,18 +22,16 @@ _PARTS = ("data", "mask", "masked numbers")
 Warn = Callable[[str], None]
 
 
-def recover(
-    source: BinaryIO, output: BinaryIO, name: str | None, reader: Reader, warn: Warn
-) -> None:
-    """`name` is the output's, if it has one."""
+def recover(source: BinaryIO, sink: BinaryIO, name: str | None, reader: Reader, warn: Warn) -> None:
+    """`name` is the sink's, if it has one."""
     with _mapped(source) as blob:
         if any(header.rows is not None for header, _ in islice(Search(blob).headers(), 1)):
             from mixcode.cli import tables
             from mixcode.tables.recovery import SalvagingReader
 
-            tables.write(SalvagingReader(blob, reader, warn), output, name)
+            tables.write(SalvagingReader(blob, reader, warn), sink, name)
         else:
-            output.writelines(as_npy(_recovered(blob, reader, warn)))
+            sink.writelines(as_npy(_recovered(blob, reader, warn)))
 
 
 def _recovered(blob: bytes | mmap.mmap, reader: Reader, warn: Warn) -> Iterator[bytes | Header]:

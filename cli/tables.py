@@ -30,9 +30,7 @@ def read_batches(source: BinaryIO) -> Any:
     """An Arrow stream of a Parquet file, or of an IPC file or stream."""
     start = read_up_to(source, 4)
     if not is_arrow(start):
-        raise ArgumentError(
-            "is neither Parquet nor Arrow IPC; CSV keeps every byte without --table"
-        )
+        raise ArgumentError("is neither Parquet nor Arrow IPC; CSV keeps its bytes without --table")
     if source.seekable():
         source.seek(-len(start), os.SEEK_CUR)
     else:  # both kinds of file are read from their ends

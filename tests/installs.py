@@ -101,7 +101,7 @@ def try_oldest_numba(python, wheel, chosen):
     extras = f"{wheel}[language,tables,tensors,zarr]"
     scripts = install(python, extras, f"numba=={oldest}", "hypothesis", "pytest")
     tests = *Path("clone/tests/container").glob("test_golden*.py"), "clone/tests/coder/compiler"
-    summary = run(scripts / "pytest", "-q", "-k", chosen, *tests).stdout.splitlines()[-1]
+    summary = run(scripts / "pytest", "-q", "-m", "", "-k", chosen, *tests).stdout.splitlines()[-1]
     print(f"Numba {oldest}: {summary}", flush=True)
 
 

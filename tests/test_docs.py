@@ -29,6 +29,7 @@ def test_python_blocks(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=name)
+@pytest.mark.slow
 def test_examples(example):
     subprocess.run([sys.executable, example], check=True, timeout=300)
 

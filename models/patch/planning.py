@@ -47,6 +47,7 @@ class PatchPlanner:
         copies = self._aligner.align(data, [self._reference], _PENALTY, _SHORTEST)
         share = copies.copied() / max(len(data), 1)
         least = 0 if share >= _RELATED else 256 if share > _RELATED / 8 else 4096
+        least = least if share > 0.005 else len(data)  # a gap would put pages out of step
         return Copies(copies.rows[np.diff(copies.rows)[:, 0] >= least])  # or the model does better
 
     def plan(self, data: Bytes, copies: Copies | None = None) -> Patch:

@@ -4,11 +4,14 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 
 def python(*arguments, **options):
     return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, **options)
 
 
+@pytest.mark.slow
 def test_precompiling_fills_the_cache(tmp_path):
     """With one job. `.ci/run` takes them all, and checks the list with tests/unlisted_paths.py."""
     script = """if True:

@@ -261,3 +261,8 @@ def test_noise_in_a_short_period_is_not_copied():
 def test_one_pipe_cannot_be_both_the_input_and_the_reference():
     done = subprocess.run([*PROGRAM, "--given", "/dev/stdin"], input=NEW, capture_output=True)
     assert done.returncode == 1 and b"reference" in done.stderr and not done.stdout
+
+
+def test_a_sliver_in_common_is_left_in_place():
+    new = prose(1_000_000) + OLD[:4500]
+    assert 0 <= cost(new, OLD, 1) - len(mixcode.compress(new, 1)) < 20

@@ -33,6 +33,7 @@ def encoded(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.slow
 def test_an_input_compresses_to_its_pinned_bytes(name):
     assert name in PINS, "it has no pin: see this file's docstring"
     assert encoded(name) == PINS[name]

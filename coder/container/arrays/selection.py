@@ -110,9 +110,7 @@ def _boxes(shape: tuple[int, ...], start: int, stop: int) -> Iterator[tuple[int,
     """Cut a run of a C-ordered array into the fewest boxes, each with its first place."""
     strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
     while start < stop:
-        axis = next(
-            a for a, step in enumerate(strides) if not start % step and start + step <= stop
-        )
+        axis = [not start % step and start + step <= stop for step in strides].index(True)
         corner = [start // step % length for step, length in zip(strides, shape, strict=True)]
         count = min((stop - start) // strides[axis], shape[axis] - corner[axis])
         lengths = (*[1] * axis, count, *shape[axis + 1 :])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mixcode import ArgumentError, PredictionError, compiled, kernel
+from mixcode import ArgumentError, PredictionError, compiled, kernel, plugin
 from mixcode.models.distributions.v1 import base, tables
 from mixcode.models.distributions.v1.base import Distribution, Shape, frozen, numbers, within
 from mixcode.plugin import MAX_ALPHABET, Logits, Weights, contiguous, default_fenv, pieces, position
@@ -129,7 +129,7 @@ class Categorical(Distribution):
     @staticmethod
     @kernel
     def in_kernel(weights: Any = None, logits: Any = None) -> Any:
-        return Logits(contiguous(logits)) if weights is None else Weights(contiguous(weights))
+        return _given_row(weights, logits)
 
     def single(self) -> Any:
         self._check_form()
@@ -192,6 +192,22 @@ class Categorical(Distribution):
 
     def __repr__(self) -> str:
         return f"Categorical({self.described_shapes()})"
+
+
+@kernel
+def _weights_row(weights: Any, logits: None) -> Weights:
+    return Weights(contiguous(weights))
+
+
+@kernel
+def _logits_row(weights: None, logits: Any) -> Logits:
+    return Logits(contiguous(logits))
+
+
+@plugin.by_class
+def _given_row(cls: type) -> Any:
+    """Numba would type both sides of a test for None."""
+    return _logits_row if cls is type(None) else _weights_row
 
 
 def _is_readable(rows: np.ndarray) -> bool:

@@ -98,8 +98,7 @@ def in_wav(scanner: Scanner, place: int) -> list[Node]:
         elif name == b"data" and dtype is not None:
             # A program that writes to a pipe cannot go back to fill in the size.
             size = size if 0 < size < 0x7FFF_0000 or place > 8 else _ENDLESS
-            return [
-                ProposedArray(place + at, dtype, (size // (channels * dtype.itemsize), channels))
-            ]
+            shape = size // (channels * dtype.itemsize), channels
+            return [ProposedArray(place + at, dtype, shape)]
         at += size + size % 2
     return []
