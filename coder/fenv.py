@@ -1,8 +1,6 @@
-"""The default floating-point environment, for as long as mixcode computes.
-
-Another library may leave a thread flushing subnormals to zero, or rounding in another direction.
-Either would change probabilities, in compiled code, NumPy and Python alike.
-"""
+"""The default floating-point environment, for as long as mixcode computes. Another library may
+leave a thread flushing subnormals to zero, or rounding in another direction. Either would change
+probabilities, in compiled code, NumPy and Python alike."""
 
 import ctypes
 import functools

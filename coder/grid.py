@@ -1,8 +1,6 @@
-"""Real values on a grid of step `accuracy`, as people write them.
-
-Step k is the float nearest to k times the accuracy *as a decimal or a unit fraction*: step 3 at
-accuracy 0.1 is 0.3, which `3 * 0.1` is not. An integer accuracy keeps values integers.
-"""
+"""Real values on a grid of step `accuracy`, as people write them. Step k is the float nearest to k
+times the accuracy *as a decimal or a unit fraction*: step 3 at accuracy 0.1 is 0.3, which `3 * 0.1`
+is not. An integer accuracy keeps values integers."""
 
 from typing import Any
 

@@ -29,8 +29,9 @@ from mixcode.models.language.planning.recording import planned
 from mixcode.models.language.v1.code import code_text
 from mixcode.models.language.v1.llama import Llama
 from mixcode.models.tables.model import TableModel
+from mixcode.models.tensors.v1 import code_scaled
 from mixcode.plugin import Copies
-from mixcode.protocol.leaves import Strings, gather, gather_strings, size_of
+from mixcode.protocol.leaves import Strings, gather, gather_strings, number_rows, size_of
 
 # Gives models whose parameters have a shape, and under which 0 and 1 can occur.
 Family = Callable[[tuple[int, ...]], Iterable[Any]]
@@ -46,11 +47,13 @@ def _files(make: Callable[[], Iterable[bytes]], *levels: int) -> None:
 
 
 def _groups() -> None:
-    """Sections, columns and matches, which only some files have."""
+    """Sections, columns, matches and scaled tensors, which only some files have."""
     counter = b"\n".join(b"%d" % number for number in range(3000))
     _files(lambda: [counter], 0)
     mixcode.compress(inputs.calls(100_000), 0)
     data = np.frombuffer(bytearray(b"a,b\n"), np.uint8)
+    code_scaled(channel := new_writer(), data, plain := lambda _: ((0, 0, 0, 0), None))
+    code_scaled(new_reader(message(channel), None), data, plain)
     dealt(data, Dialect(ord(","), 2)).gather(data)
 
 
@@ -84,6 +87,7 @@ def _tables() -> None:
             read[number] = model.read(channel, count, 1 << 30, [read[each] for each in parents])
     codes, offsets = np.zeros(0, np.int32), np.zeros(1, np.int64)
     gather_strings(Strings(offsets, np.zeros(0, np.uint8)), codes, size_of(offsets, codes))
+    number_rows(codes)
     for dtype in np.int8, np.int16:
         gather(np.zeros(0, dtype), codes, np.zeros(0, dtype))
 

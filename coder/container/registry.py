@@ -1,8 +1,6 @@
-"""Models by name and version. A name selects only among the entry points of installed packages.
-
-The entry points `NAME`, `NAME.v1`, `NAME.v2`, ... are one model's versions, which their `version`
-attributes tell apart.
-"""
+"""Models by name and version. A name selects only among the entry points of installed packages. The
+entry points `NAME`, `NAME.v1`, `NAME.v2`, ... are one model's versions, which their `version`
+attributes tell apart."""
 
 import functools
 import importlib

@@ -1,8 +1,6 @@
-"""The stack coder: rANS with shares of 32 bits, a state of 64 and words of 16.
-
-The state is at least 2**48 unless no word lies below it, so every whole number is a stack. It is
-specified in docs/spec/stack.md.
-"""
+"""The stack coder: rANS with shares of 32 bits, a state of 64 and words of 16. The state is at
+least 2**48 unless no word lies below it, so every whole number is a stack. It is specified in
+docs/spec/stack.md."""
 
 from typing import Any
 

@@ -1,8 +1,6 @@
-"""An Arrow array of any supported type as flat arrays, and back.
-
-Each type has one flat array of its own, and then those of its members: a list has its lengths, a
-struct its nulls, and a dictionary its indices.
-"""
+"""An Arrow array of any supported type as flat arrays, and back. Each type has one flat array of
+its own, and then those of its members: a list has its lengths, a struct its nulls, and a dictionary
+its indices."""
 
 from collections.abc import Iterator
 from typing import Any

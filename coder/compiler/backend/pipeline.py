@@ -1,8 +1,6 @@
-"""Which of Numba's passes a function goes through.
-
-Most passes look for something that few kernels have, and then analyse the whole function again.
-Our own plain functions skip those. Any other goes through them all.
-"""
+"""Which of Numba's passes a function goes through. Most passes look for something that few kernels
+have, and then analyse the whole function again. Our own plain functions skip those. Any other goes
+through them all."""
 
 import contextlib
 import inspect

@@ -1,8 +1,6 @@
-"""Numba's typing, with its answers kept.
-
-Numba tries each of an operator's templates, those for NumPy first, in every round of inference and
-again when it lowers. The answer depends only on the types.
-"""
+"""Numba's typing, with its answers kept. Numba tries each of an operator's templates, those for
+NumPy first, in every round of inference and again when it lowers. The answer depends only on the
+types."""
 
 import functools
 import operator

@@ -1,8 +1,6 @@
-"""How values lie in memory: a whole number of 8-byte cells each.
-
-A layout is also a value's type in compiled code. It holds no sizes, so one piece of machine code
-serves every list length and table size.
-"""
+"""How values lie in memory: a whole number of 8-byte cells each. A layout is also a value's type in
+compiled code. It holds no sizes, so one piece of machine code serves every list length and table
+size."""
 
 import functools
 from collections.abc import Iterable, Iterator

@@ -1,8 +1,6 @@
-"""The disk cache: bytes under a key.
-
-Files appear by rename and carry a checksum, so processes need no lock and a damaged file is only
-compiled again. What they hold is run, so nothing is used that another user could have written.
-"""
+"""The disk cache: bytes under a key. Files appear by rename and carry a checksum, so processes need
+no lock and a damaged file is only compiled again. What they hold is run, so nothing is used that
+another user could have written."""
 
 import contextlib
 import os

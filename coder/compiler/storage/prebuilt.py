@@ -1,8 +1,6 @@
 """The machine code in a precompiled wheel: a shared library for each level of CPU, and an index.
-
 The index is lines of text: the digest of the sources that it was compiled from, the labels, and
-then each function's symbol and `MachineCode` header. Nothing in it depends on the host.
-"""
+then each function's symbol and `MachineCode` header. Nothing in it depends on the host."""
 
 import ctypes
 import functools

@@ -1,8 +1,6 @@
-"""A masked array as the plain arrays that a file holds, and back.
-
-Under a lossy model the masked numbers are a part of their own. They are often flags, which must
-not be rounded, and would spoil the prediction of their neighbours.
-"""
+"""A masked array as the plain arrays that a file holds, and back. Under a lossy model the masked
+numbers are a part of their own. They are often flags, which must not be rounded, and would spoil
+the prediction of their neighbours."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,8 +1,6 @@
-"""Two short spellings of a header, for blocks that a full one would outweigh.
-
-A *frame* follows a flush, and takes most of its fields from the block before. A *small record* is
-a whole stream under a trained model.
-"""
+"""Two short spellings of a header, for blocks that a full one would outweigh. A *frame* follows a
+flush, and takes most of its fields from the block before. A *small record* is a whole stream under
+a trained model."""
 
 from mixcode.container.format import wire
 from mixcode.container.format.header import Header, pack_header, read_header

@@ -1,8 +1,6 @@
-"""Lists, series and frames as NumPy arrays, unless that would change a value.
-
-NumPy, pandas, Polars and Arrow all convert to a common dtype without a word. The last three are
-known here by their attributes, so that none is imported.
-"""
+"""Lists, series and frames as NumPy arrays, unless that would change a value. NumPy, pandas, Polars
+and Arrow all convert to a common dtype without a word. The last three are known here by their
+attributes, so that none is imported."""
 
 from collections.abc import Iterable, Sequence
 from itertools import chain

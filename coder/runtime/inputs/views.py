@@ -1,8 +1,6 @@
-"""Python's numbers and NumPy's arrays, as an `Attempt` reads them in place.
-
-One piece of machine code serves every dtype, and Python need not look at any of them first. What
-a view cannot show exactly raises, and so takes the general way, where errors get their names.
-"""
+"""Python's numbers and NumPy's arrays, as an `Attempt` reads them in place. One piece of machine
+code serves every dtype, and Python need not look at any of them first. What a view cannot show
+exactly raises, and so takes the general way, where errors get their names."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mixcode import Channel, compiled, exact, kernel, native, start
 from mixcode.models.combining.v1.members import Weighed
-from mixcode.plugin import Trial, as_symbols, code_symbols, is_predictor, renewable
+from mixcode.plugin import Trial, as_symbols, by_class, code_symbols, is_predictor, renewable
 
 
 class TwoPart(Weighed):
@@ -47,6 +47,27 @@ def is_lossy(model: Any) -> bool:
 
 
 @kernel
+def _shared(state: Any, symbols: Any) -> Any:
+    return symbols
+
+
+@kernel
+def _copied(state: Any, symbols: Any) -> Any:
+    return symbols.copy()
+
+
+@by_class
+def _trial_symbols(cls: type) -> Any:
+    """A code may write to its symbols, which the next member still needs."""
+    return _copied if hasattr(cls, "code") else _shared
+
+
+@kernel
+def _try_afresh(member: Any, trial: Any, symbols: Any) -> None:
+    _code_afresh(member, trial, _trial_symbols(member.state, symbols))
+
+
+@kernel
 def _code_afresh(member: Any, channel: Channel, symbols: Any) -> None:
     member.renew()
     code_symbols(member.state, channel, symbols)
@@ -69,8 +90,7 @@ class _Choosing:
         best, least, furthest = -1, math.inf, -1
         for index, member in enumerate(self.members):
             if self.prior[index] > 0.0:
-                # A code may write to its symbols, which the next member still needs.
-                bits = self._length(member, symbols.copy()) - exact.log2(self.prior[index])
+                bits = self._length(member, symbols) - exact.log2(self.prior[index])
                 if bits < least or (bits == least == math.inf and self.trial.position > furthest):
                     best, least, furthest = index, bits, self.trial.position
         return best
@@ -79,7 +99,7 @@ class _Choosing:
         """A model that is at fault wins, so that its error is raised with the right position."""
         self.trial.clear()
         try:
-            _code_afresh(member, self.trial, symbols)
+            _try_afresh(member, self.trial, symbols)
         except Exception:  # compiled code cannot tell exceptions apart
             return math.inf if self.trial.ruled_out else -math.inf
         return self.trial.length()

@@ -1,8 +1,6 @@
-"""Cuts the keys into cells of equal width in value, a fraction of the scale.
-
-An integer is its own key. A float's key is its float64 bits without the `wasted_bits` lowest,
-which are zero, and with a negative number's inverted, so that keys are in the order of values.
-"""
+"""Cuts the keys into cells of equal width in value, a fraction of the scale. An integer is its own
+key. A float's key is its float64 bits without the `wasted_bits` lowest, which are zero, and with a
+negative number's inverted, so that keys are in the order of values."""
 
 import numpy as np
 
