@@ -9,7 +9,6 @@ from mixcode.models.differences.planning import DifferenceWriter, plan_methods
 from mixcode.models.file.planning.choosing import Chooser
 from mixcode.models.file.v1.embedded import Bytes
 from mixcode.models.file.v2.array import GIVEN, REPEATED, Array
-from mixcode.models.survey.trials import Code
 from mixcode.models.tensors.planning import WRITERS, Trials
 from mixcode.models.tensors.v1 import MIXED, TWO_PART
 
@@ -43,19 +42,24 @@ class ProposedArray(Array):
             yield from rows_from(last).clipped(start, stop)
 
     def chosen(self, chooser: Chooser, data: Bytes) -> Array | None:
+        if self.dtype.itemsize > LARGEST_ELEMENT:
+            return None
+        self.content = self.split(data)[1] if self.gap else self.content
+        seen = chooser.shared.setdefault(self.kind, {})
+        if twin := seen.get(key := data.tobytes()):  # as tied weights are
+            # The twin may yet be dropped with what wraps it, and a reader then expects this code.
+            self.method, self.write, self.twin = REPEATED, WRITERS[TWO_PART], twin
+            return self
         self.method = MIXED if chooser.level else TWO_PART
         self.write = WRITERS[self.method]
-        self.content = self.split(data)[1] if self.gap else self.content
-        return self if self.beats_bytes(chooser, data, self.write) else None
+        if not self.beats_bytes(chooser, data):
+            return None
+        seen[key] = self
+        return self
 
-    def beats_bytes(self, chooser: Chooser, data: Bytes, code: Code) -> bool:
+    def beats_bytes(self, chooser: Chooser, data: Bytes) -> bool:
         """It may change the method."""
-        if self.dtype.itemsize > LARGEST_ELEMENT:
-            return False
-        seen, trials = chooser.shared.setdefault(Array, ({}, Trials(chooser.level)))
-        if twin := seen.get(key := data.tobytes()):  # as tied weights are
-            self.method, self.write, self.twin = REPEATED, WRITERS[TWO_PART], twin
-            return True
+        trials = chooser.shared.setdefault(Trials, Trials(chooser.level))
         paired = len(self.old) >= self.size
         plan = paired and plan_methods(self.split(data)[0], self.older(), trials, trials.write)
         if plan:
@@ -64,9 +68,7 @@ class ProposedArray(Array):
         elif tried := [(each, data[each.start : each.stop]) for each in self.excerpts()]:
             self.method, length = trials.choose([a.split(part)[0] for a, part in tried], self.size)
             self.write = WRITERS[self.method]
-            if length and length > chooser.length(np.concatenate([part for _, part in tried])):
-                return False
-        seen[key] = self
+            return not length or length <= chooser.length(np.concatenate([p for _, p in tried]))
         return True
 
     def excerpts(self) -> list["ProposedArray"]:

@@ -7,9 +7,8 @@ import numpy as np
 from mixcode.models.file.planning.arrays import ProposedArray
 from mixcode.models.file.planning.choosing import Chooser
 from mixcode.models.file.v1.embedded import INT24, Bytes
-from mixcode.models.file.v2.array import REPEATED
 from mixcode.models.file.v2.picture import LESS_GREEN, PLAIN, Picture
-from mixcode.models.survey.trials import Code
+from mixcode.models.tensors.planning import WRITERS
 
 _WHOLE_PIXELS: dict[int, Any] = {2: np.dtype("<u2"), 3: INT24, 4: np.dtype("<u4")}
 _BANDS, _SHARE, _LEAST, _MOST = 3, 8, 1 << 16, 1 << 19  # of an excerpt; the last two in bytes
@@ -24,12 +23,9 @@ def picture(start: int, shape: Any, depth: int, kind: str = ">u", align: int = 1
 
 
 class ProposedPicture(ProposedArray, Picture):
-    def beats_bytes(self, chooser: Chooser, data: Bytes, code: Code) -> bool:
+    def beats_bytes(self, chooser: Chooser, data: Bytes) -> bool:
         depth, self.dtype = dict(self.dtype.metadata or ())["depth"], np.dtype(self.dtype.str)
-        if twin := chooser.shared.setdefault(Picture, {}).get(key := data.tobytes()):
-            self.method, self.twin = REPEATED, twin
-            return True
-        self.write = lambda channel, values: code(channel, self.formed(values))
+        self.write = lambda channel, values: WRITERS[self.method](channel, self.formed(values))
         dtype, shape, lengths = self.dtype, self.shape, {}
         rows = _busy_rows(data.reshape(shape[0], -1))
         channels = shape[2] if len(shape) == 3 and dtype == np.uint8 else 1
@@ -42,9 +38,7 @@ class ProposedPicture(ProposedArray, Picture):
             values = ProposedArray(0, dtype, (len(rows), *shape[1:]), self.gap).split(rows)[0]
             lengths[weight * chooser.length(values, self.write)] = dtype, shape, self.form
         self.dtype, self.shape, self.form = lengths[min(lengths)]
-        wins = min(lengths) < 1.03 * chooser.length(rows.reshape(-1))
-        chooser.shared[Picture][key] = wins and self
-        return wins
+        return min(lengths) < 1.03 * chooser.length(rows.reshape(-1))
 
 
 def _busy_rows(rows: Bytes) -> Bytes:

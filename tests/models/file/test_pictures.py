@@ -234,3 +234,11 @@ def test_damaged_bits_end_in_bytes_or_a_named_error(name):
         except (mixcode.FormatError, mixcode.LimitError):
             refused += 1
     assert refused > 100
+
+
+def test_a_picture_whose_twin_stays_wrapped_comes_back():
+    """The PNG shrinks too much to be worth unwrapping, which shows only after its picture won."""
+    pixels = np.tile((np.arange(1500) // 6).astype("u1"), (1000, 1))
+    first = saved(pixels, "PNG", optimize=True)
+    blob = packed(first + bytes(-len(first) % 512) + saved(pixels, "PPM"), independent=True)
+    assert (found(blob), found(blob, "deflate")) == (1, 0)
