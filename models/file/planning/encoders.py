@@ -1,7 +1,7 @@
 """The matcher's settings that best explain a deflate stream, and whether to unwrap it at all."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -49,15 +49,8 @@ _MAX_RATIO, _LARGE = 500, 1 << 20  # such a stream shrinks as well without being
 _WORTH_A_TRIAL, _EXCERPT = 1 << 13, 1 << 15
 
 
-class Hint(NamedTuple):
-    """What a wrapper's header says."""
-
-    level: int
-    window: int = 0
-
-
 class ProposedDeflate(Deflate):
-    hint: Hint
+    hint: tuple[int, int]  # the level and the window that its wrapper names; 0 for no window
 
     def chosen(self, chooser: Chooser, data: Any) -> Node | None:
         if len(self.content) > max(_MAX_RATIO * self.size, _LARGE):
@@ -96,9 +89,9 @@ class _Search:
         return self._last or last, self._rate
 
     def _levels(self) -> list[Settings]:
-        hint = self._node.hint
-        levels = sorted(_ZLIB, key=lambda level: abs(level - hint.level))
-        reach = max((hint.window or WINDOW) - 262, 0)
+        named, window = self._node.hint
+        levels = sorted(_ZLIB, key=lambda level: abs(level - named))
+        reach = max((window or WINDOW) - 262, 0)
         return [_ZLIB[level]._replace(reach=reach) for level in levels]
 
     def _exact(self, few: int) -> Iterator[Settings]:

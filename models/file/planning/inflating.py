@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mixcode import compiled, native
-from mixcode.models.file.planning.encoders import Hint, ProposedDeflate
+from mixcode.models.file.planning.encoders import ProposedDeflate
 from mixcode.models.file.planning.scanning import Incomplete, Scanner
 from mixcode.models.file.v1.embedded import Bytes
 from mixcode.models.file.v2.deflate.bits import SLACK, Emitter, Parser
@@ -19,7 +19,7 @@ _FIRST_BUFFER = 1 << 20
 class Stream:
     """One that is longer than a block is cut between its own blocks, each piece with its window."""
 
-    def __init__(self, inner: Scanner, hint: Hint) -> None:
+    def __init__(self, inner: Scanner, hint: tuple[int, int]) -> None:
         self._inner, self._hint = inner, hint
         self._window, self._lead = np.zeros(0, np.uint8), 0
 

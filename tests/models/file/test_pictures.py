@@ -20,7 +20,7 @@ from samples import LARGER, draws, noise
 
 import mixcode
 from mixcode.models import FileModel
-from mixcode.models.file.base import _Plan
+from mixcode.models.file.model import _Plan
 from mixcode.models.file.v2.tree import descendants
 
 PHOTO = photo(150, 201)

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from mixcode import Channel, Encoder, compiled
+from mixcode import compiled
+from mixcode.entropy.writer import message, new_writer
 from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.types import Keys
 
@@ -12,20 +13,6 @@ WARMING, COUNTED = (0, 5), (2, 7, 4, 1, 6, 3)  # eighths of the plane, in no tre
 STRETCHES = len(WARMING) + len(COUNTED)
 LONGEST_TRIAL = 65536
 WHOLE_TRIAL = 3072  # values; a plane no longer than this is tried whole
-
-
-class _Stretches:
-    """A code whose symbols are the starts and stops of what the engine is to encode."""
-
-    def __init__(self, engine: Any, keys: Keys) -> None:
-        self.engine, self.keys = engine, keys
-
-    def start(self) -> "_Stretches":
-        return _Stretches(self.engine, self.keys)  # the same engine, not a copy
-
-    def code(self, channel: Channel, bounds: Keys) -> None:
-        for start, stop in bounds.reshape(-1, 2).tolist():
-            self.engine.run(channel, self.keys, start, stop)
 
 
 class SampledTrial:
@@ -47,8 +34,10 @@ class SampledTrial:
         self.places = places if domain.mask is None else places[~domain.mask[places]]  # counted
 
     def bits(self, engine: Any, keys: Keys) -> float:
-        encoder, stretches = Encoder(), _Stretches(compiled(engine), keys)
-        encoder.write(self.warming, stretches)
-        warm = len(encoder.finish())
-        encoder.write(self.counted, stretches)
-        return (len(encoder.finish()) - warm) * self.scale
+        engine, writer = compiled(engine), new_writer()
+        for start, stop in self.warming.tolist():
+            engine.run(writer, keys, start, stop)
+        warm = len(message(writer))
+        for start, stop in self.counted.tolist():
+            engine.run(writer, keys, start, stop)
+        return (len(message(writer)) - warm) * self.scale

@@ -81,10 +81,9 @@ def in_pdf(scanner: Scanner, place: int) -> list[Node]:
 
 def _inflated(scanner: Scanner, data: Bytes, start: int) -> tuple[Any, bool]:
     """A whole zlib stream or None, and whether the data end within it."""
-    from mixcode.models.file.planning.encoders import Hint
     from mixcode.models.file.planning.inflating import RAN_OUT, Stream
 
-    hint = Hint(*zlib_hint(data[start : start + 2].tobytes()) or (6, 0))
+    hint = zlib_hint(data[start : start + 2].tobytes()) or (6, 0)
     node, outcome = Stream(scanner, hint).inflate(scanner, data, start + 2, 1 << 30)
     return node, outcome == RAN_OUT
 

@@ -46,7 +46,6 @@ def _deflate(scanner: Scanner, origin: int, start: int, level: int, window: int 
         return []
     if taster.eof and len(taste) - len(taster.unused_data) < 32:
         return []
-    from mixcode.models.file.planning.encoders import Hint
     from mixcode.models.file.planning.inflating import Stream
 
-    return Stream(scanner.inner(), Hint(level, window)).begin(scanner, origin, start)
+    return Stream(scanner.inner(), (level, window)).begin(scanner, origin, start)
