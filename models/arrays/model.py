@@ -7,9 +7,8 @@ from numpy.typing import NDArray
 
 from mixcode import ArgumentError, ArgumentTypeError, Channel, LimitError
 from mixcode.models.arrays.tolerance import Tolerance
-from mixcode.models.arrays.v1 import code as v1
+from mixcode.models.arrays.v1.code import ArrayCode
 from mixcode.models.arrays.v1.structure.parts import MAX_VALUES
-from mixcode.models.arrays.v2 import code as v2
 from mixcode.plugin import DEFAULT_MEMORY_LIMIT, default_fenv
 
 LARGEST_ELEMENT = DEFAULT_MEMORY_LIMIT // 4  # a block is never less, and a reader holds it thrice
@@ -25,9 +24,8 @@ class ArrayModel:
     needs none of the arguments.
     """
 
-    version = 2
+    version = _format = 2  # a subclass has a version of its own
     also_reads = (1,)
-    _code: type[v1.ArrayCode] = v2.ArrayCode
     dtype = None
     block_size = 4 * MAX_VALUES  # one part of float32
     _level = 6
@@ -54,7 +52,7 @@ class ArrayModel:
         return model
 
     def memory(self, count: int) -> int:
-        return self._code.memory(count)
+        return ArrayCode.memory(count)
 
     def code(self, channel: Channel, symbols: NDArray[Any]) -> None:
         if symbols.dtype.hasobject:
@@ -81,20 +79,20 @@ class ArrayModel:
         return used
 
     def _read(self, channel: Channel, symbols: NDArray[Any]) -> None:
-        self._code().code(channel, symbols)
+        ArrayCode(None, self._format).code(channel, symbols)
 
     def _write(self, channel: Channel, symbols: NDArray[Any]) -> None:
         # Imported only now, so that a reader never loads it.
         from mixcode.models.arrays.planning.planner import SurveyPlanner
 
-        self._code(SurveyPlanner(self._tolerance.for_array(symbols.dtype))).code(channel, symbols)
+        planner = SurveyPlanner(self._tolerance.for_array(symbols.dtype))
+        ArrayCode(planner, self._format).code(channel, symbols)
 
 
 class ArrayModelV1(ArrayModel):
     """Reads the files of version 1."""
 
-    version = 1
-    _code = v1.ArrayCode
+    version = _format = 1
 
     def __init__(self, max_error: float | None = None, exact: Any = ()) -> None:
         super().__init__(max_error, exact)

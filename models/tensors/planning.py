@@ -13,7 +13,7 @@ from mixcode.entropy.writer import new_writer
 from mixcode.models.arrays.planning.lossy.rounding import Rounding, shortened
 from mixcode.models.arrays.planning.planner import SurveyPlanner
 from mixcode.models.arrays.tolerance import EXACTLY, Tolerance
-from mixcode.models.arrays.v2.code import ArrayCode
+from mixcode.models.arrays.v1.code import ArrayCode
 from mixcode.models.fast_arrays.planning.planner import SamplePlanner
 from mixcode.models.fast_arrays.v1.code import code_array
 from mixcode.models.survey.histogram import finite_histogram

@@ -15,7 +15,7 @@ Values = np.ndarray
 
 def read_values(channel: Channel, values: Values, method: int) -> None:
     if method == MIXED:
-        from mixcode.models.arrays.v2.code import ArrayCode
+        from mixcode.models.arrays.v1.code import ArrayCode
 
         ArrayCode(None).code(channel, values)
     elif method == TWO_PART:

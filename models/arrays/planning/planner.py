@@ -13,11 +13,10 @@ from mixcode.models.arrays.planning.structure.integers import IntegerSurvey
 from mixcode.models.arrays.planning.structure.scaling import plan_means, plan_scaled
 from mixcode.models.arrays.tolerance import EXACTLY, Tolerance
 from mixcode.models.arrays.v1.domain import Domain
-from mixcode.models.arrays.v1.planner import IntegerPlan
+from mixcode.models.arrays.v1.planner import IntegerPlan, NumberPlan, Planner
 from mixcode.models.arrays.v1.structure.members import Member
+from mixcode.models.arrays.v1.structure.records import MAX_RUNS, runs_of
 from mixcode.models.arrays.v1.types import Array, Keys
-from mixcode.models.arrays.v2.planner import NumberPlan, Planner
-from mixcode.models.arrays.v2.records import MAX_RUNS, runs_of
 
 LEAST_RUN = 512  # bytes, on average, that repay a plane of their own
 
@@ -55,7 +54,7 @@ class SurveyPlanner(Planner):
             planner = replace(self, dropped=rounded.dropped(values))
             return plans.plan_rounded(NumberPlan(planner, rounded.values, domain), rounded)
         plan = NumberPlan(self, values, domain)
-        if values.dtype != np.float64 or not domain.later_methods:
+        if values.dtype != np.float64 or domain.version == 1:
             return plan
         plan.floats = floats = self.floats(values, domain)
         plain = floats.as_bits or floats.fits_float32 or floats.grid

@@ -42,7 +42,7 @@ class Domain:
     last: bool = True  # or else coding the plane adds it to the references
     depth: int = 0
     label: str = "data"  # in the ledger: the plane holds the values, or a description of them
-    later_methods: Callable[..., Keys] | None = None  # codes by those that a later version adds
+    version: int = 1  # of its syntax; a later one is only for a column's own numbers
 
     @functools.cached_property
     def size(self) -> int:

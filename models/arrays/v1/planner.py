@@ -6,10 +6,14 @@ placeholders, which the stream overrules. A writer overrides them to compress we
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
 
 from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.engine.cells import INTEGERS
 from mixcode.models.arrays.v1.methods.dispatch import MethodPlan
+from mixcode.models.arrays.v1.methods.logarithms import Fit
 from mixcode.models.arrays.v1.structure.grids import Grid
 from mixcode.models.arrays.v1.structure.members import Member
 from mixcode.models.arrays.v1.types import Array, Flags, Keys, Values
@@ -21,10 +25,31 @@ class Split(IntEnum):
     ROWS = 2  # along the first
 
 
+class Form(IntEnum):
+    """Of a column, in version 2."""
+
+    RELATIVE = 0
+    SCALED = 1
+    MEANS = 2
+
+
+class Scaling(NamedTuple):
+    factor: float | Values = 1.0  # for all values, or for each
+    divides: bool = False
+
+    def apply(self, short: Values) -> Values:
+        scaled = short / self.factor if self.divides else short * self.factor
+        return np.where(np.isnan(scaled), short, scaled)  # a new NaN's bits depend on the CPU
+
+
 class Planner:
     """The choices for an array, and the source of a plan for each of its planes."""
 
     def repeats_rows(self, array: Array) -> bool:
+        return False
+
+    def joins_fields(self, array: Array) -> bool:
+        """Whether a record that version 1 takes as plain bytes is coded as runs of like fields."""
         return False
 
     def round_opaque(self, array: Array, members: list[Member]) -> None:
@@ -118,4 +143,9 @@ class NumberPlan(Plan):
     error: float = 0.0  # the quantizer's bound, or 0 for none
     indices: Keys | None = None
     mask: Flags | None = None  # the values that are not their indices' points
-    floats: FloatPlan | None = None  # without a quantizer: in place of the planner's own
+    floats: FloatPlan | None = None  # in place of the planner's own; if scaled, of the short floats
+    form: Form | None = None  # if none of version 1
+    relative: float = 0.0  # the quantizer's relative bound
+    logarithms: Fit | None = None  # if the indices are coded as those, and so none is 0
+    scaling: Scaling | None = None  # what leads from the short floats to the values
+    counts: Keys | None = None  # that each slice's sums were divided by, but those under `mask`

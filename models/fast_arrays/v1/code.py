@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from mixcode import Channel, kernel
 from mixcode.entropy.rans.code import Coding
 from mixcode.models.arrays.v1.domain import Domain
+from mixcode.models.arrays.v1.methods.knots import Axis, Surface
 from mixcode.models.arrays.v1.structure.members import Member, as_numbers, is_wide, members_of
 from mixcode.models.arrays.v1.structure.parts import MAX_VALUES, parts, values_in
 from mixcode.models.arrays.v1.structure.quantizers import quantizer_for
+from mixcode.models.arrays.v1.structure.records import MAX_RUNS, runs_of
 from mixcode.models.arrays.v1.syntax import code_float, code_number
-from mixcode.models.arrays.v2.knots import Axis, Surface
-from mixcode.models.arrays.v2.records import MAX_RUNS, runs_of
 from mixcode.models.fast_arrays.v1 import maps, walk
 from mixcode.models.fast_arrays.v1.engine.settings import HOLE
 from mixcode.models.fast_arrays.v1.stages import MAPPED, SMOOTH, Plan

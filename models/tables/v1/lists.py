@@ -64,7 +64,7 @@ class ListCoder(NamedTuple):
         if method == FAST:
             code_array(self.channel, values, self.fast_arrays)
         else:
-            from mixcode.models.arrays.v2.code import ArrayCode
+            from mixcode.models.arrays.v1.code import ArrayCode
 
             ArrayCode(self.arrays).code(self.channel, values)
         return values

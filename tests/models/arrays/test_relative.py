@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import mixcode
 from mixcode.models import ArrayModel
-from mixcode.models.arrays.v2.quantizers import quantizer_for
+from mixcode.models.arrays.v1.structure.quantizers import quantizer_for
 
 REALS = ["f2", "f4", ">f8", "i1", "u1", ">i2", "u4", "i8", "u8"]
 RELATIVE = st.floats(-18, -0.01).map(lambda power: 10**power)
@@ -74,7 +74,7 @@ def test_the_loosest_bounds_hold_at_the_ends_of_the_range(dtype):
 def test_every_short_number_lies_in_a_cell_with_its_point(dtype, error, relative):
     values = np.arange(1 << 16, dtype="u2").view(dtype)
     values = np.sort(values[np.isfinite(values) & ((np.abs(values) >= 2**-14) | (values == 0))])
-    grid = quantizer_for(error, relative, values.dtype)
+    grid = quantizer_for(error, values.dtype, relative)
     with np.errstate(all="ignore"):
         indices = grid.indices(values)
         points = grid.points(indices)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from mixcode.models.arrays.tolerance import Tolerance
+from mixcode.models.arrays.v1.structure.quantizers import Quantizer
 from mixcode.models.arrays.v1.types import Array, DType
-from mixcode.models.arrays.v2.quantizers import Quantizer
 
 
 def _nines(fewest: int, most: int) -> list[float]:

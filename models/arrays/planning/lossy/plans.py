@@ -10,15 +10,17 @@ from mixcode.models.arrays.planning.lossy.rounding import Rounded, round_plane
 from mixcode.models.arrays.planning.methods.search import fit_logarithms
 from mixcode.models.arrays.planning.structure.masks import find_mask
 from mixcode.models.arrays.tolerance import EXACTLY, Tolerance
+from mixcode.models.arrays.v1.methods.logarithms import OCTAVES
 from mixcode.models.arrays.v1.methods.numeric import SHORT_PLANE
-from mixcode.models.arrays.v1.planner import FloatPlan
+from mixcode.models.arrays.v1.planner import FloatPlan, Form, NumberPlan
 from mixcode.models.arrays.v1.structure.grids import Grid
 from mixcode.models.arrays.v1.structure.members import as_numbers, flat_native
-from mixcode.models.arrays.v1.structure.quantizers import FloatQuantizer
+from mixcode.models.arrays.v1.structure.quantizers import (
+    FloatQuantizer,
+    Quantizer,
+    RelativeQuantizer,
+)
 from mixcode.models.arrays.v1.types import Array, Flags, Keys
-from mixcode.models.arrays.v2.logarithms import OCTAVES
-from mixcode.models.arrays.v2.planner import Form, NumberPlan
-from mixcode.models.arrays.v2.quantizers import Quantizer, RelativeQuantizer
 from mixcode.models.survey.histogram import Histogram
 
 _FEW_MISSES = 256  # up to one value in this many is cheaper under the mask than as a miss

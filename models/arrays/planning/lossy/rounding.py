@@ -9,9 +9,9 @@ import numpy as np
 
 from mixcode.models.arrays.planning.lossy import fills
 from mixcode.models.arrays.tolerance import Tolerance
+from mixcode.models.arrays.v1.structure import quantizers
+from mixcode.models.arrays.v1.structure.quantizers import Quantizer, RelativeQuantizer
 from mixcode.models.arrays.v1.types import Array, DType, Flags, Floats, Keys
-from mixcode.models.arrays.v2 import quantizers
-from mixcode.models.arrays.v2.quantizers import Quantizer, RelativeQuantizer
 from mixcode.models.survey.histogram import Histogram, finite_histogram
 from mixcode.models.survey.sentinels import MAX_SENTINELS, find_sentinels, repeated_values, suspects
 
@@ -88,7 +88,7 @@ class Rounding:
         kept = tolerance.keeps_integers and dtype.kind != "f"
         if kept or not (error or relative):
             return None
-        quantizer = quantizers.quantizer_for(error, relative, dtype)
+        quantizer = quantizers.quantizer_for(error, dtype, relative)
         return cls(tolerance, error, relative, quantizer, fills.guarded_values(tolerance, dtype))
 
     def reach(self, values: Array) -> Any:

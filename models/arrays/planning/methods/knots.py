@@ -7,8 +7,8 @@ import numpy as np
 from mixcode import kernel
 from mixcode.models.arrays.planning.lossy.rounding import Dropped
 from mixcode.models.arrays.v1.domain import Domain, median
+from mixcode.models.arrays.v1.methods.knots import HIGHEST_ORDER, MAX_FRACTION_BITS, Axis, Surface
 from mixcode.models.arrays.v1.types import Flags, Floats, Keys
-from mixcode.models.arrays.v2.knots import HIGHEST_ORDER, MAX_FRACTION_BITS, Axis, Surface
 from mixcode.models.survey.estimates import mean_length
 from mixcode.models.survey.histogram import Histogram
 from mixcode.models.survey.sampling import sample_places

@@ -14,13 +14,12 @@ from mixcode.models.arrays.planning.methods.periods import choose_neighbourhood
 from mixcode.models.arrays.planning.methods.trial import WHOLE_TRIAL, SampledTrial
 from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.engine.cells import INTEGERS, values_of
+from mixcode.models.arrays.v1.engine.contours import LARGEST_KEY, ContourEngine
 from mixcode.models.arrays.v1.engine.symbolic import HEAVIEST, SymbolicEngine
 from mixcode.models.arrays.v1.methods.dispatch import Method, MethodPlan
+from mixcode.models.arrays.v1.methods.logarithms import LogarithmSettings
 from mixcode.models.arrays.v1.methods.numeric import NumericSettings
 from mixcode.models.arrays.v1.types import NO_KEYS, Floats, Keys
-from mixcode.models.arrays.v2.contours import LARGEST_KEY, ContourEngine
-from mixcode.models.arrays.v2.logarithms import LogarithmSettings
-from mixcode.models.arrays.v2.planner import LaterMethod
 from mixcode.models.survey.estimates import mean_length, total_log2
 from mixcode.models.survey.histogram import Histogram
 from mixcode.models.survey.numbering import distances_back
@@ -146,7 +145,7 @@ class MethodSearch:
         exact = repeats and count >= TINY and not gradual
         candidates = []
         if self._has_contours():
-            return [Candidate(LaterMethod.CONTOURS, self.keys), self._numeric()[0]]
+            return [Candidate(Method.CONTOURS, self.keys), self._numeric()[0]]
         if (exact or behind < 1 + (count >= TINY)) and 2 * len(histogram) < count:
             candidates.append(Candidate(Method.LABELS, self.ranks, table + 1.5 * len(histogram)))
             lopsided = len(histogram) == 2 or counted < 0.5  # too few surprises for a fair trial
@@ -162,7 +161,7 @@ class MethodSearch:
     def _has_contours(self) -> bool:
         """Whether a grid's keys seldom change, and then mostly by one."""
         domain, keys = self.domain, self.histogram.values
-        grid = domain.later_methods and len(domain.strides) > 1 and domain.count >= SHORT
+        grid = domain.version > 1 and len(domain.strides) > 1 and domain.count >= SHORT
         small = self.wasted_bits == INTEGERS and -LARGEST_KEY <= keys[0] <= keys[-1] <= LARGEST_KEY
         calm = self.roughness < (0.6 if len(domain.strides) == 2 else 0.3)
         slow = calm and 0 < self.step_bits < 2 and len(keys) > 4
@@ -210,7 +209,7 @@ class MethodSearch:
                 slow = self.slow if numeric.guessing else 1.005 if numeric.shift else 1.0
                 engine = numeric.engine(candidate.keys, candidate.values)
                 candidate.bits += slow * trial.bits(engine, candidate.keys)
-            elif candidate.method == LaterMethod.CONTOURS:
+            elif candidate.method == Method.CONTOURS:
                 contours = ContourEngine(self.domain, self.keys)
                 candidate.bits += STILL_LEARNING * trial.bits(contours, self.keys)
             else:

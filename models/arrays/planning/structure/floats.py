@@ -5,9 +5,9 @@ import numpy as np
 from mixcode.models.arrays.planning.structure.integers import IntegerSurvey, local_step
 from mixcode.models.arrays.planning.structure.masks import find_mask
 from mixcode.models.arrays.v1.domain import Domain
-from mixcode.models.arrays.v1.engine.cells import LARGEST
+from mixcode.models.arrays.v1.engine.cells import LARGEST, MANTISSA
 from mixcode.models.arrays.v1.planner import FloatPlan, Planner
-from mixcode.models.arrays.v1.structure.floats import MANTISSA, keys_of
+from mixcode.models.arrays.v1.structure.floats import keys_of
 from mixcode.models.arrays.v1.structure.grids import Grid, bits_of
 from mixcode.models.arrays.v1.types import Values
 from mixcode.models.survey.grids import binary_grid, find_grid

@@ -12,12 +12,11 @@ from mixcode.models.arrays.planning.methods.search import MethodSearch
 from mixcode.models.arrays.planning.structure.masks import find_mask
 from mixcode.models.arrays.v1.domain import Domain, median
 from mixcode.models.arrays.v1.engine.cells import INTEGERS
-from mixcode.models.arrays.v1.methods.dispatch import MethodPlan
+from mixcode.models.arrays.v1.methods.dispatch import Method, MethodPlan
+from mixcode.models.arrays.v1.methods.knots import Surface
 from mixcode.models.arrays.v1.planner import IntegerPlan
 from mixcode.models.arrays.v1.structure.integers import HIGHEST_ORDER
 from mixcode.models.arrays.v1.types import Flags, Keys
-from mixcode.models.arrays.v2.knots import Surface
-from mixcode.models.arrays.v2.planner import LaterMethod
 from mixcode.models.survey.estimates import total_log2
 from mixcode.models.survey.histogram import Histogram
 from mixcode.models.survey.sampling import places_in, sample_places
@@ -32,7 +31,7 @@ class IntegerSurvey(IntegerPlan):
     def surface(self) -> Surface | None:
         """One that beats the engines, for a column's own plane with few places masked."""
         domain, histogram = self.domain, self.histogram
-        whole = domain.later_methods and 16 * domain.count > 15 * domain.size >= 15 * SHORTEST
+        whole = domain.version > 1 and 16 * domain.count > 15 * domain.size >= 15 * SHORTEST
         small = histogram.values[0] > -LARGEST and histogram.values[-1] < LARGEST
         if not (whole and small and len(histogram) > 8):
             return None
@@ -117,7 +116,7 @@ class IntegerSurvey(IntegerPlan):
 
     def method(self) -> MethodPlan:
         if self.surface:
-            return MethodPlan(LaterMethod.KNOTS, settings=self.surface)
+            return MethodPlan(Method.KNOTS, settings=self.surface)
         return MethodSearch(self.values, self.domain, self.wasted_bits, self.histogram).plan()
 
 

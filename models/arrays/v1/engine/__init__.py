@@ -3,5 +3,6 @@
 - `numeric`: `least_squares`, a `scale_model` and a `residual_model` make a distribution over
   `cells`, and `guesses` first offer values that recur exactly.
 - `symbolic`: for labels, down a tree of binary decisions.
-- `match_model` and `mixer` serve both: earlier keys, and the chance of a decision given contexts.
+- `contours`: for fields that move by a step or less.
+- `match_model` and `mixer` serve these: earlier keys, and the chance of a decision given contexts.
 """

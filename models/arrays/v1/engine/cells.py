@@ -8,6 +8,7 @@ from mixcode import Channel, DamagedError, exact, kernel, lanes, native
 from mixcode.models.arrays.v1.types import Floats, Keys
 
 INTEGERS = -1  # the `wasted_bits` of keys that are their own values
+MANTISSA = 52  # bits of a float64
 LARGEST = 2.0**490  # of values and scales, so that their squares are finite
 FINEST = -490  # the exponent of the narrowest cell
 _LARGEST_INTEGER = 2.0**63 - 2.0**10

@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixcode import Channel, DamagedError, compiled, kernel
+from mixcode import Channel, DamagedError, VersionError, compiled, kernel
 from mixcode.models.arrays.v1.domain import CodePlane, Domain, Reference, median
 from mixcode.models.arrays.v1.engine.cells import INTEGERS, values_of
+from mixcode.models.arrays.v1.engine.contours import ContourEngine
 from mixcode.models.arrays.v1.engine.symbolic import HEAVIEST, SymbolicEngine
 from mixcode.models.arrays.v1.methods.bins import code_binned
+from mixcode.models.arrays.v1.methods.knots import MARGINS, Axis, MissEngine, Surface
 from mixcode.models.arrays.v1.methods.neighbourhood import Neighbourhood
 from mixcode.models.arrays.v1.methods.numeric import NumericSettings
 from mixcode.models.arrays.v1.syntax import code_number
@@ -26,6 +28,8 @@ class Method(IntEnum):
     COUNTED = 3  # the same without contexts
     BINNED = 4  # a histogram
     LOOKBACK = 5  # distances to earlier keys, and the new keys
+    CONTOURS = 6  # from version 2, as is the next
+    KNOTS = 7
 
 
 class MethodPlan(NamedTuple):
@@ -33,7 +37,7 @@ class MethodPlan(NamedTuple):
 
     method: int = Method.VALUES
     neighbourhood: Neighbourhood = Neighbourhood()
-    settings: Any = None  # the numeric engine's, or those of a later version's method
+    settings: Any = None  # the numeric engine's, or a surface
     table: Keys = NO_KEYS  # the distinct keys, in order
     ranks: Keys | None = None  # each key's place in the table
     weights: Keys = NO_KEYS  # of labels, as powers of 4
@@ -52,11 +56,10 @@ class KeyPlane(NamedTuple):
 
 def code_by_method(channel: Channel, plane: KeyPlane, plan: MethodPlan) -> Keys:
     domain = plane.domain
-    method = code_number(channel, plan.method, 1 << 63 if domain.later_methods else max(Method))
-    if domain.later_methods and method > max(Method):
-        keys = domain.later_methods(channel, method, plane, plan)
-    else:
-        keys = _code_by(channel, Method(method), plane, plan)
+    method = code_number(channel, plan.method, 1 << 63 if domain.version > 1 else Method.LOOKBACK)
+    if method > max(Method):
+        raise VersionError("an array is coded by a method that needs a newer version of mixcode")
+    keys = _code_by(channel, Method(method), plane, plan)
     if method > Method.RANKS and not domain.last:  # the numeric engine adds its own
         values = values_of(domain.present(keys), plane.wasted_bits)
         centred = domain.scatter(values - median(values))
@@ -70,6 +73,11 @@ def _code_by(channel: Channel, method: Method, plane: KeyPlane, plan: MethodPlan
         return code_binned(channel, keys, domain, plan.numbers, code_list)
     if method == Method.LOOKBACK:
         return _code_looking_back(channel, plane, plan.numbers)
+    if method == Method.KNOTS:
+        return _code_by_knots(channel, plane, plan.settings)
+    if method == Method.CONTOURS:
+        run_engine(channel, ContourEngine(domain), keys, domain)
+        return keys
     near = plan.neighbourhood.code(channel, domain)
     if method == Method.VALUES:
         code_numeric(channel, keys, plan.settings or NumericSettings(domain, wasted_bits, near))
@@ -134,3 +142,14 @@ def _code_looking_back(channel: Channel, plane: KeyPlane, distances: Keys) -> Ke
     present = np.zeros(domain.count, np.int64)
     _follow(distances, fresh, present)
     return domain.scatter(present)
+
+
+def _code_by_knots(channel: Channel, plane: KeyPlane, surface: Surface | None) -> Keys:
+    keys, domain, code_list = plane.keys, plane.domain, plane.code_list
+    surface = surface or Surface(tuple(map(Axis, domain.shape)))
+    nearest, sides, margins = surface.code(channel, domain, code_list).rounded()
+    misses = domain.scatter(domain.present((keys - nearest) * sides))
+    if domain.mask is not None:
+        margins[domain.mask] = MARGINS
+    run_engine(channel, MissEngine(margins, domain.strides[:2][-1]), misses, domain)
+    return np.asarray(nearest + misses * sides)

@@ -4,8 +4,9 @@ import numpy as np
 
 from mixcode import Channel, DamagedError
 from mixcode.models.arrays.v1.planner import Planner, Split
-from mixcode.models.arrays.v1.structure.members import Member, as_numbers
+from mixcode.models.arrays.v1.structure.members import Member, as_numbers, is_wide, members_of
 from mixcode.models.arrays.v1.structure.parts import parts
+from mixcode.models.arrays.v1.structure.records import MAX_RUNS, runs_of
 from mixcode.models.arrays.v1.syntax import code_number
 from mixcode.models.arrays.v1.types import Array
 
@@ -13,9 +14,25 @@ Columns = list[tuple[Array, Planner]]  # views, each with its planner
 
 MAX_INTERLEAVED = 16  # series
 MAX_COLUMNS = 256  # that one field is split into
+JOINED = max(Split) + 1  # in version 2, in place of the split of a wide record's bytes
 
 
-def columns_of(channel: Channel, array: Array, members: list[Member], planner: Planner) -> Columns:
+def find_columns(channel: Channel, array: Array, planner: Planner, version: int) -> Columns:
+    if version == 1 or not is_wide(array):
+        return _columns_of(channel, array, members_of(array), planner)
+    opaque = array.view(f"V{array.itemsize}")
+    if not (joins := planner.joins_fields(array)):
+        planner.round_opaque(array, [(0, opaque.dtype)])
+    split = code_number(channel, JOINED if joins else planner.split(as_numbers(opaque)), JOINED)
+    if split != JOINED:
+        columns, exactly = _split_along(as_numbers(opaque), split), planner.for_field(opaque)
+        return [(part, exactly) for column in columns for part in parts(column)]
+    if len(runs := runs_of(array.dtype)) > MAX_RUNS:
+        raise DamagedError("a record is split into too many runs of fields")
+    return _columns_of(channel, array, runs, planner)
+
+
+def _columns_of(channel: Channel, array: Array, members: list[Member], planner: Planner) -> Columns:
     planner.round_opaque(array, members)
     raw = array.view(f"V{array.itemsize}")[..., None].view(np.uint8)
     columns: Columns = []
@@ -38,10 +55,10 @@ def _split(channel: Channel, array: Array, planner: Planner) -> list[Array]:
         whole = len(array) // period * period
         series = *(array[first:whole:period] for first in range(period)), array[whole:]
         return [part for part in series if len(part)]
-    return split_along(array, code_number(channel, planner.split(array), max(Split)))
+    return _split_along(array, code_number(channel, planner.split(array), max(Split)))
 
 
-def split_along(array: Array, split: int) -> list[Array]:
+def _split_along(array: Array, split: int) -> list[Array]:
     if split == Split.WHOLE:
         return [array]
     columns = np.moveaxis(array, -1, 0) if split == Split.COLUMNS else array

@@ -7,13 +7,12 @@ import numpy as np
 
 from mixcode import Channel
 from mixcode.models.arrays.v1.domain import Domain
+from mixcode.models.arrays.v1.engine.cells import MANTISSA
 from mixcode.models.arrays.v1.planner import FloatPlan, IntegerPlan
 from mixcode.models.arrays.v1.structure.grids import Grid, bits_of, from_bits, mirror, places_of
 from mixcode.models.arrays.v1.structure.integers import code_apart, code_differences, code_integers
 from mixcode.models.arrays.v1.syntax import code_flag, code_number
 from mixcode.models.arrays.v1.types import DType, Keys, Values
-
-MANTISSA = 52
 
 
 def code_floats(channel: Channel, plan: FloatPlan) -> Values:

@@ -1,49 +1,62 @@
-"""Codes a column of numbers: as they are, or as a quantizer's indices and a list of exceptions."""
-
-from collections.abc import Callable
-from functools import partial
+"""Codes a column of numbers: as they are, as a quantizer's indices and exceptions, or scaled."""
 
 import numpy as np
 
-from mixcode import Channel
-from mixcode.models.arrays.v1.domain import CodePlane, Domain
-from mixcode.models.arrays.v1.planner import NumberPlan, Planner
+from mixcode import Channel, DamagedError, VersionError
+from mixcode.models.arrays.v1.domain import Domain
+from mixcode.models.arrays.v1.methods.logarithms import code_logarithms
+from mixcode.models.arrays.v1.planner import Form, NumberPlan, Planner
 from mixcode.models.arrays.v1.structure.floats import code_floats
 from mixcode.models.arrays.v1.structure.integers import code_integers, code_mask
-from mixcode.models.arrays.v1.structure.quantizers import quantizer_for
+from mixcode.models.arrays.v1.structure.quantizers import RelativeQuantizer, quantizer_for
+from mixcode.models.arrays.v1.structure.scaled import code_means, code_scaled
 from mixcode.models.arrays.v1.syntax import code_flag, code_float
-from mixcode.models.arrays.v1.types import Array, Keys
-
-Points = Callable[[Keys], Array]  # from indices
+from mixcode.models.arrays.v1.types import Array
 
 
 def code_numbers(channel: Channel, values: Array, domain: Domain, planner: Planner) -> Array:
     """Code a plane of integers or floats, and give it as the reader will have it."""
     plan = planner.numbers(values, domain)
-    if not code_flag(channel, plan.error):
-        return code_exactly(channel, plan)
-    return code_quantized(channel, plan, code_float(channel, plan.error))
+    later = plan.form is not None
+    if not code_flag(channel, plan.error or later):
+        return _code_exactly(channel, plan)
+    # An error bound of 0, which version 1 refuses, leads to the later forms.
+    if (error := code_float(channel, 0.0 if later else plan.error)) or domain.version == 1:
+        return _code_points(channel, plan, error, None)
+    if (form := channel.count(int(plan.form or 0))) == Form.RELATIVE:
+        error, relative = code_float(channel, plan.error), code_float(channel, plan.relative)
+        return _code_points(channel, plan, error, relative)
+    if form > Form.MEANS:
+        raise VersionError("an array has a form that needs a newer version of mixcode")
+    if values.dtype != np.float64:
+        raise DamagedError("an array is scaled, and is not of float64")
+    return (code_means if form == Form.MEANS else code_scaled)(channel, plan)
 
 
-def code_exactly(channel: Channel, plan: NumberPlan) -> Array:
+def _code_exactly(channel: Channel, plan: NumberPlan) -> Array:
     values, domain, planner = plan.values, plan.domain, plan.planner
     if values.dtype.kind == "f":
         return code_floats(channel, plan.floats or planner.floats(values, domain))
     return code_integers(channel, values.astype(np.int64), domain, planner).astype(values.dtype)
 
 
-def code_quantized(channel: Channel, plan: NumberPlan, error: float) -> Array:
-    points = quantizer_for(error, plan.values.dtype).points
-    return code_points(channel, plan, points, partial(code_integers, planner=plan.planner))
-
-
-def code_points(channel: Channel, plan: NumberPlan, points: Points, coder: CodePlane) -> Array:
+def _code_points(channel: Channel, plan: NumberPlan, error: float, relative: float | None) -> Array:
+    """Only the form that sends a `relative` bound says whether its indices are logarithms."""
     domain, planner = plan.domain, plan.planner
+    quantizer = quantizer_for(error, plan.values.dtype, relative or 0.0)
+    if (mask := code_mask(channel, plan, plan.mask)) is not None:
+        listed = plan.values[mask]
+        listed = _code_exactly(channel, NumberPlan(planner, listed, domain.listing(len(listed))))
+        domain = domain.without(mask)
     indices = np.zeros(domain.size, np.int64) if plan.indices is None else plan.indices
-    if (mask := code_mask(channel, plan, plan.mask)) is None:
-        return points(coder(channel, indices, domain))
-    listed = plan.values[mask]
-    listed = code_exactly(channel, NumberPlan(planner, listed, domain.listing(len(listed))))
-    values = points(coder(channel, indices, domain.without(mask)) * ~mask)
+    if relative is None or not code_flag(channel, plan.logarithms):
+        indices = code_integers(channel, indices, domain, planner)
+    elif isinstance(quantizer, RelativeQuantizer) and quantizer.octave:
+        indices = code_logarithms(channel, indices, domain, quantizer.octave, plan.logarithms)
+    else:
+        raise DamagedError("an array's indices are not logarithms")
+    if mask is None:
+        return quantizer.points(indices)
+    values = quantizer.points(indices * ~mask)
     values[mask] = listed
     return values

@@ -12,12 +12,11 @@ import numpy as np
 
 from mixcode import Channel, exact, kernel, lanes, native
 from mixcode.models.arrays.v1.domain import Domain
-from mixcode.models.arrays.v1.engine.cells import FINEST, exponent_of
+from mixcode.models.arrays.v1.engine.cells import FINEST, MANTISSA, exponent_of
 from mixcode.models.arrays.v1.engine.numeric import NumericEngine, within
 from mixcode.models.arrays.v1.methods.dispatch import code_numeric
 from mixcode.models.arrays.v1.methods.neighbourhood import Neighbourhood
 from mixcode.models.arrays.v1.methods.numeric import NumericSettings
-from mixcode.models.arrays.v1.structure.floats import MANTISSA
 from mixcode.models.arrays.v1.syntax import code_number
 from mixcode.models.arrays.v1.types import Floats, Keys
 

@@ -13,7 +13,6 @@ from mixcode import Channel, DamagedError, native
 from mixcode.models.arrays.v1.domain import CodePlane, Domain
 from mixcode.models.arrays.v1.engine.mixer import BitCounter
 from mixcode.models.arrays.v1.engine.numeric import Outliers
-from mixcode.models.arrays.v1.methods.dispatch import KeyPlane, run_engine
 from mixcode.models.arrays.v1.syntax import code_flag, code_number
 from mixcode.models.arrays.v1.types import NO_KEYS, Bytes, Floats, Keys
 
@@ -124,14 +123,3 @@ class MissEngine:
 
     def kind(self, miss: int) -> int:
         return miss if 0 <= miss <= 1 else 2
-
-
-def code_by_knots(channel: Channel, plane: KeyPlane, surface: Surface | None) -> Keys:
-    keys, domain, code_list = plane.keys, plane.domain, plane.code_list
-    surface = surface or Surface(tuple(map(Axis, domain.shape)))
-    nearest, sides, margins = surface.code(channel, domain, code_list).rounded()
-    misses = domain.scatter(domain.present((keys - nearest) * sides))
-    if domain.mask is not None:
-        margins[domain.mask] = MARGINS
-    run_engine(channel, MissEngine(margins, domain.strides[:2][-1]), misses, domain)
-    return np.asarray(nearest + misses * sides)

@@ -6,12 +6,12 @@ import numpy as np
 
 from mixcode import Channel, DamagedError
 from mixcode.models.arrays.v1.domain import Domain
+from mixcode.models.arrays.v1.planner import NumberPlan, Scaling
 from mixcode.models.arrays.v1.structure.floats import code_floats
 from mixcode.models.arrays.v1.structure.grids import bits_of, from_bits
 from mixcode.models.arrays.v1.structure.integers import code_apart, code_integers
 from mixcode.models.arrays.v1.syntax import code_flag, code_float
 from mixcode.models.arrays.v1.types import Keys, Values
-from mixcode.models.arrays.v2.planner import NumberPlan, Scaling
 
 
 def mean_scaling(counts: Keys, size: int) -> Scaling:
