@@ -31,7 +31,7 @@ from mixcode.models.language.v1.llama import Llama
 from mixcode.models.tables.model import TableModel
 from mixcode.models.tensors.v1 import code_scaled
 from mixcode.plugin import Copies
-from mixcode.protocol.leaves import Strings, gather, gather_strings, number_rows, size_of
+from mixcode.protocol.leaves import Strings, Wanted, gather_strings, number_rows, size_of
 
 # Gives models whose parameters have a shape, and under which 0 and 1 can occur.
 Family = Callable[[tuple[int, ...]], Iterable[Any]]
@@ -81,15 +81,16 @@ def _tables() -> None:
     """Straight through the model, so that this needs no Arrow."""
     for level, count in itertools.product((0, 6), (100, 9000)):
         model, leaves = TableModel(level), inputs.leaves(count)
-        channels, read = [new_writer() for _ in leaves], dict[int, Any]()
-        for number, parents in model.write(leaves, channels):
-            channel = new_reader(message(channels[number]), None)
-            read[number] = model.read(channel, count, 1 << 30, [read[each] for each in parents])
+        channels, rows = [new_writer() for _ in leaves], np.empty(count, np.int64)
+        parents, address = dict(model.write(leaves, channels)), rows.ctypes.data
+        places, wanted = {number: place for place, number in enumerate(parents)}, []
+        for number, own in parents.items():
+            data = message(channels[number]).tobytes()
+            wanted.append(Wanted(count, 8, address, address, data, [places[each] for each in own]))
+        model.read(wanted, 1 << 30, 1 << 30, lambda *_: None)
     codes, offsets = np.zeros(0, np.int32), np.zeros(1, np.int64)
     gather_strings(Strings(offsets, np.zeros(0, np.uint8)), codes, size_of(offsets, codes))
     number_rows(codes)
-    for dtype in np.int8, np.int16:
-        gather(np.zeros(0, dtype), codes, np.zeros(0, dtype))
 
 
 def _language() -> None:

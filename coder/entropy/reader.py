@@ -1,13 +1,16 @@
 """The decoding channel."""
 
 import functools
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 from bitarray import bitarray
 from numpy.typing import NDArray
 
 from mixcode import lanes
-from mixcode.compiler.marks import native
+from mixcode.compiler.marks import kernel, native
 from mixcode.compiler.objects.proxies import compiled, replaced
 from mixcode.entropy.base import SMALLEST_RANGE, WIDEST_RANGE, WORD, RangeChannel, checked_limit
 from mixcode.errors import TruncatedError
@@ -115,3 +118,22 @@ def new_reader(bits: bitarray, memory_limit: int | None) -> Reader:
     return replaced(
         _template(), words=words, length=len(bits), offset=words.item(0), memory_limit=limit
     )
+
+
+def joined_reader(messages: Sequence[bytes], memory_limit: int | None) -> tuple[Reader, list[Any]]:
+    """One for several messages, and the words at which each starts and stops."""
+    padded = [each + bytes(-len(each) % 4 + 4 * _PADDING_WORDS) for each in messages]
+    spans = pairwise(accumulate((len(each) // 4 for each in padded), initial=0))
+    return new_reader(bitarray(buffer=b"".join(padded)), memory_limit), list(spans)
+
+
+@kernel
+def seek(reader: Any, start: int) -> None:
+    reader.range, reader.offset = SMALLEST_RANGE, np.uint64(reader.words[start])
+    reader.taken = start + 1
+
+
+@kernel
+def check_within(reader: Any, stop: int) -> None:
+    if reader.taken >= stop:
+        raise TruncatedError("the bits run out")

@@ -1,5 +1,6 @@
 """A flat column of a table, as a table's model takes and gives it."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +29,17 @@ class Leaf(NamedTuple):
     codes: NDArray[np.int32] | None
 
 
+class Wanted(NamedTuple):
+    """A leaf to read, and the addresses to read it to. They are 0 if it is only a parent."""
+
+    count: int  # type: ignore[assignment]
+    width: int  # of a number, or 0 if there is no room for any
+    rows: int
+    valid: int  # a bit for each row, in whole words of 32
+    message: bytes
+    parents: Sequence[int]  # their places among the wanted, which come before
+
+
 @kernel
 def number_rows(present: NDArray[np.int32]) -> int:
     """Turn ones into the codes of rows that each have the next value. Gives how many there are."""
@@ -38,11 +50,11 @@ def number_rows(present: NDArray[np.int32]) -> int:
     return count
 
 
-def by_rows(values: Any, codes: NDArray[np.int32] | None, allocate: Any = np.empty) -> Any:
+def by_rows(values: Any, codes: NDArray[np.int32] | None) -> Any:
     """Each row's value, and 0 for null."""
     if codes is None:
         return values
-    gather(values, codes, rows := allocate(len(codes), values.dtype))
+    gather(values, codes, rows := np.empty(len(codes), values.dtype))
     return rows
 
 

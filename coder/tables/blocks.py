@@ -1,8 +1,7 @@
 """A batch of rows between Arrow and its payload."""
 
 import operator
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -15,16 +14,15 @@ from mixcode.container.format.records import Record
 from mixcode.container.pipeline.limits import memory_need
 from mixcode.container.pipeline.walk import Block
 from mixcode.container.registry import find_factory, version_of
-from mixcode.entropy.reader import new_reader
 from mixcode.entropy.writer import message, new_writer
 from mixcode.errors import DamagedError, FormatError, LimitError, VersionError
 from mixcode.fenv import default_fenv
 from mixcode.protocol.interfaces import DEFAULT_MEMORY_LIMIT
 from mixcode.protocol.leaves import Strings
-from mixcode.runtime.messages.coders import as_bits
 from mixcode.tables import nesting
 from mixcode.tables.index import Entry, pack_index
 from mixcode.tables.leaves import Builder, leaf_of
+from mixcode.tables.stacks import Stack
 
 MODEL = "table"
 BYTES_PER_VALUE = 8  # in a block's size, beside its strings
@@ -44,7 +42,7 @@ def encode_rows(rows: int, flats: Sequence[Any], level: int, bounds: bytes = b""
     header = Header(size, record=Record(MODEL, version_of(factory)), rows=rows)
     distinct = sum(len(values.data) for values, _ in leaves if isinstance(values, Strings))
     header.memory = WORKING_SHARE * (BYTES_PER_VALUE * sum(counts) + distinct) // MIB + 1
-    widths = [width for flat in flats for width in leaf_widths(flat.type)]
+    widths = [leaf_width(flat.type) for flat in flats]
     decoded = max(size, sum(map(operator.mul, widths, counts)))
     if memory_need(header) + size + decoded > DEFAULT_MEMORY_LIMIT:
         raise LimitError(
@@ -65,40 +63,35 @@ def encode_rows(rows: int, flats: Sequence[Any], level: int, bounds: bytes = b""
     return header, mask(payload) if header.masked else payload
 
 
-def leaf_widths(kind: Any) -> Iterator[int]:
-    """Arrow's bytes for each row of each leaf, null or not. A block's size counts only 8."""
-    kind = nesting.storage_of(kind)
-    if pa.types.is_fixed_size_binary(kind) or pa.types.is_decimal(kind):
-        yield kind.byte_width
-    else:
-        yield 16 if kind.id in _WIDE else BYTES_PER_VALUE
-    for member in nesting.member_fields(kind):
-        yield from leaf_widths(member.type)
+def leaf_width(kind: Any) -> int:
+    """Arrow's bytes for each row, null or not. A block's size counts only 8."""
+    if isinstance(kind, pa.FixedSizeBinaryType):  # as decimals are
+        return int(kind.byte_width)
+    return 16 if kind.id in _WIDE else BYTES_PER_VALUE
 
 
 @default_fenv
 def decode_rows(
     header: Header,
     messages: dict[int, tuple[Entry, bytes]],
-    columns: Sequence[tuple[Any, range]],
+    stacks: Sequence[Stack],
     memory_limit: int,
 ) -> list[Any]:
-    """An array for each type and its leaves. Each message comes after its parents'."""
+    """An array for each stack. Each message comes after its parents'."""
     if not header.record or header.record.name != MODEL or header.record.settings:
         raise VersionError("the file's table needs a newer version of mixcode")
     model = find_factory(MODEL, header.record.version)()
     room = header.size - BYTES_PER_VALUE * sum(entry.length for entry, _ in messages.values())
     try:
-        decoded: dict[int, Any] = {}
-        for number, (entry, data) in messages.items():
-            if crc32(data) != entry.checksum:
-                raise DamagedError("a column fails its checksum")
-            channel = new_reader(as_bits(data), memory_limit)
-            parents = [decoded[parent] for parent in entry.parents]
-            decoded[number] = model.read(channel, entry.length, room, parents)
-        builder = Builder(room)
-        flats = {n: partial(builder.array, each.leaf, each.count) for n, each in decoded.items()}
-        arrays = [nesting.join(kind, (flats[n] for n in leaves)) for kind, leaves in columns]
+        if any(crc32(data) != entry.checksum for entry, data in messages.values()):
+            raise DamagedError("a column fails its checksum")
+        kinds = {n: kind for s in stacks for n, kind in zip(s.leaves, s.flats, strict=True)}
+        builder, places = Builder(room), {n: place for place, n in enumerate(messages)}
+        for n, (entry, data) in messages.items():
+            builder.want(kinds.get(n), entry.length, data, [places[p] for p in entry.parents])
+        found = model.read(builder.wanted, room, memory_limit, builder.take) if messages else []
+        flats = (builder.array(places[n], *found[places[n]]) for n in kinds)
+        arrays = [nesting.join(stack.type, flats) for stack in stacks]
         if any(len(array) != header.rows for array in arrays):
             raise DamagedError("a column has the wrong length")
         return arrays

@@ -37,20 +37,24 @@ class Placed:
     def __post_init__(self) -> None:
         self.stacks = stacks_of(self.schema, True) if self.header.stacked else self.stacks
 
-    def read(self, start: int, size: int) -> bytes:
-        if start + size > self.header.payload_size:
+    def read(self, *spans: tuple[int, int]) -> list[bytes]:
+        """The bytes at each start, of each size."""
+        if any(start + size > self.header.payload_size for start, size in spans):
             raise self.header.damage("has a column outside it")
+        found = []
         with self.file.opened() if self.payload is None else io.BytesIO(self.payload) as file:
-            file.seek(self.position + start)
-            data = wire.read_exactly(file, size)
-        return unmask(data) if self.header.masked else data
+            for start, size in spans:
+                file.seek(self.position + start)
+                found.append(wire.read_exactly(file, size))
+        return list(map(unmask, found)) if self.header.masked else found
 
     def index(self) -> tuple[list[Entry], int, bytes]:
         """The entries, where the messages start, and the bounds."""
         header, count = self.header, self.stacks[-1].leaves.stop if self.stacks else 0
         try:
-            size = wire.read_number(head := io.BytesIO(self.read(0, min(header.payload_size, 9))))
-            if crc32(index := self.read(head.tell(), size)) != header.checksum:
+            head = io.BytesIO(*self.read((0, min(header.payload_size, 9))))
+            size = wire.read_number(head)
+            if crc32(index := self.read((head.tell(), size))[0]) != header.checksum:
                 raise DamagedError("it fails its checksum")
             entries = read_index(rest := io.BytesIO(index), count, header.rows or 0)
             return entries, head.tell() + size, rest.read()

@@ -1,16 +1,18 @@
 """Between a flat Arrow array and a leaf."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import types
 
 from mixcode.errors import DamagedError
-from mixcode.protocol.leaves import Leaf, Strings, by_rows, gather_strings, number_rows, size_of
+from mixcode.protocol.leaves import Leaf, Strings, Wanted, gather_strings, number_rows, size_of
 from mixcode.tables.nesting import is_text
 
 _WIDTHS = 1, 8, 16, 32, 64  # the bits of the types that are numbers to a leaf
+_FLOAT_WIDTHS = {pa.float32().id: 4, pa.float64().id: 8}
+_STRING = pa.string()
 _LARGEST_OFFSET = 2**31 - 1
 
 
@@ -68,51 +70,60 @@ def _allocated(count: int, dtype: Any) -> Any:
 
 
 class Builder:
-    """Makes arrays whose strings have at most `room` bytes in all."""
+    """Makes the buffers that a model fills, and then arrays whose strings have at most `room` bytes
+    in all."""
 
     def __init__(self, room: int) -> None:
-        self.room = room
+        self.room, self.wanted = room, list[Wanted]()
+        self._buffers, self._strings = list[Any](), dict[int, Any]()
 
-    def array(self, leaf: Leaf, count: int, kind: Any) -> Any:
-        values, codes = leaf
-        nulls = 0 if codes is None else count - np.count_nonzero(codes)
-        if nulls == count and not types.is_int64(kind):
-            return pa.nulls(count, kind)
-        valid = pa.py_buffer(np.packbits(codes > 0, bitorder="little")) if nulls else None  # type: ignore[operator]
-        if isinstance(values, Strings):
-            return self._strings(values, codes, valid, count, kind)
-        data = _stored(values, kind)
-        data = by_rows(data.view(f"i{data.itemsize}"), codes, _allocated)
-        if kind.bit_width > 64:
-            data = np.stack([data, *[data >> 63] * (kind.bit_width // 64 - 1)], axis=1)
-        data = np.packbits(data, bitorder="little") if types.is_boolean(kind) else data
-        return pa.Array.from_buffers(kind, count, [valid, pa.py_buffer(data)], nulls)
+    def want(self, kind: Any, count: int, message: bytes, parents: list[int]) -> None:
+        """Without a type, the leaf is only a parent."""
+        width = 0 if kind is None else _width(kind)
+        rows, valid = pa.allocate_buffer(count * width), pa.allocate_buffer(count // 8 + 4)
+        addresses = rows.address, 0 if kind is None else valid.address
+        self.wanted.append(Wanted(count, width, *addresses, message, parents))
+        self._buffers.append((kind, valid, rows))
 
-    def _strings(self, strings: Strings, codes: Any, valid: Any, count: int, kind: Any) -> Any:
-        offsets, data = strings
-        size = len(data) if codes is None else size_of(offsets, codes)
+    def take(self, place: int, leaf: Leaf, nulls: int) -> None:
+        (kind, valid, _), count = self._buffers[place], self.wanted[place].count
+        strings, codes = cast(tuple[Strings, Any], leaf)
+        size = len(strings.data) if codes is None else size_of(strings.offsets, codes)
         self.room -= size
         if self.room < 0 or size > _LARGEST_OFFSET or types.is_null(kind) or types.is_boolean(kind):
             raise DamagedError("its strings do not fit")
         if not is_text(kind):  # a null takes room too, so the distinct strings are converted
             buffers = [None, *map(pa.py_buffer, strings)]
-            array = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+            array = pa.Array.from_buffers(pa.large_binary(), len(strings.offsets) - 1, buffers)
             array = array.cast(pa.binary(kind.bit_width // 8)).view(kind)
-            return array if codes is None else array.take(pa.array(codes - 1, mask=codes == 0))
-        if codes is not None:
-            offsets, data = gather_strings(strings, codes, size, _allocated)
-        buffers = [valid, pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(data)]
-        array = pa.Array.from_buffers(kind if kind == pa.string() else pa.binary(), count, buffers)
-        return array if array.type == kind else array.cast(kind, safe=False)  # bad UTF-8 is kept
+            array = array if codes is None else array.take(pa.array(codes - 1, mask=codes == 0))
+        else:
+            if codes is not None:
+                strings = gather_strings(strings, codes, size, _allocated)
+            offsets, data = strings
+            buffers = [*map(pa.py_buffer, (offsets.astype(np.int32, copy=False), data))]
+            stored = kind if kind == _STRING else pa.binary()
+            array = pa.Array.from_buffers(stored, count, [valid, *buffers], nulls)
+            array = array if stored == kind else array.cast(kind, safe=False)  # bad UTF-8 is kept
+        self._strings[place] = array
+
+    def array(self, place: int, nulls: int, float_width: int) -> Any:
+        (kind, valid, rows), (count, width, *_) = self._buffers[place], self.wanted[place]
+        if nulls == count and not types.is_int64(kind):
+            return pa.nulls(count, kind)
+        if place in self._strings:
+            return self._strings[place]
+        if not width or (float_width != _FLOAT_WIDTHS.get(kind.id, 0) and nulls < count):
+            raise DamagedError("its values are not of its type")
+        if kind.bit_width == 1:
+            rows = pa.py_buffer(np.packbits(np.frombuffer(rows, np.int8), bitorder="little"))
+        elif kind.bit_width > 64:
+            low = np.frombuffer(rows, np.int64)
+            rows = pa.py_buffer(np.stack([low, *[low >> 63] * (kind.bit_width // 64 - 1)], axis=1))
+        return pa.Array.from_buffers(kind, count, [valid if nulls else None, rows], nulls)
 
 
-def _stored(values: Any, kind: Any) -> Any:
-    """As Arrow lays them out, but for booleans and wide decimals."""
-    if not (types.is_null(kind) or is_text(kind)) and kind.bit_width in _WIDTHS:
-        dtype = _dtype(kind)
-        whole = values.dtype.kind == "i" and dtype.kind != "f"
-        if whole or values.dtype == dtype or not len(values):
-            return values.astype(dtype, copy=False)
-    elif types.is_decimal(kind) and values.dtype.kind == "i":
-        return values
-    raise DamagedError("its values are not of its type")
+def _width(kind: Any) -> int:
+    """Of its numbers, as a leaf has them, or else 0."""
+    bits = 0 if is_text(kind) or types.is_null(kind) else kind.bit_width
+    return max(bits // 8, 1) if bits in _WIDTHS else 8 * types.is_decimal(kind)

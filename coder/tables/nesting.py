@@ -3,6 +3,7 @@ its own, and then those of its members: a list has its lengths, a struct its nul
 its indices."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,6 @@ DEEPEST = 48
 
 _STRINGS = "string large_string string_view binary large_binary binary_view"
 _TEXTS = {getattr(pa, name)().id for name in _STRINGS.split()}
-_FLAT = f"primitive {_STRINGS} null decimal fixed_size_binary"
 LISTS = "list large_list map list_view large_list_view"
 
 
@@ -38,16 +38,17 @@ def member_fields(kind: Any) -> list[Any]:
     return [kind.field(number) for number in range(kind.num_fields)]
 
 
-def count_leaves(kind: Any, name: str, depth: int = 0) -> int:
-    """Refuses a type that is not supported."""
+def leaf_types(kind: Any, name: str, depth: int = 0) -> list[Any]:
+    """Those of its flat arrays. Refuses a type that is not supported."""
     kind = storage_of(kind)
-    if not kind.num_fields and is_any(_FLAT, kind):
-        return 1
+    if kind.id in _TEXTS or is_any("primitive null decimal fixed_size_binary", kind):
+        return [kind]
     if not is_any(f"struct dictionary fixed_size_list {LISTS}", kind):
         raise ArgumentTypeError(f"column {name!r} holds the type {kind}, which is not supported")
     if depth == DEEPEST:
         raise LimitError(f"column {name!r} is nested more than {DEEPEST} deep")
-    return 1 + sum(count_leaves(each.type, name, depth + 1) for each in member_fields(kind))
+    members = (leaf_types(each.type, name, depth + 1) for each in member_fields(kind))
+    return [kind.index_type if types.is_dictionary(kind) else pa.int64(), *chain(*members)]
 
 
 def split(array: Any) -> tuple[Any, list[Any]]:
@@ -98,12 +99,10 @@ def same(first: Any, second: Any) -> bool:
 
 
 def join(kind: Any, flat: Iterator[Any], parent: Any = None) -> Any:
-    """`flat` gives a function for each flat array, from its type to the array. A member that may
-    not be null gets its `parent`'s flat array."""
+    """`flat` gives its flat arrays. A member that may not be null gets its `parent`'s."""
     if isinstance(kind, pa.BaseExtensionType):
         return kind.wrap_array(join(kind.storage_type, flat, parent))
-    own_type = pa.int64() if kind.num_fields or types.is_struct(kind) else kind
-    stored = next(flat)(kind.index_type if types.is_dictionary(kind) else own_type)
+    stored = next(flat)
     own = _filled(stored, parent) if parent and parent.null_count and stored.null_count else stored
     if own.type == kind:
         return own

@@ -20,7 +20,7 @@ from mixcode.container.pipeline.limits import check_memory, memory_need
 from mixcode.container.pipeline.reader import Reader
 from mixcode.container.pipeline.workers import Task
 from mixcode.errors import ArgumentError, ArgumentTypeError, DamagedError, TruncatedError
-from mixcode.tables.blocks import BYTES_PER_VALUE, decode_rows, leaf_widths
+from mixcode.tables.blocks import BYTES_PER_VALUE, decode_rows, leaf_width
 from mixcode.tables.bounds import read_bounds
 from mixcode.tables.casts import conformed
 from mixcode.tables.files import Placed, TableFile, naming
@@ -121,17 +121,16 @@ class TableReader(AbstractContextManager["TableReader"]):
             return None, output
         if BYTES_PER_VALUE * sum(entry.length for entry in entries) > header.size:
             raise header.damage("is malformed (its columns are too long)")
-        columns = [(stack.type, stack.leaves) for stack in self._stacks(block)]
-        widths = {n: w for kind, ns in columns for n, w in zip(ns, leaf_widths(kind), strict=True)}
+        stacks = self._stacks(block)
+        widths = {n: leaf_width(f) for s in stacks for n, f in zip(s.leaves, s.flats, strict=True)}
         size = max(header.size, sum(widths[n] * entries[n].length for n in widths))
         size += BYTES_PER_VALUE * (header.rows or 0) * len(block.file.keys.keys() & self._needed)
         self._limits.check_output(output + size)
         check_memory(memory := memory_need(header) - header.size + size, self._limits.memory)
-        messages = {
-            n: (entries[n], block.read(base + entries[n].start, entries[n].size))
-            for n in in_order(entries, widths)
-        }
-        run = partial(decode_rows, header, messages, columns, self._limits.memory)
+        needed = {n: entries[n] for n in in_order(entries, widths)}
+        read = block.read(*((base + entry.start, entry.size) for entry in needed.values()))
+        messages = dict(zip(needed, zip(needed.values(), read, strict=True), strict=True))
+        run = partial(decode_rows, header, messages, stacks, self._limits.memory)
         return Task(run, memory), output + size
 
     @cached_property

@@ -9,7 +9,7 @@ from pyarrow import types
 
 from mixcode.errors import ArgumentTypeError
 from mixcode.tables.frames import refuse_objects
-from mixcode.tables.nesting import count_leaves
+from mixcode.tables.nesting import leaf_types
 
 _NAME = b"ARROW:extension:name"
 _INERT = b"ARROW:extension\x01name"  # as long, so that it can stand in within a message
@@ -82,7 +82,7 @@ def storable(schema: Any) -> Any:
     schema = schema if isinstance(schema, pa.Schema) else pa.schema(schema)
     fields = [field.with_type(_stored_type(field.type)) for field in schema]
     for field in fields:
-        count_leaves(kind := field.type, field.name)
+        leaf_types(kind := field.type, field.name)
         with suppress(Exception):  # an extension type's own code may raise anything
             if read_schema(pa.schema([field]).serialize().to_pybytes())[0].type == kind:
                 continue

@@ -153,7 +153,7 @@ def _encoded(schema: Any, rows: Rows, level: int, few: int) -> Block:
     """With bounds, unless it has only `few` values to a leaf."""
     length, flats, size = rows
     if size >= few * BYTES_PER_VALUE * len(flats):
-        bounds = (pack_bounds(kind, flats[ns.start : ns.stop]) for _, kind, ns in stacks_of(schema))
+        bounds = (pack_bounds(s.type, [flats[n] for n in s.leaves]) for s in stacks_of(schema))
         return encode_rows(length, flats, level, b"".join(bounds))
     block = encode_rows(length, flats, level)
     if not 0 < length < _SHORT <= len(schema):

@@ -1,15 +1,14 @@
 """The model behind `compress_table`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from mixcode import Channel
-from mixcode.models.tables.v1.column import ColumnPlan, code_column
-from mixcode.models.tables.v1.lists import ListCoder
-from mixcode.models.tables.v1.parents import Column
+from mixcode.models.tables.v1.column import read_columns
 from mixcode.plugin import Leaf
+from mixcode.protocol.leaves import Wanted
 
 
 class TableModel:
@@ -26,6 +25,9 @@ class TableModel:
         with np.errstate(all="ignore"):
             yield from write_leaves(leaves, channels, self.level)
 
-    def read(self, channel: Channel, count: int, room: int, parents: Sequence[Column]) -> Column:
-        """The result has the `leaf`, and serves as a parent. `room` bounds its strings' bytes."""
-        return code_column(ListCoder(channel), count, room, parents, ColumnPlan())
+    def read(
+        self, wanted: Sequence[Wanted], room: int, limit: int, take: Callable[..., None]
+    ) -> list[tuple[int, int]]:
+        """Fills in the leaves of numbers, and gives each one's nulls and the width of its floats,
+        or 0. One of strings, of at most `room` bytes, goes to `take(place, leaf, nulls)`."""
+        return read_columns(wanted, room, limit, take)

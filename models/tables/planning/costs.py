@@ -6,7 +6,7 @@ import numpy as np
 
 from mixcode import kernel, lanes
 from mixcode.models.bytes.v1.basics import at, scramble, top_bits
-from mixcode.models.tables.v1.lists import Codes, Keys
+from mixcode.models.tables.v1.cells import Codes, Keys
 from mixcode.models.tables.v1.neighbours import log2
 
 WIDTH = 16

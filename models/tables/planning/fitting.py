@@ -10,7 +10,8 @@ from mixcode.models.survey import selection
 from mixcode.models.survey.selection import FACTORS, add_multiple, fill_weights, new_state
 from mixcode.models.tables.planning.costs import spread
 from mixcode.models.tables.planning.forms import Keyed
-from mixcode.models.tables.v1.parents import MAX_TERMS, Fit, Term
+from mixcode.models.tables.v1.cells import MAX_TERMS
+from mixcode.models.tables.v1.parents import Fit, Term
 
 _WIDTH = 16
 _UNKNOWNS = MAX_TERMS + 1  # with the intercept

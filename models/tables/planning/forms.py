@@ -11,9 +11,9 @@ from mixcode.models.survey.numbering import number_values
 from mixcode.models.survey.steps import common_step
 from mixcode.models.tables.planning.costs import tally
 from mixcode.models.tables.v1 import floats, forms, numerals
+from mixcode.models.tables.v1.cells import Codes, Keys
 from mixcode.models.tables.v1.floats import BITS, DIGITS, PLACES, key_of, place_of, point_of
 from mixcode.models.tables.v1.forms import Form
-from mixcode.models.tables.v1.lists import Codes, Keys
 from mixcode.models.tables.v1.numerals import MAX_DECIMALS, MINUS, POINT, ZERO
 from mixcode.protocol.leaves import Leaf, Strings, by_rows
 
@@ -93,7 +93,7 @@ def _as_decimals(values: Any) -> Parsed:
     if scale == BITS:
         return form, places, None
     _find_keys(wide, scale, digits, keys)
-    points = places_of(floats.floats_of(keys, None, scale, digits, values.itemsize))
+    points = places_of(floats.floats_of(keys, scale, digits, values.itemsize))
     return form._replace(scale=scale, digits=digits), keys, places - points
 
 

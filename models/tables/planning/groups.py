@@ -8,7 +8,7 @@ import numpy as np
 
 from mixcode.models.tables.planning.costs import entropy, tally
 from mixcode.models.tables.planning.forms import Keyed, numbered
-from mixcode.models.tables.v1.lists import Codes
+from mixcode.models.tables.v1.cells import Codes
 from mixcode.protocol.leaves import by_rows
 
 _SAMPLE, _REACH = 8192, 64  # rows, and columns on each side

@@ -5,8 +5,8 @@ import numpy as np
 
 from mixcode.models.tables.planning.costs import entropy, tally
 from mixcode.models.tables.planning.forms import numbered
+from mixcode.models.tables.v1.cells import Codes, Keys
 from mixcode.models.tables.v1.codes import FEW_LISTS, LOOKED_UP, CodesPlan
-from mixcode.models.tables.v1.lists import Codes, Keys
 from mixcode.protocol.leaves import by_rows
 
 _TRIED = 2048  # rows, before all

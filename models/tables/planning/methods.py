@@ -13,11 +13,12 @@ from mixcode.models.tables.planning.forms import Keyed
 from mixcode.models.tables.planning.graph import SHORTEST_SEARCHED, Links
 from mixcode.models.tables.planning.lookups import as_function, as_list, as_lists
 from mixcode.models.tables.v1 import floats, forms, neighbours
+from mixcode.models.tables.v1.cells import RANKS, Block, Codes, Keys
 from mixcode.models.tables.v1.codes import INTEGERS, MIXED, NO_PARENT, VIEWS, CodesPlan
 from mixcode.models.tables.v1.column import ColumnPlan
-from mixcode.models.tables.v1.lists import ADAPTIVE, FAST, LISTED, STEPS, Codes, Keys
+from mixcode.models.tables.v1.lists import ADAPTIVE, FAST, LISTED, STEPS
 from mixcode.models.tables.v1.mixer import FRESH, LABELS, ORDERED
-from mixcode.models.tables.v1.parents import CHANGED, EXACT, Column, Fit
+from mixcode.models.tables.v1.parents import CHANGED, EXACT, Fit, predict, ranks_of
 from mixcode.protocol.leaves import gather_strings, size_of
 
 _WORTH_TABLES, _LONG_LIST = 1024, 2048  # numbers
@@ -31,11 +32,11 @@ _ARRAY_PRICE, _PARENT_PRICE = (1000, 0.1), (300, 0.03)
 class ColumnPlanner:
     """`parents` gathers the columns that the plan names, with their numbers there."""
 
-    def __init__(self, level: int, links: Links, coded: dict[int, Column]) -> None:
+    def __init__(self, level: int, links: Links, coded: Block) -> None:
         self._level, self._links, self._coded = level, links, coded
         self.parents: dict[int, int] = {}
         # At level 0, only contexts that a reader has codes for without sorting.
-        self._exact = [each for each in links.exact if level or coded[each].distinct is not None]
+        self._exact = [each for each in links.exact if level or coded.table[each, RANKS]]
 
     def _number(self, parent: int) -> int:
         return self.parents.setdefault(parent, len(self.parents))
@@ -90,7 +91,7 @@ class ColumnPlanner:
         adaptive = self._level and not self._is_better_plain(column.size, count)
         if fitted.cost > (min(rival, dictionary + 1) if adaptive else rival):
             return None
-        predictions = fitted.fit.predict(self._coded, count)  # type: ignore[arg-type]
+        predictions = predict(self._coded, fitted.fit.fields, count)
         predictions = predictions[column.codes > 0] if column.counts[0] else predictions
         residuals = column.present(column.values) - predictions
         return self._by_rows(column, residuals, fit=self._own(fitted.fit), subtracts=True)
@@ -142,14 +143,14 @@ class ColumnPlanner:
         """A lookup, if a parent's value settles the code."""
         likely = self._level or 3 * self._links.exact_gain > entropy(column.counts)
         for parent in self._exact[: 3 if likely else 0]:
-            if plan := as_function(column.codes, *self._coded[parent].ranks):
+            if plan := as_function(column.codes, *ranks_of(self._coded, parent)):
                 return self._looked_up(plan, parent, column.size)
         return None
 
     def _looked_up(self, plan: CodesPlan, parent: int, size: int) -> CodesPlan:
         number = parent if parent == NO_PARENT else self._number(parent)
         if self._level and len(plan.entries) >= 4 * SHORTEST_SEARCHED:
-            alone = ColumnPlanner(self._level, Links(recurs=True), {})
+            alone = ColumnPlanner(self._level, Links(recurs=True), self._coded)
             entries = alone._mixed(plan.entries, size, ORDERED, None)
         else:
             entries = CodesPlan(INTEGERS, plan.entries, self._listing(plan.entries))
@@ -191,7 +192,7 @@ class ColumnPlanner:
         best = min(alone, steps) - _PARENT_PRICE[0] - _PARENT_PRICE[1] * count
         promising = alone - 1.2 * self._links.exact_gain * count < best
         for parent in self._exact[: 2 * promising]:
-            bits, plan = as_lists(codes, size, *self._coded[parent].ranks)
+            bits, plan = as_lists(codes, size, *ranks_of(self._coded, parent))
             if bits < best:
                 return self._looked_up(plan, parent, size)
         if steps < alone or size > _WORTH_TABLES:

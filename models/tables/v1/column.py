@@ -1,21 +1,24 @@
-"""A column is its form, its values and its codes.
+"""Starts the compiled walk on a column or a block, and codes the parts that it leaves."""
 
-With a dictionary the values are as a rule distinct. Without, they are those of all rows that are
-not null, and the codes only tell which those are.
-"""
-
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from mixcode.models.arrays.v1.structure.grids import places_of
-from mixcode.models.tables.v1 import floats
-from mixcode.models.tables.v1.codes import CodesCoder, CodesPlan
-from mixcode.models.tables.v1.forms import FLOAT32, FLOAT64, STRINGS, Form
-from mixcode.models.tables.v1.lists import LISTED, NO_KEYS, Codes, Keys, ListCoder, require
-from mixcode.models.tables.v1.parents import Column, Fit, Parents
-from mixcode.protocol.leaves import Leaf, by_rows, number_rows
+from mixcode.entropy.rans.code import Coding
+from mixcode.entropy.reader import joined_reader
+from mixcode.models.tables.v1 import cells as at
+from mixcode.models.tables.v1 import floats, forms, walk
+from mixcode.models.tables.v1.cells import CODES, ENTRIES, MISSES, VALUES, WAY, Block, Keys
+from mixcode.models.tables.v1.codes import LOOKED_UP, MIXED, CodesPlan
+from mixcode.models.tables.v1.forms import Form
+from mixcode.models.tables.v1.lists import LISTED, MIXING, TEXT, ListCoder
+from mixcode.models.tables.v1.parents import Fit, ranks_of
+from mixcode.protocol.leaves import Leaf, Wanted
+
+_NO_LIMIT = 1 << 62
+_FLOAT_WIDTHS = {forms.FLOAT32: 4, forms.FLOAT64: 8}
 
 
 @dataclass
@@ -24,7 +27,7 @@ class ColumnPlan:
 
     form: Form = field(default_factory=Form)
     size: int = 0  # of the values
-    values: Any = field(default_factory=lambda: NO_KEYS)  # keys, or strings
+    values: Any = None  # keys, or strings
     listing: int = LISTED  # for strings, whether they go by the fast code
     misses: Keys | None = None
     miss_listing: int = LISTED
@@ -36,58 +39,81 @@ class ColumnPlan:
     as_floats: bool = False  # the keys are places among all floats, and go as those floats
 
 
-def code_column(
-    coder: ListCoder, count: int, room: int, parents: Parents, plan: ColumnPlan
-) -> Column:
-    """The strings, if there are any, have at most `room` bytes."""
+def write_column(lists: ListCoder, block: Block, number: int, plan: ColumnPlan) -> None:
+    """Its cells have its count and its parents already."""
+    _describe(block, number, plan)
+    with Coding(False) as coder:
+        while part := walk.advance(lists.channel, coder, block.table, number):
+            if part == VALUES and plan.form.kind == forms.STRINGS:
+                lists.strings(plan.values, plan.size, _NO_LIMIT, bool(plan.listing))
+            else:
+                _code_part(lists, block, number, part, plan.codes)
+
+
+def _describe(block: Block, number: int, plan: ColumnPlan) -> None:
+    cells, codes = block.table[number], plan.codes
     given = plan.dictionary, plan.misses is not None, plan.fit is not None
     options = *given, plan.subtracts, plan.summed, plan.as_floats
-    flags = sum(flag << at for at, flag in enumerate(options))
-    absent = plan.size if plan.dictionary else count - plan.size
-    flags, absent = coder.numbers(flags, absent)
-    dictionary, missing, fitted, subtracts, summed, as_floats = (flags >> at & 1 for at in range(6))
-    form, size = plan.form.code(coder), absent if dictionary else count - absent
-    require(0 <= size <= count and fitted >= subtracts and flags >> 6 == 0)
-    fit = (plan.fit or Fit()).code(coder, len(parents)) if fitted else None
+    flags = sum(flag << place for place, flag in enumerate(options))
+    absent = plan.size if plan.dictionary else cells[at.COUNT] - plan.size
+    cells[at.FLAGS : at.SIZE] = flags, absent, *plan.form[:5], codes.method, codes.parent
+    if plan.fit:
+        cells[at.FIT_FIELDS] = len(fields := plan.fit.fields)
+        cells[at.FIT :][: len(fields)] = fields
+    parts: dict[int, Any] = {at.PATTERN: (plan.form.pattern, LISTED)}
+    parts[MISSES] = plan.misses, plan.miss_listing
+    parts[VALUES] = None if plan.form.kind == forms.STRINGS else plan.values, plan.listing
+    if codes.method == LOOKED_UP:
+        parts |= {at.LENGTHS: (codes.lengths, LISTED), at.PLACES: (codes.places, LISTED)}
+    part, codes = (ENTRIES, codes.entries) if codes.method == LOOKED_UP else (CODES, codes)
+    parts[part] = codes.codes, MIXING if codes.method == MIXED else codes.listing
+    for part, (array, way) in parts.items():
+        if array is not None:
+            dtype = np.int32 if part in (at.PLACES, ENTRIES, CODES) else np.int64
+            block.give(number, part, array.astype(dtype, copy=False))
+            cells[part + WAY] = way
 
-    if form.kind == STRINGS:
-        require(not (missing or fitted))
-        strings, keys = coder.strings(plan.values, size, room, bool(plan.listing)), None
-    elif as_floats:
-        require(form.kind in (FLOAT32, FLOAT64))
-        values = floats.floats_of(plan.values, None, floats.BITS, 0, form.width)
-        keys = places_of(coder.integers(values, size, plan.listing))
+
+def read_columns(
+    wanted: Sequence[Wanted], room: int, memory_limit: int, take: Callable[..., None]
+) -> list[tuple[int, int]]:
+    block, number, blank = Block(len(wanted)), 0, CodesPlan(entries=CodesPlan())
+    channel, spans = joined_reader([each.message for each in wanted], memory_limit)
+    table, lists, strings = block.table, ListCoder(channel), None
+    table[:, : at.IS_PARENT] = [each[:4] + span for each, span in zip(wanted, spans, strict=True)]
+    for cells, each in zip(table, wanted, strict=True):
+        at.set_parents(cells, each.parents)
+    table[[parent for each in wanted for parent in each.parents], at.IS_PARENT] = 1
+    with Coding(True) as coder:
+        while (number := walk.read_on(channel, coder, table, number)) < len(table):
+            part, is_text = table.item(number, at.WAITING), table[number, VALUES + WAY] == TEXT
+            if part == at.ROWS:
+                values: Any = strings if is_text else forms.printed(block, number)
+                take(number, Leaf(values, block.part(number, CODES)), table.item(number, at.NULLS))
+            elif part == VALUES and is_text:
+                strings = lists.strings(None, table.item(number, at.SIZE), room, False)
+            else:
+                _code_part(lists, block, number, part, blank)
+    found = table[:, [at.NULLS, at.KIND]].tolist()
+    return [(nulls, _FLOAT_WIDTHS.get(kind, 0)) for nulls, kind in found]
+
+
+def _code_part(lists: ListCoder, block: Block, number: int, part: int, plan: CodesPlan) -> None:
+    cells = block.table[number]
+    _, count, width, way = cells[part : part + WAY + 1].tolist()
+    if part == at.RANKS:
+        ranks_of(block, cells.item(at.PARENT))
+        return
+    if way == MIXING:
+        from mixcode.models.tables.v1.mixing import mix  # level 0 stops sooner without
+
+        coded = mix(lists, block, number, part, plan.entries if part == ENTRIES else plan)
     else:
-        keys = coder.integers(plan.values, size, plan.listing)
-
-    codes, guesses, codes_coder = None, None, CodesCoder(coder, parents)
-    if dictionary:
-        if fit and keys is not None and not subtracts:  # guess the nearest key's code, or else 0
-            middles = np.maximum.accumulate(keys[:-1] + (keys[1:] - keys[:-1] >> 1))
-            nearest = np.searchsorted(middles, fit.predict(parents, count)) + 1
-            guesses = np.where(fit.unknown(parents), 0, nearest)
-        codes = codes_coder.code(plan.codes, count, size + 1, guesses)
-    elif absent:
-        codes = codes_coder.code(plan.codes, count, 2).copy()
-        require(number_rows(codes) == size)
-    if keys is None:
-        return Column(Leaf(strings, codes), count, None, size if dictionary else None)
-
-    if dictionary and (subtracts or summed):
-        keys, codes = _without_dictionary(keys, codes)
-    keys = keys.cumsum() if summed else keys
-    if fit and subtracts:
-        predictions = fit.predict(parents, count)
-        predictions = predictions if codes is None else predictions[codes > 0]
-        keys = np.add(predictions, keys, out=predictions)
-    given_misses = NO_KEYS if plan.misses is None else plan.misses
-    misses = coder.integers(given_misses, len(keys), plan.miss_listing) if missing else None
-    values = form.values(keys, misses) if coder.channel.reading else keys  # a writer needs none
-    distinct = size if dictionary > subtracts + summed else None
-    return Column(Leaf(values, codes), count, keys, distinct)
-
-
-def _without_dictionary(keys: Keys, codes: Any) -> tuple[Keys, Codes | None]:
-    """Gives a key for each row that is not null, and codes to suit."""
-    present = np.minimum(codes, 1)
-    return by_rows(keys, codes[codes > 0]), None if number_rows(present) == len(codes) else present
+        as_floats = part == VALUES and cells[at.FLAGS] & at.AS_FLOATS
+        coded = np.zeros(count, f"f{width}" if as_floats else f"i{width}")
+        if not lists.channel.reading:
+            given = block.part(number, part)
+            coded[:] = floats.floats_of(given, floats.BITS, 0, width) if as_floats else given
+        lists.by_array_model(coded, way)
+    if lists.channel.reading:
+        block.give(number, part, coded)

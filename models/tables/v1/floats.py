@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mixcode import kernel, lanes
-from mixcode.models.tables.v1.lists import Keys
+from mixcode.models.tables.v1.cells import Keys
 
 BITS, PLACES, DIGITS = range(3)  # keys count floats, decimal places or significant digits
 MAX_PLACES, MAX_DIGITS = 22, 15
@@ -15,13 +15,16 @@ _LARGEST_KEY = 2.0**53
 
 
 @kernel
-def place_of(value: Any, narrow: bool) -> int:
-    """Among all floats of its width, in order."""
-    if narrow:
-        short = np.int64(lanes.reinterpret(np.float32(value), np.int32))
-        return int(short ^ (short >> 31 & 0x7FFFFFFF))
-    bits = lanes.reinterpret(np.float64(value), np.int64)
-    return int(bits ^ (bits >> 63 & 0x7FFFFFFFFFFFFFFF))
+def mirrored(number: Any, narrow: bool) -> Any:
+    """Between a float's bits and its place among all floats of its width, either way."""
+    sign = 31 if narrow else 63
+    return number ^ -(number >> sign & 1) & ~(-1 << sign)
+
+
+@kernel
+def place_of(value: Any, narrow: bool) -> Any:
+    short = np.int64(lanes.reinterpret(np.float32(value), np.int32))
+    return mirrored(short if narrow else lanes.reinterpret(np.float64(value), np.int64), narrow)
 
 
 @kernel
@@ -56,18 +59,17 @@ def point_of(key: int, form: int, count: int) -> float:
     return -size if key < 0 else size
 
 
-@kernel
-def _fill_bits(keys: Keys, misses: Keys, form: int, count: int, narrow: bool, bits: Keys) -> None:
-    sign = 31 if narrow else 63
+@kernel(inline=False)
+def to_bits(keys: Keys, misses: Keys, form: int, count: int, narrow: bool) -> None:
+    """In place. Each case has a loop of its own, so that it can run in vectors."""
+    for index in range(len(keys) * (form == PLACES)):
+        keys[index] = place_of(point_of(keys[index], PLACES, count), narrow)
+    for index in range(len(keys) * (form == DIGITS)):
+        keys[index] = place_of(point_of(keys[index], DIGITS, count), narrow)
     for index in range(len(keys)):
-        place = keys[index]
-        if form != BITS:
-            place = place_of(point_of(place, form, count), narrow)
-        place += misses[index] if len(misses) else 0
-        bits[index] = place ^ (place >> sign & 1) * ~(-1 << sign)
+        keys[index] = mirrored(keys[index] + (misses[index] if len(misses) else 0), narrow)
 
 
-def floats_of(keys: Keys, misses: Keys | None, form: int, count: int, width: int) -> Any:
-    bits = np.empty(len(keys), np.int64)
-    _fill_bits(keys, bits[:0] if misses is None else misses, form, count, width == 4, bits)
+def floats_of(keys: Keys, form: int, count: int, width: int) -> Any:
+    to_bits(bits := keys.copy(), bits[:0], form, count, width == 4)
     return bits.astype(f"i{width}", copy=False).view(f"f{width}")

@@ -3,21 +3,21 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import Channel, DamagedError, kernel, lanes
+from mixcode.entropy.rans.workspace import view
 from mixcode.exact import bit_length
-from mixcode.models.fast_arrays.v1.code import code_array
+from mixcode.models.arrays.v1.structure.parts import MAX_VALUES
+from mixcode.models.fast_arrays.v1 import walk
+from mixcode.models.fast_arrays.v1.code import BYTES_PER_VALUE, code_array
 from mixcode.models.fast_arrays.v1.syntax import code_fields, unzigzag, zigzag
 from mixcode.models.fast_bytes.v1.code import code_fast_bytes
+from mixcode.models.tables.v1 import cells as at
+from mixcode.models.tables.v1.cells import Cells, Keys, require
 from mixcode.protocol.leaves import RUN, Strings
 
-Keys = NDArray[np.int64]
-Codes = NDArray[np.int32]
-
-LISTED, STEPS, FAST, ADAPTIVE = range(4)
+LISTED, STEPS, FAST, ADAPTIVE, MIXING, TEXT = range(6)  # ways; the stream has only the first four
 NO_SEPARATOR = 256
-NO_KEYS = np.zeros(0, np.int64)
 
 _MAX_NUMBERS = 64
 # Where each kind of decision has its counters.
@@ -27,9 +27,32 @@ _PATIENCE = 250  # the count at which a counter stops slowing down
 _RATES = (65536 / (np.arange(256) + 1.6)).astype(np.int64)
 
 
-def require(condition: Any) -> None:
-    if not condition:
-        raise DamagedError("a column's description is impossible")
+@kernel
+def code_integers(channel: Channel, coder: Any, cells: Cells, part: int) -> bool:
+    """Whether it could. Only Python can run the adaptive models, and plan for the fast one."""
+    count, width, way = cells[part + at.LENGTH], cells[part + at.BYTES], cells[part + at.WAY]
+    if part >= at.VALUES and way <= ADAPTIVE:
+        way = cells[part + at.WAY] = channel.low_bits(way, 2)
+    if way > FAST or (way == FAST and (count > MAX_VALUES or not channel.reading)):
+        return False
+    if channel.reading:
+        at.allot(coder, cells, part, count, width)
+    mark, words = coder.newest, view(cells[part], np.int32, count * width // 4)
+    if way != FAST:
+        require(part != at.VALUES or not cells[at.FLAGS] & at.AS_FLOATS)
+        wide = view(cells[part] if width == 8 else coder.take(8 * count), np.int64, count)
+        for index in range(count if width == 4 and not channel.reading else 0):
+            wide[index] = words[index]
+        _code_list(channel, wide, way == STEPS)
+        for index in range(count if width == 4 and channel.reading else 0):
+            words[index] = wide[index]
+    elif count and channel.reading:
+        channel.reserve(BYTES_PER_VALUE * count)
+        stages = walk.receive(channel, coder, words, width)
+        require(stages != 0)
+        walk.restore(coder, stages)
+    coder.release(mark)
+    return True
 
 
 class ListCoder(NamedTuple):
@@ -48,30 +71,22 @@ class ListCoder(NamedTuple):
         require(len(coded) == len(numbers) or not exact)
         return coded
 
-    def listed(self, values: Any, count: int, steps: bool = False) -> Keys:
-        """With `steps`, each is sent as its difference from the one before."""
+    def listed(self, values: Any, count: int) -> Keys:
         wide: Keys = np.zeros(count, np.int64) if self.channel.reading else values.astype(np.int64)
-        _code_list(self.channel, wide, steps)
+        _code_list(self.channel, wide, False)
         return wide
 
-    def integers(self, values: Any, count: int, method: int) -> Any:
-        """A reader gives only the dtype of the values. Floats go to the array models alone."""
-        method = self.channel.low_bits(method, 2)
-        if method in (LISTED, STEPS):
-            require(values.dtype.kind == "i")
-            return self.listed(values, count, method == STEPS).astype(values.dtype, copy=False)
-        values = np.zeros(count, values.dtype) if self.channel.reading else np.array(values)
-        if method == FAST:
+    def by_array_model(self, values: Any, way: int) -> None:
+        if way == FAST:
             code_array(self.channel, values, self.fast_arrays)
         else:
             from mixcode.models.arrays.v1.code import ArrayCode
 
             ArrayCode(self.arrays).code(self.channel, values)
-        return values
 
     def strings(self, given: Any, count: int, most: int, fast: bool) -> Strings:
         """Each ends in a separator if a byte is free for that. They have `most` bytes at most."""
-        separator, offsets, joined = NO_SEPARATOR, NO_KEYS, np.zeros(0, np.uint8)
+        separator, offsets, joined = NO_SEPARATOR, np.zeros(0, np.int64), np.zeros(0, np.uint8)
         if not self.channel.reading:
             offsets, joined = given
             separator = next((byte for byte in b"\n\0\x1f" if byte not in joined), NO_SEPARATOR)
@@ -90,12 +105,12 @@ class ListCoder(NamedTuple):
             code_bytes(self.channel, joined, self.text)
         if separator == NO_SEPARATOR:
             lengths = self.listed(np.diff(offsets), count)
-            require(not count or 0 <= lengths.min() <= lengths.max() <= size)
+            require(not count or bool(0 <= lengths.min() <= lengths.max() <= size))
             strings = Strings(np.append(0, lengths.cumsum()), joined)
         else:
             offsets, data = np.zeros(count + 1, np.int64), np.empty(size + RUN, np.uint8)
             strings = Strings(offsets, data[: _split(padded, separator, offsets, data)])
-        require(strings.offsets[-1] == len(strings.data))
+        require(strings.offsets.item(-1) == len(strings.data))
         return strings
 
 
@@ -138,6 +153,7 @@ def _code_digits(channel: Channel, counters: Any, number: int, length: int) -> i
 
 @kernel
 def _code_list(channel: Channel, values: Keys, steps: bool) -> None:
+    """With `steps`, each is sent as its difference from the one before."""
     counters = lanes.scratch(np.int64, _COUNTERS)
     counters[:] = 1 << 31
     signed = origin = 0

@@ -12,7 +12,7 @@ from mixcode.models.bytes.v1.mixing import slots
 from mixcode.models.bytes.v1.mixing.rows import Rows
 from mixcode.models.bytes.v1.mixing.softmax import GROUP, Softmax
 from mixcode.models.tables.v1 import neighbours
-from mixcode.models.tables.v1.lists import Codes, Keys
+from mixcode.models.tables.v1.cells import Codes, Keys
 from mixcode.models.tables.v1.neighbours import FEATURES, GROUPED, GUESSED, LAST, Neighbours, log2
 
 LEAF = 0  # the root is no node's child

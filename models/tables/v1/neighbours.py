@@ -7,7 +7,7 @@ import numpy as np
 from mixcode import kernel, lanes, native
 from mixcode.lanes import Lanes
 from mixcode.models.bytes.v1.basics import at, scramble, top_bits
-from mixcode.models.tables.v1.lists import Codes
+from mixcode.models.tables.v1.cells import Codes
 
 # A row's features. The first four are views of parents, and the last three are filled in here.
 GROUP_BY, CHANGED, GUESS, PREVIOUS, BEFORE_PREVIOUS, GROUPS_LAST = 0, 3, 4, 5, 6, 7

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mixcode import DamagedError, kernel
-from mixcode.models.tables.v1.lists import Keys
+from mixcode.models.tables.v1.cells import Keys
 from mixcode.plugin import Strings
 
 MAX_DECIMALS = 18
@@ -27,8 +27,10 @@ def _fill(keys: Keys, pattern: Keys, data: Any) -> None:
         rest = np.uint64(keys[index])
         for place in range(len(pattern) - 1, -1, -1):
             radix, digit = np.uint64((pattern[place] >> 8 & 255) + 1), np.uint64(0)
-            if radix > 1:
-                rest, digit = rest // radix, rest % radix
+            if radix == 10:  # the usual one, which needs no division
+                rest, digit = divmod(rest, np.uint64(10))
+            elif radix > 1:
+                rest, digit = divmod(rest, radix)
             data[index * len(pattern) + place] = pattern[place] + np.int64(digit) & 255
 
 
