@@ -2,10 +2,10 @@
 
 import os
 import shutil
-import stat
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import BinaryIO
 
 from mixcode.cli.pipes import named_descriptor, open_sink
@@ -16,18 +16,14 @@ _unfinished_lock = threading.RLock()
 
 def is_sink(path: str | os.PathLike[str]) -> bool:
     """Whether `path` is written to and never replaced: a pipe, a device, or as /dev/stdout is."""
-    return _kind(path) in (stat.S_IFCHR, stat.S_IFIFO) or bool(named_descriptor(path))
-
-
-def _kind(path: str | os.PathLike[str]) -> int | None:
-    return stat.S_IFMT(os.stat(path).st_mode) if os.path.exists(path) else None
+    return Path(path).is_char_device() or Path(path).is_fifo() or bool(named_descriptor(path))
 
 
 def check_output(path: str | os.PathLike[str], force: bool = False) -> None:
     """Refuse `path` as `safe_output` would, so that long work need not come first."""
     if os.path.isdir(path):
         raise IsADirectoryError(f"{os.fspath(path)} is a directory")
-    if _kind(path) == stat.S_IFBLK:
+    if Path(path).is_block_device():
         raise FileExistsError(f"{os.fspath(path)} is a block device")
     if os.path.lexists(path) and not force and not is_sink(path):
         raise FileExistsError(f"{os.fspath(path)} already exists; -f replaces it")
@@ -104,7 +100,7 @@ def _copy_metadata(source: os.stat_result, descriptor: int, path: str) -> None:
     if os.name != "posix":
         os.utime(path, ns=(source.st_atime_ns, source.st_mtime_ns))
         return
-    mode = stat.S_IMODE(source.st_mode) & 0o777
+    mode = source.st_mode & 0o777
     with suppress(OSError):
         os.fchown(descriptor, -1, source.st_gid)
     if os.fstat(descriptor).st_gid != source.st_gid:

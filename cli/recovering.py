@@ -3,7 +3,6 @@
 import mmap
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, islice
 from typing import BinaryIO
@@ -24,14 +23,14 @@ Warn = Callable[[str], None]
 
 def recover(source: BinaryIO, sink: BinaryIO, name: str | None, reader: Reader, warn: Warn) -> None:
     """`name` is the sink's, if it has one."""
-    with _mapped(source) as blob:
-        if any(header.rows is not None for header, _ in islice(Search(blob).headers(), 1)):
-            from mixcode.cli import tables
-            from mixcode.tables.recovery import SalvagingReader
+    blob = _mapped(source)
+    if any(header.rows is not None for header, _ in islice(Search(blob).headers(), 1)):
+        from mixcode.cli import tables
+        from mixcode.tables.recovery import SalvagingReader
 
-            tables.write(SalvagingReader(blob, reader, warn), sink, name)
-        else:
-            sink.writelines(as_npy(_recovered(blob, reader, warn)))
+        tables.write(SalvagingReader(blob, reader, warn), sink, name)
+    else:
+        sink.writelines(as_npy(_recovered(blob, reader, warn)))
 
 
 def _recovered(blob: bytes | mmap.mmap, reader: Reader, warn: Warn) -> Iterator[bytes | Header]:
@@ -82,10 +81,7 @@ def _reported(loss: Loss, allowance: int | None, warn: Warn) -> int:
     return size
 
 
-@contextmanager
-def _mapped(file: BinaryIO) -> Iterator[bytes | mmap.mmap]:
+def _mapped(file: BinaryIO) -> bytes | mmap.mmap:
     if file.seekable() and (size := file.seek(0, os.SEEK_END)):  # a device states no size
-        with mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as blob:
-            yield blob
-    else:  # in memory, since a pipe's data may be secret
-        yield file.read()
+        return mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ)
+    return file.read()  # in memory, since a pipe's data may be secret

@@ -19,8 +19,8 @@ if TYPE_CHECKING:  # so that mypy checks these modules after those that import t
     from mixcode.container.pipeline.recovery import recover as recover
     from mixcode.errors import *  # noqa: F403
     from mixcode.grid import round_to_grid as round_to_grid
-    from mixcode.models.trained import load_trained as load_trained
-    from mixcode.models.trained import train as train
+    from mixcode.models.trained.model import load_trained as load_trained
+    from mixcode.models.trained.training import train as train
     from mixcode.protocol.interfaces import Channel as Channel
     from mixcode.protocol.interfaces import Code as Code
     from mixcode.protocol.interfaces import Predictor as Predictor

@@ -24,11 +24,11 @@ if TYPE_CHECKING:  # so that mypy checks these modules after those that import t
     from mixcode.models.fast_arrays import FastArrayModel as FastArrayModel
     from mixcode.models.file import FileModel as FileModel
     from mixcode.models.file.fast import FastFileModel as FastFileModel
-    from mixcode.models.language import LanguageModel as LanguageModel
-    from mixcode.models.regression import BayesLinear as BayesLinear
-    from mixcode.models.regression import Learner as Learner
-    from mixcode.models.regression import Network as Network
-    from mixcode.models.trained import TrainedModel as TrainedModel
+    from mixcode.models.language.model import LanguageModel as LanguageModel
+    from mixcode.models.regression.bayes_linear import BayesLinear as BayesLinear
+    from mixcode.models.regression.learner import Learner as Learner
+    from mixcode.models.regression.network import Network as Network
+    from mixcode.models.trained.model import TrainedModel as TrainedModel
     from mixcode.models.universal.v1.kt import KT as KT
     from mixcode.models.universal.v1.markov import Markov as Markov
     from mixcode.models.universal.v1.nml import NML as NML

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from mixcode.extras import needing
 from mixcode.grid import checked_accuracy
-from mixcode.models.regression import Network
+from mixcode.models.regression.network import Network
 from mixcode.models.regression.v1.perceptron import MAX_HIDDEN, Floats
 from mixcode.plugin import default_fenv
 

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from mixcode import Ledger
 from mixcode.cli.lab.regression.data import Regression
 from mixcode.display import BLUE, ORANGE, new_figure, short
-from mixcode.models.regression import FittedNetwork
 from mixcode.models.regression.display import draw_sizes
+from mixcode.models.regression.network import FittedNetwork
 
 _MAX_POINTS = 5000  # of evenly spaced rows; more could not be seen
 

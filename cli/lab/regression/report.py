@@ -12,7 +12,7 @@ from tqdm import tqdm
 from mixcode import Ledger
 from mixcode.cli.lab.regression.data import Regression
 from mixcode.display import table
-from mixcode.models.regression import FittedNetwork
+from mixcode.models.regression.network import FittedNetwork
 from mixcode.models.regression.planning.objective.lengths import real_parts
 
 _PARTS = ("structure", "hyperparameters", "accuracies", "weights", "data")

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 from mixcode import ArgumentError, ArgumentTypeError, MixcodeError, ModelError, compiled, start
 from mixcode.models.distributions.v1.base import frozen, numbers, within
 from mixcode.models.distributions.v1.coin import Coin, nine_coins
-from mixcode.plugin import Blueprint, Trial, as_symbols, default_fenv, is_predictor, pieces, support
+from mixcode.models.universal.v1.arguments import Shown
+from mixcode.plugin import Trial, as_symbols, default_fenv, is_predictor, pieces, support
 
 
-class Weighed(Blueprint):
+class Weighed(Shown):
     """Models with a prior over them. Without models, they are the nine coins."""
 
     def __init__(self, models: Iterable[Any] | None = None, prior: ArrayLike | None = None) -> None:
@@ -66,9 +67,6 @@ class Weighed(Blueprint):
 
     def memory(self, count: int) -> int:
         return sum(memory_of(model, count) for model in self.models)
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.models})"
 
 
 def weight_path(

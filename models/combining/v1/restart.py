@@ -7,12 +7,13 @@ import numpy as np
 from mixcode import ArgumentError, Channel, native, plugin
 from mixcode.models.combining.v1.members import memory_of
 from mixcode.models.combining.v1.two_part import is_lossy, symbol_dtype
+from mixcode.models.universal.v1.arguments import Shown
 from mixcode.plugin import PredictorBlueprint, code_symbols, renewable, surprisal
 
 _LONGEST = 2**62
 
 
-class Restart(PredictorBlueprint):
+class Restart(Shown, PredictorBlueprint):
     """Starts `model` afresh after every `every` symbols. It is a predictor if the model is."""
 
     def __init__(self, model: Any, every: int) -> None:
@@ -31,9 +32,6 @@ class Restart(PredictorBlueprint):
 
     def memory(self, count: int) -> int:
         return 2 * memory_of(self.model, min(count, self.every))
-
-    def __repr__(self) -> str:
-        return f"Restart({self.model!r}, {self.every})"
 
 
 @native(boundscheck=False)

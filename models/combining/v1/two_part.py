@@ -47,24 +47,20 @@ def is_lossy(model: Any) -> bool:
 
 
 @kernel
-def _shared(state: Any, symbols: Any) -> Any:
-    return symbols
-
-
-@kernel
-def _copied(state: Any, symbols: Any) -> Any:
-    return symbols.copy()
+def _code_copy(state: Any, trial: Any, symbols: Any) -> None:
+    state.code(trial, symbols.copy())
 
 
 @by_class
-def _trial_symbols(cls: type) -> Any:
+def _try(cls: type) -> Any:
     """A code may write to its symbols, which the next member still needs."""
-    return _copied if hasattr(cls, "code") else _shared
+    return _code_copy if hasattr(cls, "code") else code_symbols
 
 
 @kernel
 def _try_afresh(member: Any, trial: Any, symbols: Any) -> None:
-    _code_afresh(member, trial, _trial_symbols(member.state, symbols))
+    member.renew()
+    _try(member.state, trial, symbols)
 
 
 @kernel

@@ -1,41 +1,21 @@
 """Coding tokens ahead of the choice to send them, so that their cost is known."""
 
 from collections.abc import Callable
-from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import Channel, compiled, native
+from mixcode import compiled
+from mixcode.entropy.buffer import longs_in
+from mixcode.entropy.stack import Recorder
 from mixcode.models.language.v1.attention import cache_size
 from mixcode.models.language.v1.code import Bytes, Layout, TextPlan, code_tokens, is_text
 from mixcode.models.language.v1.llama import Llama
 from mixcode.models.language.v1.matrices import ROWS, padded
-from mixcode.plugin import Copies
+from mixcode.plugin import TOTAL, Copies
 
 _CACHE_SIZE = 400 << 20
 _STRETCH, _STREAMS = 2048, 16
-
-
-@native(boundscheck=False)
-class _Recorder:
-    """Stands in for a writing channel."""
-
-    reading = False
-
-    def __init__(self, count: int) -> None:
-        self.shares, self.count, self.position = np.zeros((count, 3), np.int64), 0, 0
-
-    def target(self) -> int:
-        return 0
-
-    def narrow(self, low: int, high: int) -> None:
-        self.shares[self.count, 0], self.shares[self.count, 1] = low, high
-        self.count += 1
-
-    def advance(self) -> None:
-        self.shares[self.count - 1, 2] += 1
-        self.position += 1
 
 
 def layout_for(llama: Llama, count: int) -> Layout:
@@ -58,14 +38,15 @@ def planned(
 ) -> tuple[TextPlan, NDArray[np.float64]]:
     """Gives the bits of each literal under it too."""
     text = is_text(cuts, len(block) - copies.copied())
-    layout, recorder = layout_for(llama, len(tokens)), compiled(_Recorder(len(tokens)))
-    code_tokens(cast(Channel, recorder), llama, layout, tokens, lambda: report(recorder.position))
-    shares = recorder.shares.copy()
+    layout, recorder = layout_for(llama, len(tokens)), compiled(Recorder())
+    code_tokens(recorder, llama, layout, tokens, lambda: report(recorder.position))
+    lows, widths = np.divmod(longs_in(recorder.buffer, recorder.noted), TOTAL)
+    widths += 1  # a share is noted as its start, and its width less one
+    coded, lengths = layout.order(), llama.lengths[tokens]
+    shares = np.column_stack([lows, lows + widths, lengths[coded]]).astype(np.int64)
 
-    turns, lengths = layout.order().argsort(), llama.lengths[tokens]
-    widths = shares[turns, 1] - shares[turns, 0]
-    spots, bits = np.flatnonzero(text), np.zeros(len(text))
-    bits[spots[lengths.cumsum() - lengths]] = np.round(32 - np.log2(widths), 3)
+    turns, spots, bits = coded.argsort(), np.flatnonzero(text), np.zeros(len(text))
+    bits[spots[lengths.cumsum() - lengths]] = np.round(32 - np.log2(widths[turns]), 3)
     order = spots[np.repeat(turns, lengths).argsort(kind="stable")]
     copies.spread(np.ones(len(text), np.uint8), is_literal := np.zeros(len(block), np.uint8))
     kept, copied = np.flatnonzero(is_literal), np.flatnonzero(is_literal == 0)

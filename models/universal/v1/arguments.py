@@ -1,11 +1,19 @@
-"""Checks on the arguments of models' constructors."""
+"""The arguments of models' constructors, checked and shown."""
 
 from typing import Any
 
 import numpy as np
 
 from mixcode import ArgumentError, ArgumentTypeError
-from mixcode.plugin import default_fenv
+from mixcode.plugin import Blueprint, default_fenv
+
+
+class Shown(Blueprint):
+    """A model that shows as the call that makes it."""
+
+    def __repr__(self) -> str:
+        keywords = (f"{name}={value!r}" for name, value in (self.arguments() or {}).items())
+        return f"{type(self).__name__}({', '.join(keywords)})"
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from mixcode import exact, native
-from mixcode.models.universal.v1.arguments import real_number, whole_number
+from mixcode.models.universal.v1.arguments import Shown, real_number, whole_number
 from mixcode.plugin import MAX_ALPHABET, NEARLY_ONE, PredictorBlueprint, up_to
 
 
-class KT(PredictorBlueprint):
+class KT(Shown, PredictorBlueprint):
     """Weighs each symbol by its count so far plus `strength`.
 
     A strength of ½ is the Krichevsky–Trofimov estimator, and 1 is Laplace's rule.
@@ -30,9 +30,6 @@ class KT(PredictorBlueprint):
 
     def memory(self, count: int) -> int:
         return 8 * self.alphabet
-
-    def __repr__(self) -> str:
-        return f"KT({', '.join(f'{name}={value}' for name, value in self.arguments().items())})"
 
 
 @native(boundscheck=False)

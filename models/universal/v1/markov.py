@@ -7,7 +7,7 @@ import numpy as np
 
 from mixcode import compiled, exact, native
 from mixcode.entropy.growable import Growable
-from mixcode.models.universal.v1.arguments import whole_number
+from mixcode.models.universal.v1.arguments import Shown, whole_number
 from mixcode.plugin import MAX_ALPHABET, PredictorBlueprint, up_to
 
 _CONTEXT, _SEEN, _ENTRIES = range(3)  # the words of a record
@@ -16,7 +16,7 @@ _FIRST_SLOTS = 16
 _STIR = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Markov(PredictorBlueprint):
+class Markov(Shown, PredictorBlueprint):
     """The Krichevsky–Trofimov estimator in each context of `order` symbols, which must fit in 64
     bits. Symbols before the start count as zeros."""
 
@@ -37,9 +37,6 @@ class Markov(PredictorBlueprint):
         contexts = min(count, int(self.alphabet**self.order))
         words = 4 * _FIRST_SLOTS + 8 * contexts + 5 * min(count, contexts * self.alphabet)
         return 12 * words + 8 * self.alphabet
-
-    def __repr__(self) -> str:
-        return f"Markov({', '.join(map(str, self.arguments().values()))})"
 
 
 @native(boundscheck=False)

@@ -16,8 +16,8 @@ from mixcode import ArgumentError, ArgumentTypeError, Channel, exact, kernel, la
 from mixcode.models.distributions.v1.base import frozen
 from mixcode.models.distributions.v1.blend import add_probabilities
 from mixcode.models.distributions.v1.coin import Coin
-from mixcode.models.universal.v1.arguments import real_number
-from mixcode.plugin import Blueprint, default_fenv
+from mixcode.models.universal.v1.arguments import Shown, real_number
+from mixcode.plugin import default_fenv
 
 # Stirling's series, to the terms below, is good to 1e-15 from here on.
 _SERIES_FROM = 256
@@ -28,7 +28,7 @@ _FACTORIAL_EXCESS = np.array(
 _DECISION_BITS = 20.0
 
 
-class NML(Blueprint):
+class NML(Shown):
     """The code whose worst regret against the best coin is least, for the length it is given.
 
     The coins are all θ from 0 to 1, or else those listed, as numbers or as `Coin`s.
@@ -56,9 +56,6 @@ class NML(Blueprint):
 
     def memory(self, count: int) -> int:
         return count
-
-    def __repr__(self) -> str:
-        return f"NML({self.coins or ''})"
 
 
 def _thetas(coins: Any) -> list[float]:

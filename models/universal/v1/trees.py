@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import Channel, compiled, exact, kernel, lanes, native, start
-from mixcode.models.universal.v1.arguments import whole_number
-from mixcode.plugin import Blueprint, PredictorBlueprint, Trial
+from mixcode.models.universal.v1.arguments import Shown, whole_number
+from mixcode.plugin import PredictorBlueprint, Trial
 
 Floats = NDArray[np.float64]
 MAX_DEPTH = 24  # every node has its place, which at this depth takes 1 GiB
@@ -29,7 +29,7 @@ _PREFETCHED = 6
 _TIE_BITS = 1e-9
 
 
-class Trees(Blueprint):
+class Trees(Shown):
     """The base of models over all trees up to a depth."""
 
     alphabet = 2
@@ -43,9 +43,6 @@ class Trees(Blueprint):
 
     def memory(self, count: int) -> int:
         return self.node_bytes * node_count(self.depth)
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.depth})"
 
 
 def node_count(depth: int) -> int:

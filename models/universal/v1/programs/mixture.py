@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from mixcode import compiled, exact, kernel, native, start
 from mixcode.models.distributions.v1.base import frozen
 from mixcode.models.distributions.v1.blend import add_probabilities
-from mixcode.models.universal.v1.arguments import whole_number
+from mixcode.models.universal.v1.arguments import Shown, whole_number
 from mixcode.models.universal.v1.programs import language
 from mixcode.models.universal.v1.programs.generators import Generators
 from mixcode.models.universal.v1.programs.language import Generator, Program
@@ -28,7 +28,7 @@ _NEGLIGIBLE = 2.0**-900  # weights stay out of the subnormals, which are slow
 _REVIEW_EVERY = 1024
 
 
-class Programs(PredictorBlueprint):
+class Programs(Shown, PredictorBlueprint):
     """Mixes all programs of at most `max_bits` bits in a language of simple bit generators.
 
     Its code is never longer than any program's length plus that program's own code.
@@ -62,9 +62,6 @@ class Programs(PredictorBlueprint):
 
     def memory(self, count: int) -> int:
         return (2 << 20) + (8 << self.max_bits)  # mostly the listing, in Python objects
-
-    def __repr__(self) -> str:
-        return f"Programs({self.max_bits})"
 
 
 @functools.lru_cache(4)
