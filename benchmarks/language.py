@@ -18,7 +18,7 @@ from measuring import both_ways, print_head, print_row, trip
 
 import mixcode
 from mixcode.models.language import model, sources
-from mixcode.models.language.planning.recording import layout_for
+from mixcode.models.language.planning.plans import layout_for
 from mixcode.models.language.planning.tokenizing import tokenizer_of
 from mixcode.models.language.v1.checkpoint import as_floats, read_tensors
 from mixcode.models.language.v1.llama import Runner

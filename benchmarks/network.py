@@ -23,7 +23,7 @@ from sklearn.preprocessing import StandardScaler
 import mixcode
 from mixcode.cli.lab.regression.data import read_regression
 from mixcode.models import BayesLinear, Network
-from mixcode.models.regression.planning.objective.expected import Column, noise_nats
+from mixcode.models.regression.planning.objective.lengths import Column, noise_nats
 from mixcode.models.regression.planning.search.descent import Candidate, Workspace
 from mixcode.models.regression.planning.survey import choose_scaling
 from mixcode.models.regression.v1.message import target_distribution

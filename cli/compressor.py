@@ -9,7 +9,7 @@ import click
 
 from mixcode.cli.console import ERROR, Console
 from mixcode.cli.options import OPTIONS, Options
-from mixcode.cli.signals import run_interruptibly
+from mixcode.cli.output import run_interruptibly
 
 _VERSION = "mixcode %(version)s"
 

@@ -32,7 +32,7 @@ if TYPE_CHECKING:  # so that mypy checks these modules after those that import t
     from mixcode.runtime.messages.ledger import Ledger as Ledger
     from mixcode.runtime.messages.ledger import measure as measure
     from mixcode.runtime.messages.stack import Stack as Stack
-    from mixcode.runtime.modelling.support import alphabet as alphabet
+    from mixcode.runtime.modelling.states import alphabet as alphabet
     from mixcode.runtime.started import start as start
     from mixcode.streams.file import open as open
     from mixcode.streams.file import register_fsspec as register_fsspec

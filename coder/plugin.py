@@ -33,8 +33,8 @@ from mixcode.runtime.inputs.symbols import position as position
 from mixcode.runtime.machine import own_threads as own_threads
 from mixcode.runtime.modelling.loop import code_symbols as code_symbols
 from mixcode.runtime.modelling.states import renewable as renewable
+from mixcode.runtime.modelling.states import support as support
 from mixcode.runtime.modelling.states import working_copy as working_copy
-from mixcode.runtime.modelling.support import support as support
 from mixcode.runtime.started import Blueprint as Blueprint
 from mixcode.runtime.started import PredictorBlueprint as PredictorBlueprint
 from mixcode.runtime.started import is_predictor as is_predictor

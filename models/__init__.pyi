@@ -1,8 +1,8 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # so that mypy checks these modules after those that import this one
-    from mixcode.models.arrays import ArrayModel as ArrayModel
-    from mixcode.models.bytes import ByteModel as ByteModel
+    from mixcode.models.arrays.model import ArrayModel as ArrayModel
+    from mixcode.models.bytes.model import ByteModel as ByteModel
     from mixcode.models.bytes.model import ByteStreamModel as ByteStreamModel
     from mixcode.models.bytes.predictor import BytePredictor as BytePredictor
     from mixcode.models.combining.v1.bits_back import BitsBack as BitsBack
@@ -22,8 +22,8 @@ if TYPE_CHECKING:  # so that mypy checks these modules after those that import t
     from mixcode.models.distributions.v1.custom import FromCDF as FromCDF
     from mixcode.models.distributions.v1.uniform import Uniform as Uniform
     from mixcode.models.fast_arrays import FastArrayModel as FastArrayModel
-    from mixcode.models.file import FileModel as FileModel
     from mixcode.models.file.fast import FastFileModel as FastFileModel
+    from mixcode.models.file.model import FileModel as FileModel
     from mixcode.models.language.model import LanguageModel as LanguageModel
     from mixcode.models.regression.bayes_linear import BayesLinear as BayesLinear
     from mixcode.models.regression.learner import Learner as Learner

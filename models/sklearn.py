@@ -2,6 +2,7 @@
 
 import math
 import sys
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ _DIGITS = 6  # of the targets' range that are kept when they lie on no coarser d
 _FARTHEST = 2.0**52  # steps from zero; a wilder outlier, such as a fill value, is moved to here
 
 
+@dataclass(repr=False, eq=False)
 class NetworkRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """A small tanh network whose size and weights minimise description length.
 
@@ -31,22 +33,13 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     Attributes after `fit`: `hidden_`, `noise_`, `expected_bits_`, `accuracy_` and `sizes_`.
     """
 
-    def __init__(
-        self,
-        accuracy: float | None = None,
-        *,
-        max_hidden: int = MAX_HIDDEN,
-        heavy_tails: bool = True,
-        varying_noise: bool = True,
-        effort: float = 1.0,
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self.accuracy = accuracy
-        self.max_hidden = max_hidden
-        self.heavy_tails = heavy_tails
-        self.varying_noise = varying_noise
-        self.effort = effort
-        self.random_state = random_state
+    accuracy: float | None = None
+    _: KW_ONLY
+    max_hidden: int = MAX_HIDDEN
+    heavy_tails: bool = True
+    varying_noise: bool = True
+    effort: float = 1.0
+    random_state: int | np.random.RandomState | None = 0
 
     @default_fenv
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:

@@ -7,8 +7,7 @@ from typing import Any
 
 import click
 
-from mixcode.cli.output import check_output
-from mixcode.cli.signals import watched_output
+from mixcode.cli.output import check_output, watched_output
 
 
 class Outputs:

@@ -25,7 +25,7 @@ from mixcode.entropy.reader import new_reader
 from mixcode.entropy.writer import message, new_writer
 from mixcode.models.distributions.v1.base import Distribution
 from mixcode.models.fast_bytes.v1.columns import Dialect, dealt
-from mixcode.models.language.planning.recording import planned
+from mixcode.models.language.planning.plans import planned
 from mixcode.models.language.v1.code import code_text
 from mixcode.models.language.v1.llama import Llama
 from mixcode.models.tables.model import TableModel

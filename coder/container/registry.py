@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from mixcode.container.format.records import Record
 from mixcode.errors import ArgumentError, LimitError, MissingModelError, ModelError, VersionError
 from mixcode.fenv import default_fenv
-from mixcode.runtime.modelling.authorship import is_built_in
+from mixcode.runtime.modelling.kinds import is_built_in
 
 GROUP = "mixcode.models"
 SITE = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))

@@ -12,11 +12,9 @@ from mixcode.errors import ArgumentError, PredictionError, SymbolError
 from mixcode.protocol.interfaces import DrivenChannel
 from mixcode.runtime.inputs.padding import zero_padding
 from mixcode.runtime.inputs.symbols import Array, convert, flat, flat_piece, pieces, position
-from mixcode.runtime.modelling.authorship import is_stateless
-from mixcode.runtime.modelling.kinds import Forking, has_code
+from mixcode.runtime.modelling.kinds import Forking, has_code, is_stateless
 from mixcode.runtime.modelling.loop import code_symbols
-from mixcode.runtime.modelling.states import working_copy
-from mixcode.runtime.modelling.support import Support, declared_support, support
+from mixcode.runtime.modelling.states import Support, declared_support, support, working_copy
 
 _PREDICTED_DTYPES: dict[Any, np.dtype] = {}  # a compiled predictor's follows from its layout
 

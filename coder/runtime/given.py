@@ -17,10 +17,10 @@ def given_array(given: Any) -> Array:
     """From symbols, or from the path of a .npy file, which is mapped."""
     if not isinstance(given, str | os.PathLike):
         return as_symbols(given, keep_mask=True)
-    try:
+    with ArgumentError.instead_of(
+        ValueError, why=f"the reference {given} is no .npy file of numbers"
+    ):
         return np.asarray(open_memmap(given, "r", max_header_size=1 << 20))
-    except ValueError as error:
-        raise ArgumentError(f"the reference {given} is no .npy file of numbers: {error}") from None
 
 
 def conditioned(model: Any, reference: Array) -> Any:

@@ -10,9 +10,8 @@ from mixcode.fenv import default_fenv
 from mixcode.protocol.interfaces import Channel, DrivenChannel
 from mixcode.runtime.driver import Driver
 from mixcode.runtime.inputs.symbols import Array, as_symbols
-from mixcode.runtime.modelling.authorship import is_built_in
 from mixcode.runtime.modelling.copying import copy_of
-from mixcode.runtime.modelling.kinds import Forking, has_code, predicts, require_model
+from mixcode.runtime.modelling.kinds import Forking, has_code, is_built_in, predicts, require_model
 from mixcode.runtime.modelling.states import PlainPredictor, working_copy
 
 

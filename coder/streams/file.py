@@ -57,6 +57,8 @@ class _ReadingFile(MixcodeFile):
         self._raw = RawReader(file, reader)
         self._buffer = io.BufferedReader(self._raw, _BUFFER_SIZE)
         self._finish = self._buffer.close
+        for name in "read1", "readline", "peek", "seek":
+            setattr(self, name, getattr(self._buffer, name))
 
     def readable(self) -> bool:
         self._check_open()
@@ -77,18 +79,6 @@ class _ReadingFile(MixcodeFile):
         finally:
             self._raw.ends_at_a_cut = False
         return data or read(size)
-
-    def read1(self, size: int = -1, /) -> bytes:
-        return self._buffer.read1(size)
-
-    def readline(self, size: int | None = -1, /) -> bytes:
-        return self._buffer.readline(size)
-
-    def peek(self, size: int = -1, /) -> bytes:
-        return self._buffer.peek(size)
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
-        return self._buffer.seek(offset, whence)
 
     def tell(self) -> int:
         self._check_open()

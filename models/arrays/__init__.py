@@ -4,7 +4,3 @@
 - `v1`: the frozen format, which is all that a reader runs
 - `planning`: the writer's choices, which are free to change
 """
-
-from mixcode.models.arrays.model import ArrayModel
-
-__all__ = ["ArrayModel"]

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import ArgumentError, Channel
 from mixcode.models.bytes.planning.levels import DEFAULT_LEVEL, LEAST_EXPECTED, LEVELS
+from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.bytes.v1.parts import PART_SIZE, PartPlan, Stream, code_bytes
 
 
@@ -32,10 +32,10 @@ class ByteModel:
     def memory(self, count: int) -> int:
         return LEVELS[self.level].memory(count)
 
-    def code(self, channel: Channel, symbols: NDArray[np.uint8]) -> None:
+    def code(self, channel: Channel, symbols: Bytes) -> None:
         code_bytes(channel, symbols, self.plan_part)
 
-    def plan_part(self, data: NDArray[np.uint8]) -> PartPlan:
+    def plan_part(self, data: Bytes) -> PartPlan:
         from mixcode.models.bytes.planning.cutting import cut  # a reader starts sooner without it
 
         return cut(data, LEVELS[self.level])
@@ -67,6 +67,6 @@ class ByteStreamModel:
         return self._level.memory(max(2 * count, 2 * self._size, LEAST_EXPECTED)) + PART_SIZE
 
     def start(self) -> Stream:
-        from mixcode.models.bytes.planning.streaming import StreamingPlanner
+        from mixcode.models.bytes.planning.cutting import StreamingPlanner
 
         return Stream(StreamingPlanner(self._level))

@@ -33,10 +33,8 @@ class BytePredictor(PredictorBlueprint):
         if plan is not None:
             if not isinstance(plan, bytes):
                 raise ArgumentTypeError(f"plan must be bytes, not {type(plan).__name__}")
-            try:
+            with ArgumentError.instead_of(FormatError, why="plan is not one that settings() gave"):
                 self._plan = v1.read_plan(plan)
-            except FormatError as error:
-                raise ArgumentError(f"plan is not one that settings() gave: {error}") from error
         self._packed = plan
 
     def start(self) -> v1.TreeWalker:

@@ -1,5 +1,1 @@
 """The default model for files. `v1` is its format, and `planning` finds the arrays in a file."""
-
-from mixcode.models.file.model import FileModel
-
-__all__ = ["FileModel"]

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from mixcode import Channel
-from mixcode.models.bytes import ByteModel
+from mixcode.models.bytes.model import ByteModel
+from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.fast_bytes.v1.code import code_fast_bytes, memory
 from mixcode.models.fast_bytes.v2.code import code_any_way
 from mixcode.models.file.model import FileModel
-from mixcode.models.file.v1.embedded import Bytes
 
 _WORTH_TABLES = 1 << 18  # bytes in a flush, below which learning along is much shorter
 

@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from mixcode import ArgumentError, Channel, DamagedError
-from mixcode.models.bytes import ByteModel
+from mixcode.models.bytes.model import ByteModel
 from mixcode.models.bytes.planning.levels import DEFAULT_LEVEL
-from mixcode.models.file.v1.block import MAX_ARRAYS, code_block
-from mixcode.models.file.v1.embedded import Bytes, EmbeddedArray
+from mixcode.models.bytes.v1.basics import Bytes
+from mixcode.models.file.v1.block import MAX_ARRAYS, EmbeddedArray, code_block
 
 _TREE = MAX_ARRAYS + 1  # in place of version 1's count of arrays
 _BUFFERS = 5  # of a block's size, that the container may need beside the model

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import ArgumentError, Channel, MissingModelError, encode
-from mixcode.models.bytes import ByteModel
+from mixcode.models.bytes.model import ByteModel
+from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.file.model import FileModelV1
 from mixcode.models.language import sources
 from mixcode.models.language.v1.code import code_text
@@ -100,7 +100,7 @@ class LanguageModel:
             raise
         return supplied
 
-    def given(self, reference: NDArray[np.uint8]) -> "LanguageModel":
+    def given(self, reference: Bytes) -> "LanguageModel":
         """With the end of a text as its prompt."""
         model = copy.copy(self)
         model._prompt = bytes(reference.ravel()[-LONGEST_GUESS * LONGEST_PROMPT :].tolist())
@@ -110,7 +110,7 @@ class LanguageModel:
         """Apart from the weights, which all blocks share."""
         return _WORKING_MEMORY + self._files.memory(count)
 
-    def code(self, channel: Channel, symbols: NDArray[np.uint8]) -> None:
+    def code(self, channel: Channel, symbols: Bytes) -> None:
         plan = None if channel.reading or not len(symbols) else self._plan(channel, symbols)
         outer = channel.label("settings")
         has_text = channel.low_bits(plan is not None, 1)
@@ -120,7 +120,7 @@ class LanguageModel:
         else:
             self._files.code(channel, symbols)
 
-    def _plan(self, channel: Channel, symbols: NDArray[np.uint8]) -> Any:
+    def _plan(self, channel: Channel, symbols: Bytes) -> Any:
         from mixcode.models.language.planning.plans import plan_text  # a reader needs no tokenizer
 
         first, llama = channel.position, self._llama()

@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from mixcode.entropy.writer import message, new_writer
 from mixcode.models.bytes.planning.cutting import cut
 from mixcode.models.bytes.planning.levels import LEVELS
 from mixcode.models.bytes.v1.parts import PART_SIZE
 from mixcode.models.patch.v1 import MAX_LEARNT, Patch, code_literals, code_patch, find_lessons
+from mixcode.models.survey.trials import coded_bits
 from mixcode.plugin import Copies
 from mixcode.repeats.alignment import Aligner
 from mixcode.repeats.copies import Bytes
@@ -28,7 +28,7 @@ class PatchPlanner:
     """The blocks of a stream share one, and so one index, which the survey builds."""
 
     def __init__(self, reference: Bytes, level: int, code_bytes: Any) -> None:
-        self._reference, self._level, self._code_bytes = reference, max(level, 1), code_bytes
+        self._reference, self._level, self._code = reference, max(level, 1), code_bytes
         self._most_mixed = PART_SIZE if level else _MOST_MIXED
 
     def __deepcopy__(self, memo: Any) -> Self:
@@ -70,8 +70,7 @@ class PatchPlanner:
         return self._primed(data, copies) if teaches else Patch(copies)
 
     def _cost(self, data: Bytes, patch: Patch, code: Any = code_patch) -> int:
-        code(writer := new_writer(), data, self._reference, patch, self._code_bytes)
-        return len(message(writer))
+        return coded_bits(lambda to, own: code(to, own, self._reference, patch, self._code), data)
 
     def _budget(self, literals: int) -> int:
         """Bytes to learn, each of which takes as long as one that is coded."""

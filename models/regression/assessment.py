@@ -1,4 +1,4 @@
-"""Weights in the table's own units, and what it would cost to send them."""
+"""A network in the table's own units: its weights, what they cost to send, and its predictions."""
 
 from typing import NamedTuple
 
@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mixcode import ArgumentError
-from mixcode.models.regression.planning.objective.expected import weight_nats
-from mixcode.models.regression.planning.objective.lengths import LengthMeter
-from mixcode.models.regression.planning.objective.moments import Moments
+from mixcode.models.distributions.v1.continuous import Gaussian, StudentT
+from mixcode.models.regression.planning.objective.lengths import LengthMeter, weight_nats
+from mixcode.models.regression.planning.objective.losses import row_variances
+from mixcode.models.regression.planning.objective.moments import Moments, Rows
 from mixcode.models.regression.planning.search.descent import Candidate, Workspace
-from mixcode.models.regression.v1.arguments import real_array
 from mixcode.models.regression.v1.message import Hypothesis
 from mixcode.models.regression.v1.noise import LN2
 from mixcode.models.regression.v1.perceptron import MAX_HIDDEN, Floats, Perceptron
-from mixcode.models.regression.v1.units import Standardiser, TargetScaling
+from mixcode.models.regression.v1.units import Standardiser, TargetScaling, real_array
 
 _MAX_WEIGHT = 1e4  # in standard units; far beyond the widest prior
 
@@ -128,3 +128,49 @@ def _free_steps(candidate: Candidate) -> Floats:
         by_round_off = moments.backward(costs.by_mean, costs.by_variance)[1]
         information = np.sqrt(information * (2 * np.maximum(by_round_off, 0) + net.priors**-2))
     return np.sqrt(12 / information)
+
+
+class Prediction(NamedTuple):
+    mean: Floats
+    std: Floats
+
+
+class Predictor:
+    """For new rows, with the uncertainty of the noise and of the weights. It keeps no old row."""
+
+    def __init__(self, hypothesis: Hypothesis, meter: LengthMeter, conversion: Conversion) -> None:
+        self._hypothesis, self._conversion = hypothesis, conversion
+        loss, noise = meter.mean_loss(hypothesis), hypothesis.noise
+        candidate = Candidate(Workspace(meter.rows, False), hypothesis.mean, loss, unrounded=True)
+        self._covariance = candidate.covariance() * noise.inefficiency
+        self._variance_range = loss.variances.min(), loss.variances.max()
+        # Student's t may have no variance, so its ratio to the squared scale is measured.
+        squares = (candidate.moments.mean - loss.targets) ** 2 + self._doubts(candidate.moments)
+        self._inflation = max(float(np.mean(squares / loss.variances)), 1.0) if noise.tail else 1.0
+
+    def predict(self, inputs: ArrayLike) -> Prediction:
+        mean, variances, doubts = self._moments(inputs)
+        std = np.sqrt(variances * self._inflation + doubts)
+        return Prediction(mean, std * self._conversion.unit)
+
+    def distribution(self, inputs: ArrayLike) -> Gaussian | StudentT:
+        mean, variances, doubts = self._moments(inputs)
+        noise, units = self._hypothesis.noise, self._conversion
+        scales = noise.unrounded_scales(variances + doubts) * units.unit
+        return noise.distribution(mean, scales, units.accuracy)
+
+    def _moments(self, inputs: ArrayLike) -> tuple[Floats, Floats, Floats]:
+        """The mean; and in standard units the noise's squared scale, and the doubts."""
+        hypothesis, units = self._hypothesis, self._conversion
+        rows = Rows(units.standardiser.new_design(inputs))
+        log_scales = None if hypothesis.scale is None else Moments(hypothesis.scale, rows).mean
+        # An exponential is not to be trusted beyond the rows that it was fitted on.
+        variances = row_variances(hypothesis.noise, log_scales).clip(*self._variance_range)
+        moments = Moments(hypothesis.mean, rows)
+        return units.origin + moments.mean * units.unit, variances, self._doubts(moments)
+
+    def _doubts(self, moments: Moments) -> Floats:
+        """The variance that each row's mean owes to the weights."""
+        jacobians = moments.jacobians(np.ones(len(moments.mean)))
+        parts = (np.einsum("ij,ij->j", self._covariance @ each, each) for each in jacobians)
+        return np.hstack([[], *parts]).clip(0)

@@ -4,25 +4,32 @@ import copy
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from mixcode import ArgumentError, Channel, round_to_grid
-from mixcode.display import Displayed
+from mixcode.display import BLUE, ORANGE, Displayed, Rows
 from mixcode.models.distributions.v1.continuous import Gaussian, StudentT
-from mixcode.models.regression.assessment import Assessment, Conversion, Weights, assess
-from mixcode.models.regression.display import draw_sizes, size_table
-from mixcode.models.regression.planning.objective.expected import Length
-from mixcode.models.regression.planning.objective.lengths import LengthMeter
+from mixcode.models.regression.assessment import (
+    Assessment,
+    Conversion,
+    Prediction,
+    Predictor,
+    Weights,
+    assess,
+)
+from mixcode.models.regression.planning.objective.lengths import Length, LengthMeter
 from mixcode.models.regression.planning.rounding import tuned
 from mixcode.models.regression.planning.search.stages import Options, Progress, Search
 from mixcode.models.regression.planning.survey import order_by_content, rearranged
-from mixcode.models.regression.prediction import Prediction, Predictor
-from mixcode.models.regression.v1.arguments import checked_key, real_array
 from mixcode.models.regression.v1.base import RegressionCode
 from mixcode.models.regression.v1.message import Hypothesis, Message
 from mixcode.models.regression.v1.noise import LN2
 from mixcode.models.regression.v1.perceptron import Integers
+from mixcode.models.regression.v1.units import checked_key, real_array
 from mixcode.plugin import default_fenv
+
+_CHOSEN = "#b2182b"
 
 
 class Size(NamedTuple):
@@ -161,10 +168,40 @@ class FittedNetwork(Network, Displayed):
         other.key, other._plain = checked_key(key), plain
         return other
 
-    _table = size_table
+    def _table(self) -> tuple[Rows, str]:
+        rows = [["hidden", "weights", "model", "data", "expected bits", "noise"]]
+        for size in self.sizes:
+            bits = (
+                f"{each:,.1f}" for each in (size.model_bits, size.data_bits, size.expected_bits)
+            )
+            noise = size.noise + "  <- chosen" * (size.hidden == self.hidden)
+            rows.append([str(size.hidden), str(size.weights), *bits, noise])
+        return rows, ">>>>><"
+
+    def draw_sizes(self, parts: Any, excess: Any) -> None:
+        hidden, _, _, model, data = zip(*self.sizes, strict=True)
+        total, least = np.add(model, data), self.expected_bits
+        parts.plot(hidden, total, "o-", color="black", markersize=4, label="total")
+        parts.fill_between(
+            hidden, data, total, color=ORANGE, alpha=0.55, linewidth=0, label="model"
+        )
+        parts.plot(hidden, data, "o-", color=BLUE, markersize=4, label="data")
+        excess.bar(hidden, total - least, color="0.6")
+        for axes, bits in (parts, least), (excess, 0):
+            axes.plot(self.hidden, bits, "^", color=_CHOSEN, ms=9, clip_on=False, label="chosen")
+            axes.locator_params(integer=True, min_n_ticks=1)  # the labels show no decimals
+            axes.set(xlabel="hidden units", ylabel="bits")
+        if total.max() > least + 200:
+            excess.set_yscale("symlog", linthresh=10)
+            excess.set_ylabel("bits (logarithmic above 10)")
+        for axes in parts, excess:
+            axes.yaxis.set_major_formatter("{x:,.0f}")
+        excess.set(title="Extra length over the chosen size", ylim=(0, None))
+        parts.set_title("Expected length")
+        parts.legend(frameon=False)
 
     def _draw(self, figure: Any) -> None:
-        draw_sizes(self, *figure.subplots(1, 2))
+        self.draw_sizes(*figure.subplots(1, 2))
 
     def _message(self, steps: Integers) -> Message:
         if not self._plain and self.key not in self._tuned:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import ArgumentError, Channel
+from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.bytes.v1.predictor import TreeWalker, window_size
 from mixcode.models.trained.v1.prior import LARGEST_FILE, RECORD_SIZE, Prior, pack_prior, read_prior
 from mixcode.plugin import PredictorBlueprint, default_fenv
@@ -44,7 +44,7 @@ class TrainedModel:
     def start(self) -> Prior:
         return self._prior
 
-    def code(self, channel: Channel, symbols: NDArray[np.uint8]) -> None:
+    def code(self, channel: Channel, symbols: Bytes) -> None:
         self._prior.code(channel, symbols)
 
     def predictor(self) -> "TrainedPredictor":

@@ -79,7 +79,7 @@ def test_a_pipe_is_written_to_and_never_replaced(tmp_path):
 
 def test_a_signal_while_mixlab_writes_leaves_nothing(tmp_path):
     script = (
-        "import signal; from mixcode.cli.signals import watched_output\n"
+        "import signal; from mixcode.cli.output import watched_output\n"
         "with watched_output('out', False, []): signal.raise_signal(signal.SIGTERM)"
     )
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == -15

@@ -6,7 +6,7 @@ import pytest
 import mixcode
 from mixcode.errors import ModelError
 from mixcode.models import NML, ArrayModel, BayesLinear, BestTree, ByteModel, Restart, TwoPart
-from mixcode.models.file import FileModel
+from mixcode.models.file.model import FileModel
 
 FLIPS = np.uint8([1, 1, 0, 1])
 

@@ -15,7 +15,7 @@ import mixcode
 from mixcode.container.naming.coding import array_coding
 from mixcode.errors import DamagedError, FormatError, ModelError, TruncatedError, VersionError
 from mixcode.models import KT, Coin, FromCDF, Mixture, Restart, TwoPart
-from mixcode.models.bytes import ByteModel
+from mixcode.models.bytes.model import ByteModel
 
 DATA = bytes(range(250))
 

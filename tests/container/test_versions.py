@@ -15,7 +15,7 @@ from mixcode.container import registry
 from mixcode.container.format import wire
 from mixcode.container.format.header import Header, seal
 from mixcode.container.format.records import Record
-from mixcode.models.bytes import ByteModel
+from mixcode.models.bytes.model import ByteModel
 
 DATA = bytes(range(40))
 SOURCE = """

@@ -16,6 +16,7 @@ from mixcode.cli.lab.outputs import Outputs
 from mixcode.cli.lab.reading import read_bytes
 from mixcode.container.naming.coding import DEFAULT_LEVEL
 from mixcode.display import table
+from mixcode.errors import MixcodeError
 
 MAX_BYTES = 1 << 29
 DEFAULT_MODELS = ("two-part", "mixture", "switching", "kt:alphabet=256", "best-tree", "ctw")
@@ -90,10 +91,8 @@ def _accounts(data: bytes, choices: Sequence[Choice], stretch: int) -> list[Acco
 
     accounts = []
     for choice in tqdm(choices, unit="model", leave=False, disable=None):
-        try:
+        with MixcodeError.instead_of(MixcodeError, why=f"model {choice}"):
             accounts.append(Account(data, choice, stretch))
-        except mixcode.MixcodeError as error:
-            raise click.ClickException(f"model {choice}: {error}") from error
     return accounts
 
 

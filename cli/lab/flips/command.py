@@ -1,6 +1,8 @@
 """`mixlab coins`: the two-part code against the mixture and bits back, on nine coins."""
 
+import hashlib
 import json
+import math
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -13,13 +15,13 @@ from numpy.typing import NDArray
 import mixcode
 from mixcode import models
 from mixcode.cli.lab import options
-from mixcode.cli.lab.flips.bits_back import bits_back
 from mixcode.cli.lab.messages import decoded_ledger
 from mixcode.cli.lab.outputs import Outputs
 from mixcode.cli.lab.reading.flips import MAX_FLIPS, read_flips
 from mixcode.display import new_figure, table
 
 _SHOWN_BITS = 96
+_EARLIER = hashlib.shake_128().digest(8) + b"\1"  # what the stack held, for the refund to take
 
 
 @click.command()
@@ -79,7 +81,7 @@ def summary(flips: NDArray[np.uint8], comparison: mixcode.Comparison) -> dict[st
         "kept_share": comparison.shares[comparison.best],
         "two_part": _message(flips, models.TwoPart()),
         "mixture": _message(flips, models.Mixture()),
-        "bits_back": bits_back(flips, thetas, shares),
+        "bits_back": _bits_back(flips, thetas, shares),
         "gap_bits": comparison.saving_bits,
     }
 
@@ -107,3 +109,30 @@ def _report(found: dict[str, Any], comparison: mixcode.Comparison) -> str:
         f"{back['ideal_bits'] + refund:.6f} bits for that\n"
         f"coin and the flips, and is refunded {refund:z.6f}."
     )
+
+
+def _bits_back(
+    flips: NDArray[np.uint8], thetas: list[float], shares: list[float]
+) -> dict[str, Any]:
+    """What the flips add to a stack that already holds other bits. It takes `BitsBack`'s steps
+    with started distributions, whose code compiles in a third of the time."""
+    prior, posterior = (
+        mixcode.start(models.Categorical(np.ones(len(thetas)))),
+        mixcode.start(models.Categorical(shares)),
+    )
+    stack = mixcode.Stack(_EARLIER)
+    choice = stack.pop(posterior)
+    stack.push(flips, mixcode.start(models.Coin(thetas[choice])))
+    stack.push(choice, prior)
+    growth = len(stack) - 8 * len(_EARLIER)
+
+    named = stack.pop(prior)
+    popped = stack.pop(mixcode.start(models.Coin(thetas[named])), len(flips), np.uint8)
+    stack.push(named, posterior)
+    if not np.array_equal(popped, flips) or stack.finish().tobytes() != _EARLIER:
+        raise mixcode.ModelError("the stack did not give back the flips and its earlier bits")
+
+    ones, theta = int(np.count_nonzero(flips)), thetas[choice]
+    data = -ones * math.log2(theta) - (len(flips) - ones) * math.log2(1 - theta)
+    parts = {"refund": math.log2(shares[choice]), "data": data, "prior": math.log2(len(thetas))}
+    return {"ideal_bits": math.fsum(parts.values()), "parts": parts, "coded_bits": growth}

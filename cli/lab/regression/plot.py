@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from mixcode import Ledger
 from mixcode.cli.lab.regression.data import Regression
 from mixcode.display import BLUE, ORANGE, new_figure, short
-from mixcode.models.regression.display import draw_sizes
 from mixcode.models.regression.network import FittedNetwork
 
 _MAX_POINTS = 5000  # of evenly spaced rows; more could not be seen
@@ -18,7 +17,7 @@ def draw(fitted: FittedNetwork | None, data: Regression, *ledgers: Ledger) -> An
     figure = new_figure(10, 7.4) if fitted else new_figure(7.2, 4.6)
     if fitted:
         parts, excess, fit, learning = figure.subplots(2, 2).flat
-        draw_sizes(fitted, parts, excess)
+        fitted.draw_sizes(parts, excess)
         _draw_fit(fit, fitted, data)
         units = f"{fitted.hidden} hidden unit{'' if fitted.hidden == 1 else 's'}"
         summary = f"{units}, {fitted.expected_bits:,.0f} bits expected; noise: {fitted.noise}"

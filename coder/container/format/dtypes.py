@@ -186,10 +186,8 @@ def _read_squeezed(source: Source) -> np.dtype:
     import lzma
 
     decoder = lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=_LZMA)
-    try:
+    with DamagedError.instead_of(lzma.LZMAError, why="the file is damaged: its dtype is malformed"):
         inner = io.BytesIO(decoder.decompress(wire.read_string(source), _LONGEST_SPELLING))
-    except lzma.LZMAError as error:
-        raise DamagedError(f"the file is damaged: its dtype is malformed ({error})") from error
     aligned, names = bool(read_number(inner)), read_word(inner).split("\0", MAX_FIELDS - 1)
     return np.dtype([(name, read_dtype(inner, 1)) for name in names], aligned)
 

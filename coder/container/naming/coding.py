@@ -14,8 +14,7 @@ from mixcode.errors import ArgumentError, ModelError
 from mixcode.fenv import default_fenv
 from mixcode.protocol.interfaces import DEFAULT_MEMORY_LIMIT
 from mixcode.runtime.given import conditioned
-from mixcode.runtime.modelling.authorship import is_built_in, plug_ins_within
-from mixcode.runtime.modelling.kinds import require_model
+from mixcode.runtime.modelling.kinds import is_built_in, plug_ins_within, require_model
 from mixcode.runtime.started import is_predictor, start
 
 DEFAULT_LEVEL = 6
@@ -182,9 +181,7 @@ def _chosen(choice: Any) -> Coding:
     plug_ins = tuple(sorted(plug_ins_named(record)) or plug_ins_within(model))
     if record is None:
         return Coding(model, _bare_record(model), side_digest(model), plug_ins=plug_ins)
-    try:
+    with ModelError.instead_of(ArgumentError, why="settings() does not rebuild the model"):
         rebuilt = rebuild(record, model)
-    except ArgumentError as error:
-        raise ModelError(f"settings() does not rebuild the model: {error}") from error
     doubted = not plug_ins and record is not origin and not same_model(rebuilt, model)
     return Coding(model, record, doubted=doubted, plug_ins=plug_ins)

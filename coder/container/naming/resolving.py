@@ -9,7 +9,7 @@ from mixcode.container.format.records import Record
 from mixcode.container.naming.recording import side_digest
 from mixcode.container.registry import check_version, find_name, for_reader, plug_ins_named
 from mixcode.errors import ArgumentError, DamagedError, FormatError, MissingModelError, VersionError
-from mixcode.runtime.modelling.authorship import is_stateless, plug_ins_within
+from mixcode.runtime.modelling.kinds import is_stateless, plug_ins_within
 from mixcode.runtime.started import is_predictor, start
 
 _STATELESS: dict[tuple[str, int], Any] = {}  # one of each serves every block

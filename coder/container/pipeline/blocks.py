@@ -22,8 +22,8 @@ from mixcode.container.registry import for_reader
 from mixcode.fenv import default_fenv
 from mixcode.runtime.messages.bare import Decoder, Encoder
 from mixcode.runtime.messages.coders import read_into
-from mixcode.runtime.modelling.authorship import is_stateless
-from mixcode.runtime.modelling.support import alphabet
+from mixcode.runtime.modelling.kinds import is_stateless
+from mixcode.runtime.modelling.states import alphabet
 from mixcode.runtime.started import Running, driver_for, start
 
 Bytes = bytes | memoryview

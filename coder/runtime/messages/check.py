@@ -12,8 +12,7 @@ from mixcode.runtime.inputs.symbols import Array, as_symbols
 from mixcode.runtime.messages.bare import Decoder, Encoder, decode, encode
 from mixcode.runtime.messages.ledger import measure
 from mixcode.runtime.modelling.kinds import require_model
-from mixcode.runtime.modelling.states import PlainPredictor, as_prediction, working_copy
-from mixcode.runtime.modelling.support import alphabet
+from mixcode.runtime.modelling.states import PlainPredictor, alphabet, as_prediction, working_copy
 from mixcode.runtime.started import is_predictor
 
 _RANDOM_BYTES_A_SYMBOL = 32

@@ -20,7 +20,7 @@ from mixcode.protocol.interfaces import Channel
 from mixcode.runtime.direct import Attempts, has_direct
 from mixcode.runtime.driver import Driver
 from mixcode.runtime.inputs.symbols import as_symbols
-from mixcode.runtime.modelling.authorship import is_stateless
+from mixcode.runtime.modelling.kinds import is_stateless
 from mixcode.runtime.started import drive, driver_for
 
 Shape = int | tuple[int, ...]

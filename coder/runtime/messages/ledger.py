@@ -20,7 +20,7 @@ from mixcode.runtime.given import conditioned, given_array
 from mixcode.runtime.inputs.symbols import as_symbols
 from mixcode.runtime.messages.stack import Stack
 from mixcode.runtime.modelling.kinds import is_for_stacks
-from mixcode.runtime.modelling.support import alphabet
+from mixcode.runtime.modelling.states import alphabet
 from mixcode.runtime.started import drive, driver_for
 
 

@@ -1,18 +1,18 @@
-"""A model's state in the form that kernels take, whether it is compiled or plain."""
+"""A model's state in the form that kernels take, compiled or plain, and which symbols it takes."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mixcode.compiler.calls import as_argument
 from mixcode.compiler.marks import native
 from mixcode.compiler.objects.packing import DTYPES
-from mixcode.compiler.objects.proxies import Compiled, compiled
+from mixcode.compiler.objects.proxies import Compiled, class_of, compiled
 from mixcode.compiler.objects.state import restore
 from mixcode.errors import ModelError, PredictionError
 from mixcode.fenv import default_fenv
 from mixcode.runtime.modelling.copying import copy_of, fresh
-from mixcode.runtime.modelling.kinds import has_code, predicts, require_model
+from mixcode.runtime.modelling.kinds import Forking, has_code, predicts, require_model
 
 
 @default_fenv
@@ -86,3 +86,52 @@ def renewable(model: Any) -> Any:
     if isinstance(state, Compiled):
         return compiled(_Saved(state, copy_of(state)))
     return _Restarted(state, model)
+
+
+class Support(NamedTuple):
+    """The symbols 0 to `alphabet - 1`, or all multiples of `accuracy`, or neither if unknown."""
+
+    alphabet: int | None = None
+    accuracy: float | None = None
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype(np.float64 if isinstance(self.accuracy, float) else np.int64)
+
+    def __str__(self) -> str:
+        if self.alphabet is not None:
+            return f"an alphabet of {self.alphabet}"
+        return "no fixed alphabet" if self.accuracy is None else f"accuracy {self.accuracy}"
+
+
+def declared_support(model: Any) -> Support | None:
+    """From the model's own attributes, where they are numbers. A user's predictor may mean
+    something else by `accuracy`, and its predictions show its grid anyway."""
+    model = model.origin() if isinstance(model, Forking) else model
+    size, accuracy = getattr(model, "alphabet", None), getattr(model, "accuracy", None)
+    if isinstance(size, int | np.integer):
+        return Support(int(size))
+    trusted = isinstance(model, Forking) or has_code(model) or not predicts(model)
+    if trusted and isinstance(accuracy, int | float | np.integer | np.floating):
+        return Support(None, np.asarray(accuracy).item())
+    return None
+
+
+def support(model: Any) -> Support:
+    """What the model declares, or else what its first prediction shows."""
+    if declared := declared_support(model):
+        return declared
+    state = working_copy(model.origin() if isinstance(model, Forking) else model)
+    if not predicts(state):
+        return declared_support(state) or Support()
+    prediction = as_prediction(state.predict())
+    while not isinstance(prediction, float | np.ndarray):
+        if hasattr(class_of(prediction), "transmit"):
+            return declared_support(prediction) or Support()
+        prediction = as_prediction(prediction.predict())
+    return Support(2 if isinstance(prediction, float) else len(prediction))
+
+
+def alphabet(model: Any) -> int | None:
+    """The number of symbols that a model tells apart, or None if unbounded or unknown."""
+    return support(model).alphabet

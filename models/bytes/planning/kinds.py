@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mixcode import kernel, lanes
 from mixcode.models.bytes.planning.levels import CHUNK
 from mixcode.models.bytes.planning.noise import CELL
-from mixcode.models.bytes.v1.basics import at
+from mixcode.models.bytes.v1.basics import Bytes, at
 from mixcode.models.bytes.v1.plan import NEWLINE
 
 
@@ -61,7 +61,7 @@ def _count_evidence(data: Any, noisy: Any, evidence: Any) -> None:
         evidence[chunk, 5] += lanes.count_true((byte == 0xAA) & (after < 32))  # and moves
 
 
-def broad_kinds(data: NDArray[np.uint8], noisy: NDArray[np.bool]) -> np.ndarray:
+def broad_kinds(data: Bytes, noisy: NDArray[np.bool]) -> np.ndarray:
     """Text, binary or code for each chunk, by a vote of the bytes in it and its neighbours."""
     evidence = np.zeros((-(-len(data) // CHUNK), 6), np.int64)
     _count_evidence(data, noisy, evidence)
@@ -75,12 +75,12 @@ def broad_kinds(data: NDArray[np.uint8], noisy: NDArray[np.bool]) -> np.ndarray:
     return np.asarray(np.argmax(votes, axis=0))
 
 
-def _middle(data: NDArray[np.uint8]) -> bytes:
+def _middle(data: Bytes) -> bytes:
     start = max(len(data) - _SAMPLE, 0) // 2
     return data[start : start + _SAMPLE].tobytes()
 
 
-def text_structure(data: NDArray[np.uint8]) -> ByteStructure:
+def text_structure(data: Bytes) -> ByteStructure:
     sample = _middle(data)
     bases = [sample.count(base) + sample.count(base + 32) for base in b"ACGT"]
     if min(bases) * 20 > len(sample) and sum(bases) * 3 > len(sample):
@@ -121,7 +121,7 @@ def _is_wide_text(sample: bytes) -> bool:
     return spaces > len(sample) // 64 + 8 * sample.count(b"\x1f\0") + sample.count(b" \0\0\0")
 
 
-def binary_structure(data: NDArray[np.uint8]) -> ByteStructure:
+def binary_structure(data: Bytes) -> ByteStructure:
     if len(data) < 1024:
         return ByteStructure(Kind.BINARY)
     if _is_wide_text(_middle(data)):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mixcode import kernel, lanes
 from mixcode.exact import bit_length
-from mixcode.models.bytes.v1.basics import at, word_at
+from mixcode.models.bytes.v1.basics import Bytes, at, word_at
 
 CELL = 1024
 _LAG = 4  # differences this far apart expose counters and loud samples
@@ -80,7 +80,7 @@ def runs(values: np.ndarray) -> list[tuple[int, int]]:
     return list(pairwise(edges))
 
 
-def grade_noise(data: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def grade_noise(data: Bytes) -> Bytes:
     """For each cell, its grade, or 0 if it is not noise."""
     grades = np.zeros(-(-len(data) // CELL), np.uint8)
     _grade(data, grades, np.zeros(256, np.uint16), np.zeros(4096, np.int64))
@@ -90,5 +90,5 @@ def grade_noise(data: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return grades
 
 
-def find_noise(data: NDArray[np.uint8]) -> NDArray[np.bool]:
+def find_noise(data: Bytes) -> NDArray[np.bool]:
     return grade_noise(data) > 0

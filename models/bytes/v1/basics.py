@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import kernel, lanes
+from mixcode.repeats.stretches import Bytes as Bytes
 from mixcode.repeats.stretches import at as at
 
 LANES = 16
@@ -19,7 +19,7 @@ SILVER = np.uint64(0x6A09E667F3BCC909)
 
 
 @kernel
-def word_at(data: NDArray[np.uint8], place: Any) -> Any:
+def word_at(data: Bytes, place: Any) -> Any:
     """Eight bytes as an int64, the first lowest."""
     return lanes.lane(lanes.reinterpret(lanes.load(data, place, 8), np.int64), 0)
 

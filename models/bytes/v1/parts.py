@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import Channel, DamagedError, compiled, kernel
-from mixcode.models.bytes.v1.basics import at
+from mixcode.models.bytes.v1.basics import Bytes, at
 from mixcode.models.bytes.v1.contexts.matches import MARGIN
 from mixcode.models.bytes.v1.piece_coder import PieceCoder
 from mixcode.models.bytes.v1.plan import Plan
@@ -39,12 +38,12 @@ class PartPlan(NamedTuple):
     sizes: TableSizes = TableSizes()
 
 
-Planner = Callable[[NDArray[np.uint8]], PartPlan]
+Planner = Callable[[Bytes], PartPlan]
 # Plans the bytes of a part up to a stop. None goes on under the last plan.
 StreamPlanner = Callable[["Part", int], PartPlan | None]
 
 
-def code_bytes(channel: Channel, symbols: NDArray[np.uint8], planner: Planner) -> None:
+def code_bytes(channel: Channel, symbols: Bytes, planner: Planner) -> None:
     """A reader never calls the planner."""
     for start in range(0, len(symbols), PART_SIZE):
         data = symbols[start : start + PART_SIZE]
@@ -54,7 +53,7 @@ def code_bytes(channel: Channel, symbols: NDArray[np.uint8], planner: Planner) -
 class Part:
     """Sizes and plans are sent when a piece first needs them."""
 
-    def __init__(self, data: NDArray[np.uint8]) -> None:
+    def __init__(self, data: Bytes) -> None:
         self.data, self.room = data, len(data)  # for all bytes that are mixed
         self.done = 0
         self.method: int | None = None  # of the last piece that was mixed
@@ -114,7 +113,7 @@ class Stream:
         self._planner = planner
         self._part: Part | None = None
 
-    def code(self, channel: Channel, symbols: NDArray[np.uint8]) -> None:
+    def code(self, channel: Channel, symbols: Bytes) -> None:
         while len(symbols):
             if self._part is None or self._part.done == PART_SIZE:
                 channel.reserve(PART_SIZE)
@@ -145,7 +144,7 @@ def _code_piece(
 
 
 @kernel
-def _code_stored(channel: Channel, piece: NDArray[np.uint8]) -> None:
+def _code_stored(channel: Channel, piece: Bytes) -> None:
     """Four bytes at a time. Only the first word can lose part of a bit to rounding."""
     for start in range(0, len(piece), 4):
         stop, word = min(start + 4, len(piece)), 0
@@ -163,7 +162,7 @@ def _code_stored(channel: Channel, piece: NDArray[np.uint8]) -> None:
 
 
 @kernel
-def _copy(channel: Channel, data: NDArray[np.uint8], start: int, stop: int, distance: int) -> None:
+def _copy(channel: Channel, data: Bytes, start: int, stop: int, distance: int) -> None:
     for index in range(start, stop):
         data[np.uint64(index)] = data[np.uint64(index - distance)]
         channel.advance()

@@ -1,11 +1,13 @@
 """The byte engine as a predictor: every byte's probability, from a walk over the whole tree."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from bitarray import bitarray
 
-from mixcode import Channel, DamagedError, decode, encode, lanes, native, start
+from mixcode import DamagedError, TruncatedError, lanes, native
+from mixcode.entropy.reader import new_reader
+from mixcode.entropy.writer import message, new_writer
 from mixcode.models.bytes.v1.basics import LANES, at
 from mixcode.models.bytes.v1.contexts import byte_context
 from mixcode.models.bytes.v1.contexts.model import ContextModel
@@ -51,23 +53,15 @@ def window_size(learnt: int) -> int:
     return learnt + 2 * WINDOW
 
 
-@dataclass
-class _PlanCode:
-    plan: Plan
-    dtype = np.uint8
-
-    def code(self, channel: Channel, symbols: Any) -> None:
-        self.plan = self.plan.code(channel)
-
-
 def pack_plan(plan: Plan) -> bytes:
-    return encode(b"", _PlanCode(plan)).tobytes()
+    plan.code(writer := new_writer())
+    return message(writer).tobytes()
 
 
 def read_plan(packed: bytes) -> Plan:
-    reader = start(_PlanCode(Plan()))
-    decode(packed, reader, 0)
-    plan: Plan = reader.plan
+    plan = Plan().code(reader := new_reader(bitarray(buffer=packed, endian="big"), None))
+    if reader.ran_out():
+        raise TruncatedError("it is cut short")
     if plan.flag_range or not all(plan.depths):
         raise DamagedError("a predictor has no match flag, and leaves out no byte")
     return plan

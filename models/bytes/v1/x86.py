@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mixcode import kernel, lanes, native
-from mixcode.models.bytes.v1.basics import at
+from mixcode.models.bytes.v1.basics import Bytes, at
 
 _CALL, _MOVES = 0xE8, 0x8B  # the second with or without its bit 1
 _CODE_REACH = 64  # bytes after a move that are taken for code
@@ -29,7 +28,7 @@ def _shifted(value: int, shift: int) -> int:
 
 
 @kernel
-def convert_addresses(code: NDArray[np.uint8], position: int, restoring: bool) -> None:
+def convert_addresses(code: Bytes, position: int, restoring: bool) -> None:
     """An address is written high byte first, with its sign byte left last. Both directions decide
     from bytes that neither changes, so this is reversible on any input."""
     index = window = 0

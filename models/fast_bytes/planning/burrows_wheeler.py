@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from mixcode import kernel, lanes
 from mixcode.exact import bit_length
+from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.fast_bytes.v1 import move_to_front as mtf
 from mixcode.models.fast_bytes.v1.burrows_wheeler import CHAIN_UNIT, Transform, chain_length
-from mixcode.models.fast_bytes.v1.move_to_front import SYMBOLS, WIDTH, Bytes, Runs
+from mixcode.models.fast_bytes.v1.move_to_front import SYMBOLS, WIDTH, Runs
 from mixcode.plugin import TABLE_LANES
 
 _RANK_LIMIT = 8

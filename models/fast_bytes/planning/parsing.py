@@ -6,8 +6,7 @@ import numpy as np
 
 from mixcode import lanes, native
 from mixcode.exact import bit_length
-from mixcode.models.bytes.v1.basics import at, word_at
-from mixcode.models.fast_bytes.v1.move_to_front import Bytes
+from mixcode.models.bytes.v1.basics import Bytes, at, word_at
 from mixcode.models.fast_bytes.v2.code import FIELDS, LENGTH, RECENT, SOURCE, WIDTH, to_front
 
 _CHUNK = 4096  # bytes between changes of the prices

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import compiled
-from mixcode.models.bytes import ByteModel
+from mixcode.models.bytes.model import ByteModel
 from mixcode.models.bytes.planning import kinds as survey
 from mixcode.models.bytes.planning.cutting import find_structures
 from mixcode.models.bytes.planning.kinds import ByteStructure, Kind
 from mixcode.models.bytes.planning.levels import CHUNK
 from mixcode.models.bytes.planning.noise import find_noise, runs
+from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.fast_bytes.planning.burrows_wheeler import estimate_bits, transform
 from mixcode.models.fast_bytes.planning.parsing import Parser
 from mixcode.models.fast_bytes.planning.sections import cluster_cells
@@ -20,7 +21,6 @@ from mixcode.models.fast_bytes.v1 import code
 from mixcode.models.fast_bytes.v1.burrows_wheeler import LONGEST, code_sorted
 from mixcode.models.fast_bytes.v1.code import CELL, COLUMNS, PLAIN, STORED, X86, Grouping
 from mixcode.models.fast_bytes.v1.columns import MAX_COLUMNS, Dialect, dealt
-from mixcode.models.fast_bytes.v1.move_to_front import Bytes
 from mixcode.models.fast_bytes.v2.code import KEPT, LEARNED, MATCHED, SORTED, code_matches
 from mixcode.models.survey.trials import coded_bits
 from mixcode.plugin import Copies, find_repeats

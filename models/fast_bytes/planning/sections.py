@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import kernel, lanes
+from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.fast_bytes.v1.code import CELL
-from mixcode.models.fast_bytes.v1.move_to_front import SYMBOLS, Bytes
+from mixcode.models.fast_bytes.v1.move_to_front import SYMBOLS
 
 _CLUSTERS = 16
 _CANDIDATES, _SEED_CELLS = 192, 8

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import Channel, DamagedError, kernel, lanes
+from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.fast_bytes.v1 import move_to_front as mtf
-from mixcode.models.fast_bytes.v1.move_to_front import SYMBOLS, Bytes, Runs
+from mixcode.models.fast_bytes.v1.move_to_front import SYMBOLS, Runs
 from mixcode.plugin import TABLE_LANES as LANES
 
 LONGEST = (1 << 24) - 1  # so that a row and a byte fit 32 bits

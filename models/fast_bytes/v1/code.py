@@ -1,16 +1,15 @@
 """A part is its copies and its literals, which are dealt to groups that are coded apart."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mixcode import Channel, DamagedError, kernel, lanes
-from mixcode.models.bytes.v1.basics import at
+from mixcode.models.bytes.v1.basics import Bytes, at
 from mixcode.models.bytes.v1.x86 import convert_addresses
-from mixcode.models.fast_bytes.v1.burrows_wheeler import LONGEST, Transform, code_sorted
+from mixcode.models.fast_bytes.v1.burrows_wheeler import LONGEST, code_sorted
 from mixcode.models.fast_bytes.v1.columns import MAX_COLUMNS, Columns, Dialect, dealt
-from mixcode.models.fast_bytes.v1.move_to_front import Bytes
 from mixcode.plugin import Copies
 
 PART_SIZE = 1 << 24
@@ -27,26 +26,15 @@ class Grouping(NamedTuple):
     spans: Sequence[tuple[int, int]]  # a group, and how many cells of the literals it takes next
 
 
-class Planner(Protocol):
-    """The questions that the format leaves to the writer."""
-
-    def copies(self, data: Bytes) -> Copies: ...
-
-    def group(self, literals: Bytes) -> Grouping: ...
-
-    def dialect(self, data: Bytes) -> Dialect: ...
-
-    def transform(self, data: Bytes) -> Transform: ...
-
-
 def memory(count: int) -> int:
     return 7 * min(count, PART_SIZE)  # a link of four bytes, and three buffers
 
 
 def code_fast_bytes(
-    channel: Channel, symbols: Bytes, planner: Planner | None, later: Leaf | None = None
+    channel: Channel, symbols: Bytes, planner: Any, later: Leaf | None = None
 ) -> None:
-    """Only a writer has a planner. A `later` version's leaf is written if it is given."""
+    """Only a writer has a planner, which answers all that the format leaves open. A
+    `later` version's leaf is written if it is given."""
     outer = channel.label("settings")
     channel.reserve(memory(len(symbols)))
     for start in range(0, len(symbols), PART_SIZE):
@@ -63,9 +51,7 @@ def code_fast_bytes(
     channel.label(outer)
 
 
-def _code_literals(
-    channel: Channel, literals: Bytes, planner: Planner | None, later: Leaf | None
-) -> None:
+def _code_literals(channel: Channel, literals: Bytes, planner: Any, later: Leaf | None) -> None:
     given = planner.group(literals) if planner else Grouping([0] * MAX_GROUPS, [])
     number = channel.count(len(given.methods) - 1 + (MAX_GROUPS if later else 0))
     count, leaf = number % MAX_GROUPS + 1, code_sorted if number < MAX_GROUPS else later
@@ -114,7 +100,7 @@ def _code_group(channel: Channel, data: Bytes, method: int, planner: Any, leaf: 
         _filter(data, method, True)
 
 
-def _code_columns(channel: Channel, data: Bytes, planner: Planner | None, leaf: Leaf) -> None:
+def _code_columns(channel: Channel, data: Bytes, planner: Any, leaf: Leaf) -> None:
     given = planner.dialect(data) if planner else Dialect()
     delimiter, count = channel.low_bits(given.delimiter, 8), channel.count(given.columns - 1) + 1
     if count > MAX_COLUMNS:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mixcode import DamagedError, kernel, lanes
 from mixcode.exact import bit_length
-from mixcode.models.fast_bytes.v1.move_to_front import Bytes
+from mixcode.models.bytes.v1.basics import Bytes
 
 MAX_COLUMNS = 1024
 

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from mixcode import Channel, kernel, lanes
 from mixcode.lanes import Lanes
+from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.plugin import TABLE_LANES as LANES
 from mixcode.plugin import TableCode, Tokens
 
-Bytes = NDArray[np.uint8]
 Runs = NDArray[np.uint32]
 
 SYMBOLS = 256

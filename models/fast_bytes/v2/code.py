@@ -7,10 +7,10 @@ import numpy as np
 
 from mixcode import Channel, DamagedError, kernel, lanes
 from mixcode.lanes import Lanes
-from mixcode.models.bytes.v1.basics import at
+from mixcode.models.bytes.v1.basics import Bytes, at
 from mixcode.models.fast_bytes.v1.burrows_wheeler import code_sorted
 from mixcode.models.fast_bytes.v1.code import code_stored
-from mixcode.models.fast_bytes.v1.move_to_front import SYMBOLS, Bytes, steps_for
+from mixcode.models.fast_bytes.v1.move_to_front import SYMBOLS, steps_for
 from mixcode.plugin import TABLE_LANES as LANES
 from mixcode.plugin import TableCode, Tokens
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mixcode.models.file.v1.embedded import Bytes
+from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.file.v2.node import Node
 from mixcode.models.survey.trials import Code, coded_bits
 

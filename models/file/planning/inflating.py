@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from mixcode import compiled, native
+from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.file.planning.encoders import ProposedDeflate
 from mixcode.models.file.planning.scanning import Incomplete, Scanner
-from mixcode.models.file.v1.embedded import Bytes
 from mixcode.models.file.v2.deflate.bits import SLACK, Emitter, Parser
 from mixcode.models.file.v2.deflate.block import MAX_TOKENS, WINDOW, Block
 from mixcode.models.file.v2.node import Node

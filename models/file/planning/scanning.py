@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.file.planning.signatures import find_signature
-from mixcode.models.file.v1.embedded import Bytes
 from mixcode.models.file.v2.node import Node
 
 MAX_GROWTH = 1 << 28  # of a block, by unwrapping

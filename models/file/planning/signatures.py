@@ -8,8 +8,7 @@ import numpy as np
 
 from mixcode import kernel, lanes
 from mixcode.exact import bit_length
-from mixcode.models.bytes.v1.basics import at, word_at
-from mixcode.models.file.v1.embedded import Bytes
+from mixcode.models.bytes.v1.basics import Bytes, at, word_at
 
 # Up to eight bytes, where ? is any; their recogniser; and the least level that it serves. A
 # recogniser takes the scanner and the place, and proposes nodes.

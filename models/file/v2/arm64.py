@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mixcode import Channel, DamagedError, kernel
-from mixcode.models.file.v1.embedded import Bytes
+from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.file.v2.node import Node
 
 PAGE = 1024  # instructions

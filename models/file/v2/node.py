@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mixcode import Channel
-from mixcode.models.file.v1.embedded import Bytes
+from mixcode.models.bytes.v1.basics import Bytes
 
 Number = Callable[[int, int], int]  # codes a value in one of a kind's contexts
 CONTEXTS = 8

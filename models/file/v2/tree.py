@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mixcode import Channel, DamagedError, compiled
-from mixcode.models.file.v1.embedded import Bytes
+from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.file.v2.counts import Counts
 from mixcode.models.file.v2.node import CONTEXTS, Node
 
@@ -19,9 +19,9 @@ KINDS = {
     "deflate": ("deflate.node", "Deflate"),
     "arm64": ("arm64", "Arm64"),
     "jpeg": ("jpeg.node", "Jpeg"),
-    "chunks": ("chunks", "Chunks"),
-    "rows": ("rows", "Rows"),
-    "picture": ("picture", "Picture"),
+    "chunks": ("png", "Chunks"),
+    "rows": ("png", "Rows"),
+    "picture": ("array", "Picture"),
 }
 MAX_DEPTH = 12
 MAX_UNWRAPPED = 1 << 30

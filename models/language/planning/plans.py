@@ -6,20 +6,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import measure
-from mixcode.models.bytes import ByteModel
+from mixcode import compiled, measure
+from mixcode.entropy.buffer import longs_in
+from mixcode.entropy.stack import Recorder
+from mixcode.models.bytes.model import ByteModel
 from mixcode.models.bytes.planning.noise import runs
-from mixcode.models.language.planning.recording import planned
+from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.language.planning.tokenizing import tokenizer_of
-from mixcode.models.language.v1.code import CELL, Bytes, TextPlan, is_text
+from mixcode.models.language.v1.attention import cache_size
+from mixcode.models.language.v1.code import CELL, Layout, TextPlan, code_tokens, is_text
 from mixcode.models.language.v1.llama import Llama
-from mixcode.plugin import find_repeats
+from mixcode.models.language.v1.matrices import ROWS, padded
+from mixcode.plugin import TOTAL, Copies, find_repeats
 
 _SHORTEST_COPY = 200
 _SWITCH = 100.0  # bits that a cut costs, with the context that it breaks
 _USUAL_SHARE, _LEAST_RATE = 0.6, 0.2  # of the network, beside the byte model and in bits a byte
 _WORTH_A_RETRY = 0.01  # of the length
 _CONTROLS = [*range(9), *range(14, 27), *range(28, 32), 127]
+_CACHE_SIZE = 400 << 20
+_STRETCH, _STREAMS = 2048, 16
 
 
 def plan_text(
@@ -76,3 +82,39 @@ def _cheapest_cuts(by_tokens: Any, by_bytes: Any) -> tuple[list[int], float]:
         state ^= switched[state]
     lengths = [stop - start for start, stop in runs(np.array(states[::-1]))]
     return [0] * states[-1] + lengths[:-1], min(text, other)
+
+
+def layout_for(llama: Llama, count: int) -> Layout:
+    """As few stretches as will do, in groups of equal size."""
+    length = min(_STRETCH, llama.shape.longest - len(llama.prompt))
+    most = min(max(_CACHE_SIZE // cache_size(llama.shape, len(llama.prompt) + length), 1), _STREAMS)
+    stretches = -(-count // length)
+    stretches = padded(stretches, ROWS) if stretches > 2 * ROWS else stretches
+    stretches = min(stretches, count)
+    return Layout(count, stretches, -(-stretches // -(-stretches // most)))
+
+
+def planned(
+    block: Bytes,
+    llama: Llama,
+    copies: Copies,
+    cuts: list[int],
+    tokens: NDArray[np.int32],
+    report: Callable[[int], None],
+) -> tuple[TextPlan, NDArray[np.float64]]:
+    """Codes the tokens ahead of the choice to send them, and gives each literal's bits too."""
+    text = is_text(cuts, len(block) - copies.copied())
+    layout, recorder = layout_for(llama, len(tokens)), compiled(Recorder())
+    code_tokens(recorder, llama, layout, tokens, lambda: report(recorder.position))
+    lows, widths = np.divmod(longs_in(recorder.buffer, recorder.noted), TOTAL)
+    widths += 1  # a share is noted as its start, and its width less one
+    coded, lengths = layout.order(), llama.lengths[tokens]
+    shares = np.column_stack([lows, lows + widths, lengths[coded]]).astype(np.int64)
+
+    turns, spots, bits = coded.argsort(), np.flatnonzero(text), np.zeros(len(text))
+    bits[spots[lengths.cumsum() - lengths]] = np.round(32 - np.log2(widths[turns]), 3)
+    order = spots[np.repeat(turns, lengths).argsort(kind="stable")]
+    copies.spread(np.ones(len(text), np.uint8), is_literal := np.zeros(len(block), np.uint8))
+    kept, copied = np.flatnonzero(is_literal), np.flatnonzero(is_literal == 0)
+    places = np.concatenate([kept[~text], copied, kept[order]])
+    return TextPlan(copies, cuts, layout, shares, places), bits

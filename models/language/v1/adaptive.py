@@ -10,8 +10,7 @@ import numpy as np
 
 from mixcode import Channel, DamagedError, exact, lanes, native
 from mixcode.models.bytes.v1.basics import at, scramble, top_bits
-from mixcode.models.language.v1.matrices import padded
-from mixcode.models.language.v1.vectors import LOG2_E, LOWEST, WIDTH, power_of_two
+from mixcode.models.language.v1.matrices import LOG2_E, LOWEST, WIDTH, padded, power_of_two
 
 _ORDERS = np.array([1, 2, 3, 5, 10])
 _STATES = 8  # how often in a row it followed, and whether that was in another stretch

@@ -7,8 +7,19 @@ import numpy as np
 
 from mixcode import kernel, lanes, native
 from mixcode.models.language.v1.checkpoint import Shape
-from mixcode.models.language.v1.matrices import LINE, ROWS, SUMS, TILE, Activations, padded
-from mixcode.models.language.v1.vectors import LOG2_E, LOWEST, MAX_WEIGHT, power_of_two, quantize
+from mixcode.models.language.v1.matrices import (
+    LINE,
+    LOG2_E,
+    LOWEST,
+    MAX_WEIGHT,
+    ROWS,
+    SUMS,
+    TILE,
+    Activations,
+    padded,
+    power_of_two,
+    quantize,
+)
 
 _AHEAD = 3072  # bytes
 

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mixcode import Channel, DamagedError, compiled, kernel
+from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.language.v1.adaptive import Adaptive
 from mixcode.models.language.v1.attention import cache_size
 from mixcode.models.language.v1.llama import Llama, Runner
 from mixcode.plugin import Copies, own_threads
 
-Bytes = NDArray[np.uint8]
 CodeBytes = Callable[[Channel, Bytes], None]
 
 CELL = 256

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from mixcode import ArgumentError, compiled, lanes, native
 from mixcode.models.language.v1.attention import Attention, Cache
 from mixcode.models.language.v1.checkpoint import Shape, as_floats
-from mixcode.models.language.v1.matrices import Activations, Matrix, padded
-from mixcode.models.language.v1.vectors import WIDTH, gate
+from mixcode.models.language.v1.matrices import WIDTH, Activations, Matrix, gate, padded
 
 _SLICE = 128  # rows of weights that are widened at once
 

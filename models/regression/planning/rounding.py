@@ -6,7 +6,7 @@ import numpy as np
 
 from mixcode.models.regression.planning.objective.lengths import LengthMeter
 from mixcode.models.regression.planning.search.descent import Candidate, Workspace
-from mixcode.models.regression.planning.search.pruning import pin
+from mixcode.models.regression.planning.search.structure import pin
 from mixcode.models.regression.v1.message import MEAN_STREAM, SCALE_STREAM, Hypothesis, dither
 from mixcode.models.regression.v1.perceptron import Perceptron
 

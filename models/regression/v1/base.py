@@ -10,9 +10,8 @@ from numpy.typing import ArrayLike
 
 from mixcode import ArgumentError, Channel
 from mixcode.grid import checked_accuracy, from_steps, to_steps
-from mixcode.models.regression.v1.arguments import input_matrix
 from mixcode.models.regression.v1.perceptron import Floats, Integers
-from mixcode.models.regression.v1.units import MAX_STEPS, Standardiser
+from mixcode.models.regression.v1.units import MAX_STEPS, Standardiser, input_matrix
 from mixcode.plugin import default_fenv
 
 MAX_ROWS = 1_000_000

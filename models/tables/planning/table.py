@@ -9,7 +9,7 @@ import numpy as np
 from mixcode import Channel
 from mixcode.models.arrays.planning.planner import SurveyPlanner
 from mixcode.models.arrays.tolerance import EXACTLY
-from mixcode.models.bytes import ByteModel
+from mixcode.models.bytes.model import ByteModel
 from mixcode.models.fast_arrays.planning.planner import SamplePlanner
 from mixcode.models.fast_bytes.planning.planner import FastBytePlanner
 from mixcode.models.tables.planning.forms import Keyed, keyed

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from zlib_ng import zlib_ng
 
 import mixcode
 from mixcode import Channel, compiled, decode, encode
 from mixcode.errors import DamagedError, ForeignError, TruncatedError, VersionError
+from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.bytes.v1.contexts.matches import MARGIN, POSITION_BITS
 from mixcode.models.bytes.v1.plan import Plan
 from mixcode.models.bytes.v1.predictor import TreeWalker, window_size
@@ -73,7 +73,7 @@ class Prior:
         self._arrays = _split(content, self.settings.arrays(coder))
         self._idle = [self._primed(coder)]
 
-    def code(self, channel: Channel, symbols: NDArray[np.uint8]) -> None:
+    def code(self, channel: Channel, symbols: Bytes) -> None:
         for first in range(0, len(symbols), RECORD_SIZE):
             try:
                 coder = self._idle.pop()

@@ -4,7 +4,7 @@ import numpy as np
 
 from mixcode import kernel
 from mixcode.models.arrays.v1.engine.mixer import rough_log2
-from mixcode.models.arrays.v1.methods.bins import bins_of
+from mixcode.models.arrays.v1.methods.dispatch import bins_of
 from mixcode.models.arrays.v1.types import Floats, Keys
 from mixcode.models.survey.estimates import total_log2
 from mixcode.models.survey.histogram import Histogram

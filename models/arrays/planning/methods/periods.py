@@ -7,8 +7,7 @@ import numpy as np
 from mixcode import kernel, lanes
 from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.engine.least_squares import GROUP
-from mixcode.models.arrays.v1.methods import neighbourhood
-from mixcode.models.arrays.v1.methods.neighbourhood import Neighbourhood
+from mixcode.models.arrays.v1.methods.numeric import LONGEST_STRIDE, MAX_STRIDES, Neighbourhood
 from mixcode.models.arrays.v1.types import Floats, Keys
 from mixcode.models.survey.estimates import mean_length
 from mixcode.models.survey.sampling import SAMPLE, sample_places
@@ -49,9 +48,9 @@ def find_strides(keys: Keys, domain: Domain) -> tuple[int, ...]:
     if domain.count < 1024:
         return (1,)
     strides = [1]
-    longest = min(neighbourhood.LONGEST_STRIDE, domain.size // 3) // GROUP * GROUP
+    longest = min(LONGEST_STRIDE, domain.size // 3) // GROUP * GROUP
     places, series = sample_places(domain, SAMPLE, longest), keys.astype(np.float64)
-    while len(strides) < neighbourhood.MAX_STRIDES and len(places) >= 256:
+    while len(strides) < MAX_STRIDES and len(places) >= 256:
         known = strides[-1]
         series = np.concatenate((np.zeros(known), series[known:] - series[:-known]))
         lag = _best_lag(series, places, longest, known)

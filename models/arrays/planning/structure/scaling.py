@@ -10,7 +10,7 @@ from mixcode.models.arrays.v1.domain import median
 from mixcode.models.arrays.v1.engine.cells import MANTISSA
 from mixcode.models.arrays.v1.planner import Form, NumberPlan, Scaling
 from mixcode.models.arrays.v1.structure.grids import bits_of
-from mixcode.models.arrays.v1.structure.scaled import mean_scaling
+from mixcode.models.arrays.v1.structure.numbers import mean_scaling
 from mixcode.models.arrays.v1.types import Flags, Keys, Values
 from mixcode.models.survey.estimates import mean_length
 from mixcode.models.survey.sampling import places_in

@@ -5,20 +5,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixcode import Channel, DamagedError, VersionError, compiled, kernel
+from mixcode import Channel, DamagedError, VersionError, compiled, exact, kernel
 from mixcode.models.arrays.v1.domain import CodePlane, Domain, Reference, median
 from mixcode.models.arrays.v1.engine.cells import INTEGERS, values_of
 from mixcode.models.arrays.v1.engine.contours import ContourEngine
 from mixcode.models.arrays.v1.engine.symbolic import HEAVIEST, SymbolicEngine
-from mixcode.models.arrays.v1.methods.bins import code_binned
 from mixcode.models.arrays.v1.methods.knots import MARGINS, Axis, MissEngine, Surface
-from mixcode.models.arrays.v1.methods.neighbourhood import Neighbourhood
-from mixcode.models.arrays.v1.methods.numeric import NumericSettings
+from mixcode.models.arrays.v1.methods.numeric import Neighbourhood, NumericSettings
 from mixcode.models.arrays.v1.syntax import code_number
 from mixcode.models.arrays.v1.types import NO_KEYS, Keys
+from mixcode.models.distributions.v1.uniform import transmit_digit
 
 SLICE = 1 << 18  # values in one compiled call, so that Ctrl-C is heard
 FEW_LABELS = 8  # too few for their weights to be worth sending
+MAX_BINS = 1024
+_FINE_BITS = 16  # of a place are coded by division; the rest are plain bits
 
 
 class Method(IntEnum):
@@ -70,7 +71,7 @@ def code_by_method(channel: Channel, plane: KeyPlane, plan: MethodPlan) -> Keys:
 def _code_by(channel: Channel, method: Method, plane: KeyPlane, plan: MethodPlan) -> Keys:
     keys, domain, wasted_bits, code_table, code_list = plane
     if method == Method.BINNED:
-        return code_binned(channel, keys, domain, plan.numbers, code_list)
+        return _code_binned(channel, keys, domain, plan.numbers, code_list)
     if method == Method.LOOKBACK:
         return _code_looking_back(channel, plane, plan.numbers)
     if method == Method.KNOTS:
@@ -153,3 +154,35 @@ def _code_by_knots(channel: Channel, plane: KeyPlane, surface: Surface | None) -
         margins[domain.mask] = MARGINS
     run_engine(channel, MissEngine(margins, domain.strides[:2][-1]), misses, domain)
     return np.asarray(nearest + misses * sides)
+
+
+def bins_of(keys: Keys, edges: Keys) -> Keys:
+    return np.searchsorted(edges[1:-1], keys, "right")
+
+
+@kernel
+def _code_places(channel: Channel, keys: Keys, bins: Keys, edges: Keys) -> None:
+    for index in range(len(keys)):
+        lowest = edges[bins[index]]
+        last = np.uint64(edges[bins[index] + 1] - lowest - 1)
+        plain = max(exact.bit_length(last) - _FINE_BITS, 0)
+        parts, place = int(np.int64(last >> np.uint64(plain))) + 1, keys[index] - lowest
+        part = transmit_digit(channel, int(np.int64(np.uint64(place) >> np.uint64(plain))), parts)
+        keys[index] = lowest + (part << plain | channel.low_bits(place, plain))
+
+
+def _code_binned(
+    channel: Channel, keys: Keys, domain: Domain, edges: Keys, code_list: CodePlane
+) -> Keys:
+    """For keys whose neighbours say little but whose own distribution is lumpy. The edges are sent,
+    then each key's bin as a plane, then its place in the bin as equally likely."""
+    count = code_number(channel, max(len(edges) - 2, 0), MAX_BINS) + 2
+    edges = code_list(channel, np.resize(edges, count), domain.listing(count))
+    bins = domain.present(code_list(channel, bins_of(keys, edges), domain.companion(data=True)))
+    if not 0 <= bins.min() <= bins.max() < count - 1:
+        raise DamagedError("an array names a bin that it does not have")
+    present = domain.present(keys).copy()
+    outer = channel.label(domain.label)
+    _code_places(channel, present, bins, edges)
+    channel.label(outer)
+    return domain.scatter(present)

@@ -15,8 +15,7 @@ from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.engine.cells import FINEST, MANTISSA, exponent_of
 from mixcode.models.arrays.v1.engine.numeric import NumericEngine, within
 from mixcode.models.arrays.v1.methods.dispatch import code_numeric
-from mixcode.models.arrays.v1.methods.neighbourhood import Neighbourhood
-from mixcode.models.arrays.v1.methods.numeric import NumericSettings
+from mixcode.models.arrays.v1.methods.numeric import Neighbourhood, NumericSettings
 from mixcode.models.arrays.v1.syntax import code_number
 from mixcode.models.arrays.v1.types import Floats, Keys
 

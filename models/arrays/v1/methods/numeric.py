@@ -1,4 +1,6 @@
-"""Sets up the numeric engine for a plane: sends its settings, and lays out memory."""
+"""Sets up the engines for a plane: the settings that both share, the numeric one's, and memory."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -6,15 +8,37 @@ from mixcode import Channel, DamagedError
 from mixcode.models.arrays.v1.domain import Domain, around, earlier
 from mixcode.models.arrays.v1.engine.cells import convert
 from mixcode.models.arrays.v1.engine.least_squares import FIRST_TAP, WIDEST
+from mixcode.models.arrays.v1.engine.match_model import NEAR, MatchModel
 from mixcode.models.arrays.v1.engine.numeric import NumericEngine
 from mixcode.models.arrays.v1.engine.scale_model import NEIGHBOURS
-from mixcode.models.arrays.v1.methods.neighbourhood import Neighbourhood
-from mixcode.models.arrays.v1.syntax import code_flag, code_float, code_key, code_word
+from mixcode.models.arrays.v1.syntax import code_flag, code_float, code_key, code_number, code_word
 from mixcode.models.arrays.v1.types import Floats, Keys
 
+MAX_STRIDES, LONGEST_STRIDE = 3, 4096  # of a series
 OWN_CANDIDATES = 33, 31, 55, 63  # taps on offer in the plane itself, by its number of axes
 LEAST_MEMORY, MEMORY = 7, 9  # log2 of the values that a fit remembers
 SHORT_PLANE = 256  # too few values to repay a choice of taps
+
+
+class Neighbourhood(NamedTuple):
+    strides: tuple[int, ...] = (1,)  # a grid's own, or those found in a series
+    order: int = 1  # how many keys make the context of a long match
+
+    def code(self, channel: Channel, domain: Domain) -> "Neighbourhood":
+        strides = domain.strides
+        if len(strides) == 1:
+            count = code_number(channel, len(self.strides) - 1, MAX_STRIDES - 1)
+            given = (*self.strides[1:], 1, 1)[:count]
+            strides = 1, *(code_number(channel, stride - 1, LONGEST_STRIDE) + 1 for stride in given)
+        return Neighbourhood(strides, code_word(channel, self.order - 1, 4) + 1)
+
+    def matcher(self, domain: Domain, keys: Keys | None, needed: bool = True) -> MatchModel:
+        """Given the keys it knows them all, so that a trial may start anywhere."""
+        offsets = earlier(self.strides, domain.size)[: 2 * NEAR]
+        matcher = MatchModel(domain.size if needed else 1, offsets, domain.side_info, self.order)
+        if needed and keys is not None:
+            matcher.keys[matcher.margin :] = keys
+        return matcher
 
 
 class PlaneBuffer:

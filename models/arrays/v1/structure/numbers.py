@@ -1,17 +1,19 @@
 """Codes a column of numbers: as they are, as a quantizer's indices and exceptions, or scaled."""
 
+from functools import partial
+
 import numpy as np
 
 from mixcode import Channel, DamagedError, VersionError
 from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.methods.logarithms import code_logarithms
-from mixcode.models.arrays.v1.planner import Form, NumberPlan, Planner
+from mixcode.models.arrays.v1.planner import Form, NumberPlan, Planner, Scaling
 from mixcode.models.arrays.v1.structure.floats import code_floats
-from mixcode.models.arrays.v1.structure.integers import code_integers, code_mask
+from mixcode.models.arrays.v1.structure.grids import bits_of, from_bits
+from mixcode.models.arrays.v1.structure.integers import code_apart, code_integers, code_mask
 from mixcode.models.arrays.v1.structure.quantizers import RelativeQuantizer, quantizer_for
-from mixcode.models.arrays.v1.structure.scaled import code_means, code_scaled
 from mixcode.models.arrays.v1.syntax import code_flag, code_float
-from mixcode.models.arrays.v1.types import Array
+from mixcode.models.arrays.v1.types import Array, Keys, Values
 
 
 def code_numbers(channel: Channel, values: Array, domain: Domain, planner: Planner) -> Array:
@@ -30,7 +32,7 @@ def code_numbers(channel: Channel, values: Array, domain: Domain, planner: Plann
         raise VersionError("an array has a form that needs a newer version of mixcode")
     if values.dtype != np.float64:
         raise DamagedError("an array is scaled, and is not of float64")
-    return (code_means if form == Form.MEANS else code_scaled)(channel, plan)
+    return (_code_means if form == Form.MEANS else _code_scaled)(channel, plan)
 
 
 def _code_exactly(channel: Channel, plan: NumberPlan) -> Array:
@@ -60,3 +62,34 @@ def _code_points(channel: Channel, plan: NumberPlan, error: float, relative: flo
     values = quantizer.points(indices * ~mask)
     values[mask] = listed
     return values
+
+
+def mean_scaling(counts: Keys, size: int) -> Scaling:
+    """Each slice along the first axis holds sums that were divided by a count of its own."""
+    return Scaling(np.repeat(counts.astype(np.float64), size // len(counts)), divides=True)
+
+
+def _code_scaled(channel: Channel, plan: NumberPlan) -> Values:
+    """Floats that were shorter before a product or quotient, as by a change of units."""
+    factor, divides = plan.scaling or Scaling()
+    scaling = Scaling(code_float(channel, float(factor)), code_flag(channel, divides))
+    return _code_short(channel, plan, scaling, plan.domain)
+
+
+def _code_means(channel: Channel, plan: NumberPlan) -> Values:
+    domain = plan.domain
+    counts = np.zeros(domain.shape[0], np.int64) if plan.counts is None else plan.counts
+    counts = code_integers(channel, counts, domain.listing(len(counts)), plan.planner)
+    if counts.min() < 1:
+        raise DamagedError("an array's means have a count below 1")
+    code_rest = partial(_code_short, channel, plan, mean_scaling(counts, domain.size))
+    return code_apart(channel, plan, plan.mask, code_rest)
+
+
+def _code_short(channel: Channel, plan: NumberPlan, scaling: Scaling, domain: Domain) -> Values:
+    """The short floats, then how far each value's bits lie from those of the scaled one."""
+    values, planner = plan.values, plan.planner
+    short = code_floats(channel, plan.floats or planner.floats(values, domain))
+    points = bits_of(scaling.apply(short))
+    misses = code_integers(channel, bits_of(values) - points, domain.companion(points), planner)
+    return from_bits(points + misses, values.dtype)

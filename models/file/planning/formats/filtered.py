@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from mixcode.models.bytes.v1.basics import Bytes
+from mixcode.models.file.planning.arrays import picture
 from mixcode.models.file.planning.formats.wrappers import in_zlib, zlib_hint
-from mixcode.models.file.planning.pictures import picture
 from mixcode.models.file.planning.scanning import LONGEST_ITEM, Incomplete, Scanner
-from mixcode.models.file.v1.embedded import Bytes
-from mixcode.models.file.v2.chunks import CRC, HEAD, Chunks, sealed
 from mixcode.models.file.v2.node import Node
-from mixcode.models.file.v2.rows import Rows, filtered_size, passes
+from mixcode.models.file.v2.png import CRC, HEAD, Chunks, Rows, filtered_size, passes, sealed
 
 _CHANNELS, _DEPTHS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}, (1, 2, 4, 8, 16)
 _ICON = 1 << 16  # bytes of pixels, below which the byte model that pictures share does better

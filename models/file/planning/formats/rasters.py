@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mixcode.models.file.planning.pictures import picture
+from mixcode.models.file.planning.arrays import picture
 from mixcode.models.file.planning.scanning import LONGEST_ITEM, Incomplete, Scanner
 from mixcode.models.file.v2.node import Node
 

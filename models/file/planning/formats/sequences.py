@@ -15,7 +15,7 @@ from mixcode import MixcodeError
 from mixcode.dtypes import field_axes, read_npy_header, without_gaps
 from mixcode.models.file.planning.arrays import ProposedArray
 from mixcode.models.file.planning.scanning import Incomplete, Scanner
-from mixcode.models.file.v1.embedded import INT24, MAX_AXES
+from mixcode.models.file.v1.block import INT24, MAX_AXES
 from mixcode.models.file.v2.node import Node
 
 _HEAD = 1 << 16

@@ -3,8 +3,7 @@
 import numpy as np
 
 from mixcode import kernel, lanes, native
-from mixcode.models.bytes.v1.basics import at, word_at
-from mixcode.models.file.v1.embedded import Bytes
+from mixcode.models.bytes.v1.basics import Bytes, at, word_at
 
 MAX_LENGTH, _LENGTHS = 15, 16
 SLACK = 320  # bytes after the end of a buffer, so that whole vectors can be moved

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mixcode import Channel, DamagedError, compiled, native
-from mixcode.models.file.v1.embedded import Bytes
+from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.file.v2.counts import Counts
 from mixcode.models.file.v2.deflate.bits import SLACK, Emitter, Parser
 from mixcode.models.file.v2.deflate.block import DYNAMIC, MAX_TOKENS, STORED, Block

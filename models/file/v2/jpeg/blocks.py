@@ -13,8 +13,13 @@ from mixcode import Channel, Constant, DamagedError, compiled, kernel, lanes, na
 from mixcode.models.bytes.v1.basics import LANES, at
 from mixcode.models.file.v2.jpeg import features as f
 from mixcode.models.file.v2.jpeg.markers import Frame
-from mixcode.models.file.v2.jpeg.network import DeepSizeCoder
-from mixcode.models.file.v2.jpeg.residuals import Regression, SignCoder, SizeCoder, level_of
+from mixcode.models.file.v2.jpeg.residuals import (
+    DeepSizeCoder,
+    Regression,
+    SignCoder,
+    SizeCoder,
+    level_of,
+)
 
 _F = np.float32
 _COUNT, _SLOTS = 64, 65  # a regression for each place, and one more

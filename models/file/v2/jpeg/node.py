@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mixcode import Channel, DamagedError, compiled
-from mixcode.models.file.v1.embedded import Bytes
+from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.file.v2.counts import Counts
 from mixcode.models.file.v2.jpeg.blocks import code_coefficients
 from mixcode.models.file.v2.jpeg.markers import Frame

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mixcode import Channel, kernel, lanes, native
-from mixcode.models.bytes.v1.basics import LANES, at, one_hot
+from mixcode import Channel, Constant, kernel, lanes, native
+from mixcode.models.bytes.v1.basics import GOLDEN, LANES, at, one_hot
 from mixcode.models.bytes.v1.mixing.softmax import Softmax
 
 LEVELS = 128  # of the expected size, with 8 to a doubling
@@ -18,6 +18,8 @@ SET = 1 << 11  # rows for each context, whose choices are below that
 CONTEXTS = 3
 _ESCAPE = LANES - 1
 _AGES = 4096
+_UNITS = Constant(32)
+_LAYER = LANES * _UNITS
 
 
 @functools.cache
@@ -126,3 +128,58 @@ class SignCoder:
         lanes.store(self.counts, 2 * context, zeros + 4 * (1 - bit) + halving >> halving)
         lanes.store(self.counts, 2 * context + 1, ones + 4 * bit + halving >> halving)
         return bit
+
+
+@native(boundscheck=False)
+class DeepSizeCoder(SizeCoder):
+    """For the greatest effort, a hidden layer adds to the logits. Its units see the logarithms of
+    the features, and a row for each context."""
+
+    def __init__(self, kinds: int) -> None:
+        super().__init__(kinds, 0.002)
+        draws = np.arange(kinds * _LAYER, dtype=np.uint64) ** 2 * GOLDEN >> np.uint64(56)
+        self.lower = lanes.aligned_copy(((draws - 127.5) / 256).astype(np.float32))
+        self.embedded = lanes.aligned(kinds * CONTEXTS * SET * _UNITS, np.float32)
+        # The upper layer by unit and by lane, so that neither way needs a sum across lanes.
+        self.upper, self.turned = lanes.aligned((2, kinds * _LAYER), np.float32)
+        self.inputs, self.errors, self.units = lanes.aligned((3, _UNITS), np.float32)
+        self.steps = np.zeros(kinds, np.int64)
+
+    def refine(self, kind: int, level: int, features: lanes.Lanes, logits: lanes.Lanes) -> Any:
+        logs = lanes.convert(lanes.reinterpret(features + 0.5, np.int32) >> 20, np.float32)
+        lanes.store(self.inputs, 0, (logs - np.float32(960 + max(level, 56))) * 0.06)
+        units = lanes.splat(np.float32(0), _UNITS)
+        for turn in range(CONTEXTS):
+            units += lanes.load(self.embedded, at(self.picked, turn) * _UNITS, _UNITS)
+        for index in range(LANES):
+            row = lanes.load(self.lower, kind * _LAYER + index * _UNITS, _UNITS)
+            units += row * lanes.load(self.inputs, index, 0)
+        lanes.store(self.units, 0, lanes.minimum(lanes.maximum(units, 0.0), 16.0))
+        for index in range(_UNITS):
+            row = lanes.load(self.upper, kind * _LAYER + index * LANES, LANES)
+            logits += row * lanes.load(self.units, index, 0)
+        return lanes.minimum(lanes.maximum(logits, -99.0), 99.0)
+
+    def learn_more(self, kind: int, error: lanes.Lanes) -> None:
+        self.steps[kind] += 1
+        rate = np.float32(0.004 + 320 / (20_000 + self.steps[kind]))
+        first, units = kind * _LAYER, lanes.load(self.units, 0, _UNITS)
+        blame = lanes.splat(np.float32(0), _UNITS)
+        lanes.store(self.errors, 0, error)
+        for index in range(LANES):
+            share = lanes.load(self.errors, index, 0)
+            blame += lanes.load(self.turned, first + index * _UNITS, _UNITS) * share
+            _add(self.turned, first + index * _UNITS, units * (share * rate))
+        for index in range(_UNITS):
+            row, unit = first + index * LANES, lanes.load(self.units, index, 0)
+            lanes.store(self.upper, row, lanes.load(self.upper, row, LANES) + error * (unit * rate))
+        blame = lanes.select(units > 0, blame * rate, 0.0)
+        for index in range(LANES):
+            _add(self.lower, first + index * _UNITS, blame * lanes.load(self.inputs, index, 0))
+        for turn in range(CONTEXTS):
+            _add(self.embedded, at(self.picked, turn) * _UNITS, blame * 4.0)
+
+
+@kernel
+def _add(table: Any, place: int, change: lanes.Lanes) -> None:
+    lanes.store(table, place, lanes.load(table, place, _UNITS) + change)

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from mixcode.models.regression.planning.objective.expected import model_nats, noise_nats
+from mixcode.models.regression.planning.objective.lengths import model_nats, noise_nats
 from mixcode.models.regression.planning.objective.losses import Loss
 from mixcode.models.regression.planning.objective.moments import Moments, Rows
 from mixcode.models.regression.v1 import perceptron

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from mixcode.models.regression.planning.search import structure
 from mixcode.models.regression.planning.search.descent import Candidate, descend
-from mixcode.models.regression.planning.search.growth import MAX_REGROWN, regrown, with_new_units
-from mixcode.models.regression.planning.search.pruning import prune, without_weakest_unit
 from mixcode.models.regression.v1.noise import Noise
 from mixcode.models.regression.v1.perceptron import Perceptron
 
@@ -35,7 +34,7 @@ class SizeSearch:
 
     def refit(self, candidate: Candidate) -> Candidate:
         """Fit and prune a network, and keep it if it is the best of its size."""
-        candidate = prune(descend(candidate, 10, self._tolerance), self._tolerance)
+        candidate = structure.prune(descend(candidate, 10, self._tolerance), self._tolerance)
         candidate = descend(candidate.with_best_tail(), 20, self._tolerance)
         self._record(candidate)
         return candidate
@@ -44,10 +43,10 @@ class SizeSearch:
         """Try the models without hidden units, starting from a constant."""
         constant = self.refit(self.best)
         # The sparse and the full model are separate minima: approach from both ends.
-        for room in 1, MAX_REGROWN:
+        for room in 1, structure.MAX_REGROWN:
             linear = constant
             for _ in range(_REGROWTHS):
-                last, linear = linear, self.refit(regrown(linear, room))
+                last, linear = linear, self.refit(structure.regrown(linear, room))
                 if linear.nats > last.nats - _REAL_GAIN:
                     break
 
@@ -63,7 +62,7 @@ class SizeSearch:
             if start.space.work > budget:
                 return failures > 1
             # New units find their place with every weight free and exact, and then pay.
-            grown = regrown(with_new_units(start, count, self._rng))
+            grown = structure.regrown(structure.with_new_units(start, count, self._rng))
             grown = self.refit(replace(descend(grown, 25, 3 * self._tolerance), unrounded=False))
             if start.net.hidden:
                 self._drop_unit(grown)
@@ -78,7 +77,7 @@ class SizeSearch:
             pass
 
     def _drop_unit(self, candidate: Candidate) -> Candidate:
-        smaller, rows = without_weakest_unit(candidate), len(candidate.moments.mean)
+        smaller, rows = structure.without_weakest_unit(candidate), len(candidate.moments.mean)
         hopeless = smaller.nats > candidate.nats + _HOPELESS + _HOPELESS_PER_ROW * rows
         return smaller if hopeless else self.refit(smaller)
 

@@ -11,8 +11,8 @@ from mixcode import ArgumentError
 from mixcode.models.regression.planning.objective.lengths import LengthMeter
 from mixcode.models.regression.planning.objective.losses import with_sigma
 from mixcode.models.regression.planning.search.descent import Candidate, Workspace
-from mixcode.models.regression.planning.search.growth import regrown
 from mixcode.models.regression.planning.search.sizing import SizeSearch
+from mixcode.models.regression.planning.search.structure import regrown
 from mixcode.models.regression.v1.message import Hypothesis
 from mixcode.models.regression.v1.perceptron import MAX_HIDDEN, Perceptron
 
