@@ -10,14 +10,25 @@ from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.bytes.v1.parts import PART_SIZE, PartPlan, Stream, code_bytes
 
 
-class ByteModel:
+class Levelled:
+    """The base of models of bytes whose level only steers the encoder, and so is no setting."""
+
+    dtype = np.uint8
+    alphabet = 256
+    level: int
+
+    def settings(self) -> dict[str, Any]:
+        return {}
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.level or ''})"
+
+
+class ByteModel(Levelled):
     """Context mixing for bytes, from level 1 (fastest) to 9 (smallest).
 
     The level only steers the encoder: any `ByteModel` decodes any level.
     """
-
-    dtype = np.uint8
-    alphabet = 256
 
     def __init__(self, level: int = DEFAULT_LEVEL) -> None:
         whole = isinstance(level, int | np.integer) and not isinstance(level, bool)
@@ -25,9 +36,6 @@ class ByteModel:
             raise ArgumentError(f"the level must be a whole number from 1 to 9, not {level!r}")
         self.level = int(level)
         self.block_size = LEVELS[self.level].block_size
-
-    def settings(self) -> dict[str, Any]:
-        return {}
 
     def memory(self, count: int) -> int:
         return LEVELS[self.level].memory(count)
@@ -43,30 +51,22 @@ class ByteModel:
     def for_flush(self, size: int) -> "ByteStreamModel":
         return ByteStreamModel(self.level, size)
 
-    def __repr__(self) -> str:
-        return f"ByteModel({self.level})"
 
-
-class ByteStreamModel:
+class ByteStreamModel(Levelled):
     """`ByteModel` for flushed files. Once started, it keeps what it learns from call to call.
 
     `size` is that of the first call, for `memory`.
     """
 
-    dtype = np.uint8
-    alphabet = 256
     carries_on = True
 
     def __init__(self, level: int = DEFAULT_LEVEL, size: int = 0) -> None:
-        self._level, self._size = LEVELS[ByteModel(level).level], size
-
-    def settings(self) -> dict[str, Any]:
-        return {}
+        self.level, self._size = ByteModel(level).level, size
 
     def memory(self, count: int) -> int:
-        return self._level.memory(max(2 * count, 2 * self._size, LEAST_EXPECTED)) + PART_SIZE
+        return LEVELS[self.level].memory(max(2 * count, 2 * self._size, LEAST_EXPECTED)) + PART_SIZE
 
     def start(self) -> Stream:
         from mixcode.models.bytes.planning.cutting import StreamingPlanner
 
-        return Stream(StreamingPlanner(self._level))
+        return Stream(StreamingPlanner(LEVELS[self.level]))

@@ -49,9 +49,6 @@ class FastFileModel(FileModel):
 
         FastArrayModel().code(channel, values)
 
-    def __repr__(self) -> str:
-        return "FastFileModel()"
-
 
 class FastFileModelV1(FastFileModel):
     version = 1

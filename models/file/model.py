@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from mixcode import ArgumentError, Channel, DamagedError
-from mixcode.models.bytes.model import ByteModel
+from mixcode.models.bytes.model import ByteModel, Levelled
 from mixcode.models.bytes.planning.levels import DEFAULT_LEVEL
 from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.file.v1.block import MAX_ARRAYS, EmbeddedArray, code_block
@@ -29,15 +29,13 @@ class _Plan:
         return self
 
 
-class FileModel:
+class FileModel(Levelled):
     """Unwraps what a block holds, such as deflate streams, pictures and arrays, and codes the
-    other bytes with `ByteModel`. The level only steers the encoder."""
+    other bytes with `ByteModel`."""
 
     # Planning and all but the byte model are imported only when needed, to keep start-up short.
     version = 2
     also_reads = (1,)
-    dtype = np.uint8
-    alphabet = 256
     shortest_copy = 512
     _plan: _Plan | None = None
     _reference: Bytes | None = None
@@ -47,9 +45,6 @@ class FileModel:
     def __init__(self, level: int = DEFAULT_LEVEL) -> None:
         self._bytes: Any = ByteModel(level)
         self.level, self.block_size = self._bytes.level, self._bytes.block_size
-
-    def settings(self) -> dict[str, Any]:
-        return {}
 
     def survey(self, memory_limit: int | None = None) -> Any:
         """Gives a function from a stream's next bytes, and whether more follow, to the size of the
@@ -189,9 +184,6 @@ class FileModel:
         from mixcode.models.arrays.model import ArrayModelV1
 
         ArrayModelV1().code(channel, values)
-
-    def __repr__(self) -> str:
-        return f"FileModel({self.level})"
 
 
 class FileModelV1(FileModel):

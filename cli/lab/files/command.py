@@ -12,7 +12,6 @@ from mixcode.cli.console import printable
 from mixcode.cli.lab import options
 from mixcode.cli.lab.files import shading
 from mixcode.cli.lab.files.accounts import Account, Choice, rounded
-from mixcode.cli.lab.outputs import Outputs
 from mixcode.cli.lab.reading import read_bytes
 from mixcode.container.naming.coding import DEFAULT_LEVEL
 from mixcode.display import table
@@ -58,7 +57,7 @@ def explain(
 
     Each model's file is really made and decoded. For flips typed as text, use `mixlab coins`.
     """
-    outputs = Outputs([plot, html], [Path(file)], force)
+    outputs = options.Outputs([plot, html], [Path(file)], force)
     for name in names:
         mixcode.load_model(name)  # so that a misspelling does not wait for the models before it
     limit = (shading.MAX_BYTES, "--html") if html else (MAX_BYTES, "explain")

@@ -16,7 +16,6 @@ import mixcode
 from mixcode import models
 from mixcode.cli.lab import options
 from mixcode.cli.lab.messages import decoded_ledger
-from mixcode.cli.lab.outputs import Outputs
 from mixcode.cli.lab.reading.flips import MAX_FLIPS, read_flips
 from mixcode.display import new_figure, table
 
@@ -40,7 +39,7 @@ def coins(
     Flips are 0 and 1, or H and T, as in `mixlab coins 1101111011`. A FILE of - is standard input.
     """
     inputs = [Path(word) for word in words if word == "-" or os.path.exists(word)]
-    outputs = Outputs([plot], inputs, force)
+    outputs = options.Outputs([plot], inputs, force)
     sequence = _chosen_flips(words, **reading)
     comparison = compare_coins(sequence)
     found = summary(sequence, comparison)

@@ -9,7 +9,6 @@ import click
 
 from mixcode.cli.lab import options
 from mixcode.cli.lab.messages import decoded_ledger
-from mixcode.cli.lab.outputs import Outputs
 
 
 def _accuracy(text: str) -> Decimal:
@@ -62,7 +61,7 @@ def fit(
     from mixcode.cli.lab.regression.data import read_regression
     from mixcode.models import Network
 
-    outputs = Outputs([output, plot], [table], force)
+    outputs = options.Outputs([output, plot], [table], force)
     learnt, ignored = reading.pop("learnt"), reading.pop("ignore")
     data = read_regression(table, ignored=ignored, **reading)
     for note in data.notes:

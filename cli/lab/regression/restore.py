@@ -10,7 +10,6 @@ import click
 
 import mixcode
 from mixcode.cli.lab import options
-from mixcode.cli.lab.outputs import Outputs
 
 _FORMULA = re.compile(r"[=@]|[-+](?![\d.,]*\Z)")  # a sign alone, or a number, is safe
 
@@ -30,7 +29,7 @@ def restore(file: Path, table: Path, output: Path | None, force: bool, **dialect
     from mixcode.cli.lab.regression.codes import decompress
     from mixcode.cli.lab.regression.data import Recipe, read_inputs
 
-    outputs = Outputs([output], [file, table], force)
+    outputs = options.Outputs([output], [file, table], force)
     blob = file.read_bytes()
     description = mixcode.describe(blob)
     recipe = Recipe.from_note(description.note, file)

@@ -13,7 +13,6 @@ import mixcode
 from mixcode import display
 from mixcode.cli.console import printable
 from mixcode.cli.lab import options
-from mixcode.cli.lab.outputs import Outputs
 from mixcode.cli.lab.reading.numerals import numeric_columns
 from mixcode.cli.lab.reading.table import read_table
 from mixcode.cli.lab.tables.plot import Cost, draw
@@ -32,7 +31,7 @@ def table(file: Path, as_json: bool, plot: Path | None, force: bool, **reading: 
 
     FILE is CSV, Parquet, Arrow IPC, or a table that mixcode wrote.
     """
-    outputs = Outputs([plot], [file], force)
+    outputs = options.Outputs([plot], [file], force)
     blob = _compressed(file, **reading)
     rows, costs = sum(batch.num_rows for batch in mixcode.open_table(blob)), _costs(blob)
     if plot:

@@ -9,8 +9,7 @@ import numpy as np
 
 from mixcode.models.arrays.planning import measures
 from mixcode.models.arrays.planning.methods.bins import binned_bits, choose_edges, rough_bits
-from mixcode.models.arrays.planning.methods.numeric import fit
-from mixcode.models.arrays.planning.methods.periods import choose_neighbourhood
+from mixcode.models.arrays.planning.methods.numeric import choose_neighbourhood, fit
 from mixcode.models.arrays.planning.methods.trial import WHOLE_TRIAL, SampledTrial
 from mixcode.models.arrays.v1.domain import Domain
 from mixcode.models.arrays.v1.engine.cells import INTEGERS, values_of
