@@ -10,7 +10,7 @@ from mixcode import ArgumentError, Channel, DamagedError
 from mixcode.models.bytes.model import ByteModel, Levelled
 from mixcode.models.bytes.planning.levels import DEFAULT_LEVEL
 from mixcode.models.bytes.v1.basics import Bytes
-from mixcode.models.file.v1.block import MAX_ARRAYS, EmbeddedArray, code_block
+from mixcode.models.file.v1.block import MAX_ARRAYS, code_block
 
 _TREE = MAX_ARRAYS + 1  # in place of version 1's count of arrays
 _BUFFERS = 5  # of a block's size, that the container may need beside the model
@@ -144,8 +144,7 @@ class FileModel(Levelled):
         count = channel.count(_TREE if nodes and self.version > 1 else len(nodes))
         channel.label(outer)
         if count < _TREE:
-            arrays = [EmbeddedArray(node.start, node.dtype, node.shape) for node in nodes]
-            code_block(channel, symbols, count, arrays, self._code_array, self._code_rest)
+            code_block(channel, symbols, count, nodes, self._code_array, self._code_rest)
         elif count == _TREE and self.version > 1:
             from mixcode.models.file.v2.tree import code_tree
 

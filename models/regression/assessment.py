@@ -11,10 +11,10 @@ from mixcode.models.regression.planning.objective.lengths import LengthMeter, we
 from mixcode.models.regression.planning.objective.losses import row_variances
 from mixcode.models.regression.planning.objective.moments import Moments, Rows
 from mixcode.models.regression.planning.search.descent import Candidate, Workspace
+from mixcode.models.regression.v1.base import Standardiser, TargetScaling, real_array
 from mixcode.models.regression.v1.message import Hypothesis
 from mixcode.models.regression.v1.noise import LN2
 from mixcode.models.regression.v1.perceptron import MAX_HIDDEN, Floats, Perceptron
-from mixcode.models.regression.v1.units import Standardiser, TargetScaling, real_array
 
 _MAX_WEIGHT = 1e4  # in standard units; far beyond the widest prior
 

@@ -7,10 +7,9 @@ from numpy.typing import ArrayLike
 
 from mixcode import Channel
 from mixcode.models.regression.planning.survey import choose_scaling
-from mixcode.models.regression.v1.base import RegressionCode
+from mixcode.models.regression.v1.base import RegressionCode, checked_key
 from mixcode.models.regression.v1.linear import BETA, WEIGHT_VARIANCE, code_mixture, code_two_part
 from mixcode.models.regression.v1.perceptron import Floats, Integers
-from mixcode.models.regression.v1.units import checked_key
 
 
 class BayesLinear(RegressionCode):

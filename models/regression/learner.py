@@ -10,13 +10,12 @@ from numpy.typing import ArrayLike
 
 from mixcode import ArgumentError, Channel, compiled
 from mixcode.models.regression.planning.survey import choose_scaling, find_picture
-from mixcode.models.regression.v1.base import RegressionCode
+from mixcode.models.regression.v1.base import RegressionCode, TargetScaling
 from mixcode.models.regression.v1.learning.inputs import Picture, rows_of
 from mixcode.models.regression.v1.learning.labels import Labels
 from mixcode.models.regression.v1.learning.training import DEFAULT_MEMBERS, Trainer, members_of
 from mixcode.models.regression.v1.learning.values import MAX_LINEAR, Values
 from mixcode.models.regression.v1.perceptron import Integers
-from mixcode.models.regression.v1.units import TargetScaling
 from mixcode.plugin import pieces
 
 MAX_CLASSES = 10_000

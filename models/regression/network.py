@@ -22,11 +22,10 @@ from mixcode.models.regression.planning.objective.lengths import Length, LengthM
 from mixcode.models.regression.planning.rounding import tuned
 from mixcode.models.regression.planning.search.stages import Options, Progress, Search
 from mixcode.models.regression.planning.survey import order_by_content, rearranged
-from mixcode.models.regression.v1.base import RegressionCode
+from mixcode.models.regression.v1.base import RegressionCode, checked_key, real_array
 from mixcode.models.regression.v1.message import Hypothesis, Message
 from mixcode.models.regression.v1.noise import LN2
 from mixcode.models.regression.v1.perceptron import Integers
-from mixcode.models.regression.v1.units import checked_key, real_array
 from mixcode.plugin import default_fenv
 
 _CHOSEN = "#b2182b"

@@ -8,8 +8,8 @@ import numpy as np
 
 import mixcode
 from mixcode.models import Categorical, Laplace, Uniform
+from mixcode.models.regression.v1.base import Standardiser
 from mixcode.models.regression.v1.perceptron import Floats, Integers
-from mixcode.models.regression.v1.units import Standardiser
 from mixcode.plugin import pieces
 
 _STEPS = 2.0 ** np.arange(2, -6, -1)  # to which the weights may be rounded

@@ -8,8 +8,7 @@ from mixcode.dtypes import has_overlaps
 from mixcode.models.arrays.planning.lossy import plans
 from mixcode.models.arrays.planning.lossy.rounding import Dropped, round_plane
 from mixcode.models.arrays.planning.structure import columns
-from mixcode.models.arrays.planning.structure.floats import plan_floats
-from mixcode.models.arrays.planning.structure.integers import IntegerSurvey
+from mixcode.models.arrays.planning.structure.planes import IntegerSurvey, plan_floats
 from mixcode.models.arrays.planning.structure.scaling import plan_means, plan_scaled
 from mixcode.models.arrays.tolerance import EXACTLY, Tolerance
 from mixcode.models.arrays.v1.domain import Domain

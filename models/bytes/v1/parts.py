@@ -26,9 +26,6 @@ class Piece(NamedTuple):
     stop: int = 0
     distance: int = 0
 
-    def code(self, channel: Channel, start: int, size: int) -> "Piece":
-        return Piece(*_code_piece(channel, *self, start, size))
-
 
 class PartPlan(NamedTuple):
     """All that an encoder chooses for a part. The defaults are the blanks that a reader fills."""
@@ -67,7 +64,7 @@ class Part:
         given = iter(chosen.pieces)
         while self.done < stop:
             outer = channel.label("settings")
-            piece = next(given, Piece()).code(channel, self.done, stop)
+            piece = Piece(*_code_piece(channel, *next(given, Piece()), self.done, stop))
             if piece.method >= FIRST_PLAN and piece.method not in self._coders:
                 self._add_coder(channel, piece.method, chosen)
             channel.label(outer)

@@ -3,7 +3,7 @@
 import io
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -18,72 +18,54 @@ MAX_ARRAYS = 128
 LONGEST_DTYPE = 1 << 20
 
 
-@dataclass(frozen=True)
-class EmbeddedArray:
-    """A C-ordered array among bytes."""
+def values_of(data: Bytes, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
+    """A copy, in C order. A value of 24 bits becomes the top three bytes of an int32."""
+    if dtype != INT24:
+        return data.copy().view(dtype).reshape(shape)
+    padded = np.zeros((len(data) // 3, 4), np.uint8)
+    padded[:, 1:] = data.reshape(-1, 3)
+    return padded.view("<i4").reshape(shape)
 
-    start: int
-    dtype: np.dtype
-    shape: tuple[int, ...]
 
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize
-
-    @property
-    def stop(self) -> int:
-        return self.start + self.size
-
-    def read(self, block: Bytes) -> np.ndarray:
-        """A copy of the values. One of 24 bits becomes the top three bytes of an int32."""
-        data = block[self.start : self.stop]
-        if self.dtype != INT24:
-            return data.copy().view(self.dtype).reshape(self.shape)
-        padded = np.zeros((len(data) // 3, 4), np.uint8)
-        padded[:, 1:] = data.reshape(-1, 3)
-        return padded.view("<i4").reshape(self.shape)
-
-    def write(self, block: Bytes, values: np.ndarray) -> None:
-        data = values.reshape(-1).view(np.uint8)
-        if self.dtype == INT24:
-            data = data.reshape(-1, 4)[:, 1:].ravel()
-        block[self.start : self.stop] = data
+def bytes_of(values: np.ndarray, dtype: np.dtype) -> Bytes:
+    data = values.reshape(-1).view(np.uint8)
+    return data.reshape(-1, 4)[:, 1:].ravel() if dtype == INT24 else data
 
 
 def code_block(
     channel: Channel,
     block: Bytes,
     count: int,
-    given: list[EmbeddedArray],
+    given: list[Any],
     code_array: Callable[[Channel, np.ndarray], None],
     code_bytes: Callable[[Channel, Bytes], None],
 ) -> None:
-    """The `count` of arrays was sent already. A reader gives none."""
+    """The `count` of arrays was sent already. A writer gives their `start`, `dtype` and `shape`."""
     if not count:
         return code_bytes(channel, block)
     outer = channel.label("settings")
-    arrays = _code_directory(channel, given or [EmbeddedArray(0, INT24, ())] * count, len(block))
+    dtype = code_dtype(channel, given[0].dtype if given else INT24)
+    places = [(array.start, array.shape) for array in given] or [(0, ())] * count
+    arrays = _code_places(channel, places, dtype.itemsize, len(block))
     channel.label(outer)
     others = np.ones(len(block), np.bool_)
-    for array in arrays:
-        values = array.read(block)
-        code_array(channel, values)
-        array.write(block, values)
-        others[array.start : array.stop] = False
+    for place, shape in arrays:
+        code_array(channel, values := values_of(block[place], dtype, shape))
+        block[place], others[place] = bytes_of(values, dtype), False
     rest = block[others]
     code_bytes(channel, rest)
     block[others] = rest
 
 
-def _code_directory(channel: Channel, given: list[EmbeddedArray], size: int) -> list[EmbeddedArray]:
-    """The arrays' dtype, and each one's distance from the last and its shape."""
-    dtype, arrays, end = code_dtype(channel, given[0].dtype), [], 0
-    for array in given:
-        start = end + channel.count(max(array.start - end, 0))
-        rank = code_number(channel, len(array.shape), MAX_AXES)
-        shape = tuple(channel.count(length - 1) + 1 for length in array.shape or (1,) * rank)
-        arrays.append(EmbeddedArray(start, dtype, shape))
-        end = arrays[-1].stop
+def _code_places(channel: Channel, given: list[Any], itemsize: int, size: int) -> list[Any]:
+    """Each array's distance from the last, and its shape. Gives slices with the shapes."""
+    arrays, end = [], 0
+    for start, shape in given:
+        start = end + channel.count(max(start - end, 0))
+        rank = code_number(channel, len(shape), MAX_AXES)
+        shape = tuple(channel.count(length - 1) + 1 for length in shape or (1,) * rank)
+        end = start + math.prod(shape) * itemsize
+        arrays.append((slice(start, end), shape))
     if end > size:
         raise DamagedError("the file is damaged: an array does not fit its block")
     return arrays

@@ -9,7 +9,7 @@ import numpy as np
 from mixcode import Channel, DamagedError
 from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.differences.v1 import Differences
-from mixcode.models.file.v1.block import INT24, MAX_AXES, EmbeddedArray, code_dtype
+from mixcode.models.file.v1.block import INT24, MAX_AXES, bytes_of, code_dtype, values_of
 from mixcode.models.file.v2.node import Node, Number
 from mixcode.models.tensors.v1 import MIXED, TWO_PART, read_values
 
@@ -61,7 +61,7 @@ class Array(Node):
         """A copy of the values in a stretch, and the gaps."""
         rows = data.reshape(self.shape[0], -1)
         width = rows.shape[1] - self.gap
-        values = EmbeddedArray(0, self.dtype, self.shape).read(rows[:, :width].reshape(-1))
+        values = values_of(rows[:, :width].reshape(-1), self.dtype, self.shape)
         return values, rows[:, width:].flatten()
 
     def older(self) -> np.ndarray:
@@ -84,10 +84,9 @@ class Array(Node):
         values = self.split(data)[0]
         (self.write or self._read)(channel, values)
         if channel.reading:
-            array, rows = EmbeddedArray(0, self.dtype, self.shape), data.reshape(self.shape[0], -1)
-            array.write(packed := np.empty(array.size, np.uint8), values)
+            rows = data.reshape(self.shape[0], -1)
             width = rows.shape[1] - self.gap
-            rows[:, :width] = packed.reshape(len(rows), width)
+            rows[:, :width] = bytes_of(values, self.dtype).reshape(len(rows), width)
             rows[:, width:] = self.content.reshape(len(rows), self.gap)
 
     def _read(self, channel: Channel, values: np.ndarray) -> None:

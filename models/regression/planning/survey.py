@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from mixcode.models.regression.v1.base import TargetScaling
 from mixcode.models.regression.v1.learning.inputs import Picture
 from mixcode.models.regression.v1.message import Hypothesis
 from mixcode.models.regression.v1.perceptron import Floats, Integers, Perceptron
-from mixcode.models.regression.v1.units import TargetScaling
 
 _SHORTEST = 5  # pixels on a side
 _SAMPLE = 256  # rows

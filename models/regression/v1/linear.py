@@ -8,10 +8,10 @@ import numpy as np
 import mixcode
 from mixcode import Channel, exact
 from mixcode.models.distributions.v1.continuous import Gaussian, StudentT
+from mixcode.models.regression.v1.base import TargetScaling
 from mixcode.models.regression.v1.message import dither, send_weights
 from mixcode.models.regression.v1.noise import LN2
 from mixcode.models.regression.v1.perceptron import Floats, Integers, exact_exp, exact_sum
-from mixcode.models.regression.v1.units import TargetScaling
 from mixcode.plugin import pieces
 
 BETA = 0.1

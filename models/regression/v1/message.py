@@ -9,9 +9,9 @@ from mixcode import Channel, DamagedError
 from mixcode.models.distributions.v1.continuous import Gaussian, StudentT
 from mixcode.models.distributions.v1.uniform import Uniform
 from mixcode.models.regression.v1 import perceptron
+from mixcode.models.regression.v1.base import TargetScaling, send_count
 from mixcode.models.regression.v1.noise import MAX_LOG_SCALE, TAILS, Noise
 from mixcode.models.regression.v1.perceptron import Floats, Integers, Perceptron
-from mixcode.models.regression.v1.units import TargetScaling, send_count
 from mixcode.models.universal.v1.kt import KT
 
 MEAN_STREAM, SCALE_STREAM = 0, 1  # of dither

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from mixcode import Channel, DamagedError, lanes, native
 from mixcode.models.bytes.v1.basics import scramble
+from mixcode.models.regression.v1.base import Standardiser, send_count
 from mixcode.models.regression.v1.learning.networks import WIDTH, padded, uniform_draws
 from mixcode.models.regression.v1.perceptron import Floats
-from mixcode.models.regression.v1.units import Standardiser, send_count
 
 _FAR = 6.0  # standard deviations
 _NOISES = 1 << 14
