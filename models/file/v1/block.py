@@ -9,7 +9,6 @@ import numpy as np
 
 from mixcode import Channel, DamagedError, FormatError
 from mixcode.dtypes import pack_dtype, read_dtype
-from mixcode.models.arrays.v1.syntax import code_number
 from mixcode.models.bytes.v1.basics import Bytes
 
 INT24 = np.dtype("V3")  # stands for little-endian 24-bit integers
@@ -62,7 +61,7 @@ def _code_places(channel: Channel, given: list[Any], itemsize: int, size: int) -
     arrays, end = [], 0
     for start, shape in given:
         start = end + channel.count(max(start - end, 0))
-        rank = code_number(channel, len(shape), MAX_AXES)
+        rank = _code_count(channel, len(shape), MAX_AXES)
         shape = tuple(channel.count(length - 1) + 1 for length in shape or (1,) * rank)
         end = start + math.prod(shape) * itemsize
         arrays.append((slice(start, end), shape))
@@ -73,7 +72,7 @@ def _code_places(channel: Channel, given: list[Any], itemsize: int, size: int) -
 
 def code_dtype(channel: Channel, dtype: np.dtype) -> np.dtype:
     packed = pack_dtype(dtype, runs=False)  # which this version's first readers lack
-    length = code_number(channel, len(packed), LONGEST_DTYPE)
+    length = _code_count(channel, len(packed), LONGEST_DTYPE)
     packed = bytes(channel.low_bits(byte, 8) for byte in packed.ljust(length)[:length])
     causes = FormatError, ValueError, TypeError, OverflowError
     with DamagedError.instead_of(*causes, why="the file is damaged: an array's dtype is malformed"):
@@ -81,3 +80,9 @@ def code_dtype(channel: Channel, dtype: np.dtype) -> np.dtype:
     if dtype.subdtype or not dtype.itemsize:
         raise DamagedError("the file is damaged: an array's dtype is impossible")
     return dtype
+
+
+def _code_count(channel: Channel, count: int, most: int) -> int:
+    if (count := int(channel.count(count))) > most:
+        raise DamagedError("the file is damaged: the directory of its arrays is impossible")
+    return count

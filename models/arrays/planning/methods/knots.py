@@ -15,7 +15,7 @@ from mixcode.models.survey.sampling import sample_places
 from mixcode.models.survey.selection import add_multiple
 
 SHORTEST = 4096  # of the planes that are worth the search
-FARTHEST = 1 << 36  # of keys, which leaves bits for the knots' fractions
+LARGEST = 1 << 36  # of keys, which leaves bits for the knots' fractions
 _CYCLE = 120  # which each factor of enlargement divides
 _FACTORS = 8, 6, 5, 4, 3, 2
 _MISS_BITS = 2.6  # a value, for each step of a surface's usual error

@@ -7,7 +7,7 @@ import numpy as np
 
 from mixcode.models.arrays.planning.lossy.rounding import Dropped
 from mixcode.models.arrays.planning.measures import is_numbered, patches, roughness
-from mixcode.models.arrays.planning.methods.knots import FARTHEST, SHORTEST, find_surface
+from mixcode.models.arrays.planning.methods import knots
 from mixcode.models.arrays.planning.methods.search import MethodSearch
 from mixcode.models.arrays.planning.structure.masks import find_mask
 from mixcode.models.arrays.v1.domain import Domain, median
@@ -34,11 +34,11 @@ class IntegerSurvey(IntegerPlan):
     def surface(self) -> Surface | None:
         """One that beats the engines, for a column's own plane with few places masked."""
         domain, histogram = self.domain, self.histogram
-        whole = domain.version > 1 and 16 * domain.count > 15 * domain.size >= 15 * SHORTEST
-        small = histogram.values[0] > -FARTHEST and histogram.values[-1] < FARTHEST
+        whole = domain.version > 1 and 16 * domain.count > 15 * domain.size >= 15 * knots.SHORTEST
+        small = histogram.values[0] > -knots.LARGEST and histogram.values[-1] < knots.LARGEST
         if not (whole and small and len(histogram) > 8):
             return None
-        surface, bits = find_surface(self.values, domain, self.dropped)
+        surface, bits = knots.find_surface(self.values, domain, self.dropped)
         if surface and bits < MethodSearch(self.values, domain, INTEGERS, histogram).tried_bits():
             return surface
         return None
@@ -148,7 +148,7 @@ def _rough_step(keys: Keys, domain: Domain, histogram: Histogram) -> int:
 
 def local_step(keys: Keys, domain: Domain) -> int:
     """A step between neighbours, as where each slice was packed from its own origin, or 0."""
-    if domain.count < SHORTEST or not domain.may_nest:
+    if domain.count < knots.SHORTEST or not domain.may_nest:
         return 0
     places = sample_places(domain, 256, 1)
     places = places if domain.mask is None else places[~domain.mask[places - 1]]
