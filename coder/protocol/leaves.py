@@ -84,7 +84,8 @@ def _copy_strings(offsets: Any, data: Any, codes: Any, stops: Any, joined: Any) 
     stop = stops[0] = 0
     for row, code in enumerate(codes):
         first, last = lanes.load(offsets, max(code - 1, 0), 0), lanes.load(offsets, code, 0)
-        while first < last:
+        lanes.store(joined, stop, lanes.load(data, first, RUN))
+        while lanes.rarely(last - first > RUN):
+            first, stop = first + RUN, stop + RUN
             lanes.store(joined, stop, lanes.load(data, first, RUN))
-            first, stop = first + RUN, stop + min(last - first, RUN)
-        stops[row + 1] = stop
+        stops[row + 1] = stop = stop + last - first

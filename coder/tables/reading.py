@@ -27,7 +27,7 @@ from mixcode.tables.files import Placed, TableFile, naming
 from mixcode.tables.folders import files_in, partitions
 from mixcode.tables.frames import for_rows, has_labels, unlabelled
 from mixcode.tables.index import in_order
-from mixcode.tables.nesting import flat_arrays, is_text
+from mixcode.tables.nesting import is_text
 from mixcode.tables.stacks import Stack
 
 
@@ -245,16 +245,13 @@ def _chosen(schema: Any, columns: Sequence[str] | None) -> Sequence[int]:
 
 def held_bytes(arrays: list[Any]) -> int:
     """Up to twice what the index shows, where long strings stand beside wide nulls."""
-    try:
-        return sum(array.nbytes for array in arrays)
-    except pa.ArrowTypeError:  # older versions cannot measure views
-        return sum(flat.nbytes for array in arrays for flat in flat_arrays(array))
+    return sum(array.get_total_buffer_size() for array in arrays)
 
 
 def _taken(array: Any, rows: Any) -> Any:
     if isinstance(rows, range):
         if rows.step == 1:
-            return array.slice(rows.start, len(rows))
+            return array if len(rows) == len(array) else array.slice(rows.start, len(rows))
         rows = np.arange(rows.start, rows.stop, rows.step)
     try:
         return array.take(rows)

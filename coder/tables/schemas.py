@@ -94,6 +94,8 @@ def read_schema(message: bytes) -> Any:
     """Arrow writes a dictionary of an extension type as an extension of a dictionary, and 0.2 let
     it. So the message is first read with no extension type made."""
     plain = pa.ipc.read_schema(pa.py_buffer(message.replace(_NAME, _INERT)))
+    if _NAME not in message:
+        return plain
     for number, field in enumerate(plain):
         name = (field.metadata or {}).get(_INERT, b"").decode()
         if types.is_dictionary(field.type) and name in _NEVER_OF_DICTIONARIES:

@@ -29,6 +29,7 @@ from mixcode.tables.stacks import stacked_flats, stacks_of
 
 # With fewer values to a leaf, a block's bounds would cost more bytes or time than they can save.
 _FEW, _FEW_ALONE, _FEW_AT_LEVEL_0 = 1 << 8, 1 << 12, 1 << 16
+_STORED_SCHEMA = 2048  # bytes
 _SHORT = 256  # a block with fewer rows, and no fewer columns, may be stacked
 
 
@@ -164,10 +165,12 @@ def _encoded(schema: Any, rows: Rows, level: int, few: int) -> Block:
 
 
 def _described(schema: Any, level: int) -> Block:
-    """Version 2 of level 0 learns a short message, which can take longer than all the rows."""
+    """Level 0 stores a short one. Its version 2 learns, which can take longer than all the rows."""
+    header = Header(len(message := schema.serialize().to_pybytes()), rows=0)
+    if level == 0 and len(message) <= _STORED_SCHEMA:
+        return encode_block(header, message, None, Progress())
     coding = default_coding("fast-file", 1) if level == 0 else byte_coding(level, None)
-    coding, message = coding.for_block(b"", 0), schema.serialize().to_pybytes()
-    coding.label(header := Header(len(message), rows=0))
+    (coding := coding.for_block(b"", 0)).label(header)
     return encode_block(header, message, coding, Progress())
 
 

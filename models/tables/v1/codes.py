@@ -7,8 +7,8 @@ import numpy as np
 
 from mixcode import Channel, DamagedError, kernel, lanes
 from mixcode.entropy.rans.message import code_message, new_message
+from mixcode.entropy.rans.workspace import view
 from mixcode.exact import bit_length
-from mixcode.models.fast_arrays.v1.maps import put
 from mixcode.models.tables.v1 import cells as at
 from mixcode.models.tables.v1.cells import CODES, ENTRIES, LISTS, STOPS, Cells, Codes, codes_in
 from mixcode.models.tables.v1.lists import LISTED, MIXING
@@ -91,55 +91,47 @@ def lay_out_lists(channel: Channel, coder: Any, cells: Cells) -> int:
 def code_places(channel: Channel, coder: Any, cells: Cells) -> None:
     """Each row's place in its list, from which a reader has its code."""
     count, contexts = cells[at.COUNT], cells[at.TABLES]
-    if channel.reading:
-        at.allot(coder, cells, CODES, count, 4)
-    mark, calls = coder.newest, 3 * (count // LANES + 1)
-    message = new_message(coder, contexts, Tokens(_DIRECT, 0).alphabet(), calls, 1)
-    if contexts and not channel.reading:
-        _run_places(coder, cells, message)
+    cells[at.expect(cells, CODES, count, 4)] = coder.take(4 * (count + LANES))
     if contexts:
+        mark, calls = coder.newest, 3 * (count // LANES + 1)
+        message = new_message(coder, contexts, Tokens(_DIRECT, 0).alphabet(), calls, 1)
+        if not channel.reading:
+            _run_places(coder, cells, message)
         code_message(channel, coder, message, "data")  # type: ignore[arg-type]
-    if channel.reading and contexts:
-        _run_places(coder, cells, message)
-    elif channel.reading:
-        _take_first_entries(cells)
-    coder.release(mark)
+        if channel.reading:
+            _run_places(coder, cells, message)
+        coder.release(mark)
+    if channel.reading:
+        _take_entries(cells)
 
 
 @kernel(inline=False)
 def _run_places(coder: Any, cells: Cells, message: int) -> None:
-    """A list runs back from its stop."""
-    lists, stops, entries = codes_in(cells, LISTS), codes_in(cells, STOPS), codes_in(cells, ENTRIES)
-    places, codes = codes_in(cells, at.PLACES), codes_in(cells, CODES)
-    tokens, numbers, count = Tokens(_DIRECT, 0), lanes.ramp(np.int32, LANES), cells[at.COUNT]
-    stop, chosen = lanes.splat(stops[0], LANES), lanes.splat(stops[1], LANES)
+    """The room for the codes holds each row's table, and then its place. Scalar passes look them
+    up faster than gathers would."""
+    lists, stops, given = codes_in(cells, LISTS), codes_in(cells, STOPS), codes_in(cells, at.PLACES)
+    tokens, count, only = Tokens(_DIRECT, 0), cells[at.COUNT], stops[1]
+    rows = view(cells[CODES], np.int32, count + LANES)
+    for row in range(count):
+        rows[row] = lanes.load(stops, 2 * lanes.load(lists, row, 0) + 1, 0) if len(lists) else only
+    rows[count:] = FEW_LISTS
     coder.open(message)
     for row in range(0, count, LANES):
-        active = numbers < np.int32(min(count - row, LANES))
-        if len(lists):
-            own = 2 * lanes.load_padded(lists, row, LANES, 0)
-            stop, chosen = lanes.gather(stops, own), lanes.gather(stops, own + 1)
-        coder.choose(lanes.select(active, chosen, FEW_LISTS))
-        place = numbers if coder.reading else lanes.load_padded(places, row, LANES, 0)
-        place = tokens.code_size(coder, coder.code(tokens.token_of(place)), place)
-        if coder.reading:
-            entry = lanes.select(active, stop - 1 - place, 0)
-            _check_entry(lanes.largest(lanes.reinterpret(entry, np.uint32)), entries)
-            put(codes, row, lanes.gather(entries, entry), LANES)
+        tables = lanes.load(rows, row, LANES)
+        coder.choose(tables)
+        places = tables if coder.reading else lanes.load_padded(given, row, LANES, 0)
+        lanes.store(rows, row, tokens.code_size(coder, coder.code(tokens.token_of(places)), places))
     coder.close(message)
 
 
 @kernel(inline=False)
-def _take_first_entries(cells: Cells) -> None:
+def _take_entries(cells: Cells) -> None:
+    """A list runs back from its stop."""
     lists, stops, entries = codes_in(cells, LISTS), codes_in(cells, STOPS), codes_in(cells, ENTRIES)
-    codes = codes_in(cells, CODES)
+    codes, placed, only = codes_in(cells, CODES), cells[at.TABLES] > 0, stops[0]
     for row in range(len(codes)):
-        entry = lanes.load(stops, 2 * lists[row] if len(lists) else 0, 0) - 1
-        _check_entry(np.uint32(entry), entries)
+        stop = lanes.load(stops, 2 * lanes.load(lists, row, 0), 0) if len(lists) else only
+        entry = np.uint32(stop - 1 - (codes[row] if placed else 0))
+        if lanes.rarely(entry >= len(entries)):
+            raise DamagedError("a code lies outside its list")
         codes[row] = lanes.load(entries, entry, 0)
-
-
-@kernel
-def _check_entry(entry: Any, entries: Codes) -> None:
-    if lanes.rarely(entry >= len(entries)):
-        raise DamagedError("a code lies outside its list")

@@ -116,7 +116,15 @@ def add_fit(table: Cells, fit: Keys, keys: Keys, codes: Codes) -> None:
 
 @kernel
 def _add_term(sums: Any, factor: Any, parent: Cells, start: int) -> None:
+    """The row before the first is the first."""
     keys, codes = at.keys_in(parent, VALUES), at.codes_in(parent, CODES)
-    for row in range(len(sums)):
-        code = lanes.load(codes, max(start + row, 0), 0) if len(codes) else max(start + row, 0) + 1
-        sums[row] += (lanes.load(keys, code - 1, 0) if code else 0) * factor
+    if start < 0:
+        sums[0] += _key_at(keys, codes, 0) * factor
+    for row in range(int(start < 0), len(sums)):
+        lanes.store(sums, row, lanes.load(sums, row, 0) + _key_at(keys, codes, start + row) * factor)
+
+
+@kernel
+def _key_at(keys: Keys, codes: Codes, row: int) -> Any:
+    code = lanes.load(codes, row, 0) if len(codes) else row + 1
+    return lanes.load(keys, code - 1, 0) if code else 0

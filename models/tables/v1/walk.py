@@ -118,9 +118,10 @@ def _floats_as_keys(coder: Any, cells: Cells) -> None:
 
 @kernel(inline=False)
 def _restore_keys(coder: Any, table: Cells, cells: Cells) -> None:
-    flags, own, largest = cells[FLAGS], codes_in(cells, CODES), np.uint32(0)
+    flags, own, largest, nulls = cells[FLAGS], codes_in(cells, CODES), np.uint32(0), False
     for code in codes_in(cells, at.ENTRIES) if cells[at.METHOD] == codes.LOOKED_UP else own:
-        largest = max(largest, np.uint32(code))
+        largest, nulls = max(largest, np.uint32(code)), nulls | (code == 0)
+    cells[at.NULLS] = nulls  # until they are counted
     at.require(largest < codes.limit_of(cells))
     if not flags & at.DICTIONARY:
         at.require(not len(own) or number_rows(own) == cells[at.SIZE])
@@ -154,11 +155,12 @@ def _give_rows(coder: Any, cells: Cells) -> int:
     own = codes_in(cells, CODES)
     if not cells[at.VALID]:
         return 0
-    valid, present = view(cells[at.VALID], np.uint32, -(-len(own) // _WORD)), 0
-    for word in range(len(valid)):
-        run = lanes.load_padded(own, word * _WORD, _WORD, 0) != 0
-        valid[word], present = lanes.mask_bits(run), present + lanes.count_true(run)
-    cells[at.NULLS] = len(own) - present
+    if cells[at.NULLS]:
+        valid, cells[at.NULLS] = view(cells[at.VALID], np.uint32, -(-len(own) // _WORD)), len(own)
+        for word in range(len(valid)):
+            run = lanes.load_padded(own, word * _WORD, _WORD, 0) != 0
+            valid[word] = lanes.mask_bits(run)
+            cells[at.NULLS] -= lanes.count_true(run)
     if cells[KIND] == forms.STRINGS or cells[KIND] >= forms.TEMPLATE:
         return at.ROWS
     if cells[at.WIDTH]:
