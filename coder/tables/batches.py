@@ -49,7 +49,9 @@ def _copied(*parts: Rows) -> Rows:
 
 
 def _size(flat: Any) -> int:
-    return 8 * len(flat) if pa.types.is_primitive(flat.type) else max(flat.nbytes, 8 * len(flat))
+    """With 8 bytes for each offset."""
+    size = 0 if pa.types.is_primitive(flat.type) else flat.nbytes
+    return max(size + 4 * len(flat) * pa.types.is_binary(flat.type), 8 * len(flat))
 
 
 def _long_strings(flats: list[Any]) -> tuple[set[tuple[int, bytes]], int]:
@@ -60,9 +62,11 @@ def _long_strings(flats: list[Any]) -> tuple[set[tuple[int, bytes]], int]:
 
 
 class Cutter:
-    """Gathers batches into blocks of bounded size, each with one dictionary to a column."""
+    """Gathers batches into blocks of bounded size, each with one dictionary to a column. Unless
+    it `borrows` them, they are copied at once."""
 
     def __init__(self) -> None:
+        self.borrows = False
         self._clear()
 
     def _clear(self) -> None:
@@ -110,7 +114,9 @@ class Cutter:
         while start and self._waiting[start - 1].length < min(2 * length, _SHORT):
             start -= 1
             length += self._waiting[start].length
-        self._waiting[start:] = [_copied(*self._waiting[start:], part)]  # one step, for Ctrl-C
+        if self._waiting[start:] or not self.borrows:
+            part = _copied(*self._waiting[start:], part)
+        self._waiting[start:] = [part]  # one step, for Ctrl-C
 
     def take(self) -> Rows | None:
         if not (parts := self._waiting):

@@ -24,14 +24,17 @@ def plain_type(kind: Any) -> Any:
 
 
 def pack_bounds(kind: Any, flats: Sequence[Any]) -> bytes:
-    """Of one column. They are unknown if it holds NaN, which libraries place differently."""
+    """Of one column, whose strings are numbered. They are unknown if it holds NaN, which libraries
+    place differently."""
     flat, state, least, most = flats[0], _UNKNOWN, b"", b""
     if pa.types.is_dictionary(kind) and not flats[1].null_count:
         kind, flat = kind.value_type, flats[1].take(flat.unique())
+        flat = flat.dictionary_decode().dictionary_encode() if is_text(kind) else flat
     with suppress(pa.ArrowNotImplementedError):  # some types have no order
         nan = pa.types.is_floating(kind) and pc.any(pc.is_nan(flat)).as_py()
         if is_text(kind) or (kind == flat.type and not nan):
-            least, most = map(_spelled, pc.min_max(flat).values())
+            distinct = flat.dictionary if is_text(kind) else flat
+            least, most = map(_spelled, pc.min_max(distinct).values())
             state = {0: _NO_NULL, len(flat): _ALL_NULL}.get(flat.null_count, _SOME_NULL)
     above = most[:_LONGEST] + b"\xff" * (len(most) > _LONGEST)
     ends = wire.pack_string(least[:_LONGEST]) + wire.pack_string(above)

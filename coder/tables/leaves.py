@@ -17,13 +17,14 @@ _LARGEST_OFFSET = 2**31 - 1
 
 
 def leaf_of(array: Any) -> tuple[Leaf, int]:
-    """Gives the bytes of all rows' strings too."""
+    """Its strings may be numbered already. Gives the bytes of all rows' strings too."""
     kind = array.type
     if array.null_count == len(array):
         return Leaf(np.zeros(0, np.int64), np.zeros(len(array), np.int32)), 0
-    if not is_text(kind) and kind.bit_width in _WIDTHS:
-        return _numeric(array), 0
-    array = array if is_text(kind) else array.view(pa.binary(kind.bit_width // 8))
+    if not (is_text(kind) or types.is_dictionary(kind)):
+        if kind.bit_width in _WIDTHS:
+            return _numeric(array), 0
+        array = array.view(pa.binary(kind.bit_width // 8))
     encoded = array.dictionary_encode()
     codes = _numbers(encoded.indices, np.int32) + np.int32(1)
     if encoded.null_count:
@@ -103,7 +104,9 @@ class Builder:
             offsets, data = strings
             buffers = [*map(pa.py_buffer, (offsets.astype(np.int32, copy=False), data))]
             stored = kind if kind == _STRING else pa.binary()
-            array = pa.Array.from_buffers(stored, count, [valid if nulls else None, *buffers], nulls)
+            array = pa.Array.from_buffers(
+                stored, count, [valid if nulls else None, *buffers], nulls
+            )
             array = array if stored == kind else array.cast(kind, safe=False)  # bad UTF-8 is kept
         self._strings[place] = array
 

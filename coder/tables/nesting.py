@@ -59,7 +59,7 @@ def split(array: Any) -> tuple[Any, list[Any]]:
     if types.is_dictionary(kind):
         return array.indices, [array.dictionary]
     if not (kind.num_fields or types.is_struct(kind)):
-        return array.cast(pa.large_binary()) if is_text(kind) else array, []
+        return _as_bytes(array) if is_text(kind) else array, []
     nulls = array.is_null().to_numpy(zero_copy_only=False)
     own = pa.array(np.zeros(len(array), np.int8), mask=nulls)
     if types.is_struct(kind):
@@ -71,6 +71,10 @@ def split(array: Any) -> tuple[Any, list[Any]]:
         parts = array.buffers()[:2], array.null_count, array.offset, [array.values]
         array = pa.Array.from_buffers(pa.list_(kind.field(0)), len(array), *parts)
     return array.value_lengths(), [array.flatten()]
+
+
+def _as_bytes(text: Any) -> Any:
+    return text.view(pa.binary()) if types.is_string(text.type) else text.cast(pa.large_binary())
 
 
 def _masked(array: Any, hidden: Any) -> Any:

@@ -82,12 +82,19 @@ def storable(schema: Any) -> Any:
     schema = schema if isinstance(schema, pa.Schema) else pa.schema(schema)
     fields = [field.with_type(_stored_type(field.type)) for field in schema]
     for field in fields:
-        leaf_types(kind := field.type, field.name)
-        with suppress(Exception):  # an extension type's own code may raise anything
-            if read_schema(pa.schema([field]).serialize().to_pybytes())[0].type == kind:
-                continue
-        raise ArgumentTypeError(f"Arrow cannot store column {field.name!r}, of the type {kind}")
+        leaf_types(field.type, field.name)
+    for field in [] if _survives(fields) else fields:
+        if not _survives([field]):
+            name, kind = field.name, field.type
+            raise ArgumentTypeError(f"Arrow cannot store column {name!r}, of the type {kind}")
     return pa.schema(fields, schema.metadata)
+
+
+def _survives(fields: list[Any]) -> bool:
+    with suppress(Exception):  # an extension type's own code may raise anything
+        schema = pa.schema(fields)
+        return bool(read_schema(schema.serialize().to_pybytes()).types == schema.types)
+    return False
 
 
 def read_schema(message: bytes) -> Any:

@@ -9,6 +9,8 @@ from opcode import opname
 from types import FrameType
 from typing import Any
 
+import pyarrow as pa
+
 from mixcode.container.buffers import binary_file
 from mixcode.container.format.header import Header, pack_header
 from mixcode.container.naming.coding import DEFAULT_LEVEL, byte_coding, default_coding
@@ -24,6 +26,7 @@ from mixcode.tables.blocks import BYTES_PER_VALUE, WORKING_SHARE, encode_rows
 from mixcode.tables.bounds import pack_bounds
 from mixcode.tables.casts import conformed
 from mixcode.tables.frames import has_labels, in_parts, is_frame, next_part
+from mixcode.tables.nesting import is_text
 from mixcode.tables.schemas import storable
 from mixcode.tables.stacks import stacked_flats, stacks_of
 
@@ -147,6 +150,8 @@ def write_whole(
     stream = as_stream(table)
     with TableWriter(file, "w", stream.schema, level, workers) as writer:
         writer.saves_rows, writer.in_set = False, in_set
+        # Nothing refills a table meanwhile, but an executor would pickle all that a slice is of.
+        writer._cutter.borrows = isinstance(table, pa.Table) and workers.shares_memory
         writer.write(stream)
 
 
@@ -154,6 +159,7 @@ def _encoded(schema: Any, rows: Rows, level: int, few: int) -> Block:
     """With bounds, unless it has only `few` values to a leaf."""
     length, flats, size = rows
     if size >= few * BYTES_PER_VALUE * len(flats):
+        flats = [flat.dictionary_encode() if is_text(flat.type) else flat for flat in flats]
         bounds = (pack_bounds(s.type, [flats[n] for n in s.leaves]) for s in stacks_of(schema))
         return encode_rows(length, flats, level, b"".join(bounds))
     block = encode_rows(length, flats, level)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from mixcode import kernel
+from mixcode import kernel, lanes
 from mixcode.exact import bit_length
 from mixcode.models.arrays.v1.structure.grids import places_of
 from mixcode.models.survey.numbering import number_values
@@ -58,20 +58,27 @@ def keyed(leaf: Leaf) -> Keyed:
         parsed = size >= _WORTH_PARSING and (_as_numerals(values) or _as_template(values))
         if not parsed:
             return Keyed(Form(forms.STRINGS), values, None, codes, size, tally(codes, size + 1))
+        numbers = np.arange(size, dtype=np.int32)
     else:
         distinct, numbers = numbered(values.view(f"i{values.itemsize}"))
-        numbers += 1
-        codes, values = by_rows(numbers, codes), distinct.view(values.dtype)
+        values = distinct.view(values.dtype)
         parsed = _as_decimals(values) if values.dtype.kind == "f" else (Form(), values, None)
     form, keys, misses = parsed
     misses = misses if misses is not None and misses.any() else None
-    order = np.argsort(keys) if misses is None else np.lexsort((misses, keys))
-    ranks = np.empty(len(keys), np.int32)
-    ranks[order] = np.arange(1, len(keys) + 1)
+    order = keys.argsort() if misses is None else np.lexsort((misses, keys))
+    _renumber(numbers, order, np.empty(len(keys), np.int32))
     form, keys = _reduced(form, keys[order])
-    misses = misses if misses is None else misses[order]
-    codes = by_rows(ranks, codes)
+    misses, codes = misses if misses is None else misses[order], by_rows(numbers, codes)
     return Keyed(form, keys, misses, codes, len(keys), tally(codes, len(keys) + 1))
+
+
+@kernel
+def _renumber(numbers: Codes, order: Keys, ranks: Codes) -> None:
+    """From 1, by their places in `order`."""
+    for rank, number in enumerate(order):
+        ranks[number] = rank + 1
+    for index, number in enumerate(numbers):
+        numbers[index] = lanes.load(ranks, number, 0)
 
 
 def _reduced(form: Form, keys: Keys) -> tuple[Form, Keys]:

@@ -120,8 +120,8 @@ def _add_term(sums: Any, factor: Any, parent: Cells, start: int) -> None:
     keys, codes = at.keys_in(parent, VALUES), at.codes_in(parent, CODES)
     if start < 0:
         sums[0] += _key_at(keys, codes, 0) * factor
-    for row in range(int(start < 0), len(sums)):
-        lanes.store(sums, row, lanes.load(sums, row, 0) + _key_at(keys, codes, start + row) * factor)
+    for row in range(max(-start, 0), len(sums)):
+        sums[row] += _key_at(keys, codes, start + row) * factor
 
 
 @kernel
