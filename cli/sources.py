@@ -37,7 +37,7 @@ def open_source(name: str, options: Options) -> Iterator[Source]:
 def _admit(path: str, options: Options) -> None:
     status = os.stat(path)  # before opening, which for a named pipe waits for a writer
     if stat.S_ISDIR(status.st_mode):
-        raise Skipped("is a directory")
+        raise Skipped("is a directory" + ", which needs -o FOLDER" * options.table)
     if options.mode in ("test", "list") or options.stdout:
         return
     regular = stat.S_ISREG(status.st_mode) and not named_descriptor(path)

@@ -3,11 +3,12 @@
 import io
 import os
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from zlib_ng.zlib_ng import crc32
 
@@ -35,7 +36,14 @@ class Placed:
     payload: bytes | None = None  # if it cannot be read again
 
     def __post_init__(self) -> None:
-        self.stacks = stacks_of(self.schema, True) if self.header.stacked else self.stacks
+        """Its columns take the first table's order, and `places` has their own numbers."""
+        own, (first, _) = self.schema, next(iter(self.file.schemas.values()))
+        self.stacks = stacks_of(own, True) if self.header.stacked else self.stacks
+        self.places: Sequence[int] = range(len(own))
+        if own is not first and own.names != first.names and _are_reordered(own.names, first.names):
+            self.places = [*map(own.get_field_index, first.names)]
+            self.schema, number = pa.schema(map(own.field, self.places)), np.argsort(self.places)
+            self.stacks = [s._replace(columns=number[s.columns].tolist()) for s in self.stacks]
 
     def read(self, *spans: tuple[int, int]) -> list[bytes]:
         """The bytes at each start, of each size."""
@@ -69,7 +77,7 @@ class TableFile:
         self, source: Any, limits: Limits, schemas: dict[Any, tuple[Any, list[Stack]]]
     ) -> None:
         """`schemas` are those decoded so far, which a folder's files mostly share."""
-        self._source, self._limits, self._schemas = source, limits, schemas
+        self._source, self._limits, self.schemas = source, limits, schemas
         self.name = source if isinstance(source, str) else ""
         self.keys: dict[int, Any] = {}  # a scalar for each column that its folders' names hold
         self.is_pipe = not (self.name or wire.is_seekable(source))
@@ -119,12 +127,29 @@ class TableFile:
             what = "an array" if header.layout else "bytes"
             how = "decompress_array" if header.layout else "decompress"
             raise ArgumentError(f"the file holds {what}, not a table: read it with mixcode.{how}")
-        if (key := (header.checksum, payload)) not in self._schemas:
+        if (key := (header.checksum, payload)) not in self.schemas:
             message = decode_block(header, payload, Decoding(None, self._limits.memory, Progress()))
             causes = pa.ArrowException, OSError, TypeError, UnicodeError
             with VersionError.instead_of(*causes, why="the table needs a newer mixcode or pyarrow"):
-                self._schemas[key] = (schema := read_schema(bytes(message))), stacks_of(schema)
-        return self._schemas[key]
+                self.schemas[key] = (schema := read_schema(bytes(message))), stacks_of(schema)
+        return self.schemas[key]
+
+
+def _are_reordered(names: list[str], first: list[str]) -> bool:
+    return sorted(names) == sorted(set(first)) and len(names) == len(first)
+
+
+def common_schema(files: Sequence[TableFile]) -> Any:
+    """The first file's. A column of the null type there takes the first other type that it has."""
+    schema = files[0].first().schema
+    for file in files[1:]:
+        if not (untyped := [n for n, kind in enumerate(schema.types) if pa.types.is_null(kind)]):
+            break
+        with suppress(MixcodeError):  # it is raised when the rows reach it
+            other = next(file.blocks()).schema
+            for n in untyped if other.names == schema.names else ():
+                schema = schema.set(n, other[n].with_nullable(True))
+    return schema
 
 
 def check_pending(rest: wire.Source, size: int) -> None:

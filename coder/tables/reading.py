@@ -23,11 +23,11 @@ from mixcode.errors import ArgumentError, ArgumentTypeError, DamagedError, Trunc
 from mixcode.tables.blocks import BYTES_PER_VALUE, decode_rows, leaf_width
 from mixcode.tables.bounds import read_bounds
 from mixcode.tables.casts import conformed
-from mixcode.tables.files import Placed, TableFile, naming
+from mixcode.tables.files import Placed, TableFile, common_schema, naming
 from mixcode.tables.folders import files_in, partitions
 from mixcode.tables.frames import for_rows, has_labels, unlabelled
 from mixcode.tables.index import in_order
-from mixcode.tables.nesting import is_text
+from mixcode.tables.nesting import flat_arrays, is_text
 from mixcode.tables.stacks import Stack
 
 
@@ -74,7 +74,7 @@ class TableReader(AbstractContextManager["TableReader"]):
             file = binary_file(source, "r", opened, buffering=0) if named else source
             paths, files = [], [file if is_file(file) else io.BytesIO(as_bytes(file))]
         self._files = [TableFile(file, self._limits, schemas) for file in files]
-        self._first = self._files[0].first().schema
+        self._first = common_schema(self._files)
         self._schema = unlabelled(self._first) if paths else self._first
         folders = [path.parent if listed else path.parent.relative_to(source) for path in paths]
         for name, column in partitions(folders, self._first).items():
@@ -116,7 +116,8 @@ class TableReader(AbstractContextManager["TableReader"]):
             raise ArgumentError(f"a table has the columns {schema.names}, not {first.names}")
         entries, base, packed = block.index()
         alike = [n for n in self._tested if n < len(first) and schema[n].type == first[n].type]
-        bounds = read_bounds(packed, {n: first[n].type for n in alike})
+        found = read_bounds(packed, {block.places[n]: first[n].type for n in alike})
+        bounds = {n: found[block.places[n]] for n in alike if block.places[n] in found}
         if (bounds or self._rows) and not self._may_match(block.file, bounds):
             return None, output
         if BYTES_PER_VALUE * sum(entry.length for entry in entries) > header.size:
@@ -196,7 +197,8 @@ class TableReader(AbstractContextManager["TableReader"]):
 
         with naming(lambda: waiting[0][0].file.name if waiting else ""):
             for arrays in self._reader.workers().map(tasks()):
-                self._limits.check_output(given := given + held_bytes(arrays))
+                if self._limits.max_output is not None:
+                    self._limits.check_output(given := given + held_bytes(arrays))
                 yield self._batch(waiting[0][0], arrays, waiting[0][1])
                 waiting.popleft()
 
@@ -245,7 +247,10 @@ def _chosen(schema: Any, columns: Sequence[str] | None) -> Sequence[int]:
 
 def held_bytes(arrays: list[Any]) -> int:
     """Up to twice what the index shows, where long strings stand beside wide nulls."""
-    return sum(array.get_total_buffer_size() for array in arrays)
+    try:
+        return sum(array.nbytes for array in arrays)
+    except pa.ArrowTypeError:  # older versions cannot measure views
+        return sum(flat.nbytes for array in arrays for flat in flat_arrays(array))
 
 
 def _taken(array: Any, rows: Any) -> Any:

@@ -14,6 +14,7 @@ with needing("polars", "scan_table needs Polars"):
     from polars.io.plugins import register_io_source
 
 _MONOTONE = operator.lt, operator.le, operator.gt, operator.ge
+_FRAME = 1 << 22  # bytes
 
 
 def lazy_frame(opened: Callable[..., TableReader]) -> pl.LazyFrame:
@@ -25,10 +26,21 @@ def lazy_frame(opened: Callable[..., TableReader]) -> pl.LazyFrame:
         tested = [] if test is None else test.meta.root_names()
         with opened([*{*columns, *tested}], None if rows is None else slice(rows)) as table:
             table.prune(tested, lambda bounds: _may_match(test, bounds, schema))
-            for frame in map(pl.DataFrame, table):
+            for frame in _frames(table):
                 yield (frame if test is None else frame.filter(test))[columns]
 
     return register_io_source(frames, schema=schema, validate_schema=True)
+
+
+def _frames(table: TableReader) -> Iterator[Any]:
+    """Short batches are joined, since each frame costs Polars as much as many rows."""
+    batches = iter(table)
+    for first in batches:
+        joined, size = [first], first.get_total_buffer_size()
+        while size < _FRAME and (batch := next(batches, None)) is not None:
+            joined.append(batch)
+            size += batch.get_total_buffer_size()
+        yield pl.from_arrow(pa.Table.from_batches(joined), rechunk=False)
 
 
 def _may_match(test: pl.Expr, bounds: dict[str, Any], schema: pl.Schema) -> bool:

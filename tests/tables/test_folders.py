@@ -2,6 +2,7 @@
 
 import datetime
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -90,6 +91,24 @@ def test_the_files_know_best(tmp_path):
     found = mixcode.decompress_table(tmp_path)
     assert found.to_pydict() == {"kind": ["a", "b"], "day": [1.5, None], "zip": ["10001", "10002"]}
     assert found.to_pandas()["zip"].tolist() == ["10001", "10002"]
+
+
+@pytest.mark.parametrize("rows, more", [(3, 0), (3, 300), (70_000, 0)])  # plain, stacked, bounded
+def test_columns_are_matched_by_name(tmp_path, rows, more):
+    columns = {"x": np.arange(rows), "y": np.arange(rows) + 10**6, "z": ["a"] * rows}
+    table = pa.table(columns | {f"c{n}": [n] * rows for n in range(more)})
+    put(tmp_path, "a", table)
+    put(tmp_path, "b", table.select([*range(1, table.num_columns), 0]))
+    assert mixcode.decompress_table(tmp_path).equals(pa.concat_tables([table] * 2))
+    found = mixcode.decompress_table(tmp_path, ["y"], filter=pc.field("x") == 2)
+    assert found.to_pydict() == {"y": [10**6 + 2] * 2}
+
+
+def test_a_column_that_starts_empty_takes_a_later_type(tmp_path):
+    for name, values in {"a": [None], "b": [None], "c": ["text"], "d": [None]}.items():
+        put(tmp_path, name, {"x": [1], "note": values})
+    found = mixcode.decompress_table(tmp_path, filter=pc.field("x") == 1)
+    assert found["note"].equals(pa.chunked_array([[None, None, "text", None]]))
 
 
 def test_what_is_no_data_set_is_refused(tmp_path):
