@@ -90,17 +90,18 @@ class TableFile:
             yield file
 
     def first(self) -> Placed:
-        """The block of the first schema. A pipe goes on from there."""
+        """The block of the first schema. The first call of `blocks` goes on from there."""
         with naming(lambda: self.name):
             return next(self._walk)
 
     def blocks(self) -> Iterator[Placed]:
         """Each has its header checked."""
-        if self.is_pipe and self._used:
+        with self._lock:
+            used, self._used = self._used, True
+        if self.is_pipe and used:
             raise ArgumentError("a pipe can be read only once")
-        self._used = True
         with naming(lambda: self.name):
-            yield from self._walk if self.is_pipe else self._walked()
+            yield from self._walked() if used else self._walk
 
     def _walked(self) -> Iterator[Placed]:
         walk, position, size = Walk(), self._start, 1 << 63
@@ -146,7 +147,7 @@ def common_schema(files: Sequence[TableFile]) -> Any:
         if not (untyped := [n for n, kind in enumerate(schema.types) if pa.types.is_null(kind)]):
             break
         with suppress(MixcodeError):  # it is raised when the rows reach it
-            other = next(file.blocks()).schema
+            other = file.first().schema
             for n in untyped if other.names == schema.names else ():
                 schema = schema.set(n, other[n].with_nullable(True))
     return schema
