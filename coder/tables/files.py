@@ -92,7 +92,9 @@ class TableFile:
     def first(self) -> Placed:
         """The block of the first schema. The first call of `blocks` goes on from there."""
         with naming(lambda: self.name):
-            return next(self._walk)
+            self._used = True  # a walk that has failed would seem to be at its end
+            block, self._used = next(self._walk), False
+            return block
 
     def blocks(self) -> Iterator[Placed]:
         """Each has its header checked."""

@@ -109,6 +109,9 @@ def test_a_column_that_starts_empty_takes_a_later_type(tmp_path):
         put(tmp_path, name, {"x": [1], "note": values})
     found = mixcode.decompress_table(tmp_path, filter=pc.field("x") == 1)
     assert found["note"].equals(pa.chunked_array([[None, None, "text", None]]))
+    (tmp_path / "b").write_bytes(b"text")
+    with pytest.raises(mixcode.FormatError, match="/b: "):
+        mixcode.decompress_table(tmp_path)
 
 
 def test_what_is_no_data_set_is_refused(tmp_path):
