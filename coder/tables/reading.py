@@ -4,7 +4,7 @@ import io
 import os
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import cached_property, partial
 from itertools import chain
@@ -70,6 +70,8 @@ class TableReader(AbstractContextManager["TableReader"]):
             if not (paths := [path for root in roots for path in files_in(root)]):
                 raise ArgumentError(f"there is no file in {source}")
             files: list[Any] = [str(path.absolute()) for path in paths]
+        elif isinstance(source, Iterator | Set) and not is_file(source):
+            raise ArgumentTypeError("several tables need a list of paths, such as sorted(source)")
         else:
             file = binary_file(source, "r", opened, buffering=0) if named else source
             paths, files = [], [file if is_file(file) else io.BytesIO(as_bytes(file))]

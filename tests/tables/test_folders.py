@@ -121,6 +121,8 @@ def test_what_is_no_data_set_is_refused(tmp_path):
     path = put(tmp_path, "k=%E9/t", {"x": [1]})
     with pytest.raises(mixcode.ArgumentTypeError, match="must hold paths"):
         mixcode.decompress_table([path.read_bytes()])
+    with pytest.raises(mixcode.ArgumentTypeError, match="a list of paths"):
+        mixcode.decompress_table(tmp_path.rglob("t"))
     with pytest.raises(mixcode.ArgumentError, match="UTF-8"):
         mixcode.decompress_table(tmp_path)
     (tmp_path / "loop").symlink_to(tmp_path)
