@@ -305,6 +305,12 @@ def _volume(count):
     return bell(count).reshape(10, -1, 40).cumsum(0).cumsum(1).cumsum(2)
 
 
+def _lagged(count):
+    """Sums at a lag of 1, at a short one and at a long one."""
+    steps = np.resize(bell(count), (count // 150 + 1, 50, 3))
+    return steps.cumsum(0).cumsum(1).ravel().cumsum().reshape(steps.shape).astype("i4")
+
+
 def _land(field):
     return np.where(np.indices(field.shape).sum(0) % 50 < 15, np.nan, field)
 
@@ -327,6 +333,7 @@ FAST = {
         "series": (lambda n: walk(n).cumsum().astype("i4"), 32_000),
         "surface": (lambda n: _land(bell(n).reshape(-1, 100).cumsum(0).cumsum(1) / 10), 32_000),
         "volume": (lambda n: _volume(n).astype("i4"), 4000),
+        "lags": (_lagged, 6000),
         "narrow": (lambda n: bell(n).reshape(-1, 5, 20).cumsum(0).cumsum(2), 4000),
         "contours": (lambda n: (_volume(n).reshape(-1, 80) // 400).astype("i1"), 4000),
         "blocks": (

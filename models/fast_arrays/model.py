@@ -14,8 +14,10 @@ class FastArrayModel(ArrayModel):
     It takes the arguments of `ArrayModel`, and rounds to the same values.
     """
 
-    version = 1
+    version = 2
+    also_reads = (1,)
     _level = 0
+    _haste = 0.22, 0.4  # the share of the size to give for a quicker read: exact, and lossy
 
     def memory(self, count: int) -> int:
         return memory(count)
@@ -28,5 +30,10 @@ class FastArrayModel(ArrayModel):
 
         if any(dtype.base.str == "<f1" for _, dtype in all_members(symbols.dtype)):
             raise ArgumentTypeError("the model takes no float8: use compress_array(..., level=0)")
+        tolerance = self._tolerance.for_array(symbols.dtype)
         with np.errstate(all="ignore"):
-            code_array(channel, symbols, SamplePlanner(self._tolerance.for_array(symbols.dtype)))
+            code_array(channel, symbols, SamplePlanner(tolerance, self._haste[tolerance.lossy]))
+
+
+class FastArrayModelV1(FastArrayModel):
+    version, _haste = 1, (0.0, 0.0)

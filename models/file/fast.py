@@ -45,9 +45,9 @@ class FastFileModel(FileModel):
         return 3 * memory(count)  # the suffixes, and the rANS coder's records
 
     def _code_array(self, channel: Channel, values: NDArray[Any]) -> None:
-        from mixcode.models.fast_arrays.model import FastArrayModel
+        from mixcode.models.fast_arrays.model import FastArrayModelV1
 
-        FastArrayModel().code(channel, values)
+        FastArrayModelV1().code(channel, values)
 
 
 class FastFileModelV1(FastFileModel):

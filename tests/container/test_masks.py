@@ -67,7 +67,7 @@ def test_masked_numbers_are_exact_and_change_nothing_else(dtype, level):
     flagged, noisy = ([p for h, p in split(blob) if h.masking.part == 0] for blob in blobs)
     assert flagged == noisy
     unmasked = mixcode.compress_array((FIELD * 64).astype(dtype), None, 20, level=level)
-    assert sum(map(len, flagged)) < 1.5 * len(unmasked)
+    assert sum(map(len, flagged)) < (1.5 if level else 1.6) * len(unmasked)
 
 
 @pytest.mark.parametrize("name", ["hard", "nomask", "all masked"])

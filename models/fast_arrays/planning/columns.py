@@ -38,6 +38,7 @@ class Column:
     shape: tuple[int, ...]
     depth: int = 0
     holes: bool = False  # it has keys, and HOLE is one
+    haste: float = 0.0  # as `plan_plane` takes it
 
     def sample(self) -> Bits:
         count = len(self.values)
@@ -75,7 +76,7 @@ def _mended(column: Column, plan: Plan, left: Bits) -> Plan:
 
 
 def _nearly_constant(column: Column, sample: Histogram) -> Plan | None:
-    usual = _common(sample, 127 / 128)
+    usual = _common(sample, 127 / 128) if len(sample) <= 1 + SAMPLE // 128 else None
     if usual is None or 64 * np.count_nonzero(column.values != usual) > len(column.values):
         return None
     return _mended(column, _plan(stages.CONSTANT, column.values, usual), column.values - usual)
@@ -85,7 +86,7 @@ def _common(sample: Histogram, share: float, among: Any = True) -> int | None:
     """The commonest of the chosen values, if it has this share of them."""
     counts = sample.counts * among
     at = counts.argmax()
-    return sample.values.item(at) if counts[at] >= max(share * counts.sum(), 1) else None
+    return sample.values.item(at) if counts.item(at) >= max(share * int(counts.sum()), 1) else None
 
 
 def plan_periodic(column: Column, plan_list: Planning) -> Plan | None:
@@ -110,7 +111,7 @@ def _plainly(column: Column) -> Plan:
     if len(column.values) <= SHORT:
         return _listed(column.values)
     if column.values.itemsize == 4:
-        return plan_plane(column.values, column.shape, column.holes)
+        return plan_plane(column.values, column.shape, column.holes, column.haste)
     return _plan(stages.STORED, column.values)
 
 
@@ -130,7 +131,7 @@ def _mapped(
     if (patched := contract(fields, values, keys, misses, gaps, patches)) < 0:
         return None
     holes, missed = bool(fields.item(5)), fields.item(7)
-    members = [plan_keys(Column(keys, column.shape, column.depth, holes))]
+    members = [plan_keys(Column(keys, column.shape, column.depth, holes, column.haste))]
     if missed:
         shape = (missed,) if holes else column.shape
         members.append(plan_integers(Column(misses[:missed], shape, column.depth + 1)))
@@ -163,14 +164,14 @@ def _by_repeats(
         steps = ranks[numbers[places]] - ranks[numbers[places - 1]]
         if mean_length(distances[places]) + len(distinct) / count * 4 < mean_length(steps):
             news = plan_list(Column(distinct, distinct.shape, _SEARCHED - 1))
-            members = news, plan_plane(distances, column.shape)
+            members = news, plan_plane(distances, column.shape, haste=column.haste)
             return _plan(stages.REPEATED, values, len(distinct), members=members)
     table = distinct[order]
     if fill is not None:
         ranks[distinct == fill], table[table == fill] = HOLE, table[len(table) // 2 - 1]
     maps.expand(np.array([0, maps.TABLE, 0, 0, 0, 0, 0, 0]), numbers, ranks, ranks[:0], numbers)
     entries = plan_list(Column(table, table.shape, _SEARCHED - 1))
-    members = entries, plan_plane(numbers, column.shape, fill is not None)
+    members = entries, plan_plane(numbers, column.shape, fill is not None, column.haste)
     fields = maps.TABLE, len(table), 0, 0, fill is not None, fill or 0, 0
     return _plan(stages.MAPPED, values, *fields, members=members)
 
@@ -275,7 +276,7 @@ def _float_fill(sample: Histogram, reals: np.ndarray) -> tuple[int | None, np.nd
     the sample's values are left."""
     kept = np.isfinite(reals)
     if kept.all():
-        order = np.argsort(reals, kind="stable")
+        order = reals.argsort(kind="stable")
         if (at := far_fill(reals[order], sample.counts[order])) is None:
             return None, kept
         kept[order[at]] = False

@@ -10,7 +10,7 @@ import numpy as np
 
 from mixcode import native
 from mixcode.compiler.objects.proxies import compiled
-from mixcode.models.arrays.v1.engine.least_squares import GROUP, WIDEST
+from mixcode.models.arrays.v1.engine.least_squares import BATCH, GROUP, WIDEST
 from mixcode.models.fast_arrays.v1.engine.history import ACROSS, DOWN
 from mixcode.models.fast_arrays.v1.engine.settings import MAX_PHASES
 from mixcode.models.fast_arrays.v1.engine.wavefront import Wavefront
@@ -53,7 +53,9 @@ class Geometry:
     near: Fields  # the lags of three neighbours for the context
     early: Fields  # the same, with none from the step before
     candidates: Fields  # as the format spells a tap: twice its lag, plus its track
+    strides: Fields  # of the axes, the last first
     picks: Fields  # the places of a full sample in phase 0, with space for all of those
+    spread: Fields  # the places of a sample from all over
     flat: bool  # there are no rows
 
 
@@ -83,6 +85,7 @@ def geometry_of(shape: tuple[int, ...]) -> tuple[Geometry, int]:
     west = shape[-1] if len(shape) > 1 and shape[-1] <= MAX_PHASES <= count // shape[-1] else 1
     lengths = shape[:-1] if west > 1 else shape
     strides = list(itertools.accumulate(lengths[:0:-1], int.__mul__, initial=west))
+    axes = [stride for stride in dict.fromkeys([*strides[:3], 1]) if 2 * stride <= count]
     wavefronts = _wavefronts(count, strides, lengths) if len(lengths) > 1 else ()
     quick = (each for each in wavefronts if each.lap() >= 0 and each.steps() <= count // 14 + 96)
     wavefront = next(quick, None)
@@ -106,8 +109,9 @@ def geometry_of(shape: tuple[int, ...]) -> tuple[Geometry, int]:
     first = (max(candidates) // 2 + max(wavefront.north, west)) // west + 1
     most = min(max(count // _VALUES_PER_ROW, _FEWEST_ROWS), ROOM // 2)
     picks = west * places_in(count // west, max(2 * most // west, _PHASE_ROWS), first)
-    lists = (np.array(each, np.int64) for each in (near, _early(wavefront, near), candidates))
-    geometry = Geometry(wavefront, next(lists), next(lists), next(lists), picks, flat)
+    spread = places_in(count, min(most, 2 * _FEWEST_ROWS) // BATCH * BATCH)
+    lists = [np.array(each, np.int64) for each in (near, _early(wavefront, near), candidates, axes)]
+    geometry = Geometry(wavefront, lists[0], lists[1], lists[2], lists[3], picks, spread, flat)
     return compiled(geometry), -(-(FIRST_TAP + len(candidates)) // GROUP) * GROUP
 
 

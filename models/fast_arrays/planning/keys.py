@@ -6,8 +6,9 @@ from mixcode import exact, kernel, lanes
 from mixcode.lanes import Lanes
 from mixcode.models.fast_arrays.v1 import maps
 from mixcode.models.fast_arrays.v1.engine.settings import HOLE
-from mixcode.models.fast_arrays.v1.maps import RUN, Map, put, take
+from mixcode.models.fast_arrays.v1.maps import Map, put, take
 from mixcode.models.fast_arrays.v1.syntax import Bits, Fields, Plane
+from mixcode.plugin import TABLE_LANES as LANES
 
 _LARGEST = 2**31 - 1
 
@@ -73,8 +74,8 @@ def contract(
     """Gives the number of patches, or -1 if they do not fit, and completes the fields."""
     mapping, like = maps.map_of(fields), values[:0]
     any_holes = missed = patched = after = 0
-    for first in range(0, len(values), RUN):
-        run, inside = take(values, first), (1 << min(len(values) - first, RUN)) - 1
+    for first in range(0, len(values), LANES):
+        run, inside = take(values, first), (1 << min(len(values) - first, LANES)) - 1
         found = _keys(mapping, run, like)
         if mapping.holes > 1:
             # A product with a mask has zeros of both signs, and a patch for one is cheaper.
@@ -87,13 +88,13 @@ def contract(
         holes = lanes.mask_bits(found == HOLE) & inside
         if len(misses):
             narrow = lanes.convert(left, np.int32)
-            if holes or inside != 255:
-                for lane in range(min(len(values) - first, RUN)):
+            if holes or first + LANES > len(values):
+                for lane in range(min(len(values) - first, LANES)):
                     misses[missed] = lanes.lane(narrow, lane)
                     missed += not holes >> lane & 1
             else:
                 lanes.store(misses, missed, narrow)
-                missed += RUN
+                missed += LANES
             left -= lanes.convert(lanes.select(found == HOLE, 0, narrow), values.dtype)
         put(keys, first, found)
         any_holes, wrong = any_holes | holes, lanes.mask_bits(left != 0) & inside

@@ -5,19 +5,24 @@ import numpy as np
 from mixcode import exact, kernel, lanes
 from mixcode.models.arrays.v1.engine.least_squares import GROUP
 from mixcode.models.arrays.v1.engine.mixer import rough_log2
-from mixcode.models.fast_arrays.v1.syntax import Fields, Plane
+from mixcode.models.fast_arrays.v1.syntax import Plane
 from mixcode.plugin import Tokens
 
 
 @kernel(inline=False)
 def ranked(values: Plane, share: float) -> int:
     """The value that sorting would put after this share of them, found a bit at a time."""
-    value, rank = -(2**31), int(share * len(values))
-    for bit in range(31, -1, -1):
+    lows = highs = lanes.load(values, 0, GROUP)
+    for first in range(0, len(values), GROUP):
+        run = lanes.load(values, first, GROUP)
+        lows, highs = lanes.minimum(lows, run), lanes.maximum(highs, run)
+    value, highest = int(np.int64(lanes.smallest(lows))), int(np.int64(lanes.largest(highs)))
+    rank = int(share * len(values))
+    for bit in range(exact.bit_length(highest - value) - 1 if rank else -1, -1, -1):
         below = 0
         for first in range(0, len(values), GROUP):
             below += lanes.count_true(lanes.load(values, first, GROUP) < value + (1 << bit))
-        value += (below <= rank) << bit
+        value += (below <= rank and value + (1 << bit) <= highest) << bit
     return value
 
 
@@ -38,16 +43,3 @@ def judge(residuals: Plane, direct: int = 4) -> float:
     for count in counts[: tokens.alphabet()]:
         length += count * rough_log2(len(residuals) / count) + 1.0 if count else 0.0
     return length / len(residuals)
-
-
-@kernel
-def shared_size(plane: Plane, places: Fields, west: int, north: int, origin: int) -> float:
-    """The squared correlation between the sizes of values and of their neighbours."""
-    own = near = owns = nears = both = 0
-    for place in places:
-        x = exact.bit_length(abs(plane[place] - origin))
-        y = exact.bit_length(abs(plane[place - west] - origin) + abs(plane[place - north] - origin))
-        own, near, owns, nears, both = own + x, near + y, owns + x * x, nears + y * y, both + x * y
-    count = float(len(places))
-    spreads = (count * owns - own * own) * (count * nears - near * near)
-    return (count * both - own * near) * (count * both - own * near) / spreads if spreads else 1.0

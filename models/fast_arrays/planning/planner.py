@@ -73,6 +73,7 @@ def _as_smooth(numbers: np.ndarray, tolerance: Tolerance) -> Smooth | None:
 @dataclass(frozen=True)
 class SamplePlanner:
     tolerance: Tolerance
+    haste: float = 0.0  # as `plan_plane` takes it
 
     def round_opaque(self, array: np.ndarray, members: list[Member]) -> None:
         SurveyPlanner(self.tolerance).round_opaque(array, members)
@@ -80,8 +81,8 @@ class SamplePlanner:
     def for_field(self, field: np.ndarray) -> "SamplePlanner":
         if not self.tolerance.lossy:
             return self
-        text = field.dtype.kind in "SU"
-        return SamplePlanner(Tolerance() if text else field_tolerance(field, self.tolerance))
+        own = Tolerance() if field.dtype.kind in "SU" else field_tolerance(field, self.tolerance)
+        return SamplePlanner(own, self.haste)
 
     def repeats(self, strings: np.ndarray) -> tuple[np.ndarray, NDArray[np.int32]]:
         distinct, numbers = np.unique(strings.view(f"V{strings.itemsize}"), return_inverse=True)
@@ -98,7 +99,7 @@ class SamplePlanner:
             numbers[...] = apart.T
             return Plan(np.array([INTERLEAVED, len(members)]), column_of(numbers), members)
         step = round_in_place(numbers.reshape(-1), self.tolerance) if self.tolerance.lossy else None
-        column = Column(column_of(numbers), numbers.shape)
+        column = Column(column_of(numbers), numbers.shape, haste=self.haste)
         floats = numbers.dtype.kind == "f" and numbers.itemsize >= 4
         plan: Planning = columns.plan_floats if floats else columns.plan_integers
         plan = partial(columns.plan_rounded, step=step) if step else plan

@@ -16,11 +16,12 @@ from mixcode.models.arrays.v1.structure.quantizers import FloatQuantizer
 from mixcode.models.arrays.v1.types import Floats
 from mixcode.models.fast_arrays.planning.keys import as_reals
 from mixcode.models.fast_arrays.v1.code import column_of
-from mixcode.models.fast_arrays.v1.maps import RUN, as_bits, put, take
+from mixcode.models.fast_arrays.v1.maps import as_bits, put, take
 from mixcode.models.fast_arrays.v1.syntax import Bits, Fields, Plane
 from mixcode.models.survey.histogram import Histogram, finite_histogram
 from mixcode.models.survey.sampling import places_in
 from mixcode.models.survey.sentinels import APART, often_from
+from mixcode.plugin import TABLE_LANES as LANES
 
 _MANY = 1 << 15  # values; fewer are sorted as quickly
 _BUCKET_BITS = 12
@@ -48,24 +49,24 @@ def _screen(values: Bits, common: int, limits: Floats, places: Plane, tallies: P
     buckets, count, commons = lanes.scratch(np.int32, _BUCKETS), 0, 0
     buckets[:] = 0
     low, high, below, above = limits[0], limits[1], limits[2], limits[3]
-    for first in range(0, len(values) - RUN + 1, RUN):
-        run = lanes.load(values, first, RUN)
+    for first in range(0, len(values) - LANES + 1, LANES):
+        run = lanes.load(values, first, LANES)
         reals, others = as_reals(run, values), run != common
         apart = (reals < low) | (reals > high) | ((reals >= below) & (reals <= above))
         count = _note(places, count, first, apart & others, len(values))
-        commons += RUN - lanes.count_true(others)
+        commons += LANES - lanes.count_true(others)
         halves = lanes.convert(run ^ run >> 4 * values.itemsize, np.int32)
         hashes = lanes.reinterpret(halves * _STIR, np.uint32) >> 32 - _BUCKET_BITS
         counted = lanes.mask_bits(others & (reals == reals))
-        for lane in range(RUN if counted else 0):
+        for lane in range(LANES if counted else 0):
             bucket = lanes.lane(hashes, lane)
             lanes.store(buckets, bucket, lanes.load(buckets, bucket, 0) + (counted >> lane & 1))
-    for place in range(len(values) // RUN * RUN, len(values)):
+    for place in range(len(values) // LANES * LANES, len(values)):
         places[count], count = place, count + 1
     most = 0
     for tally in buckets:
         most = max(most, tally)
-    tallies[0], tallies[1] = commons, most + RUN
+    tallies[0], tallies[1] = commons, most + LANES
     return count
 
 
@@ -87,7 +88,7 @@ def _round_plainly(
     """Round in place, and turn the first special value into the second. List the places of those
     that are left: they would become another special value, or lie on an edge or in no zone."""
     count, before, after, sign = 0, special[0], special[1], -1 << 8 * values.itemsize - 1
-    for first in range(0, len(values), RUN):
+    for first in range(0, len(values), LANES):
         run = take(values, first)
         reals = as_reals(run, values)
         indices = exact.nearest(reals * (1 / step))

@@ -1,4 +1,4 @@
-"""Version 1 of level 0 for arrays: all that a reader runs. See docs/spec/fast-arrays.md.
+"""Level 0 for arrays, in both its versions: all that a reader runs. See docs/spec/fast-arrays.md.
 
 Frozen: every constant, limit and order of arithmetic here is format, and old files depend on it.
 

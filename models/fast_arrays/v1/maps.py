@@ -19,7 +19,7 @@ WIDENED = 3  # the float64 of a float32's bits
 TABLE = 4  # the entry of a table, whose length is given
 FIXED = 5  # a float32 or the like in fixed point: its mantissa's bits, the wasted ones, and a bias
 
-RUN = 8  # values that are mapped together
+_RUN = 8  # values that take their misses together
 ONE = 1023 << 52
 _SIGN = -(2**31)
 
@@ -108,15 +108,15 @@ def _widened(bits: Lanes) -> Lanes:
 
 
 @kernel
-def take(values: Bits, first: int) -> Lanes:
-    """A run, with zeros past the end."""
-    if lanes.rarely(first + RUN > len(values)):
-        return lanes.load_padded(values, first, RUN, 0)
-    return lanes.load(values, first, RUN)
+def take(values: Bits, first: int, padding: float = 0) -> Lanes:
+    """A value for each lane."""
+    if lanes.rarely(first + LANES > len(values)):
+        return lanes.load_padded(values, first, LANES, padding)
+    return lanes.load(values, first, LANES)
 
 
 @kernel
-def put(values: Bits, first: int, run: Lanes, width: int = RUN) -> None:
+def put(values: Bits, first: int, run: Lanes, width: int = LANES) -> None:
     """As much of a run as fits."""
     if lanes.rarely(first + width > len(values)):
         for lane in range(len(values) - first):
@@ -127,22 +127,21 @@ def put(values: Bits, first: int, run: Lanes, width: int = RUN) -> None:
 
 @kernel
 def expand(fields: Fields, keys: Plane, table: Bits, misses: Plane, values: Bits) -> None:
-    """The keys may lie at the end of the values' own memory."""
+    """The keys may lie at the end of the values' own memory. Holes take no misses."""
     mapping, taken = map_of(fields), 0
     _check(mapping)
-    quick = 0 if len(misses) else len(values) // LANES * LANES
-    for first in range(0, quick, LANES):
-        lanes.store(values, first, mapping.points(lanes.load(keys, first, LANES), table))
-    for first in range(quick, len(values), RUN):
-        run = take(keys, first)
-        points = mapping.points(run, table)
-        if len(misses):  # the next ones go to the lanes that are not holes
-            present = (run != HOLE) | (mapping.holes == 0)
-            ones = lanes.convert(present, np.int32)
-            spread = lanes.permute(take(misses, taken), lanes.running_total(ones) - ones)
-            points += lanes.convert(lanes.select(present, spread, 0), values.dtype)
-            taken += lanes.count_true(present)
+    spread = mapping.holes and len(misses)
+    for first in range(0, 0 if spread else len(values), LANES):
+        points = mapping.points(take(keys, first), table)
+        if len(misses):
+            points += lanes.convert(take(misses, first), values.dtype)
         put(values, first, points)
+    for first in range(0, len(values) if spread else 0, _RUN):
+        run = lanes.load_padded(keys, first, _RUN, 0)
+        ones, due = lanes.convert(run != HOLE, np.int32), lanes.load_padded(misses, taken, _RUN, 0)
+        due = lanes.select(run != HOLE, lanes.permute(due, lanes.running_total(ones) - ones), 0)
+        put(values, first, mapping.points(run, table) + lanes.convert(due, values.dtype), _RUN)
+        taken += lanes.count_true(run != HOLE)
 
 
 @kernel
@@ -156,10 +155,10 @@ def code_fine_bits(coder: Any, fields: Fields, keys: Plane, values: Plane) -> No
     mapping = map_of(fields)
     _check(mapping)
     for first in range(0, len(values), LANES):
-        run = given = lanes.load_padded(keys, first, LANES, HOLE)
+        run = given = take(keys, first, HOLE)
         if not coder.reading:
-            given = lanes.load_padded(values, first, LANES, 0) >> mapping.second
+            given = take(values, first) >> mapping.second
         fine = coder.low_bits(given, lanes.select(run == HOLE, 0, mapping.lacking(run)))
         if coder.reading:
             run = lanes.select(run == HOLE, mapping.fill, mapping.truncated(run))
-            put(values, first, run | fine << mapping.second, LANES)
+            put(values, first, run | fine << mapping.second)

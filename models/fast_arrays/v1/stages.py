@@ -13,6 +13,8 @@ FEWEST_FIELDS = np.array([2, 1, 8, 4, 1, 2, 2, 2, 2, 4])  # of each kind
 SMOOTH = GRIDDED + 1  # in place of a whole tree
 MAX_LISTED = 1024
 MAX_INTERLEAVED = 256
+MAX_LAGS = 3  # of a sum; version 1 lists none
+_RUN = 8  # values that are summed together
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,10 @@ def undo(fields: Fields, values: Bits, keys: Plane, alike: Bits, narrow: Plane) 
     elif fields[0] == REPEATED:
         _look_back(values, narrow, alike)
     elif fields[0] == SUMMED:
-        total = fields[1]
-        for index in range(len(values)):
-            values[index] = total = total + values[index]
+        require(len(fields) <= 2 + MAX_LAGS)
+        for lag in fields[2:-1]:
+            _add_up(values, lag, 0)
+        _add_up(values, fields[-1] if len(fields) > 2 else 1, fields[1])
     elif fields[0] == INTERLEAVED:
         period, rows = fields[1], len(values) // fields[1]
         for row in range(rows):
@@ -67,6 +70,23 @@ def undo(fields: Fields, values: Bits, keys: Plane, alike: Bits, narrow: Plane) 
         for index in range(len(values)):
             point = grid.grid_points(values[index])  # a NaN's sign would depend on the CPU
             values[index] = lanes.reinterpret(point, np.int64) if point == point else 0
+
+
+@kernel
+def _add_up(values: Bits, lag: int, start: int) -> None:
+    """Each value gains the sum at the lag before it, or else `start`."""
+    require(0 < lag <= len(values))
+    stop = lag if 1 < lag < _RUN else len(values) - (len(values) - lag) % _RUN
+    totals = lanes.splat(lanes.convert(values[0] + start, values.dtype), _RUN)
+    for at in range(lag):
+        values[at] += start
+    for first in range(lag, stop, _RUN):
+        run = lanes.load(values, first, _RUN)
+        run = lanes.running_total(run) if lag == 1 else run + lanes.load(values, first - lag, _RUN)
+        lanes.store(values, first, run + totals if lag == 1 else run)
+        totals += lanes.lane(run, _RUN - 1)
+    for at in range(stop, len(values)):
+        lanes.store(values, at, lanes.load(values, at, 0) + lanes.load(values, at - lag, 0))
 
 
 @kernel

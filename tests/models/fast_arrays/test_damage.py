@@ -7,6 +7,7 @@ from samples import FAST
 import mixcode
 from mixcode.entropy.rans.workspace import held_at
 from mixcode.models import FastArrayModel
+from mixcode.models.fast_arrays.model import FastArrayModelV1
 from mixcode.models.fast_arrays.v1 import stages, walk
 from mixcode.models.fast_arrays.v1.syntax import code_fields
 
@@ -36,7 +37,8 @@ def contents_of(channel, coder, stage):
 @pytest.mark.parametrize("name", FAST)
 def test_any_value_in_any_field_is_read_safely(name, monkeypatch):
     sample, rng, calls = FAST[name], np.random.default_rng(0), []
-    array, model = sample.make(min(sample.golden_count, 4000)), FastArrayModel()
+    array = sample.make(min(sample.golden_count, 4000))
+    model = FastArrayModel() if name == "fast-lags" else FastArrayModelV1()  # which uses the engine
 
     def lying(channel, coder, stage, label):
         calls.append(stage)

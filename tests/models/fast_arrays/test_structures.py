@@ -1,5 +1,6 @@
 """Each kind of array comes back, at near its information. tests/models/arrays has every dtype."""
 
+import functools
 import gc
 import math
 import tracemalloc
@@ -11,16 +12,19 @@ from hypothesis import strategies as st
 
 import mixcode
 from mixcode.models import FastArrayModel
+from mixcode.models.fast_arrays.model import FastArrayModelV1
 from mixcode.models.fast_arrays.planning.planes import plan_plane
+from mixcode.models.fast_arrays.v1.stages import SUMMED
 
 COUNT = 60_000
 NORMAL = math.log2(2 * math.pi * math.e) / 2
 
 
-def bits_per_value(array):
-    blob = mixcode.compress_array(array, FastArrayModel())
-    assert mixcode.decompress_array(blob).tobytes() == array.tobytes()
-    return 8 * len(blob) / array.size
+def bits_per_value(array, model=FastArrayModelV1):
+    bits = mixcode.encode(array, model())
+    back = mixcode.decode(bits, FastArrayModel(), array.shape, array.dtype)
+    assert back.tobytes() == array.tobytes()
+    return len(bits) / array.size
 
 
 def noise(*shape, scale=8, seed=0):
@@ -86,7 +90,19 @@ KINDS = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_costs_about_its_information(kind):
     make, most = KINDS[kind]
-    assert bits_per_value(make()) < most
+    assert bits_per_value(array := make()) < most
+    assert bits_per_value(array, FastArrayModel) < 1.33 * most
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes", "lags"),
+    [((COUNT,), (0, 0), [1, 1]), ((9001, 3), (0,), [3]), ((30, 41, 50), (0, 1, 2), [1, 50, 2050])],
+)
+def test_sums_along_axes_take_the_plain_code_at_their_lags(shape, axes, lags):
+    array = functools.reduce(np.cumsum, axes, noise(*shape)).astype(np.int32)
+    plan = plan_plane(array.ravel(), shape, haste=0.2)
+    assert plan.fields[0] == SUMMED and sorted(plan.fields[2:]) == lags
+    assert bits_per_value(array, FastArrayModel) < WALK + 0.6
 
 
 @settings(max_examples=150)
@@ -99,8 +115,9 @@ def test_every_wavefront_comes_back(shape, scale, missing):
     shape[0] = max(min(shape[0] * 9, 70_000 // math.prod(shape[1:])), 1)
     field = noise(*shape, scale=scale).cumsum(0).cumsum(-1)
     holes = np.random.default_rng(0).random(shape) < missing
-    bits_per_value(field.astype(np.int32))
-    bits_per_value(np.where(holes, np.nan, field / 7).astype(np.float32))
+    for model in FastArrayModelV1, FastArrayModel:
+        bits_per_value(field.astype(np.int32), model)
+        bits_per_value(np.where(holes, np.nan, field / 7).astype(np.float32), model)
 
 
 def test_the_ledger_shows_both_parts():
@@ -123,7 +140,7 @@ def test_levels_choose_the_model():
         mixcode.compress_array(array, "array", level=0)
 
 
-@pytest.mark.parametrize("count", [401, 4096, COUNT + 7])
+@pytest.mark.parametrize("count", [2001, 4096, COUNT + 7])
 def test_noise_takes_the_plain_code_unless_its_loudness_changes(count):
     even, uneven = noise(count), noise(count, scale=np.where(np.arange(count) // 100 % 2, 64, 1))
     widths = [plan_plane(each.astype(np.int32), (count,)).fields[1] for each in (even, uneven)]

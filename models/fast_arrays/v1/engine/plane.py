@@ -12,7 +12,7 @@ from mixcode.models.fast_arrays.v1.engine.prediction import Prediction
 from mixcode.models.fast_arrays.v1.engine.residuals import Residuals
 from mixcode.models.fast_arrays.v1.engine.settings import GROUPS, HOLE, LAPS, RING, SETTINGS, STEPS
 from mixcode.models.fast_arrays.v1.engine.wavefront import TILE, Marks, transpose
-from mixcode.models.fast_arrays.v1.maps import put
+from mixcode.models.fast_arrays.v1.maps import put, take
 from mixcode.models.fast_arrays.v1.syntax import Fields, Plane
 from mixcode.plugin import TABLE_LANES as LANES
 from mixcode.plugin import Tokens
@@ -61,13 +61,15 @@ def _code_tile(
 def _code_plainly(coder: Any, plane: Plane, origin: int, tokens: Tokens, ahead: int) -> None:
     """With lines of one value, the lanes are in the plane's own order and all lack a west."""
     for first in range(-ahead * LANES, len(plane), LANES):
-        idle = lanes.ramp(np.int32, LANES) >= len(plane) - first - ahead * LANES
-        coder.choose(lanes.convert(idle, np.int32) * -1)
+        contexts, left = lanes.splat(np.int32(0), LANES), len(plane) - first - ahead * LANES
+        if lanes.rarely(left < LANES):
+            contexts -= lanes.convert(lanes.ramp(np.int32, LANES) >= left, np.int32)
+        coder.choose(contexts)
         if first >= 0:
-            size = tokens.size_of(lanes.load_padded(plane, first, LANES, 0) - origin)
+            size = tokens.size_of(take(plane, first) - origin)
             size = tokens.code_size(coder, coder.code(tokens.token_of(size)), size)
             if coder.reading:
-                put(plane, first, tokens.residual_of(size) + origin, LANES)
+                put(plane, first, tokens.residual_of(size) + origin)
 
 
 @kernel
