@@ -125,7 +125,8 @@ def find_grid(ordered: Values, wasted_bits: int) -> Grid | None:
 
 def _has_lattice(distinct: np.ndarray, bits: np.ndarray, wasted_bits: int) -> bool:
     """Whether the least gaps are alike, or most values end in more zeros than all do."""
-    gaps = np.sort(np.diff(distinct.astype(np.float64)))
+    gaps = np.subtract(distinct[1:], distinct[:-1], dtype=np.float64)
+    gaps = np.sort(gaps[gaps > 0])  # there may be two zeros
     alike = len(gaps) > 16 and gaps.item(3) < 1.3 * gaps.item(0)
     alike = alike and gaps.item(0) > 4 * np.spacing(np.abs(distinct).min())  # or floats' own
     return bool(alike or 4 * np.count_nonzero(bits & 1 << wasted_bits) < len(bits))
@@ -143,6 +144,6 @@ def quick_grid(reals: Values, wasted_bits: int) -> Grid | None:
     ]
     if prices:
         return Grid(divisor=float(10 ** min(prices)[1]))
-    distinct, bits = np.unique(reals), reals.view(f"i{reals.itemsize}")
+    distinct, bits = np.sort(reals), reals.view(f"i{reals.itemsize}")
     likely = 2 * max(near) > len(few) or _has_lattice(distinct, bits, wasted_bits)
-    return find_grid(distinct, wasted_bits) if likely else None
+    return find_grid(np.unique(reals), wasted_bits) if likely else None

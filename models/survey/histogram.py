@@ -8,6 +8,8 @@ from mixcode.models.arrays.v1.types import Flags, Keys
 from mixcode.models.survey.estimates import total_log2
 from mixcode.models.survey.numbering import number_values
 
+_TRUE = np.ones(1, bool)
+
 
 @dataclass(frozen=True)
 class Histogram:
@@ -24,7 +26,7 @@ class Histogram:
             distinct = np.flatnonzero(counts)
             return cls(distinct + least, counts[distinct])
         ordered = np.sort(values)
-        starts = np.flatnonzero(np.concatenate(([True], ordered[1:] != ordered[:-1], [True])))
+        starts = np.concatenate((_TRUE, ordered[1:] != ordered[:-1], _TRUE)).nonzero()[0]
         return cls(ordered[starts[:-1]], starts[1:] - starts[:-1])
 
     def __len__(self) -> int:

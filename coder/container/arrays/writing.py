@@ -13,12 +13,14 @@ from mixcode.container.format.header import MAX_BLOCK_SIZE, MAX_NOTE_BYTES, Head
 from mixcode.container.format.wire import Source, read_up_to
 from mixcode.container.given import as_reference
 from mixcode.container.naming.coding import Coding, array_coding
-from mixcode.container.pipeline.workers import Executor
-from mixcode.container.pipeline.writer import BlockWriter
+from mixcode.container.pipeline.workers import Executor, checked_threads
+from mixcode.container.pipeline.writer import BlockWriter, lone_block
 from mixcode.errors import ArgumentError, LimitError
 from mixcode.runtime.given import given_array
 from mixcode.runtime.inputs.padding import zero_padding
 from mixcode.runtime.inputs.symbols import as_symbols
+
+_CHUNK = 1 << 20  # bytes, which are one block
 
 
 def compress_array(
@@ -56,6 +58,12 @@ def compress_array(
         coding = array_coding(None, None, (), level=level)  # rounding a field would garble another
     if coding.digest is not None and array.nbytes > MAX_BLOCK_SIZE:
         raise LimitError(f"a model with side data codes at most {MAX_BLOCK_SIZE:,} bytes")
+    is_chunk = level == 0 and 0 < array.nbytes <= _CHUNK and array.flags.c_contiguous
+    if is_chunk and not (narrow or executor) and masked is given is memory_limit is None:
+        checked_threads(threads, executor)
+        layout = ArraySpec(array.dtype, array.shape, "C", False)
+        header = Header(layout.size, last=True, layout=layout, note=note)
+        return lone_block(header, _bytes_of(array, array.dtype), coding)
     _check_reference(coding := coding._replace(given=as_reference(given)), array)
     parts = [_part(array, coding)] if masked is None else _masked_parts(masked, coding, level)
     output: list[bytes] = []

@@ -130,6 +130,13 @@ class BlockWriter:
                 self.sink(piece)
 
 
+def lone_block(header: Header, data: Bytes, coding: Coding) -> bytes:
+    """A whole stream of one block. A `BlockWriter` is slow to set up for each chunk of a store."""
+    coding.label(header)
+    header, payload = encode_block(header, data, coding, Progress())
+    return pack_briefly(header) + payload
+
+
 class ByteWriter:
     """Cuts bytes into blocks at places that do not depend on how they were handed over."""
 

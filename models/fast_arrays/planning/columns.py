@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mixcode import kernel
 from mixcode.models.arrays.v1.structure.grids import Grid, bits_of, mirror
 from mixcode.models.fast_arrays.planning.keys import contract
 from mixcode.models.fast_arrays.planning.periods import find_period
@@ -14,7 +15,7 @@ from mixcode.models.fast_arrays.planning.planes import plan_plane
 from mixcode.models.fast_arrays.v1 import maps, stages
 from mixcode.models.fast_arrays.v1.engine.settings import HOLE
 from mixcode.models.fast_arrays.v1.stages import Plan
-from mixcode.models.fast_arrays.v1.syntax import Bits, Plane
+from mixcode.models.fast_arrays.v1.syntax import Bits, Fields, Plane
 from mixcode.models.survey.estimates import mean_length
 from mixcode.models.survey.grids import quick_grid
 from mixcode.models.survey.histogram import Histogram
@@ -138,21 +139,31 @@ def _mapped(
     return _patched(column, Plan(fields, values, tuple(members)), gaps[:patched], patches[:patched])
 
 
+@kernel
+def _distinct_if_apart(values: Bits, counts: Fields, total: int, step: int) -> float:
+    """Chao's estimate, from a sample, of the distinct values. 0 if they are too many or dense."""
+    once = twice = size = most = wide = 0
+    for count in counts:
+        once, twice = once + (count == 1), twice + (count == 2)
+        size, most = size + count, max(most, count)
+    estimate = len(values) + once * (once - 1) / (2 * twice + 2)
+    others = size - most * (len(values) > _FEW_VALUES)
+    if others <= len(values) or estimate > total * others / size / 2.5:
+        return 0.0
+    for at in range(1, len(values)):
+        wide += (float(values[at]) - float(values[at - 1])) * len(values) >= 3 * estimate * step
+    return estimate if 2 * wide >= len(values) - 1 else 0.0
+
+
 def _by_repeats(
     column: Column, sample: Histogram, step: int, fill: int | None, floats: bool
 ) -> Plan | None:
     """By ranks in a table of the values, or by distances back to them, if they are far apart.
     Both are slow, and holes do as well where only one value repeats."""
-    values, count, counts = column.values, len(column.values), sample.counts
-    once, twice = np.count_nonzero(counts == 1), np.count_nonzero(counts == 2)
-    estimate = len(sample) + once * (once - 1) / (2 * twice + 2)  # Chao's, of the distinct values
-    others = counts.sum() - counts.max() * (len(sample) > _FEW_VALUES)
-    if others <= len(sample) or estimate > count * others / counts.sum() / 2.5:
+    values, count = column.values, len(column.values)
+    if not (estimate := _distinct_if_apart(sample.values, sample.counts, count, step)):
         return None
     plan_list = plan_floats if floats else plan_integers
-    gaps = np.sort(np.diff(sample.values.astype(np.float64)))
-    if gaps.item(len(gaps) // 2) * len(sample) < 3 * estimate * step:
-        return None
     distinct, numbers = number_values(values, int(min(8 * estimate + 256, count / 2.5)))
     if not len(distinct):
         return None

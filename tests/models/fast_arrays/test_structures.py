@@ -162,3 +162,13 @@ def test_the_workspace_is_given_back_even_after_an_error():
     left, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert left < 5000 and peak > 12 * COUNT
+
+
+@pytest.mark.parametrize("dtype", ["?", ">i2", "f4", "g", "M8[s]", "c8", "S3", "u1,f4"])
+@pytest.mark.parametrize("shape", [(), (30, 41)])
+def test_a_chunk_is_written_as_any_other_array_is(dtype, shape):
+    array = np.resize(walk(), shape).astype(dtype)
+    blob = mixcode.compress_array(array, level=0, note=b"a note")
+    assert blob == mixcode.compress_array(array, level=0, note=b"a note", memory_limit=1 << 30)
+    back = mixcode.decompress_array(blob)
+    assert back.dtype == array.dtype and np.array_equal(back, array)
