@@ -12,7 +12,8 @@ from mixcode.container.arrays.selection import Selection
 from mixcode.container.format.array_spec import ArraySpec
 from mixcode.container.format.header import Header
 from mixcode.container.format.wire import Chain
-from mixcode.container.pipeline.limits import Limits
+from mixcode.container.pipeline.blocks import decode_lone_block
+from mixcode.container.pipeline.limits import Limits, whole_number
 from mixcode.container.pipeline.reader import Reader, check_bytes
 from mixcode.container.pipeline.walk import Block, Located, locate
 from mixcode.container.pipeline.workers import Executor, Task
@@ -39,6 +40,10 @@ def decompress_array(
     goes to `out` if given, which may be mapped. `model` is needed only if the file could not
     record it, and `given` if the writer had one. The limits are in bytes.
     """
+    if type(blob) is bytes and model is given is rows is None and out is None and not executor:
+        whole_number("threads", threads)
+        if (array := decode_lone_block(blob, Limits(memory_limit, max_output))) is not None:
+            return array
     reader = Reader(model, threads, executor, memory_limit, max_output, given)
     if not isinstance(blob, bytes) and isinstance(blob, str | os.PathLike):
         with open(blob, "rb") as file:
@@ -95,13 +100,9 @@ def _read_stream(
     array = _buffer(reader, selection, out)
     # The caller's own array gets no byte that is unchecked, nor any after an error.
     filled = array if out is None and reader.shares_memory else None
-    if first[0].last and selection.size and reader.shares_memory:  # one block needs no workers
-        results: Iterable[tuple[int, bytes]] = [(0, _task(reader, selection, filled, first).run())]
-    else:
-        wanted = (b for b in _stream(first, rest) if selection.needs(b[0].offset, b[0].size))
-        tasks = ((b[0].offset, _task(reader, selection, filled, b)) for b in wanted)
-        results = _placed(reader, tasks)
-    for offset, data in results:
+    wanted = (b for b in _stream(first, rest) if selection.needs(b[0].offset, b[0].size))
+    tasks = ((b[0].offset, _task(reader, selection, filled, b)) for b in wanted)
+    for offset, data in _placed(reader, tasks):
         if data:
             selection.fill(array, offset, data)
     return array

@@ -1,5 +1,7 @@
 """One block between its original bytes and its payload. The only module here that codes."""
 
+import io
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,18 +12,19 @@ from zlib_ng.zlib_ng import crc32
 from mixcode import errors
 from mixcode.container.buffers import as_bytes
 from mixcode.container.format.dtypes import without_gaps
-from mixcode.container.format.header import Header
+from mixcode.container.format.header import Header, read_header
 from mixcode.container.format.magic import holds_magic, mask, unmask
 from mixcode.container.given import Reference
 from mixcode.container.naming.coding import Coding, as_model, stated_memory
 from mixcode.container.naming.resolving import Run, decoding_fault, reader_model
-from mixcode.container.pipeline.limits import BYTES_PER_SYMBOL, check_memory
+from mixcode.container.pipeline.limits import BYTES_PER_SYMBOL, Limits, check_memory
 from mixcode.container.pipeline.progress import Progress
 from mixcode.container.pipeline.walk import Block
 from mixcode.container.registry import for_reader
+from mixcode.entropy.reader import new_reader
 from mixcode.fenv import default_fenv
 from mixcode.runtime.messages.bare import Decoder, Encoder
-from mixcode.runtime.messages.coders import read_into
+from mixcode.runtime.messages.coders import as_bits, read_into
 from mixcode.runtime.modelling.kinds import is_stateless
 from mixcode.runtime.modelling.states import alphabet
 from mixcode.runtime.started import Running, driver_for, start
@@ -88,6 +91,28 @@ def decode_block(
         run.pass_over(header)
     decoding.progress.add(header.size, header.length + header.payload_size)
     return bytes(data) if into is None else b""
+
+
+@default_fenv
+def decode_lone_block(blob: bytes, limits: Limits) -> np.ndarray | None:
+    """A short way for a whole file of plain numbers at level 0, such as a store's chunk. None for
+    any other file, and after any fault, which a `Reader` is left to name."""
+    with suppress(Exception):
+        header = read_header(io.BytesIO(blob))
+        if not (header and (record := header.record) and (layout := header.layout)):
+            return None
+        whole = header.size == layout.size and header.length + header.payload_size == len(blob)
+        plain = layout.order == "C" and layout.dtype.kind in "biufcmM" and not layout.dtype.names
+        more = layout.masking or layout.transposed or header.given or header.masked
+        usual = header.last and record.name == "fast-array" and header.payload_checksum is None
+        if whole and plain and usual and not more:
+            limits.check(header, 0)
+            array = np.zeros(layout.shape, layout.dtype)
+            channel = new_reader(as_bits(memoryview(blob)[header.length :]), limits.memory)
+            reader_model(header, record, None).code(channel, array)
+            if crc32(np.ndarray(header.size, _BYTE, array)) == header.checksum:
+                return None if channel.ran_out() else array
+    return None
 
 
 def takes_bits(model: Any) -> bool:

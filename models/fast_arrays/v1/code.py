@@ -21,6 +21,7 @@ from mixcode.models.fast_arrays.v1.syntax import Bits, code_fields, require
 from mixcode.plugin import TableCode
 
 BYTES_PER_VALUE = 48  # of working memory, as a rule; each stage reserves its own too
+_NUMBERS = np.typecodes["AllInteger"] + "efd"
 
 
 class Smooth(NamedTuple):
@@ -73,8 +74,11 @@ def code_array(channel: Channel, array: np.ndarray, planner: Planner | None) -> 
         return
     outer = _begin(channel, memory(array.size * values_in(array.dtype)))
     array = array.squeeze() if array.size > 1 else array.reshape(1)
-    for part in parts(array):
-        (_code_field if part.dtype.names is None else _code_records)(channel, part, planner)
+    if array.dtype.char in _NUMBERS and array.size <= MAX_VALUES:  # a short way to the same place
+        _code_numbers(channel, array, planner and planner.for_field(array))
+    else:
+        for part in parts(array):
+            (_code_field if part.dtype.names is None else _code_records)(channel, part, planner)
     channel.label(outer)
 
 
