@@ -147,7 +147,7 @@ def long_arrays() -> Iterator[np.ndarray]:
     count = 40_000
     for dtype in np.float32, np.float64:
         smooth = field(200, count // 200).astype(dtype)
-        yield smooth
+        yield np.maximum(smooth, -40)  # with a value that is much repeated
         yield smooth.ravel()[np.arange(count) // 6 + draws(8, count)]
     yield np.arange(count) * 10**12 + draws(9, count)
     yield np.hypot(*np.indices((200, 200)) + 200)  # a surface, under a bound

@@ -24,6 +24,8 @@ def repeated_values(histogram: Histogram) -> tuple[Keys, Floats]:
     """The ranks of much repeated values, commonest first, and each one's distance to the next."""
     counts = histogram.counts
     often = np.flatnonzero(counts >= often_from(counts.sum(), counts.max()))
+    if not len(often):
+        return often, np.empty(0)
     often = often[np.argsort(-counts[often], kind="stable")]
     own, below, above = (
         histogram.values.take(often + step, mode="wrap").astype(np.float64) for step in (0, -1, 1)

@@ -1,8 +1,8 @@
 """The array model's rounding, without its sort and its many passes.
 
-Sentinels are extreme or much repeated. So where a count shows that one value at most is repeated
-much, the extremes and a sample stand for the whole. A kernel then rounds the values that are far
-from all special ones, and leaves the rest to the array model.
+Sentinels are extreme or much repeated. So the extremes, a sample, and the repeated values with
+their neighbours stand for the whole. A kernel then rounds nearly all values, and leaves the rest
+to the array model.
 """
 
 import numpy as np
@@ -14,19 +14,19 @@ from mixcode.models.arrays.tolerance import Tolerance
 from mixcode.models.arrays.v1.domain import median
 from mixcode.models.arrays.v1.structure.quantizers import FloatQuantizer
 from mixcode.models.arrays.v1.types import Floats
-from mixcode.models.fast_arrays.planning.keys import as_reals
 from mixcode.models.fast_arrays.v1.code import column_of
-from mixcode.models.fast_arrays.v1.maps import as_bits, put, take
-from mixcode.models.fast_arrays.v1.syntax import Bits, Fields, Plane
+from mixcode.models.fast_arrays.v1.maps import put, take
+from mixcode.models.fast_arrays.v1.syntax import Bits, Plane
 from mixcode.models.survey.histogram import Histogram, finite_histogram
 from mixcode.models.survey.sampling import places_in
 from mixcode.models.survey.sentinels import APART, often_from
 from mixcode.plugin import TABLE_LANES as LANES
 
 _MANY = 1 << 15  # values; fewer are sorted as quickly
-_BUCKET_BITS = 12
+_BUCKET_BITS = 13
 _BUCKETS = 1 << _BUCKET_BITS
-_TAIL = 12  # distinct values of the sample, at each end
+_TAIL = 6  # distinct values of the sample, at each end
+_MOST_REPEATED, _MOST_IN_SAMPLE = 4, 48  # values that take a pass each; that show up twice
 _STIR = 0x9E3779B1 - 2**32
 
 
@@ -43,104 +43,124 @@ def _note(places: Plane, count: int, first: int, chosen: Lanes, size: int) -> in
 
 
 @kernel
-def _screen(values: Bits, common: int, limits: Floats, places: Plane, tallies: Plane) -> int:
-    """List the places of values outside the first two limits or between the last two. Tally the
-    common value, and the most that any other can occur."""
-    buckets, count, commons = lanes.scratch(np.int32, _BUCKETS), 0, 0
-    buckets[:] = 0
-    low, high, below, above = limits[0], limits[1], limits[2], limits[3]
-    for first in range(0, len(values) - LANES + 1, LANES):
-        run = lanes.load(values, first, LANES)
-        reals, others = as_reals(run, values), run != common
-        apart = (reals < low) | (reals > high) | ((reals >= below) & (reals <= above))
-        count = _note(places, count, first, apart & others, len(values))
-        commons += LANES - lanes.count_true(others)
-        halves = lanes.convert(run ^ run >> 4 * values.itemsize, np.int32)
-        hashes = lanes.reinterpret(halves * _STIR, np.uint32) >> 32 - _BUCKET_BITS
-        counted = lanes.mask_bits(others & (reals == reals))
-        for lane in range(LANES if counted else 0):
-            bucket = lanes.lane(hashes, lane)
-            lanes.store(buckets, bucket, lanes.load(buckets, bucket, 0) + (counted >> lane & 1))
-    for place in range(len(values) // LANES * LANES, len(values)):
-        places[count], count = place, count + 1
-    most = 0
-    for tally in buckets:
-        most = max(most, tally)
-    tallies[0], tallies[1] = commons, most + LANES
+def _bucket(run: Lanes, like: Bits) -> Lanes:
+    """The sign is left out, so that both zeros share one."""
+    halves = lanes.convert(run << 1 ^ run << 1 >> 4 * like.itemsize, np.int32)
+    return lanes.reinterpret(halves * _STIR, np.uint32) >> 32 - _BUCKET_BITS
+
+
+@kernel
+def _screen(values: Floats, bits: Bits, distinct: Floats, places: Plane, loads: Plane) -> int:
+    """List the places of values in the tails of a sample's distinct ones, but for its very ends.
+    Tally the finite values in buckets, and the others in one more."""
+    low, high, least, greatest = distinct[_TAIL], distinct[-1 - _TAIL], distinct[0], distinct[-1]
+    buckets, count = lanes.scratch(np.uint32, LANES), 0
+    for first in range(0, len(values), LANES):
+        reals, run = take(values, first, np.nan), take(bits, first)
+        finite = lanes.absolute(reals) < np.inf
+        tails = ((reals < low) & (reals != least)) | ((reals > high) & (reals != greatest))
+        count = _note(places, count, first, tails & finite, len(values))
+        lanes.store(buckets, 0, lanes.select(finite, _bucket(run, bits), _BUCKETS))
+        if first + LANES > len(values) or lanes.mask_bits(run != bits[first]):
+            for bucket in buckets:
+                loads[bucket] += 1
+        else:
+            loads[buckets[0]] += LANES
     return count
 
 
 @kernel
-def _in_zone(run: Lanes, zone: Fields, sign: int) -> tuple[Lanes, Lanes]:
+def _surround(values: Floats, found: Floats, bits: Bits, loads: Plane) -> int:
+    """Count the first value found, take it out of its bucket, and add the next below and above."""
+    below = lanes.splat(lanes.convert(-np.inf, values.dtype), LANES)
+    above, value, count = -below, found[0], 0
+    for first in range(0, len(values), LANES):
+        reals = take(values, first, np.nan)
+        count += lanes.count_true(reals == value)
+        below = lanes.maximum(lanes.select(reals < value, reals, -np.inf), below)
+        above = lanes.minimum(lanes.select(reals > value, reals, np.inf), above)
+    found[1], found[2] = lanes.largest(below), lanes.smallest(above)
+    loads[lanes.lane(_bucket(take(bits, 0), bits), 0)] -= count
+    return count
+
+
+@kernel
+def _in_zone(run: Lanes, zone: Bits) -> tuple[Lanes, Lanes]:
     """Which values lie in a whole cell of a zone beyond the even grid, and their points."""
-    start, stop, width = zone[0], zone[1], zone[2]
+    start, stop, width, sign = zone[0], zone[1], zone[2], -1 << 8 * zone.itemsize - 1
     beyond = lanes.convert((run & ~sign) - start, np.float64)
     first = lanes.floor((beyond + 0.5) * (1 / width)) * width
     inside = (first >= 0) & (first <= beyond) & (beyond < first + width)
     inside &= first + width <= stop - start
-    return inside, lanes.select(inside, first, 0.0) + width // 2
+    middles = lanes.convert(lanes.select(inside, first, 0.0) + width // 2, zone.dtype)
+    return inside, middles + start | run & sign
 
 
 @kernel
 def _round_plainly(
-    values: Bits, step: float, last: int, zones: Fields, special: Bits, places: Plane
+    values: Floats, grid: Floats, zones: Bits, kept: Floats, guarded: Floats, places: Plane
 ) -> int:
-    """Round in place, and turn the first special value into the second. List the places of those
-    that are left: they would become another special value, or lie on an edge or in no zone."""
-    count, before, after, sign = 0, special[0], special[1], -1 << 8 * values.itemsize - 1
+    """Round in place, by a step, a last index and a number whose addition makes a float whole.
+    List the places of those that would become a guarded value, or lie in no zone."""
+    count, step, last, rounder = 0, grid[0], grid[1], grid[2]
     for first in range(0, len(values), LANES):
-        run = take(values, first)
-        reals = as_reals(run, values)
-        indices = exact.nearest(reals * (1 / step))
-        plain = lanes.absolute(reals - indices * step) < step * (0.5 - 2.0**-20)
-        plain &= lanes.absolute(indices) < last
-        points = as_bits(indices * step + 0.0, values)
+        reals = take(values, first)
+        indices = reals / step + rounder - rounder  # right at ties too, which are floats themselves
+        points = indices * step + 0.0
+        plain = (lanes.absolute(indices) < last) & (lanes.absolute(reals - points) * 2 <= step)
         for zone in zones:
-            inside, beyond = _in_zone(run, zone, sign)
-            far = lanes.convert(beyond, values.dtype) + zone[0] | run & sign
-            plain, points = plain | inside, lanes.select(inside, far, points)
-        for at in range(2, len(special)):
-            plain &= points != special[at]
-        count = _note(places, count, first, ~plain & (run != before), len(values))
-        put(values, first, lanes.select(run == before, after, lanes.select(plain, points, run)))
+            inside, far = _in_zone(lanes.reinterpret(reals, zones.dtype), zone)
+            points = lanes.select(inside, lanes.reinterpret(far, values.dtype), points)
+            plain |= inside
+        stays = ~(lanes.absolute(reals) < np.inf)
+        for value in kept:
+            stays |= reals == value
+        for value in guarded:
+            plain &= points != value
+        count = _note(places, count, first, ~(plain | stays), len(values))
+        put(values, first, lanes.select(plain & ~stays, points, reals))
     return count
 
 
-def _zones(quantizer: FloatQuantizer, sample: np.ndarray) -> Fields:
+def _zones(quantizer: FloatQuantizer, sample: np.ndarray) -> Bits:
     """The start, stop and width of those that hold much of the sample."""
     sizes = column_of(np.abs(sample))
     if not len(sizes) or sizes.max() < quantizer.starts[0]:
-        return np.zeros((0, 3), np.int64)
+        return np.zeros((0, 3), sizes.dtype)
     counts = np.bincount(np.searchsorted(quantizer.starts, sizes, "right"))[1:]
     used = np.flatnonzero(16 * counts > len(sample))
-    return np.column_stack((quantizer.starts, quantizer.lasts + 1, quantizer.widths))[used]
+    zones = np.column_stack((quantizer.starts, quantizer.lasts + 1, quantizer.widths))[used]
+    return zones[zones[:, 2] <= zones[:, 1]].astype(sizes.dtype)
 
 
-def _outline(values: np.ndarray, places: Plane) -> tuple[Histogram | None, np.ndarray, bool]:
-    """A histogram that shows the sentinels, and the commonest value. Also whether that is one by
-    the true gaps, which are less than the histogram's."""
-    sample, bits = values[places_in(len(values))], column_of(values)
-    spellings = Histogram.of(column_of(sample))
-    common = spellings.values[[spellings.counts.argmax()]]
-    real, distinct = common.view(values.dtype), np.unique(sample[np.isfinite(sample)])
-    if len(values) < _MANY or len(distinct) < 8 * _TAIL:
-        return None, real, False
-    at = int(np.searchsorted(distinct, real[0]))
-    limits = distinct.take([_TAIL, len(distinct) - 1 - _TAIL, at - 1, at + 1], mode="clip")
-    tallies = np.empty(2, np.int32)
-    count = _screen(bits, common.item(), limits.astype(np.float64), places, tallies)
-    commons, most = tallies.tolist()
-    if most >= often_from(len(values), commons):
-        return None, real, False
+def _outline(values: np.ndarray, places: Plane) -> tuple[Histogram | None, np.ndarray]:
+    """A histogram that shows the sentinels, if few values are much repeated. Also those that are
+    sentinels by the true gaps, which are less than the histogram's."""
+    sample = finite_histogram(values[places_in(len(values))]) if len(values) >= _MANY else None
+    if sample is None or len(sample) < 8 * _TAIL or (sample.counts > 1).sum() > _MOST_IN_SAMPLE:
+        return None, values[:0]
+    distinct = sample.values
+    loads = np.zeros(_BUCKETS + 1, np.int32)
+    tails = values[places[: _screen(values, column_of(values), distinct, places, loads)]]
+    loads, total = loads[:-1], len(values) - loads.item(-1)
+    found = distinct[(-sample.counts).argsort()[:_MOST_REPEATED], None].repeat(3, axis=1)
+    often, counts = often_from(total, loads.max()), list[int]()
+    while loads.max() >= often:
+        if len(counts) == len(found):
+            return None, values[:0]
+        counts.append(_surround(values, row := found[len(counts)], column_of(row), loads))
+    found = found[: len(counts)]
     # Each other value is taken as occurring once, which is as far from often as it needs to be.
-    seen = np.concatenate((values[places[:count]], distinct))
-    seen = np.unique(seen[np.isfinite(seen)])
-    if commons < often_from(len(values), max(commons, most)) or not np.isfinite(real[0]):
-        return Histogram(seen, np.ones(len(seen), np.int64)), real, False
-    usual = float(median(np.diff(distinct))) * len(distinct) / (len(values) - commons)
-    clearance = np.abs(seen[seen != real].astype(np.float64) - real).min()
-    counts = np.where(seen == real, commons, 1)
-    return Histogram(seen, counts), real, bool(clearance > APART * usual)
+    once = np.unique(np.concatenate((tails, distinct, found[np.isfinite(found)])))
+    outline = Histogram(once, np.ones(len(once), np.int64))
+    if not counts:
+        return outline, values[:0]
+    repeated = np.array(counts) >= often_from(total, max(counts))
+    outline.counts[once.searchsorted(found[:, 0])] = np.where(repeated, counts, 1)
+    usual = float(median(np.diff(distinct))) * len(distinct) / (total - sum(counts))
+    clearance = np.abs(found[:, 1:].astype(np.float64) - found[:, :1]).min(axis=1) / (APART * usual)
+    in_doubt = (repeated & (clearance > 1 / 2) & (clearance < 4)).any()  # as `usual` is a guess
+    return (None, values[:0]) if in_doubt else (outline, found[repeated & (clearance > 1), 0])
 
 
 def round_in_place(values: np.ndarray, tolerance: Tolerance) -> float | None:
@@ -154,22 +174,21 @@ def round_in_place(values: np.ndarray, tolerance: Tolerance) -> float | None:
             values[:] = rounded.values
         return None
     places = np.empty(len(values), np.int32)
-    outline, common, apart = _outline(values, places)
+    outline, apart = _outline(values, places)
     histogram = finite_histogram(values) if outline is None else outline
     sentinels = rounding.sentinels(histogram, len(values) if outline is None else 0)
     if histogram is None or sentinels is None:
         return None
-    sentinels = np.concatenate((sentinels, common[:apart]))
-    special = np.concatenate((sentinels, rounding.guarded))
-    low = histogram.values.item(0) - quantizer.step
-    high = histogram.values.item(-1) + quantizer.step
-    special = special[(np.float64(low) <= special) & (special <= np.float64(high))]
-    special = quantizer.points(quantizer.indices(special)) if len(special) else special
-    special = np.concatenate((common, rounding.apply(common, sentinels).values, special))
+    sentinels, guarded = np.concatenate((sentinels, apart)), rounding.guarded
+    low = np.float64(histogram.values.item(0) - quantizer.step)
+    high = np.float64(histogram.values.item(-1) + quantizer.step)
+    guarded = guarded[(low <= guarded) & (guarded <= high)]
+    kept = np.concatenate((sentinels[sentinels != 0], guarded))
     some = values[places_in(len(values), 64)]
-    zones = _zones(quantizer, some[np.isfinite(some) & (some != common)])
-    bits = column_of(values)
-    count = _round_plainly(bits, quantizer.step, quantizer.last, zones, column_of(special), places)
+    zones = _zones(quantizer, some[np.isfinite(some) & (some != kept[:, None]).all(axis=0)])
+    reach = 2 ** (np.finfo(values.dtype).nmant - 1)
+    grid = np.array([quantizer.step, min(quantizer.last, reach), 3 * reach], values.dtype)
+    count = _round_plainly(values, grid, zones, kept, guarded, places)
     if count:
         values[places[:count]] = rounding.apply(values[places[:count]], sentinels).values
     return quantizer.step

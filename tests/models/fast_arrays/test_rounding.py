@@ -10,6 +10,8 @@ from mixcode.models import ArrayModel, FastArrayModel
 from mixcode.models.arrays.planning.lossy.rounding import round_plane
 from mixcode.models.arrays.tolerance import Tolerance
 from mixcode.models.fast_arrays.planning import rounding
+from mixcode.models.survey.histogram import finite_histogram
+from mixcode.models.survey.sampling import SAMPLE
 
 
 def again(array, model):
@@ -40,13 +42,24 @@ def test_a_large_field_is_rounded_as_the_array_model_does(seed, dtype, mean, err
     assert again(array, FastArrayModel(error, exact)).tobytes() == expected.tobytes()
 
 
-def test_a_field_with_one_fill_is_never_sorted(monkeypatch):
-    monkeypatch.setattr(rounding, "finite_histogram", None)
+def test_a_field_with_a_few_fills_is_never_sorted(monkeypatch):
+    def only_samples(values):
+        assert len(values) <= SAMPLE
+        return finite_histogram(values)
+
+    monkeypatch.setattr(rounding, "finite_histogram", only_samples)
     array = field((300, 400)).astype(np.float32)
-    array[:100], array[200, 7] = 1e20, -999
+    array[:100], array[200, 7], array[290:] = 1e20, -999, -1.803
     back = again(array, FastArrayModel(0.01))
-    assert (back[:100] == array[:100]).all() and back[200, 7] == -999
+    assert (back[array < 0] == array[array < 0]).all() and (back[:100] == array[:100]).all()
     assert 0.009 < np.abs(back - array).max() <= 0.01
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_values_between_two_points_go_where_the_array_model_sends_them(dtype):
+    array = np.arange(-999, 999, dtype=dtype) / 4
+    array = np.concatenate([array, np.nextafter(array, 999), np.nextafter(array, -999)])
+    assert again(array, FastArrayModel(0.75)).tobytes() == again(array, ArrayModel(0.75)).tobytes()
 
 
 def test_a_repeated_value_beyond_a_gap_is_kept_though_the_bound_is_wider():

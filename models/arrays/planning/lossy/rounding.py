@@ -1,5 +1,6 @@
 """Moves each value of a plane to its quantizer's point, unless it may stand for a missing one."""
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ Dropped = Callable[[Keys | slice], Floats]  # what rounding took from these plac
 _ERROR_BITS = 12  # the bound is rounded down to this many, so that it is cheap to send
 _RELATIVE_BITS = 9  # few enough for a float16, in which a caller may check the bound
 _FEW_VALUES = 16  # too few to tell a sentinel from the rest
-_COMMON = Tolerance(exact=fills.COMMON_FILLS)
+_common_fills = functools.cache(Tolerance(exact=fills.COMMON_FILLS).listed)
 
 
 @dataclass(frozen=True)
@@ -110,11 +111,13 @@ class Rounding:
             return None
         # Once the rest is rounded its gaps are wide, and a sentinel is told by being off the grid.
         often, clearance = repeated_values(histogram)
-        lone = _off_grid(distinct[often[clearance > 2 * self.reach(distinct[often])]], quantizer)
+        lone = distinct[often[clearance > 2 * self.reach(distinct[often])]]
+        found = [find_sentinels(histogram)]
+        if not {*lone.tolist()} <= {*found[0].tolist()}:
+            found.append(_off_grid(lone, quantizer))
         # A chunk may hold a common fill value only once.
         ends = distinct[[0, -1]][wide[[0, -1]]]
-        common = ends[np.isin(ends, _COMMON.listed(distinct.dtype))] if len(ends) else ends
-        found = [find_sentinels(histogram), lone, common]
+        found.append(ends[(ends[:, None] == _common_fills(distinct.dtype)).any(axis=1)])
         if self.tolerance.guards_fills:
             others, guarded = suspects(histogram), self.guarded
             others = others[~np.isin(others, np.concatenate((guarded, *fills.beside(guarded))))]
