@@ -17,7 +17,7 @@ _WINDOW = 32  # columns on each side that are candidates, so that the search sta
 _FEW_VALUES = 48  # with more, a column is looked at in bins too
 _STRETCHES = 8  # a multiple of _THINNED, so that any sample fills whole vectors
 _THINNED, _SCREENED = 4, 3  # level 0 tries all contexts on one row in so many, and so many on all
-_WORTH_A_CONTEXT = 0.03  # bits a row
+_WORTH_A_CONTEXT, _WORTH_MIXING_IN = 0.03, 0.008  # bits a row
 _WIDE = 40  # columns, from which each may depend on only a few
 _RIVALS = 6
 _WORTH_MORE_PARENTS = 6  # bits a row
@@ -88,7 +88,8 @@ class Graph:
         which = np.column_stack([count + np.arange(count), self._candidates()])
         saved = gains(np.vstack([samples, np.roll(samples, 1, 1)]), which, self._skipped)
         rows = map(zip, saved[:, 1:].tolist(), which[:, 1:].tolist())
-        worthy = ([pair for pair in row if pair[0] > _WORTH_A_CONTEXT] for row in rows)
+        least = _WORTH_MIXING_IN if self._mixing else _WORTH_A_CONTEXT
+        worthy = ([pair for pair in row if pair[0] > least] for row in rows)
         return [sorted(row, key=lambda pair: -pair[0]) for row in worthy], saved[:, 0].tolist()
 
     def order(self) -> list[int]:
@@ -176,8 +177,9 @@ class Graph:
                 links.exact = [parent for parent, view in exact if view == EXACT]
                 links.exact_gain = best[0][0]
         rivals.sort(reverse=True)
+        least, share = (0.015, 20) if self._mixing else (0.1, 8)
         for gain, context in rivals:
-            if not views or gain > 0.1 + rivals[0][0] / 8:
+            if not views or gain > least + rivals[0][0] / share:
                 views.setdefault(*features[context])
         return views
 
