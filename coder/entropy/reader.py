@@ -115,9 +115,8 @@ _template = functools.cache(lambda: compiled(Reader(bitarray())))
 def new_reader(bits: bitarray, memory_limit: int | None) -> Reader:
     """`compiled(Reader(...))`, in a fifth of the time."""
     words, limit = _words(bits), checked_limit(memory_limit)
-    return replaced(
-        _template(), words=words, length=len(bits), offset=words.item(0), memory_limit=limit
-    )
+    first = words.item(0)
+    return replaced(_template(), words=words, length=len(bits), offset=first, memory_limit=limit)
 
 
 def joined_reader(messages: Sequence[bytes], memory_limit: int | None) -> tuple[Reader, list[Any]]:

@@ -137,9 +137,7 @@ class Attempts(dict[Any, Callable[..., Any]]):
         attempt, given = self[direct], model.parameters
         width = max(max(map(np.size, given)) // symbols.size, 1)
         runs = pieces(symbols.size, math.ceil(_PIECE / width))
-        return all(
-            attempt(channel, symbols, given, run.start, run.stop) is not None for run in runs
-        )
+        return all(attempt(channel, symbols, given, r.start, r.stop) is not None for r in runs)
 
 
 @Attempt

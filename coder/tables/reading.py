@@ -178,9 +178,8 @@ class TableReader(AbstractContextManager["TableReader"]):
             kept = self._filter.kept([_taken(columns[n], rows) for n in self._tested], len(rows))
             rows = rows.start + rows.step * kept if len(kept) < len(rows) else rows
         if not self._chosen:  # the rows are still counted
-            return pa.record_batch({"": pa.nulls(len(rows))}, metadata=self.schema.metadata).select(
-                []
-            )
+            counted = pa.record_batch({"": pa.nulls(len(rows))}, metadata=self.schema.metadata)
+            return counted.select([])
         return pa.record_batch([_taken(columns[n], rows) for n in self._chosen], schema=self.schema)
 
     def __iter__(self) -> Iterator[Any]:

@@ -170,9 +170,7 @@ class FittedNetwork(Network, Displayed):
     def _table(self) -> tuple[Rows, str]:
         rows = [["hidden", "weights", "model", "data", "expected bits", "noise"]]
         for size in self.sizes:
-            bits = (
-                f"{each:,.1f}" for each in (size.model_bits, size.data_bits, size.expected_bits)
-            )
+            bits = map("{:,.1f}".format, (size.model_bits, size.data_bits, size.expected_bits))
             noise = size.noise + "  <- chosen" * (size.hidden == self.hidden)
             rows.append([str(size.hidden), str(size.weights), *bits, noise])
         return rows, ">>>>><"
@@ -181,9 +179,7 @@ class FittedNetwork(Network, Displayed):
         hidden, _, _, model, data = zip(*self.sizes, strict=True)
         total, least = np.add(model, data), self.expected_bits
         parts.plot(hidden, total, "o-", color="black", markersize=4, label="total")
-        parts.fill_between(
-            hidden, data, total, color=ORANGE, alpha=0.55, linewidth=0, label="model"
-        )
+        parts.fill_between(hidden, data, total, color=ORANGE, alpha=0.55, lw=0, label="model")
         parts.plot(hidden, data, "o-", color=BLUE, markersize=4, label="data")
         excess.bar(hidden, total - least, color="0.6")
         for axes, bits in (parts, least), (excess, 0):

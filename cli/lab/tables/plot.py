@@ -21,9 +21,7 @@ def draw(costs: list[Cost], rows: int) -> Any:
     figure, shown = new_figure(9, min(1.2 + 0.24 * len(costs), 40)), costs[:_MAX_COLUMNS]
     arcs, bars = figure.subplots(1, 2, sharey=True, width_ratios=[2, 3])
     some = f" (the first {len(shown)} of {len(costs):,})" if len(shown) < len(costs) else ""
-    figure.suptitle(
-        f"What explains each column{some}; nearly free ones are orange", fontweight="bold"
-    )
+    figure.suptitle(f"What explains each column{some}; nearly free ones are orange", weight="bold")
     bits = [cost.bits / max(rows, 1) for cost in shown]
     colours = [FREE if each < _NEARLY_FREE else BLUE for each in bits]
     bars.bar_label(bars.barh(range(len(shown)), bits, color=colours), fmt="%.2f", padding=2, size=8)

@@ -132,9 +132,8 @@ def _assign_array(context: Any, builder: Any, kind: Any, held: Any, new: Any, na
 
 
 for _kind in Stored, OneOf, Built:
-    infer_getattr(
-        type("Attributes", (AttributeTemplate,), {"key": _kind, "generic_resolve": _resolve})
-    )
+    _members = {"key": _kind, "generic_resolve": _resolve}
+    infer_getattr(type("Attributes", (AttributeTemplate,), _members))
     lower_getattr_generic(_kind)(_get)
     lower_setattr_generic(_kind)(_set)
 

@@ -203,9 +203,8 @@ def emit_call(context: Any, builder: Any, target: Target, kinds: Any, values: An
 
     def call(option: Any) -> None:
         value = _emit_concrete(context, builder, *variants[option], values)
-        builder.store(
-            context.cast(builder, value, _concrete_result(*variants[option]), kind), result
-        )
+        result_kind = _concrete_result(*variants[option])
+        builder.store(context.cast(builder, value, result_kind, kind), result)
 
     cells.for_actual_kind(builder, kinds[0], values[0], call)
     return builder.load(result)

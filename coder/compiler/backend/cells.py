@@ -107,9 +107,8 @@ def copy_state(context: Any, builder: Any, kind: Any, target: Any, source: Any) 
     if isinstance(kind, Stored):
         for name, field in kind.fields.items():
             offset = kind.layout.offsets[name]
-            copy_state(
-                context, builder, field, *(moved(builder, p, offset) for p in (target, source))
-            )
+            places = (moved(builder, each, offset) for each in (target, source))
+            copy_state(context, builder, field, *places)
     elif isinstance(kind, types.Array):
         _copy_items(context, builder, kind, target, source)
     else:

@@ -62,9 +62,8 @@ def result_kind(function: Callable[..., Any], kinds: tuple[Any, ...]) -> Any:
     prototype = ir.FunctionType(ir.VoidType(), [context.get_value_type(kind) for kind in kinds])
     scratch = ir.Function(ir.Module(), prototype, _SCRATCH)
     try:
-        result = _run(
-            context, ir.IRBuilder(scratch.append_basic_block()), function, kinds, scratch.args
-        )
+        builder = ir.IRBuilder(scratch.append_basic_block())
+        result = _run(context, builder, function, kinds, scratch.args)
     except (TypeError, AttributeError) as error:
         name = getattr(function, "__name__", "operator")
         raise TypingError(f"{name}{kinds}: {error}") from error

@@ -40,9 +40,8 @@ def function_at(address: int | None, code: MachineCode) -> Callable[..., Any]:
     """For code that is in memory already."""
     definition = _MethodDef(b"kernel", address, _METH_FASTCALL)
     _LOADED.append(definition)
-    prototype = ctypes.PYFUNCTYPE(
-        ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
-    )
+    pointer, any_object = ctypes.c_void_p, ctypes.py_object
+    prototype = ctypes.PYFUNCTYPE(any_object, pointer, any_object, pointer)
     new_function = prototype(("PyCFunction_NewEx", ctypes.pythonapi))
     unpack = functools.partial(packing.unpack, code.result)
     hooks = unpack, functools.partial(_raise, code.exceptions), "_address"

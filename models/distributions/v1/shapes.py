@@ -75,9 +75,8 @@ class StudentBins(Bins):
 
     def log_density(self, z: float) -> float:
         spread = z * z / self.dof
-        growth = (
-            exact.log1p(spread) if spread < math.inf else exact.log(z * z) - exact.log(self.dof)
-        )
+        finite = spread < math.inf
+        growth = exact.log1p(spread) if finite else exact.log(z * z) - exact.log(self.dof)
         return self.log_peak - 0.5 * (self.dof + 1.0) * growth
 
     def log_tail(self, z: float) -> float:

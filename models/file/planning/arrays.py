@@ -33,9 +33,8 @@ class ProposedArray(Array):
 
         def rows_from(index: int, *count: int) -> ProposedArray:
             shape, gap = (*count, *self.shape[1:]), self.gap * len(count)
-            return type(self)(
-                self.start + index * row, self.dtype, shape, gap, self.old[index * row :]
-            )
+            skipped = index * row
+            return type(self)(self.start + skipped, self.dtype, shape, gap, self.old[skipped:])
 
         first, last = -((self.start - start) // row), (stop - self.start) // row
         if (start - self.start) % row:

@@ -46,6 +46,5 @@ def around(nodes: list[Node], copies: Copies) -> tuple[list[Node], Copies]:
 
 def _copied_before(places: Any, rows: Any) -> Any:
     edges = np.r_[0, rows[:, [START, STOP]].ravel()]
-    return np.interp(
-        places, edges, np.r_[0, np.cumsum(np.diff(edges) * (np.arange(2 * len(rows)) % 2))]
-    )
+    copied = np.cumsum(np.diff(edges) * (np.arange(2 * len(rows)) % 2))
+    return np.interp(places, edges, np.r_[0, copied])

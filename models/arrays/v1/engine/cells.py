@@ -62,9 +62,8 @@ class Cells:
         if self.wasted_bits == INTEGERS:
             return int(lanes.floor(value + 0.5))
         bits = exact.float_bits(value)
-        return int(
-            (bits & _MAGNITUDE) + (1 << self.wasted_bits >> 1) >> self.wasted_bits ^ bits >> 63
-        )
+        rounded = (bits & _MAGNITUDE) + (1 << self.wasted_bits >> 1)
+        return int(rounded >> self.wasted_bits ^ bits >> 63)
 
     def clamp(self, value: float) -> float:
         """NaN becomes the lowest value."""

@@ -64,9 +64,8 @@ class Crossings:
         contexts = lanes.with_lane(contexts, 4, nearest)
         contexts = lanes.with_lane(contexts, 5, near)
         contexts = lanes.with_lane(contexts, 6, above & 3 | int(lean * 12.0 + 128.0) << 2)
-        return lanes.with_lane(
-            contexts, 7, int(odds + _SUREST) | (below != 0) << 5 | (far != 0) << 6
-        )
+        context = int(odds + _SUREST) | (below != 0) << 5 | (far != 0) << 6
+        return lanes.with_lane(contexts, 7, context)
 
     def learn(self, features: Lanes, odds: float, bit: int) -> None:
         self.seen += 1

@@ -55,9 +55,8 @@ class Guesses:
         length = exact.bit_length(matcher.length)
         contexts = lanes.splat(votes | matcher.confidence() << 8 | matcher.known << 11, CONTEXTS)
         contexts = lanes.with_lane(contexts, 1, votes | self.pattern << 8)
-        contexts = lanes.with_lane(
-            contexts, 2, votes & 0x83 | side_flags << 8 | int(odds + 21.0) << 10
-        )
+        voted = votes & 0x83 | side_flags << 8 | int(odds + 21.0) << 10
+        contexts = lanes.with_lane(contexts, 2, voted)
         contexts = lanes.with_lane(contexts, 3, gradients)
         contexts = lanes.with_lane(contexts, 4, votes & 0x83 | guess << 8)
         contexts = lanes.with_lane(contexts, 5, votes & 0xC3 | (self.history & 0xFFF) << 8)

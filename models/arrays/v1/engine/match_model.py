@@ -83,9 +83,8 @@ class MatchModel:
             return False
         expected = lanes.lane(candidates, MATCH)
         age = exact.bit_length(self.length >> 4) + 2 >> 1
-        self.streak = (
-            lanes.mask_bits(candidates == expected) | self.side_flags(index) << 8 | age << 10
-        )
+        agreeing = lanes.mask_bits(candidates == expected)
+        self.streak = agreeing | self.side_flags(index) << 8 | age << 10
         tries, failures = self.streaks[self.streak, 0], self.streaks[self.streak, 1]
         if tries < SURE * failures:
             return False
@@ -97,9 +96,8 @@ class MatchModel:
         if self.streak:
             self.score_streak(not right)
         self.length = lanes.select(right, min(self.length + 1, LONGEST), 0)
-        self.misses = lanes.select(
-            right, lanes.select(self.length > 8, 0, self.misses), self.misses + 1
-        )
+        forgiven = lanes.select(self.length > 8, 0, self.misses)
+        self.misses = lanes.select(right, forgiven, self.misses + 1)
         self.store(index, key)
 
     def score_streak(self, failed: bool) -> None:

@@ -73,9 +73,8 @@ class Mixer:
         odds, evidence = lanes.shuffle(slots, slots, _ODDS), lanes.shuffle(slots, slots, _EVIDENCE)
         weights = lanes.load(self.weights, chosen * CONTEXTS, CONTEXTS)
         prior_weight = lanes.load(self.prior_weights, chosen, 0)
-        total = (
-            lanes.total(odds * (weights * STEPS)) + (prior * prior_weight + LARGEST_ODDS) * STEPS
-        )
+        bias = (prior * prior_weight + LARGEST_ODDS) * STEPS
+        total = lanes.total(odds * (weights * STEPS)) + bias
         step = lanes.minimum(lanes.maximum(total, 0.0), len(CHANCES) - 1.0)
         ones = np.int64(lanes.load(CHANCES, int(step), 0))
         bit = channel.decide(ones, bit)

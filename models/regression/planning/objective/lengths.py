@@ -104,9 +104,8 @@ class LengthMeter:
         # The two networks share no weight, so their round-offs are independent.
         residuals = Points(mean - self.targets, variance)
         outputs = self._outputs(scale, noise.scale_step)
-        data = np.array(
-            [losses.ScaleLoss(each**2, noise)(*outputs).nats for each in residuals.values]
-        )
+        each_loss = (losses.ScaleLoss(each**2, noise) for each in residuals.values)
+        data = np.array([loss(*outputs).nats for loss in each_loss])
         return Length(model + model_nats(scale, noise.scale_step), float(residuals.average(data)))
 
     def taylor_excess(self, hypothesis: Hypothesis) -> float:
