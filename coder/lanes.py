@@ -40,16 +40,6 @@ def aligned_copy(array: np.ndarray) -> np.ndarray:
 
 
 @intrinsic
-def from_cache_line(array: Memory) -> Memory:
-    """The array from its first element on a cache line. It must be longer than one."""
-    first, builder, address = array.first, array.first.builder, array.address()
-    spare = builder.and_(builder.neg(address.ir), address.ir.type(CACHE_LINE - 1))
-    skipped = address.result(builder.udiv(spare, address.ir.type(first.dtype.itemsize)))
-    start = first.result(array.pointer(skipped))
-    return Memory(start, arithmetic("sub", array.size, skipped), array.writable)
-
-
-@intrinsic
 def load(array: Memory, index: Operand, count: Operand) -> Operand:
     """`count` lanes from `index` on; a count of 0 gives the scalar."""
     first = array.first

@@ -2,7 +2,7 @@
 
 from mixcode.compiler.marks import by_class as by_class
 from mixcode.compiler.marks import lazy as lazy
-from mixcode.compiler.objects.state import restore as restore
+from mixcode.compiler.marks import restore as restore
 from mixcode.entropy.meters import Trial as Trial
 from mixcode.entropy.rans import TABLE_LANES as TABLE_LANES
 from mixcode.entropy.rans import TableCode as TableCode

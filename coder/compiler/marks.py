@@ -131,3 +131,10 @@ def method_kernel(function: Callable[..., Any], boundscheck: bool) -> Kernel:
     if isinstance(function, Marked):
         return cast(Kernel, function)
     return Kernel(function, boundscheck=boundscheck)
+
+
+@Marked
+def restore(target: Any, saved: Any) -> None:
+    """Give `target` the state of `saved`, a copy of it made in Python. The backend writes this
+    function from the objects' layout."""
+    raise TypeError("only native objects can be restored")

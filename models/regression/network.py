@@ -10,14 +10,8 @@ from numpy.typing import ArrayLike
 from mixcode import ArgumentError, Channel, round_to_grid
 from mixcode.display import BLUE, ORANGE, Displayed, Rows
 from mixcode.models.distributions.v1.continuous import Gaussian, StudentT
-from mixcode.models.regression.assessment import (
-    Assessment,
-    Conversion,
-    Prediction,
-    Predictor,
-    Weights,
-    assess,
-)
+from mixcode.models.regression import assessment
+from mixcode.models.regression.assessment import Assessment, Conversion, Predictor, Weights, assess
 from mixcode.models.regression.planning.objective.lengths import Length, LengthMeter
 from mixcode.models.regression.planning.rounding import tuned
 from mixcode.models.regression.planning.search.stages import Options, Progress, Search
@@ -152,7 +146,7 @@ class FittedNetwork(Network, Displayed):
         return Predictor(self.hypothesis, self._meter, self._conversion)
 
     @default_fenv
-    def predict(self, inputs: ArrayLike) -> Prediction:
+    def predict(self, inputs: ArrayLike) -> assessment.Prediction:
         """The mean and the standard deviation of the target for each new row."""
         return self.predictor.predict(inputs)
 

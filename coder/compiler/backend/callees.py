@@ -16,8 +16,7 @@ from mixcode.compiler.backend.internals import cgutils, imputils, typing
 from mixcode.compiler.backend.kinds import Built, ConstantKind, Stored, options_of
 from mixcode.compiler.backend.library import contexts, version
 from mixcode.compiler.labels import label_number
-from mixcode.compiler.marks import NATIVE, ByClass, Intrinsic, Marked, method_kernel
-from mixcode.compiler.objects.state import restore
+from mixcode.compiler.marks import NATIVE, ByClass, Intrinsic, Marked, method_kernel, restore
 
 # What is called: a marked function, a native class, or the name of a method.
 Target = Marked | type | str

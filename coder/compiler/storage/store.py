@@ -1,11 +1,12 @@
 """Finds a function's machine code: in this process, in the wheel, or else on demand."""
 
+import contextlib
+import gc
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from mixcode.compiler.collector import collector_paused
 from mixcode.compiler.marks import Marked
 from mixcode.compiler.objects.layout import Layout
 from mixcode.compiler.storage import prebuilt
@@ -23,6 +24,18 @@ def entry(target: Marked, layouts: tuple[Layout, ...]) -> Callable[..., Any]:
         if layouts not in target.entries:  # or another thread was first
             target.entries[layouts] = prebuilt.find(target, layouts) or fallback(target, layouts)
         return target.entries[layouts]
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """Looking for cycles among the compiler's millions of objects takes a tenth of its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def fallback(target: Marked, layouts: tuple[Layout, ...]) -> Callable[..., Any]:

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mixcode.compiler.calls import as_argument
-from mixcode.compiler.marks import native
+from mixcode.compiler.marks import native, restore
 from mixcode.compiler.objects.packing import DTYPES
 from mixcode.compiler.objects.proxies import Compiled, class_of, compiled
-from mixcode.compiler.objects.state import restore
 from mixcode.errors import ModelError, PredictionError
 from mixcode.fenv import default_fenv
 from mixcode.runtime.modelling.copying import copy_of, fresh

@@ -12,16 +12,8 @@ from mixcode.models.bytes.planning.kinds import ByteStructure, Kind
 from mixcode.models.bytes.planning.levels import CHUNK, LEAST_EXPECTED, LEVELS, Level
 from mixcode.models.bytes.planning.noise import CELL, PURE, grade_noise, runs
 from mixcode.models.bytes.planning.plans import choose_plan
-from mixcode.models.bytes.v1.parts import (
-    COPY,
-    FIRST_PLAN,
-    MAX_PLANS,
-    PART_SIZE,
-    STORED,
-    Part,
-    PartPlan,
-    Piece,
-)
+from mixcode.models.bytes.v1 import parts
+from mixcode.models.bytes.v1.parts import COPY, FIRST_PLAN, MAX_PLANS, STORED, Part, PartPlan, Piece
 from mixcode.models.bytes.v1.plan import Plan
 from mixcode.plugin import find_repeats
 
@@ -133,7 +125,7 @@ class StreamingPlanner:
             pieces = [Piece(self._method(part, stop), stop)]
         else:
             return None
-        sizes = self._level.sizes(min(max(2 * stop, LEAST_EXPECTED), PART_SIZE))
+        sizes = self._level.sizes(min(max(2 * stop, LEAST_EXPECTED), parts.PART_SIZE))
         return PartPlan(pieces, list(self._known.values()), sizes)
 
     def _method(self, part: Part, stop: int) -> int:

@@ -90,7 +90,8 @@ class SamplePlanner:
         return distinct.view(strings.dtype), numbers.astype(np.int32).reshape(strings.shape)
 
     def plan(self, numbers: np.ndarray) -> Plan | Smooth:
-        return _as_smooth(numbers, self.tolerance) or self._stages(numbers)
+        smooth = _as_smooth(numbers, self.tolerance) if self.haste else None  # not in version 1
+        return smooth or self._stages(numbers)
 
     def _stages(self, numbers: np.ndarray) -> Plan:
         if _has_unlike_columns(numbers):

@@ -12,7 +12,7 @@ from numba.core.errors import TypingError
 
 import mixcode
 from mixcode.compiler.backend import library, resolution
-from mixcode.compiler.collector import collector_paused
+from mixcode.compiler.storage.store import collector_paused
 from mixcode.models import TwoPart
 
 KINDS = types.boolean, types.uint8, types.int64, types.uint64, types.float32, types.literal(3)

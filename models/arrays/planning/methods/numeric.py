@@ -10,14 +10,8 @@ from mixcode.models.arrays.v1.domain import Domain, median
 from mixcode.models.arrays.v1.engine import least_squares
 from mixcode.models.arrays.v1.engine.cells import FINEST
 from mixcode.models.arrays.v1.engine.least_squares import BATCH, FIRST_TAP, GROUP, WIDEST
-from mixcode.models.arrays.v1.methods.numeric import (
-    LONGEST_STRIDE,
-    MAX_STRIDES,
-    MEMORY,
-    SHORT_PLANE,
-    Neighbourhood,
-    NumericSettings,
-)
+from mixcode.models.arrays.v1.methods import numeric
+from mixcode.models.arrays.v1.methods.numeric import LONGEST_STRIDE, MAX_STRIDES, Neighbourhood
 from mixcode.models.arrays.v1.types import Flags, Floats, Keys
 from mixcode.models.survey.estimates import mean_length
 from mixcode.models.survey.sampling import SAMPLE, sample_places
@@ -79,7 +73,7 @@ def choose_neighbourhood(keys: Keys, domain: Domain, distinct: int) -> Neighbour
     return Neighbourhood(strides, min(max(30 // distinct.bit_length(), 2), 16))
 
 
-def fit(settings: NumericSettings, keys: Keys) -> Floats:
+def fit(settings: numeric.NumericSettings, keys: Keys) -> Floats:
     """Gives the buffer of the plane's values, for trials."""
     domain, buffer = settings.domain, settings.buffer
     places = sample_places(domain, TAP_SAMPLE)
@@ -93,14 +87,14 @@ def fit(settings: NumericSettings, keys: Keys) -> Floats:
     steps = np.abs(own[places] - own[places - 1])
     usual = max(float(median(steps[steps > 0])) if steps.any() else 1.0, 2.0**FINEST)
     settings.scale_exponent = math.frexp(usual)[1] - 1
-    if domain.count > SHORT_PLANE:
+    if domain.count > numeric.SHORT_PLANE:
         inside = places[(settings.borders[places] == 0) & (places >= -min(buffer.neighbours[:8]))]
         places = (inside if 4 * len(inside) > len(places) else places) + buffer.origin
         settings.taps, saved = choose_taps(values, places, buffer.candidates, anchor, usual)
         settings.scale_exponent = max(settings.scale_exponent - int(saved), FINEST)
         wide = FIRST_TAP + len(settings.taps) > WIDEST // 2
         series = len(settings.neighbourhood.strides) == 1
-        settings.memory = MEMORY + wide - series
+        settings.memory = numeric.MEMORY + wide - series
     return values
 
 
