@@ -7,7 +7,7 @@ from numba import types
 
 from mixcode.compiler.backend.internals import ir
 from mixcode.compiler.backend.kinds import options_of
-from mixcode.compiler.backend.lowering import by_integers, holds_references
+from mixcode.compiler.backend.lowering import holds_references
 from mixcode.compiler.marks import Intrinsic
 
 _PASS_ON = ("build_tuple", "cast", "exhaust_iter", "getiter", "iternext", "null", "pair_first")
@@ -33,7 +33,7 @@ def _is_view(kind: Any) -> bool:
 def _borrows(state: Any, step: Any, counted: set[Any]) -> bool:
     if isinstance(step, ir.SetItem | ir.StaticSetItem):
         call = state.calltypes[step]
-        return by_integers(call) and call.args[2] == call.args[0].dtype
+        return _by_integers(call) and call.args[2] == call.args[0].dtype
     if not isinstance(step, ir.Assign):
         return not isinstance(step, ir.SetAttr) or state.typemap[step.value.name] not in counted
     if not isinstance(step.value, ir.Expr):
@@ -50,8 +50,14 @@ def _borrows(state: Any, step: Any, counted: set[Any]) -> bool:
     if expression.op in ("getitem", "static_getitem"):
         call = state.calltypes.get(expression)
         in_tuple = isinstance(state.typemap[expression.value.name], types.BaseTuple)
-        return in_tuple or bool(call and by_integers(call))
+        return in_tuple or bool(call and _by_integers(call))
     return False
+
+
+def _by_integers(signature: Any) -> bool:
+    array, index = signature.args[:2]
+    indices = index if isinstance(index, types.BaseTuple) else [index]
+    return type(array) is types.Array and all(isinstance(each, types.Integer) for each in indices)
 
 
 def _call_borrows(state: Any, call: Any, gives_references: bool, counted: set[Any]) -> bool:

@@ -18,7 +18,6 @@ from numba.core.typing.npydecl import Numpy_rules_ufunc
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_global
 from numba.core.untyped_passes import RewriteDynamicRaises
 from numba.cpython.builtins import do_minmax
-from numba.np import arrayobj
 from numba.np.numpy_support import as_dtype
 
 # Numba inspects an operation's signature each time that it emits it.

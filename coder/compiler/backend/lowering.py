@@ -1,5 +1,7 @@
-"""Numba's lowering, with fewer instructions for what kernels do most. LLVM would remove the rest,
-but each one is first built, printed, parsed and copied."""
+"""Numba's lowering, with fewer instructions for what kernels do most.
+
+LLVM would remove the rest, but each one is first built, printed, parsed and copied.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +10,7 @@ from llvmlite import ir
 from numba import NumbaError, types
 
 from mixcode.compiler.backend import internals, scalars
-
-from .internals import arrayobj, callconv, cgutils, funcdesc, imputils, lowering
+from mixcode.compiler.backend.internals import callconv, cgutils, funcdesc, imputils, lowering
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,9 @@ def _short_name(name: str, kinds: Any, *, abi_tags: Any, uid: int) -> str:
 
 def _can_fail(function: Any) -> bool:
     ends = (block.terminator for block in function.blocks)
-    exits = (end.return_value for end in ends if isinstance(end, ir.Ret))
-    return any(code is not callconv.RETCODE_OK for code in exits)
+    return any(
+        isinstance(end, ir.Ret) and end.return_value is not callconv.RETCODE_OK for end in ends
+    )
 
 
 class Fields:
@@ -83,12 +85,6 @@ class Fields:
 
     def __getattr__(self, name: str) -> Any:
         return self._builder.extract_value(self._value, self._place(name))
-
-
-def by_integers(signature: Any) -> bool:
-    array, index = signature.args[:2]
-    indices = index if isinstance(index, types.BaseTuple) else [index]
-    return type(array) is types.Array and all(isinstance(each, types.Integer) for each in indices)
 
 
 def holds_references(context: Any, kind: Any) -> bool:
@@ -114,16 +110,6 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
         else:
             self.lower_inst(step)
 
-    def lower_binop(self, result: Any, step: Any, symbol: Any) -> Any:
-        if not (step.static_lhs is step.static_rhs is internals.ir.UNDEFINED):
-            return super().lower_binop(result, step, symbol)
-        context, call = self.context, self.fndesc.calltypes[step]
-        values = self._read(step.lhs, call.args[0]), self._read(step.rhs, call.args[1])
-        function = context.typing_context.resolve_value_type(symbol)
-        exact = function.get_call_type(context.typing_context, call.args, {})
-        value = context.get_function(function, exact)(self.builder, values)
-        return context.cast(self.builder, value, call.return_type, result)
-
     def delvar(self, name: str) -> None:
         if holds_references(self.context, self.typeof(name)):
             super().delvar(name)
@@ -136,38 +122,3 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
             return super()._lower_call_normal(function, step, signature)
         values = self.fold_call_args(function, signature, step.args, step.vararg, ())
         return scalars.emit(self.context, self.builder, function, signature, values)
-
-    def lower_getitem(self, result: Any, step: Any, array: Any, index: Any, signature: Any) -> Any:
-        if not by_integers(signature):
-            return super().lower_getitem(result, step, array, index, signature)
-        context, builder, kind = self.context, self.builder, signature.return_type
-        place = self._place(array, index, signature)
-        item = arrayobj._getitem_array_generic(context, builder, kind, *place)
-        self.incref(kind, item)
-        return context.cast(builder, item, kind, result)
-
-    def lower_setitem(self, array: Any, index: Any, value: Any, signature: Any) -> Any:
-        kind, index_kind, item_kind = signature.args
-        count = len(index_kind) if isinstance(index_kind, types.BaseTuple) else 1
-        if not (by_integers(signature) and count == kind.ndim and item_kind == kind.dtype):
-            return super().lower_setitem(array, index, value, signature)
-        context, builder = self.context, self.builder
-        place = self._place(array, index, signature)
-        pointer, _, _ = arrayobj.basic_indexing(
-            context, builder, *place, context.enable_boundscheck
-        )
-        return arrayobj.store_item(context, builder, kind, self._read(value, item_kind), pointer)
-
-    def _place(self, array: Any, index: Any, signature: Any) -> tuple[Any, ...]:
-        context, builder = self.context, self.builder
-        kind, index_kind = signature.args[:2]
-        fields = Fields(context, builder, kind, self._read(array, kind))
-        value = self._read(index, index_kind)
-        if not isinstance(index_kind, types.BaseTuple):
-            return kind, fields, (index_kind,), (value,)
-        values = cgutils.unpack_tuple(builder, value, len(index_kind))
-        return kind, fields, *arrayobj.normalize_indices(context, builder, index_kind, values)
-
-    def _read(self, variable: Any, kind: Any) -> Any:
-        value = self.loadvar(variable.name)
-        return self.context.cast(self.builder, value, self.typeof(variable.name), kind)

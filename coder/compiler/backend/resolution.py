@@ -11,7 +11,7 @@ from numba.extending import models, register_model
 
 from mixcode.compiler.backend import scalars
 from mixcode.compiler.backend.internals import Numpy_rules_ufunc, registry, typing
-from mixcode.compiler.backend.kinds import Built, OneOf, Stored, Vector
+from mixcode.compiler.backend.kinds import Vector
 
 _SHARED = registry.cpu_target.typing_context
 _OPERATORS = {id(value) for value in (*vars(operator).values(), bool) if callable(value)}
@@ -63,9 +63,6 @@ def _call_signature(function: Any, kinds: tuple[Any, ...]) -> Any:
     return own or _SHARED.resolve_function_type(function, kinds, {})
 
 
-_attribute_kind = functools.cache(_SHARED.resolve_getattr)
-
-
 class Typing(typing.Context):  # type: ignore[misc]
     """A view of the context that all of Numba shares, which stays as it is for other users."""
 
@@ -85,11 +82,6 @@ class Typing(typing.Context):  # type: ignore[misc]
         if fixed and not keywords and _are_settled(kinds):
             return _call_signature(function, tuple(kinds))
         return _SHARED.resolve_function_type(function, kinds, keywords)
-
-    def resolve_getattr(self, owner: Any, name: str) -> Any:
-        if isinstance(owner, Stored | OneOf | Built | types.Array):
-            return _attribute_kind(owner, name) or _SHARED.resolve_getattr(owner, name)
-        return _SHARED.resolve_getattr(owner, name)
 
     def refresh(self) -> None:
         _SHARED.refresh()

@@ -10,12 +10,11 @@ from mixcode.compiler.backend import internals, library, lowering, pipeline, res
 # If Numba renamed one of these, ours would never be called, and compiling would only be slower.
 OVERRIDES = {
     library.Library: "add_llvm_module finalize _get_module_for_linking",
-    lowering._Lower: "lower_block lower_binop delvar alloca_lltype _lower_call_normal "
-    "lower_getitem lower_setitem",
+    lowering._Lower: "lower_block delvar alloca_lltype _lower_call_normal",
     pipeline._AllPasses: "define_pipelines",
     pipeline._Interpreter: "post_process",
     resolution.Function: "get_call_type",
-    resolution.Typing: "resolve_value_type resolve_function_type resolve_getattr refresh",
+    resolution.Typing: "resolve_value_type resolve_function_type refresh",
 }
 
 
