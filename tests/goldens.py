@@ -137,11 +137,6 @@ TABLES = {
     for name, count in {"orders": 8200, "nested": 200}.items()
     for level in (0, 6)
 }
-TABLES["table-formulas"] = Sample(
-    lambda count: import_module("table_samples").worked_out(count),
-    golden_count=700,
-    write=lambda table: mixcode.compress_table(table, 6),
-)
 TABLES["table-stacked"] = Sample(
     lambda count: import_module("table_samples").wide(count),
     golden_count=4,

@@ -45,33 +45,6 @@ def orders(count):
     )
 
 
-def worked_out(count):
-    """Doubles of each formula, with some that keep to none, and long steps that recur."""
-
-    def printed(values, style):
-        return np.array([float(format(value, style)) for value in values])
-
-    def single(values):
-        return values.astype("f4").astype("f8")
-
-    a, b, c, d, e, f = (draws(count, 4096, name) + 1 for name in "abcdef")
-    logarithms = np.array([float(decimal.Decimal(int(each)).ln()) for each in c])
-    spoilt = single((a - 2000) / 100)
-    spoilt[:5] = np.nan, np.inf, -0.0, 1e300, 1 / 3
-    steps = (draws(8, 10**6, "steps") - 400_000)[draws(count, 8, "turns")]
-    return pa.table(
-        {
-            "decimals": pa.array(spoilt, mask=draws(count, 50, "absent") == 0),
-            "singles": printed(single(1 / (b + 0.37)), ".15g"),
-            "logarithms": printed(logarithms, ".9f"),
-            "squares": single(single(d / 10) * single(d / 10)),
-            "hours": printed(e / 60, ".12g"),
-            "walk": steps.cumsum(),
-            "prices": printed(single(f / 100 + 300), ".6f"),
-        }
-    )
-
-
 def nested(count):
     numbers = draws(count, 5, "nested").tolist()
     pairs = [[(f"k{n}", [n] * n if n else None) for n in range(each)] for each in numbers]

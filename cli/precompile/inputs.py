@@ -55,7 +55,7 @@ def leaves(count: int) -> list[Leaf]:
     """A table's columns, of each form and with each kind of dependence."""
     few, many = draws(30, count), draws(10**6, count)
     numbers = few, few // 4, draws(7, count) + few, many, many + few, few.cumsum(), many / 100
-    floats = np.sqrt(many), np.sqrt(few).astype(np.float32), np.sqrt(many).round(2), np.log1p(many)
+    floats = np.sqrt(many), np.sqrt(few).astype(np.float32), np.sqrt(many).round(2)
     patterns = b"%d", b"%07d", b"a%xz", b"\n\0\x1f%xz" + text(20)
     strings = [np.array([p % n for n in each], object) for p in patterns for each in (few, many)]
     return [_leaf(column) for column in (*numbers, *floats, *strings)]

@@ -38,7 +38,7 @@ def encode_rows(rows: int, flats: Sequence[Any], level: int, bounds: bytes = b""
     leaves = [leaf for leaf, _ in pairs]
     counts = [len(flat) for flat in flats]
     size = 1 + BYTES_PER_VALUE * sum(counts) + sum(strings for _, strings in pairs)
-    factory = find_factory(MODEL, None if level else 1)  # level 0 uses nothing newer
+    factory = find_factory(MODEL)
     header = Header(size, record=Record(MODEL, version_of(factory)), rows=rows)
     distinct = sum(len(values.data) for values, _ in leaves if isinstance(values, Strings))
     header.memory = WORKING_SHARE * (BYTES_PER_VALUE * sum(counts) + distinct) // MIB + 1

@@ -15,8 +15,6 @@ class TableModel:
     """Codes each leaf on a channel of its own, so that a reader can skip those that it needs not.
     The level only steers the writer."""
 
-    version = 2  # which adds formulas
-
     def __init__(self, level: int = 6) -> None:
         self.level = level
 
@@ -33,9 +31,3 @@ class TableModel:
         """Fills in the leaves of numbers, and gives each one's nulls and the width of its floats,
         or 0. One of strings, of at most `room` bytes, goes to `take(place, leaf, nulls)`."""
         return read_columns(wanted, room, limit, take)
-
-
-class TableModelV1(TableModel):
-    """Reads the files of version 1, and writes level 0, which needs no more."""
-
-    version = 1

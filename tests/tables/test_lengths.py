@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from samples import draws
-from table_samples import orders, spelled, worked_out
+from table_samples import orders
 
 import mixcode
 from mixcode.tables import batches
@@ -43,12 +43,6 @@ def bits_a_row(level, **columns):
 )
 def test_a_table_costs_its_information(bits, columns, level):
     assert bits - 1 < bits_a_row(level, **columns) < 1.04 * bits + 0.6
-
-
-def test_doubles_cost_as_much_as_the_numbers_that_they_were_made_from():
-    blob = mixcode.compress_table(table := worked_out(9000).drop_columns("walk"))
-    assert spelled(mixcode.decompress_table(blob)) == spelled(table)
-    assert 8 * len(blob) / 9000 < 5 * 12.6 + 17
 
 
 def test_repeated_rows_are_paid_for_once():

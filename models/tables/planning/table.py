@@ -14,7 +14,6 @@ from mixcode.models.fast_arrays.planning.planner import SamplePlanner
 from mixcode.models.fast_bytes.planning.planner import FastBytePlanner
 from mixcode.models.fast_bytes.v1.code import PLAIN, SHORTEST_TRANSFORMED, Grouping
 from mixcode.models.tables.planning.forms import Keyed, keyed
-from mixcode.models.tables.planning.formulas import with_formula
 from mixcode.models.tables.planning.graph import SHORTEST_SEARCHED, Graph, Links
 from mixcode.models.tables.planning.methods import ColumnPlanner
 from mixcode.models.tables.v1 import cells as at
@@ -47,7 +46,6 @@ def write_leaves(leaves: Sequence[Leaf], channels: Sequence[Channel], level: int
         by_length[len(leaf.values if leaf.codes is None else leaf.codes)].append(number)
     for count, numbers in by_length.items():
         columns = [keyed(leaves[number]) for number in numbers]
-        columns = [with_formula(each) for each in columns] if level else columns
         graph = Graph(columns, level > 0) if count >= SHORTEST_SEARCHED else None
         coded = at.Block(len(columns))
         coded.table[:, at.COUNT] = count

@@ -13,7 +13,7 @@ from mixcode.models.tables.v1 import floats, forms, walk
 from mixcode.models.tables.v1.cells import CODES, ENTRIES, MISSES, VALUES, WAY, Block, Keys
 from mixcode.models.tables.v1.codes import LOOKED_UP, MIXED, CodesPlan
 from mixcode.models.tables.v1.forms import Form
-from mixcode.models.tables.v1.lists import DERIVED, LISTED, MIXING, TEXT, ListCoder
+from mixcode.models.tables.v1.lists import LISTED, MIXING, TEXT, ListCoder
 from mixcode.models.tables.v1.parents import Fit, ranks_of
 from mixcode.protocol.leaves import Leaf, Wanted
 
@@ -47,7 +47,7 @@ def write_column(lists: ListCoder, block: Block, number: int, plan: ColumnPlan) 
             if part == VALUES and plan.form.kind == forms.STRINGS:
                 lists.strings(plan.values, plan.size, _NO_LIMIT, bool(plan.listing))
             else:
-                _code_part(lists, block, number, part, plan)
+                _code_part(lists, block, number, part, plan.codes)
 
 
 def _describe(block: Block, number: int, plan: ColumnPlan) -> None:
@@ -77,7 +77,7 @@ def _describe(block: Block, number: int, plan: ColumnPlan) -> None:
 def read_columns(
     wanted: Sequence[Wanted], room: int, memory_limit: int, take: Callable[..., None]
 ) -> list[tuple[int, int]]:
-    block, number, blank = Block(len(wanted)), 0, ColumnPlan(codes=CodesPlan(entries=CodesPlan()))
+    block, number, blank = Block(len(wanted)), 0, CodesPlan(entries=CodesPlan())
     channel, spans = joined_reader([each.message for each in wanted], memory_limit)
     table, lists, strings = block.table, ListCoder(channel), None
     table[:, : at.IS_PARENT] = [each[:4] + span for each, span in zip(wanted, spans, strict=True)]
@@ -98,22 +98,16 @@ def read_columns(
     return [(nulls, _FLOAT_WIDTHS.get(kind, 0)) for nulls, kind in found]
 
 
-def _code_part(lists: ListCoder, block: Block, number: int, part: int, plan: ColumnPlan) -> None:
+def _code_part(lists: ListCoder, block: Block, number: int, part: int, plan: CodesPlan) -> None:
     cells = block.table[number]
     _, count, width, way = cells[part : part + WAY + 1].tolist()
     if part == at.RANKS:
         ranks_of(block, cells.item(at.PARENT))
         return
-    if way == DERIVED:
-        from mixcode.models.tables.v1.formulas import code_formula
-
-        coded: Any = code_formula(lists, block, number, plan.form.formula)
-    elif way == MIXING:
+    if way == MIXING:
         from mixcode.models.tables.v1.mixing import mix  # level 0 stops sooner without
 
-        coded = mix(
-            lists, block, number, part, plan.codes.entries if part == ENTRIES else plan.codes
-        )
+        coded = mix(lists, block, number, part, plan.entries if part == ENTRIES else plan)
     else:
         as_floats = part == VALUES and cells[at.FLAGS] & at.AS_FLOATS
         coded = np.zeros(count, f"f{width}" if as_floats else f"i{width}")

@@ -8,7 +8,6 @@ from mixcode import kernel, lanes
 from mixcode.models.tables.v1.cells import Keys
 
 BITS, PLACES, DIGITS = range(3)  # keys count floats, decimal places or significant digits
-FORMULA = 3  # or, from version 2, `formulas.py` says what they count
 MAX_PLACES, MAX_DIGITS = 22, 15
 
 _POWERS = np.array([float(10**power) for power in range(MAX_PLACES + 1)])  # all exact

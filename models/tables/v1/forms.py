@@ -23,20 +23,15 @@ class Form(NamedTuple):
     scale: int = floats.BITS
     digits: int = 0  # places or significant ones for floats, or else the pattern's length
     pattern: Keys | None = None
-    formula: Any = None
 
 
 @kernel
 def check_form(cells: Cells) -> None:
     kind, scale, digits = cells[at.KIND], cells[at.SCALE], cells[at.DIGITS]
-    at.require(INTEGERS <= kind <= NUMERALS and floats.BITS <= scale <= floats.FORMULA)
-    at.require(is_scale(scale, digits) if kind < TEMPLATE else 0 < digits <= LONGEST_PATTERN)
-
-
-@kernel
-def is_scale(scale: int, digits: int) -> bool:
     significant = scale == floats.DIGITS
-    return int(significant) <= digits <= (floats.MAX_DIGITS if significant else floats.MAX_PLACES)
+    least, most = int(significant), floats.MAX_DIGITS if significant else floats.MAX_PLACES
+    at.require(INTEGERS <= kind <= NUMERALS and floats.BITS <= scale <= floats.DIGITS)
+    at.require(least <= digits <= most if kind < TEMPLATE else 0 < digits <= LONGEST_PATTERN)
 
 
 @kernel

@@ -16,7 +16,7 @@ from mixcode.models.tables.v1 import cells as at
 from mixcode.models.tables.v1.cells import Cells, Keys, require
 from mixcode.protocol.leaves import RUN, Strings
 
-LISTED, STEPS, FAST, ADAPTIVE, MIXING, TEXT, DERIVED = range(7)  # ways; four can be sent
+LISTED, STEPS, FAST, ADAPTIVE, MIXING, TEXT = range(6)  # ways; the stream has only the first four
 NO_SEPARATOR = 256
 
 _MAX_NUMBERS = 64

@@ -17,7 +17,7 @@ from mixcode.models.fast_arrays.v1.syntax import code_fields
 from mixcode.models.tables.v1 import cells as at
 from mixcode.models.tables.v1 import codes, floats, forms
 from mixcode.models.tables.v1.cells import CODES, FLAGS, KIND, VALUES, Cells, codes_in, keys_in
-from mixcode.models.tables.v1.lists import DERIVED, TEXT, code_integers
+from mixcode.models.tables.v1.lists import TEXT, code_integers
 from mixcode.models.tables.v1.parents import add_fit, code_fit, fit_in
 from mixcode.protocol.leaves import number_rows
 
@@ -75,8 +75,6 @@ def _take_turn(channel: Channel, coder: Any, table: Cells, cells: Cells, turn: i
             codes.code_places(channel, coder, cells)
         if channel.reading:
             _restore_keys(coder, table, cells)
-        if cells[at.SCALE] == floats.FORMULA:
-            cells[at.MISSES + at.WAY] = DERIVED
         missing = cells[FLAGS] & at.MISSING
         return at.expect(cells, at.MISSES, cells[VALUES + at.LENGTH], 8) if missing else 0
     return _give_rows(coder, cells) if channel.reading and turn == _ROWS else 0
