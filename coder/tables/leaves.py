@@ -103,7 +103,7 @@ class Builder:
                 strings = gather_strings(strings, codes, size, _allocated)
             offsets, data = strings
             buffers = [*map(pa.py_buffer, (offsets.astype(np.int32, copy=False), data))]
-            stored = kind if kind == _STRING else pa.binary()
+            stored, valid = kind if kind == _STRING else pa.binary(), valid if nulls else None
             array = pa.Array.from_buffers(stored, count, [valid, *buffers], nulls)
             array = array if stored == kind else array.cast(kind, safe=False)  # bad UTF-8 is kept
         self._strings[place] = array

@@ -14,7 +14,7 @@ from mixcode.models.arrays.planning.lossy.rounding import Rounding, shortened
 from mixcode.models.arrays.planning.planner import SurveyPlanner
 from mixcode.models.arrays.tolerance import EXACTLY, Tolerance
 from mixcode.models.arrays.v1.code import ArrayCode
-from mixcode.models.fast_arrays.planning.planner import SamplePlanner
+from mixcode.models.fast_arrays.planning.planner import LEAST_HASTE, SamplePlanner
 from mixcode.models.fast_arrays.v1.code import code_array
 from mixcode.models.survey.histogram import finite_histogram
 from mixcode.models.survey.trials import Code, coded_bits
@@ -56,7 +56,7 @@ def _scales(symbols: Values, spread: float) -> Values | None:
 
 @np.errstate(all="ignore")
 def write_two_part(channel: Channel, values: Values, bounds: Tolerance = EXACTLY) -> None:
-    code_array(channel, values, SamplePlanner(bounds.for_array(values.dtype)))
+    code_array(channel, values, SamplePlanner(bounds.for_array(values.dtype), LEAST_HASTE))
 
 
 WRITERS: dict[int, Code] = {

@@ -22,6 +22,7 @@ from mixcode.models.fast_arrays.v1.engine.settings import HOLE
 from mixcode.models.fast_arrays.v1.stages import INTERLEAVED, MAX_INTERLEAVED, Plan
 from mixcode.models.survey.sampling import places_in
 
+LEAST_HASTE = 0.015  # for version 2 where size matters most
 _LONG_TABLE = 1000  # rows
 _FEW_MISSES = 8  # of a surface: one key in so many
 _UNLIKE = 5  # bits by which the steps down unlike columns differ

@@ -123,8 +123,8 @@ class _Directory:
             kind = number(_KIND, list(KINDS).index(given[index].kind) if given else 0)
             node = given[index] if given else _blank(kind)
             node.start = done + number(_GAP, node.start - done)
-            number = partial(self._number, 2 * kind + 1)
-            length = node.describe(self._channel, number, self._last.get(kind))
+            own_number = partial(self._number, 2 * kind + 1)
+            length = node.describe(self._channel, own_number, self._last.get(kind))
             self._last[kind], done = node, node.stop
             if not node.start < done <= size:
                 raise DamagedError("a node does not fit its place")
