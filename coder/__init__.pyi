@@ -7,8 +7,8 @@ if TYPE_CHECKING:  # so that mypy checks these modules after those that import t
     from mixcode.compiler.marks import kernel as kernel
     from mixcode.compiler.marks import native as native
     from mixcode.compiler.objects.proxies import compiled as compiled
-    from mixcode.container.arrays import compress_array as compress_array
-    from mixcode.container.arrays import decompress_array as decompress_array
+    from mixcode.container.arrays.reading import decompress_array as decompress_array
+    from mixcode.container.arrays.writing import compress_array as compress_array
     from mixcode.container.description import Description as Description
     from mixcode.container.description import describe as describe
     from mixcode.container.naming.notation import load_model as load_model

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from mixcode.container import chunks
-from mixcode.container.arrays import decompress_array
+from mixcode.container.arrays.reading import decompress_array
 from mixcode.container.buffers import as_bytes
 from mixcode.extras import needing
 from mixcode.fenv import default_fenv

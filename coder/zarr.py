@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from mixcode.container import chunks
-from mixcode.container.arrays import decompress_array
+from mixcode.container.arrays.reading import decompress_array
 from mixcode.container.format.dtypes import pack_dtype
 from mixcode.container.naming.coding import DEFAULT_LEVEL
 from mixcode.errors import ArgumentError, DamagedError

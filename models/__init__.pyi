@@ -21,7 +21,7 @@ if TYPE_CHECKING:  # so that mypy checks these modules after those that import t
     from mixcode.models.distributions.v1.continuous import StudentT as StudentT
     from mixcode.models.distributions.v1.custom import FromCDF as FromCDF
     from mixcode.models.distributions.v1.uniform import Uniform as Uniform
-    from mixcode.models.fast_arrays import FastArrayModel as FastArrayModel
+    from mixcode.models.fast_arrays.model import FastArrayModel as FastArrayModel
     from mixcode.models.file.fast import FastFileModel as FastFileModel
     from mixcode.models.file.model import FileModel as FileModel
     from mixcode.models.language.model import LanguageModel as LanguageModel

@@ -35,9 +35,14 @@ def array_at(address: Operand, dtype: np.dtype, length: Operand) -> Memory:
 
 
 @intrinsic
-def words_at(address: Operand, length: Operand) -> Memory:
-    """As `array_at`, but of int64 that may be written."""
-    return Memory(address.result(_pointer(address, np.int64)), length.astype(np.int64), True)
+def view(address: Operand, dtype: np.dtype, length: Operand) -> Memory:
+    """As `array_at`, but it may be written."""
+    return Memory(address.result(_pointer(address, dtype), dtype), length.astype(np.int64), True)
+
+
+@intrinsic
+def free(address: Operand) -> None:
+    address.call("PyMem_RawFree", ir.VoidType(), _pointer(address, np.uint8))
 
 
 @intrinsic

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mixcode.container.arrays import compress_array
+from mixcode.container.arrays.writing import compress_array
 from mixcode.container.naming.coding import DEFAULT_LEVEL, array_coding
 from mixcode.errors import VersionError
 from mixcode.fenv import default_fenv

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from mixcode import lanes
 from mixcode.compiler.marks import native
 from mixcode.compiler.objects.proxies import compiled
-from mixcode.compiler.pointers import address_of, peek, words_at
+from mixcode.compiler.pointers import address_of, peek, view
 from mixcode.entropy.buffer import grow_buffer, new_buffer
 from mixcode.errors import ModelError
 
@@ -63,12 +63,12 @@ class Growable:
             target[index] = words[index]
 
     def _words(self) -> Any:
-        words = words_at(peek(self.home, np.int64), self.length)
+        words = view(peek(self.home, np.int64), np.int64, self.length)
         if lanes.rarely(words[0] != self.edits):
             raise ModelError("a growing model can be restored only from a copy that is left as is")
         return words
 
     def _reserved(self) -> Any:
-        handle = words_at(address_of(self.handle), 2)
+        handle = view(address_of(self.handle), np.int64, 2)
         grow_buffer(handle, 2 * self.length)
-        return words_at(handle[0], self.length)
+        return view(handle[0], np.int64, self.length)

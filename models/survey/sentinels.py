@@ -13,6 +13,7 @@ from mixcode.models.survey.sampling import SAMPLE
 
 MAX_SENTINELS = 8
 APART = 8  # usual gaps, between a sentinel and the next value
+_AROUND = np.array([[-1], [0], [1]])
 
 
 def often_from(total: int, commonest: int) -> int:
@@ -27,9 +28,7 @@ def repeated_values(histogram: Histogram) -> tuple[Keys, Floats]:
     if not len(often):
         return often, np.empty(0)
     often = often[np.argsort(-counts[often], kind="stable")]
-    own, below, above = (
-        histogram.values.take(often + step, mode="wrap").astype(np.float64) for step in (0, -1, 1)
-    )
+    below, own, above = histogram.values.take(often + _AROUND, mode="wrap").astype(np.float64)
     return often, np.minimum(np.abs(own - below), np.abs(above - own))
 
 
@@ -72,9 +71,8 @@ def far_fill(ordered: np.ndarray, counts: Keys) -> int | None:
 def suspects(histogram: Histogram) -> np.ndarray:
     """The least and greatest values, then those far commoner than the next ones in order."""
     often, _ = repeated_values(histogram)
-    below, above = (histogram.counts.take(often + step, mode="clip") for step in (-1, 1))
-    towers = often[histogram.counts[often] > below + above]
-    return histogram.values[np.concatenate(([0, -1], towers))]
+    below, own, above = histogram.counts.take(often + _AROUND, mode="clip")
+    return histogram.values[np.concatenate(([0, -1], often[own > below + above]))]
 
 
 def backgrounds(histogram: Histogram) -> np.ndarray:

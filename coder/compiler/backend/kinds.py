@@ -10,18 +10,8 @@ from numba.extending import models, register_model
 from mixcode.compiler.backend.internals import as_dtype, cgutils
 from mixcode.compiler.fingerprint import class_with, digest, fingerprint
 from mixcode.compiler.marks import Constant
-
-from ..objects.layout import (
-    Address,
-    Array,
-    Fixed,
-    Layout,
-    Members,
-    Number,
-    Record,
-    Unusable,
-    record,
-)
+from mixcode.compiler.objects import layout as layouts
+from mixcode.compiler.objects.layout import Array, Fixed, Layout, Members, Number, Record
 
 
 class Stored(types.Type):  # type: ignore[misc]
@@ -32,7 +22,7 @@ class Stored(types.Type):  # type: ignore[misc]
         self.fields = {
             name: kind_of(field)
             for name, field in layout.fields.items()
-            if not isinstance(field, Unusable)
+            if not isinstance(field, layouts.Unusable)
         }
         super().__init__(f"{self.cls.__name__}.{layout.key}")
 
@@ -90,7 +80,7 @@ class _ByValue(models.StructModel):  # type: ignore[misc]
 def kind_of(layout: Layout) -> Any:
     if isinstance(layout, Number):
         return from_dtype(np.dtype(layout.dtype))
-    if isinstance(layout, Address):
+    if isinstance(layout, layouts.Address):
         return types.int64
     if isinstance(layout, Array):
         item = from_dtype(np.dtype(layout.dtype))
@@ -126,7 +116,8 @@ def layout_of(kind: Any) -> Layout:
     if isinstance(kind, Stored):
         return kind.layout
     if isinstance(kind, Built):
-        return record(kind.token, tuple((n, layout_of(field)) for n, field in kind.fields.items()))
+        fields = ((name, layout_of(field)) for name, field in kind.fields.items())
+        return layouts.record(kind.token, tuple(fields))
     if isinstance(kind, types.BaseTuple):
-        return record(None, tuple((str(i), layout_of(item)) for i, item in enumerate(kind)))
+        return layouts.record(None, tuple((str(i), layout_of(item)) for i, item in enumerate(kind)))
     raise TypingError(f"{kind} cannot be returned to Python")

@@ -71,9 +71,8 @@ def _short_name(name: str, kinds: Any, *, abi_tags: Any, uid: int) -> str:
 
 def _can_fail(function: Any) -> bool:
     ends = (block.terminator for block in function.blocks)
-    return any(
-        isinstance(end, ir.Ret) and end.return_value is not callconv.RETCODE_OK for end in ends
-    )
+    exits = (end.return_value for end in ends if isinstance(end, ir.Ret))
+    return any(code is not callconv.RETCODE_OK for code in exits)
 
 
 class Fields:

@@ -4,19 +4,14 @@ object cannot be given another array, so it holds an allocation by its address."
 import numpy as np
 
 from mixcode.compiler.marks import intrinsic, kernel
-from mixcode.compiler.operands import Memory, Operand, arithmetic, ir, llvm_type
+from mixcode.compiler.operands import Memory, Operand, arithmetic
 from mixcode.compiler.pointers import address_of as address_of
-from mixcode.compiler.pointers import peek, poke, reallocate
+from mixcode.compiler.pointers import free, peek, poke, reallocate
+from mixcode.compiler.pointers import view as view
 from mixcode.lanes import CACHE_LINE
 
 # Bytes before an allocation, where it notes its size, the one before it, and what is to be freed.
 _SIZE, _OLDER, _START = 8, 16, 24
-
-
-@intrinsic
-def view(address: Operand, dtype: np.dtype, length: Operand) -> Memory:
-    first = address.builder.inttoptr(address.ir, llvm_type(dtype).as_pointer())
-    return Memory(address.result(first, dtype), length.astype(np.int64), True)
 
 
 @intrinsic
@@ -27,12 +22,6 @@ def held_at(address: Operand, dtype: np.dtype) -> Memory:
     size = address.builder.load(noted.first.ir)
     length = address.result(address.builder.udiv(size, number(dtype.itemsize)))
     return Memory(emit(address, dtype, length).first, length, True)
-
-
-@intrinsic
-def _free(address: Operand) -> None:
-    pointer = address.builder.inttoptr(address.ir, llvm_type(np.uint8).as_pointer())
-    address.call("PyMem_RawFree", ir.VoidType(), pointer)
 
 
 class Workspace:
@@ -63,4 +52,4 @@ class Workspace:
         while self.newest != mark:
             address, self.newest = self.newest, peek(self.newest - _OLDER, np.int64)
             self.held -= peek(address - _SIZE, np.int64) + 2 * CACHE_LINE
-            _free(peek(address - _START, np.int64))
+            free(peek(address - _START, np.int64))

@@ -6,20 +6,9 @@ from typing import Any
 import numpy as np
 
 from mixcode import kernel, lanes, native
+from mixcode.models.language.v1 import matrices
 from mixcode.models.language.v1.checkpoint import Shape
-from mixcode.models.language.v1.matrices import (
-    LINE,
-    LOG2_E,
-    LOWEST,
-    MAX_WEIGHT,
-    ROWS,
-    SUMS,
-    TILE,
-    Activations,
-    padded,
-    power_of_two,
-    quantize,
-)
+from mixcode.models.language.v1.matrices import LINE, MAX_WEIGHT, ROWS, TILE, padded, quantize
 
 _AHEAD = 3072  # bytes
 
@@ -66,8 +55,8 @@ class Attention:
     def __init__(self, shape: Shape, cache: Cache) -> None:
         self.cache, self.head, self.layers = cache, shape.head, shape.layers
         self.heads, self.shared = shape.heads, shape.shared_heads
-        self.sharpness = np.float32(LOG2_E / math.sqrt(shape.head))
-        self.given = Activations(ROWS, max(cache.length, shape.head))
+        self.sharpness = np.float32(matrices.LOG2_E / math.sqrt(shape.head))
+        self.given = matrices.Activations(ROWS, max(cache.length, shape.head))
         self.scores = lanes.aligned((ROWS, cache.length), np.float32)
         self.totals = np.ones(ROWS, np.float32)
         self.whole = np.zeros(padded(shape.head), np.int16)
@@ -113,7 +102,7 @@ class Attention:
                 self._gather(slot, count, position + 1, row[first * self.head :])
 
     def _score(self, slot: int, count: int, seen: int) -> None:
-        sums, pairs = lanes.scratch(np.int32, SUMS), self.head // 2
+        sums, pairs = lanes.scratch(np.int32, matrices.SUMS), self.head // 2
         keys, units = self.cache.keys[slot], self.cache.key_units[slot]
         for first in range(0, seen, TILE):
             start = first * self.head
@@ -121,26 +110,27 @@ class Attention:
             scale = lanes.load(units, first, TILE) * self.sharpness
             earlier = lanes.ramp(np.int32, TILE) < np.int32(seen - first)
             for index in range(count):
-                scores = lanes.select(earlier, self.given.scaled(index, sums) * scale, LOWEST)
-                lanes.store(self.scores[index], first, scores)
+                own = self.given.scaled(index, sums) * scale
+                lanes.store(self.scores[index], first, lanes.select(earlier, own, matrices.LOWEST))
 
     def _soften(self, slot: int, index: int, seen: int) -> None:
         """The weights take in the values' units, so that whole numbers can be summed."""
         scores, units = self.scores[index], self.cache.value_units[slot]
-        highest, total = lanes.splat(LOWEST, TILE), lanes.splat(np.float32(0), TILE)
+        highest, total = lanes.splat(matrices.LOWEST, TILE), lanes.splat(np.float32(0), TILE)
         for first in range(0, seen, TILE):
             highest = lanes.maximum(lanes.load(scores, first, TILE), highest)
         top = lanes.largest(highest)
         for first in range(0, seen, TILE):
             lanes.prefetch(self.cache.values[slot], index * seen + first)
-            weights = power_of_two(lanes.maximum(lanes.load(scores, first, TILE) - top, -50.0))
+            powers = lanes.maximum(lanes.load(scores, first, TILE) - top, -50.0)
+            weights = matrices.power_of_two(powers)
             total += weights
             lanes.store(scores, first, weights * lanes.load(units, first, TILE))
         self.totals[index] = lanes.total(total)
         self.given.put(index, scores[:seen])
 
     def _gather(self, slot: int, count: int, seen: int, results: Any) -> None:
-        sums, values = lanes.scratch(np.int32, SUMS), self.cache.values[slot]
+        sums, values = lanes.scratch(np.int32, matrices.SUMS), self.cache.values[slot]
         part = lanes.scratch(np.float32, TILE)
         for first in range(0, self.head, TILE):
             start = first * self.cache.length

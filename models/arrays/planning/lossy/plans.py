@@ -15,11 +15,7 @@ from mixcode.models.arrays.v1.methods.numeric import SHORT_PLANE
 from mixcode.models.arrays.v1.planner import FloatPlan, Form, NumberPlan
 from mixcode.models.arrays.v1.structure.grids import Grid
 from mixcode.models.arrays.v1.structure.members import as_numbers, flat_native
-from mixcode.models.arrays.v1.structure.quantizers import (
-    FloatQuantizer,
-    Quantizer,
-    RelativeQuantizer,
-)
+from mixcode.models.arrays.v1.structure.quantizers import FloatQuantizer, RelativeQuantizer
 from mixcode.models.arrays.v1.types import Array, Flags, Keys
 from mixcode.models.survey.histogram import Histogram
 
@@ -33,7 +29,7 @@ def plan_rounded(plan: NumberPlan, rounded: Rounded) -> NumberPlan:
         # A mask among the data would spoil the predictions. A miss is nearly told by its index.
         floats = FloatPlan(plan.planner, plan.values, plan.domain, False, rounded.apart)
         return replace(plan, floats=replace(floats, grid=Grid(quantizer.step)))
-    if _passes_zero(indices, mask, quantizer):
+    if isinstance(quantizer, RelativeQuantizer) and _passes_zero(indices, mask, quantizer):
         plan.logarithms, mask = fit_logarithms, mask | (indices == 0)
         rest = plan.domain.without(mask)
         backgrounds = find_mask(indices, rest, Histogram.of(rest.present(indices)))
@@ -49,12 +45,10 @@ def _suits_misses(rounded: Rounded, quantizer: FloatQuantizer) -> bool:
     return bool(many and 4 * np.count_nonzero(np.abs(rounded.indices) > quantizer.last) < count)
 
 
-def _passes_zero(indices: Keys, mask: Flags, quantizer: Quantizer) -> bool:
+def _passes_zero(indices: Keys, mask: Flags, quantizer: RelativeQuantizer) -> bool:
     """Whether the indices are logarithms of both signs, with no even cells to bridge them."""
-    if not isinstance(quantizer, RelativeQuantizer) or not quantizer.octave:
-        return False
     indices = indices[~mask & (indices != 0)]
-    if len(indices) <= SHORT_PLANE or not indices.min() < 0 < indices.max():
+    if not quantizer.octave or len(indices) <= SHORT_PLANE or not indices.min() < 0 < indices.max():
         return False
     sizes = np.abs(indices)
     bridged = 16 * np.count_nonzero(sizes < 2 * quantizer.first) > len(sizes)

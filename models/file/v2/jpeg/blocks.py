@@ -12,14 +12,9 @@ import numpy as np
 from mixcode import Channel, Constant, DamagedError, compiled, kernel, lanes, native
 from mixcode.models.bytes.v1.basics import LANES, at
 from mixcode.models.file.v2.jpeg import features as f
+from mixcode.models.file.v2.jpeg import residuals
 from mixcode.models.file.v2.jpeg.markers import Frame
-from mixcode.models.file.v2.jpeg.residuals import (
-    DeepSizeCoder,
-    Regression,
-    SignCoder,
-    SizeCoder,
-    level_of,
-)
+from mixcode.models.file.v2.jpeg.residuals import Regression, SignCoder, level_of
 
 _F = np.float32
 _COUNT, _SLOTS = 64, 65  # a regression for each place, and one more
@@ -76,7 +71,7 @@ class _Blocks:
         self.effort = Constant(effort)
         self.means, self.sizes = Regression(means, 0.016, 0.08), Regression(sizes, 0.00025, 0.012)
         self.local = Regression(np.zeros(3 * _SLOTS * LANES * _STRIPS**effort), 0.02, 0.02)
-        self.coder = (DeepSizeCoder if effort else SizeCoder)(2 * _KINDS)
+        self.coder = (residuals.DeepSizeCoder if effort else residuals.SizeCoder)(2 * _KINDS)
         self.signs, self.near = SignCoder(2 * _KINDS * 512), f.Neighbourhood()
         self.counts = np.zeros(1, np.float32)  # each block's count, its error, and its reach
         self.slots = self.kinds = self.strip = self.count = 0
