@@ -18,6 +18,7 @@ from mixcode.errors import ModelError, SymbolError
 from mixcode.lanes import Lanes
 
 _WORD = (1 << WORD_BITS) - 1
+_TALLIES = 4
 _BYTES = 2 * GROUP  # of a group's words
 _RAW = 1 << 30  # marks a record of a width and raw bits; any other has a context and a symbol
 # For each set of a group's lanes, the order of bytes that puts those lanes' words last.
@@ -41,7 +42,8 @@ class RansWriter(LaneCoder):
         self.chosen = self.zeros(4 * MAX_STATES)
 
     def close(self, message: int) -> None:
-        counts = self.zeros(4 * (self.contexts + 1) * SYMBOLS)
+        size = (self.contexts + 1) * SYMBOLS
+        counts = self.zeros(4 * size * (_TALLIES if self.recorded > _TALLIES * size else 1))
         _encode(held_at(message, np.int64), self.records, self.recorded, self.bank, counts)
 
     def choose(self, contexts: Lanes) -> None:
@@ -71,16 +73,19 @@ class RansWriter(LaneCoder):
 
 
 @kernel
-def _count(records: NDArray[np.int32], counts: NDArray[np.int32]) -> int:
-    """Add up each context's symbols, and give the number of raw bits."""
-    raw_bits = 0
+def _count(records: NDArray[np.int32], counts: NDArray[np.int32], size: int) -> int:
+    """Add up each context's symbols, and give the number of raw bits. If there is room, lanes take
+    turns among several tallies, since a count has to wait for the last one in the same place."""
+    raw_bits, stride = 0, size * (len(counts) > size)
     for first in range(0, len(records), TABLE_LANES):
         if lanes.load(records, first, 0) & _RAW:
             raw_bits += lanes.total(lanes.load(records, first, TABLE_LANES) >> WORD_BITS & 31)
         else:
             for lane in range(TABLE_LANES):
-                place = lanes.load(records, first + lane, 0)
+                place = lanes.load(records, first + lane, 0) + lane % _TALLIES * stride
                 lanes.store(counts, place, lanes.load(counts, place, 0) + 1)
+    for place in range(len(counts) - size - 1, -1, -1):
+        counts[place] += counts[place + size]
     return raw_bits
 
 
@@ -118,7 +123,7 @@ def _encode(cells: NDArray[np.int64], address: int, recorded: int, bank: int, ta
     """Fit the tables, and code the records from the last one back. The words take their memory."""
     recording, roots = view(address, np.int32, recorded), held_at(cells[ROOTS], np.uint8)
     shares, states = held_at(table, np.int32), held_at(cells[STATES], np.uint32)
-    raw_bits, precision = _count(recording, shares), description.COARSEST
+    raw_bits, precision = _count(recording, shares, len(roots) + SYMBOLS), description.COARSEST
     if len(roots):
         precision = fit_tables(shares[: len(roots)], raw_bits, roots)
     _fill_shares(roots, precision, shares)

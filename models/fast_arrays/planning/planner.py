@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from mixcode import kernel
 from mixcode.models.arrays.planning.lossy.plans import field_tolerance
 from mixcode.models.arrays.planning.lossy.rounding import round_plane
 from mixcode.models.arrays.planning.methods import knots
@@ -42,21 +43,27 @@ def _has_unlike_columns(numbers: np.ndarray) -> bool:
     return bool(np.ptp(sizes, axis=1).max() > _UNLIKE)
 
 
-def _seems_smooth(floats: np.ndarray, error: float) -> bool:
-    """Whether most stretches of the longest axis that move are cubic, well within the error."""
-    lag = 2 * math.prod(floats.shape[floats.shape.index(max(floats.shape)) + 1 :])
-    runs = floats.take(places_in(floats.size, 32) - lag * np.arange(5)[:, None], mode="wrap")
-    moves, bends = np.abs(runs[0] - runs[4]), np.abs(np.diff(runs, 4, axis=0)[0])
-    cubic = bends < np.minimum(moves / 128, error / 2)
-    return bool(2 * np.count_nonzero(cubic) > max(int(np.count_nonzero(moves > 0)), 8))
+@kernel
+def _seems_smooth(floats: np.ndarray, places: np.ndarray, lag: int, error: float) -> bool:
+    """Whether most stretches at this lag that move are cubic, well within the error."""
+    moving = cubic = 0
+    for place in places:
+        a, b, c = floats[place - 4 * lag], floats[place - 3 * lag], floats[place - 2 * lag]
+        d, e = floats[place - lag], floats[place]
+        moving += abs(e - a) > 0
+        cubic += abs(a + e - 4 * (b + d) + 6 * c) < min(abs(e - a) / 128, error / 2)
+    return 2 * cubic > max(moving, 8)
 
 
 def _as_smooth(numbers: np.ndarray, tolerance: Tolerance) -> Smooth | None:
     """It rounds them in place, if it finds a surface that few keys miss."""
-    suited = tolerance.error and not tolerance.relative and numbers.size >= knots.SHORTEST
-    if not (suited and numbers.dtype.char in "fd" and _seems_smooth(numbers, tolerance.error)):
+    values, error, shape = numbers.reshape(-1), tolerance.error, numbers.shape
+    lag = 2 * math.prod(shape[shape.index(max(shape)) + 1 :])  # along the longest axis
+    suited = error and not tolerance.relative and len(values) >= max(knots.SHORTEST, 4 * lag)
+    if not (suited and values.dtype.char in "fd"):
         return None
-    rounded = round_plane(values := numbers.reshape(-1), tolerance)
+    smooth = _seems_smooth(values, places_in(len(values), 32), lag, error)
+    rounded = round_plane(values, tolerance) if smooth else None
     if not rounded or rounded.apart.mean() > 0.9 or np.abs(rounded.indices).max() > knots.LARGEST:
         return None
     domain = Domain(numbers.shape, rounded.apart if rounded.apart.any() else None)

@@ -143,7 +143,7 @@ def _outline(values: np.ndarray, places: Plane) -> tuple[Histogram | None, np.nd
     loads = np.zeros(_BUCKETS + 1, np.int32)
     tails = values[places[: _screen(values, column_of(values), distinct, places, loads)]]
     loads, total = loads[:-1], len(values) - loads.item(-1)
-    found = distinct[(-sample.counts).argsort()[:_MOST_REPEATED], None].repeat(3, axis=1)
+    found = distinct[(-sample.counts).argsort(kind="stable")[:_MOST_REPEATED], None].repeat(3, 1)
     often, counts = often_from(total, loads.max()), list[int]()
     while loads.max() >= often:
         if len(counts) == len(found):
@@ -151,7 +151,7 @@ def _outline(values: np.ndarray, places: Plane) -> tuple[Histogram | None, np.nd
         counts.append(_surround(values, row := found[len(counts)], column_of(row), loads))
     found = found[: len(counts)]
     # Each other value is taken as occurring once, which is as far from often as it needs to be.
-    once = np.unique(np.concatenate((tails, distinct, found[np.isfinite(found)])))
+    once = Histogram.of(np.concatenate((tails, distinct, found[np.isfinite(found)]))).values
     outline = Histogram(once, np.ones(len(once), np.int64))
     if not counts:
         return outline, values[:0]
