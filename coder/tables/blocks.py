@@ -4,6 +4,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from zlib_ng.zlib_ng import crc32
 
@@ -81,6 +82,7 @@ def decode_rows(
     if not header.record or header.record.name != MODEL or header.record.settings:
         raise VersionError("the file's table needs a newer version of mixcode")
     model = find_factory(MODEL, header.record.version)()
+    np.empty(min(header.size, 31 * MIB), np.uint8)  # freed, it makes glibc keep a workspace's pages
     room = header.size - BYTES_PER_VALUE * sum(entry.length for entry, _ in messages.values())
     try:
         if any(crc32(data) != entry.checksum for entry, data in messages.values()):

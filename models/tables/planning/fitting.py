@@ -17,7 +17,6 @@ _WIDTH = 16
 _UNKNOWNS = MAX_TERMS + 1  # with the intercept
 _COLUMNS = _UNKNOWNS + 1  # with the child
 _WORTH_A_STEP = 0.01  # of the squares that are left
-_WORTH_A_TERM = 0.04  # bits a row
 _ROUNDS = 4  # of reweighting
 _PRECISION = 40  # bits of a coefficient
 
@@ -30,9 +29,9 @@ class Fitted(NamedTuple):
 
 
 class Regressions:
-    """Only columns with more than the `fewest` values are fitted."""
+    """Fits columns with more than the `fewest` values, by terms that save `price` bits a row."""
 
-    def __init__(self, columns: Sequence[Keyed], rows: Any, fewest: int) -> None:
+    def __init__(self, columns: Sequence[Keyed], rows: Any, fewest: int, price: float) -> None:
         self.suited = [each.is_numeric and each.size > fewest for each in columns]
         if not any(self.suited):
             return
@@ -45,7 +44,7 @@ class Regressions:
                 present[number] = codes > 0
                 values[number] = column.values.take(codes - 1) - self._centres[number]
         values, present = (values * present).reshape(-1, len(rows)), present.reshape(-1, len(rows))
-        self._sample = compiled(_Sample(values, present))
+        self._sample = compiled(_Sample(values, present, price))
         self._sample.centre()
 
     def fit(self, child: int, candidates: Sequence[int]) -> Fitted:
@@ -83,8 +82,9 @@ def _dot(first: Any, second: Any, weights: Any) -> float:
 class _Sample:
     """Row 2·c of each matrix is a sample of column c, and the next the same a row earlier."""
 
-    def __init__(self, values: Any, present: Any) -> None:
-        self.values, self.present, self.centred = values, present, np.empty_like(values)
+    def __init__(self, values: Any, present: Any, price: float) -> None:
+        self.values, self.present, self.price = values, present, price
+        self.centred = np.empty_like(values)
         self.ones, self.complete, self.weights, self.residuals = np.ones((4, values.shape[1]))
         self.squares, self.state = np.empty(len(values)), new_state(_COLUMNS, _UNKNOWNS)
 
@@ -134,7 +134,7 @@ class _Sample:
             cost = self._robust_fit(child, terms[:count], trial)
             share = _dot(both, both, own) / max(_dot(own, own, own), 1.0)
             cost = share * cost + (1 - share) * (costs[1] + 1)
-            if cost < costs[0] - _WORTH_A_TERM * (count - kept):
+            if cost < costs[0] - self.price * (count - kept):
                 costs[0], kept = cost, count
                 for index in range(count + 1):
                     solution[index] = trial[index]

@@ -18,6 +18,8 @@ _FEW_VALUES = 48  # with more, a column is looked at in bins too
 _STRETCHES = 8  # a multiple of _THINNED, so that any sample fills whole vectors
 _THINNED, _SCREENED = 4, 3  # level 0 tries all contexts on one row in so many, and so many on all
 _WORTH_A_CONTEXT, _WORTH_MIXING_IN = 0.03, 0.008  # bits a row
+_WORTH_A_TERM, _WORTH_A_TERMS_TIME = 0.04, 1.0  # the same; the second at level 0, in a long block
+_LONG = 1 << 16  # rows, from which a reader's time goes mostly by them
 _WIDE = 40  # columns, from which each may depend on only a few
 _RIVALS = 6
 _WORTH_MORE_PARENTS = 6  # bits a row
@@ -63,7 +65,8 @@ class Graph:
             self._own[number].append(feature)
         self._ranked, self._recurrence = self._rank()
         fitted = _sample(count, max(size // 2, 768) if mixing else min(size // 2, 2048))
-        self._regressions = Regressions(columns, fitted, 2 if mixing else _FEW_VALUES)
+        price = _WORTH_A_TERM if mixing or count <= _LONG else _WORTH_A_TERMS_TIME
+        self._regressions = Regressions(columns, fitted, 2 if mixing else _FEW_VALUES, price)
         most = len(columns) if len(columns) < _WIDE else min(len(columns) // 6, 24)
         self._most_needed, self._needs = most, dict[int, frozenset[int]]()
 
