@@ -4,9 +4,9 @@ from mixcode.compiler.marks import by_class as by_class
 from mixcode.compiler.marks import lazy as lazy
 from mixcode.compiler.marks import restore as restore
 from mixcode.entropy.meters import Trial as Trial
-from mixcode.entropy.rans import TABLE_LANES as TABLE_LANES
-from mixcode.entropy.rans import TableCode as TableCode
-from mixcode.entropy.rans import Tokens as Tokens
+from mixcode.entropy.rans.base import TABLE_LANES as TABLE_LANES
+from mixcode.entropy.rans.code import TableCode as TableCode
+from mixcode.entropy.rans.tokens import Tokens as Tokens
 from mixcode.fenv import default_fenv as default_fenv
 from mixcode.protocol.interfaces import DEFAULT_MEMORY_LIMIT as DEFAULT_MEMORY_LIMIT
 from mixcode.protocol.leaves import Leaf as Leaf

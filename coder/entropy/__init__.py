@@ -8,9 +8,6 @@ A message is an interval of [0, 1). Coding a value narrows it to that value's sh
 - `2**32 <= range < 2**64` between steps, so the smallest share is never empty. When `range` falls
   below that, 32 bits move out (or in).
 - The first `range` is 2**32, which stands for all of [0, 1): one leading zero word is never sent.
-- A message is the shortest bit string whose every continuation lies inside the final interval. So
-  the code is prefix-free, and less than 2 bits longer than the interval's width asks.
-- Plain words follow all 64 bits of `low`, and a fresh interval of width 2**64 - 1 follows them.
 
 `Writer` encodes, `Reader` decodes, `Meter` encodes and keeps accounts, and `Trial` only adds up
 ideal lengths. A model calls the same methods on all four.

@@ -57,11 +57,9 @@ class Pile(_Gapless):
         """`number` is little-endian, and does not end in a zero."""
         super().__init__()
         words = np.frombuffer(number + bytes(len(number) % 2), "<u2")
-        below = max(len(words) - 4, 0)
+        below, spare = max(len(words) - 4, 0), np.zeros(FLOOR, np.uint16)
         self.state = np.uint64(int.from_bytes(words[below:].tobytes(), "little"))
-        self.words = np.concatenate(
-            [np.zeros(FLOOR, np.uint16), words[:below], np.zeros(FLOOR, np.uint16)]
-        )
+        self.words = np.concatenate([spare, words[:below], spare])
         self.height = FLOOR + below
 
     def target(self) -> int:
@@ -76,9 +74,8 @@ class Pile(_Gapless):
     def narrow(self, low: int, high: int) -> None:
         state = np.uint64(high - low) * (self.state >> WORD) + np.uint64(self.target() - low)
         due = min(int(state < _LEAST_STATE) + int(state <= _POINT), self.height - FLOOR)
-        two = lanes.lane(
-            lanes.reinterpret(lanes.load(self.words, self.height - 2, 2), np.uint32), 0
-        )
+        topmost = lanes.load(self.words, self.height - 2, 2)
+        two = lanes.lane(lanes.reinterpret(topmost, np.uint32), 0)
         self.state = state << np.uint64(16 * due) | np.uint64(two) >> np.uint64(32 - 16 * due)
         self.height -= due
 

@@ -17,9 +17,8 @@ def given_array(given: Any) -> Array:
     """From symbols, or from the path of a .npy file, which is mapped."""
     if not isinstance(given, str | os.PathLike):
         return as_symbols(given, keep_mask=True)
-    with ArgumentError.instead_of(
-        ValueError, why=f"the reference {given} is no .npy file of numbers"
-    ):
+    refusal = f"the reference {given} is no .npy file of numbers"
+    with ArgumentError.instead_of(ValueError, why=refusal):
         return np.asarray(open_memmap(given, "r", max_header_size=1 << 20))
 
 

@@ -46,9 +46,7 @@ def encode_rows(rows: int, flats: Sequence[Any], level: int, bounds: bytes = b""
     widths = [leaf_width(flat.type) for flat in flats]
     decoded = max(size, sum(map(operator.mul, widths, counts)))
     if memory_need(header) + size + decoded > DEFAULT_MEMORY_LIMIT:
-        raise LimitError(
-            f"a row with its dictionaries takes {decoded // MIB:,} MiB; the most is 280"
-        )
+        raise LimitError(f"a row and its dictionaries take {decoded // MIB:,} MiB; the most is 280")
 
     channels = [new_writer() for _ in leaves]
     parents = dict(factory(level).write(leaves, channels))

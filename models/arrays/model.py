@@ -58,9 +58,8 @@ class ArrayModel:
         if symbols.dtype.hasobject:
             raise ArgumentTypeError(f"dtype {symbols.dtype} holds objects, not fixed-width values")
         if not channel.reading and symbols.size and symbols.itemsize > LARGEST_ELEMENT:
-            raise LimitError(
-                f"an element may have {LARGEST_ELEMENT:,} bytes, not {symbols.itemsize:,}"
-            )
+            sizes = f"{LARGEST_ELEMENT:,} bytes, not {symbols.itemsize:,}"
+            raise LimitError(f"an element may have {sizes}")
         if self._old is None or not self._code_given(channel, symbols, self._old):
             (self._read if channel.reading else self._write)(channel, symbols)
 

@@ -45,9 +45,8 @@ class Table:
 
     def column(self, name: str) -> Column:
         """The column of that name or, failing that, of that name in another case."""
-        found = [column for column in self.columns if column.name == name] or [
-            column for column in self.columns if column.name.casefold() == name.casefold()
-        ]
+        found = [column for column in self.columns if column.name == name]
+        found = found or [each for each in self.columns if each.name.casefold() == name.casefold()]
         if not found:
             raise _unknown(name, [column.name for column in self.columns])
         if len(found) > 1:
@@ -87,9 +86,8 @@ class _Row(NamedTuple):
     def is_data(self, rows: list["_Row"]) -> bool:
         """Whether a row as wide stands above it, or it is numbers split at their decimal commas."""
         above = (row for row in rows if row.start < self.start and row.separator == self.separator)
-        return any(len(row.cells) >= len(self.cells) > 1 for row in above) or (
-            not self.words and any(mark in cell for cell in self.cells for mark in ";\t|")
-        )
+        is_split = not self.words and any(mark in cell for cell in self.cells for mark in ";\t|")
+        return is_split or any(len(row.cells) >= len(self.cells) > 1 for row in above)
 
     def displaces(self, earlier: "_Row") -> bool:
         """A header displaces a title. A row of data that holds the name must displace nothing."""

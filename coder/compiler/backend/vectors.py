@@ -48,9 +48,8 @@ def _operand(context: Any, builder: Any, kind: Any, value: Any) -> Any:
 
 
 def _run(context: Any, builder: Any, function: Any, kinds: Any, values: Any) -> Any:
-    return function(
-        *(_operand(context, builder, *pair) for pair in zip(kinds, values, strict=True))
-    )
+    pairs = zip(kinds, values, strict=True)
+    return function(*(_operand(context, builder, *pair) for pair in pairs))
 
 
 _SCRATCH = "scratch"
@@ -110,8 +109,7 @@ for _name in operands.INSTRUCTIONS:
     for _symbol in getattr(operator, _name), getattr(operator, f"i{_name.rstrip('_')}"):
         _define_operator(_symbol, functools.partial(operands.arithmetic, _name), *_PAIRS)
 for _name, _relation in _RELATIONS.items():
-    _define_operator(
-        getattr(operator, _name), functools.partial(operands.compare, _relation), *_PAIRS
-    )
+    _comparison = functools.partial(operands.compare, _relation)
+    _define_operator(getattr(operator, _name), _comparison, *_PAIRS)
 _define_operator(operator.neg, _negate, (Vector,))
 _define_operator(operator.invert, lambda v: v.result(v.builder.not_(v.ir)), (Vector,))

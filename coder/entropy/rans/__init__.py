@@ -9,9 +9,3 @@
 
 It is specified in docs/spec/rans.md.
 """
-
-from mixcode.entropy.rans.base import TABLE_LANES
-from mixcode.entropy.rans.code import TableCode
-from mixcode.entropy.rans.tokens import Tokens
-
-__all__ = ["TABLE_LANES", "TableCode", "Tokens"]

@@ -150,9 +150,8 @@ def _smooth_fit(keys: Keys, dropped: Dropped | None, lines: list[_Lines]) -> Sur
     if share > 1 / 16:
         return None
     error += 0.25 * math.sqrt(share) * (dropped is None)
-    bending = min(
-        np.count_nonzero(each.bends()[1]) / len(each.starts) for each in lines if each.length > 2
-    )
+    long_lines = (each for each in lines if each.length > 2)
+    bending = min(np.count_nonzero(each.bends()[1]) / len(each.starts) for each in long_lines)
     if _KNOT_BITS * share + _MISS_BITS * error > 0.7 * bending:  # about what others take
         return None
     fitted = _fitted(_unrounded(keys, dropped), axes)

@@ -1,5 +1,2 @@
-"""The reversible transforms that lead from any dtype and shape to planes of keys.
-
-In order: `parts`, `columns` (with `members`, `records` and `repeats`), `numbers` (with
-`quantizers`), `floats` (with `grids`), and `integers`.
-"""
+"""The reversible transforms that lead from any dtype and shape to planes of keys. In order, they
+are `parts`, `columns`, `numbers`, `floats` and `integers`. The other modules serve these."""

@@ -158,9 +158,8 @@ def _copy(source: Plane, start: int, target: Plane, place: int, count: int) -> N
 
 @kernel
 def _two_rows(source: Plane, at: int, columns: int) -> Any:
-    return lanes.shuffle(
-        lanes.load(source, at, 4), lanes.load(source, at + 4 * columns, 4), _JOINED
-    )
+    upper, lower = lanes.load(source, at, 4), lanes.load(source, at + 4 * columns, 4)
+    return lanes.shuffle(upper, lower, _JOINED)
 
 
 @kernel

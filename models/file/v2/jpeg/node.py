@@ -35,9 +35,7 @@ class Jpeg(Node):
         scans = [(scan, frame.place) for scan in frame.scans()]
         if frame.blocks != self.blocks or not scans or self.effort > 1:
             raise DamagedError("a JPEG does not have its blocks")
-        coefficients = (
-            np.zeros(64 * self.blocks, np.int16) if channel.reading else self.coefficients
-        )
+        coefficients = np.zeros(64 * self.blocks, "i2") if channel.reading else self.coefficients
         code_coefficients(channel, frame, coefficients, self.effort, shared)
         counts, rebuilt, done = compiled(Counts(3)), bytearray(), 0
         for number, (scan, place) in enumerate(scans):
