@@ -8,7 +8,7 @@ import numpy as np
 from mixcode import kernel, lanes, native
 from mixcode.models.language.v1 import matrices
 from mixcode.models.language.v1.checkpoint import Shape
-from mixcode.models.language.v1.matrices import LINE, MAX_WEIGHT, ROWS, TILE, padded, quantize
+from mixcode.models.language.v1.matrices import LINE, MAX_WEIGHT, ROWS, SUMS, TILE, quantize
 
 _AHEAD = 3072  # bytes
 
@@ -16,7 +16,7 @@ _AHEAD = 3072  # bytes
 def cache_size(shape: Shape, length: int) -> int:
     """For one stream."""
     slots = shape.layers * shape.shared_heads
-    return slots * padded(length) * (shape.head + padded(shape.head) + 8)
+    return slots * matrices.padded(length) * (shape.head + matrices.padded(shape.head) + 8)
 
 
 @native(boundscheck=False)
@@ -24,9 +24,9 @@ class Cache:
     """A slot is one head of one layer of one stream."""
 
     def __init__(self, shape: Shape, streams: int, length: int) -> None:
-        slots, self.length = streams * shape.layers * shape.shared_heads, padded(length)
+        slots, self.length = streams * shape.layers * shape.shared_heads, matrices.padded(length)
         self.keys = lanes.aligned((slots, self.length * shape.head), np.int8)
-        self.values = lanes.aligned((slots, self.length * padded(shape.head)), np.int8)
+        self.values = lanes.aligned((slots, self.length * matrices.padded(shape.head)), np.int8)
         self.key_units, self.value_units = np.zeros((2, slots, self.length), np.float32)
         self.turns = np.zeros((self.length, 2, shape.head // 2), np.float32)
         _fill_turns(np.array(shape.frequencies), self.turns)
@@ -59,7 +59,7 @@ class Attention:
         self.given = matrices.Activations(ROWS, max(cache.length, shape.head))
         self.scores = lanes.aligned((ROWS, cache.length), np.float32)
         self.totals = np.ones(ROWS, np.float32)
-        self.whole = np.zeros(padded(shape.head), np.int16)
+        self.whole = np.zeros(matrices.padded(shape.head), np.int16)
 
     def _part(self, row: Any, head: int) -> Any:
         return row[head * self.head : (head + 1) * self.head]
@@ -102,7 +102,7 @@ class Attention:
                 self._gather(slot, count, position + 1, row[first * self.head :])
 
     def _score(self, slot: int, count: int, seen: int) -> None:
-        sums, pairs = lanes.scratch(np.int32, matrices.SUMS), self.head // 2
+        sums, pairs = lanes.scratch(np.int32, SUMS), self.head // 2
         keys, units = self.cache.keys[slot], self.cache.key_units[slot]
         for first in range(0, seen, TILE):
             start = first * self.head
@@ -130,7 +130,7 @@ class Attention:
         self.given.put(index, scores[:seen])
 
     def _gather(self, slot: int, count: int, seen: int, results: Any) -> None:
-        sums, values = lanes.scratch(np.int32, matrices.SUMS), self.cache.values[slot]
+        sums, values = lanes.scratch(np.int32, SUMS), self.cache.values[slot]
         part = lanes.scratch(np.float32, TILE)
         for first in range(0, self.head, TILE):
             start = first * self.cache.length
