@@ -13,14 +13,15 @@ from mixcode.tables.files import naming
 from mixcode.tables.folders import files_in
 
 
-def convert(source: str, options: Options, process: Callable[[str, Options], None]) -> None:
-    """The output appears whole or not at all."""
+def convert(source: str, options: Options, process: Callable[[str, Options], None]) -> list[Path]:
+    """The output appears whole or not at all. Gives what was left out."""
     folder, target = Path(source), Path(options.output or "").resolve()
     if options.remove or target.is_relative_to(folder.resolve()):
         raise ArgumentError("is a folder, which takes no --rm and no output within itself")
     if target.exists() and (os.listdir(target) or target == Path.cwd() or os.path.ismount(target)):
         raise ArgumentError(f"{options.output} is in use, and not even -f replaces a folder")
-    if not (paths := [path.relative_to(folder) for path in files_in(folder)]):
+    hidden: list[Path] = []
+    if not (paths := [path.relative_to(folder) for path in files_in(folder, hidden)]):
         raise ArgumentError("holds no file")
     with unfinished_beside(str(target)) as temporary:
         for path in paths:
@@ -36,3 +37,4 @@ def convert(source: str, options: Options, process: Callable[[str, Options], Non
         if target.exists():
             shutil.copymode(target, temporary)
         os.rename(temporary, target)  # which fails if that is no longer empty
+    return hidden

@@ -58,7 +58,8 @@ def run(names: tuple[str, ...], options: Options, console: Console, verbose: boo
                 if tabular and options.output and name != "-" and os.path.isdir(name):
                     from mixcode.cli import folders
 
-                    folders.convert(name, options, process)
+                    if hidden := folders.convert(name, options, process):
+                        console.say(f"hidden names left out: {len(hidden)}, such as {min(hidden)}")
                 else:
                     process(name, options)
         listing.finish()

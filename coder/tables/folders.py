@@ -16,14 +16,17 @@ _KEY_TYPES = pa.int64(), pa.uint64(), pa.date32(), pa.bool_(), pa.timestamp("us"
 _HIDDEN = re.compile(r"\.|_[^=]*$")  # as the marks and unfinished files of Hadoop's jobs are
 
 
-def files_in(path: Path) -> Iterator[Path]:
+def files_in(path: Path, hidden: list[Path]) -> Iterator[Path]:
     """In the order of their names, with 2 before 10. A circle of links ends in an error."""
     if not stat.S_ISDIR(path.stat().st_mode):
         yield path
         return
-    shown = sorted(each for each in path.iterdir() if not _HIDDEN.match(each.name))
-    for each in sorted(shown, key=lambda p: re.sub("[0-9]+", lambda n: n[0].zfill(20), p.name)):
-        yield from files_in(each)
+    listed = sorted(path.iterdir())
+    for each in sorted(listed, key=lambda p: re.sub("[0-9]+", lambda n: n[0].zfill(20), p.name)):
+        if _HIDDEN.match(each.name):
+            hidden.append(each)
+        else:
+            yield from files_in(each, hidden)
 
 
 def partitions(folders: list[Path], schema: Any) -> dict[str, Any]:

@@ -67,7 +67,7 @@ class TableReader(AbstractContextManager["TableReader"]):
         if listed or (named and os.path.isdir(source)):
             with ArgumentTypeError.instead_of(TypeError, why="a list of tables must hold paths"):
                 roots = [*map(Path, source if listed else [source])]
-            if not (paths := [path for root in roots for path in files_in(root)]):
+            if not (paths := [path for root in roots for path in files_in(root, [])]):
                 raise ArgumentError(f"there is no file in {source}")
             files: list[Any] = [str(path.absolute()) for path in paths]
         elif isinstance(source, Iterator | Set) and not is_file(source):

@@ -19,7 +19,7 @@ _FRAME = 1 << 22  # bytes
 
 def lazy_frame(opened: Callable[..., TableReader]) -> pl.LazyFrame:
     with opened() as table:
-        schema = pl.DataFrame(pa.Table.from_batches([], table.schema)).schema
+        schema = _frame([], table.schema).schema
 
     def frames(columns: Any, test: Any, rows: int | None, _: Any) -> Iterator[pl.DataFrame]:
         columns = columns or schema.names()
@@ -40,7 +40,13 @@ def _frames(table: TableReader) -> Iterator[Any]:
         while size < _FRAME and (batch := next(batches, None)) is not None:
             joined.append(batch)
             size += batch.get_total_buffer_size()
-        yield pl.from_arrow(pa.Table.from_batches(joined), rechunk=False)
+        yield _frame(joined, table.schema)
+
+
+def _frame(batches: list[Any], schema: Any) -> Any:
+    frame: Any = pl.from_arrow(pa.Table.from_batches(batches, schema), rechunk=False)
+    frame.columns = schema.names  # Polars has renamed an empty one
+    return frame
 
 
 def _may_match(test: pl.Expr, bounds: dict[str, Any], schema: pl.Schema) -> bool:

@@ -41,7 +41,7 @@ class TableWriter(AbstractContextManager["TableWriter"]):
 
     saves_rows = True  # whether a failure still writes the rows that wait
     in_set = False  # whether it is known that other tables will be read with this one
-    closed = True
+    closed, _lost = True, False
 
     def __init__(
         self, target: Any, mode: str, schema: Any, level: int | None, workers: Workers[Block]
@@ -76,12 +76,15 @@ class TableWriter(AbstractContextManager["TableWriter"]):
                     self._start(rows, False)
         except BaseException:
             if started:  # some of its rows may be in the file
+                self._lost = not self.saves_rows
                 self._abandon()
             raise
 
     write_batch = write_table = write
 
     def close(self) -> None:
+        if self._lost:
+            raise ArgumentError("a write failed part of the way, so no rows at all were appended")
         try:
             if self._is_ours():
                 self._start(self._cutter.take(), True)

@@ -11,7 +11,7 @@ from mixcode.models.fast_arrays.v1.code import code_array, memory
 class FastArrayModel(ArrayModel):
     """Level 0. It sends an array's structure, taps and tables, and then the values by those.
 
-    It takes the arguments of `ArrayModel`, and rounds to the same values.
+    It takes the arguments of `ArrayModel`, and rounds on the same grid.
     """
 
     version = 2
@@ -20,7 +20,8 @@ class FastArrayModel(ArrayModel):
     _haste = 0.22, 0.4  # the share of the size to give for a quicker read: exact, and lossy
 
     def memory(self, count: int) -> int:
-        return memory(count)
+        may_be_smooth = bool(self._tolerance.error and self._haste[1])
+        return (1 + may_be_smooth) * memory(count)
 
     def _read(self, channel: Channel, symbols: np.ndarray) -> None:
         code_array(channel, symbols, None)

@@ -191,3 +191,14 @@ def test_no_pandas_index_is_lost():
         append(file, frame[4:])
     with pytest.raises(mixcode.ArgumentError, match="index"):
         append(io.BytesIO(mixcode.compress_table(frame[4:])), frame)
+
+
+def test_closing_tells_of_rows_that_a_failed_write_has_cost():
+    append(file := io.BytesIO(), old := pa.table({"x": pa.array([0], "int8")}))
+    writer = mixcode.open_table(file, "a", schema=old.schema)
+    writer.write(pa.table({"x": [1, 2]}))
+    with pytest.raises(mixcode.ArgumentError, match="does not fit"):
+        writer.write(pa.table({"x": pa.chunked_array([[3], [999]])}))
+    with pytest.raises(mixcode.ArgumentError, match="no rows at all"):
+        writer.close()
+    assert mixcode.decompress_table(file.getvalue()).equals(old)

@@ -50,3 +50,9 @@ def test_a_refusal_or_a_failure_changes_nothing(folder):
     }.items():
         result = run(folder, *arguments.split())
         assert result.returncode == 1 and cause in result.stderr and contents(folder) == before
+
+
+def test_it_says_what_it_leaves_out(folder):
+    (folder / "a/key=007/_old.parquet").touch()
+    done = run(folder, "--table", "-0", "a", "-o", "b")
+    assert done.returncode == 0 and b"left out: 1, such as a/key=007/_old.parquet" in done.stderr

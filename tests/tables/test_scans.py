@@ -95,3 +95,8 @@ def test_partitions_are_pruned_by_any_test(tmp_path):
         == duckdb.sql("from lazy where city = 'Oslo' and x > 1").fetchall()
         == [(2, "Oslo")]
     )
+
+
+def test_a_column_without_a_name_keeps_none():
+    lazy = mixcode.scan_table(mixcode.compress_table(pa.table({"a": [1, 2], "": [3, 4]})))
+    assert lazy.filter(COLUMN("") > 3).collect().to_dicts() == [{"a": 2, "": 4}]

@@ -1,5 +1,8 @@
 """Level 0 rounds to the very values that the array model does, so it keeps all its promises."""
 
+from contextlib import suppress
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -124,3 +127,12 @@ def test_a_smooth_field_takes_a_fraction_of_a_bit_and_is_rounded_alike(kind, exa
     assert np.abs(back[finite] - array[finite]).max() <= 0.001
     assert back.tobytes() == again(array, ArrayModel(0.001, exact)).tobytes()
     assert np.abs(again(back, FastArrayModel(0.001, exact))[finite] - array[finite]).max() <= 0.001
+
+
+def test_a_smooth_field_reads_under_the_limit_that_it_was_written_with():
+    array, read = np.sin(np.arange(400_000) / 97).astype("f4"), []
+    for limit in range(20 << 20, 60 << 20, 8 << 20):
+        with suppress(mixcode.LimitError):
+            blob = mixcode.compress_array(array, max_error=0.001, level=0, memory_limit=limit)
+            read.append(partial(mixcode.decompress_array, blob, memory_limit=limit))
+    assert read and all(np.abs(each() - array).max() <= 0.001 for each in read)
