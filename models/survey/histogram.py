@@ -48,5 +48,5 @@ class Histogram:
 
 
 def finite_histogram(values: np.ndarray) -> Histogram | None:
-    finite = values[np.isfinite(values)]
+    finite = values if (kept := np.isfinite(values)).all() else values[kept]
     return Histogram.of(finite) if len(finite) else None
