@@ -19,7 +19,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import vortex
-from measuring import XZ_BEST, both_ways, print_head, print_row, timed, trip
+from measuring import XZ_BEST, Trip, both_ways, print_head, print_row, timed, trip
 from pyarrow import csv
 
 import mixcode
@@ -61,6 +61,12 @@ def as_bytes(text, level, runs=1):
     return trip(text, write, partial(mixcode.decompress, threads=1), runs)
 
 
+def in_turns(*sides, runs):
+    """The best trip of each, so that a machine's slow spell falls on both."""
+    turns = [[side() for side in sides] for _ in range(runs)]
+    return [Trip(*map(min, zip(*each, strict=True))) for each in zip(*turns, strict=True)]
+
+
 def one_column(table, level):
     """The mean time for a column, as a share of that for all."""
     blob = mixcode.compress_table(table, level)
@@ -76,7 +82,7 @@ def compare(path, sections, runs):
     table = csv.read_csv(path, parse_options=csv.ParseOptions(newlines_in_values=True))
     mixed, figures = ours(table, 6, runs), {}
     if "peers" in sections:
-        fast, usual = ours(table, 0, runs), parquet(table, 3, runs)
+        fast, usual = in_turns(partial(ours, table, 0, 2), partial(parquet, table, 3, 2), runs=runs)
         smallest, compact = parquet(table, 19).size, vortex_size(table)
         best = min(usual.size, smallest, compact, trip(text, *XZ_BEST).size)
         figures |= {
