@@ -34,7 +34,9 @@ import mixcode
 USUAL_XZ, XZ, ZPAQ = "xz -6", "xz -9e", "zpaq -m5"
 ZPAQ_INDEX = 1000  # bytes of an archive that are not the file's payload
 LONG = 30  # log2 of zstd's window, as in --long=30
-SPEED_TICKS = (0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000)
+SPEED_TICKS = 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000
+TWINS = f"zstd -22 --long={LONG}", "bzip3 -b 511"  # in the plot they would hide another
+LABELLED_BELOW = XZ, "PPMd o16", "brotli -q 11"
 
 
 @dataclass
@@ -187,9 +189,9 @@ def plot(codecs: dict[str, Codec], megabytes: float, path: Path) -> None:
     panels = figure.subplots(1, 2, sharey=True)
     for axes, way in zip(panels, ("compress", "decompress"), strict=True):
         ours = []
-        for turn, codec in enumerate(codecs.values()):
+        for turn, codec in enumerate(each for each in codecs.values() if each.name not in TWINS):
             point = megabytes / getattr(codec, f"{way}_seconds"), codec.size_over(codecs[XZ])
-            above = turn % 2 == 0  # neighbours' labels go on opposite sides
+            above = turn % 2 == 0 if codec.is_level else codec.name not in LABELLED_BELOW
             if codec.is_level:
                 ours.append(point)
                 place = {"xytext": (-9, 4) if above else (8, -10), "color": "C0"}
