@@ -20,8 +20,7 @@ class FastArrayModel(ArrayModel):
     _haste = 0.22, 0.4  # the share of the size to give for a quicker read: exact, and lossy
 
     def memory(self, count: int) -> int:
-        may_be_smooth = bool(self._tolerance.error and self._haste[1])
-        return (1 + may_be_smooth) * memory(count)
+        return memory(count)
 
     def _read(self, channel: Channel, symbols: np.ndarray) -> None:
         code_array(channel, symbols, None)

@@ -21,6 +21,7 @@ from mixcode.models.fast_arrays.v1.syntax import Bits, code_fields, require
 from mixcode.plugin import TableCode
 
 BYTES_PER_VALUE = 48  # of working memory, as a rule; each stage reserves its own too
+_PIECES = 4  # of a surface, so that making one stays within that
 _NUMBERS = np.typecodes["AllInteger"] + "efd"
 
 
@@ -157,15 +158,17 @@ def _code_smooth(channel: Channel, floats: np.ndarray, plan: Smooth) -> None:
     def code(channel: Channel, integers: np.ndarray, domain: Domain) -> np.ndarray:
         return _code_numbers(channel, integers.reshape(domain.shape), plan.planner).reshape(-1)
 
-    channel.reserve(2 * memory(floats.size))
     quantizer = quantizer_for(code_float(channel, plan.error), floats.dtype)
     surface = plan.surface.code(channel, Domain(floats.shape), code)
     misses, bits = code(channel, plan.misses, Domain(floats.shape)), column_of(floats)
     if len(others := bits[misses == HOLE]):
         _code_numbers(channel, others, plan.planner)
     if channel.reading:
-        nearest, sides, _ = surface.rounded()
-        bits[:] = column_of(quantizer.points(nearest + sides * misses))
+        step = -(-len(floats) // _PIECES)
+        for rows in (slice(row, row + step) for row in range(0, len(floats), step)):
+            nearest, sides, _ = surface.rounded(rows)
+            keys = nearest + sides * misses.reshape(floats.shape)[rows].ravel()
+            floats[rows].reshape(-1)[:] = quantizer.points(keys)
         bits[misses == HOLE] = others
 
 

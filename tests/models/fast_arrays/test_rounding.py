@@ -1,5 +1,6 @@
 """Level 0 rounds to the very values that the array model does, so it keeps all its promises."""
 
+import tracemalloc
 from contextlib import suppress
 from functools import partial
 
@@ -135,4 +136,8 @@ def test_a_smooth_field_reads_under_the_limit_that_it_was_written_with():
         with suppress(mixcode.LimitError):
             blob = mixcode.compress_array(array, max_error=0.001, level=0, memory_limit=limit)
             read.append(partial(mixcode.decompress_array, blob, memory_limit=limit))
-    assert read and all(np.abs(each() - array).max() <= 0.001 for each in read)
+    assert len(read) == 4 and all(np.abs(each() - array).max() <= 0.001 for each in read)
+    tracemalloc.start()
+    read[0]()
+    peak, _ = tracemalloc.get_traced_memory()[1], tracemalloc.stop()
+    assert peak < FastArrayModel().memory(array.size)

@@ -69,19 +69,21 @@ class Surface(NamedTuple):
         differences = code_list(channel, given, Domain(shape, depth=domain.depth + 1))
         return Surface(axes, fraction_bits, order, differences.reshape(shape))
 
-    def heights(self) -> Floats:
-        knots = self.differences
+    def heights(self, rows: slice) -> Floats:
+        knots, (first, *others) = self.differences, self.axes
         for number in list(range(knots.ndim)) * self.order:
             knots = knots.cumsum(number)
-        heights: Floats = knots / (1 << self.fraction_bits)
-        for number, axis in enumerate(self.axes):
+        heights: Floats = (knots if first.spacing > 1 else knots[rows]) / (1 << self.fraction_bits)
+        places = range(first.phase, first.phase + first.length)[rows]
+        first = first._replace(length=len(places), phase=places.start)
+        for number, axis in enumerate((first, *others)):
             if axis.spacing > 1:
                 heights = _interpolate(heights, axis, number)
         return heights.ravel()
 
-    def rounded(self) -> tuple[Keys, Keys, Bytes]:
+    def rounded(self, rows: slice = slice(None)) -> tuple[Keys, Keys, Bytes]:
         """The nearest keys, the sides (±1) to which the surface leans, and its margins."""
-        heights = np.clip(self.heights(), -(2.0**62), 2.0**62)
+        heights = np.clip(self.heights(rows), -(2.0**62), 2.0**62)
         nearest = np.floor(heights + 0.5)
         leans = heights - nearest
         room = 0.5 - np.abs(leans)
