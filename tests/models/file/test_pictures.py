@@ -73,8 +73,11 @@ def test_the_rows_hold_the_pixels_that_pillow_sees(interlaced):
 
 
 def test_a_drawing_is_coded_by_whole_pixels_or_as_bytes():
-    pixels = drawing(400, 400)
-    assert len(packed(saved(pixels, "png"))) < 0.9 * as_array(pixels)
+    """Without the cost of the deflate choices, which depends on the library in Pillow's build."""
+    blob = packed(saved(pixels := drawing(400, 400), "png"))
+    (choices,) = (each.cost for each in mixcode.describe(blob).contents if each.kind == "deflate")
+    assert choices < len(saved(pixels, "png")) / 15
+    assert len(blob) - choices < 0.9 * as_array(pixels)
 
 
 def test_a_photo_whose_colours_are_smooth_is_coded_by_differences():
