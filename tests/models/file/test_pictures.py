@@ -73,7 +73,12 @@ def test_the_rows_hold_the_pixels_that_pillow_sees(interlaced):
 
 
 def test_a_drawing_is_coded_by_whole_pixels_or_as_bytes():
-    """Without the cost of the deflate choices, which depends on the library in Pillow's build."""
+    pixels = drawing(400, 400)
+    assert len(packed(png(pixels))) < 0.9 * as_array(pixels)
+
+
+def test_a_drawing_from_pillow_costs_its_pixels_and_the_deflate_choices():
+    """Some builds of it have zlib-ng, whose choices are not all foretold."""
     blob = packed(saved(pixels := drawing(400, 400), "png"))
     (choices,) = (each.cost for each in mixcode.describe(blob).contents if each.kind == "deflate")
     assert choices < len(saved(pixels, "png")) / 15
