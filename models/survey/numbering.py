@@ -1,4 +1,4 @@
-"""Numbers values by a hash table, and measures how far back each one was last used."""
+"""Numbers values by a hash table, counts them, and measures how far back each one was last used."""
 
 import numpy as np
 
@@ -36,6 +36,17 @@ def number_values(values: Array, most: int, probes: int = _PROBES) -> tuple[Arra
     distinct, numbers = np.empty(most, values.dtype), np.empty(len(values), np.int32)
     slots = np.zeros(2 << most.bit_length(), np.int32)
     return distinct[: _number(values, slots, distinct, numbers, probes * len(values))], numbers
+
+
+def tally(numbers: Array, count: int) -> Array:
+    _tally(numbers, counts := np.zeros(count, np.int64))
+    return counts
+
+
+@kernel
+def _tally(numbers: Array, counts: Array) -> None:
+    for number in numbers:
+        lanes.store(counts, number, lanes.load(counts, number, 0) + 1)
 
 
 @kernel

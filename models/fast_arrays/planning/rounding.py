@@ -18,6 +18,7 @@ from mixcode.models.fast_arrays.v1.code import column_of
 from mixcode.models.fast_arrays.v1.maps import put, take
 from mixcode.models.fast_arrays.v1.syntax import Bits, Plane
 from mixcode.models.survey.histogram import Histogram, finite_histogram
+from mixcode.models.survey.numbering import number_values, tally
 from mixcode.models.survey.sampling import places_in
 from mixcode.models.survey.sentinels import APART, often_from
 from mixcode.plugin import TABLE_LANES as LANES
@@ -26,7 +27,8 @@ _MANY = 1 << 15  # values; fewer are sorted as quickly
 _BUCKET_BITS = 13
 _BUCKETS = 1 << _BUCKET_BITS
 _TAIL = 6  # distinct values of the sample, at each end
-_MOST_REPEATED, _MOST_IN_SAMPLE = 4, 48  # values that take a pass each; that show up twice
+_MOST_REPEATED, _MOST_IN_SAMPLE = 16, 48  # values that take two passes each; that show up twice
+_TILE = 1024  # buckets are tallied late, since a load from a vector just stored is slow
 _STIR = 0x9E3779B1 - 2**32
 
 
@@ -50,23 +52,34 @@ def _bucket(run: Lanes, like: Bits) -> Lanes:
 
 
 @kernel
-def _screen(values: Floats, bits: Bits, distinct: Floats, places: Plane, loads: Plane) -> int:
-    """List the places of values in the tails of a sample's distinct ones, but for its very ends.
+def _screen(values: Floats, bits: Bits, marks: Floats, places: Plane, loads: Plane) -> int:
+    """List the places of values outside the first two marks, unless they are another mark.
     Tally the finite values in buckets, and the others in one more."""
-    low, high, least, greatest = distinct[_TAIL], distinct[-1 - _TAIL], distinct[0], distinct[-1]
-    buckets, count = lanes.scratch(np.uint32, LANES), 0
+    low, high, least, greatest, common = marks
+    buckets, count = lanes.scratch(np.uint32, _TILE), 0
     for first in range(0, len(values), LANES):
         reals, run = take(values, first, np.nan), take(bits, first)
         finite = lanes.absolute(reals) < np.inf
         tails = ((reals < low) & (reals != least)) | ((reals > high) & (reals != greatest))
-        count = _note(places, count, first, tails & finite, len(values))
-        lanes.store(buckets, 0, lanes.select(finite, _bucket(run, bits), _BUCKETS))
-        if first + LANES > len(values) or lanes.mask_bits(run != bits[first]):
-            for bucket in buckets:
+        count = _note(places, count, first, tails & finite & (reals != common), len(values))
+        lanes.store(buckets, first % _TILE, lanes.select(finite, _bucket(run, bits), _BUCKETS))
+        if (first + LANES) % _TILE == 0 or first + LANES >= len(values):
+            for bucket in buckets[: first % _TILE + LANES]:
                 loads[bucket] += 1
-        else:
-            loads[buckets[0]] += LANES
     return count
+
+
+@kernel
+def _elect(bits: Bits, bucket: int, leader: Bits) -> None:
+    """As a rule a bucket's commonest value, by a majority vote in each lane."""
+    leaders, votes = take(bits, 0), lanes.splat(np.int32(0), LANES)
+    for first in range(0, len(bits), LANES):
+        run = take(bits, first)
+        inside = _bucket(run, bits) == bucket
+        leaders = lanes.select(inside & (votes == 0), run, leaders)
+        votes += lanes.select(inside, lanes.select(run == leaders, np.int32(1), np.int32(-1)), 0)
+    surest = lanes.mask_bits(votes == lanes.largest(votes))
+    leader[0] = lanes.lane(leaders, exact.bit_length(surest) - 1)
 
 
 @kernel
@@ -139,16 +152,18 @@ def _outline(values: np.ndarray, places: Plane) -> tuple[Histogram | None, np.nd
     sample = finite_histogram(values[places_in(len(values))]) if len(values) >= _MANY else None
     if sample is None or len(sample) < 8 * _TAIL or (sample.counts > 1).sum() > _MOST_IN_SAMPLE:
         return None, values[:0]
-    distinct = sample.values
-    loads = np.zeros(_BUCKETS + 1, np.int32)
-    tails = values[places[: _screen(values, column_of(values), distinct, places, loads)]]
+    distinct, bits, loads = sample.values, column_of(values), np.zeros(_BUCKETS + 1, np.int32)
+    marks = distinct[[_TAIL, -1 - _TAIL, 0, -1, int(sample.counts.argmax())]]
+    tails = values[places[: _screen(values, bits, marks, places, loads)]]
     loads, total = loads[:-1], len(values) - loads.item(-1)
-    found = distinct[(-sample.counts).argsort(kind="stable")[:_MOST_REPEATED], None].repeat(3, 1)
+    found = np.empty((_MOST_REPEATED + 1, 3), values.dtype)
     often, counts = often_from(total, loads.max()), list[int]()
-    while loads.max() >= often:
-        if len(counts) == len(found):
+    while loads.item(fullest := int(loads.argmax())) >= often:
+        _elect(bits, fullest, column_of(row := found[len(counts)]))
+        is_new = np.isfinite(row[0]) and row[0] not in found[: len(counts), 0]
+        if not is_new or len(counts) == _MOST_REPEATED:
             return None, values[:0]
-        counts.append(_surround(values, row := found[len(counts)], column_of(row), loads))
+        counts.append(_surround(values, row, column_of(row), loads))
     found = found[: len(counts)]
     # Each other value is taken as occurring once, which is as far from often as it needs to be.
     once = Histogram.of(np.concatenate((tails, distinct, found[np.isfinite(found)]))).values
@@ -163,6 +178,15 @@ def _outline(values: np.ndarray, places: Plane) -> tuple[Histogram | None, np.nd
     return (None, values[:0]) if in_doubt else (outline, found[repeated & (clearance > 1), 0])
 
 
+def _counted(values: np.ndarray) -> Histogram | None:
+    """The whole histogram, by hashing where few values are distinct."""
+    distinct, numbers = number_values(column_of(values), len(values) // 6)
+    if not (finite := np.isfinite(distinct := distinct.view(values.dtype))).any():
+        return finite_histogram(values)
+    ordered, ranks = np.unique(distinct[finite], return_inverse=True)  # the zeros are one
+    return Histogram(ordered, np.bincount(ranks, tally(numbers, len(finite))[finite]).astype(int))
+
+
 def round_in_place(values: np.ndarray, tolerance: Tolerance) -> float | None:
     """Of a flat array. Gives the grid's step, if it has one."""
     rounding = Rounding.of(tolerance, values.dtype)
@@ -175,7 +199,7 @@ def round_in_place(values: np.ndarray, tolerance: Tolerance) -> float | None:
         return None
     places = np.empty(len(values), np.int32)
     outline, apart = _outline(values, places)
-    histogram = finite_histogram(values) if outline is None else outline
+    histogram = _counted(values) if outline is None else outline
     sentinels = rounding.sentinels(histogram, len(values) if outline is None else 0)
     if histogram is None or sentinels is None:
         return None

@@ -6,22 +6,12 @@ import numpy as np
 
 from mixcode import kernel, lanes
 from mixcode.models.bytes.v1.basics import at, scramble, top_bits
-from mixcode.models.tables.v1.cells import Codes, Keys
+from mixcode.models.survey.numbering import tally
+from mixcode.models.tables.v1.cells import Codes
 from mixcode.models.tables.v1.neighbours import log2
 
 WIDTH = 16
 _TOKENS, _TOTALS = 1024, 4096
-
-
-def tally(codes: Codes, size: int) -> Keys:
-    _tally(codes, counts := np.zeros(size, np.int64))
-    return counts
-
-
-@kernel
-def _tally(codes: Codes, counts: Keys) -> None:
-    for code in codes:
-        lanes.store(counts, code, at(counts, code) + 1)
 
 
 def gains(samples: Codes, which: Any, skipped: int) -> Any:

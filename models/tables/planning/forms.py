@@ -7,9 +7,8 @@ import numpy as np
 from mixcode import kernel, lanes
 from mixcode.exact import bit_length
 from mixcode.models.arrays.v1.structure.grids import places_of
-from mixcode.models.survey.numbering import number_values
+from mixcode.models.survey.numbering import number_values, tally
 from mixcode.models.survey.steps import common_step
-from mixcode.models.tables.planning.costs import tally
 from mixcode.models.tables.v1 import floats, forms, numerals
 from mixcode.models.tables.v1.cells import Codes, Keys
 from mixcode.models.tables.v1.floats import BITS, DIGITS, PLACES, key_of, place_of, point_of

@@ -6,7 +6,8 @@ repeats, and so its codes settle all the others.
 
 import numpy as np
 
-from mixcode.models.tables.planning.costs import entropy, tally
+from mixcode.models.survey.numbering import tally
+from mixcode.models.tables.planning.costs import entropy
 from mixcode.models.tables.planning.forms import Keyed, numbered
 from mixcode.models.tables.v1.cells import Codes
 from mixcode.protocol.leaves import by_rows

@@ -3,7 +3,8 @@ common stay in order, which makes a list cheaper."""
 
 import numpy as np
 
-from mixcode.models.tables.planning.costs import entropy, tally
+from mixcode.models.survey.numbering import tally
+from mixcode.models.tables.planning.costs import entropy
 from mixcode.models.tables.planning.forms import numbered
 from mixcode.models.tables.v1.cells import Codes, Keys
 from mixcode.models.tables.v1.codes import FEW_LISTS, LOOKED_UP, CodesPlan

@@ -60,6 +60,32 @@ def test_a_field_with_a_few_fills_is_never_sorted(monkeypatch):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("count", [3, 12, 30])
+@pytest.mark.parametrize("start", [0, 59_900, 119_000])
+def test_repeated_values_that_a_sample_misses_are_found(dtype, count, start):
+    """Each is just often enough. The commonest lies in a gap, and the others among the rest."""
+    array = field((300, 400)).astype(dtype).ravel()
+    array[np.abs(array - 9.01) < 0.02] = 3
+    others = np.random.default_rng(count).choice(len(array), (count, 125), replace=False)
+    array[others] = array[others[:, :1]]
+    array[start : start + 130] = 9.01
+    back = again(array, FastArrayModel(0.1))
+    assert (back[start : start + 130] == array[start]).all()
+    assert back.tobytes() == again(array, ArrayModel(0.1)).tobytes()
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_field_of_few_distinct_values_is_counted_without_a_sort(dtype, monkeypatch):
+    array = (field((300, 400)) - 5).round(2).astype(dtype)
+    array[:3], array[9, :50], array[10, :50], array[11, 7] = -999.9, np.nan, -0.0, np.inf
+    expected = finite_histogram(array.ravel())
+    monkeypatch.setattr(rounding, "finite_histogram", None)
+    found = rounding._counted(array.ravel())
+    assert np.array_equal(found.values, expected.values)
+    assert np.array_equal(found.counts, expected.counts)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_values_between_two_points_go_where_the_array_model_sends_them(dtype):
     array = np.arange(-999, 999, dtype=dtype) / 4
     array = np.concatenate([array, np.nextafter(array, 999), np.nextafter(array, -999)])
