@@ -89,6 +89,15 @@ def test_noise_with_short_repeats_is_matched():
     assert size_of(spotted.tobytes()) < 0.04 * len(spotted)
 
 
+@pytest.mark.parametrize("period", [1000, 20_001])
+@pytest.mark.parametrize("spots", [300, 1000, 5000])
+@pytest.mark.parametrize("make", [noise, byte_samples.prose])
+def test_a_long_period_with_spots_costs_one_period_and_the_spots(make, period, spots):
+    data = np.resize(np.frombuffer(make(period), np.uint8), 1_000_000)
+    data[draws(spots, len(data), 0)] = draws(spots, 256, 1)
+    assert size_of(data.tobytes()) < 1.3 * size_of(make(period)) + 4 * spots + 700
+
+
 def test_bytes_without_memory_cost_their_entropy():
     data = (draws(300_000, 256, 0) & draws(300_000, 256, 1)).astype(np.uint8)
     assert size_of(data.tobytes()) < 1.015 * 0.8113 * len(data)

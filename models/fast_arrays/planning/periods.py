@@ -3,7 +3,7 @@
 from mixcode import exact, kernel, lanes
 from mixcode.models.fast_arrays.v1.syntax import Bits, Fields
 
-_PERIODIC, _BY_CHANCE = 0.97, 0.1  # shares of the values
+_BY_CHANCE = 0.1  # a share of the values
 _TRIES, _RUN = 256, 16
 
 
@@ -17,11 +17,11 @@ def _agreement(values: Bits, places: Fields, lag: int) -> float:
 
 
 @kernel
-def find_period(values: Bits, places: Fields) -> int:
-    """A lag at which far more values recur than next door, or 0. It looks for the places where a
+def find_period(values: Bits, places: Fields, share: float = 0.97) -> int:
+    """A lag at which this share of the values recur, but not next door, or 0. It looks where a
     change of value near the middle comes again."""
     probe, nearby = len(values) // 2, _agreement(values, places, 1)
-    if nearby > _PERIODIC - _BY_CHANCE:
+    if nearby > share - _BY_CHANCE:
         return 0
     while probe < len(values) - 2 and values[probe] == values[probe + 1]:
         probe += 1
@@ -36,7 +36,7 @@ def find_period(values: Bits, places: Fields) -> int:
             lag, found, tries = probe - first - lane, found ^ 1 << lane, tries - 1
             late = places[len(places) // 2 :]
             likely = _agreement(values, late[:8], lag) > 0.7
-            if likely and _agreement(values, late, lag) > _PERIODIC:
+            if likely and _agreement(values, late, lag) > share:
                 return int(lag)
             if not tries:
                 return 0

@@ -14,6 +14,7 @@ from mixcode.models.bytes.planning.kinds import ByteStructure, Kind
 from mixcode.models.bytes.planning.levels import CHUNK
 from mixcode.models.bytes.planning.noise import find_noise, runs
 from mixcode.models.bytes.v1.basics import Bytes
+from mixcode.models.fast_arrays.planning.periods import find_period
 from mixcode.models.fast_bytes.planning.burrows_wheeler import estimate_bits, transform
 from mixcode.models.fast_bytes.planning.parsing import Parser
 from mixcode.models.fast_bytes.planning.sections import cluster_cells
@@ -22,8 +23,10 @@ from mixcode.models.fast_bytes.v1.burrows_wheeler import LONGEST, code_sorted
 from mixcode.models.fast_bytes.v1.code import CELL, COLUMNS, PLAIN, STORED, X86, Grouping
 from mixcode.models.fast_bytes.v1.columns import MAX_COLUMNS, Dialect, dealt
 from mixcode.models.fast_bytes.v2.code import KEPT, LEARNED, MATCHED, SORTED, code_matches
+from mixcode.models.survey.sampling import places_in
 from mixcode.models.survey.trials import coded_bits
 from mixcode.plugin import Copies, find_repeats
+from mixcode.repeats.copies import read_only
 
 _SHORTEST_COPY = 256
 _SHORTEST_IN_CODE = 8192  # a copy shifts the addresses that the x86 filter makes after it
@@ -43,6 +46,7 @@ _LARGE, _TABLES = 1 << 22, 800  # bytes; bits that tables add to a sample
 # The range of matched over sorted length that takes a larger sample, and the limit for that one.
 _IF_LARGE, _IN_PROGRAMS, _OTHERWISE = (0.88, 1, 0.96), (0.99, 1.08, 1.03), (0.88, 1, 1)
 _NEAR, _LONG = 1 << 16, 1024
+_FEW_COPIES, _UNSEEN, _LONGEST_PERIOD = 16, 800, 1 << 19  # an excerpt shows no unseen period
 
 
 class FastBytePlanner:
@@ -148,8 +152,10 @@ class WayPlanner(FastBytePlanner):
     plan_part = staticmethod(ByteModel(1).plan_part)
 
     def copies(self, data: Bytes) -> Copies:
-        """One that is both near and short costs less where it is."""
+        """None that is near and short, nor any that would put a period's rest out of step."""
         start, stop, _, offset = (rows := super().copies(data).rows).T
+        if len(rows) > _FEW_COPIES and 0 < _period(data) < _LONGEST_PERIOD:
+            return Copies()
         return Copies(rows[(start - offset >= _NEAR) | (stop - start >= _LONG)])
 
     def parse(self, data: Bytes) -> tuple[Any, int, int]:
@@ -159,6 +165,8 @@ class WayPlanner(FastBytePlanner):
     def way(self, data: Bytes) -> int:
         if len(data) < _WORTH_TABLES:
             return LEARNED
+        if _UNSEEN < _period(data) < _LONGEST_PERIOD:
+            return MATCHED
         size = min(max(len(data) // _TRIED_SHARE, _WORTH_TABLES), _MOST_TRIED)
         by_sorting, by_matches = _lengths(excerpts(data, size))
         if min(by_sorting, by_matches) >= 8 * size:
@@ -172,6 +180,13 @@ class WayPlanner(FastBytePlanner):
 
 def _is_binary(data: Bytes) -> bool:
     return bool(np.mean(data[::61] - 1 < 8) > 0.01)
+
+
+def _period(data: Bytes) -> int:
+    """Or 0. It looks from two places, since one may be a common phrase or a spot of noise."""
+    words = read_only(data[: len(data) // 4 * 4]).view(np.int32)
+    parts = words, words[len(words) // 7 :]
+    return 4 * max(find_period(each, places_in(len(each), 256), 0.75) for each in parts)
 
 
 def _lengths(sample: Bytes) -> list[int]:
