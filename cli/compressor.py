@@ -18,16 +18,14 @@ _VERSION = "mixcode %(version)s"
 @click.version_option(None, "-V", "--version", package_name="mixcode", message=_VERSION)
 @click.help_option("-h", "--help")
 @click.argument("files", nargs=-1, metavar="[FILE]...")
-def command(
-    files: tuple[str, ...], keep: bool, to_stdout: bool, quiet: int, verbose: int, **given: Any
-) -> int:
+def command(files: tuple[str, ...], keep: bool, quiet: int, verbose: int, **given: Any) -> int:
     """Compress or decompress each FILE, adding or removing the suffix .mix.
 
     With no FILE, or for -, read standard input and write standard output.
     The exit status is 0 if all went well, 1 after an error and 2 after a warning.
     """
     given["mode"] = given["mode"] or "compress"
-    given["stdout"] = given["stdout"] or to_stdout or given["output"] == "-"
+    given["stdout"] = given["stdout"] or given["output"] == "-"
     given["output"] = None if given["output"] == "-" else given["output"]
     given["remove"] = given["remove"] and not keep and not given["stdout"]
     options = Options(**given)

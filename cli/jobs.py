@@ -75,8 +75,7 @@ def _train(names: tuple[str, ...], options: Options, console: Console) -> None:
     samples = []
     for name in names:
         with _reporting(console, name), open_source(name, options) as source:
-            if os.path.exists(options.output):
-                check_distinct(source, os.stat(options.output))
+            check_distinct(source, options.output)
             samples.append(source.file.read(_LONGEST_SAMPLE))
     if console.status != ERROR:
         with safe_output(options.output, options.force, private=True) as output:  # holds samples
@@ -131,19 +130,18 @@ def _process(
 
 @contextmanager
 def _open_output(source: Source, path: str | None, options: Options) -> Iterator[BinaryIO]:
+    target = 1 if path is None else path
     if options.given:
-        options.given.check_distinct(1 if path is None else path)
+        options.given.check_distinct(target)
         if options.remove or source.size is None:  # a pipe can be read only once
             options.given.check_distinct(source.file.fileno())
+    check_distinct(source, target)
     if path is None:
         with open_stdout() as stdout:
-            check_distinct(source, os.fstat(1))
             if options.mode == "compress" and stdout.isatty() and not options.force:
                 raise ArgumentError("compressed data are not written to a terminal; try --help")
             yield stdout
         return
-    if os.path.exists(path):
-        check_distinct(source, os.stat(path))
     if is_sink(path) and (options.remove or options.output is None):
         raise ArgumentError(f"{path} is not a regular file, and would not keep the data")
     like = source.status if source.size is not None or source.path else None

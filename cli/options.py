@@ -78,7 +78,7 @@ OPTIONS = (
     _option("--max-error", "Move each number of a .npy file by at most E.", "E", type=float),
     _option("--relative-error", "The same, by R times the number's size.", "R", type=float),
     _flag("-c --stdout", "Write to standard output; keep the input."),
-    _flag("--to-stdout"),
+    _flag("--to-stdout stdout"),
     _option("-o --output", "Write to this file.", "PATH"),
     _flag("-f --force", "Replace an existing output."),
     _flag("-k --keep", "Keep the input (the default)."),

@@ -72,8 +72,9 @@ def output_path(source: Source, options: Options) -> str | None:
     return source.path.removesuffix(suffixes[0])
 
 
-def check_distinct(source: Source, output: os.stat_result) -> None:
-    if source.size is not None and os.path.samestat(source.status, output):
+def check_distinct(source: Source, output: str | int) -> None:
+    regular = source.size is not None
+    if regular and os.path.exists(output) and os.path.samestat(source.status, os.stat(output)):
         raise ArgumentError("the output is the input itself")
 
 
