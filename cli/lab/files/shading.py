@@ -11,6 +11,7 @@ from mixcode.errors import ArgumentError
 
 MAX_BYTES = 4 << 20  # browsers labour under more elements than this
 _DARKEST = 12  # bits
+_CONTROLS = {"\n": ("\n", " end"), "\t": ("\t", ""), "\r": ("␍", " escape")}
 
 _HEAD = """<!DOCTYPE html>
 <html>
@@ -58,10 +59,8 @@ def page(title: str, data: bytes, accounts: list[Account]) -> Iterator[str]:
 @functools.cache
 def _shown(character: str) -> tuple[str, str]:
     """A character as HTML, and its further class. What is not text shows as its bytes."""
-    if character == "\n":
-        return character, " end"
-    if character.isprintable() or character == "\t":
+    if character in _CONTROLS:
+        return _CONTROLS[character]
+    if character.isprintable():
         return html.escape(character), ""
-    if character == "\r":
-        return "␍", " escape"
     return "".join(f"\\x{b:02x}" for b in character.encode(errors="surrogateescape")), " escape"
