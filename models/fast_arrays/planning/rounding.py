@@ -20,7 +20,7 @@ from mixcode.models.fast_arrays.v1.syntax import Bits, Plane
 from mixcode.models.survey.histogram import Histogram, finite_histogram
 from mixcode.models.survey.numbering import number_values, tally
 from mixcode.models.survey.sampling import places_in
-from mixcode.models.survey.sentinels import APART, often_from
+from mixcode.models.survey.sentinels import APART, MAX_SENTINELS, often_from
 from mixcode.plugin import TABLE_LANES as LANES
 
 _MANY = 1 << 15  # values; fewer are sorted as quickly
@@ -175,7 +175,8 @@ def _outline(values: np.ndarray, places: Plane) -> tuple[Histogram | None, np.nd
     usual = float(median(np.diff(distinct))) * len(distinct) / (total - sum(counts))
     clearance = np.abs(found[:, 1:].astype(np.float64) - found[:, :1]).min(axis=1) / (APART * usual)
     in_doubt = (repeated & (clearance > 1 / 2) & (clearance < 4)).any()  # as `usual` is a guess
-    return (None, values[:0]) if in_doubt else (outline, found[repeated & (clearance > 1), 0])
+    apart = found[repeated & (clearance > 1), 0]
+    return (None, values[:0]) if in_doubt or len(apart) > MAX_SENTINELS else (outline, apart)
 
 
 def _counted(values: np.ndarray) -> Histogram | None:

@@ -74,6 +74,14 @@ def test_repeated_values_that_a_sample_misses_are_found(dtype, count, start):
     assert back.tobytes() == again(array, ArrayModel(0.1)).tobytes()
 
 
+@pytest.mark.parametrize("count", [8, 9, 16])
+def test_no_more_sentinels_are_kept_than_the_array_model_keeps(count):
+    array = field((300, 400)).ravel()
+    fills = np.concatenate([-1.0137 * np.arange(1, 9), 20 + 1.0137 * np.arange(1, 9)])[:count]
+    array[: 300 * count] = fills.repeat(300)
+    assert again(array, FastArrayModel(0.1)).tobytes() == again(array, ArrayModel(0.1)).tobytes()
+
+
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_a_field_of_few_distinct_values_is_counted_without_a_sort(dtype, monkeypatch):
     array = (field((300, 400)) - 5).round(2).astype(dtype)
