@@ -68,8 +68,6 @@ def shortened(bound: float, bits: int) -> float:
 
 def _off_grid(values: Array, quantizer: Quantizer) -> Array:
     """The first few that rounding would change."""
-    if not len(values):
-        return values
     return np.asarray(values[quantizer.points(quantizer.indices(values)) != values][:MAX_SENTINELS])
 
 
