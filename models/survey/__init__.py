@@ -1,2 +1,2 @@
-"""What the planners of arrays and tables all look for. No reader imports it, and it is no format.
+"""What the planners of several families look for. No reader imports it, and it is no format.
 All of it is exact arithmetic in a fixed order, so that every CPU writes the same bytes."""

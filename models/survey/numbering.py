@@ -3,9 +3,9 @@
 import numpy as np
 
 from mixcode import kernel, lanes
-from mixcode.models.arrays.v1.engine.mixer import HASH_FACTOR
 
 Array = np.ndarray
+_STIR = 0x2545F4914F6CDD1D
 _PROBES = 8  # for each value, on average: values that collide more are given up on
 
 
@@ -14,7 +14,7 @@ def _number(values: Array, slots: Array, distinct: Array, numbers: Array, probes
     count, mask = 0, len(slots) - 1
     for index in range(len(values)):
         value = np.int64(values[index])
-        slot = (value ^ value >> 32) * HASH_FACTOR >> 36 & mask
+        slot = (value ^ value >> 32) * _STIR >> 36 & mask
         number = lanes.load(slots, slot, 0)
         while number and lanes.load(distinct, number - 1, 0) != value:
             slot, probes = slot + 1 & mask, probes - 1

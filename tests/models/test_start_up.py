@@ -8,10 +8,9 @@ import byte_samples
 import mixcode
 
 
-def models_imported_by(function, data):
-    script = (
-        f"import sys, mixcode; mixcode.{function}(sys.stdin.buffer.read()); print(*sys.modules)"
-    )
+def models_imported_by(function, data, options=""):
+    call = f"mixcode.{function}(sys.stdin.buffer.read(), {options})"
+    script = f"import sys, mixcode; {call}; print(*sys.modules)"
     run = subprocess.run(
         [sys.executable, "-c", script], input=data, capture_output=True, check=True
     )
@@ -29,3 +28,9 @@ def test_writing_text_imports_no_array_model():
     modules = models_imported_by("compress", byte_samples.prose(5000))
     assert "bytes.planning.cutting" in modules
     assert "arrays" not in modules
+
+
+def test_writing_text_at_level_0_imports_no_array_model():
+    modules = models_imported_by("compress", byte_samples.prose(50_000), "level=0")
+    assert "fast_bytes.planning.planner" in modules
+    assert not modules & {"arrays", "fast_arrays"}

@@ -10,7 +10,6 @@ import numpy as np
 from mixcode import kernel
 from mixcode.models.arrays.v1.structure.grids import Grid, bits_of, mirror
 from mixcode.models.fast_arrays.planning.keys import contract
-from mixcode.models.fast_arrays.planning.periods import find_period
 from mixcode.models.fast_arrays.planning.planes import plan_plane
 from mixcode.models.fast_arrays.v1 import maps, stages
 from mixcode.models.fast_arrays.v1.engine.settings import HOLE
@@ -20,6 +19,7 @@ from mixcode.models.survey.estimates import mean_length
 from mixcode.models.survey.grids import quick_grid
 from mixcode.models.survey.histogram import Histogram
 from mixcode.models.survey.numbering import distances_back, number_values
+from mixcode.models.survey.periods import find_period
 from mixcode.models.survey.sampling import SAMPLE, places_in
 from mixcode.models.survey.sentinels import far_fill
 from mixcode.models.survey.steps import common_step, trend_lengths, wasted_bits_of
@@ -93,7 +93,7 @@ def _common(sample: Histogram, share: float, among: Any = True) -> int | None:
 def plan_periodic(column: Column, plan_list: Planning) -> Plan | None:
     """For values that come round again, as those of a tiled or broadcast array do."""
     values = column.values
-    period = len(values) > SHORT and find_period(values, places_in(len(values), 256))
+    period = len(values) > SHORT and find_period(values)
     if not period:
         return None
     distances = np.zeros(len(values), np.int32)

@@ -14,7 +14,6 @@ from mixcode.models.bytes.planning.kinds import ByteStructure, Kind
 from mixcode.models.bytes.planning.levels import CHUNK
 from mixcode.models.bytes.planning.noise import find_noise, runs
 from mixcode.models.bytes.v1.basics import Bytes
-from mixcode.models.fast_arrays.planning.periods import find_period
 from mixcode.models.fast_bytes.planning.burrows_wheeler import estimate_bits, transform
 from mixcode.models.fast_bytes.planning.parsing import Parser
 from mixcode.models.fast_bytes.planning.sections import cluster_cells
@@ -23,7 +22,7 @@ from mixcode.models.fast_bytes.v1.burrows_wheeler import LONGEST, code_sorted
 from mixcode.models.fast_bytes.v1.code import CELL, COLUMNS, PLAIN, STORED, X86, Grouping
 from mixcode.models.fast_bytes.v1.columns import MAX_COLUMNS, Dialect, dealt
 from mixcode.models.fast_bytes.v2.code import KEPT, LEARNED, MATCHED, SORTED, code_matches
-from mixcode.models.survey.sampling import places_in
+from mixcode.models.survey.periods import find_period
 from mixcode.models.survey.trials import coded_bits
 from mixcode.plugin import Copies, find_repeats
 from mixcode.repeats.copies import read_only
@@ -185,8 +184,7 @@ def _is_binary(data: Bytes) -> bool:
 def _period(data: Bytes) -> int:
     """Or 0. It looks from two places, since one may be a common phrase or a spot of noise."""
     words = read_only(data[: len(data) // 4 * 4]).view(np.int32)
-    parts = words, words[len(words) // 7 :]
-    return 4 * max(find_period(each, places_in(len(each), 256), 0.75) for each in parts)
+    return 4 * max(find_period(each, 0.85) for each in (words, words[len(words) // 7 :]))
 
 
 def _lengths(sample: Bytes) -> list[int]:

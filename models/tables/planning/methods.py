@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from mixcode.models.fast_arrays.planning.periods import find_period
 from mixcode.models.survey.estimates import mean_length
-from mixcode.models.survey.sampling import places_in
+from mixcode.models.survey.periods import find_period
 from mixcode.models.tables.planning.costs import entropy, spread_of
 from mixcode.models.tables.planning.fitting import Fitted
 from mixcode.models.tables.planning.forms import Keyed
@@ -186,8 +185,7 @@ class ColumnPlanner:
         """The array code, or a lookup by a parent or by none. Estimates choose what is tried."""
         count, size, middle = len(codes), len(counts) - 1, codes[len(codes) // 2 :][:1024]
         alone = entropy(counts) * count + min(size * size.bit_length(), 0.1 * count)
-        periodic = find_period(codes, places_in(count, 256))
-        steps = 0 if periodic else spread_of(middle[1:] - middle[:-1]) * count
+        steps = 0 if find_period(codes) else spread_of(middle[1:] - middle[:-1]) * count
         steps += _ARRAY_PRICE[0] + _ARRAY_PRICE[1] * count
         best = min(alone, steps) - _PARENT_PRICE[0] - _PARENT_PRICE[1] * count
         promising = alone - 1.2 * self._links.exact_gain * count < best
