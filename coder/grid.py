@@ -103,12 +103,6 @@ def _fill_nearest(values: Any, accuracy: float, steps: Any) -> None:
         steps[index] = _nearest_step(accuracy, values[index])
 
 
-@kernel
-def _fill_values(steps: Any, accuracy: float, values: Any) -> None:
-    for index in range(len(steps)):
-        values[index] = _real_value(accuracy, steps[index])
-
-
 def _refuse(values: np.ndarray, bad: np.ndarray, reason: str) -> None:
     if bad.any():
         place = tuple(np.argwhere(bad)[0].tolist())
@@ -138,9 +132,9 @@ def from_steps(steps: ArrayLike, accuracy: float) -> np.ndarray:
     accuracy, whole = checked_accuracy(accuracy), np.array(steps, np.int64, order="C")
     if isinstance(accuracy, int):
         return np.asarray(whole * accuracy)
-    values = np.empty(whole.shape)
-    _fill_values(whole.reshape(-1), accuracy, values.reshape(-1))
-    return values
+    numerator, denominator = _as_ratio(accuracy)
+    with np.errstate(all="ignore"):
+        return np.asarray(whole * numerator / denominator)
 
 
 @default_fenv

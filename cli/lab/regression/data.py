@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Context, Decimal, InvalidOperation, localcontext
 from pathlib import Path
@@ -34,7 +35,7 @@ class Recipe:
 
     @staticmethod
     def from_note(note: bytes, path: Path) -> "Recipe":
-        try:
+        with suppress(ValueError, InvalidOperation, RecursionError):
             match b"\t" in note or json.loads(note):
                 case [str(name), [_, *_] as inputs, [_, *_] as labels]:
                     texts = tuple(map(str, inputs)), tuple(map(str, labels))
@@ -43,8 +44,6 @@ class Recipe:
             recipe = Recipe(target, Decimal(accuracy), int(places), (first, *others))
             if 0 < float(recipe.accuracy) < np.inf and 0 <= recipe.places <= _EXACT.prec:
                 return recipe
-        except (ValueError, InvalidOperation, RecursionError):
-            pass
         raise ForeignError(f"{path} was not written by `mixlab fit`")
 
     def spell(self, steps: int) -> str:

@@ -194,12 +194,10 @@ def _buffer(reader: Reader, selection: Selection, out: Any) -> np.ndarray:
     reader.limits.check_output(selection.size)
     shape, dtype = selection.shape, selection.layout.dtype
     if out is None:
-        try:
+        with LimitError.instead_of(MemoryError, ValueError, why="the array does not fit in memory"):
             if not dtype.itemsize:  # `zeros` would widen S0 to S1
                 return np.ndarray(shape, dtype, order=selection.layout.order)
             return np.zeros(shape, dtype, selection.layout.order)
-        except (MemoryError, ValueError) as error:
-            raise LimitError(f"an array of shape {shape} does not fit in memory") from error
     fits = isinstance(out, np.ndarray) and (out.shape, out.dtype) == (shape, dtype)
     if not fits or not out.flags.writeable:
         raise ArgumentError(f"out must be a writable {dtype} array of shape {shape}")

@@ -1,6 +1,7 @@
 """Where the stored bytes of an array belong in some rows of it."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Any
 
@@ -81,7 +82,7 @@ class Selection:
         rows = self._rows if self._rows.step > 0 else self._rows[::-1]
         for first, box in _boxes(shape, start, min(start + size, self.layout.size)):
             span = box[axis]
-            low, high = (len(_before(rows, end)) for end in (span.start, span.stop))
+            low, high = bisect_left(rows, span.start), bisect_left(rows, span.stop)
             if low < high:
                 taken = slice(rows[low] - span.start, rows[high - 1] - span.start + 1, rows.step)
                 lengths = [side.stop - side.start for side in box]
@@ -94,16 +95,9 @@ def _sliced(shape: tuple[int, ...], rows: slice) -> range:
         raise ArgumentTypeError(f"rows must be a slice, not {rows!r}")
     if not shape:
         raise ArgumentError("the array has no axes, and so no rows")
-    try:
+    mistyped = ArgumentTypeError.instead_of(TypeError, why="rows")
+    with mistyped, ArgumentError.instead_of(ValueError, why="rows"):
         return range(shape[0])[rows]
-    except TypeError as error:
-        raise ArgumentTypeError(f"rows: {error}") from None
-    except ValueError as error:
-        raise ArgumentError(f"rows: {error}") from None
-
-
-def _before(rows: range, end: int) -> range:
-    return range(rows.start, min(rows.stop, end), rows.step)
 
 
 def _boxes(shape: tuple[int, ...], start: int, stop: int) -> Iterator[tuple[int, Box]]:

@@ -15,6 +15,7 @@ from mixcode.models.bytes.planning.plans import choose_plan
 from mixcode.models.bytes.v1 import parts
 from mixcode.models.bytes.v1.parts import COPY, FIRST_PLAN, MAX_PLANS, STORED, Part, PartPlan, Piece
 from mixcode.models.bytes.v1.plan import Plan
+from mixcode.models.survey.numbering import tally
 from mixcode.plugin import find_repeats
 
 _SPAN, _SECTION = 16, 2  # chunks that share a structure; among the tables of an ARM64 program
@@ -55,7 +56,7 @@ def cut(
     counts, start = np.zeros((FIRST_PLAN + len(structures), 256), np.int64), 0
     for piece in pieces:
         if piece.method >= FIRST_PLAN:
-            kinds.count_bytes(data[start : piece.stop], counts[piece.method])
+            counts[piece.method] += tally(data[start : piece.stop], 256)
         start = piece.stop
     for structure, seen in zip(structures, counts[FIRST_PLAN:], strict=True):
         if structure not in known:

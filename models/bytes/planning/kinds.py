@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mixcode import kernel, lanes
 from mixcode.models.bytes.planning.levels import CHUNK
 from mixcode.models.bytes.planning.noise import CELL
-from mixcode.models.bytes.v1.basics import Bytes, at
+from mixcode.models.bytes.v1.basics import Bytes
 from mixcode.models.bytes.v1.plan import NEWLINE
 
 
@@ -147,9 +147,3 @@ def _deepest_dip(costs: NDArray[np.int64], phases: int) -> int:
     divisors = np.flatnonzero(stride % np.arange(1, stride + 1) == 0) + 1
     stride = int(min(divisors[dips[divisors] * 2 >= dips[stride]], default=0))
     return stride if dips[stride] * 4 >= costs[stride] else 0
-
-
-@kernel
-def count_bytes(data: Any, counts: Any) -> None:
-    for index in range(len(data)):
-        counts[at(data, index)] += 1

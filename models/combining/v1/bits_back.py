@@ -98,10 +98,8 @@ class _Chain:
         stack.label(outer)
         distribution = _push(stack, item, self._likelihood(latent), shape, grid)
         stack.label("prior")
-        try:
+        with SymbolError.instead_of(SymbolError, why="the prior refuses the posterior's latent"):
             _push(stack, latent, self._prior, self._latent_shape, _grid_of(posterior))
-        except SymbolError as error:
-            raise SymbolError(f"the prior refuses the posterior's latent: {error}") from error
         stack.label(outer)
         return distribution
 

@@ -33,14 +33,12 @@ _STIR = 0x9E3779B1 - 2**32
 
 
 @kernel
-def _note(places: Plane, count: int, first: int, chosen: Lanes, size: int) -> int:
+def _note(places: Plane, count: int, first: int, chosen: Lanes) -> int:
     """Add the chosen lanes' places to a list."""
     members = lanes.mask_bits(chosen)
     while members:
-        place = first + exact.bit_length(members & -members) - 1
-        if place < size:
-            places[count], count = place, count + 1
-        members &= members - 1
+        places[count] = first + exact.bit_length(members & -members) - 1
+        count, members = count + 1, members & members - 1
     return count
 
 
@@ -61,7 +59,7 @@ def _screen(values: Floats, bits: Bits, marks: Floats, places: Plane, loads: Pla
         reals, run = take(values, first, np.nan), take(bits, first)
         finite = lanes.absolute(reals) < np.inf
         tails = ((reals < low) & (reals != least)) | ((reals > high) & (reals != greatest))
-        count = _note(places, count, first, tails & finite & (reals != common), len(values))
+        count = _note(places, count, first, tails & finite & (reals != common))
         lanes.store(buckets, first % _TILE, lanes.select(finite, _bucket(run, bits), _BUCKETS))
         if (first + LANES) % _TILE == 0 or first + LANES >= len(values):
             for bucket in buckets[: first % _TILE + LANES]:
@@ -117,7 +115,7 @@ def _round_plainly(
     List the places of those that would become a guarded value, or lie in no zone."""
     count, step, last, rounder = 0, grid[0], grid[1], grid[2]
     for first in range(0, len(values), LANES):
-        reals = take(values, first)
+        reals = take(values, first, np.nan)  # which is never listed
         indices = reals / step + rounder - rounder  # right at ties too, which are floats themselves
         points = indices * step + 0.0
         plain = (lanes.absolute(indices) < last) & (lanes.absolute(reals - points) * 2 <= step)
@@ -130,7 +128,7 @@ def _round_plainly(
             stays |= reals == value
         for value in guarded:
             plain &= points != value
-        count = _note(places, count, first, ~(plain | stays), len(values))
+        count = _note(places, count, first, ~(plain | stays))
         put(values, first, lanes.select(plain & ~stays, points, reals))
     return count
 

@@ -14,9 +14,9 @@ Plane = NDArray[np.int32]
 
 
 @kernel
-def require(condition: bool) -> None:
+def require(condition: object) -> None:
     if not condition:
-        raise DamagedError("an array's description holds a number that is out of range")
+        raise DamagedError("a description holds a number that is out of range")
 
 
 @kernel

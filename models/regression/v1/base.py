@@ -24,7 +24,8 @@ MAX_ROWS = 1_000_000
 
 def real_array(values: ArrayLike, name: str) -> NDArray[np.float64]:
     """A private float64 copy, if every value is a finite real number."""
-    try:
+    causes = TypeError, ValueError, OverflowError
+    with ArgumentTypeError.instead_of(*causes, why=f"{name} must be real numbers"):
         if np.iscomplexobj(values) or np.ma.is_masked(values):
             raise TypeError("some are complex or masked")
         if hasattr(values, "toarray"):
@@ -32,8 +33,6 @@ def real_array(values: ArrayLike, name: str) -> NDArray[np.float64]:
         array = np.array(values, np.float64, order="C")
         if (given := np.asarray(values)).dtype.kind in "mM":
             array[np.isnat(given)] = np.nan  # or a missing time would be −2**63
-    except (TypeError, ValueError, OverflowError) as error:
-        raise ArgumentTypeError(f"{name} must be real numbers: {error}") from None
     if not np.isfinite(array).all():
         place = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0].tolist()
         raise ArgumentError(f"{name}{place} is {np.atleast_1d(array)[*place]}, not a finite number")

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mixcode import DamagedError, kernel
+from mixcode import kernel
 from mixcode.entropy.rans.workspace import address_of, view
+from mixcode.models.fast_arrays.v1.syntax import require as require
 
 Keys = NDArray[np.int64]
 Codes = NDArray[np.int32]
@@ -31,12 +32,6 @@ RANKS, LISTS, STOPS, PLACES, PATTERN, LENGTHS, VALUES, ENTRIES, CODES, MISSES, C
     _PARTS, _PARTS + 44, 4
 )
 DICTIONARY, MISSING, FITTED, SUBTRACTS, SUMMED, AS_FLOATS = (1 << at for at in range(6))  # flags
-
-
-@kernel
-def require(condition: Any) -> None:
-    if not condition:
-        raise DamagedError("a column's description is impossible")
 
 
 @kernel
