@@ -130,11 +130,9 @@ def _nearest_steps(values: np.ndarray, accuracy: int | float) -> NDArray[np.int6
 def from_steps(steps: ArrayLike, accuracy: float) -> np.ndarray:
     """The values at these whole numbers of steps."""
     accuracy, whole = checked_accuracy(accuracy), np.array(steps, np.int64, order="C")
-    if isinstance(accuracy, int):
-        return np.asarray(whole * accuracy)
-    numerator, denominator = _as_ratio(accuracy)
+    value: Any = _whole_value if isinstance(accuracy, int) else _real_value
     with np.errstate(all="ignore"):
-        return np.asarray(whole * numerator / denominator)
+        return np.asarray(value.function(accuracy, whole))  # the kernel's source, on a whole array
 
 
 @default_fenv

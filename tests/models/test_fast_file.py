@@ -98,6 +98,14 @@ def test_a_long_period_with_spots_costs_one_period_and_the_spots(make, period, s
     assert size_of(data.tobytes()) < 1.3 * size_of(make(period)) + 4 * spots + 700
 
 
+def test_text_that_repeats_or_comes_before_a_period_is_still_sorted():
+    noted = b"".join(byte_samples.prose(8000, seed) + noise(300) for seed in range(30))
+    spotted = np.resize(np.frombuffer(byte_samples.noise(4000, 1), np.uint8), 600_000)
+    spotted[draws(200, len(spotted), 0)] = 0
+    assert size_of(noted * 3) < 1.01 * size_of(noted)
+    assert size_of(noted + spotted.tobytes()) < 1.02 * size_of(noted) + 10_000
+
+
 def test_bytes_without_memory_cost_their_entropy():
     data = (draws(300_000, 256, 0) & draws(300_000, 256, 1)).astype(np.uint8)
     assert size_of(data.tobytes()) < 1.015 * 0.8113 * len(data)

@@ -90,8 +90,10 @@ def exact_array(values: Any, keep_mask: bool = False) -> np.ndarray:
     with a mask, as a netCDF variable is, gives a masked array."""
     _refuse_time_zone(values)
     lazy_mask = _is_masked_array(getattr(values, "_meta", None))  # Dask's `__array__` drops it
-    with ArgumentError.instead_of(ValueError, OverflowError, why="symbols do not form an array"):
+    try:
         array = np.asanyarray(values.compute() if lazy_mask and keep_mask else values)
+    except (ValueError, OverflowError) as error:
+        raise ArgumentError(f"symbols do not form an array: {error}") from error
     declared = lazy_mask or _is_masked_array(values)
     if declared or (_is_masked_array(array) and np.ma.is_masked(array)):
         if keep_mask and isinstance(array, np.ma.MaskedArray):

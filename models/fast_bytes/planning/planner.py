@@ -25,7 +25,6 @@ from mixcode.models.fast_bytes.v2.code import KEPT, LEARNED, MATCHED, SORTED, co
 from mixcode.models.survey.periods import find_period
 from mixcode.models.survey.trials import coded_bits
 from mixcode.plugin import Copies, find_repeats
-from mixcode.repeats.copies import read_only
 
 _SHORTEST_COPY = 256
 _SHORTEST_IN_CODE = 8192  # a copy shifts the addresses that the x86 filter makes after it
@@ -151,9 +150,9 @@ class WayPlanner(FastBytePlanner):
     plan_part = staticmethod(ByteModel(1).plan_part)
 
     def copies(self, data: Bytes) -> Copies:
-        """None that is near and short, nor any that would put a period's rest out of step."""
+        """None that is near and short, nor any of the many that would fragment a period."""
         start, stop, _, offset = (rows := super().copies(data).rows).T
-        if len(rows) > _FEW_COPIES and 0 < _period(data) < _LONGEST_PERIOD:
+        if len(rows) > _FEW_COPIES and 0 < _period(data) < min(_LONGEST_PERIOD, 256 * len(rows)):
             return Copies()
         return Copies(rows[(start - offset >= _NEAR) | (stop - start >= _LONG)])
 
@@ -182,9 +181,10 @@ def _is_binary(data: Bytes) -> bool:
 
 
 def _period(data: Bytes) -> int:
-    """Or 0. It looks from two places, since one may be a common phrase or a spot of noise."""
-    words = read_only(data[: len(data) // 4 * 4]).view(np.int32)
-    return 4 * max(find_period(each, 0.85) for each in (words, words[len(words) // 7 :]))
+    """Of the whole, or 0. It looks from two places, since one may be a common phrase or a spot."""
+    words = data[: len(data) // 4 * 4].view(np.int32)
+    lag = 4 * max(find_period(each, 0.85) for each in (words, words[len(words) // 7 :]))
+    return lag if lag and np.mean(data[lag::61] == data[:-lag:61]) > 0.9 else 0
 
 
 def _lengths(sample: Bytes) -> list[int]:
