@@ -182,7 +182,7 @@ def _is_binary(data: Bytes) -> bool:
 
 def _period(data: Bytes) -> int:
     """Of the whole, or 0. It looks from two places, since one may be a common phrase or a spot."""
-    words = data[: len(data) // 4 * 4].view(np.int32)
+    words = np.frombuffer(data.data.toreadonly(), np.int32, len(data) // 4)  # one kernel for all
     lag = 4 * max(find_period(each, 0.85) for each in (words, words[len(words) // 7 :]))
     return lag if lag and np.mean(data[lag::61] == data[:-lag:61]) > 0.9 else 0
 
